@@ -14,7 +14,7 @@
 namespace ductile::image {
 
 inline constexpr std::array<char, 8> magic{'D', 'U', 'C', 'T', 'I', 'M', 'G', '\n'};
-inline constexpr std::uint32_t format_version = 1;
+inline constexpr std::uint32_t format_version = 2;
 
 inline constexpr std::uint64_t page = 4096;
 inline constexpr std::uint32_t pages_per_block = 512;
@@ -123,12 +123,26 @@ inline void merge(Object& known, const Object& seen) {
   }
 }
 
-/// A file or directory that the process needs to find under its name.
+/// How a process uses a file. Of several uses, the one that comes last here counts.
+enum class Access : std::uint32_t {
+  read,
+  /// Open with O_APPEND.
+  append,
+  /// Open for writing, with the offset at the file's end, and not mapped for writing.
+  extend,
+  write,
+};
+
+/// A file or directory that the process needs to find under its name, as it was once the process's own writes
+/// had been synced.
 struct File {
   std::uint64_t size = 0;
+  /// In nanoseconds since 1970. It is 0 for all but regular files, and in an image of format 1.
+  std::int64_t modified = 0;
+  /// It is 0 in an image of format 1.
+  std::uint64_t inode = 0;
   Text path{};
-  /// If not 0, a restart cuts the file back to `size`.
-  std::uint32_t is_written = 0;
+  Access access = Access::read;
 };
 
 struct PageSet {
@@ -159,7 +173,7 @@ struct Block {
   PageSet pages;
 };
 
-static_assert(sizeof(Header) == 264 && sizeof(Region) == 32 && sizeof(Object) == 32 && sizeof(File) == 16 &&
+static_assert(sizeof(Header) == 264 && sizeof(Region) == 32 && sizeof(Object) == 32 && sizeof(File) == 32 &&
               sizeof(Block) == 88);
 
 }  // namespace ductile::image

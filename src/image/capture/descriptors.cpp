@@ -65,6 +65,7 @@ class DescriptorSaver {
  private:
   void classify(OpenFile& file, const struct stat& status);
   void classify_in_file_system(OpenFile& file, const struct stat& status);
+  void add_named_file(const OpenFile& file);
   bool try_as_stream(OpenFile& file) const;
   void classify_pipe(OpenFile& file);
   std::string_view peek(const OpenFile& pipe);
@@ -159,7 +160,7 @@ void DescriptorSaver::classify_in_file_system(OpenFile& file, const struct stat&
     file.mode = 0;
   } else if (has_name) {
     file.kind = Kind::named;
-    writer_.add_file(file.path, status.st_size, S_ISREG(file.mode) && is_for_writing(file));
+    add_named_file(file);
   } else if (S_ISREG(file.mode)) {
     const std::uint32_t place = system.f_type == TMPFS_MAGIC ? 0U : Object::is_on_disk;
     file.kind = Kind::object;
@@ -172,6 +173,21 @@ void DescriptorSaver::classify_in_file_system(OpenFile& file, const struct stat&
     workshop_.give_up("it has the removed directory '{}' open, as descriptor {}", plain_name(file.path),
                       file.number);
   }
+}
+
+void DescriptorSaver::add_named_file(const OpenFile& file) {
+  const bool is_written = S_ISREG(file.mode) && is_for_writing(file);
+  if (is_written && ::fdatasync(file.number) != 0 && errno != EINVAL) {
+    workshop_.check(-1, "write", file.path);
+  }
+  File needed = measure_file(workshop_, file.path, Access::read);
+  if (is_written) {
+    const bool is_at_end = static_cast<std::uint64_t>(file.offset) == needed.size;
+    needed.access = (file.flags & O_APPEND) != 0 ? Access::append
+                    : is_at_end                  ? Access::extend
+                                                 : Access::write;
+  }
+  writer_.add_file(needed, file.path);
 }
 
 std::string_view DescriptorSaver::peek(const OpenFile& pipe) {
@@ -287,9 +303,6 @@ void save_file_contents(Workshop& workshop, Writer& writer, std::span<const Open
   for (const OpenFile& file : files) {
     if (file.kind == Kind::object) {
       save_nameless_file(workshop, writer, file, files);
-    } else if (file.kind == Kind::named && S_ISREG(file.mode) && is_for_writing(file) &&
-               ::fdatasync(file.number) != 0 && errno != EINVAL) {
-      workshop.check(-1, "write", file.path);
     }
   }
 }

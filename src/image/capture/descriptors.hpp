@@ -66,7 +66,7 @@ struct OpenFile {
 std::span<const OpenFile> save_descriptors(Workshop& workshop, Writer& writer, const Streams& streams,
                                            std::span<const int> attached);
 
-/// Saves the contents of those that have no name, and makes durable what has been written to the others.
+/// Saves the contents of those that have no name.
 void save_file_contents(Workshop& workshop, Writer& writer, std::span<const OpenFile> files);
 
 void restore_descriptors(Workshop& workshop, std::span<const OpenFile> files, const Handover& handover);

@@ -115,7 +115,8 @@ void MemorySaver::classify(Mapping& mapping) {
                       mapping.name);
     }
     region.backing = Region::Backing::file;
-    region.source = writer_.add_file(mapping.name, status.st_size, mapping.may_be_written);
+    const Access access = mapping.may_be_written ? Access::write : Access::read;
+    region.source = writer_.add_file(measure_file(workshop_, mapping.name, access), mapping.name);
     return;
   }
   const bool is_on_disk = is_shared && mapping.may_be_written && !is_in_memory(mapping);

@@ -90,7 +90,7 @@ void ProcessState::save_directory(Workshop& workshop, Writer& writer) {
   std::array<char, PATH_MAX> path{};
   workshop.check(::syscall(SYS_getcwd, path.data(), path.size()), "find its working directory");
   directory_ = workshop.keep(path.data());
-  writer.add_file(directory_, 0, false);
+  writer.add_file(measure_file(workshop, directory_, Access::read), directory_);
 }
 
 /// Each timer reads like "ID: 0 signal: 14/0000000000000000 notify: signal/pid.4711 ClockID: 1".

@@ -1,6 +1,7 @@
 #include "image/capture/writer.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 
 #include "base/checked.hpp"
 #include "image/checksum.hpp"
+#include "os/clock.hpp"
 
 namespace ductile::image {
 namespace {
@@ -24,6 +26,19 @@ std::byte* take_block(Workshop& workshop) {
 }
 
 }  // namespace
+
+File measure_file(Workshop& workshop, std::string_view path, Access access) {
+  struct statx status {};
+  workshop.check(::statx(AT_FDCWD, path.data(), AT_STATX_FORCE_SYNC, STATX_BASIC_STATS, &status), "examine",
+                 path);
+  if (!S_ISREG(status.stx_mode)) {
+    return {.inode = status.stx_ino};
+  }
+  return {.size = status.stx_size,
+          .modified = status.stx_mtime.tv_sec * os::second + status.stx_mtime.tv_nsec,
+          .inode = status.stx_ino,
+          .access = access};
+}
 
 PageSet first_pages(std::uint64_t count) {
   PageSet pages;
@@ -67,14 +82,18 @@ std::uint32_t Writer::add_object(Object object, std::string_view name) {
   return index;
 }
 
-std::uint32_t Writer::add_file(std::string_view path, std::uint64_t size, bool is_written) {
+std::uint32_t Writer::add_file(File file, std::string_view path) {
   const auto known =
-      std::ranges::find_if(files_, [&](const File& file) { return &text_[number(file.path)] == path; });
+      std::ranges::find_if(files_, [&](const File& other) { return &text_[number(other.path)] == path; });
   const auto index = static_cast<std::uint32_t>(known - files_.begin());
   if (known == files_.end()) {
-    files_.push_back({size, add_text(path)});
+    file.path = add_text(path);
+    files_.push_back(file);
+  } else {
+    file.path = known->path;
+    file.access = std::max(file.access, known->access);
+    *known = file;
   }
-  files_[index].is_written |= is_written ? 1 : 0;
   return index;
 }
 

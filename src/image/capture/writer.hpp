@@ -19,9 +19,10 @@ class Writer : Pinned {
 
   void add_region(const Region& region) { regions_.push_back(region); }
 
-  /// These two return an index, which is the same for the same object or file.
+  /// These two return an index, which is the same for the same object or file. A file that is added again
+  /// gets the later size and time, and the stronger access.
   std::uint32_t add_object(Object object, std::string_view name);
-  std::uint32_t add_file(std::string_view path, std::uint64_t size, bool is_written);
+  std::uint32_t add_file(File file, std::string_view path);
 
   /// Whether this process is the one to save that part of the object.
   bool claim(std::uint32_t object, std::uint64_t offset, std::uint64_t size);
@@ -61,6 +62,9 @@ class Writer : Pinned {
   std::uint64_t end_ = page;
   std::uint64_t flushed_ = 0;
 };
+
+/// A file as its server knows it: on NFS, `stat` may answer from an old cache. `path` ends with a zero byte.
+File measure_file(Workshop& workshop, std::string_view path, Access access);
 
 /// The first `count` pages.
 PageSet first_pages(std::uint64_t count);

@@ -49,8 +49,8 @@ void check_fit(std::span<const ImageFile> images) {
       check_machine(image.header().machine, here);
     }
     for (const File& file : image.files()) {
-      const std::uint64_t size = present_size(image.text(file.path), file.is_written != 0);
-      if (file.is_written != 0 && size < file.size) {
+      const std::uint64_t size = present_size(image.text(file.path), file.access != Access::read);
+      if (file.access != Access::read && size < file.size) {
         fail(ErrorClass::other, "'{}', which the program was writing, had {} bytes and now has only {}",
              image.text(file.path), file.size, size);
       }
@@ -62,7 +62,7 @@ void cut_files_back(std::span<const ImageFile> images) {
   for (const ImageFile& image : images) {
     for (const File& file : image.files()) {
       const char* path = image.text(file.path);
-      if (file.is_written != 0 && present_size(path, true) > file.size) {
+      if (file.access != Access::read && present_size(path, true) > file.size) {
         os::check(::truncate(path, static_cast<off_t>(file.size)), fmt::format("cut '{}' back", path));
       }
     }

@@ -18,6 +18,17 @@ namespace {
 /// No file is longer, so sums of a few such numbers cannot overflow.
 constexpr std::uint64_t largest_extent = std::uint64_t{1} << 60;
 
+/// An entry in the table of files in format 1.
+struct FileOfFormat1 {
+  std::uint64_t size = 0;
+  Text path{};
+  std::uint32_t is_written = 0;
+};
+
+File convert(const FileOfFormat1& old) {
+  return {.size = old.size, .path = old.path, .access = old.is_written != 0 ? Access::write : Access::read};
+}
+
 /// How far a block's pages reach from its start.
 std::uint64_t reach_of(const Block& block) {
   std::uint64_t reach = 0;
@@ -53,7 +64,13 @@ ImageFile::ImageFile(std::string path) : path_(std::move(path)) {
   };
   read_table(regions_, header_.region_count);
   read_table(objects_, header_.object_count);
-  read_table(files_, header_.file_count);
+  if (header_.version == 1) {
+    std::vector<FileOfFormat1> old_files;
+    read_table(old_files, header_.file_count);
+    std::ranges::transform(old_files, std::back_inserter(files_), convert);
+  } else {
+    read_table(files_, header_.file_count);
+  }
   read_table(blocks_, header_.block_count);
   read_table(text_, header_.text_size);
   if (sum != header_.checksum) {
@@ -67,6 +84,9 @@ ImageFile::ImageFile(std::string path) : path_(std::move(path)) {
   }
   for (const File& needed : files_) {
     check_text(needed.path);
+    if (needed.access > Access::write) {
+      reject("one of its files is used in an unknown way");
+    }
   }
   check_regions();
   offset = page;
@@ -110,16 +130,17 @@ std::uint64_t ImageFile::read_header(const os::Descriptor& file) {
   if (header_.magic != magic) {
     reject("it does not start as an image does");
   }
-  if (header_.version != format_version) {
+  if (header_.version == 0 || header_.version > format_version) {
     fail(ErrorClass::other,
-         "'{}' is damaged, or of a later release: it has format {}, and this release reads {}", path_,
+         "'{}' is damaged, or of a later release: it has format {}, and this release reads up to {}", path_,
          header_.version, format_version);
   }
   size_ = os::check(::lseek(file.get(), 0, SEEK_END), "measure an image");
-  const std::uint64_t expected = (std::min(header_.page_count, largest_extent / page) + 1) * page +
-                                 header_.region_count * sizeof(Region) +
-                                 header_.object_count * sizeof(Object) + header_.file_count * sizeof(File) +
-                                 header_.block_count * sizeof(Block) + header_.text_size;
+  const std::uint64_t file_entry_size = header_.version == 1 ? sizeof(FileOfFormat1) : sizeof(File);
+  const std::uint64_t expected =
+      (std::min(header_.page_count, largest_extent / page) + 1) * page +
+      header_.region_count * sizeof(Region) + header_.object_count * sizeof(Object) +
+      header_.file_count * file_entry_size + header_.block_count * sizeof(Block) + header_.text_size;
   if (size_ != expected) {
     reject(fmt::format("it has {} bytes instead of {}", size_, expected));
   }

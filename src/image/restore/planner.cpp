@@ -135,7 +135,7 @@ void Planner::map_files() {
       open(path_for_others(objects_.file_of(object)), access, image_.text(object.name));
     } else if (region.backing == Region::Backing::file) {
       const File& file = image_.files()[region.source];
-      open(image_.text(file.path), file.is_written != 0 ? O_RDWR : O_RDONLY, image_.text(file.path));
+      open(image_.text(file.path), file.access == Access::write ? O_RDWR : O_RDONLY, image_.text(file.path));
     } else {
       continue;
     }

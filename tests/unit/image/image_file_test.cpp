@@ -29,7 +29,7 @@ class Reading : public InFolder {
           {.start = 32 * page, .size = page, .source = object, .backing = Region::Backing::object});
       writer.add_region({.start = 48 * page,
                          .size = page,
-                         .source = writer.add_file("/", 0, false),
+                         .source = writer.add_file({}, "/"),
                          .backing = Region::Backing::file});
       writer.stage(pages.data(), first_pages(2));
       writer.write_staged(address_space, 17 * page);

@@ -102,7 +102,7 @@ void write_sample_image(const std::string& path) {
     writer.header().machine = {{1, 2, 3, {4}}, 5, {{{6, 7}}}, {'8'}};
     const std::uint32_t object = writer.add_object({3, 5, 4 * page, {}, Object::has_exact_size}, "library");
     writer.add_region({16 * page, 2 * page, page, object, Region::Backing::object, 5, Region::shared});
-    writer.add_file("/", 9, false);
+    writer.add_file({.size = 9}, "/");
     writer.stage(bytes.data(), first_pages(1));
     writer.write_staged(object, page);
     writer.finish();
