@@ -33,6 +33,8 @@ class Controller {
   const SegmentLedger& segments() const { return desk_.segments(); }
   Epoch epoch() const { return job_.region.epoch(); }
   Checkpoints::State checkpoint_state() const { return checkpoints_.state(); }
+  /// Whether the job would now outlive the loss of a host.
+  bool can_recover() const;
   std::uint32_t completed_rounds() const { return round_.completed(); }
 
   void fields(auto& visit) {

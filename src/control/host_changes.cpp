@@ -27,6 +27,10 @@ void Controller::on(const HostReady& event) {
   job_.host(event.host).store_capacity = event.store_capacity;
 }
 
+bool Controller::can_recover() const {
+  return job_.plan.limits.on_failure != OnFailure::abort || job_.region.protects();
+}
+
 void Controller::on(const HostsSevered& event) {
   if (job_.host(event.from).has_agent() && job_.host(event.to).has_agent()) {
     on(HostLost{event.to != home_host ? event.to : event.from,

@@ -127,6 +127,7 @@ void Job::hear(HostId host, AgentReport report) {
       [&](const HostSaved& saved) { checkpointer_.hear(host, saved); },
       [&](RankStatuses& statuses) { status_service_.hear(host, std::move(statuses)); },
       [](const WhereIs&) {},
+      [](const Unreachable&) {},
   };
   std::visit(take, report);
 }
@@ -241,6 +242,7 @@ void Job::deliberate() {
     perform(controller_.handle(event));
     gather_events();
   }
+  agents_.set_hurried(controller_.can_recover());
   agents_.flush();
 }
 

@@ -20,7 +20,7 @@ LIBFABRIC = os.environ.get("DUCTILE_LIBFABRIC")
 JOB = "job"
 KILLED = 137
 STOPPED = 75
-# Longer than a host may be silent.
+# Longer than a host may be silent in a job that can recover.
 LONG_SILENCE = 4.5
 RIGS_OWN = re.compile(r"(/usr/sbin/)?sshd|munged|slurmctld|slurmd|.*slurmscriptd")
 

@@ -59,7 +59,7 @@ class RestartTest(MovingTest):
         self.finish_plain(4)
 
     def test_the_last_checkpoint_resumes_when_the_host_of_mpiexec_is_lost(self):
-        line = ("--resume", "-H", "n1:1,n2:2", HOSTS, "plain")
+        line = ("--resume", "--host-timeout", "3s", "-H", "n1:1,n2:2", HOSTS, "plain")
         self.launch(*line)
         self.await_line("half-way")
         self.ductile("checkpoint")

@@ -1,9 +1,12 @@
 """Hosts that crash, fall silent, or only seem to."""
 
+import os
 import signal
 import time
 
 from tests.cluster.support import HOSTS, JOB, KILLED, LONG_SILENCE, SOLVER, ClusterTest, SolverTest
+
+CUT_SECONDS = float(os.environ.get("DUCTILE_CUT_SECONDS", 12))
 
 
 class RecoveryTest(SolverTest):
@@ -108,12 +111,20 @@ class RecoveryTest(SolverTest):
 
 
 class PolicyTest(ClusterTest):
-    def test_by_default_the_job_ends_and_names_the_host(self):
-        self.launch("-H", "n1,n2", HOSTS, "plain")
+    def test_a_plain_job_ends_after_the_timeout_and_names_the_host(self):
+        self.launch("--host-timeout", "3s", "-H", "n1,n2", HOSTS, "plain")
         self.await_line("half-way")
         self.rig.crash("n2")
         self.assert_fails(self.job.wait(), KILLED, "n2")
         self.assertEqual(self.hosts_in("host_lost"), ["n2"])
+
+    def test_a_plain_job_that_waits_for_a_host_can_be_ended(self):
+        self.launch("-H", "n1,n2", HOSTS, "plain")
+        self.await_line("half-way")
+        self.rig.crash("n2")
+        self.eventually(lambda: "the host n2 is silent" in self.job.stderr)
+        self.job.send_signal(signal.SIGTERM)
+        self.assert_fails(self.job.wait(), 128 + signal.SIGTERM)
 
     def test_survivors_go_on_with_ulfm(self):
         self.launch("--on-failure", "continue", "-H", "n1:1,n2:2,n3:2", HOSTS, "ulfm")
@@ -193,7 +204,7 @@ class FalseAlarmTest(ClusterTest):
 
     nodes = 2
 
-    def check(self, disturb, *flags):
+    def check(self, disturb, flags=("--host-timeout", "3s")):
         self.launch(*flags, "-H", "n1:2,n2", HOSTS, "plain")
         self.await_line("half-way")
         disturb()
@@ -235,4 +246,26 @@ class FalseAlarmTest(ClusterTest):
             time.sleep(LONG_SILENCE)
             self.network.heal("n2")
 
-        self.check(cut, "--host-timeout", "30s")
+        self.check(cut, ("--on-failure", "continue", "--host-timeout", "30s"))
+
+    def test_a_plain_job_rides_out_a_cut(self):
+        def cut():
+            self.network.cut("n2")
+            time.sleep(CUT_SECONDS)
+            self.network.heal("n2")
+            self.eventually(lambda: "is back" in self.job.stderr, "the host's return")
+
+        self.check(cut, ())
+        self.assertEqual(
+            [line.partition(": ")[2] for line in self.job.stderr.splitlines()],
+            ["the host n2 is silent; waiting up to 10 min for it (--host-timeout)", "the host n2 is back"],
+        )
+
+    def test_a_plain_job_rides_out_a_cut_between_two_hosts(self):
+        def cut():
+            self.network.cut("n1", "n2")
+            self.eventually(lambda: "cannot reach" in self.job.stderr, "the warning")
+            time.sleep(LONG_SILENCE)
+            self.network.heal("n1", "n2")
+
+        self.check(cut, ())

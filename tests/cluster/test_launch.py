@@ -113,8 +113,8 @@ class EndTest(ClusterTest):
     def test_the_time_limit(self):
         self.assert_fails(self.mpiexec("--timeout", "1s", "-H", "n1,n2", "sleep", 600), 124)
 
-    def launch_with_children(self):
-        self.launch("-H", "head,n1,n2", "sh", "-c", "sleep 600 & echo ready; wait")
+    def launch_with_children(self, *flags):
+        self.launch(*flags, "-H", "head,n1,n2", "sh", "-c", "sleep 600 & echo ready; wait")
         self.await_line("ready", 3)
 
     def test_nothing_outlives_a_killed_mpiexec(self):
@@ -123,7 +123,7 @@ class EndTest(ClusterTest):
         self.await_quiet()
 
     def test_nothing_outlives_the_host_of_mpiexec(self):
-        self.launch_with_children()
+        self.launch_with_children("--host-timeout", "3s")
         self.rig.crash("head")
         self.await_quiet()
 

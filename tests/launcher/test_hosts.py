@@ -4,6 +4,7 @@ import json
 import os
 import pathlib
 import signal
+import time
 
 from support import DUCTILE, TIME_LIMIT, CommandTest, build_scenarios, mpiexec, run, state_of
 
@@ -57,6 +58,36 @@ class Hosts(CommandTest):
         self.assert_fails(spread("far-a", "no-such-program"), 127, "far-a", "no-such-program")
         self.assert_fails(spread("far-a", "-wdir", "/no/such/place", "true"), 1, "far-a", "/no/such/place")
         self.assert_fails(spread("far-a", "--iface", "no-such", "true"), 1, "no interface 'no-such'")
+
+    def start_waiting(self, *flags):
+        """Returns a job that runs until the file `go` exists, and the pid of its agent."""
+        script = "echo $PPID; until [ -e go ]; do sleep 0.05; done"
+        job = self.start(*ON_LOOPBACK, *flags, "-H", "far-a", "sh", "-c", script, cwd=self.folder)
+        return job, int(job.stdout.readline())
+
+    def stop(self, pid):
+        os.kill(pid, signal.SIGSTOP)
+        self.addCleanup(lambda: state_of(pid) == "T" and os.kill(pid, signal.SIGCONT))
+
+    def test_a_plain_job_rides_out_a_stall_of_a_host_and_of_mpiexec(self):
+        job, agent = self.start_waiting()
+        self.stop(agent)
+        self.assertIn("the host far-a is silent; waiting up to 10 min", job.stderr.readline())
+        os.kill(agent, signal.SIGCONT)
+        self.assertIn("the host far-a is back", job.stderr.readline())
+        self.stop(job.pid)
+        time.sleep(4)
+        job.send_signal(signal.SIGCONT)
+        (self.folder / "go").touch()
+        self.assertEqual((job.wait(TIME_LIMIT), job.stderr.read()), (0, ""))
+
+    def test_a_stalled_host_is_given_up_soon_if_the_job_can_recover_or_the_user_says_so(self):
+        for flags, seconds in ((("--on-failure", "continue"), 3), (("--host-timeout", "2"), 2)):
+            job, agent = self.start_waiting(*flags)
+            self.stop(agent)
+            self.assertIn(f"far-a is lost: it has been silent for {seconds} s", job.stderr.readline())
+            os.kill(agent, signal.SIGCONT)
+            self.assertNotEqual(job.wait(TIME_LIMIT), 0)
 
     def start_stalled(self):
         """Returns the job and its ranks' pids, once rank 0 waits for rank 1."""

@@ -1,7 +1,10 @@
 #include "launcher/agent/mesh.hpp"
 
+#include <algorithm>
+
 #include "base/error_of.hpp"
 #include "launcher/network/calls.hpp"
+#include "launcher/network/host_timeouts.hpp"
 
 namespace ductile::launcher {
 
@@ -82,15 +85,29 @@ void Mesh::forget(HostId host) {
 
 void Mesh::tick() {
   // Long enough for mpiexec to have found out if one of the two has died or is cut off from all.
-  const auto patience = static_cast<int>(settings_.host_timeout / os::second) + 4;
+  const auto seconds_beyond = [](os::Nanoseconds timeout) { return timeout / os::second + 4; };
+  const auto patience = seconds_beyond(settings_.host_timeout());
+  const auto short_patience = std::min(patience, seconds_beyond(HostTimeouts::default_shortest));
   for (auto& [host, link] : outgoing_) {
     const bool is_troubled = link.failure || (link.channel && is_unanswered(link.channel->socket()));
     link.troubled_seconds = is_troubled ? link.troubled_seconds + 1 : 0;
-    if (link.troubled_seconds == patience) {
-      handlers_.report({settings_.own, host, link.failure.value_or("its packets get no answer")});
+    link.is_reported = link.is_reported && is_troubled;
+    if (!is_troubled || link.is_reported) {
+      continue;
     }
-    // The other's gate may have dropped the call in a crowd of strangers.
-    if (link.failure && !link.is_admitted && link.troubled_seconds < patience) {
+    const std::string reason = link.failure.value_or("its packets get no answer");
+    // No wait mends a connection that has broken with messages on it.
+    const bool is_broken = link.failure && link.is_admitted;
+    if (link.troubled_seconds >= (is_broken ? short_patience : patience)) {
+      link.is_reported = true;
+      handlers_.report({settings_.own, host, reason});
+      continue;
+    }
+    if (link.troubled_seconds == short_patience) {
+      settings_.warn({host, reason});
+    }
+    // The network may be back, or the other's gate may have dropped the call in a crowd of strangers.
+    if (link.failure && !link.is_admitted) {
       connect(host, link);
     }
   }

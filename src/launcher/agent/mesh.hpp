@@ -21,7 +21,10 @@ class Mesh : Pinned {
     Secret secret;
     /// The address that connections go out from, if the user has chosen an interface.
     std::string source;
-    os::Nanoseconds host_timeout = 0;
+    /// Gives the one that is in force.
+    std::function<os::Nanoseconds()> host_timeout;
+    /// Called once when a connection has been in trouble for some seconds, if the time-out is far off.
+    std::function<void(Unreachable)> warn;
   };
 
   struct Handlers {
@@ -49,6 +52,7 @@ class Mesh : Pinned {
     std::vector<std::vector<std::byte>> waiting;
     std::optional<std::string> failure;
     int troubled_seconds = 0;
+    bool is_reported = false;
   };
 
   struct Incoming {

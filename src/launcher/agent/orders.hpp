@@ -112,7 +112,15 @@ struct WhereIs {
   void fields(auto& visit) { visit(host); }
 };
 
-using AgentReport = std::variant<control::Report, HostSaved, RankStatuses, WhereIs>;
+/// The agent has had no answer from another for some seconds, and goes on waiting.
+struct Unreachable {
+  HostId host{};
+  std::string reason;
+
+  void fields(auto& visit) { visit(host, reason); }
+};
+
+using AgentReport = std::variant<control::Report, HostSaved, RankStatuses, WhereIs, Unreachable>;
 
 // Between agents.
 

@@ -28,6 +28,15 @@ Agents::Agents(const Surroundings& surroundings, LaunchPlan& plan, JobOutput& ou
       }) {}
 
 void Agents::hear(HostId from, control::Event event) {
+  const auto* said = std::get_if<control::Said>(&event);
+  if (network_ && said != nullptr && std::holds_alternative<control::Severed>(said->message)) {
+    network_->watch->defer_past_stall([this, from, report = *said] { pass_on(from, report); });
+  } else {
+    pass_on(from, std::move(event));
+  }
+}
+
+void Agents::pass_on(HostId from, control::Event event) {
   const auto* loss = std::get_if<control::HostLost>(&event);
   const auto failure = loss != nullptr
                            ? std::optional(fmt::format("cannot start on the host {}: {}",
@@ -46,6 +55,9 @@ void Agents::hear(HostId from, AgentReport report) {
   if (const auto* question = std::get_if<WhereIs>(&report)) {
     seekers_.emplace(from, question->host);
     errands_.start(0);
+  } else if (const auto* warning = std::get_if<Unreachable>(&report)) {
+    network_->watch->note_unreachable(plan_.hosts.at(number(from)).name,
+                                      plan_.hosts.at(number(warning->host)).name, warning->reason);
   } else {
     handlers_.report(from, std::move(report));
   }
@@ -85,14 +97,9 @@ void Agents::open_network() {
   network->gate.emplace(
       surroundings_.loop, chosen, network->secret,
       [this](auto channel, const std::string& message) { admit(std::move(channel), message); });
-  network->doorbell.emplace(surroundings_.loop, [this] { lose_silent_hosts(); });
-  network->pulse.emplace(Pulse::Side::launcher, options.host_timeout,
-                         [&shared = *network](std::uint64_t ticket) {
-                           const std::lock_guard lock(shared.mutex);
-                           shared.silent.push_back(ticket);
-                           shared.doorbell->ring();
-                         });
-  own_.join_mesh({home_host, network->secret, chosen, options.host_timeout});
+  network->watch.emplace(surroundings_.loop, HostTimeouts::from(options.host_timeout), handlers_for_watch());
+  own_.join_mesh({home_host, network->secret, chosen, [this] { return network_->watch->pulse().timeout(); },
+                  [this](Unreachable warning) { hear(home_host, AgentReport(std::move(warning))); }});
   network_ = std::move(network);
 }
 
@@ -102,8 +109,8 @@ RemoteHost& Agents::reach(HostId id) {
     return *host;
   }
   const HostEntry& entry = plan_.hosts.at(number(id));
-  AgentSetup setup{plan_.recipes.plan(), plan_.network.host_timeout, plan_.job.limits.grace_period,
-                   plan_.checkpoint_signal};
+  AgentSetup setup{plan_.recipes.plan(), HostTimeouts::from(plan_.network.host_timeout),
+                   plan_.job.limits.grace_period, plan_.checkpoint_signal};
   setup.plan.host = id;
   setup.plan.host_name = entry.name;
   setup.input_file = describe_input_file(STDIN_FILENO);
@@ -146,7 +153,7 @@ void Agents::admit(std::unique_ptr<SecureChannel> channel, const std::string& fi
       [&](const PulseCall& call) {
         if (RemoteHost* host = find(call.ticket)) {
           channel->send({});
-          network_->pulse->add(call.ticket, channel->socket().duplicate());
+          network_->watch->pulse().add(call.ticket, channel->socket().duplicate());
           host->note_pulse();
         }
       },
@@ -159,16 +166,17 @@ void Agents::admit(std::unique_ptr<SecureChannel> channel, const std::string& fi
   std::visit(take, decode_message<Call>(first_message));
 }
 
-void Agents::lose_silent_hosts() {
-  std::unique_lock lock(network_->mutex);
-  const std::vector<std::uint64_t> silent = std::exchange(network_->silent, {});
-  lock.unlock();
-  for (const std::uint64_t ticket : silent) {
-    if (RemoteHost* host = find(ticket)) {
-      host->lose(fmt::format("it has been silent for {:g} s (--host-timeout)",
-                             static_cast<double>(plan_.network.host_timeout) / os::second));
-    }
-  }
+HostWatch::Handlers Agents::handlers_for_watch() {
+  return {[this](std::uint64_t ticket) {
+            const RemoteHost* host = find(ticket);
+            return host != nullptr ? std::optional(plan_.hosts.at(number(host->id())).name) : std::nullopt;
+          },
+          [this](std::uint64_t ticket, const std::string& reason) {
+            if (RemoteHost* host = find(ticket)) {
+              host->lose(reason);
+            }
+          },
+          [this](const std::string& line) { handlers_.report(home_host, control::Report{line}); }};
 }
 
 void Agents::answer_seekers() {
@@ -218,7 +226,7 @@ void Agents::end_host(const control::EndHost& order) {
   if (!order.is_lost) {
     departures_.push_back({std::move(ended.mapped()), entry});
   } else if (network_) {
-    network_->pulse->remove(ended.mapped()->ticket());
+    network_->watch->pulse().remove(ended.mapped()->ticket());
   }
 }
 
@@ -228,7 +236,7 @@ void Agents::see_off_departed() {
       return false;
     }
     if (network_) {
-      network_->pulse->remove(departure.host->ticket());
+      network_->watch->pulse().remove(departure.host->ticket());
     }
     if (departure.to_give_back && !remote_.contains(departure.host->id())) {
       rentals_.give_back(*departure.to_give_back);
@@ -284,11 +292,21 @@ void Agents::settle_summonses(HostId host, const std::optional<std::string>& fai
 
 void Agents::set_paused(bool is_paused) {
   if (network_) {
-    network_->pulse->set_paused(is_paused);
+    network_->watch->pulse().set_paused(is_paused);
+  }
+}
+
+void Agents::set_hurried(bool is_hurried) {
+  if (network_) {
+    network_->watch->set_hurried(is_hurried);
   }
 }
 
 void Agents::dismiss_others() {
+  if (network_) {
+    network_->watch->set_hurried(true);
+    network_->watch->drop_deferred();
+  }
   for (auto& [id, host] : std::exchange(remote_, {})) {
     host->dismiss();
     own_.carry_out(HostGone{id});
@@ -300,6 +318,10 @@ void Agents::dismiss_others() {
 
 bool Agents::have_others_left() {
   see_off_departed();
+  if (network_ && os::now() < network_->watch->pulse().end_of_abandoned_leases()) {
+    errands_.start(5 * os::millisecond);
+    return false;
+  }
   return departures_.empty();
 }
 

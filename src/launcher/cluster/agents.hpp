@@ -4,15 +4,14 @@
 #include <list>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <utility>
 
 #include "control/router.hpp"
 #include "launcher/agent/agent.hpp"
+#include "launcher/cluster/host_watch.hpp"
 #include "launcher/cluster/remote_host.hpp"
 #include "launcher/launch_plan.hpp"
 #include "launcher/network/gate.hpp"
-#include "launcher/network/pulse.hpp"
 #include "launcher/slurm/rentals.hpp"
 
 namespace ductile::launcher {
@@ -57,9 +56,12 @@ class Agents : Pinned {
 
   /// While the launcher is stopped, the other hosts wait for it.
   void set_paused(bool is_paused);
+  /// Whether a silent host is given up after the shortest time-out.
+  void set_hurried(bool is_hurried);
 
   /// Has the other hosts kill their ranks and end. Later orders start new agents.
   void dismiss_others();
+  /// A host that was given up has left when its lease has ended.
   bool have_others_left();
 
  private:
@@ -68,10 +70,7 @@ class Agents : Pinned {
     Secret secret = Secret::make();
     std::vector<std::string> addresses;
     std::optional<Gate> gate;
-    std::mutex mutex;
-    std::vector<std::uint64_t> silent;
-    std::optional<Doorbell> doorbell;
-    std::optional<Pulse> pulse;
+    std::optional<HostWatch> watch;
   };
 
   struct Departure {
@@ -88,8 +87,9 @@ class Agents : Pinned {
   RemoteHost& reach(HostId host);
   RemoteHost* find(std::uint64_t ticket);
   void admit(std::unique_ptr<SecureChannel> channel, const std::string& first_message);
-  void lose_silent_hosts();
+  HostWatch::Handlers handlers_for_watch();
   void hear(HostId from, control::Event event);
+  void pass_on(HostId from, control::Event event);
   void hear(HostId from, AgentReport report);
   void answer_seekers();
   void settle_summonses(HostId host, const std::optional<std::string>& failure);

@@ -8,6 +8,7 @@
 #include "launcher/agent/orders.hpp"
 #include "launcher/network/calls.hpp"
 #include "launcher/network/cipher.hpp"
+#include "launcher/network/host_timeouts.hpp"
 
 // How mpiexec and the agent of another host come together, and the frames between them.
 //
@@ -40,14 +41,14 @@ struct Bootstrap {
 /// mpiexec answers each of an agent's calls with an empty message. On the first connection this follows.
 struct AgentSetup {
   HostPlan plan;
-  os::Nanoseconds host_timeout = 0;
+  HostTimeouts host_timeouts;
   os::Nanoseconds grace_period = 0;
   std::optional<int> checkpoint_signal;
   bool is_under_slurm = false;
   std::optional<InputFile> input_file;
 
   void fields(auto& visit) {
-    visit(plan, host_timeout, grace_period, checkpoint_signal, is_under_slurm, input_file);
+    visit(plan, host_timeouts, grace_period, checkpoint_signal, is_under_slurm, input_file);
   }
 };
 

@@ -54,7 +54,11 @@ Ties::Ties(EventLoop& loop, Bootstrap bootstrap)
   // Its orders wait until there is an agent to take them.
   channel_->set_listening(false);
   // The ranks must end even if the agent's own thread is stuck. The kernel and the keeper see to it.
-  pulse_.emplace(Pulse::Side::agent, setup_.host_timeout, [](std::uint64_t) { ::_exit(1); });
+  pulse_.emplace(Pulse::Side::agent, setup_.host_timeouts, [](std::uint64_t, Pulse::News news) {
+    if (news == Pulse::News::given_up) {
+      ::_exit(1);
+    }
+  });
   pulse_->add(0, call(launcher_.host, [this](const SecureChannel&) { return PulseCall{bootstrap_.ticket}; })
                      ->socket()
                      .duplicate());
@@ -91,7 +95,10 @@ void Ties::admit(std::unique_ptr<SecureChannel> channel, const std::string& firs
 
 void Ties::serve(Agent& agent) {
   agent_ = &agent;
-  agent.join_mesh({setup_.plan.host, bootstrap_.secret, source_, setup_.host_timeout});
+  agent.join_mesh({setup_.plan.host, bootstrap_.secret, source_, [this] { return pulse_->timeout(); },
+                   [this](Unreachable warning) {
+                     channel_->send(encode_message(FromAgent{.reports = {std::move(warning)}}));
+                   }});
   agent.set_address(own_end_of(channel_->socket()).host);
   agent.carry_out(Directory{{{home_host, launcher_}}});
   for (auto& [host, channel] : std::exchange(early_peers_, {})) {

@@ -22,6 +22,8 @@ class Ties : Pinned {
   AgentSetup& setup() { return setup_; }
   /// Hands the other agents' calls to this one, those that have come already included.
   void serve(Agent& agent);
+  /// See Pulse::on_lease. `renewed` may be called on the pulse's thread until it is replaced.
+  void on_lease(std::function<void(os::Nanoseconds)> renewed) { pulse_->on_lease(std::move(renewed)); }
 
  private:
   std::unique_ptr<SecureChannel> call(const std::string& address,

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <memory>
 
 #include "base/error.hpp"
@@ -63,7 +64,8 @@ os::Descriptor open_bound_socket(const std::string& host, bool is_listener) {
   set(SOL_SOCKET, SO_KEEPALIVE, 1);
   set(IPPROTO_TCP, TCP_KEEPIDLE, 2);
   set(IPPROTO_TCP, TCP_KEEPINTVL, 1);
-  set(IPPROTO_TCP, TCP_KEEPCNT, 127);
+  // The kernel would give up after some minutes of silence. That is for --host-timeout to decide.
+  set(IPPROTO_TCP, TCP_USER_TIMEOUT, std::numeric_limits<int>::max());
   const sockaddr_in address = as_socket_address(host, 0);
   if (is_listener || !host.empty()) {
     os::check(::bind(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address),
@@ -135,7 +137,11 @@ bool is_unanswered(const os::Descriptor& socket) {
   tcp_info info{};
   socklen_t size = sizeof info;
   os::check(::getsockopt(socket.get(), IPPROTO_TCP, TCP_INFO, &info, &size), "look at a socket");
-  return info.tcpi_retransmits > 0 || info.tcpi_probes > 0;
+  // The count of probes wraps after 255. A host that answers is heard at least every 2 minutes.
+  constexpr std::uint32_t longest_gap_in_milliseconds = 200'000;
+  return info.tcpi_retransmits > 0 || info.tcpi_probes > 0 ||
+         (info.tcpi_state == TCP_ESTABLISHED &&
+          std::min(info.tcpi_last_ack_recv, info.tcpi_last_data_recv) > longest_gap_in_milliseconds);
 }
 
 }  // namespace ductile::launcher

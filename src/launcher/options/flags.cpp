@@ -201,7 +201,7 @@ constexpr Flag host_flags[] = {
     {{"launcher-exec bootstrap-exec", "PROGRAM", "run this in place of ssh or srun"},
      [](Use use) { use.options.network.starter = use.value(); },
      dropped},
-    {{"host-timeout", "TIME", "give up a host that is silent for so long; by default 3s"},
+    {{"host-timeout", "TIME", "give up a silent host; by default 3s if the job can recover, else 10m"},
      [](Use use) { use.options.network.host_timeout = parse_positive_duration(use); }},
 };
 

@@ -53,7 +53,8 @@ struct NetworkOptions {
   /// What to run in place of ssh or srun.
   std::string starter;
   bool prefers_ssh = false;
-  os::Nanoseconds host_timeout = 3 * os::second;
+  /// Without it, the time depends on whether the job can recover.
+  std::optional<os::Nanoseconds> host_timeout;
 };
 
 /// The parts of a host that ranks are counted by and bound to. `cache` is the third level.

@@ -190,7 +190,8 @@ bool Channel::serve(os::Nanoseconds now) {
   }
   // What came before a failure is still delivered.
   if (!has_read && !is_dropping() && !connection_.failure().empty()) {
-    end_connection();
+    stage_ == Stage::connecting&& connection_.is_outgoing() && !has_retried_ ? start_again()
+                                                                             : end_connection();
   }
   if (stage_ == Stage::standing && is_confirmed()) {
     remind_at_ = os::never;
@@ -204,6 +205,13 @@ bool Channel::serve(os::Nanoseconds now) {
 bool Channel::needs_tending() const {
   return is_connecting() || (stage_ == Stage::standing &&
                              (writer_.has_unsent() || owed_receipt_ || !connection_.failure().empty()));
+}
+
+void Channel::start_again() {
+  has_retried_ = true;
+  connection_.reset();
+  reader_.forget_receives();
+  invite();
 }
 
 void Channel::end_connection() {

@@ -77,6 +77,8 @@ class Channel final : public Outlet {
   bool is_ready();
   void send_now();
   void write_receipt();
+  /// The network may have been cut just after the invitation came. The next one shows that it is back.
+  void start_again();
   void end_connection();
   void begin_doubt();
   void remind_in(os::Nanoseconds interval);
@@ -90,6 +92,7 @@ class Channel final : public Outlet {
   Reader reader_;
   DroppingOutlet dropping_outlet_;
   Card card_;
+  bool has_retried_ = false;
   std::uint64_t frames_sent_ = 0;
 
   /// A burst is a run of messages with no poll and no gap between them.

@@ -61,6 +61,14 @@ void Connection::close() {
   memory_.reset();
 }
 
+void Connection::reset() {
+  close();
+  // The cancelled receives must not fail the next attempt.
+  domain_.read_completions();
+  awaited_key_.reset();
+  failure_.clear();
+}
+
 void Connection::retire() {
   close();
   unlink_if_linked();

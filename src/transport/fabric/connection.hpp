@@ -24,7 +24,7 @@ struct Transfer {
   Bytes size = 0;
 };
 
-/// Carries messages both ways between two ports, and owns the memory of their batches. It is opened once.
+/// Carries messages both ways between two ports, and owns the memory of their batches.
 class Connection : public ListLink<Connection> {
  public:
   /// In each direction.
@@ -42,9 +42,12 @@ class Connection : public ListLink<Connection> {
   void accept(fi_info& request, const Card& card);
   /// The provider touches no memory after this.
   void close();
+  /// Closes one that was never made, so that it can be opened again.
+  void reset();
   /// Closes it, and keeps it out of the domain's busy connections for good.
   void retire();
 
+  bool is_outgoing() const { return awaited_key_.has_value(); }
   /// Whether it has been made, and the other end has shown its key.
   bool is_proved() const { return is_proved_; }
   /// Empty until it fails.

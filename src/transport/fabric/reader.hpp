@@ -15,6 +15,8 @@ class Reader : Pinned {
 
   /// Call it once the connection is open.
   void post_receives();
+  /// The connection has been reset.
+  void forget_receives() { posted_ = read_; }
   /// Delivers what has arrived and makes room for more. It says whether anything had.
   bool read();
   /// Whether `read` has something to do.

@@ -17,8 +17,10 @@ TEST(Mesh, ACallThatIsDroppedIsRepeatedAndLosesNoMessage) {
       [&](HostId, const PeerMessage& message) { heard.push_back(std::get<Pulled>(message).serial); },
       [](WhereIs) { ADD_FAILURE() << "the address is known"; },
       [](const control::HostsSevered& report) { ADD_FAILURE() << report.reason; }};
-  Mesh sender(loop, {first, secret, "", 60 * os::second}, handlers);
-  Mesh receiver(loop, {second, secret, "", 60 * os::second}, handlers);
+  const auto timeout = [] { return 60 * os::second; };
+  const auto warn = [](const Unreachable&) {};
+  Mesh sender(loop, {first, secret, "", timeout, warn}, handlers);
+  Mesh receiver(loop, {second, secret, "", timeout, warn}, handlers);
   int calls = 0;
   const Gate gate(loop, "127.0.0.1", secret, [&](std::unique_ptr<SecureChannel> channel, const std::string&) {
     if (++calls > 1) {

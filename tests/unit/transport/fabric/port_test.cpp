@@ -199,6 +199,18 @@ TEST(FabricPort, ALostConnectionIsReportedOnceIfNothingExplainsIt) {
   EXPECT_EQ(hosts.severed.size(), 1);
 }
 
+TEST(FabricPort, ACallThatFailsIsRepeatedOnTheNextInvitation) {
+  for (const bool first_invites : {true, false}) {
+    TwoHosts hosts(Provider::Registration::if_required, 0);
+    Party& inviter = first_invites ? hosts.first : hosts.second;
+    ASSERT_FALSE(hosts.outlet(inviter).write({}, {}));
+    // The inviter turns this call away.
+    hosts.invitations.at(0).card.at(offsetof(Card, guest_key)) ^= 1;
+    EXPECT_TRUE(hosts.pass_frame(inviter) && hosts.pass_frame(hosts.other(inviter)));
+    EXPECT_TRUE(hosts.severed.empty());
+  }
+}
+
 TEST(FabricPort, APeerThatEndsInOrderLeavesNoDoubt) {
   TwoHosts hosts(Provider::Registration::if_required, 0);
   hosts.declines = false;
