@@ -11,7 +11,7 @@
 
 #include <string>
 
-#include "os/clock.hpp"
+#include "os/random.hpp"
 
 namespace ductile::control {
 
@@ -22,9 +22,10 @@ inline constexpr int arena = 4;
 inline constexpr int number_claim = 5;
 }  // namespace adoption
 
-/// A name for the socket of a job's agent. The time tells this process from an earlier one that had its pid.
+/// A name for the socket of a job's agent. No other user can foresee it, so it never needs an alias,
+/// which ranks from older checkpoints would not find.
 inline std::string new_agent_socket() {
-  return fmt::format("ductile/{}/agent/{}.{}", ::geteuid(), ::getpid(), os::now());
+  return fmt::format("ductile/{}/agent/{}.{:x}", ::geteuid(), ::getpid(), os::random_number());
 }
 
 }  // namespace ductile::control

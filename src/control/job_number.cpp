@@ -36,12 +36,13 @@ NumberClaim claim_job_number(JobNumber wanted) {
 }
 
 os::Descriptor connect_to_job_number(JobNumber job) {
-  return os::connect_locally(socket_of(job), os::SocketKind::packets);
+  return os::connect_locally_by(os::now() + os::second, socket_of(job), os::SocketKind::packets)
+      .value_or(os::Descriptor());
 }
 
 std::vector<JobNumber> list_job_numbers() {
   std::vector<JobNumber> jobs;
-  for (const std::string& name : os::list_local_names(socket_prefix())) {
+  for (const std::string& name : os::list_local_names(socket_prefix(), os::SocketKind::packets)) {
     jobs.push_back(JobNumber{static_cast<std::uint32_t>(std::atoi(name.c_str()))});
   }
   return jobs;

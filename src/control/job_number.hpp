@@ -19,7 +19,7 @@ struct NumberClaim {
 NumberClaim claim_job_number();
 NumberClaim claim_job_number(JobNumber wanted);
 
-/// Empty if no job with a launcher has that number.
+/// Empty if no job with a launcher has that number, or if it takes no call within a second.
 os::Descriptor connect_to_job_number(JobNumber job);
 std::vector<JobNumber> list_job_numbers();
 

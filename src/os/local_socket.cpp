@@ -1,15 +1,18 @@
 #include "os/local_socket.hpp"
 
+#include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <set>
 
 #include "base/error.hpp"
-#include "os/small_file.hpp"
+#include "os/own_sockets.hpp"
+#include "os/random.hpp"
 #include "os/system_error.hpp"
 
 namespace ductile::os {
@@ -44,9 +47,12 @@ struct alignas(cmsghdr) Enclosure {
   }
 };
 
+int type_of(SocketKind kind) {
+  return kind == SocketKind::packets ? SOCK_SEQPACKET : SOCK_STREAM;
+}
+
 Descriptor open_socket(SocketKind kind, int flags) {
-  const int type = kind == SocketKind::packets ? SOCK_SEQPACKET : SOCK_STREAM;
-  return Descriptor(check(::socket(AF_UNIX, type | SOCK_CLOEXEC | flags, 0), "open a socket"));
+  return Descriptor(check(::socket(AF_UNIX, type_of(kind) | SOCK_CLOEXEC | flags, 0), "open a socket"));
 }
 
 ucred peer_of(const Descriptor& socket) {
@@ -58,6 +64,71 @@ ucred peer_of(const Descriptor& socket) {
 
 bool is_own_user(const Descriptor& socket) {
   return peer_of(socket).uid == ::geteuid();
+}
+
+/// An alias is a name, this character, and random letters.
+constexpr char alias_mark = '\x1f';
+
+std::string make_alias(std::string_view name) {
+  constexpr Bytes most_letters = 12;
+  std::string alias = std::string(name) + alias_mark;
+  const Bytes size = std::min(alias.size() + most_letters, max_socket_name);
+  while (alias.size() < size) {
+    alias += static_cast<char>('!' + random_number() % ('~' - '!' + 1));
+  }
+  return alias;
+}
+
+std::string_view without_alias(std::string_view held) {
+  return held.substr(0, held.find(alias_mark));
+}
+
+/// Where this user holds the name, other than at `except`.
+std::optional<AbstractAddress> find_holder(std::string_view name, SocketKind kind,
+                                           std::string_view except = {}) {
+  std::optional<AbstractAddress> found;
+  for_each_own_socket_name(type_of(kind), [&](std::string_view held) {
+    if (without_alias(held) == name && held != except && held.size() <= max_socket_name) {
+      found.emplace(held);
+    }
+  });
+  return found;
+}
+
+/// Empty if the address is in use.
+Descriptor try_to_bind(const AbstractAddress& address, SocketKind kind) {
+  Descriptor socket = open_socket(kind, SOCK_NONBLOCK);
+  if (::bind(socket.get(), address.get(), address.size()) == 0) {
+    return socket;
+  }
+  if (errno != EADDRINUSE) {
+    fail_with_errno("name a socket");
+  }
+  return {};
+}
+
+/// Nothing if the listener's queue stays full for `patience`, which is under a second. Empty if no process of
+/// this user listens there.
+std::optional<Descriptor> try_to_connect(const AbstractAddress& address, SocketKind kind,
+                                         Nanoseconds patience) {
+  Descriptor socket = open_socket(kind, patience == 0 ? SOCK_NONBLOCK : 0);
+  const auto limit_waits = [&](Nanoseconds limit) {
+    const timeval time{.tv_usec = limit / microsecond};
+    check(::setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &time, sizeof time), "set up a socket");
+  };
+  limit_waits(patience);
+  if (::connect(socket.get(), address.get(), address.size()) < 0) {
+    if (errno == EAGAIN || errno == EINTR) {
+      return std::nullopt;
+    }
+    if (errno != ECONNREFUSED) {
+      fail_with_errno("connect to a socket");
+    }
+    return Descriptor();
+  }
+  limit_waits(0);
+  check(::fcntl(socket.get(), F_SETFL, 0), "set up a socket");
+  return is_own_user(socket) ? std::move(socket) : Descriptor();
 }
 
 Transfer outcome_of(ssize_t result, std::string_view action) {
@@ -98,15 +169,24 @@ ssize_t retry_past_reset(Call receive) {
 }  // namespace
 
 Descriptor claim_local_name(std::string_view name, SocketKind kind) {
-  const AbstractAddress address(name);
-  Descriptor listener = open_socket(kind, SOCK_NONBLOCK);
-  if (::bind(listener.get(), address.get(), address.size()) < 0) {
-    if (errno == EADDRINUSE) {
-      return {};
+  constexpr int most_attempts = 100;
+  std::string wanted(name);
+  for (int attempt = 0; attempt < most_attempts; ++attempt) {
+    Descriptor claim = try_to_bind(AbstractAddress(wanted), kind);
+    if (claim && !find_holder(name, kind, wanted)) {
+      return claim;
     }
-    fail_with_errno("name a socket");
+    if (claim) {
+      // Two that claim a name at once, at different addresses, may both step back. The quicker then gets it.
+      claim = {};
+      ::usleep(random_number() % 2000);
+    }
+    if (find_holder(name, kind)) {
+      break;
+    }
+    wanted = make_alias(name);
   }
-  return listener;
+  return {};
 }
 
 void start_listening(const Descriptor& claim) {
@@ -122,42 +202,47 @@ Descriptor listen_locally(std::string_view name, SocketKind kind) {
 }
 
 Descriptor accept_locally(const Descriptor& listener) {
-  while (true) {
+  // A stream of other users' calls must not keep the caller from its other work.
+  constexpr int most_strangers = 64;
+  for (int strangers = 0; strangers < most_strangers; ++strangers) {
     const int number = retry_interrupted(
         [&] { return ::accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK); });
     if (number < 0 && errno == EAGAIN) {
-      return {};
+      break;
     }
     Descriptor connection(check(number, "accept a connection"));
     if (is_own_user(connection)) {
       return connection;
     }
   }
+  return {};
+}
+
+std::optional<Descriptor> connect_locally_by(Nanoseconds deadline, std::string_view name, SocketKind kind) {
+  // Whoever holds the name itself is not waited for until it is known to be this user.
+  if (std::optional<Descriptor> socket = try_to_connect(AbstractAddress(name), kind, 0); socket && *socket) {
+    return socket;
+  }
+  while (const std::optional<AbstractAddress> holder = find_holder(name, kind)) {
+    if (std::optional<Descriptor> socket = try_to_connect(*holder, kind, 100 * millisecond);
+        socket || now() >= deadline) {
+      return socket;
+    }
+  }
+  return Descriptor();
 }
 
 Descriptor connect_locally(std::string_view name, SocketKind kind) {
-  const AbstractAddress address(name);
-  Descriptor socket = open_socket(kind, 0);
-  if (retry_interrupted([&] { return ::connect(socket.get(), address.get(), address.size()); }) < 0) {
-    if (errno == ECONNREFUSED) {
-      return {};
-    }
-    fail_with_errno("connect to a socket");
-  }
-  return is_own_user(socket) ? std::move(socket) : Descriptor();
+  return connect_locally_by(never, name, kind).value_or(Descriptor());
 }
 
-std::vector<std::string> list_local_names(const std::string& prefix) {
-  const auto sockets = read_small_file("/proc/net/unix");
-  if (!sockets) {
-    fail_with_errno("read /proc/net/unix");
-  }
-  const std::string marker = " @" + prefix;
+std::vector<std::string> list_local_names(const std::string& prefix, SocketKind kind) {
   std::set<std::string> names;
-  for (auto start = sockets->find(marker); start != std::string::npos; start = sockets->find(marker, start)) {
-    start += marker.size();
-    names.insert(sockets->substr(start, sockets->find('\n', start) - start));
-  }
+  for_each_own_socket_name(type_of(kind), [&](std::string_view held) {
+    if (held.starts_with(prefix)) {
+      names.emplace(without_alias(held.substr(prefix.size())));
+    }
+  });
   return {names.begin(), names.end()};
 }
 

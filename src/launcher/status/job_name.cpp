@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "launcher/command_error.hpp"
+#include "launcher/status/status_client.hpp"
 #include "os/local_socket.hpp"
 
 namespace ductile::launcher {
@@ -59,11 +60,16 @@ ClaimedName claim_job_name(const std::string& wanted, const std::string& program
 }
 
 os::Descriptor connect_to_job(const std::string& name) {
-  return os::connect_locally(socket_name(name), os::SocketKind::packets);
+  std::optional<os::Descriptor> socket =
+      os::connect_locally_by(os::now() + launcher_answer_time, socket_name(name), os::SocketKind::packets);
+  if (!socket) {
+    fail(ErrorClass::other, "the job '{}' does not answer; its mpiexec may be stopped", name);
+  }
+  return std::move(*socket);
 }
 
 std::vector<std::string> list_job_names() {
-  return os::list_local_names(socket_name(""));
+  return os::list_local_names(socket_name(""), os::SocketKind::packets);
 }
 
 }  // namespace ductile::launcher

@@ -24,7 +24,7 @@ struct ClaimedName {
 /// Takes `wanted`, or if that is empty, a free name made from the program's.
 ClaimedName claim_job_name(const std::string& wanted, const std::string& program);
 
-/// Empty if no such job runs.
+/// Empty if no such job runs. It fails if the job takes no call.
 os::Descriptor connect_to_job(const std::string& name);
 
 /// In alphabetical order.
