@@ -89,6 +89,53 @@ PROCESS_CASE(threads_open_their_own_sessions) {
   });
 }
 
+CASE_ON_AT_LEAST(2, a_second_thread_in_a_collective_call_gets_an_error) {
+  MPI_Comm comm{};
+  OK(MPI_Comm_dup(world.comm, &comm));
+  // An attribute's copy callback runs within MPI_Comm_dup.
+  const auto intrude = [](MPI_Comm parent, int, void*, void*, void*, int* is_copied) {
+    std::jthread([parent] {
+      MPI_Comm child{};
+      MPI_Win window{};
+      MPI_File file{};
+      MPI_Request request{};
+      int value = 0;
+      const char* cause = "another thread";
+      FAILS(MPI_ERR_OTHER, cause, MPI_Barrier(parent));
+      FAILS(MPI_ERR_OTHER, cause, MPI_Ibcast(&value, 1, MPI_INT, 0, parent, &request));
+      FAILS(MPI_ERR_OTHER, cause, MPI_Comm_dup(parent, &child));
+      FAILS(MPI_ERR_OTHER, cause, MPI_Comm_split(parent, 0, 0, &child));
+      FAILS(MPI_ERR_OTHER, cause, MPI_Win_create_dynamic(MPI_INFO_NULL, parent, &window));
+      FAILS(MPI_ERR_OTHER, cause, MPI_File_open(parent, "/dev/null", MPI_MODE_RDONLY, MPI_INFO_NULL, &file));
+    }).join();
+    *is_copied = 0;
+    // The thread that is in the call may make another.
+    return MPI_Barrier(parent);
+  };
+  int keyval = 0;
+  MPI_Comm copy{};
+  OK(MPI_Comm_create_keyval(intrude, MPI_COMM_NULL_DELETE_FN, &keyval, nullptr));
+  OK(MPI_Comm_set_attr(comm, keyval, nullptr));
+  OK(MPI_Comm_dup(comm, &copy));
+  OK(MPI_Comm_free_keyval(&keyval));
+  check_joins(world, copy, 0);
+  std::jthread([&] { check_joins(world, comm, 1); }).join();
+}
+
+CASE(threads_take_turns_on_a_communicator_of_one_rank) {
+  MPI_Comm alone{};
+  OK(MPI_Comm_split(world.comm, world.rank, 0, &alone));
+  in_threads(world, [&](int thread) {
+    MPI_Comm copy{};
+    int sum = 0;
+    OK(MPI_Comm_dup(alone, &copy));
+    OK(MPI_Allreduce(&thread, &sum, 1, MPI_INT, MPI_SUM, alone));
+    CHECK_EQ(sum, thread);
+    OK(MPI_Comm_free(&copy));
+  });
+  OK(MPI_Comm_free(&alone));
+}
+
 CASE(threads_keep_attributes_on_one_communicator) {
   in_threads(world, [&](int thread) {
     int keyval = 0;

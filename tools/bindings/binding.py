@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .constants import Section
-from .functions import Function, Parameter
+from .functions import COLLECTIVE_KINDS, Function, Parameter
 
 # The kinds of object that lead to an error handler, the most telling first.
 ERROR_SOURCES = ("Comm", "Session", "File", "Win", "Group")
@@ -22,6 +22,9 @@ WIDE_KINDS = {
     "count_or_undefined",
     "partition_count",
 }
+
+# How the communicator is found from the argument that a collective call is on.
+COMMUNICATOR_OF = {"Comm": "{}_", "Win": "{}_.comm()", "File": "*{}_.comm"}
 
 FORM_ARGUMENTS = {"blocking": 0, "nonblocking": 1, "persistent": 2}
 
@@ -98,6 +101,18 @@ class Binder:
         if "width" in function.flags:
             arguments.append("mpi::Width::large" if function.is_large else "mpi::Width::small")
         return ", ".join(arguments)
+
+    @staticmethod
+    def collective_call(function: Function) -> str | None:
+        """The arguments of the function's mpi::CollectiveCall, if it needs one."""
+        kind = next((kind for kind in COLLECTIVE_KINDS if kind in function.flags), None)
+        if kind is None:
+            return None
+        for parameter in function.parameters:
+            if parameter.kind in COMMUNICATOR_OF and parameter.mode == "in":
+                comm = COMMUNICATOR_OF[parameter.kind].format(parameter.name)
+                return f"{comm}, mpi::CollectiveCall::Kind::{kind}"
+        raise ValueError(f"{function.name} is {kind}, but takes no communicator, window or file")
 
     @staticmethod
     def error_source(function: Function) -> str:

@@ -11,7 +11,10 @@ ENTRY = re.compile(
 PARAMETER = re.compile(
     r'(?P<name>\w+): (?:(?P<mode>out|inout|later|lazy|counted) )?(?P<kind>\w+|"[^"]+")(?P<optional>\?)?(?:\[(?P<length>\w*)\])?'
 )
+# The kinds of mpi::CollectiveCall.
+COLLECTIVE_KINDS = ("collective", "joining", "agreeing")
 FLAGS = {
+    *COLLECTIVE_KINDS,
     "large",
     "width",
     "forms",

@@ -72,6 +72,7 @@ void Comm::reset(Members members) {
   health_.emplace(endpoint().contexts(), context(), team_.local, nullptr);
   inquiries_ = 0;
   sequence_.reset();
+  callers_.collective = callers_.agreeing = nullptr;
   partition_channels_.reset();
   children_ = 0;
   // Until the region is entered, ranks are in different parts of the program and cannot agree on anything.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "collective/blocking.hpp"
 #include "mpi/attributes/attributes.hpp"
 #include "mpi/attributes/object_name.hpp"
@@ -17,6 +19,12 @@ namespace ductile::mpi {
 /// One rank's handle on a communicator.
 class Comm final : public ErrorScope {
  public:
+  /// The thread, if any, that is in each kind of CollectiveCall.
+  struct CallingThreads {
+    std::atomic<const void*> collective{nullptr};
+    std::atomic<const void*> agreeing{nullptr};
+  };
+
   /// `remote` is null for an intracommunicator. The origin's endpoint must be in `local`, and the caller
   /// holds no Access. A parent with the same members shares what it knows of their hosts.
   Comm(Origin origin, ContextId context, Members local, Members remote, Ref<Errhandler> errhandler,
@@ -29,6 +37,7 @@ class Comm final : public ErrorScope {
   collective::ScratchCache& scratch() const { return lane_.scratch; }
   const collective::Team& team() const { return team_; }
   collective::Sequence& sequence() { return sequence_; }
+  CallingThreads& callers() { return callers_; }
   /// For the library's own collectives.
   collective::Blocking collectives() { return {team_, sequence_}; }
 
@@ -89,6 +98,7 @@ class Comm final : public ErrorScope {
   /// It is always there, and made anew for a new world.
   std::optional<messaging::Context> health_;
   collective::Sequence sequence_;
+  CallingThreads callers_;
   std::uint64_t children_ = 0;
   std::uint64_t inquiries_ = 0;
   /// What is known by now, which may be more than the id says.

@@ -1,6 +1,6 @@
 #include "mpi/comm/free.hpp"
 
-#include "mpi/comm/comm.hpp"
+#include "mpi/comm/collective_call.hpp"
 #include "mpi/endpoints/endpoint_table.hpp"
 #include "mpi/lifecycle/lifecycle.hpp"
 #include "runtime/process.hpp"
@@ -29,6 +29,7 @@ void comm_free(HandleOf<Comm>& handle) {
 
 void comm_disconnect(HandleOf<Comm>& handle) {
   const Ref<Comm> comm = prepare_to_free(handle);
+  const CollectiveCall call(*comm);
   comm->send_buffer().flush();
   library().lifecycle().endpoints().wait_for_orphans(
       [&](const Request& orphan) { return orphan.scope().get() == comm.get(); });

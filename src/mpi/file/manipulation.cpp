@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "base/error_of.hpp"
+#include "mpi/comm/collective_call.hpp"
 #include "mpi/file/agreement.hpp"
 
 namespace ductile::mpi {
@@ -105,6 +106,7 @@ void file_open(Comm& comm, std::string_view name, int amode, const Info* info, H
 
 void file_close(HandleOf<File>& handle) {
   const Ref file(&resolve(handle, "fh"));
+  const CollectiveCall call(*file->comm);
   // The descriptor is gone even if closing fails, so the handle goes too.
   const std::optional<Error> error = error_of([&] { close_together(*file); });
   const std::optional<Error> later_error = error_of([&] { file->shared_pointer.close(); });

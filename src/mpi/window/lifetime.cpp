@@ -1,6 +1,7 @@
 #include "mpi/window/lifetime.hpp"
 
 #include "base/error_of.hpp"
+#include "mpi/comm/collective_call.hpp"
 #include "mpi/environment/memory.hpp"
 #include "mpi/window/synchronisation.hpp"
 #include "mpi/window/win.hpp"
@@ -81,6 +82,7 @@ void win_create_dynamic(const Info* info, Comm& comm, HandleOf<Win>& win) {
 
 void win_free(HandleOf<Win>& handle) {
   const Ref win(&resolve(handle, "win"));
+  const CollectiveCall call(win->comm());
   rma::Engine& engine = win->engine();
   if (const messaging::Access access(win->endpoint()); !engine.is_broken()) {
     win->epochs().require_closed();
