@@ -71,7 +71,8 @@ void Controller::on(const Killed& event) {
   }
   const ProcessId process = event.who.process;
   die(process, event.signal,
-      fmt::format("{} was killed by {}", job_.name(process), os::signal_name(event.signal)));
+      fmt::format("{} was killed by {}{}", job_.name(process), os::signal_name(event.signal),
+                  event.signal == SIGXFSZ ? " at the limit on a file's size (ulimit -f)" : ""));
 }
 
 void Controller::die(ProcessId process, int signal, std::string death) {

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstring>
 #include <deque>
 #include <map>
 #include <utility>
@@ -18,6 +17,7 @@
 #include "launcher/slurm/allocation.hpp"
 #include "launcher/status/event_log.hpp"
 #include "launcher/status/status_service.hpp"
+#include "os/system_error.hpp"
 #include "os/this_process.hpp"
 
 namespace ductile::launcher {
@@ -179,8 +179,8 @@ void Job::on_output_failure(const std::string& destination, int error) {
     events_.emplace_back(Signalled{SIGPIPE});
   } else {
     output_lost_ = true;
-    output_.report(
-        fmt::format("cannot write to {}: {}; the rest of it is lost", destination, std::strerror(error)));
+    output_.report(fmt::format("cannot write to {}: {}; the rest of it is lost", destination,
+                               os::ErrorText(error).view()));
   }
 }
 

@@ -6,6 +6,8 @@
 #include "launcher/options/command_line.hpp"
 #include "launcher/options/flags.hpp"
 #include "launcher/process/own_process.hpp"
+#include "os/file_size_signal.hpp"
+#include "os/system_error.hpp"
 
 namespace ductile::launcher {
 namespace {
@@ -22,6 +24,7 @@ std::string mpiexec_help() {
 }  // namespace
 
 int run_mpiexec(const Words& arguments) {
+  os::survive_file_size_signal();
   try {
     const Options options = parse_command_line(arguments);
     if (options.request == Options::Request::run) {
@@ -37,7 +40,7 @@ int run_mpiexec(const Words& arguments) {
     }
     return 0;
   } catch (const std::exception& error) {
-    fmt::print(stderr, "mpiexec: {}\n", error.what());
+    fmt::print(stderr, "mpiexec: {}\n", os::describe(error));
     return exit_status_for(error);
   }
 }

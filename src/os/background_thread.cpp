@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "base/error.hpp"
+#include "os/system_error.hpp"
 
 namespace ductile::os {
 
@@ -20,7 +21,7 @@ void start_background_thread(std::function<void()> work) {
     std::thread(std::move(work)).detach();
   } catch (const std::system_error& error) {
     ::pthread_sigmask(SIG_SETMASK, &previous, nullptr);
-    fail(ErrorClass::other, "cannot start a thread: {}", error.what());
+    fail(ErrorClass::other, "{}", describe(error));
   }
   ::pthread_sigmask(SIG_SETMASK, &previous, nullptr);
 }

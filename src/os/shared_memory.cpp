@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/checked.hpp"
+#include "os/file_size_signal.hpp"
 #include "os/system_error.hpp"
 
 namespace ductile::os {
@@ -32,7 +33,11 @@ Descriptor create_memory_file(const char* label) {
 void grow_memory_file(const Descriptor& file, Bytes size) {
   // Unlike ftruncate, fallocate never shrinks a file that another process has just made longer.
   const auto last_byte = static_cast<off_t>(size - 1);
-  check(retry_interrupted([&] { return ::fallocate(file.get(), 0, last_byte, 1); }), "grow shared memory");
+  const auto grow = [&] {
+    const FileSizeSignalGuard guard;
+    return ::fallocate(file.get(), 0, last_byte, 1);
+  };
+  check(retry_interrupted(grow), "grow shared memory");
 }
 
 Bytes size_of_file(const Descriptor& file) {

@@ -1,15 +1,59 @@
 #include "os/system_error.hpp"
 
+#include <sys/resource.h>
+
+#include <cstring>
 #include <system_error>
 
 #include "base/error.hpp"
 
 namespace ductile::os {
+namespace {
 
-void fail_with_errno(std::string_view action) {
+rlim_t soft_limit_of(int resource) {
+  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+  ::getrlimit(resource, &limit);
+  return limit.rlim_cur;
+}
+
+}  // namespace
+
+ErrorText::ErrorText(int error, Attempted attempted) {
+  const auto write = [this](fmt::string_view format, const auto&... arguments) {
+    fmt::vformat_to_n(text_.data(), text_.size() - 1, format, fmt::make_format_args(arguments...));
+  };
+  const char* known = ::strerrordesc_np(error);
+  const bool is_out_of_tasks = error == EAGAIN && attempted == Attempted::new_task;
+  const rlim_t limit = soft_limit_of(is_out_of_tasks ? RLIMIT_NPROC : RLIMIT_FSIZE);
+  if (is_out_of_tasks && limit != RLIM_INFINITY) {
+    write(
+        "too many processes and threads; the limit for this user (ulimit -u) is {}, and a cgroup or a lack "
+        "of memory may allow fewer",
+        limit);
+  } else if (is_out_of_tasks) {
+    write("too many processes and threads for the cgroup, the system or its memory (ulimit -u is unlimited)");
+  } else if (error == EFBIG && limit != RLIM_INFINITY) {
+    write("{}; the limit on a file's size (ulimit -f) is {} bytes", known, limit);
+  } else if (known != nullptr) {
+    write("{}", known);
+  } else {
+    write("Unknown error {}", error);
+  }
+}
+
+std::string describe(const std::exception& error) {
+  // Of what the C++ library does for Ductile, only starting a thread fails so.
+  const auto* system = dynamic_cast<const std::system_error*>(&error);
+  if (system != nullptr && system->code() == std::errc::resource_unavailable_try_again) {
+    return fmt::format("cannot start a thread: {}", ErrorText(EAGAIN, Attempted::new_task).view());
+  }
+  return error.what();
+}
+
+void fail_with_errno(std::string_view action, Attempted attempted) {
   const int cause = errno;
   const auto error_class = cause == ENOMEM ? ErrorClass::no_mem : ErrorClass::other;
-  fail(error_class, "cannot {}: {}", action, std::generic_category().message(cause));
+  fail(error_class, "cannot {}: {}", action, ErrorText(cause, attempted).view());
 }
 
 }  // namespace ductile::os

@@ -1,18 +1,39 @@
 #pragma once
 
+#include <array>
 #include <cerrno>
+#include <exception>
+#include <string>
 #include <string_view>
 
 namespace ductile::os {
 
+/// EAGAIN means something else when a process or a thread was to be started.
+enum class Attempted : bool { other, new_task };
+
+/// What an errno says, and the limit of `ulimit` that may be behind it. It allocates nothing, and takes no
+/// lock.
+class ErrorText {
+ public:
+  explicit ErrorText(int error, Attempted attempted = Attempted::other);
+
+  std::string_view view() const { return text_.data(); }
+
+ private:
+  std::array<char, 192> text_{};
+};
+
+/// Its message, which for a std::thread that could not start names the limit.
+std::string describe(const std::exception& error);
+
 /// Throws an Error that reads "cannot <action>: <what errno says>".
-[[noreturn, gnu::cold]] void fail_with_errno(std::string_view action);
+[[noreturn, gnu::cold]] void fail_with_errno(std::string_view action, Attempted attempted = Attempted::other);
 
 /// Passes on the result of a system call, unless it reports failure.
 template <class Result>
-Result check(Result result, std::string_view action) {
+Result check(Result result, std::string_view action, Attempted attempted = Attempted::other) {
   if (result < 0) {
-    fail_with_errno(action);
+    fail_with_errno(action, attempted);
   }
   return result;
 }

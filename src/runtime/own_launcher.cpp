@@ -9,7 +9,6 @@
 #include <array>
 #include <climits>
 #include <csignal>
-#include <cstring>
 
 #include "base/error.hpp"
 #include "control/adoption.hpp"
@@ -70,7 +69,7 @@ void run_launcher(const std::vector<std::string>& words, std::span<const os::Des
   ::posix_spawn_file_actions_destroy(&actions);
   if (error != 0) {
     fail(ErrorClass::other, "this call needs mpiexec, and {} cannot be run: {}", words.front(),
-         std::strerror(error));
+         os::ErrorText(error, os::Attempted::new_task).view());
   }
   // It goes on in a child of its own, so that the program never finds it among its children.
   os::retry_interrupted([&] { return ::waitpid(pid, nullptr, 0); });

@@ -64,7 +64,9 @@ void Workshop::give_up_with(fmt::string_view format, fmt::format_args arguments)
 
 long Workshop::check(long result, std::string_view action, std::string_view subject) {
   if (result < 0) {
-    give_up("cannot {}{}{}: {}", action, subject.empty() ? "" : " ", subject, ::strerrordesc_np(errno));
+    const os::ErrorText cause(errno,
+                              action == "start a thread" ? os::Attempted::new_task : os::Attempted::other);
+    give_up("cannot {}{}{}: {}", action, subject.empty() ? "" : " ", subject, cause.view());
   }
   return result;
 }

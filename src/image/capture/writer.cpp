@@ -10,6 +10,7 @@
 #include "base/checked.hpp"
 #include "image/checksum.hpp"
 #include "os/clock.hpp"
+#include "os/file_size_signal.hpp"
 
 namespace ductile::image {
 namespace {
@@ -186,8 +187,11 @@ void Writer::append(std::span<const std::byte> bytes) {
 
 void Writer::write_at(std::uint64_t offset, std::span<const std::byte> bytes) {
   while (!bytes.empty()) {
-    const std::uint64_t written = workshop_.check(
-        ::pwrite(file_, bytes.data(), bytes.size(), static_cast<off_t>(offset)), "write", path_);
+    const auto write = [&] {
+      const os::FileSizeSignalGuard guard;
+      return ::pwrite(file_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    };
+    const std::uint64_t written = workshop_.check(write(), "write", path_);
     bytes = bytes.subspan(written);
     offset += written;
   }

@@ -6,6 +6,8 @@
 #include "launcher/files.hpp"
 #include "launcher/options/spelling.hpp"
 #include "launcher/subcommands/table.hpp"
+#include "os/file_size_signal.hpp"
+#include "os/system_error.hpp"
 
 namespace ductile::launcher {
 namespace {
@@ -59,13 +61,14 @@ int run_command(const std::string& name, const Words& words) {
 
 int main(int argc, char** argv) {
   using namespace ductile::launcher;
+  ductile::os::survive_file_size_signal();
   try {
     if (argc < 2) {
       fail_usage("no command; see ductile --help");
     }
     return run_command(argv[1], {argv + 2, argv + argc});
   } catch (const std::exception& error) {
-    fmt::print(stderr, "ductile: {}\n", error.what());
+    fmt::print(stderr, "ductile: {}\n", ductile::os::describe(error));
     return exit_status_for(error);
   }
 }

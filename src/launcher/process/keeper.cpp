@@ -68,7 +68,7 @@ Keeper::Keeper(const std::string& mark) : groups_(os::create_memory_file("ductil
   strangers_.insert(children.begin(), children.end());
   os::check(::prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt the ranks' children");
   os::Pipe lifeline = os::open_pipe();
-  watcher_ = os::check(::fork(), "start a process");
+  watcher_ = os::check(::fork(), "start a process", os::Attempted::new_task);
   if (watcher_ == 0) {
     watch_launcher(lifeline.read_end.get(), groups_.get(), mark);
   }

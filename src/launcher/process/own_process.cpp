@@ -95,7 +95,7 @@ Bytes usable_memory() {
 }
 
 void leave_parent() {
-  if (os::check(::fork(), "start a process") != 0) {
+  if (os::check(::fork(), "start a process", os::Attempted::new_task) != 0) {
     ::_exit(0);
   }
 }

@@ -106,7 +106,7 @@ pid_t spawn(const Recipe& recipe, const Environment& environment, const std::arr
               pointers_to(recipe.command),
               pointers_to(assignments),
               mask_of(recipe.processors)};
-  const pid_t pid = os::check(start(child), "start a process");
+  const pid_t pid = os::check(start(child), "start a process", os::Attempted::new_task);
   const int error = child.error;
   if (error == 0) {
     return pid;

@@ -6,11 +6,10 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include <system_error>
-
 #include "base/error.hpp"
 #include "mpi/library.hpp"
 #include "mpi/tools/tools.hpp"
+#include "os/file_size_signal.hpp"
 #include "os/system_error.hpp"
 
 namespace ductile::mpi::io {
@@ -50,7 +49,7 @@ ErrorClass class_of_errno(int cause) {
   // MPI_Error_string has room for 512 characters, and the cause must be among them.
   constexpr std::size_t longest_shown = 300;
   fail(class_of_errno(cause), "cannot {} '{}{}': {}", action, path.substr(0, longest_shown),
-       path.size() > longest_shown ? "..." : "", std::generic_category().message(cause));
+       path.size() > longest_shown ? "..." : "", os::ErrorText(cause).view());
 }
 
 struct flock lock_of(short type, Extent extent) {
@@ -122,8 +121,10 @@ Bytes Storage::read(Displacement offset, std::span<std::byte> bytes) const {
 
 void Storage::write(Displacement offset, std::span<const std::byte> bytes) const {
   while (!bytes.empty()) {
-    const ssize_t step =
-        attempt("write", [&] { return ::pwrite(descriptor_.get(), bytes.data(), bytes.size(), offset); });
+    const ssize_t step = attempt("write", [&] {
+      const os::FileSizeSignalGuard guard;
+      return ::pwrite(descriptor_.get(), bytes.data(), bytes.size(), offset);
+    });
     if (step == 0) {
       fail_on_file("write", path_, ENOSPC);
     }
@@ -144,11 +145,15 @@ Displacement Storage::size() const {
 }
 
 void Storage::resize(Displacement size) const {
-  attempt("resize", [&] { return ::ftruncate(descriptor_.get(), size); });
+  attempt("resize", [&] {
+    const os::FileSizeSignalGuard guard;
+    return ::ftruncate(descriptor_.get(), size);
+  });
 }
 
 void Storage::preallocate(Displacement size) const {
   attempt("allocate space for", [&] {
+    const os::FileSizeSignalGuard guard;
     errno = size > 0 ? ::posix_fallocate(descriptor_.get(), 0, size) : 0;
     return errno == 0 ? 0 : -1;
   });

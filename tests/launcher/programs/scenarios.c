@@ -18,6 +18,11 @@ static void misbehave(const char* scenario, const char* argument) {
     _exit(atoi(argument));
   } else if (is(scenario, "kill")) {
     raise(SIGKILL);
+  } else if (is(scenario, "write-far")) {
+    MPI_File file;
+    MPI_File_set_errhandler(MPI_FILE_NULL, MPI_ERRORS_ARE_FATAL);
+    MPI_File_open(MPI_COMM_SELF, argument, MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL, &file);
+    MPI_File_write_at(file, (MPI_Offset)1 << 40, "x", 1, MPI_CHAR, MPI_STATUS_IGNORE);
   } else if (is(scenario, "system") && system(argument) != 0) {
     _exit(1);
   }
