@@ -10,7 +10,7 @@
 #SBATCH --requeue
 #SBATCH --open-mode=append
 
-# A requeued job keeps its id, and so finds its checkpoint.
+# A requeued job keeps its id, and so finds its checkpoint. Each task of an array has an id of its own.
 mpiexec --resume --checkpoint-on USR1 --checkpoint-dir "job-$SLURM_JOB_ID.checkpoint" "$@" &
 launcher=$!
 
@@ -25,6 +25,10 @@ done
 
 # 75 says that the job has stopped after a checkpoint.
 if ((status == 75)); then
+  # One task of an array has the array's own id, and to requeue that would requeue every task.
+  if [[ ${SLURM_ARRAY_TASK_ID-} ]]; then
+    exec scontrol requeue "${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID"
+  fi
   exec scontrol requeue "$SLURM_JOB_ID"
 fi
 exit "$status"

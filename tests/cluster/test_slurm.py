@@ -241,3 +241,18 @@ class BatchScriptTest(SlurmTest):
         self.assertLessEqual({"JobState=COMPLETED", "Restarts=1", "NodeList=n[3-4]"}, set(report), lines())
         self.assertEqual(lines().count("half-way"), 1)
         self.assertIn(self.undisturbed("-n", 4, HOSTS, "plain"), lines())
+
+    def test_the_example_requeues_only_its_own_task_of_an_array(self):
+        def restarts(task):
+            report = self.home.run("scontrol", "show", "job", f"{FIRST_JOB}_{task}")
+            return int(report.partition("Restarts=")[2].split()[0])
+
+        script = CHECKOUT / "examples/requeue.sbatch"
+        self.home.run("sbatch", "--array=0-1", "--ntasks=2", "--output=task-%a", script, HOSTS, "plain")
+        for log in (self.folder / "task-0", self.folder / "task-1"):
+            eventually(lambda: log.exists() and "half-way" in log.read_text(), "the first half")
+        # The last task has the array's own id.
+        self.home.run("scancel", "--batch", "--signal=USR1", f"{FIRST_JOB}_1")
+        eventually(lambda: restarts(1) == 1, "the requeue", 0.2)
+        self.assertEqual(restarts(0), 0)
+        self.home.run("scancel", FIRST_JOB)
