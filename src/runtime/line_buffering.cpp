@@ -1,0 +1,65 @@
+#include "runtime/line_buffering.hpp"
+
+#include <dlfcn.h>
+#include <stdio_ext.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "control/link_messages.hpp"
+
+namespace ductile::runtime {
+namespace {
+
+template <class Function>
+Function* find_in_python(const char* name) {
+  return reinterpret_cast<Function*>(::dlsym(RTLD_DEFAULT, name));
+}
+
+int reconfigure_python_output(void* /*unused*/) {
+  // It has globals of its own. The program may have closed or detached the stream.
+  constexpr const char* statement = R"python(exec("""
+import sys
+try:
+    sys.__stdout__.reconfigure(line_buffering=True)
+except Exception:
+    pass
+""", {}))python";
+  if (const auto run = find_in_python<int(const char*, void*)>("PyRun_SimpleStringFlags")) {
+    run(statement, nullptr);
+  }
+  return 0;
+}
+
+/// Python has a buffer of its own. PYTHONUNBUFFERED would not do: under it, `print` drops the rest of a long
+/// text when a signal interrupts the write, as a checkpoint or Ctrl-Z does.
+void buffer_python_output_by_line() {
+  const auto is_initialized = find_in_python<int()>("Py_IsInitialized");
+  // Unlike the rest of Python's interface, this may be called without the interpreter's lock.
+  const auto call_soon = find_in_python<int(int (*)(void*), void*)>("Py_AddPendingCall");
+  if (is_initialized != nullptr && call_soon != nullptr && is_initialized() != 0) {
+    call_soon(reconfigure_python_output, nullptr);
+  }
+}
+
+}  // namespace
+
+void buffer_output_by_line() {
+  struct stat output {};
+  if (std::getenv(control::agent_variable) == nullptr || ::fstat(STDOUT_FILENO, &output) != 0 ||
+      !S_ISFIFO(output.st_mode)) {
+    return;
+  }
+  // A program that loads the library late may have printed already, and so got a buffer of the usual size.
+  const std::size_t size = ::__fbufsize(stdout);
+  if (::fileno(stdout) == STDOUT_FILENO &&
+      (size == 0 || size == static_cast<std::size_t>(output.st_blksize))) {
+    std::setvbuf(stdout, nullptr, _IOLBF, 0);
+    std::fflush(stdout);
+  }
+  buffer_python_output_by_line();
+}
+
+}  // namespace ductile::runtime
