@@ -16,7 +16,11 @@ inline constexpr Nanoseconds never = std::numeric_limits<Nanoseconds>::max();
 
 namespace detail {
 inline constinit std::atomic<Nanoseconds> clock_offset{0};
-}
+
+/// In a process that can be saved, the name `clock_gettime` leads to a function that adds the offset itself.
+using ClockReader = int(clockid_t, timespec*);
+inline constinit ClockReader* host_clock_gettime = ::clock_gettime;
+}  // namespace detail
 
 /// What `now` adds to the host's clock. It is 0 until a restart, where it lets the job's time go on from the
 /// checkpoint, whatever the new host's clock reads.
@@ -33,7 +37,7 @@ inline Nanoseconds now() {
   while (true) {
     const Nanoseconds offset = clock_offset();
     timespec time{};
-    ::clock_gettime(CLOCK_MONOTONIC, &time);
+    detail::host_clock_gettime(CLOCK_MONOTONIC, &time);
     // The process may have been restored in between.
     if (offset == clock_offset()) [[likely]] {
       return time.tv_sec * second + time.tv_nsec + offset;

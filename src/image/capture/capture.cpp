@@ -10,7 +10,7 @@
 #include "image/capture/descriptors.hpp"
 #include "image/capture/memory.hpp"
 #include "image/capture/process_state.hpp"
-#include "image/hooks/sleeps.hpp"
+#include "image/hooks/hooks.hpp"
 #include "image/hooks/thread_ids.hpp"
 #include "os/clock.hpp"
 #include "os/system_error.hpp"
@@ -95,6 +95,7 @@ void Capture::write(ParkedThread* threads) {
   }
   process_.save(workshop_, writer, threads);
   descriptors_ = save_descriptors(workshop_, writer, anchor.streams, order_.attached_descriptors);
+  process_.save_clocks();
   save_file_contents(workshop_, writer, descriptors_);
   save_memory(workshop_, writer, order_.attached_mappings);
   writer.finish();
@@ -135,10 +136,7 @@ void prepare_process() {
   anchor.streams = identify_streams();
   // A sanitizer's runtime calls some of these functions at times when instrumented code cannot run.
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
-  std::vector<Redirection> redirections;
-  add_sleep_redirections(redirections);
-  add_thread_redirections(redirections);
-  redirect(redirections);
+  redirect_time_and_ids();
 #endif
 }
 

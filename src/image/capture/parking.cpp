@@ -10,6 +10,8 @@
 #include <csignal>
 
 #include "image/capture/words.hpp"
+#include "image/hooks/credentials.hpp"
+#include "image/hooks/deadlines.hpp"
 #include "image/hooks/sleeps.hpp"
 #include "image/hooks/thread_ids.hpp"
 #include "image/x86_64.hpp"
@@ -55,6 +57,7 @@ ParkedThread describe_self(ucontext_t* frame) {
   ::prctl(PR_GET_TID_ADDRESS, &self.cached_id);
   ::prctl(PR_GET_NAME, self.name.data());
   ::syscall(SYS_get_robust_list, 0, &self.robust_list, &self.robust_list_size);
+  self.clocks.save_usage();
   return self;
 }
 
@@ -76,6 +79,9 @@ void on_parking_signal(int signal, siginfo_t* information, void* frame) {
     if (lot.libc_action.handler != nullptr) {
       reinterpret_cast<decltype(&on_parking_signal)>(lot.libc_action.handler)(signal, information, frame);
     }
+    return;
+  }
+  if (follow_credential_change(*information)) {
     return;
   }
   ParkedThread self = describe_self(static_cast<ucontext_t*>(frame));
@@ -186,11 +192,12 @@ int revive(void* record) {
   ::syscall(SYS_set_robust_list, self.robust_list, self.robust_list_size);
   ::prctl(PR_SET_NAME, self.name.data());
   register_restartable_sequences(self);
-  if (self.is_saver) {
-    // It holds no lock that names its owner, and so can have its true id.
+  if (self.is_saver && !may_be_stale_id(::gettid())) {
+    // It holds no lock that names its owner, and so can have its true id unless another thread goes by that.
     *self.cached_id = ::gettid();
   }
   note_true_id(self.cached_id);
+  self.clocks.restore();
   for (int signal = 1; signal <= 64 && !self.is_saver; ++signal) {
     if ((self.pending_signals >> (signal - 1) & 1) != 0 && signal != parking_signal) {
       ::tgkill(::getpid(), ::gettid(), signal);
@@ -205,6 +212,7 @@ int revive(void* record) {
   } else {
     wait_while(lot.turn, turn);
   }
+  Deadline::move_to_this_host();
   leave_lot(self);
   cpu::return_through(self.frame);
 }
@@ -245,6 +253,7 @@ void revive_other_threads(Workshop& workshop) {
   constexpr int sharing =
       CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM | CLONE_SETTLS;
   lot.unrevived = lot.count.load();
+  workshop.check(SavedThreadClocks::make_room(lot.count), "make room for its threads' clocks");
   for (ParkedThread* thread = lot.threads; thread != nullptr; thread = thread->next) {
     thread->new_id = thread->is_leader ? ::getpid()
                                        : ::clone(revive, free_stack_of(*thread), sharing, thread, nullptr,

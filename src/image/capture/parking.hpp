@@ -13,6 +13,7 @@
 #include <cstdint>
 
 #include "image/capture/workshop.hpp"
+#include "image/hooks/clocks.hpp"
 
 namespace ductile::image {
 
@@ -32,6 +33,7 @@ struct ParkedThread {
   bool is_saver = false;
   std::uint64_t pending_signals = 0;
   std::array<char, 16> name{};
+  SavedThreadClocks clocks;
 };
 
 /// Parks all threads but the caller, or gives up. Either way, release_threads must follow.

@@ -8,6 +8,8 @@
 #include <climits>
 
 #include "image/capture/words.hpp"
+#include "image/hooks/mutexes.hpp"
+#include "image/hooks/process_ids.hpp"
 #include "os/processor.hpp"
 
 namespace ductile::image {
@@ -50,12 +52,15 @@ pid_t new_id_of(pid_t old_id, const ParkedThread* threads) {
 
 void ProcessState::save(Workshop& workshop, Writer& writer, ParkedThread* threads) {
   refuse_children(workshop, threads);
+  refuse_unrestorable_mutexes(workshop);
+  pid_ = ::getpid();
   save_layout(workshop);
   save_directory(workshop, writer);
   // A timer that expires between these two leaves its signal pending, rather than being lost.
   save_timers(workshop);
   pending_signals_ = read_signal_set(workshop, "/proc/self/status", "ShdPnd:");
   for (; threads != nullptr; threads = threads->next) {
+    threads->clocks.save_time(threads->id);
     threads->pending_signals =
         read_signal_set(workshop, ShortPath("/proc/self/task/{}/status", threads->id), "SigPnd:");
   }
@@ -122,6 +127,8 @@ void ProcessState::save_timers(Workshop& workshop) {
 }
 
 void ProcessState::restore(Workshop& workshop) const {
+  note_former_pid(pid_);
+  clocks_.restore();
   workshop.check(::prctl(PR_SET_MM, PR_SET_MM_MAP, &layout_, sizeof layout_, 0), "restore the heap's bounds");
   workshop.check(::chdir(directory_.data()), "enter", directory_);
   ::umask(creation_mask_);

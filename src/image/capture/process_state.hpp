@@ -17,8 +17,11 @@ namespace ductile::image {
 /// What the kernel keeps for a process beside its memory, descriptors and threads.
 class ProcessState {
  public:
-  /// Gives up if the process has a child.
+  /// Gives up if the process has a child, or a mutex that would not work after a restart.
   void save(Workshop& workshop, Writer& writer, ParkedThread* threads);
+
+  /// This comes after the descriptors, so that the clocks are read later than any timer.
+  void save_clocks() { clocks_.save(); }
 
   /// These come before the descriptors, and after the threads.
   void restore(Workshop& workshop) const;
@@ -37,6 +40,8 @@ class ProcessState {
   void save_directory(Workshop& workshop, Writer& writer);
   static void restore_timer(Workshop& workshop, Timer timer, const ParkedThread* threads);
 
+  pid_t pid_ = 0;
+  SavedClocks clocks_;
   prctl_mm_map layout_{};
   std::array<cpu::SignalAction, 64> actions_{};
   std::uint64_t pending_signals_ = 0;

@@ -1,5 +1,6 @@
 #include "image/hooks/sleeps.hpp"
 
+#include <aio.h>
 #include <poll.h>
 #include <semaphore.h>
 #include <sys/epoll.h>
@@ -7,19 +8,16 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <cstring>
-#include <limits>
 #include <utility>
 
 #include "base/checked.hpp"
-#include "os/clock.hpp"
+#include "image/hooks/clocks.hpp"
+#include "image/hooks/persistence.hpp"
 
 namespace ductile::image {
 namespace {
-
-[[gnu::tls_model("initial-exec")]] constinit thread_local volatile bool was_only_parked = false;
 
 struct {
   int (*clock_nanosleep)(clockid_t, int, const timespec*, timespec*);
@@ -40,53 +38,10 @@ struct {
   int (*sigtimedwait)(const sigset_t*, siginfo_t*, const timespec*);
   int (*sem_timedwait)(sem_t*, const timespec*);
   int (*sem_clockwait)(sem_t*, clockid_t, const timespec*);
+  int (*checked_ppoll)(pollfd*, nfds_t, const timespec*, const sigset_t*, std::size_t);
+  int (*epoll_pwait2)(int, epoll_event*, int, const timespec*, const sigset_t*);
+  int (*aio_suspend)(const aiocb* const*, int, const timespec*);
 } waits;
-
-/// Some 140 years, beyond which nanoseconds would overflow.
-constexpr time_t most_seconds = std::numeric_limits<os::Nanoseconds>::max() / os::second / 2;
-
-os::Nanoseconds to_nanoseconds(const timespec& time) {
-  return std::min(time.tv_sec, most_seconds) * os::second + time.tv_nsec;
-}
-
-timespec to_timespec(os::Nanoseconds time) {
-  return {std::max<os::Nanoseconds>(time, 0) / os::second, std::max<os::Nanoseconds>(time, 0) % os::second};
-}
-
-/// Makes a call that fails with -1 and errno, and `again` for as long as it fails through parking alone.
-template <class Call, class Again>
-int persist(Call call, Again again) {
-  const int earlier_error = errno;
-  was_only_parked = false;
-  int result = call();
-  while (result == -1 && errno == EINTR && was_only_parked) {
-    was_only_parked = false;
-    errno = earlier_error;
-    result = again();
-  }
-  return result;
-}
-
-template <class Call>
-int persist(Call call) {
-  return persist(call, call);
-}
-
-/// `call` takes the time to wait, which is null for ever.
-template <class Call>
-int persist_for(const timespec* duration, Call call) {
-  if (duration == nullptr) {
-    return persist([&] { return call(nullptr); });
-  }
-  // The call may write what remains over its argument.
-  const timespec whole = *duration;
-  const os::Nanoseconds start = os::now();
-  return persist([&] { return call(&whole); },
-                 [&] {
-                   const timespec left = to_timespec(start + to_nanoseconds(whole) - os::now());
-                   return call(&left);
-                 });
-}
 
 template <class Call>
 int persist_for_milliseconds(int duration, Call call) {
@@ -99,27 +54,15 @@ int persist_for_milliseconds(int duration, Call call) {
   });
 }
 
-/// After a restart the monotonic clock reads differently, and a time on it moves along.
+/// Only the kernel can tell how much processor time is left to sleep.
 template <class Call>
-int persist_until(clockid_t clock, const timespec* time, Call call) {
-  const os::Nanoseconds offset = os::clock_offset();
-  return persist([&] { return call(time); },
-                 [&] {
-                   const timespec moved = to_timespec(to_nanoseconds(*time) + offset - os::clock_offset());
-                   return call(clock == CLOCK_MONOTONIC ? &moved : time);
-                 });
-}
-
-int whole_clock_nanosleep(clockid_t clock, int flags, const timespec* time, timespec* remainder) {
-  const int earlier_error = errno;
-  const auto call = [&](const timespec* until) {
-    errno = waits.clock_nanosleep(clock, flags, until, remainder);
-    return errno == 0 ? 0 : -1;
-  };
-  const int result =
-      (flags & TIMER_ABSTIME) != 0 ? persist_until(clock, time, call) : persist_for(time, call);
-  const int error = std::exchange(errno, earlier_error);
-  return result == 0 ? 0 : error;
+int persist_for_cpu_time(const timespec* duration, timespec* remainder, Call call) {
+  timespec left{};
+  const int result = persist([&] { return call(duration, &left); }, [&] { return call(&left, &left); });
+  if (result != 0 && errno == EINTR && remainder != nullptr) {
+    *remainder = left;
+  }
+  return result;
 }
 
 int whole_nanosleep(const timespec* duration, timespec* remainder) {
@@ -204,7 +147,8 @@ int whole_sigtimedwait(const sigset_t* wanted, siginfo_t* information, const tim
 }
 
 int whole_sem_timedwait(sem_t* semaphore, const timespec* time) {
-  return persist([&] { return waits.sem_timedwait(semaphore, time); });
+  return persist_until(CLOCK_REALTIME, time,
+                       [&](const timespec* until) { return waits.sem_timedwait(semaphore, until); });
 }
 
 int whole_sem_clockwait(sem_t* semaphore, clockid_t clock, const timespec* time) {
@@ -212,7 +156,37 @@ int whole_sem_clockwait(sem_t* semaphore, clockid_t clock, const timespec* time)
                        [&](const timespec* until) { return waits.sem_clockwait(semaphore, clock, until); });
 }
 
+int whole_checked_ppoll(pollfd* watched, nfds_t count, const timespec* timeout, const sigset_t* mask,
+                        std::size_t room) {
+  return persist_for(
+      timeout, [&](const timespec* left) { return waits.checked_ppoll(watched, count, left, mask, room); });
+}
+
+int whole_epoll_pwait2(int poll, epoll_event* events, int room, const timespec* timeout,
+                       const sigset_t* mask) {
+  return persist_for(
+      timeout, [&](const timespec* left) { return waits.epoll_pwait2(poll, events, room, left, mask); });
+}
+
+int whole_aio_suspend(const aiocb* const* requests, int count, const timespec* timeout) {
+  return persist_for(timeout, [&](const timespec* left) { return waits.aio_suspend(requests, count, left); });
+}
+
 }  // namespace
+
+int whole_clock_nanosleep(clockid_t clock, int flags, const timespec* time, timespec* remainder) {
+  const int earlier_error = errno;
+  const auto call_with = [&](const timespec* until, timespec* left) {
+    errno = waits.clock_nanosleep(find_host_clock(clock).id, flags, until, left);
+    return errno == 0 ? 0 : -1;
+  };
+  const auto call = [&](const timespec* until) { return call_with(until, remainder); };
+  const int result = (flags & TIMER_ABSTIME) != 0 ? persist_until(clock, time, call)
+                     : is_cpu_clock(clock)        ? persist_for_cpu_time(time, remainder, call_with)
+                                                  : persist_for(time, call);
+  const int error = std::exchange(errno, earlier_error);
+  return result == 0 ? 0 : error;
+}
 
 void add_sleep_redirections(std::vector<Redirection>& redirections) {
   redirections.insert(redirections.end(),
@@ -235,6 +209,9 @@ void add_sleep_redirections(std::vector<Redirection>& redirections) {
                           {"sigtimedwait", whole_sigtimedwait, waits.sigtimedwait},
                           {"sem_timedwait", whole_sem_timedwait, waits.sem_timedwait},
                           {"sem_clockwait", whole_sem_clockwait, waits.sem_clockwait},
+                          {"__ppoll_chk", whole_checked_ppoll, waits.checked_ppoll},
+                          {"epoll_pwait2", whole_epoll_pwait2, waits.epoll_pwait2},
+                          {"aio_suspend", whole_aio_suspend, waits.aio_suspend},
                       });
 }
 

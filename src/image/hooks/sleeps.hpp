@@ -5,6 +5,7 @@
 // was only the parking signal that ended them.
 
 #include <csignal>
+#include <ctime>
 #include <vector>
 
 #include "image/hooks/redirection.hpp"
@@ -12,6 +13,9 @@
 namespace ductile::image {
 
 void add_sleep_redirections(std::vector<Redirection>& redirections);
+
+/// The replacement of clock_nanosleep.
+int whole_clock_nanosleep(clockid_t clock, int flags, const timespec* time, timespec* remainder);
 
 /// For the handler of `signal`, which has made a call fail in a thread that has this mask. If a signal of the
 /// program's has come meanwhile, that one is handled now, and the call stays interrupted.

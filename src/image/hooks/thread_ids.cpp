@@ -14,6 +14,8 @@
 #include <new>
 #include <utility>
 
+#include "image/hooks/mutexes.hpp"
+
 namespace ductile::image {
 namespace {
 
@@ -28,7 +30,7 @@ struct TrueId {
 
 /// These read nothing of a thread but its id. The rest of their arguments are integers and pointers.
 using ThreadFunction = int(pthread_t, long, long, long);
-constexpr std::array<std::pair<const char*, const char*>, 11> functions_of_id{{
+constexpr std::array<std::pair<const char*, const char*>, 10> functions_of_id{{
     {"pthread_kill", nullptr},
     {"pthread_kill", "GLIBC_2.2.5"},
     {"pthread_sigqueue", nullptr},
@@ -39,7 +41,6 @@ constexpr std::array<std::pair<const char*, const char*>, 11> functions_of_id{{
     {"pthread_setschedprio", nullptr},
     {"pthread_setname_np", nullptr},
     {"pthread_getname_np", nullptr},
-    {"pthread_getcpuclockid", nullptr},
 }};
 
 /// Linux gives out no id from here on.
@@ -56,13 +57,11 @@ struct {
   std::atomic<pid_t> ids_made_up;
 } threading;
 
-/// A pthread_t is the thread's pointer, and each thread's variable lies at the same distance from that.
 const TrueId* stale_identity_of(pthread_t thread) {
   if (!threading.is_restored || thread == 0) {
     return nullptr;
   }
-  const auto* id =
-      reinterpret_cast<const TrueId*>(thread + (reinterpret_cast<pthread_t>(&own_id) - ::pthread_self()));
+  const TrueId* id = &variable_of(thread, own_id);
   return id->goes_by != id->in_kernel && *id->cached_id == id->goes_by ? id : nullptr;
 }
 
@@ -114,10 +113,10 @@ void* start_with_unique_id(void* context) {
   const ThreadStart start = *static_cast<ThreadStart*>(context);
   delete static_cast<ThreadStart*>(context);
   pid_t* cached_id = nullptr;
-  if (threading.stale_ids[::gettid() % threading.stale_ids.size()] &&
-      ::prctl(PR_GET_TID_ADDRESS, &cached_id) == 0) {
+  if (may_be_stale_id(::gettid()) && ::prctl(PR_GET_TID_ADDRESS, &cached_id) == 0) {
     own_id = {cached_id, first_made_up_id + threading.ids_made_up++, ::gettid()};
     std::atomic_ref<pid_t>{*cached_id}.store(own_id.goes_by);
+    hand_over_robust_mutexes_at_exit();
   }
   return start.function(start.argument);
 }
@@ -161,9 +160,19 @@ void note_stale_id(pid_t id) {
   threading.stale_ids[id % threading.stale_ids.size()] = true;
 }
 
+bool may_be_stale_id(pid_t id) {
+  return threading.stale_ids[id % threading.stale_ids.size()];
+}
+
+pid_t true_id_of(pthread_t thread, pid_t goes_by) {
+  const TrueId* id = stale_identity_of(thread);
+  return id != nullptr ? id->in_kernel : goes_by;
+}
+
 void note_true_id(pid_t* cached_id) {
   if (cached_id != nullptr) {
     own_id = {cached_id, *cached_id, ::gettid()};
+    hand_over_robust_mutexes_at_exit();
   }
 }
 

@@ -203,7 +203,7 @@ TEST_F(Sleeps, LastTheirFullTimeHoweverManyCheckpointsFallInThem) {
           return ::epoll_wait(::epoll_create1(0), &event, 1, milliseconds);
         },
         [] {
-          const os::Nanoseconds end = os::now() - os::clock_offset() + milliseconds * os::millisecond;
+          const os::Nanoseconds end = os::now() + milliseconds * os::millisecond;
           const timespec time{end / os::second, end % os::second};
           return ::clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, nullptr);
         }};

@@ -1,0 +1,152 @@
+#include "image/hooks/credentials.hpp"
+
+#include <dirent.h>
+#include <fmt/core.h>
+#include <grp.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "image/capture/words.hpp"
+#include "image/hooks/clocks.hpp"
+#include "image/hooks/process_ids.hpp"
+#include "image/x86_64.hpp"
+#include "os/small_file.hpp"
+
+namespace ductile::image {
+namespace {
+
+constexpr int credential_signal = 33;
+constexpr auto unchanged_id = static_cast<uid_t>(-1);
+
+struct CredentialChange {
+  long call = 0;
+  std::array<std::uint64_t, 6> arguments{};
+  /// Cleared by the thread that has been ordered to make the call.
+  std::atomic<bool> is_pending = false;
+};
+
+constinit struct {
+  int (*setuid)(uid_t);
+  int (*setgid)(gid_t);
+  int (*seteuid)(uid_t);
+  int (*setegid)(gid_t);
+  int (*setreuid)(uid_t, uid_t);
+  int (*setregid)(gid_t, gid_t);
+  int (*setresuid)(uid_t, uid_t, uid_t);
+  int (*setresgid)(gid_t, gid_t, gid_t);
+  int (*setgroups)(std::size_t, const gid_t*);
+  std::mutex changing;
+} credentials{};
+
+/// The lines of a thread's status that hold its ids. There are none once it has ended.
+std::string read_credentials(pid_t thread) {
+  const std::string status =
+      os::read_small_file(fmt::format("/proc/self/task/{}/status", thread)).value_or("");
+  std::string ids;
+  if (Words(status).after("\nState:").word() != "Z") {
+    for (const char* label : {"\nUid:", "\nGid:", "\nGroups:"}) {
+      const std::size_t start = std::min(status.find(label), status.size());
+      ids += status.substr(start, status.find('\n', start + 1) - start);
+    }
+  }
+  return ids;
+}
+
+/// A restart loses the signal, and gives all threads the same ids.
+void order_change(pid_t thread, CredentialChange& change) {
+  siginfo_t information{};
+  information.si_signo = credential_signal;
+  information.si_code = SI_QUEUE;
+  information.si_ptr = &change;
+  const unsigned restarts = restart_count();
+  change.is_pending = true;
+  if (::syscall(SYS_rt_tgsigqueueinfo, ::getpid(), thread, credential_signal, &information) == 0) {
+    while (change.is_pending && restarts == restart_count() && !read_credentials(thread).empty()) {
+      ::sched_yield();
+    }
+  }
+}
+
+int change_in_all_threads(CredentialChange change) {
+  const std::scoped_lock lock(credentials.changing);
+  const std::string before = read_credentials(::gettid());
+  const std::unique_ptr<DIR, int (*)(DIR*)> threads(::opendir("/proc/self/task"), ::closedir);
+  if (!threads || before.empty()) {
+    return -1;
+  }
+  if (const long result = cpu::system_call(change.call, change.arguments); result < 0) {
+    errno = static_cast<int>(-result);
+    return -1;
+  }
+  // A thread that has yet to follow may start another with the old ids.
+  for (bool has_found = true; has_found && read_credentials(::gettid()) != before;) {
+    has_found = false;
+    ::rewinddir(threads.get());
+    while (const dirent* entry = ::readdir(threads.get())) {
+      if (const pid_t thread = std::atoi(entry->d_name); read_credentials(thread) == before) {
+        order_change(thread, change);
+        has_found = true;
+      }
+    }
+  }
+  return 0;
+}
+
+template <auto original, long call, class... Ids>
+int change_ids(Ids... ids) {
+  return is_restored_process() ? change_in_all_threads({call, {ids...}}) : (credentials.*original)(ids...);
+}
+
+template <auto original, long call>
+int change_effective_id(uid_t id) {
+  return is_restored_process() && id != unchanged_id
+             ? change_in_all_threads({call, {unchanged_id, id, unchanged_id}})
+             : (credentials.*original)(id);
+}
+
+int change_groups(std::size_t count, const gid_t* groups) {
+  return is_restored_process()
+             ? change_in_all_threads({SYS_setgroups, {count, reinterpret_cast<std::uint64_t>(groups)}})
+             : credentials.setgroups(count, groups);
+}
+
+}  // namespace
+
+void add_credential_redirections(std::vector<Redirection>& redirections) {
+  using Calls = decltype(credentials);
+  redirections.insert(
+      redirections.end(),
+      {
+          {"setuid", change_ids<&Calls::setuid, SYS_setuid, uid_t>, credentials.setuid},
+          {"setgid", change_ids<&Calls::setgid, SYS_setgid, gid_t>, credentials.setgid},
+          {"seteuid", change_effective_id<&Calls::seteuid, SYS_setresuid>, credentials.seteuid},
+          {"setegid", change_effective_id<&Calls::setegid, SYS_setresgid>, credentials.setegid},
+          {"setreuid", change_ids<&Calls::setreuid, SYS_setreuid, uid_t, uid_t>, credentials.setreuid},
+          {"setregid", change_ids<&Calls::setregid, SYS_setregid, gid_t, gid_t>, credentials.setregid},
+          {"setresuid", change_ids<&Calls::setresuid, SYS_setresuid, uid_t, uid_t, uid_t>,
+           credentials.setresuid},
+          {"setresgid", change_ids<&Calls::setresgid, SYS_setresgid, gid_t, gid_t, gid_t>,
+           credentials.setresgid},
+          {"setgroups", change_groups, credentials.setgroups},
+      });
+}
+
+bool follow_credential_change(const siginfo_t& information) {
+  auto* change = static_cast<CredentialChange*>(information.si_ptr);
+  if (change == nullptr) {
+    return false;
+  }
+  // The C library too ends a process whose threads would be left with different ids.
+  if (cpu::system_call(change->call, change->arguments) < 0) {
+    std::abort();
+  }
+  change->is_pending = false;
+  return true;
+}
+
+}  // namespace ductile::image

@@ -1,0 +1,177 @@
+#include "image/hooks/mutexes.hpp"
+
+#include <linux/capability.h>
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <climits>
+#include <optional>
+
+namespace ductile::image {
+namespace {
+
+/// A mutex that prevents checkpoints until it is destroyed, which another process may do, or is unmapped.
+struct Obstacle {
+  std::atomic<pthread_mutex_t*> mutex;
+  /// The C library changes this field of the mutex when it destroys it.
+  int kind;
+  const char* description;
+};
+
+constinit struct {
+  int (*initialize)(pthread_mutex_t*, const pthread_mutexattr_t*);
+  int (*destroy)(pthread_mutex_t*);
+  std::optional<pthread_key_t> exit_key;
+  std::atomic<bool> has_had_obstacles;
+  std::array<Obstacle, 256> obstacles;
+  /// Describes one for which there was no room, and which therefore counts for ever.
+  std::atomic<const char*> unlisted_obstacle;
+} mutexes{};
+
+bool may_have_real_time_threads() {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_RTPRIO, &limit);
+  sched_param own{};
+  ::sched_getparam(0, &own);
+  __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
+  std::array<__user_cap_data_struct, 2> capabilities{};
+  ::syscall(SYS_capget, &header, capabilities.data());
+  return limit.rlim_max > 0 || own.sched_priority > 0 || (capabilities[0].effective >> CAP_SYS_NICE & 1) != 0;
+}
+
+void forget_obstacle(pthread_mutex_t* mutex) {
+  if (mutexes.has_had_obstacles) {
+    for (Obstacle& obstacle : mutexes.obstacles) {
+      if (obstacle.mutex == mutex) {
+        obstacle.mutex = nullptr;
+      }
+    }
+  }
+}
+
+void note_obstacle(pthread_mutex_t* mutex, const char* description) {
+  forget_obstacle(mutex);
+  mutexes.has_had_obstacles = true;
+  for (Obstacle& obstacle : mutexes.obstacles) {
+    if (pthread_mutex_t* none = nullptr; obstacle.mutex.compare_exchange_strong(none, mutex)) {
+      obstacle.description = description;
+      obstacle.kind = mutex->__data.__kind;
+      return;
+    }
+  }
+  mutexes.unlisted_obstacle = description;
+}
+
+int initialize_mutex(pthread_mutex_t* mutex, const pthread_mutexattr_t* wanted) {
+  if (wanted == nullptr) {
+    return mutexes.initialize(mutex, nullptr);
+  }
+  pthread_mutexattr_t attributes = *wanted;
+  int protocol = 0;
+  int robustness = 0;
+  int sharing = 0;
+  ::pthread_mutexattr_getprotocol(wanted, &protocol);
+  ::pthread_mutexattr_getrobust(wanted, &robustness);
+  ::pthread_mutexattr_getpshared(wanted, &sharing);
+  const char* obstacle = nullptr;
+  if (protocol == PTHREAD_PRIO_INHERIT && may_have_real_time_threads()) {
+    obstacle = "a priority-inheritance mutex and the right to real-time priorities";
+  } else if (protocol == PTHREAD_PRIO_INHERIT) {
+    ::pthread_mutexattr_setprotocol(&attributes, PTHREAD_PRIO_NONE);
+  }
+  if (robustness == PTHREAD_MUTEX_ROBUST && sharing == PTHREAD_PROCESS_SHARED) {
+    obstacle = "a robust mutex that is shared between processes";
+  } else if (robustness == PTHREAD_MUTEX_ROBUST && !mutexes.exit_key) {
+    obstacle = "a robust mutex, and had many thread-specific keys before it loaded MPI";
+  }
+  const int error = mutexes.initialize(mutex, &attributes);
+  if (error == 0 && obstacle != nullptr) {
+    note_obstacle(mutex, obstacle);
+  }
+  return error;
+}
+
+int destroy_mutex(pthread_mutex_t* mutex) {
+  const int error = mutexes.destroy(mutex);
+  if (error == 0 && mutexes.has_had_obstacles) {
+    forget_obstacle(mutex);
+  }
+  return error;
+}
+
+/// The kernel then marks them as it does for any thread that ends.
+void write_true_id_into_robust_mutexes() {
+  robust_list_head* head = nullptr;
+  std::size_t size = 0;
+  if (::syscall(SYS_get_robust_list, 0, &head, &size) != 0 || head == nullptr) {
+    return;
+  }
+  // The lowest bit of a link tells of priority inheritance.
+  const auto follow = [](const robust_list* entry) {
+    return reinterpret_cast<robust_list*>(reinterpret_cast<std::uintptr_t>(entry->next) & ~std::uintptr_t{1});
+  };
+  const auto id = static_cast<std::uint32_t>(::gettid());
+  robust_list* entry = follow(&head->list);
+  for (int count = 0; entry != &head->list && count < ROBUST_LIST_LIMIT; entry = follow(entry), ++count) {
+    const std::atomic_ref word(
+        *reinterpret_cast<std::uint32_t*>(reinterpret_cast<std::byte*>(entry) + head->futex_offset));
+    for (std::uint32_t seen = word; !word.compare_exchange_weak(seen, (seen & ~FUTEX_TID_MASK) | id);) {
+    }
+  }
+}
+
+/// The program's destructors may still unlock a mutex, so this waits for their last round.
+void on_thread_exit(void* value) {
+  const auto round = reinterpret_cast<std::uintptr_t>(value);
+  if (round < PTHREAD_DESTRUCTOR_ITERATIONS) {
+    ::pthread_setspecific(*mutexes.exit_key, reinterpret_cast<void*>(round + 1));
+  } else {
+    write_true_id_into_robust_mutexes();
+  }
+}
+
+}  // namespace
+
+void add_mutex_redirections(std::vector<Redirection>& redirections) {
+  // The C library allocates when a thread first sets a later key.
+  constexpr pthread_key_t keys_within_thread = 32;
+  if (pthread_key_t key = 0; ::pthread_key_create(&key, on_thread_exit) == 0 && key < keys_within_thread) {
+    mutexes.exit_key = key;
+  }
+  redirections.emplace_back("pthread_mutex_init", initialize_mutex, mutexes.initialize);
+  redirections.emplace_back("pthread_mutex_destroy", destroy_mutex, mutexes.destroy);
+}
+
+void hand_over_robust_mutexes_at_exit() {
+  if (mutexes.exit_key && ::pthread_getspecific(*mutexes.exit_key) == nullptr) {
+    ::pthread_setspecific(*mutexes.exit_key, reinterpret_cast<void*>(1));
+  }
+}
+
+void refuse_unrestorable_mutexes(Workshop& workshop) {
+  if (!mutexes.has_had_obstacles) {
+    return;
+  }
+  const char* found = mutexes.unlisted_obstacle;
+  const int memory = workshop.open("/proc/self/mem");
+  workshop.check(memory, "open its own memory");
+  for (const Obstacle& obstacle : mutexes.obstacles) {
+    pthread_mutex_t copy{};
+    const auto address = reinterpret_cast<off_t>(obstacle.mutex.load());
+    if (address != 0 && ::pread(memory, &copy, sizeof copy, address) == sizeof copy &&
+        copy.__data.__kind == obstacle.kind && obstacle.description != nullptr) {
+      found = obstacle.description;
+    }
+  }
+  workshop.close(memory);
+  if (found != nullptr) {
+    workshop.give_up("it has {}; a thread that waits for it after a restart could wait for ever", found);
+  }
+}
+
+}  // namespace ductile::image

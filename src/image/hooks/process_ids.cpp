@@ -1,0 +1,65 @@
+#include "image/hooks/process_ids.hpp"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+
+#include "image/x86_64.hpp"
+
+namespace ductile::image {
+namespace {
+
+struct {
+  int (*kill)(pid_t, int);
+  int (*sigqueue)(pid_t, int, sigval);
+  pid_t restored;
+  /// The first, which is the one that programs keep, and then the latest ones in a ring.
+  std::array<pid_t, 256> former;
+  std::size_t former_count;
+} pids;
+
+bool is_own_child(pid_t pid) {
+  siginfo_t ignored{};
+  return cpu::system_call(SYS_waitid,
+                          {P_PID, static_cast<std::uint64_t>(pid), reinterpret_cast<std::uint64_t>(&ignored),
+                           WEXITED | WNOHANG | WNOWAIT | __WALL}) == 0;
+}
+
+int kill_by_current_pid(pid_t pid, int signal) {
+  return pids.kill(current_pid_for(pid), signal);
+}
+
+int sigqueue_by_current_pid(pid_t pid, int signal, sigval value) {
+  return pids.sigqueue(current_pid_for(pid), signal, value);
+}
+
+}  // namespace
+
+void add_process_id_redirections(std::vector<Redirection>& redirections) {
+  redirections.emplace_back("kill", kill_by_current_pid, pids.kill);
+  redirections.emplace_back("sigqueue", sigqueue_by_current_pid, pids.sigqueue);
+}
+
+void note_former_pid(pid_t pid) {
+  const std::size_t count = pids.former_count++;
+  pids.former[count == 0 ? 0 : 1 + (count - 1) % (pids.former.size() - 1)] = pid;
+  pids.restored = ::getpid();
+}
+
+pid_t restored_pid() {
+  return pids.restored;
+}
+
+bool is_restored_process() {
+  return pids.restored != 0 && pids.restored == ::getpid();
+}
+
+pid_t current_pid_for(pid_t pid) {
+  const bool is_former = pids.restored != 0 && pid > 0 && std::ranges::count(pids.former, pid) > 0;
+  return is_former && pid != ::getpid() && !is_own_child(pid) ? pids.restored : pid;
+}
+
+}  // namespace ductile::image
