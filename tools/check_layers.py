@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-LAUNCHER_MAY_USE = ("launcher", "base", "os", "control", "transport", "store", "image")
+LAUNCHER_MAY_USE = ("launcher", "base", "os", "control", "transport", "store", "image", "undo")
 PUBLIC_HEADERS = ("mpi.h", "mpi-ext.h")
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 

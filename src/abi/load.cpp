@@ -2,12 +2,14 @@
 #include "abi/conversion.hpp"
 #include "image/capture/capture.hpp"
 #include "mpi/library.hpp"
+#include "runtime/undo_hook.hpp"
 #include "runtime/line_buffering.hpp"
 
 namespace ductile::abi {
 namespace {
 
 [[gnu::constructor]] void create_library() {
+  runtime::UndoHook::prepare();
   image::prepare_process();
   runtime::buffer_output_by_line();
   mpi::Library::create({

@@ -17,9 +17,10 @@ enum class Attempt : std::uint32_t {};
 
 // From a rank.
 
-/// Answers Suspend: first with `parked` and then with `written`, unless it is `failed`.
+/// Answers Suspend: first with `parked` and then with `written`, unless it is `failed`, or `obstructed` by
+/// something that may pass, such as a child process.
 struct Suspension {
-  enum class Stage : std::uint8_t { parked, written, failed };
+  enum class Stage : std::uint8_t { parked, written, failed, obstructed };
 
   Attempt attempt{};
   Stage stage{};
@@ -67,8 +68,11 @@ struct StorageNews {
     failed,
     /// A rank was told something after Suspend. It has not read that, and a restart would lose it.
     disturbed,
-    /// The job has taken too long to come to rest.
+    /// The job has taken too long to come to rest. The reason, if any, is the latest obstacle.
     overdue,
+    /// The attempt has met an obstacle that may pass. The ranks go on until `due` comes.
+    postponed,
+    due,
   };
 
   Attempt attempt{};

@@ -72,6 +72,7 @@ void Checkpoints::review(const Job& job) {
   }
   if (state_ == State::idle && !present_.empty()) {
     state_ = State::waiting;
+    is_postponed_ = false;
     watched_ = attempt_ = successor(attempt_);
     order(Step::watch, job.state);
   }
@@ -116,7 +117,7 @@ void Checkpoints::try_to_begin(const Job& job) {
     fail("its ranks run several MPI programs in turn, and only the first can be saved", job);
   } else if (!job.state.visitors.empty()) {
     fail("it is connected to another job, which cannot be saved with it", job);
-  } else if (!job.round.under_way() && members.all_connected() && !job.state.region.recovering()) {
+  } else if (!is_postponed_ && !job.round.under_way() && members.all_connected() && !job.state.region.recovering()) {
     state_ = State::draining;
     participants_ = members.connected();
     order(Step::drain, job.state);
@@ -140,7 +141,7 @@ void Checkpoints::on_report(ProcessId process, const Suspension& report, const J
   if (report.attempt != attempt_ || (state_ != State::parking && state_ != State::writing)) {
     return;
   }
-  if (report.stage == Suspension::Stage::failed) {
+  if (report.stage >= Suspension::Stage::failed) {
     return fail(fmt::format("{} cannot be saved: {}", job.state.name(process), report.reason), job);
   }
   awaited_.erase(process);
@@ -159,12 +160,18 @@ void Checkpoints::on_news(const StorageNews& news, const Job& job) {
   using Outcome = StorageNews::Outcome;
   if (news.outcome == Outcome::overdue) {
     if (news.attempt == watched_ && state_ >= State::waiting && state_ <= State::parking) {
-      fail(reason_for_delay(job), job);
+      fail(news.reason.empty() ? reason_for_delay(job) : news.reason, job);
     }
+  } else if (news.outcome == Outcome::due) {
+    is_postponed_ = false;
   } else if (news.attempt != attempt_ || state_ < State::parking || state_ > State::committing) {
     return;
   } else if (news.outcome == Outcome::failed) {
     fail(news.reason, job);
+  } else if (news.outcome == Outcome::postponed) {
+    release(job);
+    state_ = State::waiting;
+    is_postponed_ = true;
   } else if (news.outcome == Outcome::disturbed && is_upset(job)) {
     release(job);
     state_ = State::idle;

@@ -19,7 +19,7 @@ namespace ductile::control {
 ///   writing     their images
 ///   committing  the manifest; then the ranks attach, and communicate again
 ///
-/// If the job's processes change before the commit, it starts again from the top. An evacuation is a
+/// If the job's processes change before the commit, or it is postponed, it starts again from the top. An evacuation is a
 /// checkpoint after which one host's processes are restored elsewhere, while the others wait to attach.
 class Checkpoints {
  public:
@@ -126,6 +126,8 @@ class Checkpoints {
   bool is_disturbed_ = false;
   std::optional<HostId> due_move_;
   std::optional<std::string> move_failure_;
+  /// It holds only while waiting, and so is in no snapshot.
+  bool is_postponed_ = false;
 };
 
 }  // namespace ductile::control

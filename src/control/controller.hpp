@@ -31,6 +31,8 @@ class Controller {
   const Membership& members() const { return job_.members; }
   ProcessSet job_processes() { return job_.sets.job(); }
   const SegmentLedger& segments() const { return desk_.segments(); }
+  /// As "rank 3 on node7".
+  std::string name(ProcessId process) const { return job_.name(process); }
   Epoch epoch() const { return job_.region.epoch(); }
   Checkpoints::State checkpoint_state() const { return checkpoints_.state(); }
   /// Whether the job would now outlive the loss of a host.

@@ -8,14 +8,6 @@
 #include "os/signal_name.hpp"
 
 namespace ductile::control {
-namespace {
-
-bool is_own_fault(int signal) {
-  return signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGILL || signal == SIGABRT ||
-         signal == SIGTRAP || signal == SIGSYS;
-}
-
-}  // namespace
 
 void Controller::abort(ProcessId process, const Abort& request) {
   const int status = as_exit_status(request.status);
@@ -87,7 +79,7 @@ void Controller::die(ProcessId process, int signal, std::string death) {
                                     {"signal", signal}}});
   const bool is_failure = !job_.outcome.has_forwarded(signal);
   if (is_failure && job_.is_protected(process)) {
-    job_.members.fail(process, is_own_fault(signal));
+    job_.members.fail(process, os::is_crash(signal));
     rollbacks_.on_failure(process, std::move(death), status, job_);
   } else if (!is_failure || !try_to_do_without(process, death, status)) {
     succumb(signal, death);

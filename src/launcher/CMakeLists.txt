@@ -12,7 +12,7 @@ list(FILTER sources EXCLUDE REGEX "^(commands|audit)/")
 list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 add_library(ductile_launcher STATIC ${sources})
 ductile_compile_by_folder(ductile_launcher)
-target_link_libraries(ductile_launcher PUBLIC ductile_control ductile_image ductile_store
+target_link_libraries(ductile_launcher PUBLIC ductile_control ductile_undo ductile_store
   PRIVATE ${UV_LIBRARY} ${SODIUM_LIBRARY} nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(ductile_launcher SYSTEM PRIVATE ${HWLOC_INCLUDE_DIR})
 
@@ -52,7 +52,7 @@ ductile_command(ductile commands/ductile_main.cpp)
 
 # The dynamic loader runs this in every rank before any library is set up, so it can use none: no C library,
 # and no sanitizer's runtime.
-add_library(ductile_audit MODULE audit/audit.cpp)
+add_library(ductile_audit MODULE audit/audit.cpp ${DUCTILE_HOOK_SOURCES})
 target_include_directories(ductile_audit PRIVATE ${PROJECT_SOURCE_DIR}/src)
 set_target_properties(ductile_audit PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${DUCTILE_LIB_DIR} LINKER_LANGUAGE C)
 target_compile_options(ductile_audit PRIVATE

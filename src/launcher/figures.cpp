@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cmath>
+#include <chrono>
 #include <ctime>
 
 #include "base/ids.hpp"
@@ -17,6 +18,10 @@ std::string as_date(std::int64_t date) {
   std::array<char, 32> text{};
   std::strftime(text.data(), text.size(), "%FT%TZ", ::gmtime_r(&seconds, &parts));
   return text.data();
+}
+
+std::int64_t present_date() {
+  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
 std::string as_size(std::uint64_t bytes) {

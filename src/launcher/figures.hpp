@@ -11,6 +11,9 @@ namespace ductile::launcher {
 /// As "2026-12-25T16:20:19Z", from nanoseconds since 1970.
 std::string as_date(std::int64_t date);
 
+/// In nanoseconds since 1970.
+std::int64_t present_date();
+
 /// As "12.5 MiB".
 std::string as_size(std::uint64_t bytes);
 

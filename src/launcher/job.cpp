@@ -68,6 +68,7 @@ class Job : Pinned {
   EventLog event_log_;
   EventLoop loop_;
   JobOutput output_;
+  JobInput input_;
   std::deque<Event> events_;
   Controller controller_;
   Agents agents_;
@@ -93,16 +94,19 @@ Job::Job(const Options& options, Origin& origin)
       event_log_(options.events_file),
       output_(loop_, options.output, os::host_name(), plan_.size(),
               [this](const std::string& destination, int error) { on_output_failure(destination, error); }),
+      input_(loop_, {[this](HostId host, const InputBytes& bytes) { agents_.answer(host, bytes); },
+                     [this](const std::string& text) { tell_user(text); },
+                     [this](const std::string& reason) { events_.emplace_back(Broken{.reason = reason}); }}),
       controller_(plan_.job),
-      agents_({loop_, inheritance_, keeper_}, plan_, output_,
+      agents_({loop_, inheritance_, keeper_}, plan_, output_, input_,
               {[this](Event event) { hear(std::move(event)); },
                [this](HostId host, AgentReport report) { hear(host, std::move(report)); }}),
       status_service_(loop_, options.job_name, plan_, controller_, agents_,
                       [this](Event event) { events_.push_back(std::move(event)); }),
-      checkpointer_({loop_, plan_, controller_, agents_, status_service_,
+      checkpointer_({loop_, plan_, controller_, agents_, status_service_, input_, output_,
                      [this](Event event) { events_.push_back(std::move(event)); },
                      [this](const Actions& actions) { perform(actions); },
-                     [this](const Record& event) { record(event); }, [this] { return list_alarms(); }},
+                     [this](const Record& event) { record(event); }, [this] { return list_alarms(); }, [this] { return hurried_status_; }},
                     origin),
       signals_(loop_, options.checkpoints.signal, [this](int signal) { on_signal(signal); }) {
   if (options.checkpoints.signal && !nodes_of_own_allocation().empty()) {
@@ -126,6 +130,10 @@ void Job::hear(HostId host, AgentReport report) {
       [&](const Report& line) { tell_user(line.text); },
       [&](const HostSaved& saved) { checkpointer_.hear(host, saved); },
       [&](RankStatuses& statuses) { status_service_.hear(host, std::move(statuses)); },
+      [&](ReturnStep& step) { checkpointer_.files().hear(host, std::move(step)); },
+      [&](const undo::AskTurn&) { checkpointer_.files().give_turn(host); },
+      [&](const undo::LogFailure& failure) { checkpointer_.files().hear(failure); },
+      [&](const InputTaken& taken) { input_.hear(host, taken); },
       [](const WhereIs&) {},
       [](const Unreachable&) {},
   };
@@ -138,7 +146,9 @@ int Job::run() {
     deliberate();
     loop_.run_until([this] { return status_ || !events_.empty() || agents_.own().has_news(); });
   }
+  checkpointer_.note_end(*status_);
   wind_up();
+  checkpointer_.clean_up(*status_);
   if (*status_ == 0 && !output_.is_written()) {
     return *hurried_status_;
   }
@@ -216,7 +226,7 @@ std::vector<Alarm> Job::list_alarms() const {
 }
 
 void Job::return_to_checkpoint(const ReturnToCheckpoint& order) {
-  // Nothing of the old job may be running when its files are cut back.
+  // Nothing of the old job may be running when its files are taken back.
   agents_.dismiss_others();
   agents_.own().clear();
   loop_.run_until([this] { return agents_.have_others_left(); });
@@ -237,7 +247,7 @@ void Job::deliberate() {
   };
   gather_events();
   while (!events_.empty()) {
-    const Event event = std::move(events_.front());
+    const Event event = checkpointer_.screen(std::move(events_.front()));
     events_.pop_front();
     perform(controller_.handle(event));
     gather_events();
@@ -295,6 +305,8 @@ void Job::wind_up() {
     output_.report(fmt::format("completed {} rounds of reattachment", controller_.completed_rounds()));
   }
   const auto is_over = [this] { return agents_.have_others_left() && output_.is_written(); };
+  loop_.run_until([&] { return agents_.have_others_left() || hurried_status_; });
+  output_.end_begun_lines();
   loop_.run_until([&] { return is_over() || hurried_status_; });
   Timer deadline(loop_, [] {});
   deadline.start(reader_time);

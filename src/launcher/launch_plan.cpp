@@ -91,16 +91,20 @@ std::pair<LaunchPlan, HostTable> plan_hosts(const Options& options, std::pair<Jo
 
 }  // namespace
 
-LaunchPlan plan_launch(const Options& options) {
-  fill_standard_streams();
-  auto own =
-      options.adoption ? inherit_sockets(*options.adoption) : open_own_sockets(control::claim_job_number());
+std::vector<PortableProgram> make_portable(const Options& options) {
   std::vector<PortableProgram> programs;
   programs.reserve(options.programs.size());
   for (const Program& program : options.programs) {
     programs.push_back(make_portable(program, options));
   }
-  auto [plan, table] = plan_hosts(options, std::move(own), std::move(programs));
+  return programs;
+}
+
+LaunchPlan plan_launch(const Options& options) {
+  fill_standard_streams();
+  auto own =
+      options.adoption ? inherit_sockets(*options.adoption) : open_own_sockets(control::claim_job_number());
+  auto [plan, table] = plan_hosts(options, std::move(own), make_portable(options));
   plan.job.seats = count_seats(options, table.count_slots());
   table.seat(plan.job.seats);
   if (options.input_rank >= plan.size()) {

@@ -25,6 +25,8 @@ struct LaunchPlan {
   const std::vector<PortableProgram>& programs() const { return recipes.plan().programs; }
 };
 
+std::vector<PortableProgram> make_portable(const Options& options);
+
 /// Fails, before anything runs, if a program or directory cannot be used on this host.
 LaunchPlan plan_launch(const Options& options);
 /// For a job that was saved, with its number and seats in `job`.

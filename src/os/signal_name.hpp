@@ -1,5 +1,6 @@
 #pragma once
 
+#include <csignal>
 #include <cstring>
 #include <string>
 
@@ -10,6 +11,12 @@ inline std::string signal_name(int signal) {
   const char* abbreviation = ::sigabbrev_np(signal);
   const std::string numbered = "signal " + std::to_string(signal);
   return abbreviation == nullptr ? numbered : numbered + " (SIG" + abbreviation + ")";
+}
+
+/// Whether a program brings this signal on itself.
+inline bool is_crash(int signal) {
+  return signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGILL || signal == SIGABRT ||
+         signal == SIGTRAP || signal == SIGSYS;
 }
 
 }  // namespace ductile::os

@@ -1,1 +1,1 @@
-ductile_layer(runtime USES image messaging store)
+ductile_layer(runtime USES undo messaging store)

@@ -7,10 +7,10 @@
 #include <array>
 #include <cstdlib>
 
-#include "base/error_of.hpp"
 #include "control/link_packets.hpp"
 #include "image/capture/capture.hpp"
 #include "os/system_error.hpp"
+#include "runtime/undo_hook.hpp"
 
 namespace ductile::runtime {
 namespace {
@@ -58,10 +58,11 @@ std::optional<News> capture_process(const control::Suspend& order, const os::Des
   image::Board board(board_file, link.socket().get());
   // A restored process has no board.
   const auto checkpoint = static_cast<int>(board.checkpoint());
+  UndoHook hook(link);
   // The old launcher's keeper kills whatever bears the old name.
   const image::CaptureOrder wanted{.path = order.image_path,
                                    .attached_descriptors = {link.socket().get(), board_file.get()},
-                                   .stale_value = std::getenv(control::agent_variable)};
+                                   .stale_value = std::getenv(control::agent_variable), .watcher = &hook};
   const bool is_restored = image::capture(wanted, board,
                                           {[&] { os::send_packet(link.socket(), parked.bytes); },
                                            [&] { os::send_packet(link.socket(), written.bytes); }, restored});
@@ -79,15 +80,15 @@ std::optional<News> capture_process(const control::Suspend& order, const os::Des
 
 std::optional<News> suspend(const control::Suspend& order, const os::Descriptor& board_file,
                             const AgentLink& link, EndpointSet& endpoints, EndpointSet::Loan& loan) {
-  std::optional<News> news;
-  const auto error = error_of([&] {
+  try {
     detach(endpoints, loan);
-    news = capture_process(order, board_file, link, endpoints.main().address().process);
-  });
-  if (error) {
-    link.send(control::Suspension{order.attempt, Stage::failed, error->what()});
+    return capture_process(order, board_file, link, endpoints.main().address().process);
+  } catch (const image::PassingObstacle& obstacle) {
+    link.send(control::Suspension{order.attempt, Stage::obstructed, obstacle.what()});
+  } catch (const Error& error) {
+    link.send(control::Suspension{order.attempt, Stage::failed, error.what()});
   }
-  return news;
+  return std::nullopt;
 }
 
 }  // namespace ductile::runtime

@@ -31,6 +31,7 @@ class Capture : Pinned {
   bool run(const CaptureReports& reports);
 
  private:
+  void park();
   void write(ParkedThread* threads);
 
   /// The image's entry. It runs on the restorer's stack, with the first thread's thread pointer.
@@ -45,6 +46,7 @@ class Capture : Pinned {
   std::span<const OpenFile> descriptors_;
   ParkedThread* threads_ = nullptr;
   std::optional<Handover> handover_;
+  bool is_watcher_suspended_ = false;
 };
 
 /// All that the image's entry has to go by.
@@ -62,7 +64,7 @@ Capture::Capture(const CaptureOrder& order, Board& board)
 
 bool Capture::run(const CaptureReports& reports) {
   anchor.capture = this;
-  bool is_well = workshop_.attempt([this] { park_other_threads(workshop_); });
+  bool is_well = workshop_.attempt([this] { park(); });
   if (is_well) {
     reports.parked();
   }
@@ -76,12 +78,30 @@ bool Capture::run(const CaptureReports& reports) {
       board_.wait_beyond(Board::Stage::writing);
     }
   }
+  if (is_watcher_suspended_) {
+    order_.watcher->resume();
+  }
   release_threads();
   anchor.capture = nullptr;
+  if (!is_well && workshop_.may_trouble_pass()) {
+    throw PassingObstacle(ErrorClass::other, workshop_.trouble());
+  }
   if (!is_well) {
     fail(ErrorClass::other, "{}", workshop_.trouble());
   }
   return handover_.has_value();
+}
+
+void Capture::park() {
+  FileWatcher* watcher = order_.watcher;
+  const ParkingRule anywhere = [](const ucontext_t& /*frame*/, int /*signal*/) { return true; };
+  park_other_threads(workshop_, watcher != nullptr ? watcher->parking_rule() : anywhere);
+  while (watcher != nullptr && watcher->suspend(workshop_)) {
+    release_threads();
+    ::usleep(1000);
+    park_other_threads(workshop_, watcher->parking_rule());
+  }
+  is_watcher_suspended_ = watcher != nullptr;
 }
 
 void Capture::write(ParkedThread* threads) {
@@ -119,6 +139,9 @@ void Capture::restore(const Handover& handover) {
   anchor.streams = identify_streams();
   if (order_.stale_value != nullptr) {
     *order_.stale_value = '\0';
+  }
+  if (order_.watcher != nullptr) {
+    order_.watcher->restore(handover.note.data());
   }
   process_.restore(workshop_);
   restore_descriptors(workshop_, descriptors_, handover);

@@ -5,14 +5,40 @@
 #include <string>
 #include <vector>
 
+#include "base/error.hpp"
 #include "base/function_ref.hpp"
 #include "image/board.hpp"
+#include "image/capture/parking.hpp"
 
 namespace ductile::image {
 
 /// Makes this process one that can be saved at any later moment. Call it once, before the program has begun
 /// a sleep or redirected its standard streams.
 void prepare_process();
+
+/// For whatever follows the process's changes to files. Its functions are called while the other threads are
+/// parked, so they must neither allocate nor throw.
+class FileWatcher {
+ public:
+  /// See ParkingRule.
+  virtual ParkingRule parking_rule() const = 0;
+  /// The threads have been parked. If it has had to rewrite code that they may be in, it returns true. They are
+  /// then let go for a moment, and it is called again.
+  virtual bool suspend(Workshop& workshop) = 0;
+  /// In a restored process, before it opens any file. `note` is Handover::note.
+  virtual void restore(const char* note) = 0;
+  /// The threads are about to go on.
+  virtual void resume() = 0;
+
+ protected:
+  ~FileWatcher() = default;
+};
+
+/// The cause of a failed capture that another try may not meet.
+class PassingObstacle : public Error {
+ public:
+  using Error::Error;
+};
 
 struct CaptureOrder {
   /// The image, which must not exist yet.
@@ -22,6 +48,7 @@ struct CaptureOrder {
   std::vector<std::uint64_t> attached_mappings;
   /// A variable's value that a restored process must never show in /proc. It returns empty.
   char* stale_value = nullptr;
+  FileWatcher* watcher = nullptr;
 };
 
 /// These are called while the other threads are parked, so they must neither allocate nor throw.

@@ -1,5 +1,6 @@
 #include "image/capture/parking.hpp"
 
+#include <linux/futex.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/rseq.h>
@@ -35,6 +36,7 @@ struct ParkingLot {
   std::atomic<std::uint32_t> count{0};
   ParkedThread* threads = nullptr;
   pid_t saver = 0;
+  ParkingRule may_park = nullptr;
   const FunctionRef<void(ParkedThread*)>* work = nullptr;
   std::atomic<std::uint32_t> unrevived{0};
   cpu::SignalAction libc_action;
@@ -61,9 +63,14 @@ ParkedThread describe_self(ucontext_t* frame) {
   return self;
 }
 
+/// A thread that counts as parked stays out of the C library, whose code may be rewritten meanwhile.
+void call_futex(const std::atomic<std::uint32_t>& word, std::uint64_t operation, std::uint32_t value) {
+  cpu::system_call(SYS_futex, {reinterpret_cast<std::uint64_t>(&word), operation, value});
+}
+
 void wait_while(const std::atomic<std::uint32_t>& word, std::uint32_t value) {
   while (word == value) {
-    os::futex_wait(word, value, ~0U, std::nullopt);
+    call_futex(word, FUTEX_WAIT, value);
   }
 }
 
@@ -85,9 +92,10 @@ void on_parking_signal(int signal, siginfo_t* information, void* frame) {
     return;
   }
   ParkedThread self = describe_self(static_cast<ucontext_t*>(frame));
+  const bool is_ready = self.id == lot.saver || lot.may_park(*self.frame, signal);
   lot.lock();
   const std::uint32_t turn = lot.turn;
-  const bool parks = turn % 2 == 1;
+  const bool parks = is_ready && turn % 2 == 1;
   self.is_saver = parks && self.id == lot.saver;
   if (parks) {
     self.next = std::exchange(lot.threads, &self);
@@ -97,7 +105,7 @@ void on_parking_signal(int signal, siginfo_t* information, void* frame) {
   if (self.is_saver) {
     (*lot.work)(lot.threads);
   } else if (parks) {
-    os::futex_wake(lot.count, ~0U);
+    call_futex(lot.count, FUTEX_WAKE, 1);
     wait_while(lot.turn, turn);
   }
   leave_lot(self);
@@ -163,12 +171,12 @@ void give_up_on_straggler(Workshop& workshop) {
     }
     lot.unlock();
     if (parked == nullptr && thread != lot.saver) {
-      workshop.give_up(
+      workshop.give_up_for_now(
           "its thread {} ('{}') does not stop: it is stuck in the kernel, or has blocked signal {}", thread,
           Words(workshop.read_file(ShortPath("/proc/self/task/{}/comm", thread))).word(), parking_signal);
     }
   }
-  workshop.give_up("it starts threads faster than they can be stopped");
+  workshop.give_up_for_now("it starts threads faster than they can be stopped");
 }
 
 /// The thread's record and signal frame are above this.
@@ -219,11 +227,12 @@ int revive(void* record) {
 
 }  // namespace
 
-void park_other_threads(Workshop& workshop) {
+void park_other_threads(Workshop& workshop, ParkingRule may_park) {
   pid_t* cached_id = nullptr;
   workshop.check(::prctl(PR_GET_TID_ADDRESS, &cached_id), "save threads without CONFIG_CHECKPOINT_RESTORE");
-  install_parking_handler();
+  lot.may_park = may_park;
   lot.saver = ::gettid();
+  install_parking_handler();
   for (os::Nanoseconds patience = first_patience; !try_to_park(workshop, os::now() + patience);
        patience *= 2) {
     if (2 * patience > last_patience) {

@@ -36,8 +36,12 @@ struct ParkedThread {
   SavedThreadClocks clocks;
 };
 
+/// Says in the handler of `signal` whether the thread may be parked where it is. If not, it is asked again when it
+/// sends itself that signal, or after a while.
+using ParkingRule = bool (*)(const ucontext_t& frame, int signal);
+
 /// Parks all threads but the caller, or gives up. Either way, release_threads must follow.
-void park_other_threads(Workshop& workshop);
+void park_other_threads(Workshop& workshop, ParkingRule may_park);
 void release_threads();
 
 /// Parks the caller too, and has it run `work` meanwhile with the list of all threads. It returns when that

@@ -26,11 +26,11 @@ void refuse_children(Workshop& workshop, const ParkedThread* threads) {
   for (; threads != nullptr; threads = threads->next) {
     if (const auto child =
             Words(workshop.read_file(ShortPath("/proc/self/task/{}/children", threads->id))).number()) {
-      workshop.give_up("it has a child process, '{}' with pid {}",
+      workshop.give_up_for_now("it has a child process, '{}' with pid {}",
                        Words(workshop.read_file(ShortPath("/proc/{}/comm", child))).word(), child);
     }
   }
-  workshop.give_up("it has a child process");
+  workshop.give_up_for_now("it has a child process");
 }
 
 std::uint64_t read_signal_set(Workshop& workshop, const char* path, std::string_view label) {

@@ -47,6 +47,7 @@ std::string_view Workshop::keep(std::string_view text) {
 
 bool Workshop::attempt(FunctionRef<void()> work) {
   trouble_[0] = '\0';
+  may_trouble_pass_ = false;
   descriptor_count_ = 0;
   if (setjmp(escape_) == 0) {
     work();

@@ -61,6 +61,14 @@ class Workshop : Pinned {
     give_up_with(format, fmt::make_format_args(arguments...));
   }
 
+  /// The same, for an obstacle that may have passed by another try.
+  template <class... Arguments>
+  [[noreturn]] void give_up_for_now(fmt::format_string<Arguments...> format, Arguments... arguments) {
+    may_trouble_pass_ = true;
+    give_up_with(format, fmt::make_format_args(arguments...));
+  }
+  bool may_trouble_pass() const { return may_trouble_pass_; }
+
   /// Gives up with "cannot <action> <subject>: <what errno says>" if a system call has failed.
   long check(long result, std::string_view action, std::string_view subject = {});
 
@@ -85,6 +93,7 @@ class Workshop : Pinned {
   Arena passing_;
   std::jmp_buf escape_{};
   std::array<char, 1024> trouble_{};
+  bool may_trouble_pass_ = false;
   std::array<int, 8> descriptors_{};
   std::size_t descriptor_count_ = 0;
 };

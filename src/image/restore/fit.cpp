@@ -1,25 +1,10 @@
 #include "image/restore/fit.hpp"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "base/error.hpp"
 #include "image/capture/mappings.hpp"
 #include "image/x86_64.hpp"
-#include "os/system_error.hpp"
 
 namespace ductile::image {
-namespace {
-
-std::uint64_t present_size(const char* path, bool is_written) {
-  struct stat status {};
-  if (::stat(path, &status) != 0 || (is_written && ::access(path, W_OK) != 0)) {
-    os::fail_with_errno(fmt::format("use '{}', which the program had open", path));
-  }
-  return status.st_size;
-}
-
-}  // namespace
 
 Machine describe_this_machine() {
   Workshop workshop;
@@ -42,30 +27,10 @@ void check_machine(const Machine& saved, const Machine& here) {
   }
 }
 
-void check_fit(std::span<const ImageFile> images) {
-  const Machine here = describe_this_machine();
-  for (const ImageFile& image : images) {
-    if (image.header().entry != 0) {
-      check_machine(image.header().machine, here);
-    }
-    for (const File& file : image.files()) {
-      const std::uint64_t size = present_size(image.text(file.path), file.access != Access::read);
-      if (file.access != Access::read && size < file.size) {
-        fail(ErrorClass::other, "'{}', which the program was writing, had {} bytes and now has only {}",
-             image.text(file.path), file.size, size);
-      }
-    }
-  }
-}
-
-void cut_files_back(std::span<const ImageFile> images) {
-  for (const ImageFile& image : images) {
-    for (const File& file : image.files()) {
-      const char* path = image.text(file.path);
-      if (file.access != Access::read && present_size(path, true) > file.size) {
-        os::check(::truncate(path, static_cast<off_t>(file.size)), fmt::format("cut '{}' back", path));
-      }
-    }
+void check_fit(const ImageFile& image) {
+  static const Machine here = describe_this_machine();
+  if (image.header().entry != 0) {
+    check_machine(image.header().machine, here);
   }
 }
 

@@ -100,6 +100,14 @@ ImageFile::ImageFile(std::string path) : path_(std::move(path)) {
   }
 }
 
+void ImageFile::relocate_files(FunctionRef<std::string(const std::string&)> relocate) {
+  for (File& file : files_) {
+    const std::string path = relocate(text(file.path));
+    file.path = Text{narrow<std::uint32_t>(text_.size())};
+    text_.insert(text_.end(), path.c_str(), path.c_str() + path.size() + 1);
+  }
+}
+
 void ImageFile::reject(std::string_view flaw) const {
   fail(ErrorClass::other, "'{}' is damaged: {}", path_, flaw);
 }

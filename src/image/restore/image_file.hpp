@@ -25,6 +25,9 @@ class ImageFile {
   const std::vector<Block>& blocks() const { return blocks_; }
   const char* text(Text start) const { return &text_[static_cast<std::uint32_t>(start)]; }
 
+  /// Gives each of its files the path that the function makes of the present one.
+  void relocate_files(FunctionRef<std::string(const std::string&)> relocate);
+
   /// Where in the file the pages of a block are.
   std::uint64_t offset_of(std::size_t block) const { return offsets_[block]; }
 

@@ -17,6 +17,10 @@ Bytes store_capacity() {
   return usable_memory() / 4 * 3;
 }
 
+os::Descriptor claim_recorder_name(const std::string& agent_socket) {
+  return os::claim_local_name(agent_socket + undo::recorder_suffix, os::SocketKind::packets);
+}
+
 bool is_stopped(pid_t pid) {
   const auto entry = look_up_process(pid);
   return entry && (entry->state == 'T' || entry->state == 't');
@@ -26,16 +30,18 @@ bool is_stopped(pid_t pid) {
 
 Agent::Agent(const Surroundings& surroundings, Recipes& recipes, AgentSockets sockets, RankPipes& pipes,
              Handlers handlers)
-    : loop_(surroundings.loop),
+    : surroundings_(surroundings),
+      loop_(surroundings.loop),
       recipes_(recipes),
       pipes_(pipes),
       handlers_(std::move(handlers)),
       socket_name_(sockets.name),
+      recorder_claim_(claim_recorder_name(socket_name_)),
       links_(
           loop_, std::move(sockets.listener), [this](control::Event event) { on_event(std::move(event)); },
           [this](ProcessId process, control::Generation generation) { on_attached(process, generation); }),
       processes_(surroundings, links_, pipes,
-                 {recipes.plan().input_rank, handlers_.open_input, sockets.adopted},
+                 {recipes.plan().input_rank, [this](bool is_restored) { return open_input(is_restored); }, sockets.adopted},
                  [this](control::Event event) { on_event(std::move(event)); }),
       neighbours_(loop_, recipes.plan().job, std::move(sockets.number_claim),
                   {handlers_.emit,
@@ -81,11 +87,16 @@ void Agent::carry_out(const Order& order) {
         });
       },
       [&](const BindRanks& ranks) { prepare([&] { bind(ranks.processes); }); },
-      [&](const SuspendRanks& step) { images_.suspend(step); },
-      [&](const WriteImages& step) { handlers_.report(images_.write(step)); },
+      [&](const SuspendRanks& step) { suspend(step); },
+      [&](const WriteImages& step) { write_images(step); },
       [&](const ReleaseRanks& step) { images_.release(step); },
       [&](const BeginRevival& step) { revive(step); },
       [&](const FinishRevival&) { images_.finish_revival(); },
+      [&](const CheckReturn& step) { handlers_.report(images_.check_return(step)); },
+      [&](const TakeFilesBack&) { handlers_.report(images_.take_files_back()); },
+      [&](const undo::Recording& recording) { record_files(recording); },
+      [&](const undo::Turn& turn) { recorder_->carry_out(turn); },
+      [&](const InputBytes& bytes) { input_pipe_ ? input_pipe_->take(bytes) : void(); },
       [&](const AskStatuses&) {
         links_.ask_status([this] { status_deadline_.start(0); });
         status_deadline_.start(links_.all_have_answered() ? 0 : answer_time);
@@ -138,18 +149,102 @@ void Agent::revive(const BeginRevival& order) {
   });
 }
 
+void Agent::suspend(const SuspendRanks& order) {
+  const auto refuse = [&](control::Incarnation who, control::Suspension::Stage stage, std::string reason) {
+    handlers_.emit(control::Said{who, control::Suspension{order.attempt, stage, std::move(reason)}});
+  };
+  const std::vector<control::Incarnation> ranks = links_.connected();
+  for (const control::Incarnation who : ranks) {
+    if (const std::optional<std::string> wrapper = processes_.find_wrapper(who.process)) {
+      return refuse(who, control::Suspension::Stage::failed,
+                    fmt::format("its program runs within a script or another program, {}, which a restart would "
+                                "leave out; have that start the program with `exec`",
+                                *wrapper));
+    }
+  }
+  images_.suspend(order);
+}
+
+void Agent::write_images(const WriteImages& order) {
+  // The ranks are parked, so none can print, read or leave a process behind any more.
+  const std::vector<control::Incarnation> ranks = links_.connected();
+  if (const auto orphan = ranks.empty() ? std::nullopt : processes_.find_orphan()) {
+    return handlers_.emit(control::Said{
+        ranks.front(), control::Suspension{order.attempt, control::Suspension::Stage::obstructed,
+                                           "it or another rank there has left a process in the background, " + *orphan}});
+  }
+  for (const control::Incarnation who : ranks) {
+    pipes_.drain(who.process);
+  }
+  if (input_pipe_) {
+    input_pipe_->report();
+  }
+  handlers_.report(images_.write(order));
+}
+
+void Agent::start_recorder(bool needs_lease) {
+  if (!recorder_claim_) {
+    fail(ErrorClass::other, "the socket name '{}{}' is taken", socket_name_, undo::recorder_suffix);
+  }
+  recorder_.emplace(surroundings_, std::move(recorder_claim_), needs_lease, handlers_.report);
+}
+
+std::function<void(os::Nanoseconds)> Agent::demand_lease() {
+  start_recorder(true);
+  return recorder_->lease_renewer();
+}
+
+void Agent::record_files(const undo::Recording& order) {
+  const auto error = recorder_ ? std::nullopt : error_of([this] { start_recorder(false); });
+  if (!error) {
+    recorder_->carry_out(order);
+  } else if (!order.relocation.old_roots.empty()) {
+    // The ranks would go on in the directory that they have been copied from.
+    prepare([&] { throw Error(*error); });
+  } else {
+    handlers_.report(undo::LogFailure{order.segment, error->what()});
+  }
+}
+
+int Agent::open_input(bool is_restored) {
+  if (!input_file_ && !input_pipe_) {
+    input_file_ = handlers_.open_input();
+  }
+  if (input_file_) {
+    return input_file_.get();
+  }
+  // A rank that comes back to this host has read on elsewhere.
+  if (!input_pipe_ || is_restored) {
+    const ProcessId reader{number(first_process_of(recipes_.plan().job)) + *recipes_.plan().input_rank};
+    const Callback starved = [this] {
+      handlers_.emit(control::Broken{
+          .reason = "the job waits for more standard input, which it had not yet been given at its checkpoint; "
+                    "give the restart the same input again, from its start"});
+    };
+    input_pipe_.emplace(loop_, ++input_pipes_,
+                        InputPipe::Handlers{handlers_.report,
+                                            [this, reader] { return links_.connected_pid(reader).value_or(0); }, starved});
+    input_pipe_->report();
+  }
+  return input_pipe_->read_end().get();
+}
+
 void Agent::start(const control::Start& order) {
   const ProcessId process = order.who.process;
   try {
     if (!obstacle_) {
-      processes_.start(order.who, [&] {
-        std::optional<Recipe> recipe = images_.recipe_for(process);
-        if (!recipe) {
-          images_.forget(process);
-          return recipes_.resolve(order, socket_name_);
+      std::optional<Recipe> recipe = images_.recipe_for(process);
+      processes_.start(order.who, recipe.has_value(), [&] {
+        if (recipe) {
+          recipe->processors = recipes_.processors_of(process);
+          return ResolvedProgram{*recipe};
         }
-        recipe->processors = recipes_.processors_of(process);
-        return ResolvedProgram{*recipe};
+        images_.forget(process);
+        ResolvedProgram program = recipes_.resolve(order, socket_name_);
+        if (recorder_) {
+          program.environment[undo::recorder_variable] = socket_name_ + undo::recorder_suffix;
+        }
+        return program;
       });
       invitations_.note_started(process);
     }
@@ -302,6 +397,12 @@ void Agent::clear() {
   images_.release({});
   images_.finish_revival();
   processes_.clear();
+  if (recorder_ || !recorder_claim_) {
+    recorder_.reset();
+    recorder_claim_ = claim_recorder_name(socket_name_);
+  }
+  input_file_ = {};
+  input_pipe_.reset();
   links_.hang_up_on_all();
   files_ = {};
   invitations_.clear();
@@ -319,6 +420,10 @@ void Agent::wind_up(const Callback& pass_on) {
     return (processes_.count() == 0 && !pipes_.are_any_open()) || !deadline.running();
   });
   processes_.sweep();
+  recorder_.reset();
+  if (input_pipe_) {
+    input_pipe_->report();
+  }
   pipes_.close_all();
 }
 

@@ -6,11 +6,13 @@
 
 #include "launcher/agent/agent_sockets.hpp"
 #include "launcher/agent/host_images.hpp"
+#include "launcher/agent/host_recorder.hpp"
 #include "launcher/agent/invitations.hpp"
 #include "launcher/agent/mesh.hpp"
 #include "launcher/agent/neighbours.hpp"
 #include "launcher/agent/rank_processes.hpp"
 #include "launcher/agent/store_transfers.hpp"
+#include "launcher/input/input_pipe.hpp"
 
 namespace ductile::launcher {
 
@@ -22,7 +24,7 @@ class Agent : Pinned {
   struct Handlers {
     EventHandler emit;
     std::function<void(AgentReport)> report;
-    /// Gives the job's standard input. It is called at most once.
+    /// Gives the job's standard input, or nothing if mpiexec has to pass it on. It is called once until `clear`.
     std::function<os::Descriptor()> open_input;
   };
 
@@ -39,6 +41,9 @@ class Agent : Pinned {
   }
   /// That at which other hosts reach this one. Only the first counts.
   void set_address(const std::string& address);
+
+  /// From now on no file changes here without a lease. The result renews that, on any thread.
+  std::function<void(os::Nanoseconds)> demand_lease();
 
   void collect_ended() { processes_.collect_ended(); }
   /// Whether `look_into_news` has anything to do. It is for outside the event loop's callbacks.
@@ -60,6 +65,11 @@ class Agent : Pinned {
   void tell_all(const control::TellAll& order);
   void bind(const ProcessSet& processes);
   void revive(const BeginRevival& order);
+  void suspend(const SuspendRanks& order);
+  void write_images(const WriteImages& order);
+  void record_files(const undo::Recording& order);
+  void start_recorder(bool needs_lease);
+  int open_input(bool is_restored);
   void forget_host(HostId host);
   void report_statuses();
   /// What goes wrong keeps the batch's processes from starting.
@@ -75,11 +85,19 @@ class Agent : Pinned {
   void send(HostId host, const PeerMessage& message);
   std::string name_with_host(const std::string& text) const;
 
+  Surroundings surroundings_;
   EventLoop& loop_;
   Recipes& recipes_;
   RankPipes& pipes_;
   Handlers handlers_;
   std::string socket_name_;
+  /// Holds the recorder's name from the start, since another user could guess it from the agent's.
+  os::Descriptor recorder_claim_;
+  std::optional<HostRecorder> recorder_;
+  /// The job's standard input is one of the two, once its reader has started here.
+  os::Descriptor input_file_;
+  std::optional<InputPipe> input_pipe_;
+  std::uint32_t input_pipes_ = 0;
   SharedFiles files_;
   RankLinks links_;
   RankProcesses processes_;

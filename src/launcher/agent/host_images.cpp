@@ -1,5 +1,7 @@
 #include "launcher/agent/host_images.hpp"
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -11,12 +13,26 @@
 #include "image/restore/fit.hpp"
 #include "image/restore/planner.hpp"
 #include "launcher/process/own_process.hpp"
+#include "os/this_process.hpp"
 
 namespace ductile::launcher {
 namespace {
 
 bool is_to_run(const SavedImage& saved, const control::Revive& revive) {
   return saved.process && revive.processes.contains(*saved.process);
+}
+
+/// A rank syncs the files that it has open. Those that it has closed must outlast a crash of the host too.
+void sync_working_directories(const RankLinks& links) {
+  std::set<dev_t> synced;
+  for (const control::Incarnation who : links.connected()) {
+    const std::string path = fmt::format("/proc/{}/cwd", *links.connected_pid(who.process));
+    const os::Descriptor directory(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    if (struct stat status{}; ::fstat(directory.get(), &status) == 0 && synced.insert(status.st_dev).second) {
+      // An error may be about anyone's file.
+      ::syncfs(directory.get());
+    }
+  }
 }
 
 }  // namespace
@@ -51,6 +67,7 @@ HostSaved HostImages::write(const WriteImages& order) {
     if (!files.empty()) {
       image::save_memory_files(folder_ + '/' + SavedImage{.host = host_}.file_name(), files, *board_);
     }
+    sync_working_directories(links_);
   });
   saved.failure = error ? std::optional<std::string>(error->what()) : std::nullopt;
   return saved;
@@ -66,21 +83,45 @@ void HostImages::release(const ReleaseRanks& order) {
   }
 }
 
+ReturnStep HostImages::check_return(const CheckReturn& order) {
+  ReturnStep step{os::host_name()};
+  const auto error = error_of([&] {
+    playback_.reset();
+    for (const SavedImage& saved : order.images) {
+      image::check_fit(saved.open(order.folder));
+    }
+    if (step.host_name != order.launcher_host || order.files.scope.has_shared_files) {
+      undo::PlaybackOrder files = order.files;
+      files.aside += files.scope.has_shared_files ? "" : "/on-" + step.host_name;
+      step.has_work = playback_.emplace(std::move(files)).has_work();
+      step.warnings = playback_->warnings();
+      step.other_hosts = playback_->history().other_hosts;
+    }
+  });
+  step.failure = error ? std::optional<std::string>(error->what()) : std::nullopt;
+  return step;
+}
+
+ReturnStep HostImages::take_files_back() {
+  ReturnStep step{os::host_name()};
+  if (std::optional<undo::Playback> playback = std::exchange(playback_, std::nullopt)) {
+    const auto error = error_of([&] { step.set_aside = playback->carry_out(); });
+    step.failure = error ? std::optional<std::string>(error->what()) : std::nullopt;
+    step.warnings = playback->warnings();
+  }
+  return step;
+}
+
 void HostImages::begin_revival(const BeginRevival& order, const std::string& agent_socket) {
-  std::vector<image::ImageFile> own;
   std::set<HostId> origins;
   for (const SavedImage& saved : order.images) {
     origins.insert(saved.host);
-    if (is_to_run(saved, order.revive)) {
-      own.push_back(saved.open(order.folder));
+    if (order.revive.is_move && is_to_run(saved, order.revive)) {
+      image::check_fit(saved.open(order.folder));
     }
   }
-  image::check_fit(own);
   for (const HostId origin : origins) {
     revive_from(origin, order, agent_socket);
-  }
-  if (!order.revive.is_move) {
-    image::cut_files_back(own);
   }
 }
 
@@ -97,7 +138,7 @@ void HostImages::revive_from(HostId origin, const BeginRevival& order, const std
       continue;
     }
     listed.push_back(&saved);
-    const std::vector<image::Object>& objects = images.emplace_back(saved.open(order.folder)).objects();
+    const std::vector<image::Object>& objects = images.emplace_back(saved.open(order.folder, order.relocation)).objects();
     if (is_to_run(saved, order.revive)) {
       wanted.insert(wanted.end(), objects.begin(), objects.end());
     }

@@ -21,7 +21,9 @@ class HostImages : Pinned {
   HostSaved write(const WriteImages& order);
   void release(const ReleaseRanks& order);
 
-  /// This is where a restart begins to change things: it cuts the processes' files back.
+  ReturnStep check_return(const CheckReturn& order);
+  ReturnStep take_files_back();
+
   void begin_revival(const BeginRevival& order, const std::string& agent_socket);
   /// How to start the process from its image, if it is to come from one.
   std::optional<Recipe> recipe_for(ProcessId process) const;
@@ -39,6 +41,8 @@ class HostImages : Pinned {
 
   std::string folder_;
   std::optional<image::Board> board_;
+
+  std::optional<undo::Playback> playback_;
 
   /// Restorers open these through /proc.
   std::vector<image::Objects> objects_;

@@ -5,7 +5,10 @@
 
 #include "control/job_messages.hpp"
 #include "launcher/checkpoint/manifest.hpp"
+#include "launcher/input/messages.hpp"
 #include "launcher/network/tcp.hpp"
+#include "undo/playback/playback.hpp"
+#include "undo/record/recording.hpp"
 
 // What mpiexec tells an agent, what the agent reports beside the controller's events, and what agents say to
 // each other. All of them are of one release.
@@ -44,6 +47,20 @@ struct ReleaseRanks {
   void fields(auto& visit) { visit(is_committed); }
 };
 
+/// Asks whether these processes could be restored on the host, and its own files be taken back. Like
+/// TakeFilesBack, which then does the latter, it gets one ReturnStep.
+struct CheckReturn {
+  std::string folder;
+  std::vector<SavedImage> images;
+  undo::PlaybackOrder files;
+  /// That host's files are mpiexec's to take back.
+  std::string launcher_host;
+
+  void fields(auto& visit) { visit(folder, images, files, launcher_host); }
+};
+
+struct TakeFilesBack {};
+
 /// Until FinishRevival, processes start from their images.
 struct BeginRevival {
   control::Revive revive;
@@ -51,8 +68,9 @@ struct BeginRevival {
   /// All that were written on the hosts that these come from, since each holds parts of the others'
   /// libraries.
   std::vector<SavedImage> images;
+  undo::Relocation relocation;
 
-  void fields(auto& visit) { visit(revive, folder, images); }
+  void fields(auto& visit) { visit(revive, folder, images, relocation); }
 };
 
 struct FinishRevival {};
@@ -77,7 +95,7 @@ struct HostGone {
 using Order =
     std::variant<control::Start, control::Discard, control::Tell, control::TellAll, control::SignalAll,
                  control::Retire, control::Scrap, control::Copy, BindRanks, SuspendRanks, WriteImages,
-                 ReleaseRanks, BeginRevival, FinishRevival, AskStatuses, Directory, HostGone>;
+                 ReleaseRanks, BeginRevival, FinishRevival, AskStatuses, Directory, HostGone, CheckReturn, TakeFilesBack, undo::Recording, undo::Turn, InputBytes>;
 
 // Reports.
 
@@ -88,6 +106,20 @@ struct HostSaved {
   std::map<ProcessId, os::Nanoseconds> times;
 
   void fields(auto& visit) { visit(attempt, failure, times); }
+};
+
+struct ReturnStep {
+  std::string host_name;
+  std::optional<std::string> failure;
+  /// Those of the check come again with the second step.
+  std::vector<std::string> warnings;
+  /// Whether any file has to change, and which have been set aside.
+  bool has_work = false;
+  std::vector<std::string> set_aside;
+  /// As History::other_hosts.
+  std::set<std::string> other_hosts;
+
+  void fields(auto& visit) { visit(host_name, failure, warnings, has_work, set_aside, other_hosts); }
 };
 
 struct RankStatus {
@@ -120,7 +152,7 @@ struct Unreachable {
   void fields(auto& visit) { visit(host, reason); }
 };
 
-using AgentReport = std::variant<control::Report, HostSaved, RankStatuses, WhereIs, Unreachable>;
+using AgentReport = std::variant<control::Report, HostSaved, RankStatuses, WhereIs, Unreachable, ReturnStep, undo::AskTurn, undo::LogFailure, InputTaken>;
 
 // Between agents.
 

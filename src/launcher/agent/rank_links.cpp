@@ -53,8 +53,8 @@ RankLinks::RankLinks(EventLoop& loop, os::Descriptor listener, EventHandler emit
       listener_(std::move(listener)),
       listener_watch_(loop, listener_.get(), [this] { accept(); }) {}
 
-void RankLinks::expect(Incarnation who) {
-  slots_[who.process] = Slot{who};
+void RankLinks::expect(Incarnation who, bool is_restored) {
+  slots_[who.process] = Slot{who, is_restored};
 }
 
 void RankLinks::dismiss(Incarnation who) {
@@ -202,14 +202,15 @@ bool RankLinks::greet(Position link, const Hello& hello) {
     link->channel->send(encode(answer));
     return false;
   };
-  if (hello.version != link_version) {
+  const Incarnation who{hello.process, hello.started_in};
+  const auto slot = slots_.find(who.process);
+  const bool is_restored = slot != slots_.end() && slot->second.is_restored;
+  if (hello.version > link_version || hello.version < (is_restored ? oldest_link_version : link_version)) {
     return turn_away(
         Refused{fmt::format("the program's Ductile library speaks version {} of the launcher's protocol, but "
                             "mpiexec speaks version {}; use the mpiexec that came with the library",
                             hello.version, link_version)});
   }
-  const Incarnation who{hello.process, hello.started_in};
-  const auto slot = slots_.find(who.process);
   if (slot == slots_.end() || slot->second.who != who) {
     return turn_away(
         Refused{fmt::format("the process that was started as rank {} in epoch {} is not in the job",

@@ -24,7 +24,8 @@ class RankLinks : Pinned {
   RankLinks(EventLoop& loop, os::Descriptor listener, EventHandler emit, AttachmentHandler attached);
 
   /// From now on this incarnation may connect, and no other of its process.
-  void expect(control::Incarnation who);
+  /// Only one that is restored may be of an earlier release.
+  void expect(control::Incarnation who, bool is_restored);
   /// Handles all that the process has said, closes its connection, and accepts no other.
   void dismiss(control::Incarnation who);
 
@@ -67,6 +68,7 @@ class RankLinks : Pinned {
 
   struct Slot {
     control::Incarnation who;
+    bool is_restored = false;
     std::optional<Position> link;
     std::optional<pid_t> latest_pid;
     bool is_watched = false;

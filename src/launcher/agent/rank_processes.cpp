@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "launcher/input/input_reader.hpp"
 #include "launcher/process/process_table.hpp"
-#include "launcher/process/standard_input.hpp"
 
 namespace ductile::launcher {
 namespace {
@@ -29,23 +29,21 @@ RankProcesses::RankProcesses(const Surroundings& surroundings, RankLinks& links,
       emit_(std::move(emit)),
       empty_input_(open_empty_input()) {}
 
-void RankProcesses::start(control::Incarnation who, FunctionRef<ResolvedProgram()> resolve) {
+void RankProcesses::start(control::Incarnation who, bool is_restored, FunctionRef<ResolvedProgram()> resolve) {
   if (settings_.adopted != who.process) {
     const ResolvedProgram program = resolve();
     const bool reads_input = settings_.input_rank == ordinal_of(who.process);
-    if (reads_input && !shared_input_) {
-      shared_input_ = settings_.open_input();
-    }
+    const int input = reads_input ? settings_.open_input(is_restored) : empty_input_.get();
     const os::Descriptor output = pipes_.open(who.process, Stream::output);
     const os::Descriptor error = pipes_.open(who.process, Stream::error);
     const pid_t pid = spawn(program.recipe, program.environment,
-                            {(reads_input ? shared_input_ : empty_input_).get(), output.get(), error.get()},
+                            {input, output.get(), error.get()},
                             surroundings_.inheritance);
     running_[pid] = who;
     pids_[who.process] = pid;
     surroundings_.keeper.note_group(who.process, pid);
   }
-  links_.expect(who);
+  links_.expect(who, is_restored);
 }
 
 void RankProcesses::discard(control::Incarnation who) {
@@ -113,6 +111,21 @@ std::map<ProcessId, pid_t> RankProcesses::list_pids() const {
     pids[who.process] = *links_.connected_pid(who.process);
   }
   return pids;
+}
+
+std::optional<std::string> RankProcesses::find_wrapper(ProcessId process) const {
+  const auto started = pids_.find(process);
+  const bool is_wrapped = started != pids_.end() && links_.connected_pid(process) != started->second;
+  return is_wrapped ? std::optional(name_of_process(started->second)) : std::nullopt;
+}
+
+std::optional<std::string> RankProcesses::find_orphan() const {
+  for (const pid_t child : surroundings_.keeper.list_job_children()) {
+    if (const auto entry = look_up_process(child); entry && entry->state != 'Z' && !running_.contains(child)) {
+      return name_of_process(child);
+    }
+  }
+  return std::nullopt;
 }
 
 void RankProcesses::signal_family(ProcessId process, pid_t leader, int signal) {

@@ -16,7 +16,8 @@ class RankProcesses : Pinned {
  public:
   struct Settings {
     std::optional<std::uint32_t> input_rank;
-    std::function<os::Descriptor()> open_input;
+    /// Gives a descriptor that stays open, each time that this rank starts. It is told if that is from an image.
+    std::function<int(bool)> open_input;
     std::optional<ProcessId> adopted;
   };
 
@@ -25,7 +26,7 @@ class RankProcesses : Pinned {
                 EventHandler emit);
 
   /// It fails if the process cannot be started.
-  void start(control::Incarnation who, FunctionRef<ResolvedProgram()> resolve);
+  void start(control::Incarnation who, bool is_restored, FunctionRef<ResolvedProgram()> resolve);
   void discard(control::Incarnation who);
   void signal_all(int signal);
   /// Kills all processes and their children, and waits for their end. After `sweep` nothing more may start.
@@ -38,6 +39,11 @@ class RankProcesses : Pinned {
   void look_into_disconnections();
   void note_disconnection(control::Incarnation who) { disconnected_.push_back(who); }
   bool has_disconnections() const { return !disconnected_.empty(); }
+
+  /// The name of what was started for the process, if the MPI program is only a descendant of that.
+  std::optional<std::string> find_wrapper(ProcessId process) const;
+  /// The name of a process that a rank has left running in the background, if there is one.
+  std::optional<std::string> find_orphan() const;
 
   std::size_t count() const { return running_.size(); }
   /// For each process that runs, the pid of its MPI program, or else of what was started.
@@ -53,7 +59,6 @@ class RankProcesses : Pinned {
   RankPipes& pipes_;
   Settings settings_;
   EventHandler emit_;
-  os::Descriptor shared_input_;
   os::Descriptor empty_input_;
   /// The processes that have been neither collected nor discarded.
   std::map<pid_t, control::Incarnation> running_;

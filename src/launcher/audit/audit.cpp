@@ -3,6 +3,8 @@
 // LD_PRELOAD it loads nothing that the program does not ask for. It has no hook for symbols, so calls cost
 // nothing extra.
 //
+// It also installs the hook of the undo log, in every program that a job starts while it keeps one.
+//
 // It must not use the C library: the loader would map a second copy into every process.
 
 #include <elf.h>
@@ -15,41 +17,15 @@
 #include <initializer_list>
 
 #include "launcher/audit/module_name.hpp"
+#include "undo/hook/hook.hpp"
+#include "undo/hook/kernel.hpp"
 
 namespace ductile::launcher {
 namespace {
 
-template <class Second = long>
-long system_call(long call, long first, Second second = 0, long third = 0, long fourth = 0) {
-#if defined(__x86_64__)
-  register long in_r10 asm("r10") = fourth;
-  asm volatile("syscall"
-               : "+a"(call)
-               : "D"(first), "S"(second), "d"(third), "r"(in_r10)
-               : "rcx", "r11", "memory");
-  return call;
-#elif defined(__aarch64__)
-  register long in_x8 asm("x8") = call;
-  register long in_x0 asm("x0") = first;
-  register Second in_x1 asm("x1") = second;
-  register long in_x2 asm("x2") = third;
-  register long in_x3 asm("x3") = fourth;
-  asm volatile("svc 0" : "+r"(in_x0) : "r"(in_x8), "r"(in_x1), "r"(in_x2), "r"(in_x3) : "memory");
-  return in_x0;
-#else
-#error "the audit module needs this processor's way to make a system call"
-#endif
-}
-
-/// What follows `prefix` in `text`, or null if it does not start so.
-const char* after(const char* text, const char* prefix) {
-  for (; *prefix != '\0'; ++text, ++prefix) {
-    if (*text != *prefix) {
-      return nullptr;
-    }
-  }
-  return text;
-}
+using undo::hook::after;
+using undo::hook::append;
+using undo::hook::system_call;
 
 const char* base_name(const char* path) {
   const char* name = path;
@@ -83,15 +59,6 @@ bool is_foreign(const char* soname) {
 
 using Path = std::array<char, PATH_MAX + NAME_MAX>;
 using Name = std::array<char, NAME_MAX>;
-
-/// Returns where the text now ends. What does not fit is cut off.
-std::size_t append(Path& path, std::size_t length, const char* text) {
-  for (; *text != '\0' && length + 1 < path.size(); ++text) {
-    path[length++] = *text;
-  }
-  path[length] = '\0';
-  return length;
-}
 
 class ElfFile {
  public:
@@ -171,7 +138,10 @@ struct {
   std::size_t directory_length;
 } answer;
 
+char** first_environment;
+
 [[gnu::constructor]] void find_own_directory(int /*count*/, char** /*arguments*/, char** environment) {
+  first_environment = environment;
   for (; *environment != nullptr; ++environment) {
     std::size_t length = 0;
     for (const char* at = after(*environment, "LD_AUDIT="); at != nullptr && *at != '\0'; ++at) {
@@ -217,4 +187,13 @@ extern "C" [[gnu::visibility("default")]] unsigned la_version(unsigned version) 
 extern "C" [[gnu::visibility("default")]] char* la_objsearch(const char* name, uintptr_t* /*cookie*/,
                                                              unsigned /*flag*/) {
   return const_cast<char*>(ductile::launcher::steer(name));
+}
+
+/// No code of an object has run when the loader tells of it.
+extern "C" [[gnu::visibility("default")]] unsigned la_objopen(link_map* object, Lmid_t space, uintptr_t* /*cookie*/) {
+  using namespace ductile;
+  if (space == LM_ID_BASE && undo::hook::are_equal(launcher::base_name(object->l_name), "libc.so.6")) {
+    undo::hook::install_at_start(*object, launcher::first_environment);
+  }
+  return 0;
 }

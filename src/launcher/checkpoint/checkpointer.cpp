@@ -3,19 +3,37 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <chrono>
+#include <cstring>
 
 #include "base/error_of.hpp"
 #include "base/version.hpp"
 #include "base/wire.hpp"
 #include "launcher/checkpoint/bundles.hpp"
+#include "launcher/checkpoint/moves.hpp"
+#include "launcher/checkpoint/playback_orders.hpp"
+#include "launcher/checkpoint/same_case.hpp"
 #include "launcher/checkpoint/snapshot.hpp"
+#include "launcher/figures.hpp"
 
 namespace ductile::launcher {
 namespace {
 
 using Source = control::CheckpointWish::Source;
 using StorageOutcome = control::StorageNews::Outcome;
+
+SavedLaunch describe_new_launch(const LaunchPlan& plan) {
+  std::vector<std::uint32_t> ranks(plan.programs().size());
+  for (const control::Seat& seat : plan.job.seats) {
+    ++ranks[seat.program];
+  }
+  return describe_launch(plan.programs(), std::move(ranks), plan.recipes.plan().input_rank.has_value());
+}
+
+/// Ranks of all releases tell the cause in these words, whatever the locale.
+bool tells_of_full_disk(const std::string& reason) {
+  return std::ranges::any_of(std::array{ENOSPC, EDQUOT},
+                             [&](int error) { return reason.find(::strerrordesc_np(error)) != std::string::npos; });
+}
 
 }  // namespace
 
@@ -24,24 +42,45 @@ Checkpointer::Checkpointer(Job job, Origin& origin)
       settings_(origin.options.checkpoints),
       directory_(std::move(origin.directory)),
       saved_(std::exchange(origin.saved, std::nullopt)),
-      flags_(origin.options.lasting_flags),
-      input_start_(::lseek(STDIN_FILENO, 0, SEEK_CUR)),
+      older_(std::move(origin.older)),
+      is_continued_(origin.launch.has_value()),
+      launch_(saved_ ? *origin.launch : describe_new_launch(job_.plan)),
+      files_(job_.loop, job_.agents, launch_,
+             {[this](const std::string& text) { report(text); }, [this] { return job_.hurried_status().has_value(); }}),
       schedule_(job_.loop, [this] { job_.emit(control::CheckpointWish{Source::schedule}); }),
-      watch_(job_.loop,
-             [this] {
-               job_.emit(control::StorageNews{watched_, StorageOutcome::overdue});
-             }),
-      progress_timer_(job_.loop, [this] { show_progress(); }) {
-  if (settings_.interval || settings_.signal) {
+      watch_(job_.loop, [this] { job_.emit(control::StorageNews{watched_, StorageOutcome::overdue, obstacle_}); }),
+      next_try_(job_.loop, [this] { job_.emit(control::CheckpointWish{Source::signal, true}); }),
+      due_(job_.loop, [this] { job_.emit(control::StorageNews{attempt_, StorageOutcome::due}); }),
+      progress_timer_(job_.loop, [this] { show_progress(); }),
+      input_wait_(job_.loop, [this] { commit_if_due(); }) {
+  launch_.job_name = job_.commands.job_name();
+  launch_.flags = origin.options.lasting_flags;
+  if (settings_.interval || settings_.signal || directory_) {
     open_directory();
+  }
+  if (origin.launch && !saved_) {
+    // It starts again, and takes over the undo log of its earlier start.
+    launch_.lineage = origin.launch->lineage;
+    launch_.relocation = origin.launch->relocation;
+  }
+}
+
+std::string Checkpointer::choose_directory() const {
+  return launch_.directory.empty() ? default_checkpoint_directory(job_.commands.job_name()) : launch_.directory;
+}
+
+void Checkpointer::settle(const std::string& directory) {
+  if (launch_.directory.empty()) {
+    settle_in(launch_, directory);
+    add_checksums(launch_);
   }
 }
 
 void Checkpointer::open_directory() {
   if (!directory_) {
-    directory_ =
-        std::make_unique<CheckpointDirectory>(default_checkpoint_directory(job_.commands.job_name()));
+    directory_ = std::make_unique<CheckpointDirectory>(choose_directory());
   }
+  settle(directory_->path());
 }
 
 void Checkpointer::set_schedule() {
@@ -53,9 +92,37 @@ void Checkpointer::set_schedule() {
 bool Checkpointer::try_to_take(int signal) {
   if (signal == settings_.signal) {
     is_signalled_ = true;
+    last_failure_.clear();
     job_.emit(control::CheckpointWish{Source::signal, true});
   }
   return signal == settings_.signal;
+}
+
+control::Event Checkpointer::screen(control::Event event) {
+  using Stage = control::Suspension::Stage;
+  const auto* said = std::get_if<control::Said>(&event);
+  const auto* refusal = said != nullptr ? std::get_if<control::Suspension>(&said->message) : nullptr;
+  const auto* news = std::get_if<control::StorageNews>(&event);
+  const bool is_refused = refusal != nullptr && refusal->attempt == attempt_ && refusal->stage >= Stage::failed;
+  if (!is_refused && (news == nullptr || news->attempt != attempt_ || news->outcome != StorageOutcome::failed)) {
+    return event;
+  }
+  const std::string& reason = is_refused ? refusal->reason : news->reason;
+  if (postponed_ == attempt_) {
+    // Another rank has met the same.
+  } else if (tells_of_full_disk(reason) && try_to_free_space()) {
+    watch_.start(settings_.patience);
+    due_.start(0);
+  } else if (is_refused && refusal->stage == Stage::obstructed && watch_.running() &&
+             job_.controller.members().is_live(said->who)) {
+    obstacle_ = fmt::format("{} cannot be saved: {}", job_.controller.name(said->who.process), reason);
+    postponement_ = std::clamp(2 * postponement_, 20 * os::millisecond, 250 * os::millisecond);
+    due_.start(postponement_);
+  } else {
+    return event;
+  }
+  postponed_ = attempt_;
+  return control::StorageNews{attempt_, StorageOutcome::postponed};
 }
 
 void Checkpointer::carry_out(const control::StorageOrder& order) {
@@ -64,6 +131,8 @@ void Checkpointer::carry_out(const control::StorageOrder& order) {
     switch (order.step) {
       case Step::watch:
         watched_ = order.attempt;
+        obstacle_.clear();
+        postponement_ = 0;
         return watch_.start(settings_.patience);
       case Step::drain:
         began_ = os::now();
@@ -90,11 +159,13 @@ void Checkpointer::carry_out(const control::StorageOrder& order) {
 
 void Checkpointer::suspend(control::Attempt attempt) {
   drain_time_ = drain_time_.value_or(os::now() - began_);
+  attempt_ = attempt;
+  postponed_.reset();
   open_directory();
   folder_ = directory_->begin();
   job_.commands.note_checkpoint_folder(folder_);
-  attempt_ = attempt;
   is_committed_ = false;
+  job_.output.set_held(true);
   job_.agents.order_all(SuspendRanks{attempt, folder_, directory_->next_number()});
   messages_at_suspension_ = job_.agents.messages_told();
 }
@@ -104,8 +175,8 @@ void Checkpointer::write(control::Attempt attempt) {
     return job_.emit(control::StorageNews{attempt, StorageOutcome::disturbed});
   }
   manifest_ = {.release = std::string(version()),
-               .link_version = control::link_version,
-               .date = std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count(),
+               .link_version = link_version_,
+               .date = present_date(),
                .controller = encode_snapshot({job_.controller, job_.list_alarms()})};
   const control::SegmentLedger& ledger = job_.controller.segments();
   std::map<HostId, WriteImages> orders;
@@ -120,6 +191,7 @@ void Checkpointer::write(control::Attempt attempt) {
   for (auto& [host, store] : stores) {
     manifest_.images.push_back(std::move(store));
   }
+  job_.input.read_ahead();
   unsaved_ = job_.agents.hosts();
   for (const HostId host : job_.agents.hosts()) {
     job_.agents.order(host, WriteImages{attempt, std::move(orders[host].segments)});
@@ -148,7 +220,9 @@ void Checkpointer::forget(HostId host) {
 
 void Checkpointer::commit_if_due() {
   try {
-    if (unsaved_.empty() && std::exchange(is_commit_due_, false)) {
+    if (is_commit_due_ && !job_.input.has_read_ahead()) {
+      input_wait_.start(os::millisecond);
+    } else if (unsaved_.empty() && std::exchange(is_commit_due_, false)) {
       commit();
     }
   } catch (const std::exception& error) {
@@ -156,18 +230,32 @@ void Checkpointer::commit_if_due() {
   }
 }
 
+void Checkpointer::complete_manifest(const std::vector<image::ImageFile>& images) {
+  manifest_.launch = launch_;
+  manifest_.directory_inode = undo::examine(launch_.directory).value().stamp.inode;
+  manifest_.unwritten_files = find_unwritten_files(images, running_since_, unwritten_before_);
+  manifest_.lines = job_.output.list_unfinished_lines();
+  std::string unread;
+  std::tie(manifest_.input, unread) = job_.input.freeze();
+  if (!unread.empty()) {
+    undo::write_durably(folder_ + unread_input_file, unread);
+  }
+}
+
 void Checkpointer::commit() {
   std::ranges::sort(manifest_.images, {},
                     [](const SavedImage& image) { return std::pair(!image.process, image.process); });
-  manifest_.launch = launch_ ? *launch_ : launch_.emplace(describe_launch(job_.plan));
-  manifest_.launch.job_name = job_.commands.job_name();
-  manifest_.launch.flags = flags_;
+  std::vector<image::ImageFile> images = directory_->collect_images(manifest_);
+  complete_manifest(images);
+  job_folder().segments().create(directory_->next_number());
   const CheckpointFolder folder = directory_->commit(manifest_);
   note_latest(folder);
   is_committed_ = true;
+  crashes_.clear();
+  record_from(folder.number);
 
   // What cannot be removed now goes with the next.
-  error_of([&] { directory_->prune(launch_->lineage, settings_.kept); });
+  error_of([&] { prune(settings_.kept); });
   job_.record({"checkpoint",
                {{"number", std::int64_t{latest_->number}},
                 {"path", latest_->path},
@@ -179,7 +267,7 @@ void Checkpointer::commit() {
       control::StorageNews{attempt_,
                            StorageOutcome::committed,
                            {},
-                           may_move ? find_bundles(SavedJob::open(folder)) : std::vector<ProcessSet>()});
+                           may_move ? find_bundles({folder, manifest_, std::move(images)}) : std::vector<ProcessSet>()});
 }
 
 void Checkpointer::note_latest(const CheckpointFolder& folder) {
@@ -189,6 +277,8 @@ void Checkpointer::note_latest(const CheckpointFolder& folder) {
 
 void Checkpointer::release() {
   job_.agents.order_all(ReleaseRanks{is_committed_});
+  job_.input.thaw();
+  job_.output.set_held(false);
   unsaved_.clear();
   is_commit_due_ = false;
   if (directory_) {
@@ -196,27 +286,37 @@ void Checkpointer::release() {
   }
 }
 
-void Checkpointer::carry_out(const control::CheckpointVerdict& verdict) {
-  const auto is_scheduled = [](const control::CheckpointWish& wish) {
-    return wish.source == Source::schedule;
-  };
+void Checkpointer::tell_of_failure(const control::CheckpointVerdict& verdict) {
+  const auto is_scheduled = [](const control::CheckpointWish& wish) { return wish.source == Source::schedule; };
   const bool is_routine = !verdict.wishes.empty() && std::ranges::all_of(verdict.wishes, is_scheduled);
+  if (is_routine && verdict.is_too_late) {
+    return;
+  }
+  job_.perform({control::Record{"checkpoint_failed", {{"reason", *verdict.failure}}}});
+  if ((!is_routine && !is_signalled_) || verdict.failure != last_failure_) {
+    report(fmt::format("the checkpoint has failed, and {}: {}",
+                       is_signalled_ ? "is tried again while the job goes on" : "the job goes on", *verdict.failure));
+  }
+}
+
+void Checkpointer::carry_out(const control::CheckpointVerdict& verdict) {
   for (const control::CheckpointWish& wish : verdict.wishes) {
     if (wish.source == Source::command) {
       job_.commands.answer(control::ClientId{wish.client}, {verdict.failure, latest_});
+    } else if (wish.source == Source::signal) {
+      is_signalled_ = verdict.failure && !verdict.is_too_late;
+      is_signalled_ ? next_try_.start(os::second) : void();
     }
-    is_signalled_ = is_signalled_ && wish.source != Source::signal;
   }
-  if (verdict.failure && !(is_routine && verdict.is_too_late)) {
-    job_.perform({control::Record{"checkpoint_failed", {{"reason", *verdict.failure}}}});
-    if (!is_routine || verdict.failure != last_failure_) {
-      job_.perform({control::Report{
-          fmt::format("the checkpoint has failed, and the job goes on: {}", *verdict.failure)}});
+  if (verdict.failure) {
+    tell_of_failure(verdict);
+  } else if (std::ranges::any_of(verdict.wishes, &control::CheckpointWish::stops)) {
+    for (const UnfinishedLine& line : manifest_.lines) {
+      job_.output.drop_unfinished_lines(line.process);
     }
-  } else if (!verdict.failure && std::ranges::any_of(verdict.wishes, &control::CheckpointWish::stops)) {
-    job_.perform(
-        {control::Report{fmt::format("stopping after checkpoint {}; `ductile restart {}` continues the job",
-                                     latest_->number, directory_->path())}});
+    error_of([this] { job_folder().note_ending(JobFolder::Ending::stopped); });
+    report(fmt::format("stopping after checkpoint {}; `ductile restart {}` continues the job", latest_->number,
+                       directory_->path()));
   }
   last_failure_ = verdict.failure.value_or("");
   set_schedule();

@@ -9,33 +9,21 @@
 #include <utility>
 
 #include "launcher/files.hpp"
+#include "launcher/text.hpp"
 #include "os/system_error.hpp"
+#include "undo/log/file_access.hpp"
 
 namespace ductile::launcher {
 namespace {
 
 constexpr std::string_view temporary_prefix = "temporary-checkpoint-";
 
-void make_durable(const std::string& path) {
-  const std::string action = fmt::format("write '{}'", path);
-  const os::Descriptor file(os::check(::open(path.c_str(), O_RDONLY | O_CLOEXEC), action));
-  // Some file systems cannot sync a directory.
-  if (::fsync(file.get()) != 0 && errno != EINVAL) {
-    os::fail_with_errno(action);
-  }
-}
+using undo::make_durable;
 
-std::string create_own_directory(const std::string& path) {
-  std::error_code error;
-  if (std::filesystem::create_directories(path, error)) {
-    ::chmod(path.c_str(), 0700);
-    make_durable(path + "/..");
-  }
-  const std::filesystem::path resolved = error ? "" : std::filesystem::canonical(path + "/.", error);
-  if (error) {
-    fail(ErrorClass::other, "cannot use '{}' for checkpoints: {}", path, error.message());
-  }
-  return resolved;
+/// As "temporary-checkpoint-4711-2". Anything else is the user's.
+bool is_temporary(const std::string& name) {
+  const Words numbers = name.starts_with(temporary_prefix) ? split(name.substr(temporary_prefix.size()), "-") : Words();
+  return numbers.size() == 2 && to_number(numbers[0]) && to_number(numbers[1]);
 }
 
 /// This kind of lock works across the hosts of a cluster, and no child inherits it.
@@ -73,22 +61,29 @@ void write_manifest(const std::string& path, const Manifest& manifest) {
   }
 }
 
-bool is_of_lineage(const CheckpointFolder& folder, std::uint64_t lineage) {
-  try {
-    return folder.read_manifest().launch.lineage == lineage;
-  } catch (const Error&) {
-    return false;
-  }
-}
-
 }  // namespace
 
-CheckpointDirectory::CheckpointDirectory(const std::string& path)
-    : path_(create_own_directory(path)), lock_(take_lock(path_)) {
+std::string CheckpointDirectory::create(const std::string& path) {
+  std::error_code error;
+  if (std::filesystem::create_directories(path, error)) {
+    ::chmod(path.c_str(), 0700);
+    make_durable(path + "/..");
+  }
+  const std::filesystem::path resolved = error ? "" : std::filesystem::canonical(path + "/.", error);
+  if (error) {
+    fail(ErrorClass::other, "cannot use '{}' for checkpoints: {}", path, error.message());
+  }
+  return resolved;
+}
+
+CheckpointDirectory::CheckpointDirectory(const std::string& path) : path_(create(path)), lock_(take_lock(path_)) {
   for (const auto& entry : std::filesystem::directory_iterator(path_)) {
-    if (entry.path().filename().string().starts_with(temporary_prefix)) {
+    if (is_temporary(entry.path().filename())) {
       remove_quietly(entry.path());
     }
+  }
+  if (const std::vector<CheckpointFolder> earlier = list_checkpoints(path_); !earlier.empty()) {
+    highest_ = earlier.front().number;
   }
 }
 
@@ -101,20 +96,25 @@ std::string CheckpointDirectory::begin() {
   abandon();
   // The new images may need the room.
   remover_ = {};
-  if (const std::vector<CheckpointFolder> earlier = list_checkpoints(path_); !earlier.empty()) {
-    highest_ = std::max(highest_, earlier.front().number);
+  while (undo::examine(CheckpointFolder::in(path_, next_number()).path)) {
+    ++highest_;
   }
   const std::string folder = new_temporary_name();
   os::check(::mkdir(folder.c_str(), 0700), fmt::format("create a folder in '{}'", path_));
   return unfinished_ = folder;
 }
 
-CheckpointFolder CheckpointDirectory::commit(Manifest& manifest) {
+std::vector<image::ImageFile> CheckpointDirectory::collect_images(Manifest& manifest) const {
+  std::vector<image::ImageFile> images;
   for (SavedImage& listed : manifest.images) {
-    const image::ImageFile found(unfinished_ + '/' + listed.file_name());
+    const image::ImageFile& found = images.emplace_back(unfinished_ + '/' + listed.file_name());
     listed.size = found.size();
     listed.checksum = found.header().checksum;
   }
+  return images;
+}
+
+CheckpointFolder CheckpointDirectory::commit(const Manifest& manifest) {
   write_manifest(unfinished_ + "/manifest", manifest);
   make_durable(unfinished_);
   CheckpointFolder folder = CheckpointFolder::in(path_, next_number());
@@ -134,24 +134,10 @@ void CheckpointDirectory::abandon() {
   }
 }
 
-void CheckpointDirectory::distrust_after(std::uint32_t number) {
-  for (const CheckpointFolder& folder : list_checkpoints(path_)) {
-    highest_ = std::max(highest_, folder.number);
-    if (folder.number > number) {
-      distrusted_.insert(folder.number);
-    }
-  }
-}
-
-void CheckpointDirectory::prune(std::uint64_t lineage, std::uint32_t kept) {
+void CheckpointDirectory::remove(const std::vector<CheckpointFolder>& folders) {
   std::vector<std::string> discarded;
-  for (const CheckpointFolder& folder : list_checkpoints(path_)) {
-    // The newest is not read, since a passing error of the disk would condemn it.
-    if (folder.number == highest_ ||
-        (kept > 0 && !distrusted_.contains(folder.number) && is_of_lineage(folder, lineage))) {
-      kept -= kept > 0 ? 1 : 0;
-    } else if (const std::string name = new_temporary_name();
-               ::rename(folder.path.c_str(), name.c_str()) == 0) {
+  for (const CheckpointFolder& folder : folders) {
+    if (const std::string name = new_temporary_name(); ::rename(folder.path.c_str(), name.c_str()) == 0) {
       discarded.push_back(name);
     }
   }

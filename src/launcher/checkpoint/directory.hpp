@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <set>
 #include <string>
 #include <thread>
 
@@ -20,6 +19,9 @@ class CheckpointDirectory : Pinned {
   /// Creates it if need be, and clears away what a killed job has left. Fails if another job has it.
   explicit CheckpointDirectory(const std::string& path);
 
+  /// Creates it if need be without locking it, and returns its absolute path.
+  static std::string create(const std::string& path);
+
   /// Absolute.
   const std::string& path() const { return path_; }
 
@@ -29,17 +31,15 @@ class CheckpointDirectory : Pinned {
   /// That of the one that has been begun.
   std::uint32_t next_number() const { return highest_ + 1; }
 
-  /// Completes the manifest's list of images from the files, which must be durable.
-  CheckpointFolder commit(Manifest& manifest);
+  /// Completes the manifest's list of images from the files, which must be durable, and returns those.
+  std::vector<image::ImageFile> collect_images(Manifest& manifest) const;
+  CheckpointFolder commit(const Manifest& manifest);
 
   /// Removes what has been begun and not committed.
   void abandon();
 
-  /// Takes those after this one for damaged, so that they do not count as kept.
-  void distrust_after(std::uint32_t number);
-
-  /// Removes all but the newest `kept` of that lineage. The one that has just been committed always stays.
-  void prune(std::uint64_t lineage, std::uint32_t kept);
+  /// The checkpoints are gone at once, and their space is free by the next `begin`.
+  void remove(const std::vector<CheckpointFolder>& folders);
 
  private:
   std::string new_temporary_name();
@@ -50,7 +50,6 @@ class CheckpointDirectory : Pinned {
   std::uint32_t temporaries_ = 0;
   /// No number is given out twice, even if the user removes a checkpoint.
   std::uint32_t highest_ = 0;
-  std::set<std::uint32_t> distrusted_;
   /// Removing large files takes long, and the job's output must flow meanwhile.
   std::jthread remover_;
 };

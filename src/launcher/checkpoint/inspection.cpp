@@ -4,11 +4,25 @@
 #include <filesystem>
 
 #include "base/error_of.hpp"
+#include "image/restore/fit.hpp"
+#include "launcher/checkpoint/moves.hpp"
+#include "launcher/checkpoint/playback_orders.hpp"
 #include "launcher/figures.hpp"
 #include "launcher/json.hpp"
 
 namespace ductile::launcher {
 namespace {
+
+/// A restart gives each host the files that only it has. This looks for all of them here.
+void check_restart_here(const SavedJob& job) {
+  job.check_release();
+  std::ranges::for_each(job.images, image::check_fit);
+  SavedLaunch launch = job.manifest.launch;
+  follow_move(launch, std::filesystem::canonical(job.folder.path + "/.."), job.manifest.has_undo_log());
+  undo::PlaybackOrder order = order_playback(launch, &job);
+  order.needed = list_needed_files(job, launch, [](ProcessId, const std::string&) { return true; });
+  const undo::Playback check(std::move(order));
+}
 
 Finding inspect_one(const CheckpointFolder& folder) {
   Finding finding{folder};
@@ -16,7 +30,7 @@ Finding inspect_one(const CheckpointFolder& folder) {
   const auto error = error_of([&] {
     finding.manifest = folder.read_manifest();
     job = SavedJob::verify(folder);
-    job->check_fit();
+    check_restart_here(*job);
   });
   if (error) {
     (job ? finding.obstacle : finding.damage) = error->what();

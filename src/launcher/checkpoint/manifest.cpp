@@ -5,6 +5,7 @@
 
 #include "base/wire.hpp"
 #include "image/checksum.hpp"
+#include "launcher/checkpoint/first_manifest.hpp"
 
 namespace ductile::launcher {
 namespace {
@@ -18,10 +19,13 @@ std::string SavedImage::file_name() const {
                  : fmt::format("store-{}.image", number(host));
 }
 
-image::ImageFile SavedImage::open(const std::string& folder) const {
+image::ImageFile SavedImage::open(const std::string& folder, const undo::Relocation& relocation) const {
   image::ImageFile found(folder + '/' + file_name());
   if (found.size() != size || found.header().checksum != checksum) {
     fail(ErrorClass::other, "'{}' is not the image that the manifest lists", found.path());
+  }
+  if (!relocation.old_roots.empty()) {
+    found.relocate_files([&](const std::string& path) { return relocation.apply(path); });
   }
   return found;
 }
@@ -62,6 +66,9 @@ Manifest decode_manifest(const std::string& bytes, const std::string& path) {
   wire::Reader reader(body);
   std::uint32_t version = 0;
   reader(version);
+  if (version == 1) {
+    return read_first_manifest(reader);
+  }
   if (version != manifest_version) {
     throw LaterRelease(
         ErrorClass::other,

@@ -1,11 +1,12 @@
 #pragma once
 
-// The file that makes a folder of images a checkpoint. docs/checkpoints.md describes it. Later releases must
+// The file that makes a folder of images a checkpoint. docs/checkpoint-format.md describes it. Later releases must
 // read it, so a change to these fields needs a new version and a reader for the old one.
 
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -14,11 +15,14 @@
 #include "base/ids.hpp"
 #include "image/restore/image_file.hpp"
 #include "launcher/agent/host_plan.hpp"
+#include "launcher/input/saved_input.hpp"
+#include "launcher/output/unfinished_line.hpp"
 #include "os/clock.hpp"
+#include "undo/relocation.hpp"
 
 namespace ductile::launcher {
 
-inline constexpr std::uint32_t manifest_version = 1;
+inline constexpr std::uint32_t manifest_version = 2;
 
 struct SavedImage {
   /// Absent for an image of the store.
@@ -33,10 +37,21 @@ struct SavedImage {
   std::uint64_t checksum = 0;
 
   std::string file_name() const;
-  /// It fails unless the folder has this very image.
-  image::ImageFile open(const std::string& folder) const;
+  /// It fails unless the folder has this very image. The paths of its files follow the relocation.
+  image::ImageFile open(const std::string& folder, const undo::Relocation& relocation = {}) const;
 
   void fields(auto& visit) { visit(process, host, time, segments, size, checksum); }
+};
+
+/// Enough of a file to tell later whether it has other contents.
+struct Fingerprint {
+  std::string path;
+  std::uint64_t size = 0;
+  std::int64_t modified = 0;
+  /// Of its first few MiB. It is absent if the file had changed before that was needed.
+  std::optional<std::uint64_t> checksum;
+
+  void fields(auto& visit) { visit(path, size, modified, checksum); }
 };
 
 /// How a job was launched.
@@ -47,8 +62,23 @@ struct SavedLaunch {
   /// Those that outlast a restart.
   std::vector<std::string> flags;
   std::vector<PortableProgram> programs;
+  /// For each program, how many ranks it started with, and its file if mpiexec's host has that.
+  std::vector<std::uint32_t> ranks;
+  std::vector<std::optional<Fingerprint>> executables;
+  /// Nanoseconds since 1970. It is 0 in a converted manifest of version 1, which lacks all that follows.
+  std::int64_t date = 0;
+  /// The files that the arguments name, and the file that is standard input.
+  std::vector<Fingerprint> named_files;
+  std::optional<Fingerprint> input_file;
+  /// Where the checkpoints and the run directory were when this was written.
+  std::string directory;
+  undo::Relocation relocation;
+  std::uint64_t root_inode = 0;
 
-  void fields(auto& visit) { visit(lineage, job_name, flags, programs); }
+  void fields(auto& visit) {
+    visit(lineage, job_name, flags, programs, ranks, executables, date, named_files, input_file, directory,
+          relocation, root_inode);
+  }
 };
 
 struct Manifest {
@@ -62,10 +92,19 @@ struct Manifest {
   /// The controller's snapshot.
   std::vector<std::byte> controller;
 
+  /// That of the checkpoint directory. If it has another now, it is a copy.
+  std::uint64_t directory_inode = 0;
+  /// The files that ranks have open for writing, as Fortran does by default, but have never written.
+  std::set<std::string> unwritten_files;
+  std::optional<SavedInput> input;
+  std::vector<UnfinishedLine> lines;
+
+  /// Ranks of link version 2 keep none.
+  bool has_undo_log() const { return link_version > 2; }
   std::uint32_t count_ranks() const;
   std::uint64_t count_bytes() const;
 
-  void fields(auto& visit) { visit(release, link_version, date, launch, images, controller); }
+  void fields(auto& visit) { visit(release, link_version, date, launch, images, controller, directory_inode, unwritten_files, input, lines); }
 };
 
 /// A whole manifest that only a later release can read.

@@ -2,14 +2,19 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <random>
 
+#include "base/error_of.hpp"
 #include "launcher/checkpoint/bundles.hpp"
+#include "launcher/checkpoint/job_folder.hpp"
+#include "launcher/checkpoint/moves.hpp"
+#include "launcher/checkpoint/same_case.hpp"
 #include "launcher/checkpoint/snapshot.hpp"
 #include "launcher/command_error.hpp"
 #include "launcher/options/command_line.hpp"
 #include "launcher/process/own_process.hpp"
 #include "launcher/status/job_name.hpp"
+#include "launcher/text.hpp"
+#include "undo/log/log_file.hpp"
 
 namespace ductile::launcher {
 namespace {
@@ -19,42 +24,106 @@ void tell_user(const std::string& text) {
 }
 
 void open_directory(const std::string& path, Origin& origin) {
-  fill_standard_streams();
   origin.directory = std::make_unique<CheckpointDirectory>(path);
 }
 
-void choose_in_directory(Origin& origin) {
-  origin.saved = choose_checkpoint(list_checkpoints(origin.directory->path()), tell_user);
-  if (origin.saved) {
-    origin.directory->distrust_after(origin.saved->folder.number);
-  }
-}
-
-/// A script may reach the same program by another path.
-Words without_path(Words command) {
-  command.front() = std::filesystem::path(command.front()).filename();
-  return command;
-}
-
-void require_same_command(const Options& options, const SavedJob& saved) {
-  const std::vector<PortableProgram>& programs = saved.manifest.launch.programs;
-  const std::vector<control::Seat> seats = decode_snapshot(saved.manifest).controller.plan().seats;
-  bool is_same = options.programs.size() == programs.size();
-  std::string description;
-  for (std::uint32_t index = 0; index < programs.size(); ++index) {
-    const auto ranks = static_cast<std::uint32_t>(std::ranges::count(seats, index, &control::Seat::program));
-    is_same = is_same && options.programs[index].ranks.value_or(ranks) == ranks &&
-              without_path(options.programs[index].command) == without_path(programs[index].command);
-    description += fmt::format("{}{} ranks of", index > 0 ? " and " : "", ranks);
-    for (const std::string& word : programs[index].command) {
-      description += ' ' + word;
+/// The recorders of a launcher that has just been killed may still be sealing their logs.
+void wait_for_recorders(const JobFolder& folder) {
+  const os::Nanoseconds deadline = os::now() + 12 * os::second;
+  const undo::Segments segments = folder.segments();
+  for (const std::uint32_t segment : segments.list()) {
+    for (const std::string& log : segments.list_logs(segment)) {
+      undo::wait_for_writer(log, deadline);
     }
   }
-  if (!is_same) {
+}
+
+/// Goes on with that job in the origin's directory. It fails if it has checkpoints and none is whole.
+void take_up(const DirectoryListing& listing, std::optional<SavedRun> run, Origin& origin) {
+  const std::string& directory = origin.directory->path();
+  std::vector<CheckpointFolder> candidates = listing.candidates_for(run ? run->launch.lineage : 0);
+  if (const std::optional<std::uint32_t> chosen = origin.options.checkpoints.chosen) {
+    std::erase_if(candidates, [&](const CheckpointFolder& folder) { return folder.number != chosen; });
+    if (candidates.empty()) {
+      fail(ErrorClass::other, "the job has no checkpoint {} in '{}'; `ductile inspect` lists them", *chosen, directory);
+    }
+  }
+  if (!candidates.empty()) {
+    origin.saved = take_whole_checkpoint(candidates, tell_user);
+    origin.older = std::move(candidates);
+  }
+  // The newest launch knows of all the places where the job has been.
+  origin.launch = run ? run->launch : origin.saved->manifest.launch;
+  const std::string old_root = origin.launch->relocation.root;
+  if (follow_move(*origin.launch, directory, !run || run->has_undo_log)) {
+    tell_user(fmt::format("the run directory was '{}', and the job goes on in '{}'", old_root, origin.launch->relocation.root));
+  }
+  wait_for_recorders({directory, origin.launch->lineage});
+}
+
+SavedLaunch describe_command(const Options& options) {
+  std::vector<std::uint32_t> ranks;
+  ranks.reserve(options.programs.size());
+  for (const Program& program : options.programs) {
+    ranks.push_back(program.ranks.value_or(0));
+  }
+  return describe_launch(make_portable(options), std::move(ranks), options.input_rank.has_value());
+}
+
+std::optional<std::string> compare_with(const SavedRun& run, const std::string& directory, const SavedLaunch& command) {
+  SavedLaunch launch = run.launch;
+  std::error_code absent;
+  follow_move(launch, std::filesystem::canonical(directory, absent), true);
+  return find_difference(launch, command);
+}
+
+/// The command's newest job in the directory.
+std::optional<SavedRun> find_own_run(const DirectoryListing& listing, const std::string& directory,
+                                     const SavedLaunch& command) {
+  const auto own = std::ranges::find_if(listing.runs, [&](const SavedRun& run) { return !compare_with(run, directory, command); });
+  return own != listing.runs.end() ? std::optional(*own) : std::nullopt;
+}
+
+/// A job that ran beside another of its program had a number in its name, and so in that of its directory.
+std::string find_default_directory(const Options& options, const SavedLaunch& command) {
+  const std::string name = options.job_name.empty() ? name_from(options.programs.front().command.front()) : options.job_name;
+  std::pair<std::int64_t, std::string> newest{0, default_checkpoint_directory(name)};
+  const auto consider = [&](const std::string& directory) {
+    if (const auto run = find_own_run(DirectoryListing::of(directory), directory, command)) {
+      newest = std::max(newest, std::pair(run->date, directory));
+    }
+  };
+  consider(newest.second);
+  std::error_code unreadable;
+  for (const auto& entry : std::filesystem::directory_iterator(options.job_name.empty() ? "." : "", unreadable)) {
+    const std::string stem = entry.path().stem();
+    if (stem.starts_with(name + '-') && to_number(stem.substr(name.size() + 1)) &&
+        entry.path().filename() == default_checkpoint_directory(stem)) {
+      error_of([&] { consider(entry.path().filename()); });
+    }
+  }
+  return newest.second;
+}
+
+void resume(Origin& origin) {
+  const SavedLaunch command = describe_command(origin.options);
+  const std::string& given = origin.options.checkpoints.directory;
+  open_directory(given.empty() ? find_default_directory(origin.options, command) : given, origin);
+  const std::string& directory = origin.directory->path();
+  const DirectoryListing listing = DirectoryListing::of(directory);
+  const std::optional<SavedRun> own = find_own_run(listing, directory, command);
+  const auto other = std::ranges::find_if(listing.runs, [](const SavedRun& run) { return !run.is_finished && !run.checkpoints.empty(); });
+  if (!own && other != listing.runs.end()) {
     fail(ErrorClass::other,
-         "'{}' is of another job, with {}; continue that with `ductile restart`, or give this one another "
-         "--checkpoint-dir",
-         saved.folder.path, description);
+         "'{}' is of another job, {}; continue that with `ductile restart`, or give this one another --checkpoint-dir",
+         other->checkpoints.front().path, *compare_with(*other, directory, command));
+  }
+  if (origin.options.checkpoints.chosen || (own ? !own->is_finished : !listing.unreadable.empty())) {
+    take_up(listing, own, origin);
+    origin.options.output.appends = origin.saved.has_value();
+  } else {
+    tell_user(own ? fmt::format("starting afresh, since the job in '{}' has finished", directory)
+                  : fmt::format("starting afresh, since '{}' has no checkpoint of this job", directory));
   }
 }
 
@@ -98,8 +167,7 @@ LaunchPlan Origin::plan() const {
   if (!saved) {
     return plan_launch(options);
   }
-  LaunchPlan plan = plan_relaunch(options, decode_snapshot(saved->manifest).controller.plan(),
-                                  saved->manifest.launch.programs);
+  LaunchPlan plan = plan_relaunch(options, decode_snapshot(saved->manifest).controller.plan(), launch->programs);
   if (plan.hosts.size() > 1) {
     require_room_for_bundles(options.placement, *saved);
   }
@@ -109,51 +177,42 @@ LaunchPlan Origin::plan() const {
 Origin find_origin(Options options) {
   Origin origin{std::move(options)};
   const CheckpointSettings& settings = origin.options.checkpoints;
-  if (!settings.directory.empty()) {
-    open_directory(settings.directory, origin);
-  } else if (settings.resumes) {
-    // Not the name that the job gets, which has a number if another job runs the same program.
-    const std::string& name = origin.options.job_name;
-    open_directory(default_checkpoint_directory(
-                       name.empty() ? name_from(origin.options.programs.front().command.front()) : name),
-                   origin);
-  }
+  fill_standard_streams();
   if (settings.resumes) {
-    choose_in_directory(origin);
-  }
-  if (origin.saved) {
-    require_same_command(origin.options, *origin.saved);
-    origin.options.output.appends = true;
+    resume(origin);
+  } else if (settings.chosen) {
+    fail_usage("--from needs --resume, or `ductile restart`");
+  } else if (!settings.directory.empty()) {
+    open_directory(settings.directory, origin);
   }
   return origin;
 }
 
 Origin find_origin(const std::string& directory, const Words& flags) {
-  const std::optional<std::uint32_t> ranks = parse_restart_flags(flags).programs.front().ranks;
-  Origin origin;
-  if (!list_checkpoints(directory).empty()) {
-    open_directory(directory, origin);
-    choose_in_directory(origin);
-  }
-  if (!origin.saved) {
+  Origin origin{parse_restart_flags(flags)};
+  const std::optional<std::uint32_t> ranks = origin.options.programs.front().ranks;
+  if (list_checkpoints(directory).empty()) {
     fail(ErrorClass::other, "there is no checkpoint in '{}'", directory);
   }
+  fill_standard_streams();
+  open_directory(directory, origin);
+  const DirectoryListing listing = DirectoryListing::of(origin.directory->path());
+  const auto run = std::ranges::find_if(listing.runs, [chosen = origin.options.checkpoints.chosen](const SavedRun& one) {
+    return chosen ? std::ranges::count(one.checkpoints, chosen, &CheckpointFolder::number) > 0 : !one.checkpoints.empty();
+  });
+  take_up(listing, run != listing.runs.end() ? std::optional(*run) : std::nullopt, origin);
   const Manifest& manifest = origin.saved->manifest;
   if (ranks.value_or(manifest.count_ranks()) != manifest.count_ranks()) {
     fail_usage("-n is {}, but the checkpoint has {} ranks, and a restart cannot change that", *ranks,
                manifest.count_ranks());
   }
-  Words all{"--job", manifest.launch.job_name};
-  all.insert(all.end(), manifest.launch.flags.begin(), manifest.launch.flags.end());
+  Words all{"--job", origin.launch->job_name};
+  all.insert(all.end(), origin.launch->flags.begin(), origin.launch->flags.end());
   all.insert(all.end(), flags.begin(), flags.end());
   origin.options = parse_restart_flags(all);
   origin.options.output.appends = true;
+  origin.options.checkpoints.resumes = false;
   return origin;
-}
-
-SavedLaunch describe_launch(const LaunchPlan& plan) {
-  std::random_device entropy;
-  return {.lineage = std::uniform_int_distribution<std::uint64_t>()(entropy), .programs = plan.programs()};
 }
 
 }  // namespace ductile::launcher

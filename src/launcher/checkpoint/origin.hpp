@@ -13,18 +13,20 @@ struct Origin {
   Options options;
   /// If the job has been told to use one, it is locked before anything runs.
   std::unique_ptr<CheckpointDirectory> directory;
+
+  /// That of a job that goes on, with the paths that it has now.
+  std::optional<SavedLaunch> launch;
+  /// Its newest whole checkpoint, and the older ones in case that cannot be used. With none it returns to its start.
   std::optional<SavedJob> saved;
+  std::vector<CheckpointFolder> older;
 
   LaunchPlan plan() const;
 };
 
-/// For mpiexec. With --resume it fails if there are checkpoints and none can be used.
+/// For mpiexec. With --resume it fails if the directory has only another case's checkpoints, or none that is whole.
 Origin find_origin(Options options);
 
 /// For `ductile restart`.
 Origin find_origin(const std::string& directory, const Words& flags);
-
-/// What a checkpoint keeps of a job that is new.
-SavedLaunch describe_launch(const LaunchPlan& plan);
 
 }  // namespace ductile::launcher

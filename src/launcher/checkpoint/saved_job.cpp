@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include "control/link_messages.hpp"
-#include "image/restore/fit.hpp"
+#include "image/checksum.hpp"
 #include "image/restore/verification.hpp"
 #include "launcher/figures.hpp"
 #include "launcher/files.hpp"
@@ -17,6 +17,13 @@ namespace {
 
 constexpr std::string_view folder_prefix = "checkpoint-";
 constexpr Bytes largest_manifest = 4096 * mebibyte;
+
+/// The program may give its own files and folders such names. One of ours may have lost its manifest.
+bool is_ours(const std::filesystem::path& folder) {
+  std::error_code error;
+  return std::filesystem::exists(folder / "rank-0.image", error) ||
+         std::filesystem::exists(folder / "manifest", error) || error == std::errc::permission_denied;
+}
 
 }  // namespace
 
@@ -38,8 +45,8 @@ std::vector<CheckpointFolder> list_checkpoints(const std::string& directory) {
   std::vector<CheckpointFolder> folders;
   for (const auto& entry : std::filesystem::directory_iterator(directory, error)) {
     const std::string name = entry.path().filename();
-    if (const auto serial =
-            name.starts_with(folder_prefix) ? to_number(name.substr(folder_prefix.size())) : std::nullopt) {
+    const auto serial = name.starts_with(folder_prefix) ? to_number(name.substr(folder_prefix.size())) : std::nullopt;
+    if (serial && CheckpointFolder::in(directory, *serial).path.ends_with('/' + name) && is_ours(entry.path())) {
       folders.push_back({*serial, entry.path()});
     }
   }
@@ -65,11 +72,27 @@ SavedJob SavedJob::verify(const CheckpointFolder& folder) {
   image::verify_pages(job.images, [&](std::size_t percent) {
     progress.update({.amount = fmt::format("{}% of {}", percent, size)});
   });
+  job.read_unread_input();
   return job;
 }
 
+std::string SavedJob::read_unread_input() const {
+  if (!manifest.input || manifest.input->position == manifest.input->received.size) {
+    return {};
+  }
+  const std::string path = folder.path + unread_input_file;
+  std::optional<std::string> bytes = read_file(path, largest_manifest);
+  if (!bytes) {
+    os::fail_with_errno(fmt::format("read '{}'", path));
+  }
+  if (image::checksum(std::as_bytes(std::span(*bytes))) != manifest.input->unread_checksum) {
+    fail(ErrorClass::other, "'{}' is damaged: it does not match its checksum", path);
+  }
+  return std::move(*bytes);
+}
+
 void SavedJob::check_release() const {
-  if (manifest.link_version != control::link_version) {
+  if (manifest.link_version < control::oldest_link_version || manifest.link_version > control::link_version) {
     fail(ErrorClass::other,
          "its ranks run Ductile {}, which speaks version {} of the launcher's protocol, and this "
          "release speaks {}",
@@ -77,32 +100,28 @@ void SavedJob::check_release() const {
   }
 }
 
-void SavedJob::check_fit() const {
-  check_release();
-  image::check_fit(images);
-}
-
-std::optional<SavedJob> choose_checkpoint(const std::vector<CheckpointFolder>& folders,
-                                          const std::function<void(const std::string&)>& warn) {
-  for (const CheckpointFolder& folder : folders) {
+SavedJob take_whole_checkpoint(std::vector<CheckpointFolder>& folders,
+                               const std::function<void(const std::string&)>& warn) {
+  while (true) {
+    const CheckpointFolder folder = folders.front();
+    folders.erase(folders.begin());
     std::optional<SavedJob> job;
     try {
       job = SavedJob::verify(folder);
       job->check_release();
-      return job;
+      return std::move(*job);
     } catch (const LaterRelease&) {
       throw;
     } catch (const Error& error) {
       if (job) {
         fail(ErrorClass::other, "cannot restart from '{}': {}", folder.path, error.what());
       }
-      if (&folder == &folders.back()) {
+      if (folders.empty()) {
         fail(ErrorClass::other, "no checkpoint is whole, so nothing is restarted: {}", error.what());
       }
       warn(fmt::format("warning: skipping checkpoint {}: {}", folder.number, error.what()));
     }
   }
-  return std::nullopt;
 }
 
 }  // namespace ductile::launcher

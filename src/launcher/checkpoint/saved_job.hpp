@@ -34,14 +34,19 @@ struct SavedJob {
   /// Fails, with the cause, unless every byte of the checkpoint is as it was written.
   static SavedJob verify(const CheckpointFolder& folder);
 
-  /// They fail, with the cause, unless this release can run it, and unless all of it can run here and now.
+  /// What the rank had not read of a stream on standard input.
+  std::string read_unread_input() const;
+
+  /// It fails, with the cause, unless this release can run it.
   void check_release() const;
-  void check_fit() const;
 };
 
-/// The newest whole one of `folders`, or nothing if there are none. It tells of each that it skips, and fails
-/// if none is whole or that one needs another release.
-std::optional<SavedJob> choose_checkpoint(const std::vector<CheckpointFolder>& folders,
-                                          const std::function<void(const std::string&)>& warn);
+/// The file in a checkpoint's folder that has SavedJob::read_unread_input.
+inline constexpr const char* unread_input_file = "/input";
+
+/// The first whole one of `folders`, which it removes from them together with those that it skips. It tells of each
+/// of these, and fails if none is whole or that one needs another release.
+SavedJob take_whole_checkpoint(std::vector<CheckpointFolder>& folders,
+                               const std::function<void(const std::string&)>& warn);
 
 }  // namespace ductile::launcher

@@ -19,6 +19,8 @@ struct CheckpointSettings {
   /// How long the ranks may take to come to rest.
   os::Nanoseconds patience = 10 * os::second;
   bool resumes = false;
+  /// The number of the checkpoint to go on from, if not the newest that can be used.
+  std::optional<std::uint32_t> chosen;
 };
 
 std::string default_checkpoint_directory(const std::string& job_name);

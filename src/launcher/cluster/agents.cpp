@@ -8,19 +8,19 @@
 #include "base/error_of.hpp"
 #include "base/overloaded.hpp"
 #include "launcher/cluster/host_table.hpp"
-#include "launcher/process/standard_input.hpp"
 
 namespace ductile::launcher {
 
-Agents::Agents(const Surroundings& surroundings, LaunchPlan& plan, JobOutput& output, Handlers handlers)
+Agents::Agents(const Surroundings& surroundings, LaunchPlan& plan, JobOutput& output, const JobInput& input, Handlers handlers)
     : surroundings_(surroundings),
       plan_(plan),
       output_(output),
+      input_(input),
       handlers_(std::move(handlers)),
       own_(surroundings, plan.recipes, std::move(plan.sockets), output.pipes(),
            {[this](control::Event event) { hear(home_host, std::move(event)); },
             [this](AgentReport report) { hear(home_host, std::move(report)); },
-            [this] { return claim_input() ? share_standard_input() : open_empty_input(); }}),
+            [this] { return input_.share(); }}),
       rentals_(surroundings, [&output](const std::string& line) { output.report(line); }),
       errands_(surroundings.loop, [this] {
         answer_seekers();
@@ -81,6 +81,18 @@ void Agents::order_all(const Order& order) {
   }
 }
 
+void Agents::answer(HostId host, const Order& order) {
+  if (!is_lost(host)) {
+    this->order(host, order);
+    errands_.start(0);
+  }
+}
+
+void Agents::record_files(const undo::Recording& order) {
+  recording_ = order;
+  order_all(order);
+}
+
 void Agents::flush() {
   own_.end_batch();
   for (const auto& [id, host] : remote_) {
@@ -113,12 +125,15 @@ RemoteHost& Agents::reach(HostId id) {
                    plan_.job.limits.grace_period, plan_.checkpoint_signal};
   setup.plan.host = id;
   setup.plan.host_name = entry.name;
-  setup.input_file = describe_input_file(STDIN_FILENO);
+  setup.input_file = input_.is_streamed() ? std::nullopt : describe_input_file(STDIN_FILENO);
+  setup.has_input = !input_.is_empty();
   host = std::make_unique<RemoteHost>(
       surroundings_, output_, std::move(setup),
       RemoteHost::Handlers{[this, id](AgentReport report) { hear(id, std::move(report)); },
-                           [this, id](control::Event event) { hear(id, std::move(event)); },
-                           [this] { return claim_input(); }});
+                           [this, id](control::Event event) { hear(id, std::move(event)); }});
+  if (recording_) {
+    host->order(*recording_);
+  }
   if (const auto error = network_ ? std::nullopt : error_of([this] { open_network(); })) {
     host->lose(error->what());
     return *host;
@@ -313,6 +328,7 @@ void Agents::dismiss_others() {
     departures_.push_back({std::move(host)});
   }
   seekers_.clear();
+  recording_.reset();
   router_ = {};
 }
 

@@ -10,6 +10,7 @@
 #include "launcher/agent/agent.hpp"
 #include "launcher/cluster/host_watch.hpp"
 #include "launcher/cluster/remote_host.hpp"
+#include "launcher/input/job_input.hpp"
 #include "launcher/launch_plan.hpp"
 #include "launcher/network/gate.hpp"
 #include "launcher/slurm/rentals.hpp"
@@ -28,7 +29,7 @@ class Agents : Pinned {
 
   using SummonsOutcome = std::function<void(const std::optional<std::string>&)>;
 
-  Agents(const Surroundings& surroundings, LaunchPlan& plan, JobOutput& output, Handlers handlers);
+  Agents(const Surroundings& surroundings, LaunchPlan& plan, JobOutput& output, const JobInput& input, Handlers handlers);
 
   Agent& own() { return own_; }
   Rentals& rentals() { return rentals_; }
@@ -39,6 +40,11 @@ class Agents : Pinned {
   void route(const control::Action& action, const Order& order);
   void order(HostId host, const Order& order);
   void order_all(const Order& order);
+  /// For a handler: the order goes out at the loop's next turn, unless the host has gone.
+  void answer(HostId host, const Order& order);
+  /// It goes to all, and first of all to each agent that is started later, until `dismiss_others`.
+  void record_files(const undo::Recording& order);
+  bool is_lost(HostId host) const { return host != home_host && (!remote_.contains(host) || remote_.at(host)->is_lost()); }
   void end_host(const control::EndHost& order);
   /// The orders so far belong together. Each other host gets its own as one message.
   void flush();
@@ -94,12 +100,11 @@ class Agents : Pinned {
   void answer_seekers();
   void settle_summonses(HostId host, const std::optional<std::string>& failure);
   void see_off_departed();
-  /// Only one host gets standard input. A second would miss what was on its way to the first.
-  bool claim_input() { return !std::exchange(is_input_claimed_, true); }
 
   Surroundings surroundings_;
   LaunchPlan& plan_;
   JobOutput& output_;
+  const JobInput& input_;
   Handlers handlers_;
   control::Router router_;
   std::unique_ptr<Network> network_;
@@ -113,7 +118,7 @@ class Agents : Pinned {
   Timer errands_;
   std::uint64_t tickets_ = 0;
   std::uint64_t messages_told_ = 0;
-  bool is_input_claimed_ = false;
+  std::optional<undo::Recording> recording_;
 };
 
 }  // namespace ductile::launcher

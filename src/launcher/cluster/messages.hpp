@@ -13,7 +13,7 @@
 // How mpiexec and the agent of another host come together, and the frames between them.
 //
 // mpiexec runs `ductile agent` there, and writes one line to its standard input: the release, a blank, and a
-// Bootstrap in hexadecimal. What follows on that stream is the job's standard input. The agent makes two
+// Bootstrap in hexadecimal. The agent makes two
 // connections, one for frames and one for heartbeats, and each starts with a Call.
 namespace ductile::launcher {
 
@@ -46,9 +46,11 @@ struct AgentSetup {
   std::optional<int> checkpoint_signal;
   bool is_under_slurm = false;
   std::optional<InputFile> input_file;
+  /// False where standard input is at its end from the start.
+  bool has_input = false;
 
   void fields(auto& visit) {
-    visit(plan, host_timeouts, grace_period, checkpoint_signal, is_under_slurm, input_file);
+    visit(plan, host_timeouts, grace_period, checkpoint_signal, is_under_slurm, input_file, has_input);
   }
 };
 
@@ -83,10 +85,8 @@ struct FromAgent {
   std::vector<Printed> output;
   std::vector<AgentReport> reports;
   std::vector<control::Event> events;
-  /// Whether a rank has started that reads standard input, which the agent could not open itself.
-  bool wants_input = false;
 
-  void fields(auto& visit) { visit(output, reports, events, wants_input); }
+  void fields(auto& visit) { visit(output, reports, events); }
 };
 
 std::string encode_bootstrap(const Bootstrap& bootstrap);

@@ -13,13 +13,12 @@
 #include "launcher/cluster/ties.hpp"
 #include "launcher/cluster/uplink.hpp"
 #include "launcher/process/own_process.hpp"
-#include "launcher/process/standard_input.hpp"
+#include "launcher/input/input_reader.hpp"
 #include "launcher/slurm/allocation.hpp"
 
 namespace ductile::launcher {
 namespace {
 
-/// Byte by byte, since the rest of the stream is for a rank.
 Bootstrap read_bootstrap() {
   constexpr Bytes longest = 64 * kibibyte;
   std::string line;
@@ -67,6 +66,7 @@ RemoteAgent::RemoteAgent(Bootstrap bootstrap)
   if (const AgentSetup& setup = ties_.setup(); setup.is_under_slurm && setup.checkpoint_signal) {
     shield_ranks_from(*setup.checkpoint_signal);
   }
+  ties_.on_lease(agent_.demand_lease());
 }
 
 HostPlan RemoteAgent::take_plan() {
@@ -84,11 +84,7 @@ HostPlan RemoteAgent::take_plan() {
 
 os::Descriptor RemoteAgent::open_input() {
   const std::optional<InputFile>& file = ties_.setup().input_file;
-  if (os::Descriptor opened = file ? open_input_file(*file) : os::Descriptor()) {
-    return opened;
-  }
-  uplink_.ask_for_input();
-  return share_standard_input();
+  return !ties_.setup().has_input ? open_empty_input() : file ? open_input_file(*file) : os::Descriptor();
 }
 
 void RemoteAgent::take_orders() {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "launcher/files.hpp"
-#include "launcher/process/standard_input.hpp"
 
 namespace ductile::launcher {
 namespace {
@@ -109,12 +108,6 @@ void RemoteHost::serve() {
   while (const std::optional<std::string> bytes = channel_->receive()) {
     auto message = decode_message<FromAgent>(*bytes);
     std::ranges::for_each(message.output, [this](const Printed& printed) { take(printed); });
-    if (message.wants_input && starter_->input()) {
-      os::Descriptor input = std::move(starter_->input());
-      if (handlers_.claim_input()) {
-        copy_standard_input_to(std::move(input));
-      }
-    }
     if (!is_dismissed_) {
       std::for_each(std::move_iterator(message.reports.begin()), std::move_iterator(message.reports.end()),
                     handlers_.report);

@@ -21,8 +21,6 @@ class RemoteHost : Pinned {
   struct Handlers {
     std::function<void(AgentReport)> report;
     std::function<void(control::Event)> emit;
-    /// Whether this host is to get standard input.
-    std::function<bool()> claim_input;
   };
 
   RemoteHost(const Surroundings& surroundings, JobOutput& output, AgentSetup setup, Handlers handlers);
@@ -35,6 +33,7 @@ class RemoteHost : Pinned {
   void lose(const std::string& reason);
 
   HostId id() const { return setup_.plan.host; }
+  bool is_lost() const { return is_lost_; }
   std::uint64_t ticket() const { return ticket_; }
   /// Where it listens for other agents, once it has called.
   const std::optional<TcpAddress>& address() const { return address_; }

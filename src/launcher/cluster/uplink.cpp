@@ -47,10 +47,6 @@ void Uplink::report(AgentReport report) {
   is_due_ = true;
 }
 
-void Uplink::ask_for_input() {
-  is_due_ = pending_.wants_input = true;
-}
-
 void Uplink::add(Printed printed) {
   unacknowledged_ += printed.text.size();
   pending_.output.push_back(std::move(printed));
@@ -67,8 +63,7 @@ void Uplink::note_output_taken(Bytes size) {
 void Uplink::flush() {
   is_due_ = false;
   pending_.events = combiner_.take();
-  if (!pending_.events.empty() || !pending_.reports.empty() || !pending_.output.empty() ||
-      pending_.wants_input) {
+  if (!pending_.events.empty() || !pending_.reports.empty() || !pending_.output.empty()) {
     channel_.send(encode_message(std::exchange(pending_, {})));
   }
 }

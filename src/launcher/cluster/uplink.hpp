@@ -16,7 +16,6 @@ class Uplink : Pinned {
 
   void emit(control::Event event);
   void report(AgentReport report);
-  void ask_for_input();
   void expect_copy() { combiner_.expect_copy(); }
 
   RankPipes& pipes() { return pipes_; }

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/version.hpp"
+#include "launcher/agent/host_recorder.hpp"
 #include "launcher/cluster/remote_agent.hpp"
 #include "launcher/command_error.hpp"
 #include "launcher/files.hpp"
@@ -61,6 +62,9 @@ int run_command(const std::string& name, const Words& words) {
 
 int main(int argc, char** argv) {
   using namespace ductile::launcher;
+  if (argv[0] == recorder_program) {
+    return run_recorder();
+  }
   ductile::os::survive_file_size_signal();
   try {
     if (argc < 2) {

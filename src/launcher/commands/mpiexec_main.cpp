@@ -1,5 +1,7 @@
+#include "launcher/agent/host_recorder.hpp"
 #include "launcher/mpiexec.hpp"
 
 int main(int argc, char** argv) {
-  return ductile::launcher::run_mpiexec({argv + 1, argv + argc});
+  using namespace ductile::launcher;
+  return argv[0] == recorder_program ? run_recorder() : run_mpiexec({argv + 1, argv + argc});
 }

@@ -280,8 +280,11 @@ constexpr Flag checkpoint_flags[] = {
      [](Use use) { use.options.checkpoints.kept = parse_count(use.flag, use.value()); }},
     {{"checkpoint-patience", "TIME", "how long ranks may take to come to rest; by default 10s"},
      [](Use use) { use.options.checkpoints.patience = parse_positive_duration(use); }},
-    {{"resume", "", "continue from the newest checkpoint if there is one"},
+    {{"resume", "", "continue this command's job if it is unfinished, and else start"},
      [](Use use) { use.options.checkpoints.resumes = true; },
+     dropped},
+    {{"from", "NUMBER", "for --resume or a restart: use this checkpoint, and no other"},
+     [](Use use) { use.options.checkpoints.chosen = parse_count(use.flag, use.value()); },
      dropped},
 };
 

@@ -37,9 +37,11 @@ struct JobOutput::Sink {
   Sink(JobOutput& owner, std::string sink_name, os::Descriptor file)
       : name(std::move(sink_name)),
         writer(owner.loop_, std::move(file), [this, &owner] { owner.on_progress(*this); }),
-        ticker(owner.loop_, [this] {
-          merger.tick();
-          pass_on(*this);
+        ticker(owner.loop_, [this, &owner] {
+          if (!owner.is_held_) {
+            merger.tick();
+            pass_on(*this);
+          }
         }) {}
 
   bool is_backed_up() const { return writer.backlog() > max_backlog; }
@@ -54,14 +56,33 @@ struct JobOutput::Sink {
 
 class JobOutput::MergedFeed final : public Feed {
  public:
-  MergedFeed(const std::vector<Sink*>& sinks, const std::string& tag) {
-    for (Sink* sink : sinks) {
-      outlets_.emplace_back(sink, sink->merger.add(tag));
+  MergedFeed(JobOutput& owner, const PatternValues& values) : owner_(owner), key_(values.process, values.stream) {
+    for (Sink* sink : owner.sinks_for(values)) {
+      outlets_.emplace_back(sink, sink->merger.add(expand_pattern(owner.options_.tag, values)));
     }
+    owner.feeds_[key_] = this;
   }
 
   ~MergedFeed() override {
     for_each_outlet([](LineMerger& merger, LineMerger::Source source) { merger.remove(source); });
+    if (const auto newest = owner_.feeds_.find(key_); newest != owner_.feeds_.end() && newest->second == this) {
+      owner_.feeds_.erase(newest);
+    }
+  }
+
+  UnfinishedLine unfinished_line() const {
+    const auto& [sink, source] = outlets_.front();
+    LineMerger::Fragment fragment = sink->merger.fragment_of(source);
+    // The launcher's word that the job stops is going to break a line on standard error.
+    return {key_.first, key_.second, std::move(fragment.text), fragment.is_open && sink != owner_.standard_error_};
+  }
+
+  void drop_unfinished_line() {
+    for_each_outlet([](LineMerger& merger, LineMerger::Source source) { merger.drop_fragment(source); });
+  }
+
+  void continue_line(const std::string& shown) {
+    for_each_outlet([&](LineMerger& merger, LineMerger::Source source) { merger.continue_line(source, shown); });
   }
 
   void take(std::string_view text) override {
@@ -84,6 +105,8 @@ class JobOutput::MergedFeed final : public Feed {
     }
   }
 
+  JobOutput& owner_;
+  std::pair<ProcessId, Stream> key_;
   std::vector<std::pair<Sink*, LineMerger::Source>> outlets_;
 };
 
@@ -108,8 +131,39 @@ JobOutput::JobOutput(EventLoop& loop, OutputOptions options, std::string host, s
 JobOutput::~JobOutput() = default;
 
 std::unique_ptr<Feed> JobOutput::open_feed(ProcessId process, Stream stream, const std::string& host) {
-  const PatternValues values{process, stream, host, job_size_};
-  return std::make_unique<MergedFeed>(sinks_for(values), expand_pattern(options_.tag, values));
+  if (auto begun = begun_.extract({process, stream})) {
+    return std::move(begun.mapped());
+  }
+  return std::make_unique<MergedFeed>(*this, PatternValues{process, stream, host, job_size_});
+}
+
+void JobOutput::set_held(bool is_held) {
+  is_held_ = is_held;
+  std::ranges::for_each(sinks_, pass_on);
+}
+
+std::vector<UnfinishedLine> JobOutput::list_unfinished_lines() const {
+  std::vector<UnfinishedLine> lines;
+  for (const auto& [key, feed] : feeds_) {
+    if (UnfinishedLine line = feed->unfinished_line(); !line.text.empty()) {
+      lines.push_back(std::move(line));
+    }
+  }
+  return lines;
+}
+
+void JobOutput::drop_unfinished_lines(ProcessId process) {
+  for (const Stream stream : {Stream::output, Stream::error}) {
+    if (const auto feed = feeds_.find({process, stream}); feed != feeds_.end()) {
+      feed->second->drop_unfinished_line();
+    }
+  }
+}
+
+void JobOutput::begin_line(const UnfinishedLine& line, const std::string& host) {
+  auto feed = std::make_unique<MergedFeed>(*this, PatternValues{line.process, line.stream, host, job_size_});
+  line.is_shown ? feed->continue_line(line.text) : feed->take(line.text);
+  begun_[{line.process, line.stream}] = std::move(feed);
 }
 
 bool JobOutput::is_backed_up() const {

@@ -13,6 +13,7 @@
 #include "launcher/output/line_merger.hpp"
 #include "launcher/output/patterns.hpp"
 #include "launcher/output/rank_pipes.hpp"
+#include "launcher/output/unfinished_line.hpp"
 #include "os/descriptor.hpp"
 
 namespace ductile::launcher {
@@ -32,6 +33,16 @@ class JobOutput : Pinned {
   std::unique_ptr<Feed> open_feed(ProcessId process, Stream stream, const std::string& host);
   /// Whether any reader lags.
   bool is_backed_up() const;
+
+  /// While the ranks are parked, their silence does not make a line a prompt.
+  void set_held(bool is_held);
+  std::vector<UnfinishedLine> list_unfinished_lines() const;
+  /// The process is going to be restored from a checkpoint that has its lines.
+  void drop_unfinished_lines(ProcessId process);
+  /// For a process that is about to be restored on that host.
+  void begin_line(const UnfinishedLine& line, const std::string& host);
+  /// Shows those that were begun for processes that have printed nothing more.
+  void end_begun_lines() { begun_.clear(); }
 
   /// Prints a line of the launcher's own on standard error.
   void report(std::string_view text);
@@ -59,6 +70,10 @@ class JobOutput : Pinned {
   Sink* standard_output_;
   Sink* standard_error_;
   LineMerger::Source own_lines_{};
+  bool is_held_ = false;
+  /// The newest feed of each stream.
+  std::map<std::pair<ProcessId, Stream>, MergedFeed*> feeds_;
+  std::map<std::pair<ProcessId, Stream>, std::unique_ptr<Feed>> begun_;
   RankPipes pipes_;
 };
 

@@ -51,6 +51,18 @@ void LineMerger::remove(Source source) {
   streams_.erase(source);
 }
 
+LineMerger::Fragment LineMerger::fragment_of(Source source) const {
+  const Stream& stream = streams_.at(source);
+  return {(stream.shown.size() < max_kept_line ? stream.shown : "") + stream.unfinished,
+          open_line_ == source && waiting_.empty()};
+}
+
+void LineMerger::continue_line(Source source, std::string shown) {
+  streams_.at(source).shown = std::move(shown);
+  open_line_ = source;
+  others_wait_ = true;
+}
+
 void LineMerger::tick() {
   if (!waiting_.empty() && ++waited_ticks_ >= ticks_before_breaking) {
     break_open_line();
@@ -73,6 +85,7 @@ std::string LineMerger::take() {
 }
 
 void LineMerger::add_line_end(Source source, Stream& stream, std::string_view end) {
+  stream.shown.clear();
   if (open_line_ == source) {
     merged_ += end;
     release_waiting();
@@ -92,6 +105,9 @@ void LineMerger::show_unfinished(Source source, Stream& stream) {
   if (open_line_ != source) {
     break_open_line();
     merged_ += stream.tag;
+  }
+  if (stream.shown.size() < max_kept_line) {
+    stream.shown += stream.unfinished;
   }
   merged_ += std::exchange(stream.unfinished, {});
   open_line_ = source;

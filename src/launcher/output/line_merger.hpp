@@ -33,6 +33,18 @@ class LineMerger {
   void flush(Source source);
   void remove(Source source);
 
+  /// What a source has printed of a line that it has not ended.
+  struct Fragment {
+    std::string text;
+    /// Whether the merged text ends in it, and nothing waits for its end.
+    bool is_open = false;
+  };
+  Fragment fragment_of(Source source) const;
+  /// The source's line is going to be continued elsewhere, so no more of it is shown here.
+  void drop_fragment(Source source) { streams_.at(source).unfinished.clear(); }
+  /// The destination ends within a line of this source, which has printed nothing here yet.
+  void continue_line(Source source, std::string shown);
+
   /// While this holds, `tick` should be called after every `tick_length`.
   bool needs_ticks() const { return needs_ticks_; }
   void tick();
@@ -44,6 +56,8 @@ class LineMerger {
   struct Stream {
     std::string tag;
     std::string unfinished;
+    /// The part of the line that has been shown, unless that is very long.
+    std::string shown;
     int silent_ticks = 0;
     /// A full stdio buffer ends anywhere in a line, and the rest may be hours away.
     bool cut_by_buffering = false;

@@ -3,6 +3,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 
 #include "os/pipe.hpp"
@@ -55,6 +56,11 @@ void RankPipes::catch_up(ProcessId process) {
     position->second.drain();
     position->second.feed->flush();
   }
+}
+
+void RankPipes::drain(ProcessId process) {
+  const auto [first, last] = pipes_.equal_range(process);
+  std::for_each(first, last, [](const auto& entry) { entry.second.drain(); });
 }
 
 void RankPipes::resume() {

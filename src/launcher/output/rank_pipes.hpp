@@ -36,6 +36,8 @@ class RankPipes : Pinned {
   os::Descriptor open(ProcessId process, Stream stream);
   /// Takes in all that the process has printed so far, so that a report on it comes afterwards.
   void catch_up(ProcessId process);
+  /// The same, but an unfinished line is not shown.
+  void drain(ProcessId process);
   /// Some feed may no longer be backed up.
   void resume();
 

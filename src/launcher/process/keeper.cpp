@@ -91,6 +91,12 @@ void Keeper::forget_child(pid_t pid) {
   }
 }
 
+std::vector<pid_t> Keeper::list_job_children() const {
+  std::vector<pid_t> children = list_children();
+  std::erase_if(children, [&](pid_t child) { return child == watcher_ || strangers_.contains(child); });
+  return children;
+}
+
 void Keeper::sweep_ranks() {
   const pid_t watcher = std::exchange(watcher_, 0);
   strangers_.insert(watcher);
@@ -114,8 +120,7 @@ void Keeper::sweep() {
     for (const pid_t child : doomed) {
       ::waitpid(child, nullptr, strangers_.contains(child) ? WNOHANG : 0);
     }
-    doomed = list_children();
-    std::erase_if(doomed, [&](pid_t child) { return strangers_.contains(child); });
+    doomed = list_job_children();
   } while (!doomed.empty());
 }
 

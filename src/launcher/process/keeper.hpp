@@ -4,6 +4,7 @@
 
 #include <set>
 #include <string>
+#include <vector>
 
 #include "base/ids.hpp"
 #include "base/pinned.hpp"
@@ -28,6 +29,8 @@ class Keeper : Pinned {
   void spare(pid_t pid) { strangers_.insert(pid); }
   /// The launcher has collected this child's status, so its pid may come to mean another process.
   void forget_child(pid_t pid);
+  /// The launcher's children that are the job's: its ranks, and the orphans that they have left.
+  std::vector<pid_t> list_job_children() const;
   /// Kills all the launcher's descendants and waits for their end.
   void sweep();
 

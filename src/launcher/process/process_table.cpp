@@ -32,6 +32,11 @@ std::vector<ProcessEntry> list_processes() {
   return processes;
 }
 
+std::string name_of_process(pid_t pid) {
+  const std::string name = read_file(fmt::format("/proc/{}/comm", pid)).value_or("");
+  return fmt::format("'{}' with pid {}", name.substr(0, name.find('\n')), pid);
+}
+
 int coming_wait_status(pid_t pid) {
   // It is the 52nd field, and the name, which is the second, ends at the last parenthesis.
   constexpr std::size_t place_after_name = 49;

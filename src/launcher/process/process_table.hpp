@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -19,6 +20,9 @@ struct ProcessEntry {
 
 std::optional<ProcessEntry> look_up_process(pid_t pid);
 std::vector<ProcessEntry> list_processes();
+
+/// As "'bash' with pid 4711".
+std::string name_of_process(pid_t pid);
 
 /// For a process that has begun to end, the status that waitpid is going to give. It is 0 if that is not
 /// known.

@@ -166,8 +166,8 @@ const std::vector<Subcommand>& list_subcommands() {
        checkpoint},
       {"restart",
        "DIR [FLAG]...",
-       "continue from the newest whole checkpoint in DIR; the job keeps its name and its flags for mpiexec "
-       "unless they are given again",
+       "continue from the newest usable checkpoint in DIR, or that of --from NUMBER; the job keeps its name "
+       "and its flags for mpiexec unless they are given again",
        {},
        restart},
       {"inspect", "DIR", "list the checkpoints in DIR, and check that they are whole", {json_flag}, inspect},

@@ -1,0 +1,101 @@
+#include "launcher/agent/host_recorder.hpp"
+
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "base/error_of.hpp"
+#include "base/overloaded.hpp"
+#include "base/wire.hpp"
+#include "launcher/audit/module_name.hpp"
+#include "launcher/input/input_reader.hpp"
+#include "launcher/process/own_process.hpp"
+#include "os/system_error.hpp"
+#include "undo/log/segments.hpp"
+#include "undo/record/service.hpp"
+
+namespace ductile::launcher {
+
+int run_recorder() {
+  sigset_t all;
+  ::sigfillset(&all);
+  ::sigprocmask(SIG_SETMASK, &all, nullptr);
+  ::prctl(PR_SET_NAME, recorder_program.data());
+  ::closefrom(3);
+  os::Descriptor table(::dup(STDERR_FILENO));
+  ::dup2(open_empty_input().get(), STDERR_FILENO);
+  undo::serve_hooks(os::Descriptor(STDIN_FILENO), os::Descriptor(STDOUT_FILENO), std::move(table));
+  return 0;
+}
+
+HostRecorder::HostRecorder(const Surroundings& surroundings, os::Descriptor listener, bool needs_lease,
+                           std::function<void(AgentReport)> report)
+    : report_(std::move(report)) {
+  const os::Descriptor table_file = os::create_memory_file("ductile-undo");
+  os::grow_memory_file(table_file, undo::Table::size);
+  table_ = std::make_shared<os::Mapping>(table_file, 0, undo::Table::size);
+  table().lease_end = needs_lease ? 0 : os::never;
+  find_in_own_lib(audit_module.substr(1), R_OK).copy(table().audit_module.data(), PATH_MAX - 1);
+  os::start_listening(listener);
+  std::array<int, 2> ends{};
+  os::check(::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()), "open a pair of sockets");
+  channel_.emplace(surroundings.loop, os::Descriptor(ends[0]), [this] { listen(); });
+  const os::Descriptor far_end(ends[1]);
+  // The installed command may have been upgraded since this one started.
+  const Recipe recipe{.executable = "/proc/self/exe", .command = {std::string(recorder_program)}, .death_signal = SIGCONT};
+  Inheritance inheritance = surroundings.inheritance;
+  ::sigfillset(&inheritance.signal_mask);
+  ::getrlimit(RLIMIT_NOFILE, &inheritance.descriptor_limit);
+  surroundings.keeper.spare(spawn(recipe, {}, {far_end.get(), listener.get(), table_file.get()}, inheritance));
+}
+
+HostRecorder::~HostRecorder() {
+  if (channel_) {
+    ::shutdown(channel_->socket().get(), SHUT_WR);
+    // A log that is not sealed by then is taken as that of a host that has crashed.
+    constexpr int patience_in_milliseconds = 60'000;
+    pollfd end{channel_->socket().get(), POLLRDHUP};
+    ::poll(&end, 1, patience_in_milliseconds);
+  }
+}
+
+void HostRecorder::carry_out(const undo::ToRecorder& order) {
+  if (const auto* recording = std::get_if<undo::Recording>(&order)) {
+    segment_ = recording->segment;
+  }
+  channel_ ? channel_->send(wire::encode(order)) : note_death();
+}
+
+std::function<void(os::Nanoseconds)> HostRecorder::lease_renewer() const {
+  return [table = table_](os::Nanoseconds until) { reinterpret_cast<undo::Table*>(table->data())->lease_end = until; };
+}
+
+void HostRecorder::listen() {
+  const Overloaded pass_on{[this](undo::Remark remark) { report_(control::Report{std::move(remark.text)}); },
+                           [this](auto message) { report_(std::move(message)); }};
+  std::vector<undo::FromRecorder> messages;
+  const bool is_alive = channel_->receive_all([&](os::Packet& packet) {
+    messages.push_back(wire::decode<undo::FromRecorder>(packet.bytes));
+    return true;
+  });
+  for (undo::FromRecorder& message : messages) {
+    std::visit(pass_on, std::move(message));
+  }
+  if (!is_alive) {
+    channel_.reset();
+    note_death();
+  }
+}
+
+void HostRecorder::note_death() {
+  if (!segment_.empty()) {
+    error_of([this] { undo::CompletenessMark(segment_).withdraw(); });
+    report_(undo::LogFailure{std::exchange(segment_, {}), fmt::format("its process {} has ended", recorder_program)});
+  }
+  table().generation = 0;
+}
+
+}  // namespace ductile::launcher

@@ -1,0 +1,147 @@
+#include "launcher/checkpoint/job_files.hpp"
+
+#include <algorithm>
+
+#include "base/error_of.hpp"
+#include "launcher/checkpoint/playback_orders.hpp"
+#include "os/this_process.hpp"
+#include "undo/log/log_file.hpp"
+#include "undo/log/volumes.hpp"
+
+namespace ductile::launcher {
+
+void JobFiles::record(std::uint32_t segment, bool has_several_hosts) {
+  segment_ = segment;
+  agents_.record_files({folder().segments().path_of(segment), launch_.directory, launch_.relocation, has_several_hosts});
+}
+
+void JobFiles::hear(const undo::LogFailure& failure) {
+  // A host may tell of the segment before, which it could not seal.
+  const auto segment = static_cast<std::uint32_t>(std::stoul(failure.segment.substr(failure.segment.rfind('/') + 1)));
+  error_of([&] { undo::CompletenessMark(failure.segment).withdraw(); });
+  note_failure(segment, failure.reason);
+}
+
+void JobFiles::note_failure(std::uint32_t segment, const std::string& reason) {
+  if (failed_segment_ < segment) {
+    failed_segment_ = segment;
+    handlers_.tell_user(fmt::format(
+        "warning: the undo log cannot be written, so the job goes on but can no longer return to {}: {}",
+        segment == 0 ? "its start" : fmt::format("checkpoint {} or an earlier one", segment), reason));
+  }
+}
+
+std::string JobFiles::choose_aside_folder() const {
+  if (const auto unfinished = folder().segments().find_unfinished_return()) {
+    return unfinished->aside;
+  }
+  for (std::uint32_t number = 1;; ++number) {
+    if (std::string name = fmt::format("set-aside-{:06}", number); !undo::examine(launch_.directory + '/' + name)) {
+      return name;
+    }
+  }
+}
+
+void JobFiles::await_steps(const std::set<HostId>& hosts) {
+  agents_.flush();
+  const auto is_settled = [this](HostId host) { return steps_.contains(host) || agents_.is_lost(host); };
+  loop_.run_until([&] { return handlers_.is_interrupted() || std::ranges::all_of(hosts, is_settled); });
+  if (!std::ranges::all_of(hosts, is_settled)) {
+    fail(ErrorClass::other, "the restart has been interrupted");
+  }
+  for (const auto& [host, step] : steps_) {
+    if (step.failure) {
+      fail(ErrorClass::other, "{}{}", host == home_host ? "" : fmt::format("on {}: ", step.host_name), *step.failure);
+    }
+  }
+}
+
+void JobFiles::check_return(const SavedJob* saved, const Placement& placement) {
+  if (failed_segment_ >= (saved != nullptr ? saved->folder.number : 0)) {
+    fail(ErrorClass::other, "the job has changed files since while its undo log could not be written");
+  }
+  order_ = order_playback(launch_, saved);
+  order_.aside = launch_.directory + '/' + choose_aside_folder();
+  written_.clear();
+  steps_.clear();
+  undo::Volumes volumes(undo::examine(launch_.directory).value().device);
+  std::set<HostId> hosts{home_host};
+  for (const auto& [host, processes] : placement) {
+    hosts.insert(host);
+  }
+  for (const HostId host : hosts) {
+    const ProcessSet own = placement.contains(host) ? placement.at(host) : ProcessSet();
+    CheckReturn check{.files = order_, .launcher_host = os::host_name()};
+    check.files.scope.has_shared_files = host == home_host;
+    if (saved != nullptr) {
+      check.folder = saved->folder.path;
+      std::ranges::copy_if(saved->manifest.images, std::back_inserter(check.images),
+                           [&](const SavedImage& image) { return image.process && own.contains(*image.process); });
+      check.files.needed = list_needed_files(*saved, launch_, [&](ProcessId process, const std::string& path) {
+        return (own.contains(process) || host == home_host) &&
+               (volumes.around(path + '/').is_local ? own.contains(process) : host == home_host);
+      });
+    }
+    for (const undo::NeededFile& file : check.files.needed) {
+      written_.insert(file.access != image::Access::read ? file.path : "");
+    }
+    agents_.order(host, check);
+  }
+  await_steps(hosts);
+}
+
+void JobFiles::take_back() {
+  const std::map<HostId, ReturnStep> checks = std::exchange(steps_, {});
+  const undo::Segments segments = folder().segments();
+  const bool has_log = !order_.scope.folder.empty();
+  const bool has_work = std::ranges::any_of(checks, [](const auto& check) { return check.second.has_work; });
+  if (has_log && has_work) {
+    segments.begin_return({order_.scope.first, order_.aside.substr(order_.aside.rfind('/') + 1)});
+  }
+  if (has_log && order_.is_copied) {
+    undo::unshare_kept_files(segments, order_.scope.first);
+  }
+  std::set<HostId> hosts;
+  std::set<std::string> absent_hosts = checks.at(home_host).other_hosts;
+  for (const auto& [host, check] : checks) {
+    absent_hosts.erase(check.host_name);
+    hosts.insert(host);
+    agents_.order(host, TakeFilesBack{});
+    // Without a log, nothing says whether two hosts are about to cut the same file.
+    if (!has_log) {
+      await_steps(hosts);
+    }
+  }
+  await_steps(hosts);
+  if (has_log) {
+    segments.finish_return(order_.scope.first);
+  }
+  std::vector<std::string> set_aside;
+  for (const auto& [host, step] : steps_) {
+    set_aside.insert(set_aside.end(), step.set_aside.begin(), step.set_aside.end());
+    for (const std::string& warning : step.warnings) {
+      handlers_.tell_user("warning: " + warning);
+    }
+  }
+  for (const std::string& host : absent_hosts) {
+    handlers_.tell_user(fmt::format("warning: what the job has done to the local files of {} stays, since it no longer runs there", host));
+  }
+  tell_of_return(set_aside);
+}
+
+void JobFiles::tell_of_return(const std::vector<std::string>& set_aside) const {
+  constexpr std::size_t most_named = 3;
+  std::string names;
+  for (std::size_t index = 0; index < std::min(set_aside.size(), most_named); ++index) {
+    const std::optional<std::string> inner = undo::path_below(set_aside[index], launch_.relocation.root);
+    names += fmt::format("{}'{}'", index > 0 ? ", " : "", inner ? inner->substr(1) : set_aside[index]);
+  }
+  if (set_aside.size() > most_named) {
+    names += fmt::format(" and {} more", set_aside.size() - most_named);
+  }
+  if (!set_aside.empty()) {
+    handlers_.tell_user(fmt::format("taking back {}; what was there is kept in '{}'", names, order_.aside));
+  }
+}
+
+}  // namespace ductile::launcher

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+
+#include "launcher/checkpoint/job_folder.hpp"
+#include "launcher/cluster/agents.hpp"
+
+namespace ductile::launcher {
+
+/// mpiexec's part in the undo log: it tells the hosts where to record, puts their records in order, and has the
+/// job's files taken back.
+class JobFiles : Pinned {
+ public:
+  struct Handlers {
+    std::function<void(const std::string&)> tell_user;
+    /// Whether the user wants an end, so that no host is waited for.
+    std::function<bool()> is_interrupted;
+  };
+
+  /// The launch's directory must be known before any of the functions is called.
+  JobFiles(EventLoop& loop, Agents& agents, const SavedLaunch& launch, Handlers handlers)
+      : loop_(loop), agents_(agents), launch_(launch), handlers_(std::move(handlers)) {}
+
+  /// Changes from now on are logged in that segment, which must exist.
+  void record(std::uint32_t segment, bool has_several_hosts);
+  void give_turn(HostId host) { agents_.answer(host, undo::Turn{++turns_}); }
+  void hear(const undo::LogFailure& failure);
+  /// No return can cross a segment for which this has been called.
+  void note_failure(std::uint32_t segment, const std::string& reason);
+
+  /// The processes that each host is going to run.
+  using Placement = std::map<HostId, ProcessSet>;
+
+  /// Changes nothing. It fails, with the cause, unless the job can return to the checkpoint on these hosts, or to its
+  /// start if there is none.
+  void check_return(const SavedJob* saved, const Placement& placement);
+  /// Carries out the return that has been checked last. If that fails half-way, it can be done again.
+  void take_back();
+  void hear(HostId host, ReturnStep step) { steps_[host] = std::move(step); }
+
+  /// Whether the return that has been checked last needs that file, or changes it.
+  bool is_written_by_job(const std::string& path) const { return written_.contains(path); }
+
+ private:
+  JobFolder folder() const { return {launch_.directory, launch_.lineage}; }
+  std::string choose_aside_folder() const;
+  /// Waits for a ReturnStep from each. One that is lost meanwhile is the controller's to deal with.
+  void await_steps(const std::set<HostId>& hosts);
+  void tell_of_return(const std::vector<std::string>& set_aside) const;
+
+  EventLoop& loop_;
+  Agents& agents_;
+  const SavedLaunch& launch_;
+  Handlers handlers_;
+  std::uint64_t turns_ = 0;
+  std::uint32_t segment_ = 0;
+  std::optional<std::uint32_t> failed_segment_;
+
+  // The return in hand.
+  undo::PlaybackOrder order_;
+  std::map<HostId, ReturnStep> steps_;
+  std::set<std::string> written_;
+};
+
+}  // namespace ductile::launcher

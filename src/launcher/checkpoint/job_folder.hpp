@@ -1,0 +1,58 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "launcher/checkpoint/saved_job.hpp"
+#include "undo/log/segments.hpp"
+
+namespace ductile::launcher {
+
+/// What one job, through all its restarts, keeps in a checkpoint directory beside its checkpoints.
+class JobFolder {
+ public:
+  JobFolder(const std::string& directory, std::uint64_t lineage);
+
+  const std::string& path() const { return path_; }
+  undo::Segments segments() const { return undo::Segments(path_); }
+  std::string input_journal() const { return path_ + "/input"; }
+
+  /// How the job's latest launcher has ended: with status 0, or right after its newest checkpoint.
+  enum class Ending : std::uint8_t { finished, stopped };
+  bool has_ended(Ending ending) const;
+  void note_ending(Ending ending) const;
+  void forget_endings() const;
+
+  /// Until its first checkpoint, a job under --resume keeps its launch here, so that the next can return to it.
+  void keep_launch(const SavedLaunch& launch) const;
+  void drop_launch() const;
+
+  void remove() const;
+
+ private:
+  std::string path_;
+};
+
+/// One job's share of a checkpoint directory.
+struct SavedRun {
+  SavedLaunch launch;
+  bool has_undo_log = true;
+  /// When it was last saved or started.
+  std::int64_t date = 0;
+  /// The newest first. With none, the job can return only to its start.
+  std::vector<CheckpointFolder> checkpoints;
+  bool is_finished = false;
+};
+
+struct DirectoryListing {
+  /// The newest first.
+  std::vector<SavedRun> runs;
+  /// These may be any job's.
+  std::vector<CheckpointFolder> unreadable;
+
+  static DirectoryListing of(const std::string& directory);
+  /// Those that may be of the lineage, the newest first.
+  std::vector<CheckpointFolder> candidates_for(std::uint64_t lineage) const;
+};
+
+}  // namespace ductile::launcher

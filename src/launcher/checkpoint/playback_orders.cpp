@@ -1,0 +1,63 @@
+#include "launcher/checkpoint/playback_orders.hpp"
+
+#include <map>
+
+#include "launcher/checkpoint/job_folder.hpp"
+
+namespace ductile::launcher {
+
+undo::PlaybackOrder order_playback(const SavedLaunch& launch, const SavedJob* saved) {
+  undo::PlaybackOrder order{{.relocation = launch.relocation}};
+  if (saved == nullptr || saved->manifest.has_undo_log()) {
+    order.scope.folder = JobFolder(launch.directory, launch.lineage).path();
+  }
+  if (saved != nullptr) {
+    order.scope.first = saved->folder.number;
+    order.is_copied = undo::examine(launch.directory).value().stamp.inode != saved->manifest.directory_inode;
+  }
+  return order;
+}
+
+std::vector<undo::NeededFile> list_needed_files(const SavedJob& saved, const SavedLaunch& launch,
+                                                FunctionRef<bool(ProcessId, const std::string&)> is_wanted) {
+  std::map<std::string, undo::NeededFile> files;
+  for (std::size_t index = 0; index < saved.images.size(); ++index) {
+    const image::ImageFile& image = saved.images[index];
+    for (const image::File& file : image.files()) {
+      const std::string path = launch.relocation.apply(image.text(file.path));
+      if (!is_wanted(saved.manifest.images[index].process.value_or(ProcessId{}), path)) {
+        continue;
+      }
+      undo::NeededFile& needed = files.try_emplace(path, undo::NeededFile{path}).first->second;
+      if (!saved.manifest.unwritten_files.contains(image.text(file.path))) {
+        needed.access = std::max(needed.access, file.access);
+      }
+      if (const undo::Stamp stamp{file.size, file.modified, file.inode}; std::ranges::count(needed.stamps, stamp) == 0) {
+        needed.stamps.push_back(stamp);
+      }
+    }
+  }
+  std::vector<undo::NeededFile> list;
+  list.reserve(files.size());
+  for (auto& [path, file] : files) {
+    list.push_back(std::move(file));
+  }
+  return list;
+}
+
+std::set<std::string> find_unwritten_files(const std::vector<image::ImageFile>& images, std::int64_t date,
+                                           const std::optional<std::set<std::string>>& unwritten_before) {
+  std::set<std::string> paths;
+  for (const image::ImageFile& image : images) {
+    for (const image::File& file : image.files()) {
+      const std::string path = image.text(file.path);
+      if (file.access > image::Access::append && file.modified != 0 && file.modified < date &&
+          (!unwritten_before || unwritten_before->contains(path))) {
+        paths.insert(path);
+      }
+    }
+  }
+  return paths;
+}
+
+}  // namespace ductile::launcher

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/ids.hpp"
+
+namespace ductile::launcher {
+
+/// What has come of a stream so far, in enough detail to know it again.
+struct StreamDigest {
+  static constexpr Bytes head_size = 256;
+
+  Bytes size = 0;
+  /// 64-bit FNV-1a, whose state is no more than this.
+  std::uint64_t checksum = 0xcbf29ce484222325;
+  std::string head;
+
+  void add(std::string_view bytes) {
+    head += bytes.substr(0, head_size - head.size());
+    size += bytes.size();
+    for (const char byte : bytes) {
+      checksum = (checksum ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
+    }
+  }
+
+  bool operator==(const StreamDigest&) const = default;
+  void fields(auto& visit) { visit(size, checksum, head); }
+};
+
+/// Where a checkpoint has found standard input that is a stream. The bytes that mpiexec had received and the
+/// rank had not read are in the checkpoint.
+struct SavedInput {
+  enum class State : std::uint8_t { flowing, idle, typed, ended };
+
+  StreamDigest received;
+  /// How much of that the rank had read.
+  Bytes position = 0;
+  std::uint64_t unread_checksum = 0;
+  State state{};
+  /// For a pipe, which one it is among all of all hosts.
+  std::string pipe;
+
+  void fields(auto& visit) { visit(received, position, unread_checksum, state, pipe); }
+};
+
+}  // namespace ductile::launcher

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+#include "base/ids.hpp"
+#include "launcher/options/options.hpp"
+
+namespace ductile::launcher {
+
+/// A line that a rank had begun at a checkpoint.
+struct UnfinishedLine {
+  ProcessId process{};
+  Stream stream{};
+  std::string text;
+  /// Whether the output ends in that text if the job stops there.
+  bool is_shown = false;
+
+  void fields(auto& visit) { visit(process, stream, text, is_shown); }
+};
+
+}  // namespace ductile::launcher

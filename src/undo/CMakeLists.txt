@@ -1,0 +1,5 @@
+ductile_layer(undo USES image)
+
+# The audit module builds these again, without any library.
+file(GLOB hook_sources CONFIGURE_DEPENDS hook/*.cpp)
+set(DUCTILE_HOOK_SOURCES ${hook_sources} PARENT_SCOPE)

@@ -1,0 +1,340 @@
+// The calls that change a file through a descriptor.
+
+#include <fcntl.h>
+#include <linux/falloc.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+
+#include "undo/hook/interception.hpp"
+#include "undo/hook/recorder_link.hpp"
+
+namespace ductile::undo::hook {
+namespace {
+
+/// What is known of a descriptor, so that most writes need no further system call.
+struct alignas(8) Note {
+  enum Kind : std::uint32_t { unknown, not_a_file, file, file_for_appending };
+
+  /// That of the table when `tracked` was looked up.
+  std::uint32_t generation;
+  Kind kind : 2;
+  /// As Reply::file.
+  std::uint32_t tracked : 30;
+};
+
+/// A forked child finds these wiped. The child of vfork shares them but has other descriptors, and so only
+/// the owner adds any.
+struct Notes {
+  std::atomic<long> owner;
+  std::atomic<std::uint32_t> count;
+  std::array<std::atomic<Note>, 1 << 16> of;
+};
+constinit Notes* notes = nullptr;
+
+/// Whether a shared mapping of a file may exist. Otherwise `realloc` need not ask about its remappings.
+constinit std::atomic<bool> may_have_file_mapping = false;
+
+void remember(unsigned descriptor, Note note) {
+  const long self = system_call(SYS_getpid);
+  long owner = 0;
+  if (descriptor < notes->of.size() && (notes->owner.compare_exchange_strong(owner, self) || owner == self)) {
+    for (std::uint32_t count = notes->count; count <= descriptor;) {
+      notes->count.compare_exchange_weak(count, descriptor + 1);
+    }
+    notes->of[descriptor] = note;
+  }
+}
+
+void forget_range(unsigned first, unsigned last) {
+  for (unsigned descriptor = first; descriptor <= last && descriptor < notes->count; ++descriptor) {
+    notes->of[descriptor].store({}, std::memory_order_relaxed);
+  }
+}
+
+Note classify(int descriptor) {
+  struct stat status {};
+  const long flags = system_call(SYS_fcntl, descriptor, F_GETFL);
+  if (flags < 0 || system_call(SYS_fstat, descriptor, &status) != 0) {
+    return {.kind = Note::not_a_file};
+  }
+  // A file that has no name is in the checkpoint itself.
+  const bool is_file = S_ISREG(status.st_mode) && status.st_nlink > 0 && (flags & O_ACCMODE) != O_RDONLY;
+  const Note note{.kind = !is_file ? Note::not_a_file : (flags & O_APPEND) != 0 ? Note::file_for_appending : Note::file};
+  remember(descriptor, note);
+  return note;
+}
+
+/// One change of a file's contents.
+class ContentChange {
+ public:
+  explicit ContentChange(int descriptor);
+
+  bool is_of_file() const { return note_.kind != Note::not_a_file; }
+
+  /// With a negative offset the bytes go to the descriptor's position.
+  long write(const Call& call, long offset, std::uint64_t size, bool is_append = false);
+  long overwrite(const Call& call, std::uint64_t offset, std::uint64_t size);
+  long resize(const Call& call, std::uint64_t size);
+
+ private:
+  void ask(Request::Kind kind, std::uint64_t offset, std::uint64_t size);
+  bool is_saved(std::uint64_t offset, std::uint64_t size) const;
+  bool try_to_continue_run(std::uint64_t offset, std::uint64_t size) const;
+  long append(const Call& call, std::uint64_t size);
+  long finish(const Call& call) const { return error_ != 0 ? -error_ : scope_.carry_out(call); }
+
+  ChangeScope scope_;
+  int descriptor_;
+  Note note_{};
+  /// Null if the file is not logged.
+  TrackedFile* file_ = nullptr;
+  int error_ = 0;
+};
+
+ContentChange::ContentChange(int descriptor) : descriptor_(descriptor) {
+  if (static_cast<unsigned>(descriptor) < notes->of.size()) {
+    note_ = notes->of[descriptor].load(std::memory_order_relaxed);
+  }
+  note_ = note_.kind == Note::unknown ? classify(descriptor) : note_;
+  if (!is_of_file() || scope_.generation() == 0) {
+    return;
+  }
+  if (note_.generation != scope_.generation()) {
+    const Reply reply = scope_.ask({Request::Kind::write}, descriptor);
+    error_ = reply.error;
+    note_ = {error_ == 0 ? reply.generation : 0, note_.kind, reply.file};
+    remember(descriptor, note_);
+  }
+  file_ = note_.tracked != 0 ? &scope_.table().at<TrackedFile>(note_.tracked) : nullptr;
+}
+
+[[gnu::noinline]] void ContentChange::ask(Request::Kind kind, std::uint64_t offset, std::uint64_t size) {
+  error_ = scope_.ask({.kind = kind, .offset = offset, .size = size}, descriptor_).error;
+}
+
+bool ContentChange::is_saved(std::uint64_t offset, std::uint64_t size) const {
+  const std::uint64_t end = std::min(offset + size, file_->old_size);
+  for (std::uint64_t index = offset / granule; offset < end && index * granule < end; ++index) {
+    const std::uint64_t word = file_->saved_granules + index / 64 * sizeof word;
+    if (file_->saved_granules == 0 || (scope_.table().at<std::atomic<std::uint64_t>>(word) >> index % 64 & 1) == 0) {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool ContentChange::try_to_continue_run(std::uint64_t offset, std::uint64_t size) const {
+  return file_->run_end.compare_exchange_strong(offset, offset + size);
+}
+
+long ContentChange::write(const Call& call, long offset, std::uint64_t size, bool is_append) {
+  if (file_ == nullptr || size == 0 || (file_->old_size == 0 && file_->is_reshaped != 0)) {
+    return finish(call);
+  }
+  // Linux appends to such a descriptor whatever the offset is.
+  if (is_append || note_.kind == Note::file_for_appending) {
+    return offset < 0 ? append(call, size) : overwrite(call, to_the_end, size);
+  }
+  if (offset >= 0) {
+    return overwrite(call, offset, size);
+  }
+  const std::uint64_t position = system_call(SYS_lseek, descriptor_, 0, SEEK_CUR);
+  if (file_->is_reshaped != 0) {
+    return overwrite(call, position, size);
+  }
+  if (try_to_continue_run(position, size)) {
+    file_->appended += size;
+  } else {
+    ask(Request::Kind::write_in_turn, position, size);
+  }
+  return finish(call);
+}
+
+long ContentChange::append(const Call& call, std::uint64_t size) {
+  if (file_->is_reshaped != 0) {
+    return finish(call);
+  }
+  // The process may be killed as soon as the bytes are there.
+  file_->appended += size;
+  const long result = finish(call);
+  const std::uint64_t written = std::max(result, 0L);
+  if (written < size) {
+    file_->appended -= size - written;
+  }
+  const std::uint64_t start = system_call(SYS_lseek, descriptor_, 0, SEEK_CUR) - written;
+  if (written > 0 && !try_to_continue_run(start, written)) {
+    ask(Request::Kind::appended, start, written);
+  }
+  return result;
+}
+
+long ContentChange::overwrite(const Call& call, std::uint64_t offset, std::uint64_t size) {
+  offset = std::min(offset, to_the_end);
+  size = std::min(size, to_the_end);
+  if (file_ != nullptr && size > 0 && (file_->is_reshaped == 0 || !is_saved(offset, size))) {
+    ask(Request::Kind::write, offset, size);
+  }
+  return finish(call);
+}
+
+long ContentChange::resize(const Call& call, std::uint64_t size) {
+  if (file_ != nullptr && size < to_the_end && (file_->is_reshaped == 0 || !is_saved(size, to_the_end))) {
+    ask(Request::Kind::resize, size, 0);
+  }
+  return finish(call);
+}
+
+std::uint64_t total_size(const Call& call) {
+  std::uint64_t size = 0;
+  for (int index = 0; index < call.integer(2) && call.integer(2) <= IOV_MAX; ++index) {
+    size += call.pointer<const iovec>(1)[index].iov_len;
+  }
+  return size;
+}
+
+long offset_behind(const Call& call, int index) {
+  return call.arguments[index] != 0 ? *call.pointer<const long>(index) : -1;
+}
+
+/// A copy names the most that it may move, which is often far more than its source has.
+std::uint64_t bound_by_source(int source, long offset, std::uint64_t size) {
+  struct stat status {};
+  if (system_call(SYS_fstat, source, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0) {
+    return std::min(size, to_the_end);
+  }
+  const long start = offset >= 0 ? offset : system_call(SYS_lseek, source, 0, SEEK_CUR);
+  return std::min<std::uint64_t>(size, std::max(status.st_size - start, 0L));
+}
+
+long allocate(ContentChange& change, const Call& call) {
+  constexpr int shifts = FALLOC_FL_COLLAPSE_RANGE | FALLOC_FL_INSERT_RANGE;
+  const int mode = call.integer(1);
+  if ((mode & ~FALLOC_FL_KEEP_SIZE) == 0) {
+    return change.overwrite(call, to_the_end, 1);
+  }
+  return change.overwrite(call, call.arguments[2], (mode & shifts) != 0 ? to_the_end : call.arguments[3]);
+}
+
+std::optional<long> change_contents(const Call& call, int descriptor) {
+  ContentChange change(descriptor);
+  if (!change.is_of_file()) {
+    return std::nullopt;
+  }
+  const std::array<long, 6>& arguments = call.arguments;
+  switch (call.number) {
+    case SYS_write:
+      return change.write(call, -1, arguments[2]);
+    case SYS_writev:
+      return change.write(call, -1, total_size(call));
+    case SYS_pwrite64:
+      return change.write(call, arguments[3], arguments[2]);
+    case SYS_pwritev:
+      return change.write(call, arguments[3], total_size(call));
+    case SYS_pwritev2:
+      return change.write(call, arguments[3], total_size(call), (arguments[5] & RWF_APPEND) != 0);
+    case SYS_sendfile:
+      return change.write(call, -1, bound_by_source(call.integer(1), offset_behind(call, 2), arguments[3]));
+    case SYS_splice:
+    case SYS_copy_file_range:
+      return change.write(call, offset_behind(call, 3),
+                          bound_by_source(call.integer(0), offset_behind(call, 1), arguments[4]));
+    case SYS_ftruncate:
+      return change.resize(call, arguments[1]);
+    case SYS_fallocate:
+      return allocate(change, call);
+    default:
+      // A mapping may be made writable at any later time, so all of it is saved now.
+      may_have_file_mapping = true;
+      return change.overwrite(call, arguments[5], arguments[1]);
+  }
+}
+
+long touch(const Call& call) {
+  const ChangeScope scope;
+  const bool is_open = system_call(SYS_fcntl, call.integer(0), F_GETFD) >= 0;
+  const int error = is_open ? scope.ask({Request::Kind::touch}, call.integer(0)).error : 0;
+  return error != 0 ? -error : scope.carry_out(call);
+}
+
+long grow_mapping(const Call& call) {
+  const ChangeScope scope;
+  scope.ask({.kind = Request::Kind::map,
+             .offset = static_cast<std::uint64_t>(call.arguments[0]),
+             .size = static_cast<std::uint64_t>(call.arguments[2])});
+  return enter_kernel(call);
+}
+
+}  // namespace
+
+std::optional<long> intercept_by_descriptor(const Call& call) {
+  switch (call.number) {
+    case SYS_write:
+    case SYS_writev:
+    case SYS_pwrite64:
+    case SYS_pwritev:
+    case SYS_pwritev2:
+    case SYS_sendfile:
+    case SYS_ftruncate:
+    case SYS_fallocate:
+      return change_contents(call, call.integer(0));
+    case SYS_splice:
+    case SYS_copy_file_range:
+      return change_contents(call, call.integer(2));
+    case SYS_mmap:
+      return (call.integer(3) & (MAP_SHARED | MAP_ANONYMOUS)) == MAP_SHARED ? change_contents(call, call.integer(4))
+                                                                           : std::nullopt;
+    case SYS_mremap:
+      return may_have_file_mapping && call.arguments[2] > call.arguments[1] ? std::optional(grow_mapping(call))
+                                                                            : std::nullopt;
+    case SYS_fchmod:
+    case SYS_utimensat:
+      return touch(call);
+    case SYS_close:
+      forget_descriptor(call.integer(0));
+      return std::nullopt;
+    case SYS_close_range:
+      forget_range(call.integer(0), call.integer(1));
+      return std::nullopt;
+    case SYS_dup2:
+    case SYS_dup3: {
+      const long result = enter_kernel(call);
+      forget_descriptor(result);
+      return result;
+    }
+    case SYS_fcntl:
+      // O_APPEND may change, also for the descriptor's copies.
+      if (call.integer(1) == F_SETFL) {
+        forget_range(0, UINT_MAX);
+      }
+      return std::nullopt;
+    default:
+      return std::nullopt;
+  }
+}
+
+void log_shared_mappings() {
+  may_have_file_mapping = ChangeScope().ask({Request::Kind::map}).file != 0;
+}
+
+bool reset_descriptor_notes() {
+  const long address = system_call(SYS_mmap, notes, sizeof(Notes), PROT_READ | PROT_WRITE,
+                                   MAP_PRIVATE | MAP_ANONYMOUS | (notes != nullptr ? MAP_FIXED : 0), -1, 0);
+  if (!is_error(address)) {
+    notes = reinterpret_cast<Notes*>(address);
+    system_call(SYS_madvise, address, sizeof(Notes), MADV_WIPEONFORK);
+  }
+  return !is_error(address);
+}
+
+void forget_descriptor(long descriptor) {
+  if (descriptor >= 0) {
+    forget_range(descriptor, descriptor);
+  }
+}
+
+}  // namespace ductile::undo::hook

@@ -1,0 +1,99 @@
+#pragma once
+
+// System calls and text, without the C library.
+
+#include <sys/syscall.h>
+
+#include <array>
+#include <cstddef>
+
+namespace ductile::undo::hook {
+
+struct Call {
+  long number;
+  std::array<long, 6> arguments;
+
+  int integer(int index) const { return static_cast<int>(arguments[index]); }
+
+  template <class Target>
+  Target* pointer(int index) const {
+    return reinterpret_cast<Target*>(arguments[index]);
+  }
+};
+
+/// It returns the negated error number on failure.
+inline long enter_kernel(const Call& call) {
+  long result = call.number;
+  register long fourth asm("r10") = call.arguments[3];
+  register long fifth asm("r8") = call.arguments[4];
+  register long sixth asm("r9") = call.arguments[5];
+  asm volatile("syscall"
+               : "+a"(result)
+               : "D"(call.arguments[0]), "S"(call.arguments[1]), "d"(call.arguments[2]), "r"(fourth),
+                 "r"(fifth), "r"(sixth)
+               : "rcx", "r11", "memory");
+  return result;
+}
+
+template <class... Arguments>
+long system_call(long number, Arguments... arguments) {
+  return enter_kernel({number, {(long)arguments...}});
+}
+
+inline bool is_error(long result) {
+  return result < 0 && result > -4096;
+}
+
+/// Closes a descriptor of the hook's own. It holds the negated error number if the opening has failed.
+class OwnDescriptor {
+ public:
+  explicit OwnDescriptor(long result) : number_(static_cast<int>(result)) {}
+  OwnDescriptor(const OwnDescriptor&) = delete;
+  OwnDescriptor& operator=(const OwnDescriptor&) = delete;
+  ~OwnDescriptor() {
+    if (number_ >= 0) {
+      system_call(SYS_close, number_);
+    }
+  }
+
+  int get() const { return number_; }
+  explicit operator bool() const { return number_ >= 0; }
+
+ private:
+  int number_;
+};
+
+/// What follows `prefix` in `text`, or null if it does not start so.
+inline const char* after(const char* text, const char* prefix) {
+  for (; *prefix != '\0'; ++text, ++prefix) {
+    if (*text != *prefix) {
+      return nullptr;
+    }
+  }
+  return text;
+}
+
+inline bool are_equal(const char* first, const char* second) {
+  const char* rest = after(first, second);
+  return rest != nullptr && *rest == '\0';
+}
+
+inline std::size_t length_of(const char* text) {
+  std::size_t length = 0;
+  while (text[length] != '\0') {
+    ++length;
+  }
+  return length;
+}
+
+/// Copies `text` to `buffer` from `length` on, and returns where it now ends. What does not fit is cut off.
+template <std::size_t room>
+std::size_t append(std::array<char, room>& buffer, std::size_t length, const char* text) {
+  for (; *text != '\0' && length + 1 < room; ++text) {
+    buffer[length++] = *text;
+  }
+  buffer[length] = '\0';
+  return length;
+}
+
+}  // namespace ductile::undo::hook

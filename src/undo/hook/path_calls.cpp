@@ -1,0 +1,253 @@
+// The calls that name a file by its path.
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+
+#include "undo/hook/interception.hpp"
+#include "undo/hook/recorder_link.hpp"
+
+namespace ductile::undo::hook {
+namespace {
+
+using Path = std::array<char, PATH_MAX>;
+
+/// Which arguments of a call hold a path, and the directory from which it starts.
+struct PathArgument {
+  static constexpr std::int8_t absent = -1;
+
+  std::int8_t directory = absent;
+  std::int8_t path = absent;
+};
+
+enum class Effect : std::uint8_t { none, open, truncate, touch, create, remove, link, rename, execute };
+
+struct PathCall {
+  short number;
+  Effect effect;
+  PathArgument first;
+  PathArgument second;
+};
+
+constexpr PathArgument plain{.path = 0};
+constexpr PathArgument relative{0, 1};
+
+constexpr PathCall path_calls[] = {
+    {SYS_open, Effect::open, plain},
+    {SYS_openat, Effect::open, relative},
+    {SYS_truncate, Effect::truncate, plain},
+    {SYS_chmod, Effect::touch, plain},
+    {SYS_fchmodat, Effect::touch, relative},
+    {SYS_utime, Effect::touch, plain},
+    {SYS_utimes, Effect::touch, plain},
+    {SYS_utimensat, Effect::touch, relative},
+    {SYS_mkdir, Effect::create, plain},
+    {SYS_mkdirat, Effect::create, relative},
+    {SYS_mknod, Effect::create, plain},
+    {SYS_mknodat, Effect::create, relative},
+    {SYS_symlink, Effect::create, {.path = 1}, plain},
+    {SYS_symlinkat, Effect::create, {1, 2}, plain},
+    {SYS_unlink, Effect::remove, plain},
+    {SYS_unlinkat, Effect::remove, relative},
+    {SYS_rmdir, Effect::remove, plain},
+    {SYS_link, Effect::link, plain, {.path = 1}},
+    {SYS_linkat, Effect::link, relative, {2, 3}},
+    {SYS_rename, Effect::rename, plain, {.path = 1}},
+    {SYS_renameat, Effect::rename, relative, {2, 3}},
+    {SYS_renameat2, Effect::rename, relative, {2, 3}},
+    {SYS_execve, Effect::execute, plain},
+    {SYS_execveat, Effect::execute, relative},
+    {SYS_stat, Effect::none, plain},
+    {SYS_lstat, Effect::none, plain},
+    {SYS_newfstatat, Effect::none, relative},
+    {SYS_statx, Effect::none, relative},
+    {SYS_statfs, Effect::none, plain},
+    {SYS_access, Effect::none, plain},
+    {SYS_faccessat, Effect::none, relative},
+    {SYS_faccessat2, Effect::none, relative},
+    {SYS_readlink, Effect::none, plain},
+    {SYS_readlinkat, Effect::none, relative},
+    {SYS_chdir, Effect::none, plain},
+};
+
+/// For each call's number, its place in `path_calls` plus 1.
+constexpr auto path_call_index = [] {
+  std::array<std::uint8_t, 512> index{};
+  for (std::uint8_t place = 0; const PathCall& call : path_calls) {
+    index[call.number] = ++place;
+  }
+  return index;
+}();
+
+struct Place {
+  int directory;
+  const char* path;
+
+  Place(const Call& call, PathArgument argument)
+      : directory(argument.directory != PathArgument::absent ? call.integer(argument.directory) : AT_FDCWD),
+        path(argument.path != PathArgument::absent ? call.pointer<const char>(argument.path) : nullptr) {}
+
+  long examine(struct stat& status, int flags) const {
+    return system_call(SYS_newfstatat, directory, path, &status, flags);
+  }
+
+  bool exists() const {
+    struct stat status {};
+    return examine(status, AT_SYMLINK_NOFOLLOW) == 0;
+  }
+
+  /// Closing such a descriptor, unlike any other, leaves the process's locks on the file alone.
+  long pin() const { return system_call(SYS_openat, directory, path, O_PATH | O_CLOEXEC); }
+
+  /// Opens the directory that holds the path's last name, and copies that name.
+  [[gnu::noinline]] long pin_parent(std::array<char, NAME_MAX + 1>& name) const {
+    Path parent;
+    std::size_t end = append(parent, 0, path);
+    while (end > 1 && parent[end - 1] == '/') {
+      parent[--end] = '\0';
+    }
+    while (end > 0 && parent[end - 1] != '/') {
+      --end;
+    }
+    append(name, 0, &parent[end]);
+    append(parent, end, ".");
+    return system_call(SYS_openat, directory, parent.data(), O_PATH | O_DIRECTORY | O_CLOEXEC);
+  }
+};
+
+/// Any other failure to open a path is one that the program's own call is going to meet.
+bool is_usable(const ChangeScope& scope, const OwnDescriptor& opened) {
+  if (opened.get() == -EMFILE || opened.get() == -ENFILE) {
+    scope.note_missed_change();
+  }
+  return static_cast<bool>(opened);
+}
+
+/// These two return the errno with which the call must fail, or 0.
+int log_file(const ChangeScope& scope, Request::Kind kind, const Place& place, std::uint64_t offset = 0) {
+  const OwnDescriptor file(place.pin());
+  return is_usable(scope, file) ? scope.ask({.kind = kind, .offset = offset}, file.get()).error : 0;
+}
+
+int log_names(const ChangeScope& scope, Request::Kind kind, const Place& first, const Place* second = nullptr) {
+  Request request{kind};
+  const OwnDescriptor one(first.pin_parent(request.names[0]));
+  const OwnDescriptor other(second != nullptr ? second->pin_parent(request.names[1]) : -1);
+  const bool is_possible = is_usable(scope, one) && (second == nullptr || is_usable(scope, other));
+  return is_possible ? scope.ask(request, one.get(), other.get()).error : 0;
+}
+
+int log_change(const ChangeScope& scope, const Call& call, const PathCall& shape) {
+  using Kind = Request::Kind;
+  const Place first(call, shape.first);
+  const Place second(call, shape.second);
+  switch (shape.effect) {
+    case Effect::truncate:
+      return call.arguments[1] >= 0 ? log_file(scope, Kind::resize, first, call.arguments[1]) : 0;
+    case Effect::touch:
+      return log_file(scope, Kind::touch, first);
+    case Effect::create:
+      return first.exists() ? 0 : log_names(scope, Kind::change_name, first);
+    case Effect::remove:
+      return first.exists() ? log_names(scope, Kind::change_name, first) : 0;
+    case Effect::link:
+      log_file(scope, Kind::touch, first);
+      return second.exists() ? 0 : log_names(scope, Kind::change_name, second);
+    default:
+      return first.exists() ? log_names(scope, Kind::rename, first, &second) : 0;
+  }
+}
+
+std::optional<long> open_with_change(const Call& call, const PathCall& shape) {
+  const int flags = call.integer(shape.first.path + 1);
+  if ((flags & (O_CREAT | O_TRUNC)) == 0 || (flags & O_PATH) != 0) {
+    return std::nullopt;
+  }
+  const ChangeScope scope;
+  const Place place(call, shape.first);
+  struct stat status {};
+  const long found = place.examine(status, 0);
+  if (found == 0 && !S_ISREG(status.st_mode)) {
+    return std::nullopt;
+  }
+  int error = 0;
+  if (scope.generation() != 0 && found == -ENOENT && (flags & O_CREAT) != 0) {
+    error = log_names(scope, Request::Kind::create, place);
+  } else if (scope.generation() != 0 && found == 0 && (flags & (O_TRUNC | O_EXCL)) == O_TRUNC) {
+    error = log_file(scope, Request::Kind::resize, place);
+  }
+  return error != 0 ? -error : scope.carry_out(call);
+}
+
+long carry_out_at_place(const Call& call, const PathCall& shape, long (*proceed)(const Call&)) {
+  if (shape.effect == Effect::none) {
+    return enter_kernel(call);
+  }
+  if (shape.effect == Effect::open) {
+    const std::optional<long> changed = open_with_change(call, shape);
+    const long descriptor = changed ? *changed : proceed(call);
+    forget_descriptor(descriptor);
+    return descriptor;
+  }
+  if (shape.effect == Effect::execute) {
+    if (const ChangeScope scope; scope.generation() != 0) {
+      log_file(scope, Request::Kind::execute, Place(call, shape.first));
+    }
+    return execute_with_hook(call);
+  }
+  const ChangeScope scope;
+  const int error = scope.generation() != 0 ? log_change(scope, call, shape) : 0;
+  return error != 0 ? -error : scope.carry_out(call);
+}
+
+/// What follows the directory `root` in the path, or null if it lies elsewhere.
+const char* below(const char* path, const char* root) {
+  const char* rest = after(path, root);
+  return rest != nullptr && (*rest == '/' || *rest == '\0') ? rest : nullptr;
+}
+
+/// The longest root that matches decides, since a copy may lie within its original, or the other way round.
+void follow_move(Call& call, PathArgument argument, Path& buffer) {
+  const char* path = Place(call, argument).path;
+  const char* present = attachment().roots.data();
+  const char* best_root = nullptr;
+  const char* best_rest = path;
+  for (const char* root = present; path != nullptr && *root != '\0'; root += length_of(root) + 1) {
+    if (const char* rest = below(path, root); rest != nullptr && rest > best_rest) {
+      best_root = root;
+      best_rest = rest;
+    }
+  }
+  if (best_root != nullptr && best_root != present) {
+    append(buffer, append(buffer, 0, present), best_rest);
+    call.arguments[argument.path] = reinterpret_cast<long>(buffer.data());
+  }
+}
+
+[[gnu::noinline]] long carry_out_after_move(Call call, const PathCall& shape, long (*proceed)(const Call&)) {
+  Path first;
+  Path second;
+  follow_move(call, shape.first, first);
+  follow_move(call, shape.second, second);
+  return carry_out_at_place(call, shape, proceed);
+}
+
+}  // namespace
+
+bool takes_path(long number) {
+  return static_cast<unsigned long>(number) < path_call_index.size() && path_call_index[number] != 0;
+}
+
+long intercept_by_path(const Call& call, long (*proceed)(const Call&)) {
+  const PathCall& shape = path_calls[path_call_index[call.number] - 1];
+  if (Place(call, shape.first).path == nullptr) {
+    // That is how `futimens` names its file. The other calls fail.
+    const std::optional<long> result = intercept_by_descriptor(call);
+    return result ? *result : enter_kernel(call);
+  }
+  return attachment().roots[0] != '\0' ? carry_out_after_move(call, shape, proceed)
+                                       : carry_out_at_place(call, shape, proceed);
+}
+
+}  // namespace ductile::undo::hook

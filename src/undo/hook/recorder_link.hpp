@@ -1,0 +1,46 @@
+#pragma once
+
+#include "undo/hook/kernel.hpp"
+#include "undo/protocol.hpp"
+
+namespace ductile::undo::hook {
+
+/// Keeps a checkpoint from falling between a thread's look at the log and its change. The table may be used
+/// only while one lives. The thread must not wait meanwhile for anything that the program has to do.
+class ChangeScope {
+ public:
+  ChangeScope();
+  ChangeScope(const ChangeScope&) = delete;
+  ChangeScope& operator=(const ChangeScope&) = delete;
+  ~ChangeScope();
+
+  /// That of the table, or 0 if nothing is logged.
+  std::uint32_t generation() const { return generation_; }
+  Table& table() const { return *table_; }
+
+  /// Asks the recorder, unless nothing is logged. `first` and `second` are the enclosures.
+  Reply ask(const Request& request, int first = -1, int second = -1) const;
+  /// For a change that cannot be described, which makes the log incomplete.
+  void note_missed_change() const;
+
+  /// Makes the call that changes a file, once the host's lease allows it.
+  long carry_out(const Call& call) const;
+
+ private:
+  Table* table_;
+  std::uint32_t generation_;
+};
+
+/// What stays known while the table is unmapped. The name is empty unless a recorder has answered.
+struct Attachment {
+  std::array<char, 108> recorder;
+  decltype(Table::audit_module) audit_module;
+  decltype(Table::roots) roots;
+};
+const Attachment& attachment();
+
+bool attach_to_recorder(const char* recorder);
+void detach_from_recorder();
+bool defer_signal(int signal);
+
+}  // namespace ductile::undo::hook

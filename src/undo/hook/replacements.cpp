@@ -1,0 +1,230 @@
+// The C library's thin functions, written anew on top of the interception.
+
+#include "undo/hook/replacements.hpp"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+
+#include "undo/hook/interception.hpp"
+
+namespace ductile::undo::hook {
+namespace {
+
+constinit LibraryServices services{};
+
+enum class Cancellation : bool { never, point };
+
+long enter_kernel_cancellably(const Call& call) {
+  int type = 0;
+  services.set_cancel_type(PTHREAD_CANCEL_ASYNCHRONOUS, &type);
+  const long result = enter_kernel(call);
+  services.set_cancel_type(type, &type);
+  return result;
+}
+
+long intercept(const Call& call, Cancellation cancellation) {
+  const auto proceed = cancellation == Cancellation::point ? enter_kernel_cancellably : enter_kernel;
+  if (takes_path(call.number)) {
+    return intercept_by_path(call, proceed);
+  }
+  const std::optional<long> result = intercept_by_descriptor(call);
+  return result ? *result : proceed(call);
+}
+
+/// Returns as the C library does. A change of a file is never cancelled half-way, so a request that is pending
+/// is acted on first.
+long answer(const Call& call, Cancellation cancellation = Cancellation::never) {
+  if (int type = 0; cancellation == Cancellation::point && call.number != SYS_close) {
+    services.set_cancel_type(PTHREAD_CANCEL_ASYNCHRONOUS, &type);
+    services.set_cancel_type(type, &type);
+  }
+  const long result = intercept(call, cancellation);
+  if (is_error(result)) {
+    *services.errno_location() = static_cast<int>(-result);
+    return -1;
+  }
+  return result;
+}
+
+/// For a function that takes the system call's own arguments.
+template <long number, Cancellation cancellation = Cancellation::never>
+long direct(long first, long second, long third, long fourth, long fifth, long sixth) {
+  return answer({number, {first, second, third, fourth, fifth, sixth}}, cancellation);
+}
+
+/// For __xstat and its kin, which programs call that were built against glibc before 2.33.
+template <long number>
+long versioned(long /*version*/, long first, long second, long third, long fourth, long /*unused*/) {
+  return answer({number, {first, second, third, fourth}});
+}
+
+template <Cancellation cancellation>
+long replace_open(long path, long flags, long mode, long /*unused*/, long /*unused*/, long /*unused*/) {
+  return answer({SYS_openat, {AT_FDCWD, path, flags, mode}}, cancellation);
+}
+
+long replace_creat(long path, long mode, long /*unused*/, long /*unused*/, long /*unused*/, long /*unused*/) {
+  return answer({SYS_openat, {AT_FDCWD, path, O_WRONLY | O_CREAT | O_TRUNC, mode}}, Cancellation::point);
+}
+
+long replace_pwritev2(long file, long parts, long count, long offset, long flags, long /*unused*/) {
+  return answer({SYS_pwritev2, {file, parts, count, offset, 0, flags}}, Cancellation::point);
+}
+
+long replace_futimens(long file, long times, long /*unused*/, long /*unused*/, long /*unused*/, long /*unused*/) {
+  return answer({SYS_utimensat, {file, 0, times, 0}});
+}
+
+long replace_fexecve(long file, long words, long variables, long /*unused*/, long /*unused*/, long /*unused*/) {
+  return answer({SYS_execveat, {file, reinterpret_cast<long>(""), words, variables, AT_EMPTY_PATH}});
+}
+
+long replace_mremap(long address, long old_size, long size, long flags, long target, long /*unused*/) {
+  return answer({SYS_mremap, {address, old_size, size, flags, (flags & MREMAP_FIXED) != 0 ? target : 0}});
+}
+
+long replace_fcntl(long file, long word, long argument, long /*unused*/, long /*unused*/, long /*unused*/) {
+  const int command = static_cast<int>(word);
+  if (f_owner_ex owner{}; command == F_GETOWN) {
+    // A process group is a negative number, which would look like an error.
+    const long result = answer({SYS_fcntl, {file, F_GETOWN_EX, reinterpret_cast<long>(&owner)}});
+    return result != 0 ? result : owner.type == F_OWNER_PGRP ? -owner.pid : owner.pid;
+  }
+  const bool waits = command == F_SETLKW || command == F_OFD_SETLKW;
+  return answer({SYS_fcntl, {file, command, argument}}, waits ? Cancellation::point : Cancellation::never);
+}
+
+long replace_fchmodat(long directory, long path, long mode, long flags, long /*unused*/, long /*unused*/) {
+  struct stat status {};
+  const Call look{SYS_newfstatat, {directory, path, reinterpret_cast<long>(&status), AT_SYMLINK_NOFOLLOW}};
+  if ((flags & AT_SYMLINK_NOFOLLOW) != 0 && answer(look) == 0 && S_ISLNK(status.st_mode)) {
+    *services.errno_location() = EOPNOTSUPP;
+    return -1;
+  }
+  return answer({SYS_fchmodat, {directory, path, mode}});
+}
+
+/// Before Linux 5.8 the flags cannot be passed on.
+long replace_faccessat(long directory, long path, long mode, long flags, long /*unused*/, long /*unused*/) {
+  const long result = answer({SYS_faccessat2, {directory, path, mode, flags}});
+  const bool is_unknown = result != 0 && *services.errno_location() == ENOSYS;
+  return is_unknown ? answer({SYS_faccessat, {directory, path, mode}}) : result;
+}
+
+/// Where the file system cannot reserve space, a byte in each new block does.
+long replace_posix_fallocate(long file, long offset, long size, long /*unused*/, long /*unused*/, long /*unused*/) {
+  constexpr long block = 4096;
+  long result = intercept({SYS_fallocate, {file, 0, offset, size}}, Cancellation::never);
+  struct stat status {};
+  if (result != -EOPNOTSUPP || system_call(SYS_fstat, file, &status) != 0) {
+    return -result;
+  }
+  result = 0;
+  for (long at = offset + (size - 1) % block; result >= 0 && at < offset + size; at += block) {
+    if (at >= status.st_size) {
+      result = intercept({SYS_pwrite64, {file, reinterpret_cast<long>(""), 1, at}}, Cancellation::never);
+    }
+  }
+  return result < 0 ? -result : 0;
+}
+
+long replace_syscall(long number, long first, long second, long third, long fourth, long fifth, long sixth) {
+  return number == controls_query ? reinterpret_cast<long>(services.controls)
+                                  : answer({number, {first, second, third, fourth, fifth, sixth}});
+}
+
+/// The seventh argument is on the stack, where a jump leaves it.
+[[gnu::naked]] long enter_replace_syscall(long, long, long, long, long, long) {
+  asm("jmp %P0" : : "i"(replace_syscall));
+}
+
+constexpr Cancellation point = Cancellation::point;
+
+constexpr Replacement replacements[] = {
+    {"syscall", enter_replace_syscall},
+    {"write", direct<SYS_write, point>},
+    {"__write_nocancel", direct<SYS_write>},
+    {"writev", direct<SYS_writev, point>},
+    {"pwrite64", direct<SYS_pwrite64, point>},
+    {"pwritev", direct<SYS_pwritev, point>},
+    {"pwritev2", replace_pwritev2},
+    {"sendfile", direct<SYS_sendfile>},
+    {"splice", direct<SYS_splice, point>},
+    {"copy_file_range", direct<SYS_copy_file_range, point>},
+    {"ftruncate", direct<SYS_ftruncate>},
+    {"truncate", direct<SYS_truncate>},
+    {"fallocate", direct<SYS_fallocate, point>},
+    {"posix_fallocate", replace_posix_fallocate},
+    {"posix_fallocate64", replace_posix_fallocate},
+    {"mmap", direct<SYS_mmap>},
+    {"mremap", replace_mremap},
+
+    {"open", replace_open<point>},
+    {"__open64_nocancel", replace_open<Cancellation::never>},
+    {"openat", direct<SYS_openat, point>},
+    {"creat", replace_creat},
+    {"close", direct<SYS_close, point>},
+    {"__close_nocancel", direct<SYS_close>},
+    {"close_range", direct<SYS_close_range>},
+    {"dup2", direct<SYS_dup2>},
+    {"dup3", direct<SYS_dup3>},
+    {"fcntl", replace_fcntl},
+
+    {"rename", direct<SYS_rename>},
+    {"renameat", direct<SYS_renameat>},
+    {"renameat2", direct<SYS_renameat2>},
+    {"unlink", direct<SYS_unlink>},
+    {"unlinkat", direct<SYS_unlinkat>},
+    {"rmdir", direct<SYS_rmdir>},
+    {"mkdir", direct<SYS_mkdir>},
+    {"mkdirat", direct<SYS_mkdirat>},
+    {"mknodat", direct<SYS_mknodat>},
+    {"link", direct<SYS_link>},
+    {"linkat", direct<SYS_linkat>},
+    {"symlink", direct<SYS_symlink>},
+    {"symlinkat", direct<SYS_symlinkat>},
+
+    {"chmod", direct<SYS_chmod>},
+    {"fchmod", direct<SYS_fchmod>},
+    {"fchmodat", replace_fchmodat},
+    {"utime", direct<SYS_utime>},
+    {"utimes", direct<SYS_utimes>},
+    {"utimensat", direct<SYS_utimensat>},
+    {"futimens", replace_futimens},
+
+    {"execve", direct<SYS_execve>},
+    {"execveat", direct<SYS_execveat>},
+    {"fexecve", replace_fexecve},
+
+    // These change nothing, but must follow a run directory that has moved.
+    {"stat", direct<SYS_stat>},
+    {"lstat", direct<SYS_lstat>},
+    {"fstatat", direct<SYS_newfstatat>},
+    {"__xstat", versioned<SYS_stat>},
+    {"__lxstat", versioned<SYS_lstat>},
+    {"__fxstatat", versioned<SYS_newfstatat>},
+    {"statx", direct<SYS_statx>},
+    {"statfs", direct<SYS_statfs>},
+    {"access", direct<SYS_access>},
+    {"faccessat", replace_faccessat},
+    {"readlink", direct<SYS_readlink>},
+    {"readlinkat", direct<SYS_readlinkat>},
+    {"chdir", direct<SYS_chdir>},
+};
+static_assert(std::size(replacements) <= most_replacements);
+
+}  // namespace
+
+std::span<const Replacement> list_replacements() {
+  return replacements;
+}
+
+LibraryServices& library_services() {
+  return services;
+}
+
+}  // namespace ductile::undo::hook

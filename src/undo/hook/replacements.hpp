@@ -1,0 +1,32 @@
+#pragma once
+
+#include <span>
+
+namespace ductile::undo::hook {
+
+/// Six words take the arguments of any of these functions, and the result fits one.
+using Function = long(long, long, long, long, long, long);
+
+/// A function of the C library, and what does its work once the hook is installed.
+struct Replacement {
+  const char* name;
+  Function* function;
+};
+
+inline constexpr std::size_t most_replacements = 80;
+
+/// The first is `syscall`.
+std::span<const Replacement> list_replacements();
+
+/// Given this for a call's number, the replacement of `syscall` returns the address of its copy's Controls.
+inline constexpr long controls_query = 0x4475'6374'696c'65;
+
+/// What the replacements need of the C library. Only the program calls them, so it has been relocated by then.
+struct LibraryServices {
+  int* (*errno_location)();
+  int (*set_cancel_type)(int, int*);
+  const void* controls;
+};
+LibraryServices& library_services();
+
+}  // namespace ductile::undo::hook

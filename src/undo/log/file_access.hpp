@@ -1,0 +1,76 @@
+#pragma once
+
+// What both the recorder and the playback do with files. Failures name the path.
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "os/descriptor.hpp"
+#include "undo/log/records.hpp"
+
+namespace ductile::undo {
+
+struct FileStatus {
+  std::uint32_t mode = 0;
+  std::uint32_t links = 0;
+  std::uint64_t device = 0;
+  Stamp stamp;
+  std::int64_t changed = 0;
+  std::int64_t birth = 0;
+
+  bool is_same_file(const FileStatus& other) const {
+    return device == other.device && stamp.inode == other.stamp.inode;
+  }
+};
+
+/// These ask the server, since an NFS client may have an old size. The first follows no symbolic link at the
+/// end, and gives nothing if the path leads nowhere.
+std::optional<FileStatus> examine(const std::string& path);
+FileStatus examine(const os::Descriptor& file);
+
+/// What follows `directory` in the path, which is empty or starts with a slash. Nothing if it lies elsewhere.
+std::optional<std::string> path_below(std::string_view path, std::string_view directory);
+std::string parent_of(const std::string& path);
+
+class OpenFile {
+ public:
+  /// `name` is for messages, if it is not the path.
+  OpenFile(const std::string& path, int flags, const std::string& name = {});
+
+  int get() const { return file_.get(); }
+  FileStatus status() const { return examine(file_); }
+
+  /// What lies past the end reads as zeros. It returns how much was there.
+  std::size_t read(std::uint64_t offset, std::span<std::byte> room) const;
+  void write(std::uint64_t offset, std::span<const std::byte> bytes) const;
+  void write_zeros(Range range) const;
+  /// To the same offsets. Holes stay holes, and blocks are shared where the file system can do that.
+  void copy_from(const OpenFile& source, Range range) const;
+  void resize(std::uint64_t size) const;
+  void sync() const;
+
+  /// Of the last few bytes before `end`.
+  std::uint64_t checksum_before(std::uint64_t end) const;
+
+ private:
+  void check(long result, std::string_view action) const;
+
+  std::string name_;
+  os::Descriptor file_;
+};
+
+/// Makes a durable copy with the same mode and time. The name gets it whole or not at all.
+void copy_file(const std::string& source, const std::string& target);
+void set_attributes(const std::string& path, std::uint32_t mode, std::int64_t modified);
+
+/// The name gets the text whole or not at all.
+void write_durably(const std::string& path, std::string_view text);
+/// For its owner alone. It may exist already.
+void create_folder(const std::string& path);
+
+/// For a file or a directory.
+void make_durable(const std::string& path);
+
+}  // namespace ductile::undo

@@ -1,0 +1,63 @@
+#pragma once
+
+// The file in which one host's recorder logs the changes since one checkpoint:
+//
+//   "DUCTUND\n" | the length that is known to be durable | records
+//
+// Each record is its 32-bit length, its checksum, and a Record in the encoding of base/wire.hpp. Its writer holds
+// a lock on the file, and touches it every few seconds.
+
+#include <string>
+#include <vector>
+
+#include "os/clock.hpp"
+#include "undo/log/file_access.hpp"
+
+namespace ductile::undo {
+
+inline constexpr std::string_view log_extension = ".log";
+inline constexpr os::Nanoseconds touch_interval = 2 * os::second;
+
+class LogWriter {
+ public:
+  LogWriter(const std::string& path, const Opening& opening);
+
+  void add(const Record& record, std::span<const std::byte> payload = {});
+  void sync();
+  void touch() const;
+  /// Frees the space of a log that is of no use any more.
+  void discard() const;
+
+ private:
+  void flush();
+
+  OpenFile file_;
+  std::vector<std::byte> pending_;
+  std::uint64_t length_ = 0;
+};
+
+/// A log whose records have been read, and whose every byte has been checked.
+struct Log {
+  struct Entry {
+    Record record;
+    std::uint64_t turn = 0;
+    /// Where the bytes of a RangeRecord are.
+    std::uint64_t payload = 0;
+  };
+
+  std::string path;
+  Opening opening;
+  /// Those that count.
+  std::vector<Entry> entries;
+  std::optional<Seal> seal;
+  /// When its recorder last gave a sign of life, on the file system's clock.
+  std::int64_t last_touched = 0;
+
+  /// It fails if the log is damaged. A last record that a crash has cut short is no damage.
+  static Log read(const std::string& path);
+};
+
+/// A recorder outlives a launcher that is killed, to seal its log. This waits for that, within the deadline.
+void wait_for_writer(const std::string& path, os::Nanoseconds deadline);
+
+}  // namespace ductile::undo

@@ -1,0 +1,143 @@
+#pragma once
+
+// What an undo log holds. docs/checkpoint-format.md describes the file. Later releases must read it, so a change
+// to these fields needs a new version and a reader for the old one.
+//
+// A record tells what was there before a change, and not what the change is. So the oldest record about a name
+// or a byte is the one that counts, and it does not matter whether the change has come to pass.
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "undo/log/range_set.hpp"
+
+namespace ductile::undo {
+
+inline constexpr std::uint32_t log_version = 1;
+
+/// Tells a file from others on all hosts. Their device numbers differ, so a file system goes by its top.
+struct FileId {
+  std::string volume;
+  std::uint64_t inode = 0;
+  /// It is 0 where the file system does not keep it.
+  std::int64_t birth = 0;
+
+  auto operator<=>(const FileId&) const = default;
+  void fields(auto& visit) { visit(volume, inode, birth); }
+};
+
+/// Shows whether a file has changed. Times are in nanoseconds since 1970.
+struct Stamp {
+  std::uint64_t size = 0;
+  std::int64_t modified = 0;
+  std::uint64_t inode = 0;
+
+  auto operator<=>(const Stamp&) const = default;
+  void fields(auto& visit) { visit(size, modified, inode); }
+};
+
+/// The first record.
+struct Opening {
+  std::uint32_t version = log_version;
+  std::string host;
+  /// Where the run directory was.
+  std::string root;
+  /// That of the checkpoint directory. If it has another now, the log is a copy.
+  std::uint64_t directory_inode = 0;
+
+  void fields(auto& visit) { visit(version, host, root, directory_inode); }
+};
+
+/// What both kinds of record tell of a path.
+struct Sighting {
+  std::string path;
+  /// Whether only the recorder's host has it.
+  bool is_local = false;
+  /// As in `stat`, and 0 if nothing is there.
+  std::uint32_t mode = 0;
+  FileId id;
+  Stamp stamp;
+
+  void fields(auto& visit) { visit(path, is_local, mode, id, stamp); }
+};
+
+/// What a name meant before it was made, removed or replaced.
+struct NameRecord {
+  Sighting found;
+  /// Where a symbolic link leads. For a file, the name in the log's folder under which it is kept.
+  std::string target;
+  /// Whether that is a copy, which later changes do not reach, rather than a hard link.
+  bool is_copy = false;
+
+  void fields(auto& visit) { visit(found, target, is_copy); }
+};
+
+/// A file before the first change of its contents or attributes. These are numbered from 0 in each log.
+struct FileRecord {
+  Sighting found;
+  /// Else it lives on only as a kept file, and the path is the one that it had.
+  bool has_name = true;
+
+  void fields(auto& visit) { visit(found, has_name); }
+};
+
+/// Old bytes of a file.
+struct RangeRecord {
+  enum class Kind : std::uint8_t {
+    /// They follow the record.
+    bytes,
+    zeros,
+    /// The file is younger than the checkpoint, and so was taken for one that another host's ranks have made.
+    unsaved,
+  };
+
+  std::uint32_t file = 0;
+  Range range;
+  Kind kind{};
+  std::uint64_t checksum = 0;
+
+  void fields(auto& visit) { visit(file, range, kind, checksum); }
+};
+
+/// The job has run a program into which the hook cannot get.
+struct UnseenProgram {
+  std::string path;
+
+  void fields(auto& visit) { visit(path); }
+};
+
+/// Makes the records since the last one count, and gives them their place among those of other hosts.
+struct Turn {
+  std::uint64_t number = 0;
+
+  void fields(auto& visit) { visit(number); }
+};
+
+/// What a host's ranks have added to a file.
+struct Growth {
+  /// Whether they have done anything but append. Then the other fields do not count.
+  bool is_reshaped = false;
+  std::uint64_t appended = 0;
+  std::vector<Range> runs;
+  std::uint64_t final_size = 0;
+  /// Of the last bytes, to tell a later append from an edit.
+  std::uint64_t final_checksum = 0;
+
+  void fields(auto& visit) { visit(is_reshaped, appended, runs, final_size, final_checksum); }
+};
+
+/// The last record, unless the recorder was killed: how the host's ranks have left the files.
+struct Seal {
+  std::map<std::string, Stamp> stamps;
+  /// For each FileRecord.
+  std::vector<Growth> growths;
+
+  void fields(auto& visit) { visit(stamps, growths); }
+};
+
+using Record = std::variant<Opening, NameRecord, FileRecord, RangeRecord, UnseenProgram, Turn, Seal>;
+
+}  // namespace ductile::undo

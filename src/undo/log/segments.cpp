@@ -1,0 +1,141 @@
+#include "undo/log/segments.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/error.hpp"
+#include "os/small_file.hpp"
+#include "os/system_error.hpp"
+#include "undo/log/log_file.hpp"
+
+namespace ductile::undo {
+namespace {
+
+constexpr const char* mark_name = "/complete";
+constexpr const char* return_name = "/returning";
+
+std::vector<std::filesystem::path> list_folder(const std::string& folder) {
+  std::error_code error;
+  std::vector<std::filesystem::path> paths(std::filesystem::directory_iterator(folder, error), {});
+  if (error && error != std::errc::no_such_file_or_directory) {
+    fail(ErrorClass::other, "cannot read the directory '{}': {}", folder, error.message());
+  }
+  std::ranges::sort(paths);
+  return paths;
+}
+
+}  // namespace
+
+std::string Segments::path_of(std::uint32_t segment) const {
+  return fmt::format("{}/{:06}", folder_, segment);
+}
+
+std::vector<std::uint32_t> Segments::list() const {
+  std::vector<std::uint32_t> numbers;
+  for (const std::filesystem::path& path : list_folder(folder_)) {
+    const auto number = static_cast<std::uint32_t>(std::strtoul(path.filename().c_str(), nullptr, 10));
+    if (path == path_of(number)) {
+      numbers.push_back(number);
+    }
+  }
+  std::ranges::sort(numbers);
+  return numbers;
+}
+
+std::vector<std::string> Segments::list_logs(std::uint32_t segment) const {
+  std::vector<std::string> logs;
+  for (const std::filesystem::path& path : list_folder(path_of(segment))) {
+    if (path.extension() == log_extension) {
+      logs.push_back(path);
+    }
+  }
+  return logs;
+}
+
+void Segments::create(std::uint32_t segment) const {
+  create_folder(folder_);
+  // A folder that lacks the mark would spoil the checkpoints before it.
+  const std::string unfinished = folder_ + "/new";
+  create_folder(unfinished);
+  write_durably(unfinished + mark_name, "no change is missing\n");
+  remove(segment);
+  os::check(::rename(unfinished.c_str(), path_of(segment).c_str()), fmt::format("create '{}'", path_of(segment)));
+  make_durable(folder_);
+}
+
+void Segments::remove(std::uint32_t segment) const {
+  // Half a segment would be played back wrongly. On NFS a file that a lost host has open may outlast this.
+  const std::string discarded = fmt::format("{}/removed-{}", folder_, os::now());
+  if (::rename(path_of(segment).c_str(), discarded.c_str()) != 0 && errno != ENOENT) {
+    os::fail_with_errno(fmt::format("remove '{}'", path_of(segment)));
+  }
+  for (const std::filesystem::path& path : list_folder(folder_)) {
+    if (std::error_code ignored; path.filename().string().starts_with("removed-")) {
+      std::filesystem::remove_all(path, ignored);
+    }
+  }
+}
+
+void Segments::require_complete(std::uint32_t first) const {
+  const std::vector<std::uint32_t> numbers = list();
+  const std::optional<Return> unfinished = find_unfinished_return();
+  const bool is_listed = std::ranges::binary_search(numbers, first);
+  if (numbers.empty() && !unfinished) {
+    fail(ErrorClass::other, "its undo log '{}' is missing", folder_);
+  }
+  if (unfinished ? unfinished->segment < first : !is_listed && numbers.front() < first) {
+    fail(ErrorClass::other, "the job's files have been taken back to a time before it");
+  }
+  if (!is_listed && (!unfinished || unfinished->segment != first)) {
+    fail(ErrorClass::other, "its undo log '{}' is missing", path_of(first));
+  }
+  for (const std::uint32_t segment : numbers) {
+    if (segment >= first && examine(path_of(segment) + mark_name).value_or(FileStatus()).stamp.size == 0) {
+      fail(ErrorClass::other, "the job has changed files since while its undo log could not be written");
+    }
+  }
+}
+
+std::optional<Segments::Return> Segments::find_unfinished_return() const {
+  const std::optional<std::string> text = os::read_small_file((folder_ + return_name).c_str());
+  if (!text) {
+    return std::nullopt;
+  }
+  return Return{static_cast<std::uint32_t>(std::strtoul(text->c_str(), nullptr, 10)),
+                text->substr(text->find(' ') + 1)};
+}
+
+void Segments::begin_return(const Return& intent) const {
+  write_durably(folder_ + return_name, fmt::format("{} {}", intent.segment, intent.aside));
+}
+
+void Segments::finish_return(std::uint32_t segment) const {
+  // The oldest records count, so those that are left at any moment lead to the same files.
+  const std::vector<std::uint32_t> numbers = list();
+  for (auto later = numbers.rbegin(); later != numbers.rend() && *later > segment; ++later) {
+    remove(*later);
+  }
+  if (!list_logs(segment).empty() || !examine(path_of(segment))) {
+    create(segment);
+  }
+  if (::unlink((folder_ + return_name).c_str()) == 0) {
+    make_durable(folder_);
+  }
+}
+
+CompletenessMark::CompletenessMark(const std::string& segment)
+    : file_(os::check(::open((segment + mark_name).c_str(), O_WRONLY | O_CLOEXEC),
+                      fmt::format("open '{}{}'", segment, mark_name))),
+      date_(examine(file_).stamp.modified) {}
+
+void CompletenessMark::withdraw() const {
+  if (::ftruncate(file_.get(), 0) == 0) {
+    ::fsync(file_.get());
+  }
+}
+
+}  // namespace ductile::undo

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "os/descriptor.hpp"
+
+namespace ductile::undo {
+
+/// The folder with the undo log of one job. It has a *segment* for the changes after each checkpoint, which is a
+/// folder with that checkpoint's number, or with 0 for the job's start. A segment holds a log for each host, and
+/// the files that those keep. A return to a checkpoint needs its segment and all later ones.
+class Segments {
+ public:
+  explicit Segments(std::string folder) : folder_(std::move(folder)) {}
+
+  const std::string& folder() const { return folder_; }
+  std::string path_of(std::uint32_t segment) const;
+  /// In rising order.
+  std::vector<std::uint32_t> list() const;
+  std::vector<std::string> list_logs(std::uint32_t segment) const;
+
+  /// It must be there before the checkpoint is.
+  void create(std::uint32_t segment) const;
+  void remove(std::uint32_t segment) const;
+
+  /// Fails, with the cause, unless the log holds all changes since that checkpoint.
+  void require_complete(std::uint32_t first) const;
+
+  /// A return that has begun, and may have left the files half-way.
+  struct Return {
+    std::uint32_t segment = 0;
+    /// The name of the folder for what it sets aside.
+    std::string aside;
+  };
+  std::optional<Return> find_unfinished_return() const;
+  void begin_return(const Return& intent) const;
+  /// The files are as they were at that checkpoint. It empties its segment, and removes the later ones.
+  void finish_return(std::uint32_t segment) const;
+
+ private:
+  std::string folder_;
+};
+
+/// A segment's word that no change is missing from it. It can be taken back on a full disk.
+class CompletenessMark {
+ public:
+  explicit CompletenessMark(const std::string& segment);
+
+  /// When the segment was made, on the file system's clock.
+  std::int64_t date() const { return date_; }
+  void withdraw() const;
+
+ private:
+  os::Descriptor file_;
+  std::int64_t date_;
+};
+
+}  // namespace ductile::undo

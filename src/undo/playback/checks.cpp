@@ -1,0 +1,187 @@
+// What a Playback finds out before it changes anything.
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.hpp"
+#include "os/system_error.hpp"
+#include "undo/playback/playback.hpp"
+
+namespace ductile::undo {
+namespace {
+
+using image::Access;
+
+/// A copy may have new times, and then only its size tells anything.
+bool is_alike(const Stamp& then, const Stamp& now, bool is_copied) {
+  return then.size == now.size && (then.modified == now.modified || (is_copied && then.inode != now.inode));
+}
+
+bool is_as_job_left_it(const PathHistory& history, const FileStatus& present) {
+  const auto matches = [&](const Stamp& left) { return is_alike(left, present.stamp, history.is_copied); };
+  if (std::ranges::any_of(history.stamps, matches)) {
+    return true;
+  }
+  // Another host may have written to it just after the last seal, or under another name.
+  return history.is_copied ? !history.is_sealed : present.changed < history.last_use;
+}
+
+[[noreturn]] void refuse_foreign_change(const std::string& path, const char* deed) {
+  fail(ErrorClass::other,
+       "'{}', which the job writes, has been {} since by something other than the job; put it back as the job "
+       "left it",
+       path, deed);
+}
+
+}  // namespace
+
+Playback::Playback(PlaybackOrder order)
+    : order_(std::move(order)), aside_(order_.aside, order_.scope.relocation.root) {
+  if (order_.scope.folder.empty()) {
+    add_cuts();
+    return;
+  }
+  history_ = History::read(order_.scope);
+  is_repeated_ = Segments(order_.scope.folder).find_unfinished_return().has_value();
+  for (const auto& [path, history] : history_.paths) {
+    if (const auto kept = history.name && history.file ? examine(history.name->target) : std::nullopt) {
+      kept_[{kept->device, kept->stamp.inode}] = false;
+    }
+  }
+  for (auto entry = history_.paths.begin(); entry != history_.paths.end();) {
+    check_path(entry->first, entry->second);
+    entry = entry->second.name || entry->second.file ? std::next(entry) : history_.paths.erase(entry);
+  }
+  for (const NeededFile& file : order_.needed) {
+    check_needed(file);
+  }
+  for (const std::string& program : order_.scope.has_shared_files ? history_.unseen_programs : std::set<std::string>()) {
+    warnings_.push_back(fmt::format("the job has run '{}' since, which is linked statically or is privileged; what "
+                                    "that has done to files cannot be taken back",
+                                    program));
+  }
+}
+
+void Playback::add_cuts() {
+  for (const NeededFile& file : order_.needed) {
+    const std::optional<FileStatus> present = examine(file.path);
+    if (!present || (file.access != Access::read && ::access(file.path.c_str(), W_OK) != 0)) {
+      os::fail_with_errno(fmt::format("use '{}', which the program had open", file.path));
+    }
+    const std::uint64_t size = std::ranges::max(file.stamps).size;
+    if (file.access != Access::read && present->stamp.size < size) {
+      fail(ErrorClass::other, "'{}', which the program was writing, had {} bytes and now has only {}", file.path,
+           size, present->stamp.size);
+    }
+    if (file.access != Access::read && present->stamp.size > size) {
+      history_.paths[file.path].file = {.mode = present->mode, .stamp = {size, present->stamp.modified}};
+    }
+  }
+}
+
+std::optional<FileStatus> Playback::look_at(const std::string& path) const {
+  for (std::string above = parent_of(path); above != "/"; above = parent_of(above)) {
+    if (history_.paths.contains(above) && !S_ISDIR(examine(above).value_or(FileStatus()).mode)) {
+      return std::nullopt;
+    }
+  }
+  return examine(path);
+}
+
+void Playback::check_path(const std::string& path, PathHistory& history) {
+  const auto is_unsaved = [](const SavedRange& saved) { return saved.record.kind == RangeRecord::Kind::unsaved; };
+  if (std::ranges::any_of(history.ranges, is_unsaved)) {
+    refuse_foreign_change(path, "created");
+  }
+  if (history.name && history.file && !examine(history.name->target)) {
+    fail(ErrorClass::other, "the undo log has lost '{}', in which it kept '{}'", history.name->target, path);
+  }
+  const std::optional<FileStatus> present = look_at(path);
+  if (!present && !history.stamps.empty()) {
+    // If the job has renamed a file to this path, someone else may have renamed it further.
+    for (auto& [file, has_foreign_name] : kept_) {
+      has_foreign_name = has_foreign_name || file.second == history.stamps.back().inode;
+    }
+  }
+  if (present && S_ISREG(present->mode)) {
+    check_foreign_change(path, history, *present);
+  } else if (!history.name && history.is_reshaped) {
+    refuse_foreign_change(path, "removed");
+  } else if (!history.name && history.file) {
+    warnings_.push_back(fmt::format("'{}', to which the job appends, has been removed by something else", path));
+    history = {};
+  }
+}
+
+void Playback::check_foreign_change(const std::string& path, PathHistory& history, const FileStatus& present) {
+  const bool is_own = is_repeated_ || is_as_job_left_it(history, present);
+  const bool has_only_appended = !history.is_reshaped && (history.file || !history.appended.list().empty());
+  if (!has_only_appended) {
+    return is_own ? void() : refuse_foreign_change(path, "changed");
+  }
+  const std::optional<Growth>& left = history.final_state;
+  const std::optional<std::string> copy = is_repeated_ ? aside_.find_copy(path) : std::nullopt;
+  const std::uint64_t size = copy ? examine(*copy)->stamp.size : present.stamp.size;
+  const std::uint64_t old_size = history.file ? history.file->stamp.size : 0;
+  const bool is_edited =
+      !copy && (size < old_size ||
+                (left && !is_own &&
+                 (size < left->final_size ||
+                  OpenFile(path, O_RDONLY).checksum_before(left->final_size) != left->final_checksum)));
+  if (is_edited) {
+    warnings_.push_back(
+        fmt::format("'{}', to which the job appends, has been changed by something else, and stays as it is", path));
+    history = {};
+  } else if (left && !history.appended.gaps_in({old_size, size}).empty()) {
+    warnings_.push_back(fmt::format("something other than the job has appended to '{}'; that part stays", path));
+    shared_logs_.insert(path);
+  } else if (!is_own) {
+    warnings_.push_back(fmt::format("'{}', to which the job appends, has been changed by something else", path));
+  }
+}
+
+std::optional<Stamp> Playback::predict(const std::string& path) const {
+  const auto found = history_.paths.find(path);
+  if (found == history_.paths.end()) {
+    const std::optional<FileStatus> present = examine(path);
+    return present ? std::optional(present->stamp) : std::nullopt;
+  }
+  const PathHistory& history = found->second;
+  if (history.file) {
+    return history.file->stamp;
+  }
+  return history.name->found.mode != 0 ? std::optional(history.name->found.stamp) : std::nullopt;
+}
+
+void Playback::check_needed(const NeededFile& file) {
+  const auto history = history_.paths.find(file.path);
+  const bool is_logged = history != history_.paths.end();
+  const std::optional<Stamp> coming = predict(file.path);
+  if (!coming || (!is_logged && file.access != Access::read && ::access(file.path.c_str(), W_OK) != 0)) {
+    errno = coming ? errno : ENOENT;
+    os::fail_with_errno(fmt::format("use '{}', which the program had open", file.path));
+  }
+  const auto matches = [&](const Stamp& then) { return then.modified == 0 || is_alike(then, *coming, order_.is_copied); };
+  const bool is_shared_log = shared_logs_.contains(file.path);
+  if (!is_shared_log && std::ranges::any_of(file.stamps, matches)) {
+    return;
+  }
+  const std::uint64_t size = std::ranges::max(file.stamps).size;
+  if (file.access >= Access::extend && coming->size < size) {
+    fail(ErrorClass::other, "'{}', which the program was writing, had {} bytes and now has only {}", file.path, size,
+         coming->size);
+  }
+  if (!is_shared_log && (file.access == Access::write || (is_logged && history->second.is_reshaped))) {
+    refuse_foreign_change(file.path, "changed");
+  }
+  if (file.access >= Access::extend && (is_shared_log || coming->size > size)) {
+    endangered_[file.path] = size;
+  }
+  if (!is_shared_log) {
+    warnings_.push_back(fmt::format("'{}' has been changed by something other than the job, which only {} it and goes on",
+                                    file.path, file.access == Access::read ? "reads" : "appends to"));
+  }
+}
+
+}  // namespace ductile::undo

@@ -1,0 +1,221 @@
+#include "undo/playback/history.hpp"
+
+#include <sys/stat.h>
+
+#include "os/this_process.hpp"
+#include "undo/log/log_file.hpp"
+#include "undo/protocol.hpp"
+
+namespace ductile::undo {
+namespace {
+
+/// After its recorder's last sign of life, a host's ranks may have gone on for about this long.
+constexpr os::Nanoseconds time_after_last_touch = touch_interval + 3 * os::second;
+
+/// What all hosts have appended to one file in one segment.
+struct SegmentGrowth {
+  std::uint64_t old_size = to_the_end;
+  std::uint64_t appended = 0;
+  std::vector<Range> runs;
+  std::optional<Growth> last;
+  bool is_sealed = true;
+};
+
+class HistoryBuilder {
+ public:
+  explicit HistoryBuilder(const Scope& scope) : scope_(scope), directory_(examine(parent_of(scope.folder))) {}
+
+  void add_segment(const std::vector<Log>& logs);
+  History finish() { return std::move(history_); }
+
+ private:
+  /// A log as it is being merged.
+  struct Source {
+    const Log& log;
+    std::size_t index;
+    Relocation relocation;
+    /// For each FileRecord so far, the file of the checkpoint's time that it is about, if any.
+    std::vector<std::optional<FileId>> files;
+  };
+
+  /// Gives the path in today's terms and its history, unless it is out of scope.
+  std::pair<std::string, PathHistory*> mention(const Source& source, const Sighting& found);
+  void add(Source& source, const NameRecord& record);
+  void add(Source& source, const FileRecord& record);
+  void add(const Source& source, const RangeRecord& record, std::uint64_t payload);
+  void add_growth(const Source& source, const std::string& path, std::uint64_t old_size);
+  void close_segment(const std::vector<Source>& sources);
+
+  const Scope& scope_;
+  std::optional<FileStatus> directory_;
+  History history_;
+  /// For each file that was there at the checkpoint, the paths that it had, while later records may be about it.
+  std::map<FileId, std::string> origins_;
+  /// For a name that the job has made, the first file that it has written there.
+  std::map<std::string, FileId> newcomers_;
+
+  // Of the segment in hand.
+  std::map<std::string, SegmentGrowth> growths_;
+  std::set<std::string> mentioned_;
+};
+
+std::pair<std::string, PathHistory*> HistoryBuilder::mention(const Source& source, const Sighting& found) {
+  const Log& log = source.log;
+  const bool is_elsewhere = found.is_local && log.opening.host != os::host_name();
+  if (is_elsewhere) {
+    history_.other_hosts.insert(log.opening.host);
+  }
+  if (is_elsewhere || (!found.is_local && !scope_.has_shared_files)) {
+    return {};
+  }
+  const std::string path = source.relocation.apply(found.path);
+  PathHistory& history = history_.paths[path];
+  history.is_sealed = (mentioned_.insert(path).second || history.is_sealed) && log.seal;
+  history.is_copied = !directory_ || log.opening.directory_inode != directory_->stamp.inode;
+  history.last_use = std::max(history.last_use, log.last_touched + (log.seal ? 0 : time_after_last_touch));
+  return {path, &history};
+}
+
+void HistoryBuilder::add(Source& source, const NameRecord& record) {
+  const auto [path, history] = mention(source, record.found);
+  if (history == nullptr) {
+    return;
+  }
+  // To find the name absent is all that it takes to create a file that is then only appended to.
+  history->is_reshaped = history->is_reshaped || record.found.mode != 0 || history->file;
+  if (history->name) {
+    return;
+  }
+  history->name = record;
+  if (S_ISREG(record.found.mode)) {
+    history->name->target = parent_of(source.log.path) + '/' + record.target;
+    history->file = history->file.value_or(record.found);
+    if (record.is_copy) {
+      // Another file may get its inode.
+      origins_.erase(record.found.id);
+    } else {
+      origins_.try_emplace(record.found.id, path);
+    }
+  } else {
+    // Someone else has removed the file that the job had changed.
+    history->file.reset();
+  }
+}
+
+void HistoryBuilder::add(Source& source, const FileRecord& record) {
+  const FileId& id = record.found.id;
+  const auto origin = origins_.find(id);
+  source.files.emplace_back();
+  if (!record.has_name && origin != origins_.end()) {
+    source.files.back() = id;
+  }
+  const auto [path, history] = record.has_name ? mention(source, record.found) : std::pair<std::string, PathHistory*>();
+  if (history == nullptr) {
+    return;
+  }
+  if (origin == origins_.end() && history->name) {
+    // A file that has come since. Its name's record takes it away.
+    const bool is_first = newcomers_.try_emplace(path, id).first->second == id || history->is_copied;
+    history->is_reshaped = history->is_reshaped || !is_first;
+    return add_growth(source, path, record.found.stamp.size);
+  }
+  const std::string& first_path = origins_.try_emplace(id, path).first->second;
+  PathHistory& original = history_.paths[first_path];
+  original.file = original.file.value_or(record.found);
+  source.files.back() = id;
+  if (first_path != path) {
+    original.is_reshaped = history->is_reshaped = true;
+    mention(source, {.path = first_path, .is_local = record.found.is_local});
+  }
+  add_growth(source, path, record.found.stamp.size);
+}
+
+void HistoryBuilder::add(const Source& source, const RangeRecord& record, std::uint64_t payload) {
+  const std::optional<FileId>& id = source.files.at(record.file);
+  if (const auto origin = id ? origins_.find(*id) : origins_.end(); origin != origins_.end()) {
+    PathHistory& history = history_.paths[origin->second];
+    history.ranges.push_back({record, source.index, payload});
+    history.is_reshaped = true;
+  }
+}
+
+void HistoryBuilder::add_growth(const Source& source, const std::string& path, std::uint64_t old_size) {
+  SegmentGrowth& total = growths_[path];
+  total.old_size = std::min(total.old_size, old_size);
+  total.is_sealed = total.is_sealed && source.log.seal;
+  if (source.log.seal) {
+    const Growth& growth = source.log.seal->growths.at(source.files.size() - 1);
+    history_.paths[path].is_reshaped |= growth.is_reshaped;
+    total.appended += growth.appended;
+    total.runs.insert(total.runs.end(), growth.runs.begin(), growth.runs.end());
+    total.last = total.last && total.last->final_size > growth.final_size ? total.last : growth;
+  }
+}
+
+void HistoryBuilder::close_segment(const std::vector<Source>& sources) {
+  for (const auto& [path, total] : std::exchange(growths_, {})) {
+    PathHistory& history = history_.paths[path];
+    history.final_state = total.is_sealed ? total.last : std::nullopt;
+    const std::uint64_t end = total.is_sealed ? total.last->final_size : to_the_end;
+    // The count includes a write that a kill has cut short, and which is in no run.
+    if (!total.is_sealed || total.old_size + total.appended >= end) {
+      history.appended.add({total.old_size, end});
+    }
+    for (const Range run : total.runs) {
+      history.appended.add({run.start, std::min(run.end, end)});
+    }
+  }
+  for (const Source& source : sources) {
+    for (const auto& [path, stamp] : source.log.seal ? source.log.seal->stamps : std::map<std::string, Stamp>()) {
+      if (const std::string present = source.relocation.apply(path); mentioned_.contains(present)) {
+        history_.paths[present].stamps.push_back(stamp);
+      }
+    }
+  }
+  mentioned_.clear();
+}
+
+void HistoryBuilder::add_segment(const std::vector<Log>& logs) {
+  std::vector<Source> sources;
+  std::vector<std::pair<const Log::Entry*, std::size_t>> entries;
+  for (const Log& log : logs) {
+    for (const Log::Entry& entry : log.entries) {
+      entries.emplace_back(&entry, sources.size());
+    }
+    sources.push_back({log, history_.logs.size(), {scope_.relocation.root, {log.opening.root}}});
+    history_.logs.push_back(log.path);
+  }
+  std::ranges::stable_sort(entries, {}, [](const auto& entry) { return entry.first->turn; });
+  for (const auto& [entry, index] : entries) {
+    if (const auto* name = std::get_if<NameRecord>(&entry->record)) {
+      add(sources[index], *name);
+    } else if (const auto* file = std::get_if<FileRecord>(&entry->record)) {
+      add(sources[index], *file);
+    } else if (const auto* range = std::get_if<RangeRecord>(&entry->record)) {
+      add(sources[index], *range, entry->payload);
+    } else if (const auto* program = std::get_if<UnseenProgram>(&entry->record)) {
+      history_.unseen_programs.insert(program->path);
+    }
+  }
+  close_segment(sources);
+}
+
+}  // namespace
+
+History History::read(const Scope& scope) {
+  const Segments segments(scope.folder);
+  segments.require_complete(scope.first);
+  HistoryBuilder builder(scope);
+  for (const std::uint32_t segment : segments.list()) {
+    std::vector<Log> logs;
+    for (const std::string& path : segment >= scope.first ? segments.list_logs(segment) : std::vector<std::string>()) {
+      if (scope.has_shared_files || path.substr(path.rfind('/') + 1).starts_with(os::host_name() + '-')) {
+        logs.push_back(Log::read(path));
+      }
+    }
+    builder.add_segment(logs);
+  }
+  return builder.finish();
+}
+
+}  // namespace ductile::undo

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "undo/log/segments.hpp"
+#include "undo/log/file_access.hpp"
+#include "undo/relocation.hpp"
+
+namespace ductile::undo {
+
+/// Which records a playback is about.
+struct Scope {
+  /// As Segments::folder, and the first segment.
+  std::string folder;
+  std::uint32_t first = 0;
+  Relocation relocation;
+  /// One process takes back what all hosts see, and each host what only it has.
+  bool has_shared_files = true;
+
+  void fields(auto& visit) { visit(folder, first, relocation, has_shared_files); }
+};
+
+/// Old bytes in a log.
+struct SavedRange {
+  RangeRecord record;
+  std::size_t log = 0;
+  std::uint64_t payload = 0;
+};
+
+/// What the job has done to one path since the checkpoint.
+struct PathHistory {
+  /// What was there, if the job has made, removed or replaced the name. Its target is a whole path.
+  std::optional<NameRecord> name;
+  /// The file that was there, if the job may have changed it, and its old bytes with the oldest first.
+  std::optional<Sighting> file;
+  std::vector<SavedRange> ranges;
+
+  /// Whether the job has done more than append to the file, or than create one and append to that.
+  bool is_reshaped = false;
+  /// If not: the bytes that it has added, and the file's end as it left it. That is not known after a crash.
+  RangeSet appended;
+  std::optional<Growth> final_state;
+
+  /// How the job has left the path, each time that a segment was sealed. The last is the newest.
+  std::vector<Stamp> stamps;
+  /// On the file system's clock, a time after which the job has not changed it.
+  std::int64_t last_use = 0;
+  bool is_sealed = true;
+  /// Whether the newest record is from before the directory was copied, which may have changed times and inodes.
+  bool is_copied = false;
+
+  /// Where the contents of that file are now.
+  const std::string& body(const std::string& path) const { return name && file ? name->target : path; }
+};
+
+/// All logs from one checkpoint on, merged.
+struct History {
+  std::map<std::string, PathHistory> paths;
+  std::vector<std::string> logs;
+  std::set<std::string> unseen_programs;
+  /// The other hosts on which the job has changed files that only they have.
+  std::set<std::string> other_hosts;
+
+  /// It fails if a log is missing or damaged.
+  static History read(const Scope& scope);
+};
+
+}  // namespace ductile::undo

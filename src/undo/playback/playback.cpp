@@ -1,0 +1,213 @@
+// How a Playback changes files. Each step looks at what is there, so it can be repeated.
+
+#include "undo/playback/playback.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <ranges>
+
+#include "base/error.hpp"
+#include "base/ids.hpp"
+#include "os/system_error.hpp"
+#include "undo/log/log_file.hpp"
+#include "undo/protocol.hpp"
+
+namespace ductile::undo {
+namespace {
+
+/// For each byte of the file's old extent, the oldest record counts.
+void for_each_old_range(const PathHistory& history, const auto& take) {
+  RangeSet done;
+  for (const SavedRange& saved : history.ranges) {
+    const Range whole = saved.record.range;
+    for (const Range part : done.gaps_in({whole.start, std::min(whole.end, history.file->stamp.size)})) {
+      take(saved, part);
+    }
+    done.add(whole);
+  }
+}
+
+/// The file that was at a path and the one that has replaced it may both have to be set aside.
+std::string name_for_contents(const std::string& path, const PathHistory& history) {
+  return history.name && history.file ? path + ".replaced" : path;
+}
+
+bool leads_to(const std::string& link, const std::string& target) {
+  std::error_code error;
+  return std::filesystem::read_symlink(link, error).native() == target;
+}
+
+}  // namespace
+
+void Playback::set_contents_aside(const std::string& path, const PathHistory& history) {
+  const bool is_shared_log = shared_logs_.contains(path);
+  if (!history.file && !is_shared_log) {
+    return;
+  }
+  const std::uint64_t old_size = history.file ? history.file->stamp.size : 0;
+  const std::string& body = history.body(path);
+  if (history.ranges.empty() && examine(body)->stamp.size <= old_size && !aside_.find_copy(path)) {
+    return;
+  }
+  RangeSet changed;
+  changed.add({old_size, to_the_end});
+  for_each_old_range(history, [&](const SavedRange& /*saved*/, Range part) { changed.add(part); });
+  aside_.copy(body, name_for_contents(path, history), changed);
+  set_aside_.insert(path);
+}
+
+void Playback::remove_newcomer(const std::string& path, const PathHistory& history) {
+  const std::optional<FileStatus> present = look_at(path);
+  if (!history.name || !present || shared_logs_.contains(path)) {
+    return;
+  }
+  const NameRecord& old = *history.name;
+  if (S_ISDIR(present->mode)) {
+    if (!S_ISDIR(old.found.mode) && ::rmdir(path.c_str()) != 0) {
+      if (old.found.mode != 0 || (errno != ENOTEMPTY && errno != EEXIST)) {
+        os::fail_with_errno(fmt::format("remove the directory '{}'", path));
+      }
+      warnings_.push_back(fmt::format("the directory '{}' stays, since it holds files that are not the job's", path));
+    }
+    return;
+  }
+  const bool is_original = history.file ? present->is_same_file(*examine(old.target))
+                           : S_ISLNK(old.found.mode) ? leads_to(path, old.target)
+                                                     : (present->mode & S_IFMT) == (old.found.mode & S_IFMT);
+  if (!is_original && kept_.contains({present->device, present->stamp.inode})) {
+    // It goes back to its old name.
+    os::check(::unlink(path.c_str()), fmt::format("remove '{}'", path));
+  } else if (!is_original) {
+    aside_.move(path);
+    set_aside_.insert(path);
+  }
+}
+
+void Playback::bring_back_name(const std::string& path, const PathHistory& history) {
+  const std::uint32_t mode = history.name ? history.name->found.mode : 0;
+  if (mode == 0 || examine(path)) {
+    return;
+  }
+  const std::string& target = history.name->target;
+  const std::string action = fmt::format("bring back '{}'", path);
+  if (S_ISDIR(mode)) {
+    os::check(::mkdir(path.c_str(), mode | S_IRWXU), action);
+  } else if (S_ISLNK(mode)) {
+    os::check(::symlink(target.c_str(), path.c_str()), action);
+  } else if (S_ISREG(mode)) {
+    const FileStatus kept = *examine(target);
+    const bool has_foreign_name = kept.links > 1 && kept_[{kept.device, kept.stamp.inode}];
+    if (has_foreign_name || ::link(target.c_str(), path.c_str()) != 0) {
+      copy_file(target, path);
+    }
+  } else if (S_ISFIFO(mode)) {
+    os::check(::mkfifo(path.c_str(), mode), action);
+  }
+}
+
+void Playback::bring_back_contents(const std::string& path, const PathHistory& history) {
+  const Stamp& old = history.file->stamp;
+  if (const FileStatus present = *examine(path); !history.ranges.empty() || present.stamp.size != old.size) {
+    if (::access(path.c_str(), W_OK) != 0) {
+      ::chmod(path.c_str(), present.mode | S_IWUSR);
+    }
+    const OpenFile file(path, O_WRONLY);
+    file.resize(old.size);
+    std::optional<std::pair<std::size_t, OpenFile>> log;
+    std::vector<std::byte> bytes;
+    for_each_old_range(history, [&](const SavedRange& saved, Range part) {
+      if (saved.record.kind == RangeRecord::Kind::zeros) {
+        return file.write_zeros(part);
+      }
+      if (!log || log->first != saved.log) {
+        log.emplace(saved.log, OpenFile(history_.logs[saved.log], O_RDONLY));
+      }
+      bytes.resize(part.size());
+      log->second.read(saved.payload + part.start - saved.record.range.start, bytes);
+      file.write(part.start, bytes);
+    });
+    file.sync();
+  }
+  set_attributes(path, history.file->mode, old.modified);
+}
+
+/// The other writer may still be at work, so its latest lines are fetched just before the cut, and all are put
+/// back by appending.
+void Playback::remove_own_appends(const std::string& path, const PathHistory& history) {
+  const std::optional<std::string> copy_path = aside_.find_copy(path);
+  const std::uint64_t old_size = history.file ? history.file->stamp.size : 0;
+  const OpenFile copy(*copy_path, O_RDWR);
+  const OpenFile file(path, O_RDWR | O_APPEND);
+  copy.copy_from(file, {copy.status().stamp.size, file.status().stamp.size});
+  file.resize(old_size);
+  std::vector<std::byte> bytes;
+  for (Range foreign : history.appended.gaps_in({old_size, copy.status().stamp.size})) {
+    for (; foreign.start < foreign.end; foreign.start += bytes.size()) {
+      bytes.resize(std::min(foreign.size(), 4 * mebibyte));
+      copy.read(foreign.start, bytes);
+      file.write(0, bytes);
+    }
+  }
+  file.sync();
+}
+
+std::vector<std::string> Playback::carry_out() {
+  for (const auto& [path, history] : history_.paths) {
+    set_contents_aside(path, history);
+  }
+  for (const auto& [path, old_size] : endangered_) {
+    RangeSet tail;
+    tail.add({old_size, to_the_end});
+    if (!history_.paths.contains(path) || !history_.paths.at(path).name) {
+      aside_.copy(path, path, tail);
+      set_aside_.insert(path);
+    }
+  }
+  aside_.sync();
+  // A directory sorts before what is in it.
+  for (const auto& [path, history] : std::views::reverse(history_.paths)) {
+    remove_newcomer(path, history);
+  }
+  aside_.sync();
+  std::set<std::string> directories;
+  for (const auto& [path, history] : history_.paths) {
+    bring_back_name(path, history);
+    if (shared_logs_.contains(path)) {
+      remove_own_appends(path, history);
+    } else if (history.file) {
+      bring_back_contents(path, history);
+    }
+    if (history.name) {
+      directories.insert(parent_of(path));
+    }
+  }
+  for (const std::string& directory : directories) {
+    if (::access(directory.c_str(), R_OK) == 0) {
+      make_durable(directory);
+    }
+  }
+  for (const auto& [path, history] : std::views::reverse(history_.paths)) {
+    if (history.name && S_ISDIR(history.name->found.mode)) {
+      ::chmod(path.c_str(), history.name->found.mode & ALLPERMS);
+    }
+  }
+  return {set_aside_.begin(), set_aside_.end()};
+}
+
+void unshare_kept_files(const Segments& segments, std::uint32_t first) {
+  for (const std::uint32_t segment : segments.list()) {
+    if (segment >= first) {
+      break;
+    }
+    for (const auto& entry : std::filesystem::directory_iterator(segments.path_of(segment))) {
+      if (entry.path().extension() != log_extension && entry.hard_link_count() > 1) {
+        copy_file(entry.path(), entry.path());
+      }
+    }
+  }
+}
+
+}  // namespace ductile::undo

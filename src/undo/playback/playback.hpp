@@ -1,0 +1,90 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "image/format.hpp"
+#include "undo/playback/history.hpp"
+#include "undo/playback/set_aside.hpp"
+
+namespace ductile::undo {
+
+/// A file or directory that ranks had open at the checkpoint.
+struct NeededFile {
+  std::string path;
+  /// The strongest of the job's uses.
+  image::Access access{};
+  /// What the ranks found. They differ if hosts wrote their data back at different times. The time is 0 where it
+  /// does not count.
+  std::vector<Stamp> stamps;
+
+  void fields(auto& visit) { visit(path, access, stamps); }
+};
+
+/// One process's part in taking the job's files back to a checkpoint.
+struct PlaybackOrder {
+  /// Its folder is empty for ranks that keep no log, which are those of link version 2. What was appended to the
+  /// files that they were writing is then cut off.
+  Scope scope;
+  std::vector<NeededFile> needed;
+  /// Whether the checkpoint directory has been copied since, which may have changed times and inodes.
+  bool is_copied = false;
+  /// The folder for what is set aside.
+  std::string aside;
+
+  void fields(auto& visit) { visit(scope, needed, is_copied, aside); }
+};
+
+/// It may be killed at any moment, and done again.
+class Playback {
+ public:
+  /// Changes nothing. It fails, with the cause, unless the files can be made what they were.
+  explicit Playback(PlaybackOrder order);
+
+  const History& history() const { return history_; }
+  /// What the user should hear of others' changes that do not keep the job from going on.
+  const std::vector<std::string>& warnings() const { return warnings_; }
+  bool has_work() const { return !history_.paths.empty() || !endangered_.empty(); }
+
+  /// Returns the paths of which it has set anything aside. Segments::begin_return must come first.
+  std::vector<std::string> carry_out();
+
+ private:
+  // checks.cpp
+  void add_cuts();
+  void check_path(const std::string& path, PathHistory& history);
+  void check_foreign_change(const std::string& path, PathHistory& history, const FileStatus& present);
+  void check_needed(const NeededFile& file);
+  /// How the path is going to be after the playback.
+  std::optional<Stamp> predict(const std::string& path) const;
+  /// Nothing if it is absent, or could be reached only through a link that the job has put in a directory's place.
+  std::optional<FileStatus> look_at(const std::string& path) const;
+
+  // playback.cpp
+  void set_contents_aside(const std::string& path, const PathHistory& history);
+  void remove_newcomer(const std::string& path, const PathHistory& history);
+  void bring_back_name(const std::string& path, const PathHistory& history);
+  void bring_back_contents(const std::string& path, const PathHistory& history);
+  void remove_own_appends(const std::string& path, const PathHistory& history);
+
+  PlaybackOrder order_;
+  History history_;
+  SetAside aside_;
+  /// Whether an earlier try may have changed files.
+  bool is_repeated_ = false;
+  std::vector<std::string> warnings_;
+
+  /// The files to which both the job and someone else have appended.
+  std::set<std::string> shared_logs_;
+  /// The files whose tail someone else has added and the job is going to overwrite, with their old sizes.
+  std::map<std::string, std::uint64_t> endangered_;
+  /// The device and inode of each kept file, and whether someone else has given it a name of their own.
+  std::map<std::pair<std::uint64_t, std::uint64_t>, bool> kept_;
+  std::set<std::string> set_aside_;
+};
+
+/// After a copy of the directory, new records no longer tell that they are about a file that an old segment
+/// keeps by a hard link. So the segments before `first` get copies of their own.
+void unshare_kept_files(const Segments& segments, std::uint32_t first);
+
+}  // namespace ductile::undo

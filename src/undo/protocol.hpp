@@ -1,0 +1,108 @@
+#pragma once
+
+// How the hook in a job's process talks to the recorder of its host. A restored rank runs the hook that it was
+// saved with, so this is part of the link between rank and launcher.
+//
+// Before a process changes a file in a way that the log does not cover yet, its hook connects, sends one
+// Request and waits for the Reply. The Table tells it what is covered.
+
+#include <linux/limits.h>
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+namespace ductile::undo {
+
+/// Names the recorder's socket. A process that starts with it installs the hook.
+inline constexpr const char* recorder_variable = "DUCTILE_RECORDER";
+/// The name of that socket is the agent's with this after it.
+inline constexpr const char* recorder_suffix = "/undo";
+
+/// Old bytes are saved in multiples of this.
+inline constexpr std::uint64_t granule = 64 << 10;
+/// As a size, it reaches beyond any file's end.
+inline constexpr std::uint64_t to_the_end = std::uint64_t{1} << 62;
+
+/// A file that the job has changed since the latest checkpoint.
+struct TrackedFile {
+  /// The size before the first change. Nothing beyond it needs saving.
+  std::uint64_t old_size;
+  /// Where in the table the bits are that tell which granules are saved, or 0 if the hook must always ask.
+  std::uint64_t saved_granules;
+  /// 0 while the job has only appended. Its bytes are then counted, to tell them from another writer's.
+  std::atomic<std::uint64_t> is_reshaped;
+  std::atomic<std::uint64_t> appended;
+  /// Where the latest unbroken run of this host's appends ends.
+  std::atomic<std::uint64_t> run_end;
+};
+
+/// The start of a memory file that the recorder, the agent and all hooks of a host share.
+struct Table {
+  static constexpr std::uint64_t size = 16 << 20;
+
+  /// Changes with each checkpoint, which frees all TrackedFiles. It is 0 while nothing is logged.
+  std::atomic<std::uint32_t> generation;
+  /// A hook could not reach the recorder, and has let a change through.
+  std::atomic<std::uint32_t> has_missed_change;
+  /// No file may change after this time on CLOCK_MONOTONIC, since the job may have given the host up.
+  std::atomic<std::int64_t> lease_end;
+  /// The module that brings the hook into the programs that a process starts.
+  std::array<char, PATH_MAX> audit_module;
+  /// For a run directory that has moved: its path, then those that it has had. A zero byte ends each, and an
+  /// empty one ends the list.
+  std::array<char, std::size_t{4} * PATH_MAX> roots;
+
+  template <class Item>
+  Item& at(std::uint64_t offset) {
+    return *reinterpret_cast<Item*>(reinterpret_cast<char*>(this) + offset);
+  }
+};
+
+struct Request {
+  enum class Kind : std::uint32_t {
+    /// The reply encloses the table.
+    attach,
+
+    // These enclose the file.
+    /// `offset` is where the bytes go. With no bytes, it only asks for the TrackedFile.
+    write,
+    /// A write at the descriptor's position, which is an append if that is the file's end.
+    write_in_turn,
+    /// The range has been appended, and does not continue the host's latest run.
+    appended,
+    /// The file is to get `offset` as its size.
+    resize,
+    /// Its mode or its times are to change, or it is to get another name.
+    touch,
+    /// It is about to be executed.
+    execute,
+
+    // These enclose the directory of each name.
+    /// A name is to be made or removed.
+    change_name,
+    /// The same, for the name to which this one leads if it is a symbolic link.
+    create,
+    rename,
+
+    /// The mapping at the address `offset` is to have `size` bytes. The address 0 means all as they are.
+    map,
+  };
+
+  Kind kind;
+  std::uint32_t unused;
+  std::uint64_t offset;
+  std::uint64_t size;
+  std::array<std::array<char, NAME_MAX + 1>, 2> names;
+};
+
+struct Reply {
+  /// If it is not 0, the call must fail with this errno.
+  std::int32_t error;
+  std::uint32_t generation;
+  /// Where in the table the TrackedFile is, or 0 for a file that is not logged. For `map` it is the number
+  /// of shared mappings of files.
+  std::uint32_t file;
+};
+
+}  // namespace ductile::undo

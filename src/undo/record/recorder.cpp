@@ -1,0 +1,336 @@
+#include "undo/record/recorder.hpp"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <filesystem>
+
+#include "base/checked.hpp"
+#include "base/error_of.hpp"
+#include "base/ids.hpp"
+#include "image/checksum.hpp"
+#include "os/random.hpp"
+#include "os/this_process.hpp"
+
+namespace ductile::undo {
+namespace {
+
+/// When the table is full, files share these two. With the first, a hook asks before each write.
+constexpr std::uint32_t slot_for_any_file = round_up(sizeof(Table), cache_line);
+constexpr std::uint32_t slot_for_empty_file = slot_for_any_file + cache_line;
+
+/// While a file is overwritten in order, each extent is as long as all before it, up to this.
+constexpr Bytes longest_extent = 32 * mebibyte;
+
+/// An object that the process has open may have lost its name, or be closed to readers by that name.
+std::string path_through(const os::Descriptor& file) {
+  return fmt::format("/proc/self/fd/{}", file.get());
+}
+
+/// Whether the dynamic loader would not bring the audit module into it.
+bool is_closed_to_hook(const Recorder::Target& program) {
+  const OpenFile file(path_through(program.file), O_RDONLY);
+  Elf64_Ehdr header{};
+  file.read(0, std::as_writable_bytes(std::span(&header, 1)));
+  if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) {
+    return false;
+  }
+  std::vector<Elf64_Phdr> segments(header.e_ident[EI_CLASS] == ELFCLASS64 ? header.e_phnum : 0);
+  file.read(header.e_phoff, std::as_writable_bytes(std::span(segments)));
+  return (program.status.mode & (S_ISUID | S_ISGID)) != 0 ||
+         std::ranges::count(segments, Elf64_Word{PT_INTERP}, &Elf64_Phdr::p_type) == 0;
+}
+
+}  // namespace
+
+Recorder::Recorder(Table& table, Recording recording, std::int64_t segment_date)
+    : table_(table),
+      recording_(std::move(recording)),
+      segment_date_(segment_date),
+      directory_(OpenFile(recording_.directory, O_PATH).status()),
+      name_(fmt::format("{}-{:016x}", os::host_name(), os::random_number())),
+      volumes_(directory_.device),
+      table_used_(slot_for_empty_file + cache_line) {
+  new (&table_.at<TrackedFile>(slot_for_any_file)) TrackedFile{.old_size = to_the_end, .is_reshaped = 1};
+  new (&table_.at<TrackedFile>(slot_for_empty_file)) TrackedFile{.is_reshaped = 1};
+}
+
+Sighting Recorder::describe(const std::string& path, const std::optional<FileStatus>& status) {
+  if (status) {
+    const Volume& volume = volumes_.of(status->device, path);
+    return {path, volume.is_local, status->mode, {volume.top, status->stamp.inode, status->birth}, status->stamp};
+  }
+  return {path, volumes_.around(path).is_local};
+}
+
+bool Recorder::is_own(const std::string& path) const {
+  const std::optional<std::string> rest = path_below(path, recording_.directory);
+  return (rest && rest->starts_with("/temporary-checkpoint-")) || path_below(path, parent_of(recording_.segment));
+}
+
+void Recorder::add(const Record& record, std::span<const std::byte> payload) {
+  if (!log_) {
+    log_.emplace(fmt::format("{}/{}{}", recording_.segment, name_, log_extension),
+                 Opening{.host = os::host_name(),
+                         .root = recording_.relocation.root,
+                         .directory_inode = directory_.stamp.inode});
+  }
+  log_->add(record, payload);
+  needs_turn_ = true;
+}
+
+void Recorder::assign_slot(File& file) {
+  const Bytes bits = divide_rounding_up(file.old_size, 64 * granule) * sizeof(std::uint64_t);
+  const Bytes size = sizeof(TrackedFile) + bits;
+  file.has_own_slot = size <= Table::size - table_used_;
+  if (!file.has_own_slot) {
+    file.slot = file.old_size == 0 ? slot_for_empty_file : slot_for_any_file;
+    return;
+  }
+  file.slot = static_cast<std::uint32_t>(std::exchange(table_used_, table_used_ + size));
+  std::memset(&table_.at<std::byte>(file.slot), 0, size);
+  new (&slot_of(file)) TrackedFile{
+      .old_size = file.old_size, .saved_granules = file.slot + sizeof(TrackedFile), .run_end = file.old_size};
+}
+
+Recorder::File* Recorder::track(const Target& target) {
+  const FileStatus& status = target.status;
+  if (status.links == 0 || is_own(target.path) || volumes_.of(status.device, target.path).is_virtual) {
+    return nullptr;
+  }
+  const Sighting found = describe(target.path, status);
+  const auto [known, is_new] = files_.try_emplace(found.id);
+  File& file = known->second;
+  if (is_new) {
+    const std::optional<FileStatus> named = examine(target.path);
+    add(FileRecord{found, named && named->is_same_file(status)});
+    // The record of its name takes back whatever is written to an empty file.
+    needs_sync_ = needs_sync_ || status.stamp.size > 0 || !names_.contains(target.path);
+    file = {.number = narrow<std::uint32_t>(files_.size() - 1),
+            .path = target.path,
+            .old_size = status.stamp.size,
+            .is_young = recording_.has_several_hosts && status.device == directory_.device &&
+                        status.birth > segment_date_,
+            .run_start = status.stamp.size};
+    assign_slot(file);
+  }
+  return &file;
+}
+
+std::uint32_t Recorder::before_change(const Target& target) {
+  const File* file = track(target);
+  return file != nullptr ? file->slot : 0;
+}
+
+void Recorder::before_write(const Target& target, Range range) {
+  if (File* file = track(target)) {
+    save(*file, target, range);
+  }
+}
+
+void Recorder::before_write_in_turn(const Target& target, Range range) {
+  File* file = track(target);
+  if (file != nullptr && range.start == target.status.stamp.size && range.start >= file->old_size) {
+    slot_of(*file).appended += range.size();
+    start_run(*file, range);
+  } else if (file != nullptr) {
+    save(*file, target, range);
+  }
+}
+
+void Recorder::before_resize(const Target& target, std::uint64_t size) {
+  if (File* file = track(target); file != nullptr && (size != target.status.stamp.size || size < file->old_size)) {
+    save(*file, target, {size, to_the_end});
+  }
+}
+
+void Recorder::note_append(const Target& target, Range range) {
+  if (File* file = track(target)) {
+    start_run(*file, range);
+  }
+}
+
+void Recorder::start_run(File& file, Range range) {
+  if (file.has_own_slot) {
+    file.runs.add({std::exchange(file.run_start, range.start), slot_of(file).run_end.exchange(range.end)});
+  }
+}
+
+void Recorder::save(File& file, const Target& target, Range range) {
+  slot_of(file).is_reshaped = 1;
+  range = {range.start / granule * granule, range.start < file.old_size ? round_up(range.end, granule) : 0};
+  std::vector<Range> gaps = file.saved.gaps_in({range.start, std::min(range.end, file.old_size)});
+  if (gaps.empty()) {
+    return;
+  }
+  needs_sync_ = true;
+  if (file.is_young) {
+    gaps = {{0, file.old_size}};
+    add(RangeRecord{file.number, gaps.front(), RangeRecord::Kind::unsaved});
+  } else {
+    const std::uint64_t start = gaps.back().start;
+    const std::uint64_t ahead = start + std::min(file.saved.length_before(start), longest_extent);
+    gaps = file.saved.gaps_in({range.start, std::min(std::max(range.end, ahead), file.old_size)});
+    const OpenFile source(path_through(target.file), O_RDONLY, target.path);
+    for (const Range gap : gaps) {
+      save_bytes(file, source, gap);
+    }
+  }
+  for (const Range gap : gaps) {
+    file.saved.add(gap);
+    unpublished_.emplace_back(&file, gap);
+  }
+}
+
+void Recorder::save_bytes(const File& file, const OpenFile& source, Range range) {
+  std::vector<std::byte> bytes;
+  while (range.start < range.end) {
+    const off_t data = ::lseek(source.get(), static_cast<off_t>(range.start), SEEK_DATA);
+    const std::uint64_t hole_end = data >= 0 ? data : errno == ENXIO ? range.end : range.start;
+    RangeRecord record{file.number, {range.start, std::min(hole_end, range.end)}, RangeRecord::Kind::zeros};
+    bytes.resize(hole_end > range.start ? 0 : std::min(range.size(), mebibyte));
+    if (!bytes.empty()) {
+      source.read(range.start, bytes);
+      record = {file.number, {range.start, range.start + bytes.size()}, RangeRecord::Kind::bytes, image::checksum(bytes)};
+    }
+    add(record, bytes);
+    range.start = record.range.end;
+  }
+}
+
+void Recorder::publish(const File& file, Range range) {
+  for (std::uint64_t index = range.start / granule; file.has_own_slot && index * granule < range.end; ++index) {
+    const std::uint64_t word = slot_of(file).saved_granules + index / 64 * sizeof word;
+    table_.at<std::atomic<std::uint64_t>>(word) |= std::uint64_t{1} << index % 64;
+  }
+}
+
+void Recorder::before_name_change(const std::string& path) {
+  if (is_own(path) || !names_.insert(path).second) {
+    return;
+  }
+  NameRecord record{describe(path, examine(path))};
+  std::error_code gone;
+  if (S_ISLNK(record.found.mode)) {
+    record.target = std::filesystem::read_symlink(path, gone);
+  } else if (S_ISREG(record.found.mode)) {
+    record.target = fmt::format("{}.{}", name_, names_.size());
+    const std::string kept = recording_.segment + '/' + record.target;
+    record.is_copy = ::link(path.c_str(), kept.c_str()) != 0;
+    const auto error = record.is_copy ? error_of([&] { copy_file(path, kept); }) : std::nullopt;
+    // If another host's rank has removed it meanwhile, that host has logged it first.
+    if (error && examine(path)) {
+      throw Error(*error);
+    }
+    has_kept_file_ = true;
+    kept_.push_back(kept);
+  }
+  add(record);
+  needs_sync_ = true;
+}
+
+void Recorder::before_move_of_contents(const std::string& directory, const std::string& target) {
+  namespace fs = std::filesystem;
+  if (!S_ISDIR(examine(directory).value_or(FileStatus()).mode)) {
+    return;
+  }
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(directory, error); entry != end(entry); entry.increment(error)) {
+    before_name_change(entry->path());
+    before_name_change(target + *path_below(entry->path().native(), directory));
+  }
+  if (error && error != std::errc::no_such_file_or_directory) {
+    fail(ErrorClass::other, "cannot read the directory '{}': {}", directory, error.message());
+  }
+}
+
+void Recorder::before_rename(const std::string& source, const std::string& target) {
+  before_name_change(source);
+  before_name_change(target);
+  before_move_of_contents(source, target);
+  // The two may be exchanged.
+  before_move_of_contents(target, source);
+}
+
+void Recorder::before_execution(const Target& program) {
+  // One that may be executed but not read is taken for closed.
+  bool is_closed = true;
+  if (programs_.insert(program.path).second) {
+    error_of([&] { is_closed = is_closed_to_hook(program); });
+    if (is_closed) {
+      add(UnseenProgram{program.path});
+      needs_sync_ = true;
+    }
+  }
+}
+
+void Recorder::commit(FunctionRef<std::uint64_t()> take_turn) {
+  // The turn is taken after the old bytes were read. If those held another host's change, its turn is earlier.
+  if (std::exchange(needs_turn_, false)) {
+    log_->add(Turn{take_turn()});
+  }
+  if (std::exchange(has_kept_file_, false)) {
+    make_durable(recording_.segment);
+  }
+  if (std::exchange(needs_sync_, false)) {
+    log_->sync();
+  }
+  for (const auto& [file, range] : std::exchange(unpublished_, {})) {
+    publish(*file, range);
+  }
+}
+
+Growth Recorder::describe_growth(File& file) const {
+  const TrackedFile& slot = slot_of(file);
+  Growth growth{.is_reshaped = true};
+  if (slot.is_reshaped == 0) {
+    file.runs.add({file.run_start, slot.run_end});
+    error_of([&] {
+      const OpenFile present(file.path, O_RDONLY | O_NONBLOCK);
+      const std::uint64_t size = present.status().stamp.size;
+      growth = {false, slot.appended, file.runs.list(), size, present.checksum_before(size)};
+    });
+  }
+  return growth;
+}
+
+void Recorder::seal() {
+  if (!log_) {
+    return;
+  }
+  Seal seal{.growths = std::vector<Growth>(files_.size())};
+  const auto stamp = [&](const std::string& path) {
+    error_of([&] {
+      if (const std::optional<FileStatus> status = examine(path); status && S_ISREG(status->mode)) {
+        seal.stamps[path] = status->stamp;
+      }
+    });
+  };
+  for (auto& [id, file] : files_) {
+    seal.growths[file.number] = describe_growth(file);
+    stamp(file.path);
+  }
+  std::ranges::for_each(names_, stamp);
+  log_->add(seal);
+  log_->sync();
+}
+
+void Recorder::touch() const {
+  if (log_) {
+    log_->touch();
+  }
+}
+
+void Recorder::discard() const {
+  if (log_) {
+    log_->discard();
+  }
+  for (const std::string& kept : kept_) {
+    ::unlink(kept.c_str());
+  }
+}
+
+}  // namespace ductile::undo

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "base/function_ref.hpp"
+#include "base/pinned.hpp"
+#include "undo/log/log_file.hpp"
+#include "undo/log/volumes.hpp"
+#include "undo/protocol.hpp"
+#include "undo/record/recording.hpp"
+
+namespace ductile::undo {
+
+/// Logs one host's changes in one segment. Each `before` function is about a change that must wait for the next
+/// `commit`. Any failure leaves the log incomplete.
+class Recorder : Pinned {
+ public:
+  /// It takes the table's TrackedFiles over. `segment_date` is on the clock of the log's file system.
+  Recorder(Table& table, Recording recording, std::int64_t segment_date);
+
+  /// A regular file that a process has open, or has named.
+  struct Target {
+    const os::Descriptor& file;
+    FileStatus status;
+    std::string path;
+  };
+
+  /// Returns where its TrackedFile is in the table, or 0 if it needs no log.
+  std::uint32_t before_change(const Target& target);
+  void before_write(const Target& target, Range range);
+  void before_write_in_turn(const Target& target, Range range);
+  void before_resize(const Target& target, std::uint64_t size);
+  void note_append(const Target& target, Range range);
+
+  void before_name_change(const std::string& path);
+  void before_rename(const std::string& source, const std::string& target);
+  void before_execution(const Target& program);
+
+  /// Makes the new records durable, and lets the hooks see what they cover.
+  void commit(FunctionRef<std::uint64_t()> take_turn);
+  /// For when no process can change a file under this segment any more.
+  void seal();
+
+  void touch() const;
+  void discard() const;
+
+ private:
+  struct File {
+    std::uint32_t number = 0;
+    std::string path;
+    std::uint64_t old_size = 0;
+    /// Whether another host's ranks have made it since the checkpoint, by all signs.
+    bool is_young = false;
+    bool has_own_slot = false;
+    std::uint32_t slot = 0;
+    RangeSet saved;
+    RangeSet runs;
+    std::uint64_t run_start = 0;
+  };
+
+  /// Null if it needs no log.
+  File* track(const Target& target);
+  void assign_slot(File& file);
+  TrackedFile& slot_of(const File& file) const { return table_.at<TrackedFile>(file.slot); }
+  void start_run(File& file, Range range);
+  void save(File& file, const Target& target, Range range);
+  void save_bytes(const File& file, const OpenFile& source, Range range);
+  void publish(const File& file, Range range);
+  Growth describe_growth(File& file) const;
+
+  void before_move_of_contents(const std::string& directory, const std::string& target);
+  bool is_own(const std::string& path) const;
+  Sighting describe(const std::string& path, const std::optional<FileStatus>& status);
+  void add(const Record& record, std::span<const std::byte> payload = {});
+
+  Table& table_;
+  Recording recording_;
+  std::int64_t segment_date_;
+  FileStatus directory_;
+  std::string name_;
+  std::optional<LogWriter> log_;
+
+  Volumes volumes_;
+  std::map<FileId, File> files_;
+  std::set<std::string> names_;
+  std::set<std::string> programs_;
+  std::vector<std::string> kept_;
+  std::uint64_t table_used_;
+
+  // Since the last commit.
+  bool needs_turn_ = false;
+  bool needs_sync_ = false;
+  bool has_kept_file_ = false;
+  std::vector<std::pair<const File*, Range>> unpublished_;
+};
+
+}  // namespace ductile::undo

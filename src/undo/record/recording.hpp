@@ -1,0 +1,47 @@
+#pragma once
+
+// What an agent and its recorder say to each other. Both are of one release.
+
+#include <string>
+#include <variant>
+
+#include "undo/log/records.hpp"
+#include "undo/relocation.hpp"
+
+namespace ductile::undo {
+
+/// From now on, log the host's changes in this segment. The one before is sealed.
+struct Recording {
+  /// Empty for no log.
+  std::string segment;
+  /// The checkpoint directory.
+  std::string directory;
+  Relocation relocation;
+  bool has_several_hosts = false;
+
+  void fields(auto& visit) { visit(segment, directory, relocation, has_several_hosts); }
+};
+
+/// Gets a Turn. mpiexec gives those out, so they put the records of all hosts in one order, and a host that it has
+/// given up can log nothing more.
+struct AskTurn {};
+
+/// The segment is incomplete, and marked so if that could be done. The changes go on unlogged.
+struct LogFailure {
+  std::string segment;
+  std::string reason;
+
+  void fields(auto& visit) { visit(segment, reason); }
+};
+
+/// A line for the user.
+struct Remark {
+  std::string text;
+
+  void fields(auto& visit) { visit(text); }
+};
+
+using ToRecorder = std::variant<Recording, Turn>;
+using FromRecorder = std::variant<AskTurn, LogFailure, Remark>;
+
+}  // namespace ductile::undo

@@ -1,0 +1,349 @@
+#include "undo/record/service.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/file.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <deque>
+#include <filesystem>
+
+
+#include "base/error_of.hpp"
+#include "base/wire.hpp"
+#include "os/local_socket.hpp"
+#include "os/shared_memory.hpp"
+#include "os/system_error.hpp"
+#include "undo/log/segments.hpp"
+#include "undo/record/recorder.hpp"
+#include "undo/record/shared_mappings.hpp"
+
+namespace ductile::undo {
+namespace {
+
+using Kind = Request::Kind;
+
+/// The agent has gone while a change was waiting, which must then never happen.
+struct AgentGone {};
+
+/// A hook's connection.
+struct Client {
+  os::Descriptor socket;
+  std::optional<Request> request;
+  std::array<os::Descriptor, 2> enclosed;
+  Reply reply{};
+  bool has_hung_up = false;
+
+  void receive();
+};
+
+void Client::receive() {
+  Request received{};
+  iovec part{&received, sizeof received};
+  alignas(cmsghdr) std::array<std::byte, CMSG_SPACE(2 * sizeof(int))> control{};
+  msghdr message{.msg_iov = &part, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
+  const ssize_t size = ::recvmsg(socket.get(), &message, MSG_DONTWAIT);
+  has_hung_up = size != sizeof received && (size >= 0 || errno != EAGAIN);
+  if (size != sizeof received) {
+    return;
+  }
+  request = received;
+  if (const cmsghdr* header = CMSG_FIRSTHDR(&message)) {
+    std::array numbers{-1, -1};
+    std::memcpy(numbers.data(), CMSG_DATA(header), header->cmsg_len - CMSG_LEN(0));
+    enclosed = {os::Descriptor(numbers[0]), os::Descriptor(numbers[1])};
+  }
+}
+
+std::string path_of(const os::Descriptor& file) {
+  std::error_code error;
+  std::string path = std::filesystem::read_symlink(fmt::format("/proc/self/fd/{}", file.get()), error);
+  if (error) {
+    fail(ErrorClass::other, "cannot find the name of a file that a rank changes: {}", error.message());
+  }
+  return path;
+}
+
+/// Empty for "." and "..", which no call can make or remove.
+std::string path_of_name(const Client& client, std::size_t index) {
+  const std::string name(client.request->names[index].data(), ::strnlen(client.request->names[index].data(), NAME_MAX));
+  const bool is_name = !name.empty() && name != "." && name != "..";
+  return is_name ? (std::filesystem::path(path_of(client.enclosed[index])) / name).string() : "";
+}
+
+/// Where a file appears that is created through symbolic links.
+std::string follow_links(std::filesystem::path path) {
+  constexpr int most_links = 40;
+  std::error_code error;
+  for (int count = 0; count < most_links && std::filesystem::is_symlink(path, error); ++count) {
+    path = path.parent_path() / std::filesystem::read_symlink(path, error);
+    path = std::filesystem::weakly_canonical(path.parent_path(), error) / path.filename();
+  }
+  return path;
+}
+
+class HookService : Pinned {
+ public:
+  HookService(os::Descriptor agent, os::Descriptor listener, os::Descriptor table);
+
+  void run();
+
+ private:
+  void wait_for_work() const;
+  void take_orders();
+  void begin(Recording recording);
+  std::uint64_t take_turn();
+  void tell_agent(const FromRecorder& message) const { os::send_packet(agent_, wire::encode(message)); }
+
+  void serve_clients();
+  void handle(Client& client);
+  void handle_file(Client& client);
+  void handle_mappings(Client& client);
+  /// Says whether the change may go on. Otherwise it would reach the original of a copied run directory.
+  bool admit(Client& client, const std::string& path);
+
+  /// Does the work if there is a log, and gives the log up if that fails.
+  void with_log(FunctionRef<void()> work);
+  void give_up_log(const std::string& reason);
+  void wind_up();
+
+  os::Descriptor agent_;
+  os::Descriptor listener_;
+  os::Descriptor table_file_;
+  /// The hooks map the table through this description. Its lock lasts until the last mapping has gone.
+  os::Descriptor shared_table_file_;
+  os::Mapping mapping_;
+  Table& table_;
+  std::uint32_t generations_ = 0;
+
+  Recording recording_;
+  std::optional<CompletenessMark> mark_;
+  std::optional<Recorder> recorder_;
+  std::deque<Recording> postponed_;
+  std::vector<Client> clients_;
+  std::set<std::string> refused_;
+};
+
+HookService::HookService(os::Descriptor agent, os::Descriptor listener, os::Descriptor table)
+    : agent_(std::move(agent)),
+      listener_(std::move(listener)),
+      table_file_(std::move(table)),
+      shared_table_file_(os::check(::open(fmt::format("/proc/self/fd/{}", table_file_.get()).c_str(), O_RDWR),
+                                   "share the recorder's table")),
+      mapping_(table_file_, 0, Table::size),
+      table_(*reinterpret_cast<Table*>(mapping_.data())) {
+  ::flock(shared_table_file_.get(), LOCK_SH);
+}
+
+void HookService::run() {
+  try {
+    for (os::Nanoseconds next_touch = 0;;) {
+      wait_for_work();
+      serve_clients();
+      if (os::now() >= next_touch) {
+        with_log([this] { recorder_->touch(); });
+        next_touch = os::now() + touch_interval;
+      }
+    }
+  } catch (const AgentGone&) {
+    wind_up();
+  }
+}
+
+void HookService::wait_for_work() const {
+  std::vector<pollfd> watched{{agent_.get(), POLLIN}, {listener_.get(), POLLIN}};
+  for (const Client& client : clients_) {
+    watched.push_back({client.socket.get(), POLLIN});
+  }
+  ::poll(watched.data(), watched.size(), postponed_.empty() ? touch_interval / os::millisecond : 0);
+}
+
+void HookService::take_orders() {
+  for (; !postponed_.empty(); postponed_.pop_front()) {
+    begin(std::move(postponed_.front()));
+  }
+  for (pollfd ready{agent_.get(), POLLIN}; ::poll(&ready, 1, 0) > 0;) {
+    os::Packet packet;
+    if (os::receive_packet(agent_, packet) != os::Transfer::done) {
+      throw AgentGone();
+    }
+    begin(std::get<Recording>(wire::decode<ToRecorder>(packet.bytes)));
+  }
+}
+
+std::uint64_t HookService::take_turn() {
+  tell_agent(AskTurn{});
+  for (os::Packet packet; os::receive_packet(agent_, packet) == os::Transfer::done;) {
+    auto order = wire::decode<ToRecorder>(packet.bytes);
+    if (const auto* turn = std::get_if<Turn>(&order)) {
+      return turn->number;
+    }
+    postponed_.push_back(std::get<Recording>(std::move(order)));
+  }
+  throw AgentGone();
+}
+
+void HookService::begin(Recording recording) {
+  with_log([this] { recorder_->seal(); });
+  recorder_.reset();
+  mark_.reset();
+  table_.generation = 0;
+  recording_ = std::move(recording);
+  std::string roots = recording_.relocation.old_roots.empty() ? "" : recording_.relocation.root + '\0';
+  // If they do not all fit, the newest count.
+  for (auto root = recording_.relocation.old_roots.rbegin(); root != recording_.relocation.old_roots.rend(); ++root) {
+    roots += roots.size() + root->size() + 2 <= table_.roots.size() ? *root + '\0' : "";
+  }
+  std::memcpy(table_.roots.data(), roots.c_str(), roots.size() + 1);
+  if (recording_.segment.empty()) {
+    return;
+  }
+  table_.has_missed_change = 0;
+  table_.generation = ++generations_;
+  if (const auto error = error_of([this] {
+        recorder_.emplace(table_, recording_, mark_.emplace(recording_.segment).date());
+      })) {
+    give_up_log(error->what());
+  }
+}
+
+void HookService::with_log(FunctionRef<void()> work) {
+  if (recorder_ && table_.has_missed_change != 0) {
+    give_up_log("a process could not report a change, having too many files open (ulimit -n)");
+  }
+  if (const auto error = recorder_ ? error_of(work) : std::nullopt) {
+    give_up_log(error->what());
+  }
+}
+
+void HookService::give_up_log(const std::string& reason) {
+  if (mark_) {
+    mark_->withdraw();
+  }
+  table_.generation = 0;
+  if (recorder_) {
+    recorder_->discard();
+    recorder_.reset();
+  }
+  tell_agent(LogFailure{recording_.segment, reason});
+}
+
+void HookService::serve_clients() {
+  // Each needs up to three descriptors.
+  constexpr std::size_t most_clients = 256;
+  for (os::Descriptor socket; clients_.size() < most_clients && (socket = os::accept_locally(listener_));) {
+    clients_.push_back({std::move(socket)});
+  }
+  std::ranges::for_each(clients_, &Client::receive);
+  // The agent orders a new segment before it lets the ranks go on, so this order never puts a change in an old one.
+  take_orders();
+  for (Client& client : clients_) {
+    if (client.request) {
+      with_log([&] { handle(client); });
+    }
+  }
+  with_log([this] { recorder_->commit([this] { return take_turn(); }); });
+  std::erase_if(clients_, [this](Client& client) {
+    if (client.request) {
+      client.reply.generation = table_.generation;
+      client.reply.file = recorder_ ? client.reply.file : 0;
+      // A lock that the process has taken on the file must go when the process closes it.
+      client.enclosed = {};
+      os::send_packet(client.socket, std::as_bytes(std::span(&client.reply, 1)),
+                      client.request->kind == Kind::attach ? &shared_table_file_ : nullptr);
+    }
+    return client.request || client.has_hung_up;
+  });
+}
+
+bool HookService::admit(Client& client, const std::string& path) {
+  if (!recording_.relocation.is_left_behind(path)) {
+    return !path.empty();
+  }
+  client.reply.error = EROFS;
+  if (refused_.insert(path).second) {
+    tell_agent(Remark{fmt::format("the job may not change '{}', since it has been moved from there to '{}'", path,
+                                  recording_.relocation.root)});
+  }
+  return false;
+}
+
+void HookService::handle(Client& client) {
+  const Kind kind = client.request->kind;
+  if (kind == Kind::map) {
+    handle_mappings(client);
+  } else if (kind == Kind::rename) {
+    const std::string source = path_of_name(client, 0);
+    if (const std::string target = path_of_name(client, 1); admit(client, source) && admit(client, target)) {
+      recorder_->before_rename(source, target);
+    }
+  } else if (kind == Kind::change_name || kind == Kind::create) {
+    const std::string named = path_of_name(client, 0);
+    if (const std::string path = kind == Kind::create ? follow_links(named) : named; admit(client, path)) {
+      recorder_->before_name_change(path);
+    }
+  } else if (kind != Kind::attach) {
+    handle_file(client);
+  }
+}
+
+void HookService::handle_file(Client& client) {
+  const Request& request = *client.request;
+  const Recorder::Target target{client.enclosed[0], examine(client.enclosed[0]), path_of(client.enclosed[0])};
+  const Range range{request.offset, request.offset + request.size};
+  if (S_ISDIR(target.status.mode) && request.kind == Kind::touch && admit(client, target.path)) {
+    return recorder_->before_name_change(target.path);
+  }
+  if (S_ISREG(target.status.mode) && request.kind == Kind::execute) {
+    return recorder_->before_execution(target);
+  }
+  if (!S_ISREG(target.status.mode) || !admit(client, target.path)) {
+    return;
+  }
+  client.reply.file = recorder_->before_change(target);
+  if (request.kind == Kind::write && request.size > 0) {
+    recorder_->before_write(target, range);
+  } else if (request.kind == Kind::write_in_turn) {
+    recorder_->before_write_in_turn(target, range);
+  } else if (request.kind == Kind::appended) {
+    recorder_->note_append(target, range);
+  } else if (request.kind == Kind::resize) {
+    recorder_->before_resize(target, request.offset);
+  }
+}
+
+void HookService::handle_mappings(Client& client) {
+  const Request& request = *client.request;
+  for (const SharedMapping& mapping : list_writable_mappings(os::peer_pid(client.socket), request.offset)) {
+    const os::Descriptor file(::open(mapping.path.c_str(), O_PATH | O_CLOEXEC));
+    if (const FileStatus status = file ? examine(file) : FileStatus(); S_ISREG(status.mode)) {
+      const std::uint64_t size = request.offset != 0 ? request.offset - mapping.address + request.size : mapping.size;
+      recorder_->before_write({file, status, mapping.path}, {mapping.offset, mapping.offset + size});
+      ++client.reply.file;
+    }
+  }
+}
+
+void HookService::wind_up() {
+  // Only a process that has escaped the job lasts so long, or one that is stuck in the kernel.
+  const os::Nanoseconds deadline = os::now() + 10 * os::second;
+  // Whoever asks meanwhile gets no answer, and so changes nothing before it is killed.
+  shared_table_file_ = {};
+  while (::flock(table_file_.get(), LOCK_EX | LOCK_NB) != 0 && os::now() < deadline) {
+    ::usleep(500);
+  }
+  with_log([this] { recorder_->seal(); });
+  table_.generation = 0;
+  table_.lease_end = os::never;
+}
+
+}  // namespace
+
+void serve_hooks(os::Descriptor agent, os::Descriptor listener, os::Descriptor table) {
+  HookService(std::move(agent), std::move(listener), std::move(table)).run();
+}
+
+}  // namespace ductile::undo
