@@ -8,6 +8,7 @@
 #include "image/hooks/sleeps.hpp"
 #include "image/hooks/system_calls.hpp"
 #include "image/hooks/thread_ids.hpp"
+#include "image/hooks/timer_creation.hpp"
 #include "image/hooks/timers.hpp"
 
 namespace ductile::image {
@@ -22,6 +23,7 @@ void redirect_time_and_ids() {
   add_sleep_redirections(redirections);
   add_system_call_redirection(redirections);
   add_thread_redirections(redirections);
+  add_timer_creation_redirections(redirections);
   add_timer_redirections(redirections);
   redirect(redirections);
 }

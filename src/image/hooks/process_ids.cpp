@@ -7,6 +7,7 @@
 #include <array>
 #include <csignal>
 
+#include "image/hooks/clocks.hpp"
 #include "image/x86_64.hpp"
 
 namespace ductile::image {
@@ -54,7 +55,7 @@ pid_t restored_pid() {
 }
 
 bool is_restored_process() {
-  return pids.restored != 0 && pids.restored == ::getpid();
+  return on_one_host([] { return pids.restored != 0 && pids.restored == ::getpid(); });
 }
 
 pid_t current_pid_for(pid_t pid) {

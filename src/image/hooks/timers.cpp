@@ -4,13 +4,13 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-#include <csignal>
 #include <cstring>
 #include <optional>
 
 #include "image/capture/words.hpp"
 #include "image/capture/workshop.hpp"
 #include "image/hooks/clocks.hpp"
+#include "image/hooks/signals_blocked.hpp"
 #include "image/hooks/timespecs.hpp"
 #include "image/x86_64.hpp"
 
@@ -18,26 +18,9 @@ namespace ductile::image {
 namespace {
 
 struct {
-  int (*timer_create)(clockid_t, sigevent*, timer_t*);
   int (*timer_settime)(timer_t, int, const itimerspec*, itimerspec*);
   int (*timerfd_settime)(int, int, const itimerspec*, itimerspec*);
 } timer_calls;
-
-/// Blocks all signals, and so keeps the thread from being parked. Setting a timer cannot be repeated after a
-/// restart as reading a clock can, since the timer may have expired meanwhile.
-class SignalsBlocked : Pinned {
- public:
-  SignalsBlocked() { exchange_mask(); }
-  ~SignalsBlocked() { exchange_mask(); }
-
- private:
-  void exchange_mask() {
-    const auto address = reinterpret_cast<std::uint64_t>(&other_mask_);
-    cpu::system_call(SYS_rt_sigprocmask, {SIG_SETMASK, address, address, sizeof other_mask_});
-  }
-
-  std::uint64_t other_mask_ = ~std::uint64_t{0};
-};
 
 /// Calls back with each of a file's short lines. A signal handler may set a timer, so this does not allocate,
 /// nor is it a point at which a thread can be cancelled. It fails with errno.
@@ -114,6 +97,7 @@ int set_timer(int (*set)(Timer, int, const itimerspec*, itimerspec*),
       to_nanoseconds(setting->it_value) == 0) {
     return set(timer, flags, setting, earlier);
   }
+  // This cannot be repeated after a restart as reading a clock can, since the timer may have expired.
   const SignalsBlocked blocked;
   if (restart_count() == 0) {
     return set(timer, flags, setting, earlier);
@@ -126,14 +110,9 @@ int set_timer(int (*set)(Timer, int, const itimerspec*, itimerspec*),
   return set(timer, flags, &on_host, earlier);
 }
 
-int job_timer_create(clockid_t clock, sigevent* event, timer_t* timer) {
-  return timer_calls.timer_create(find_host_clock(clock).id, event, timer);
-}
-
 }  // namespace
 
 void add_timer_redirections(std::vector<Redirection>& redirections) {
-  redirections.emplace_back("timer_create", job_timer_create, timer_calls.timer_create);
   redirections.emplace_back("timer_settime", job_timer_settime, timer_calls.timer_settime);
   redirections.emplace_back("timerfd_settime", job_timerfd_settime, timer_calls.timerfd_settime);
 }

@@ -171,9 +171,11 @@ TEST_F(Clocks, GiveEveryWaitTheTimeThatItHadLeft) {
     std::list<std::jthread> threads;
     for (const timed_waits::Wait& wait : waits) {
       threads.emplace_back([&] {
-        const os::Nanoseconds start = os::now();
+        const clockid_t measure = wait.clock == CLOCK_REALTIME ? CLOCK_MONOTONIC : wait.clock;
+        const os::Nanoseconds start = read_clock(measure);
         const bool has_timed_out = wait.times_out(wait.clock, from_now(wait.clock, duration));
-        require(has_timed_out && os::now() - start >= duration - os::millisecond, wait.name, wait.clock);
+        require(has_timed_out && read_clock(measure) - start >= duration - os::millisecond, wait.name,
+                wait.clock);
       });
     }
     await_sleep_of_other_threads();
@@ -199,6 +201,26 @@ TEST_F(Clocks, PutOffAWaitForTheWallClockThatIsTakenUpAgain) {
     await_sleep_of_other_threads();
     restart();
     ::sem_post(&semaphore);
+  });
+}
+
+TEST_F(Clocks, DriveTimersThatStartThreadsAndLeaveNoThreadBehind) {
+  run([this] {
+    const auto expire = [] {
+      REQUIRE(timed_waits::timer_thread(CLOCK_MONOTONIC, from_now(CLOCK_MONOTONIC, 1)));
+    };
+    const auto count_threads = [] {
+      return std::ranges::distance(std::filesystem::directory_iterator("/proc/self/task"));
+    };
+    expire();
+    restart();
+    for (int round = 0; round < 10; ++round) {
+      expire();
+    }
+    // The C library's helper stays.
+    while (count_threads() > 2) {
+      ::usleep(1000);
+    }
   });
 }
 
