@@ -74,6 +74,16 @@ void wait_while(const std::atomic<std::uint32_t>& word, std::uint32_t value) {
   }
 }
 
+void wait_for_release(ParkedThread& self, std::uint32_t turn) {
+  while (lot.turn == turn) {
+    if (const std::atomic_ref is_asked(self.is_to_copy_signals); is_asked) {
+      self.queued_signals.copy(QueuedSignals::Target::this_thread);
+      is_asked = false;
+    }
+    call_futex(lot.turn, FUTEX_WAIT, turn);
+  }
+}
+
 void leave_lot(const ParkedThread& self) {
   if (cpu::has_interrupted_call(*self.frame)) {
     note_interruption(self.frame->uc_sigmask, parking_signal);
@@ -106,7 +116,7 @@ void on_parking_signal(int signal, siginfo_t* information, void* frame) {
     (*lot.work)(lot.threads);
   } else if (parks) {
     call_futex(lot.count, FUTEX_WAKE, 1);
-    wait_while(lot.turn, turn);
+    wait_for_release(self, turn);
   }
   leave_lot(self);
 }
@@ -211,6 +221,7 @@ int revive(void* record) {
       ::tgkill(::getpid(), ::gettid(), signal);
     }
   }
+  self.queued_signals.queue(QueuedSignals::Target::this_thread);
   --lot.unrevived;
   os::futex_wake(lot.unrevived, ~0U);
   if (self.is_saver) {
@@ -256,6 +267,13 @@ void park_self(FunctionRef<void(ParkedThread*)> work) {
   lot.work = &work;
   send_parking_signal(lot.saver);
   lot.work = nullptr;
+}
+
+void have_signals_copied(ParkedThread& thread) {
+  const std::atomic_ref is_asked(thread.is_to_copy_signals);
+  for (is_asked = true; is_asked; ::sched_yield()) {
+    os::futex_wake(lot.turn, ~0U);
+  }
 }
 
 void revive_other_threads(Workshop& workshop) {

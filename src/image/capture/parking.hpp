@@ -12,6 +12,7 @@
 #include <array>
 #include <cstdint>
 
+#include "image/capture/queued_signals.hpp"
 #include "image/capture/workshop.hpp"
 #include "image/hooks/clocks.hpp"
 
@@ -31,7 +32,10 @@ struct ParkedThread {
   int error_number = 0;
   bool is_leader = false;
   bool is_saver = false;
+  bool is_to_copy_signals = false;
+  /// Those that are not among `queued_signals`.
   std::uint64_t pending_signals = 0;
+  QueuedSignals queued_signals;
   std::array<char, 16> name{};
   SavedThreadClocks clocks;
 };
@@ -47,6 +51,9 @@ void release_threads();
 /// Parks the caller too, and has it run `work` meanwhile with the list of all threads. It returns when that
 /// is done, and once more in each process that is restored from what `work` has saved.
 void park_self(FunctionRef<void(ParkedThread*)> work);
+
+/// For that work: has another thread fill in its `queued_signals`.
+void have_signals_copied(ParkedThread& thread);
 
 /// In a restored process that has only its first thread: starts the others, and gives each its `new_id`.
 void revive_other_threads(Workshop& workshop);

@@ -59,11 +59,12 @@ void ProcessState::save(Workshop& workshop, Writer& writer, ParkedThread* thread
   // A timer that expires between these two leaves its signal pending, rather than being lost.
   save_timers(workshop);
   pending_signals_ = read_signal_set(workshop, "/proc/self/status", "ShdPnd:");
-  for (; threads != nullptr; threads = threads->next) {
-    threads->clocks.save_time(threads->id);
-    threads->pending_signals =
-        read_signal_set(workshop, ShortPath("/proc/self/task/{}/status", threads->id), "SigPnd:");
+  for (ParkedThread* thread = threads; thread != nullptr; thread = thread->next) {
+    thread->clocks.save_time(thread->id);
+    thread->pending_signals =
+        read_signal_set(workshop, ShortPath("/proc/self/task/{}/status", thread->id), "SigPnd:");
   }
+  save_signals_of_timers(workshop, threads);
   for (std::size_t index = 0; index < actions_.size(); ++index) {
     ::syscall(SYS_rt_sigaction, index + 1, nullptr, &actions_[index], sizeof actions_[index].mask);
   }
@@ -72,6 +73,33 @@ void ProcessState::save(Workshop& workshop, Writer& writer, ParkedThread* thread
   }
   creation_mask_ = ::umask(0);
   ::umask(creation_mask_);
+}
+
+/// A thread takes its own signals before the process's, so it copies only numbers that just one of them has.
+void ProcessState::save_signals_of_timers(Workshop& workshop, ParkedThread* threads) {
+  std::uint64_t of_timers = 0;
+  for (const Timer& timer : timers_) {
+    of_timers |=
+        timer.event.sigev_notify != SIGEV_NONE ? std::uint64_t{1} << (timer.event.sigev_signo - 1) : 0;
+  }
+  const auto take_over = [&](std::uint64_t& pending, std::uint64_t excluded) {
+    // Each timer queues one at most, and the program may have queued some of the same number.
+    const std::uint64_t numbers = pending & of_timers & ~excluded;
+    const std::size_t room = numbers != 0 ? timers_.size() + 32 : 0;
+    pending &= ~numbers;
+    return QueuedSignals{
+        numbers, {std::pmr::polymorphic_allocator<siginfo_t>(&workshop.lasting()).allocate(room), room}};
+  };
+  const std::uint64_t of_process = pending_signals_;
+  for (ParkedThread* thread = threads; thread != nullptr; thread = thread->next) {
+    if (thread->is_saver) {
+      queued_signals_ = take_over(pending_signals_, thread->pending_signals);
+      queued_signals_.copy(QueuedSignals::Target::process);
+    } else if (thread->queued_signals = take_over(thread->pending_signals, of_process);
+               thread->queued_signals.numbers != 0) {
+      have_signals_copied(*thread);
+    }
+  }
 }
 
 void ProcessState::save_layout(Workshop& workshop) {
@@ -174,6 +202,7 @@ void ProcessState::restore_timers_and_limits(Workshop& workshop, const ParkedThr
       ::kill(::getpid(), signal);
     }
   }
+  queued_signals_.queue(QueuedSignals::Target::process);
   for (const auto resource : program_limits) {
     rlimit limit{};
     ::getrlimit(resource, &limit);

@@ -37,6 +37,7 @@ class ProcessState {
 
   void save_layout(Workshop& workshop);
   void save_timers(Workshop& workshop);
+  void save_signals_of_timers(Workshop& workshop, ParkedThread* threads);
   void save_directory(Workshop& workshop, Writer& writer);
   static void restore_timer(Workshop& workshop, Timer timer, const ParkedThread* threads);
 
@@ -44,7 +45,9 @@ class ProcessState {
   SavedClocks clocks_;
   prctl_mm_map layout_{};
   std::array<cpu::SignalAction, 64> actions_{};
+  /// Those that are not among `queued_signals_`.
   std::uint64_t pending_signals_ = 0;
+  QueuedSignals queued_signals_;
   std::array<itimerval, 3> interval_timers_{};
   std::span<const Timer> timers_;
   std::array<rlimit, RLIM_NLIMITS> limits_{};

@@ -224,6 +224,44 @@ TEST_F(Clocks, DriveTimersThatStartThreadsAndLeaveNoThreadBehind) {
   });
 }
 
+TEST_F(Clocks, KeepTheValuesOfTimersWhoseSignalsArePending) {
+  run([this] {
+    sigset_t signals;
+    ::sigemptyset(&signals);
+    ::sigaddset(&signals, SIGRTMIN);
+    ::sigaddset(&signals, SIGRTMIN + 1);
+    ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+    const auto expire = [](int signal, int notice, int value) {
+      sigevent event{.sigev_value = {.sival_int = value}, .sigev_signo = signal, .sigev_notify = notice};
+      event._sigev_un._tid = ::gettid();
+      timer_t timer{};
+      itimerspec setting{.it_value = {0, 1}};
+      REQUIRE(::timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
+      REQUIRE(::timer_settime(timer, 0, &setting, nullptr) == 0 && ::usleep(2000) == 0);
+    };
+    std::latch expired(1);
+    std::latch restarted(1);
+    const std::jthread taker([&] {
+      expire(SIGRTMIN, SIGEV_THREAD_ID, 1);
+      expire(SIGRTMIN, SIGEV_THREAD_ID, 2);
+      expire(SIGRTMIN + 1, SIGEV_SIGNAL, 3);
+      expired.count_down();
+      restarted.wait();
+      siginfo_t taken{};
+      for (int value = 1; value <= 3; ++value) {
+        REQUIRE(::sigwaitinfo(&signals, &taken) > 0 && taken.si_code == SI_TIMER && taken.si_int == value);
+      }
+      const timespec no_time{};
+      REQUIRE(::sigtimedwait(&signals, &taken, &no_time) == -1);
+    });
+    expired.wait();
+    save();
+    restart();
+    restart();
+    restarted.count_down();
+  });
+}
+
 TEST_F(Clocks, LeaveMalformedAndEndlessDeadlinesAsTheyAre) {
   run([this] {
     restart();
