@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include "image/hooks/process_ids.hpp"
 #include "undo/hook/hook.hpp"
 #include "undo/protocol.hpp"
 
@@ -65,6 +66,7 @@ bool UndoHook::suspend(image::Workshop& workshop) {
 
 void UndoHook::restore(const char* agent) {
   name_recorder_after(agent);
+  installed_hook.load()->translate_pids(image::current_pid_for);
   is_attached_ = installed_hook.load()->attach(recorder_name.data());
 }
 

@@ -14,6 +14,7 @@
 #include "launcher/checkpoint/same_case.hpp"
 #include "launcher/checkpoint/snapshot.hpp"
 #include "launcher/figures.hpp"
+#include "os/system_error.hpp"
 
 namespace ductile::launcher {
 namespace {
@@ -153,7 +154,7 @@ void Checkpointer::carry_out(const control::StorageOrder& order) {
         return set_schedule();
     }
   } catch (const std::exception& error) {
-    job_.emit(control::StorageNews{order.attempt, StorageOutcome::failed, error.what()});
+    job_.emit(control::StorageNews{order.attempt, StorageOutcome::failed, os::describe(error)});
   }
 }
 
@@ -226,7 +227,7 @@ void Checkpointer::commit_if_due() {
       commit();
     }
   } catch (const std::exception& error) {
-    job_.emit(control::StorageNews{attempt_, StorageOutcome::failed, error.what()});
+    job_.emit(control::StorageNews{attempt_, StorageOutcome::failed, os::describe(error)});
   }
 }
 

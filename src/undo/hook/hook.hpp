@@ -13,7 +13,7 @@
 
 namespace ductile::undo::hook {
 
-/// What a checkpoint needs of whichever copy is installed. All other threads must be parked for the first three.
+/// What a checkpoint needs of whichever copy is installed. All other threads must be parked for the first four.
 struct Controls {
   /// Says whether that recorder answers. If not, nothing is logged.
   bool (*attach)(const char* recorder);
@@ -21,6 +21,8 @@ struct Controls {
   void (*detach)();
   /// Has the files logged that the process can change by a store into its memory.
   void (*log_shared_mappings)();
+  /// From now on a path in /proc gets the pid that this function gives for its own.
+  void (*translate_pids)(pid_t (*present_pid)(pid_t));
   /// For a signal handler. If the thread is between its look at the log and its change, this returns true,
   /// and the thread gets the signal again after the change.
   bool (*defer_signal)(int signal);

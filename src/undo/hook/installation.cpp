@@ -81,6 +81,7 @@ constexpr Controls own_controls{
     .attach = [](const char* recorder) { return reset_descriptor_notes() && attach_to_recorder(recorder); },
     .detach = detach_from_recorder,
     .log_shared_mappings = log_shared_mappings,
+    .translate_pids = translate_pids,
     .defer_signal = defer_signal};
 
 }  // namespace

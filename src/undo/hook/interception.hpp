@@ -3,6 +3,8 @@
 // Each of these makes one system call in the program's place, and returns the negated error number on failure.
 // They return nothing if the call changes no file. It may then block, and the caller makes it.
 
+#include <sys/types.h>
+
 #include <optional>
 
 #include "undo/hook/kernel.hpp"
@@ -20,6 +22,7 @@ bool reset_descriptor_notes();
 void forget_descriptor(long descriptor);
 
 bool takes_path(long number);
+void translate_pids(pid_t (*present_pid)(pid_t));
 
 /// For the calls that go by a path. If the run directory has moved, `proceed` gets paths that lead to its new
 /// place. That function makes a call that changes nothing.

@@ -225,10 +225,34 @@ void follow_move(Call& call, PathArgument argument, Path& buffer) {
   }
 }
 
+pid_t (*pid_translator)(pid_t) = nullptr;
+
+/// A restored program may have kept its old pid, as those do that report their own memory use.
+bool try_to_follow_pid(Call& call, PathArgument argument, Path& buffer) {
+  const char* rest = after(Place(call, argument).path, "/proc/");
+  pid_t pid = 0;
+  for (; rest != nullptr && *rest >= '0' && *rest <= '9' && pid < 100'000'000; ++rest) {
+    pid = 10 * pid + (*rest - '0');
+  }
+  if (pid == 0 || pid_translator == nullptr || pid_translator(pid) == pid) {
+    return false;
+  }
+  std::array<char, 12> digits{};
+  char* first = &digits.back();
+  for (pid = pid_translator(pid); pid > 0; pid /= 10) {
+    *--first = static_cast<char>('0' + pid % 10);
+  }
+  append(buffer, append(buffer, append(buffer, 0, "/proc/"), first), rest);
+  call.arguments[argument.path] = reinterpret_cast<long>(buffer.data());
+  return true;
+}
+
 [[gnu::noinline]] long carry_out_after_move(Call call, const PathCall& shape, long (*proceed)(const Call&)) {
   Path first;
   Path second;
-  follow_move(call, shape.first, first);
+  if (!try_to_follow_pid(call, shape.first, first)) {
+    follow_move(call, shape.first, first);
+  }
   follow_move(call, shape.second, second);
   return carry_out_at_place(call, shape, proceed);
 }
@@ -239,6 +263,10 @@ bool takes_path(long number) {
   return static_cast<unsigned long>(number) < path_call_index.size() && path_call_index[number] != 0;
 }
 
+void translate_pids(pid_t (*present_pid)(pid_t)) {
+  pid_translator = present_pid;
+}
+
 long intercept_by_path(const Call& call, long (*proceed)(const Call&)) {
   const PathCall& shape = path_calls[path_call_index[call.number] - 1];
   if (Place(call, shape.first).path == nullptr) {
@@ -246,7 +274,8 @@ long intercept_by_path(const Call& call, long (*proceed)(const Call&)) {
     const std::optional<long> result = intercept_by_descriptor(call);
     return result ? *result : enter_kernel(call);
   }
-  return attachment().roots[0] != '\0' ? carry_out_after_move(call, shape, proceed)
+  const bool is_in_proc = pid_translator != nullptr && after(Place(call, shape.first).path, "/proc/") != nullptr;
+  return attachment().roots[0] != '\0' || is_in_proc ? carry_out_after_move(call, shape, proceed)
                                        : carry_out_at_place(call, shape, proceed);
 }
 
