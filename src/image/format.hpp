@@ -2,7 +2,8 @@
 
 // The file that holds one process. docs/checkpoints.md describes it:
 //
-//   header, padded to a page | the pages of each block | regions | objects | files | blocks | text
+//   header, padded to a page | the pages of each block | regions | objects | files | blocks | text |
+//   descriptions
 //
 // It holds only what a restart must know before the process runs. Threads, descriptors and signals are in the
 // process's own memory, and the library that saved them brings them back.
@@ -59,6 +60,7 @@ struct Header {
   std::uint32_t version = format_version;
   std::uint32_t text_size = 0;
   /// Of the header's page with this field 0, and then of each table with the checksum so far as the seed.
+  /// The table of descriptions counts only if it has any.
   std::uint64_t checksum = 0;
   std::uint64_t page_count = 0;
   std::uint32_t region_count = 0;
@@ -70,6 +72,8 @@ struct Header {
   std::uint64_t thread_pointer = 0;
   std::uint64_t vdso = 0;
   Machine machine;
+  std::uint32_t description_count = 0;
+  std::uint32_t unused = 0;
 };
 
 /// A range of the address space.
@@ -97,21 +101,29 @@ struct Region {
   std::uint16_t traits = 0;
 };
 
-/// A file whose contents are in the checkpoint: a library, a memory file, or one that has lost its name. The
-/// images of a checkpoint name it alike, and each of its blocks is in one of them.
+/// A file whose contents are in the checkpoint: a library, a memory file, named shared memory, or one that
+/// has lost its name. The images of a checkpoint name it alike, and each of its blocks is in one of them.
 struct Object {
-  enum Trait : std::uint32_t {
+  enum Trait : std::uint16_t {
     /// Else it was only seen mapped, and `size` is as far as the mappings reach.
     has_exact_size = 1,
     /// It returns in the directory that it was in, and not in memory.
     is_on_disk = 2,
+    /// It is a file in /dev/shm, and returns under its name.
+    is_named = 4,
+    /// The process can write to it. This is noted only if it is named.
+    is_written = 8,
   };
 
   std::uint64_t device = 0;
   std::uint64_t inode = 0;
   std::uint64_t size = 0;
   Text name{};
-  std::uint32_t traits = 0;
+  std::uint16_t traits = 0;
+  /// Its permissions, if it is named.
+  std::uint16_t mode = 0;
+
+  bool has(Trait trait) const { return (traits & trait) != 0; }
 };
 
 /// Adds what another sighting of the same object has shown.
@@ -121,6 +133,8 @@ inline void merge(Object& known, const Object& seen) {
     known.size = is_better ? seen.size : known.size;
     known.traits |= seen.traits;
   }
+  known.traits |= seen.traits & (Object::is_named | Object::is_written);
+  known.mode |= seen.mode;
 }
 
 /// How a process uses a file. Of several uses, the one that comes last here counts.
@@ -143,6 +157,27 @@ struct File {
   std::uint64_t inode = 0;
   Text path{};
   Access access = Access::read;
+};
+
+/// An open file description that the process has inherited from its launcher. The launcher opens it again,
+/// once for all of a host's processes that shared it.
+struct Description {
+  static constexpr std::uint32_t no_object = 0xffff'ffff;
+
+  std::uint64_t device = 0;
+  std::uint64_t inode = 0;
+  std::uint64_t offset = 0;
+  /// The launcher's descriptor, which tells two descriptions of one file apart.
+  std::int32_t number = 0;
+  /// As F_GETFL gives them.
+  std::int32_t flags = 0;
+  Text path{};
+  /// The lines about locks in its file in /proc/PID/fdinfo.
+  Text locks{};
+  /// The object that holds the file's contents, if one does.
+  std::uint32_t object = no_object;
+  /// If 0, it has been neither read nor written, and a restart can do without it.
+  std::uint32_t is_used = 0;
 };
 
 struct PageSet {
@@ -173,7 +208,7 @@ struct Block {
   PageSet pages;
 };
 
-static_assert(sizeof(Header) == 264 && sizeof(Region) == 32 && sizeof(Object) == 32 && sizeof(File) == 32 &&
-              sizeof(Block) == 88);
+static_assert(sizeof(Header) == 272 && sizeof(Region) == 32 && sizeof(Object) == 32 && sizeof(File) == 32 &&
+              sizeof(Block) == 88 && sizeof(Description) == 48);
 
 }  // namespace ductile::image

@@ -23,6 +23,9 @@ struct Handover {
   std::int64_t holder_pid = 0;
   /// Text for whoever asked for the image.
   std::array<char, 256> note{};
+  /// The address of a 32-bit number for each of the image's descriptions: a descriptor that the process has
+  /// been started with, or -1.
+  std::uint64_t description_descriptors = 0;
 };
 
 /// One system call.

@@ -8,7 +8,9 @@
 
 #include "base/error.hpp"
 #include "image/capture/descriptors.hpp"
+#include "image/capture/inheritance.hpp"
 #include "image/capture/memory.hpp"
+#include "image/capture/open_files.hpp"
 #include "image/capture/process_state.hpp"
 #include "image/hooks/hooks.hpp"
 #include "image/hooks/thread_ids.hpp"
@@ -144,12 +146,12 @@ void Capture::restore(const Handover& handover) {
     order_.watcher->restore(handover.note.data());
   }
   process_.restore(workshop_);
-  restore_descriptors(workshop_, descriptors_, handover);
   forget_stale_ids();
   for (const ParkedThread* thread = threads_; thread != nullptr; thread = thread->next) {
     note_stale_id(thread->cached_id != nullptr ? *thread->cached_id : 0);
   }
   revive_other_threads(workshop_);
+  restore_descriptors(workshop_, descriptors_, handover, threads_);
   process_.restore_timers_and_limits(workshop_, threads_);
 }
 
@@ -157,6 +159,7 @@ void Capture::restore(const Handover& handover) {
 
 void prepare_process() {
   anchor.streams = identify_streams();
+  note_inherited_files();
   // A sanitizer's runtime calls some of these functions at times when instrumented code cannot run.
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
   redirect_time_and_ids();

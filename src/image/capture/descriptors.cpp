@@ -1,18 +1,19 @@
 #include "image/capture/descriptors.hpp"
 
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/sysmacros.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <climits>
 
-#include "image/capture/mappings.hpp"
+#include "image/capture/inheritance.hpp"
+#include "image/capture/name_service.hpp"
+#include "image/capture/open_files.hpp"
+#include "image/capture/socket_names.hpp"
 #include "image/capture/socket_pairs.hpp"
 
 namespace ductile::image {
@@ -24,10 +25,6 @@ Identity identity_of(const struct stat& status) {
   return {status.st_dev, status.st_ino};
 }
 
-bool is_for_writing(const OpenFile& file) {
-  return (file.flags & O_ACCMODE) != O_RDONLY;
-}
-
 /// /dev/null, zero, full, random and urandom, which have no state.
 bool is_plain_device(const struct stat& status) {
   const unsigned unit = minor(status.st_rdev);
@@ -35,7 +32,8 @@ bool is_plain_device(const struct stat& status) {
          (unit == 3 || unit == 5 || (unit >= 7 && unit <= 9));
 }
 
-/// Descriptors that share an offset also share their status flags.
+/// Descriptors that share an offset also share their status flags. Other ranks may be changing the flags of
+/// one that is inherited, so this must not be asked about such a one.
 bool share_description(const OpenFile& first, const OpenFile& second) {
   if (first.identity != second.identity || first.flags != second.flags ||
       ::fcntl(first.number, F_SETFL, first.flags ^ O_NONBLOCK) != 0) {
@@ -46,12 +44,20 @@ bool share_description(const OpenFile& first, const OpenFile& second) {
   return has_followed;
 }
 
-/// Whether it was merely left open by whoever started the job.
-bool is_inherited(const OpenFile& file) {
-  struct stat status {};
-  return !file.closes_on_exec &&
-         ::stat(ShortPath("/proc/{}/fd/{}", ::getppid(), file.number), &status) == 0 &&
-         identity_of(status) == file.identity;
+/// Takes a pipe, socket or device that was merely left open by whoever started the job.
+bool try_as_left_open(OpenFile& file) {
+  if (file.closes_on_exec || !is_open_in_parent(file, file.number)) {
+    return false;
+  }
+  // What it would give to a reader is gone, and that must not look like the end of the input.
+  file.kind = (file.flags & O_ACCMODE) == O_WRONLY ? Kind::outlet : Kind::defunct;
+  for (const int stream : {STDERR_FILENO, STDOUT_FILENO}) {
+    if (file.is_for_writing() && is_open_in_parent(file, stream)) {
+      file.kind = Kind::stream;
+      file.link = stream;
+    }
+  }
+  return true;
 }
 
 class DescriptorSaver {
@@ -64,17 +70,20 @@ class DescriptorSaver {
 
  private:
   void classify(OpenFile& file, const struct stat& status);
-  void classify_in_file_system(OpenFile& file, const struct stat& status);
-  void add_named_file(const OpenFile& file);
   bool try_as_stream(OpenFile& file) const;
+  bool try_as_inherited(OpenFile& file, const struct stat& status);
   void classify_pipe(OpenFile& file);
   std::string_view peek(const OpenFile& pipe);
   void classify_socket(OpenFile& file);
+  bool peek_into_socket(OpenFile& socket);
+  [[noreturn]] void refuse_socket(const OpenFile& socket);
 
   Workshop& workshop_;
   Writer& writer_;
   const Streams& streams_;
   List<OpenFile> files_;
+  /// For each of the parent's descriptors that this process shares: its number there, and here.
+  List<std::pair<int, int>> shared_with_parent_{&workshop_.passing()};
 };
 
 void DescriptorSaver::add(int number, bool is_attached) {
@@ -113,20 +122,44 @@ bool DescriptorSaver::try_as_stream(OpenFile& file) const {
   return true;
 }
 
+bool DescriptorSaver::try_as_inherited(OpenFile& file, const struct stat& status) {
+  const int number = is_kernel_file(file) ? -1 : find_number_in_parent(workshop_, file);
+  if (number < 0) {
+    return false;
+  }
+  const auto original = std::ranges::find(shared_with_parent_, number, &std::pair<int, int>::first);
+  const bool is_output = number == STDOUT_FILENO || number == STDERR_FILENO;
+  if (is_output && std::ranges::count(streams_, file.identity) == 0) {
+    // As after `mpiexec ... >log 3>&1`.
+    file.kind = Kind::stream;
+    file.link = number;
+  } else if (original != shared_with_parent_.end()) {
+    file.kind = Kind::duplicate;
+    file.link = original->second;
+  } else {
+    shared_with_parent_.emplace_back(number, file.number);
+    classify_inherited_file(workshop_, writer_, file, status, number);
+  }
+  return true;
+}
+
 void DescriptorSaver::classify(OpenFile& file, const struct stat& status) {
   const bool is_anonymous = file.path.starts_with("anon_inode:");
   const bool is_file = !is_anonymous && (S_ISREG(file.mode) || S_ISDIR(file.mode) || is_plain_device(status));
-  if (!is_file && (try_as_stream(file) || is_inherited(file))) {
+  if (is_file ? try_as_inherited(file, status) : try_as_stream(file) || try_as_left_open(file)) {
     return;
   }
   const auto original = std::ranges::find_if(files_, [&](const OpenFile& earlier) {
-    return earlier.kind != Kind::placeholder && share_description(earlier, file);
+    const bool is_own = earlier.kind > Kind::duplicate && earlier.kind != Kind::inherited;
+    return (is_own || (!is_file && earlier.kind != Kind::placeholder)) && share_description(earlier, file);
   });
   if (original != files_.end()) {
     file.kind = Kind::duplicate;
     file.link = original->number;
+  } else if (is_plain_device(status)) {
+    file.kind = Kind::named;
   } else if (is_file) {
-    classify_in_file_system(file, status);
+    classify_file(workshop_, writer_, file, status);
   } else if (file.path.starts_with("pipe:")) {
     file.kind = Kind::pipe;
   } else if (file.path == "anon_inode:[eventfd]") {
@@ -141,53 +174,6 @@ void DescriptorSaver::classify(OpenFile& file, const struct stat& status) {
     const char* what = is_anonymous ? "" : S_ISFIFO(file.mode) ? "the named pipe " : "the device ";
     workshop_.give_up("it has {}'{}' open, as descriptor {}", what, file.path, file.number);
   }
-}
-
-void DescriptorSaver::classify_in_file_system(OpenFile& file, const struct stat& status) {
-  struct statfs system {};
-  ::fstatfs(file.number, &system);
-  struct stat named {};
-  // NFS only renames a file that is unlinked while it is open.
-  const bool has_name = ::stat(file.path.data(), &named) == 0 && identity_of(named) == file.identity &&
-                        !file.path.substr(file.path.rfind('/')).starts_with("/.nfs");
-  if (system.f_type == PROC_SUPER_MAGIC || system.f_type == SYSFS_MAGIC || is_plain_device(status)) {
-    const ShortPath own("/proc/{}/", ::getpid());
-    if (const std::string_view prefix(own); file.path.starts_with(prefix)) {
-      file.path =
-          workshop_.keep(std::string_view(ShortPath("/proc/self/{}", file.path.substr(prefix.size()))));
-    }
-    file.kind = Kind::named;
-    file.mode = 0;
-  } else if (has_name) {
-    file.kind = Kind::named;
-    add_named_file(file);
-  } else if (S_ISREG(file.mode)) {
-    const std::uint32_t place = system.f_type == TMPFS_MAGIC ? 0U : Object::is_on_disk;
-    file.kind = Kind::object;
-    file.link = static_cast<int>(writer_.add_object({.device = status.st_dev,
-                                                     .inode = status.st_ino,
-                                                     .size = static_cast<std::uint64_t>(status.st_size),
-                                                     .traits = Object::has_exact_size | place},
-                                                    plain_name(file.path)));
-  } else {
-    workshop_.give_up("it has the removed directory '{}' open, as descriptor {}", plain_name(file.path),
-                      file.number);
-  }
-}
-
-void DescriptorSaver::add_named_file(const OpenFile& file) {
-  const bool is_written = S_ISREG(file.mode) && is_for_writing(file);
-  if (is_written && ::fdatasync(file.number) != 0 && errno != EINVAL) {
-    workshop_.check(-1, "write", file.path);
-  }
-  File needed = measure_file(workshop_, file.path, Access::read);
-  if (is_written) {
-    const bool is_at_end = static_cast<std::uint64_t>(file.offset) == needed.size;
-    needed.access = (file.flags & O_APPEND) != 0 ? Access::append
-                    : is_at_end                  ? Access::extend
-                                                 : Access::write;
-  }
-  writer_.add_file(needed, file.path);
 }
 
 std::string_view DescriptorSaver::peek(const OpenFile& pipe) {
@@ -216,7 +202,7 @@ void DescriptorSaver::classify_pipe(OpenFile& file) {
     return other.kind == Kind::pipe && other.identity == file.identity;
   };
   const auto is_other_end = [&](const OpenFile& other) {
-    return is_end(other) && is_for_writing(other) != is_for_writing(file);
+    return is_end(other) && other.is_for_writing() != file.is_for_writing();
   };
   if (std::ranges::none_of(files_, is_other_end)) {
     workshop_.give_up("it has one end of a pipe open, as descriptor {}", file.number);
@@ -224,32 +210,55 @@ void DescriptorSaver::classify_pipe(OpenFile& file) {
   OpenFile& first = *std::ranges::find_if(files_, is_end);
   file.link = static_cast<int>(&first - files_.data());
   file.capacity = ::fcntl(file.number, F_GETPIPE_SZ);
-  if (!is_for_writing(file)) {
+  if (!file.is_for_writing()) {
     first.contents = peek(file);
   }
 }
 
-void DescriptorSaver::classify_socket(OpenFile& file) {
-  const Identity peer{file.identity.device, find_paired_socket(workshop_, file.number, file.identity.inode)};
-  const auto other = std::ranges::find(files_, peer, &OpenFile::identity);
-  pollfd state{.fd = file.number, .events = POLLIN | POLLRDHUP};
-  socklen_t length = sizeof file.socket_type;
-  ::poll(&state, 1, 0);
-  ::getsockopt(file.number, SOL_SOCKET, SO_TYPE, &file.socket_type, &length);
-  // Only the bytes of a stream can be copied without taking them.
-  const int tolerated = file.socket_type == SOCK_STREAM ? POLLIN : 0;
+/// Says whether all that waits in it could be copied.
+bool DescriptorSaver::peek_into_socket(OpenFile& socket) {
   int size = 0;
-  ::ioctl(file.number, FIONREAD, &size);
+  ::ioctl(socket.number, FIONREAD, &size);
   auto* contents = static_cast<char*>(workshop_.lasting().allocate(size + 1, 1));
   iovec room{contents, static_cast<Bytes>(size)};
   msghdr waiting{.msg_iov = &room, .msg_iovlen = 1};
+  socket.contents = {contents, room.iov_len};
+  return size == 0 ||
+         (::recvmsg(socket.number, &waiting, MSG_PEEK | MSG_DONTWAIT) == size && waiting.msg_flags == 0);
+}
+
+void DescriptorSaver::refuse_socket(const OpenFile& socket) {
+  if (const std::string_view peer = peer_name_of(workshop_, socket.number); !peer.empty()) {
+    workshop_.give_up("it has a socket open, as descriptor {}, which is connected to '{}'", socket.number,
+                      peer);
+  }
+  if (const std::string_view own = own_name_of(workshop_, socket.number); !own.empty()) {
+    workshop_.give_up("it has a socket open, as descriptor {}, which is bound to '{}'", socket.number, own);
+  }
+  workshop_.give_up("it has a socket open, as descriptor {}", socket.number);
+}
+
+void DescriptorSaver::classify_socket(OpenFile& file) {
+  socklen_t length = sizeof file.socket_type;
+  ::getsockopt(file.number, SOL_SOCKET, SO_TYPE, &file.socket_type, &length);
+  const Identity peer{file.identity.device, find_paired_socket(workshop_, file.number, file.identity.inode)};
+  const auto other = std::ranges::find(files_, peer, &OpenFile::identity);
+  // A client of the name service may never close the socket that an earlier restart has given it.
+  if (other == files_.end() && file.socket_type == SOCK_STREAM &&
+      (is_name_service_socket(peer_name_of(workshop_, file.number)) || is_abandoned_pair(file.number)) &&
+      peek_into_socket(file)) {
+    file.kind = Kind::hung_up_socket;
+    return;
+  }
+  pollfd state{.fd = file.number, .events = POLLIN | POLLRDHUP};
+  ::poll(&state, 1, 0);
+  // Only the bytes of a stream can be copied without taking them.
+  const int tolerated = file.socket_type == SOCK_STREAM ? POLLIN : 0;
   if (other == files_.end() || other->kind != Kind::socket || (state.revents & ~tolerated) != 0 ||
-      (size > 0 &&
-       (::recvmsg(file.number, &waiting, MSG_PEEK | MSG_DONTWAIT) != size || waiting.msg_flags != 0))) {
-    workshop_.give_up("it has a socket open, as descriptor {}", file.number);
+      !peek_into_socket(file)) {
+    refuse_socket(file);
   }
   file.link = static_cast<int>(other - files_.begin());
-  file.contents = {contents, room.iov_len};
 }
 
 std::span<const OpenFile> DescriptorSaver::finish() {
@@ -261,21 +270,6 @@ std::span<const OpenFile> DescriptorSaver::finish() {
     }
   }
   return files_;
-}
-
-void save_nameless_file(Workshop& workshop, Writer& writer, const OpenFile& file,
-                        std::span<const OpenFile> files) {
-  const auto holds_lock = [&](const OpenFile& other) {
-    return other.identity == file.identity && other.details.find(" POSIX ") != std::string_view::npos;
-  };
-  // To close any descriptor of a file drops the process's locks on it.
-  if ((file.flags & O_ACCMODE) != O_WRONLY && std::ranges::any_of(files, holds_lock)) {
-    return writer.add_contents(file.link, file.number);
-  }
-  // The program's descriptor may not be for reading, and other processes may share its offset.
-  const int reader = workshop.open(ShortPath("/proc/self/fd/{}", file.number));
-  writer.add_contents(file.link, reader);
-  workshop.close(reader);
 }
 
 }  // namespace
@@ -297,14 +291,6 @@ std::span<const OpenFile> save_descriptors(Workshop& workshop, Writer& writer, c
     saver.add(number, std::ranges::count(attached, number) > 0);
   }
   return saver.finish();
-}
-
-void save_file_contents(Workshop& workshop, Writer& writer, std::span<const OpenFile> files) {
-  for (const OpenFile& file : files) {
-    if (file.kind == Kind::object) {
-      save_nameless_file(workshop, writer, file, files);
-    }
-  }
 }
 
 }  // namespace ductile::image

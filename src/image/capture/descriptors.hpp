@@ -1,11 +1,13 @@
 #pragma once
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include <array>
 #include <span>
 #include <string_view>
 
+#include "image/capture/parking.hpp"
 #include "image/capture/workshop.hpp"
 #include "image/capture/writer.hpp"
 #include "image/plan.hpp"
@@ -28,17 +30,31 @@ struct OpenFile {
   enum class Kind : std::uint8_t {
     /// As /dev/null, which keeps the number taken.
     placeholder,
+    /// As a descriptor that can be neither read nor written.
+    defunct,
+    /// As the new launcher's descriptor of the same number if that is a pipe or terminal to write to, and
+    /// else as
+    /// a defunct one.
+    outlet,
     /// As the new launcher's stream number `link`.
     stream,
     /// As a copy of descriptor `link`.
     duplicate,
     named,
-    /// As the image's object number `link`.
+    /// By name if the new host has such a file of the kernel's, and else as a defunct one.
+    kernel_file,
+    /// Likewise, in the new process's directory in /proc, or in that of its thread that had the id `link`.
+    own_kernel_file,
+    /// As the image's object number `object`.
     object,
+    /// As the image's description number `link`, which the launcher opens.
+    inherited,
     /// As an end of the pipe that entry `link` of the list is the first to hold.
     pipe,
     /// As an end of a pair of sockets, with entry `link` for the other.
     socket,
+    /// As a socket whose peer has closed the connection.
+    hung_up_socket,
     event_counter,
     timer,
     event_poll,
@@ -47,8 +63,12 @@ struct OpenFile {
   int number = -1;
   Kind kind = Kind::placeholder;
   int link = 0;
+  /// The object that holds its contents, if one does.
+  std::uint32_t object = Description::no_object;
   int flags = 0;
   bool closes_on_exec = false;
+  /// For one that is inherited.
+  bool is_used = false;
   off_t offset = 0;
   Identity identity;
   mode_t mode = 0;
@@ -59,6 +79,8 @@ struct OpenFile {
   std::string_view contents;
   int capacity = 0;
   int socket_type = 0;
+
+  bool is_for_writing() const { return (flags & O_ACCMODE) != O_RDONLY; }
 };
 
 /// Lists the descriptors in lasting memory and tells the image of their files, or gives up at one that cannot
@@ -66,9 +88,8 @@ struct OpenFile {
 std::span<const OpenFile> save_descriptors(Workshop& workshop, Writer& writer, const Streams& streams,
                                            std::span<const int> attached);
 
-/// Saves the contents of those that have no name.
-void save_file_contents(Workshop& workshop, Writer& writer, std::span<const OpenFile> files);
-
-void restore_descriptors(Workshop& workshop, std::span<const OpenFile> files, const Handover& handover);
+/// The threads must have their new ids.
+void restore_descriptors(Workshop& workshop, std::span<const OpenFile> files, const Handover& handover,
+                         const ParkedThread* threads);
 
 }  // namespace ductile::image

@@ -1,14 +1,18 @@
 #include "image/capture/memory.hpp"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
 #include <optional>
 
+#include "image/capture/file_names.hpp"
 #include "image/capture/mappings.hpp"
+#include "image/capture/name_service.hpp"
 
 namespace ductile::image {
 namespace {
@@ -29,8 +33,10 @@ class MemorySaver {
 
  private:
   void refuse_if_unfit(const Mapping& mapping);
-  bool has_its_name(const Mapping& mapping, struct stat& status) const;
+  bool try_by_name(Mapping& mapping);
+  void add_named_shared_memory(Mapping& mapping, std::string_view name, const struct stat& status);
   bool is_in_memory(const Mapping& mapping) const;
+  bool shows_its_holes(const Mapping& mapping) const;
 
   PageSet find_own_pages(Piece piece);
   PageSet find_resident_pages(Piece piece);
@@ -89,13 +95,57 @@ void MemorySaver::refuse_if_unfit(const Mapping& mapping) {
   }
 }
 
-bool MemorySaver::has_its_name(const Mapping& mapping, struct stat& status) const {
-  // On a stacked file system the devices differ.
-  return ::stat(mapping.name.data(), &status) == 0 && status.st_ino == mapping.inode;
+/// Says whether the shared mapping can return by its file's name. One that writes to a file with a name has
+/// to.
+bool MemorySaver::try_by_name(Mapping& mapping) {
+  Region& region = mapping.region;
+  struct stat status {};
+  const std::string_view name = find_name(workshop_, mapping.name, mapping.inode, status);
+  if (name.empty() || !may_open(name, mapping.may_be_written ? O_RDWR : O_RDONLY)) {
+    if (mapping.may_be_written && (!name.empty() || !is_listed_as_removed(mapping.name))) {
+      workshop_.give_up("it has mapped '{}' for writing, and could not open it again: {}", mapping.name,
+                        name.empty() ? "that name does not lead to it" : ::strerrordesc_np(errno));
+    }
+    return false;
+  }
+  if (is_named_shared_memory(name)) {
+    add_named_shared_memory(mapping, name, status);
+    return true;
+  }
+  if (mapping.may_be_written) {
+    workshop_.check(::msync(reinterpret_cast<void*>(region.start), region.size, MS_SYNC), "write", name);
+  }
+  region.backing = Region::Backing::file;
+  const Access access = mapping.may_be_written ? Access::write : Access::read;
+  region.source = writer_.add_file(measure_file(workshop_, name, access), name);
+  return true;
+}
+
+/// All of it is saved, and not just the part that is mapped.
+void MemorySaver::add_named_shared_memory(Mapping& mapping, std::string_view name,
+                                          const struct stat& status) {
+  // If the process has it open, it is saved already, and to close it here would drop the process's locks on
+  // it.
+  const bool is_saved = writer_.is_named(status.st_dev, status.st_ino);
+  mapping.region.backing = Region::Backing::object;
+  mapping.region.source =
+      writer_.add_object(describe_named_shared_memory(status, mapping.may_be_written), name);
+  if (!is_saved) {
+    const int reader = workshop_.open(name.data());
+    writer_.add_contents(mapping.region.source, reader);
+    workshop_.close(reader);
+  }
 }
 
 bool MemorySaver::is_in_memory(const Mapping& mapping) const {
   return std::ranges::count(memory_devices_, mapping.device) > 0;
+}
+
+/// With swap, a page that is absent may be no hole. And `mincore` reports all pages of a file as present
+/// unless the user owns it or may write to it.
+bool MemorySaver::shows_its_holes(const Mapping& mapping) const {
+  return is_in_memory(mapping) && !has_swap_ &&
+         (is_listed_as_removed(mapping.name) || may_open(mapping.name, O_WRONLY));
 }
 
 void MemorySaver::classify(Mapping& mapping) {
@@ -107,16 +157,9 @@ void MemorySaver::classify(Mapping& mapping) {
     return;
   }
   // The C library shares some of its tables, which an upgrade replaces just like its code.
-  const bool is_installed = !mapping.may_be_written && mapping.name.starts_with("/usr/");
-  struct stat status {};
-  if (is_shared && !is_installed && has_its_name(mapping, status)) {
-    if (mapping.may_be_written) {
-      workshop_.check(::msync(reinterpret_cast<void*>(region.start), region.size, MS_SYNC), "write",
-                      mapping.name);
-    }
-    region.backing = Region::Backing::file;
-    const Access access = mapping.may_be_written ? Access::write : Access::read;
-    region.source = writer_.add_file(measure_file(workshop_, mapping.name, access), mapping.name);
+  const bool is_hosts_own =
+      !mapping.may_be_written && (mapping.name.starts_with("/usr/") || is_name_service_cache(mapping.name));
+  if (is_shared && !is_hosts_own && try_by_name(mapping)) {
     return;
   }
   const bool is_on_disk = is_shared && mapping.may_be_written && !is_in_memory(mapping);
@@ -124,14 +167,15 @@ void MemorySaver::classify(Mapping& mapping) {
   region.source = writer_.add_object({.device = mapping.device,
                                       .inode = mapping.inode,
                                       .size = region.offset + region.size,
-                                      .traits = is_on_disk ? Object::is_on_disk : 0U},
+                                      .traits = is_on_disk ? Object::is_on_disk : Object::Trait{}},
                                      plain_name(mapping.name));
 }
 
 void MemorySaver::save(const Mapping& mapping) {
   const Region& region = mapping.region;
   const bool is_object = region.backing == Region::Backing::object;
-  if (!is_object && (region.backing == Region::Backing::file || !mapping.has_own_pages)) {
+  if (is_object ? writer_.is_named(mapping.device, mapping.inode)
+                : region.backing == Region::Backing::file || !mapping.has_own_pages) {
     return;
   }
   least_file_size_.reset();
@@ -149,9 +193,8 @@ void MemorySaver::save(const Mapping& mapping) {
 }
 
 void MemorySaver::stage(const Mapping& mapping, Piece piece) {
-  // Reading a hole of a memory file would fill it. With swap, though, what is absent may be no hole.
-  const bool is_sparse =
-      mapping.region.backing == Region::Backing::object && is_in_memory(mapping) && !has_swap_;
+  // Reading a hole of a memory file would fill it.
+  const bool is_sparse = mapping.region.backing == Region::Backing::object && shows_its_holes(mapping);
   const bool is_direct = mapping.inode == 0 || is_sparse;
   const PageSet wanted = !is_direct  ? first_pages(1)
                          : is_sparse ? find_resident_pages(piece)
@@ -203,7 +246,7 @@ PageSet MemorySaver::find_resident_pages(Piece piece) {
 
 /// Linux does not tell the size of a file that has lost its name, but no page past the end is ever mapped in.
 std::uint64_t MemorySaver::find_least_file_size(const Mapping& mapping) {
-  if (struct stat status{}; has_its_name(mapping, status)) {
+  if (struct stat status{}; !find_name(workshop_, mapping.name, mapping.inode, status).empty()) {
     return status.st_size;
   }
   std::uint64_t size = 0;
@@ -241,6 +284,9 @@ PageSet MemorySaver::copy_to_spare(const Mapping& mapping, Piece piece) {
   if (!is_whole(size)) {
     workshop_.give_up("cannot read byte {} of the mapped file '{}'", position + size,
                       plain_name(mapping.name));
+  }
+  if (position == 0 && !mapping.may_be_written) {
+    expire_name_service_cache(mapping.name, {writer_.spare_block(), size});
   }
   return first_pages(size / page);
 }

@@ -3,21 +3,43 @@
 #include <fcntl.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
-#include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#include <climits>
+
 #include "image/capture/descriptors.hpp"
+#include "image/capture/inheritance.hpp"
 #include "image/capture/words.hpp"
+#include "image/file_locks.hpp"
 
 namespace ductile::image {
 namespace {
 
+/// Reading and writing it fail, where /dev/null would pass for an empty file and swallow what is written.
+int open_defunct() {
+  return ::open("/dev/null", O_PATH);
+}
+
+int or_defunct(int descriptor) {
+  return descriptor >= 0 ? descriptor : open_defunct();
+}
+
+/// Nothing has taken the file's number yet, so what has it was left open by whoever started the launcher.
+int open_outlet(const OpenFile& file) {
+  struct stat status {};
+  const bool is_alike = ::fstat(file.number, &status) == 0 &&
+                        (status.st_mode & S_IFMT) == (file.mode & S_IFMT) &&
+                        (::fcntl(file.number, F_GETFL) & O_ACCMODE) == O_WRONLY;
+  return is_alike ? file.number : open_defunct();
+}
+
 class Reopener {
  public:
-  Reopener(Workshop& workshop, std::span<const OpenFile> files, const Handover& handover);
+  Reopener(Workshop& workshop, std::span<const OpenFile> files, const Handover& handover,
+           const ParkedThread* threads);
 
   void reopen(const OpenFile& file);
 
@@ -29,6 +51,8 @@ class Reopener {
   int set_aside(int descriptor);
   int open(const OpenFile& file);
   int open_by_name(const char* path, const OpenFile& file);
+  int open_own_kernel_file(const OpenFile& file);
+  int open_hung_up_socket(const OpenFile& file);
   int open_pipe_end(const OpenFile& file);
   int open_socket(const OpenFile& file);
   int open_event_counter(const OpenFile& file);
@@ -36,22 +60,34 @@ class Reopener {
   Workshop& workshop_;
   std::span<const OpenFile> files_;
   const Handover& handover_;
+  const ParkedThread* threads_;
   int first_free_;
   std::array<int, 3> streams_{};
   /// For each entry that is the first to hold a pipe or a pair of sockets, the two ends.
   List<std::array<int, 2>> pipes_;
+  /// What the launcher has opened for each of the image's descriptions, or -1.
+  List<int> descriptions_;
   List<int> aside_;
 };
 
-Reopener::Reopener(Workshop& workshop, std::span<const OpenFile> files, const Handover& handover)
+Reopener::Reopener(Workshop& workshop, std::span<const OpenFile> files, const Handover& handover,
+                   const ParkedThread* threads)
     : workshop_(workshop),
       files_(files),
       handover_(handover),
+      threads_(threads),
       first_free_(std::max(3, files.empty() ? 0 : files.back().number + 1)),
       pipes_(files.size(), {-1, -1}, &workshop.passing()),
+      descriptions_(&workshop.passing()),
       aside_(&workshop.passing()) {
   for (int number = 0; number < 3; ++number) {
     streams_[number] = set_aside(number);
+  }
+  const auto* given = reinterpret_cast<const std::int32_t*>(handover.description_descriptors);
+  for (const OpenFile& file : files) {
+    if (file.kind == OpenFile::Kind::inherited) {
+      descriptions_.push_back(given[file.link] < 0 ? -1 : set_aside(given[file.link]));
+    }
   }
 }
 
@@ -68,6 +104,35 @@ int Reopener::open_by_name(const char* path, const OpenFile& file) {
     ::lseek(descriptor, file.offset, SEEK_SET);
   }
   return descriptor;
+}
+
+int Reopener::open_own_kernel_file(const OpenFile& file) {
+  std::array<char, PATH_MAX> path{};
+  if (file.link == 0) {
+    fmt::format_to_n(path.data(), path.size() - 1, "/proc/self{}", file.path);
+  }
+  for (const ParkedThread* thread = threads_; thread != nullptr; thread = thread->next) {
+    if (thread->id == file.link) {
+      fmt::format_to_n(path.data(), path.size() - 1, "/proc/self/task/{}{}", thread->new_id, file.path);
+    }
+  }
+  return or_defunct(open_by_name(path.data(), file));
+}
+
+int Reopener::open_hung_up_socket(const OpenFile& file) {
+  std::array<int, 2> ends{};
+  workshop_.check(::socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()), "open a pair of sockets");
+  const auto size = static_cast<ssize_t>(file.contents.size());
+  if (size > 0) {
+    // The old peer may have had a larger buffer than the default.
+    const int room = INT_MAX;
+    ::setsockopt(ends[1], SOL_SOCKET, SO_SNDBUF, &room, sizeof room);
+    if (::send(ends[1], file.contents.data(), size, MSG_DONTWAIT) != size) {
+      workshop_.give_up("cannot fill the socket with descriptor {}", file.number);
+    }
+  }
+  ::close(ends[1]);
+  return ends[0];
 }
 
 int Reopener::open_pipe_end(const OpenFile& file) {
@@ -131,14 +196,26 @@ int Reopener::open(const OpenFile& file) {
   switch (file.kind) {
     case OpenFile::Kind::placeholder:
       return ::open("/dev/null", O_RDWR);
+    case OpenFile::Kind::defunct:
+      return open_defunct();
+    case OpenFile::Kind::outlet:
+      return open_outlet(file);
     case OpenFile::Kind::stream:
       return ::dup(streams_[file.link]);
     case OpenFile::Kind::duplicate:
       return ::dup(file.link);
     case OpenFile::Kind::named:
       return open_by_name(file.path.data(), file);
+    case OpenFile::Kind::kernel_file:
+      return or_defunct(open_by_name(file.path.data(), file));
+    case OpenFile::Kind::own_kernel_file:
+      return open_own_kernel_file(file);
+    case OpenFile::Kind::inherited:
+      return descriptions_[file.link] < 0 ? open_defunct() : ::dup(descriptions_[file.link]);
+    case OpenFile::Kind::hung_up_socket:
+      return open_hung_up_socket(file);
     case OpenFile::Kind::object:
-      return open_by_name(ShortPath("/proc/{}/fd/{}", handover_.holder_pid, objects[file.link]), file);
+      return open_by_name(ShortPath("/proc/{}/fd/{}", handover_.holder_pid, objects[file.object]), file);
     case OpenFile::Kind::pipe:
       return open_pipe_end(file);
     case OpenFile::Kind::socket:
@@ -187,30 +264,22 @@ void watch_again(const OpenFile& poll) {
   }
 }
 
-/// Each lock reads like "lock: 1: POSIX ADVISORY WRITE 4711 fe:00:123 0 EOF".
 void lock_again(Workshop& workshop, const OpenFile& file) {
-  for (Words words(file.details); words.find("lock:");) {
-    const std::string_view type = words.skip_words(1).word();
-    const bool is_exclusive = words.skip_words(1).word() == "WRITE";
-    const auto first = static_cast<off_t>(words.skip_words(2).number());
-    const std::string_view last = words.word();
-    struct flock range {
-      .l_type = static_cast<short>(is_exclusive ? F_WRLCK : F_RDLCK), .l_whence = SEEK_SET, .l_start = first,
-      .l_len = last == "EOF" ? 0 : static_cast<off_t>(Words(last).number()) - first + 1
-    };
-    if (type == "FLOCK") {
-      workshop.check(::flock(file.number, (is_exclusive ? LOCK_EX : LOCK_SH) | LOCK_NB), "lock", file.path);
-    } else if (type == "POSIX" || type == "OFDLCK") {
-      workshop.check(::fcntl(file.number, type == "POSIX" ? F_SETLK : F_OFD_SETLK, &range), "lock",
-                     file.path);
-    }
+  using Kind = OpenFile::Kind;
+  // The launcher has taken the locks of a description that it has opened.
+  if (file.kind == Kind::named || file.kind == Kind::object) {
+    workshop.check(take_locks(file.number, file.details, LockOwner::description), "lock", file.path);
+  }
+  if (file.kind == Kind::named || file.kind == Kind::object || file.kind == Kind::inherited) {
+    workshop.check(take_locks(file.number, file.details, LockOwner::process), "lock", file.path);
   }
 }
 
 }  // namespace
 
-void restore_descriptors(Workshop& workshop, std::span<const OpenFile> files, const Handover& handover) {
-  Reopener reopener(workshop, files, handover);
+void restore_descriptors(Workshop& workshop, std::span<const OpenFile> files, const Handover& handover,
+                         const ParkedThread* threads) {
+  Reopener reopener(workshop, files, handover, threads);
   for (const OpenFile& file : files) {
     reopener.reopen(file);
   }
@@ -219,10 +288,11 @@ void restore_descriptors(Workshop& workshop, std::span<const OpenFile> files, co
   for (const OpenFile& file : files) {
     if (file.kind == OpenFile::Kind::event_poll) {
       watch_again(file);
-    } else if (file.kind == OpenFile::Kind::named || file.kind == OpenFile::Kind::object) {
+    } else {
       lock_again(workshop, file);
     }
   }
+  note_restored_files(files);
 }
 
 }  // namespace ductile::image

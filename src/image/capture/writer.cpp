@@ -59,6 +59,7 @@ Writer::Writer(Workshop& workshop, Board& board, int file, std::string_view path
       files_(&workshop.passing()),
       blocks_(&workshop.passing()),
       text_(&workshop.passing()),
+      descriptions_(&workshop.passing()),
       staged_(take_block(workshop)),
       spare_(take_block(workshop)) {}
 
@@ -78,6 +79,7 @@ std::uint32_t Writer::add_object(Object object, std::string_view name) {
     object.name = add_text(name);
     objects_.push_back(object);
   } else {
+    known->name = object.has(Object::is_named) ? add_text(name) : known->name;
     merge(*known, object);
   }
   return index;
@@ -96,6 +98,20 @@ std::uint32_t Writer::add_file(File file, std::string_view path) {
     *known = file;
   }
   return index;
+}
+
+std::uint32_t Writer::add_description(Description description, std::string_view path,
+                                      std::string_view locks) {
+  description.path = add_text(path);
+  description.locks = add_text(locks);
+  descriptions_.push_back(description);
+  return static_cast<std::uint32_t>(descriptions_.size() - 1);
+}
+
+bool Writer::is_named(std::uint64_t device, std::uint64_t inode) const {
+  return std::ranges::any_of(objects_, [&](const Object& object) {
+    return object.device == device && object.inode == inode && object.has(Object::is_named);
+  });
 }
 
 bool Writer::claim(std::uint32_t object, std::uint64_t offset, std::uint64_t size) {
@@ -131,18 +147,20 @@ void Writer::write_staged(std::uint32_t owner, std::uint64_t start) {
   }
 }
 
-void Writer::add_contents(std::uint32_t object, int descriptor) {
+void Writer::add_contents(std::uint32_t object, int descriptor, bool skips_holes) {
   const std::uint64_t size = objects_[object].size;
   const std::string_view name = &text_[number(objects_[object].name)];
   const off_t position = ::lseek(descriptor, 0, SEEK_CUR);
   for (std::uint64_t offset = 0; offset < size; offset += block_span) {
-    const off_t data = ::lseek(descriptor, static_cast<off_t>(offset), SEEK_DATA);
-    const bool is_at_end = data < 0 && errno == ENXIO;
-    ::lseek(descriptor, position, SEEK_SET);
-    if (is_at_end) {
-      return;
+    if (skips_holes) {
+      const off_t data = ::lseek(descriptor, static_cast<off_t>(offset), SEEK_DATA);
+      const bool is_at_end = data < 0 && errno == ENXIO;
+      ::lseek(descriptor, position, SEEK_SET);
+      offset = std::max<off_t>(data, static_cast<off_t>(offset)) / block_span * block_span;
+      if (is_at_end || offset >= size) {
+        return;
+      }
     }
-    offset = std::max<off_t>(data, static_cast<off_t>(offset)) / block_span * block_span;
     const std::uint64_t length = std::min(block_span, round_up(size, page) - offset);
     if (!claim(object, offset, length)) {
       continue;
@@ -166,12 +184,17 @@ void Writer::finish() {
   header_.file_count = static_cast<std::uint32_t>(files_.size());
   header_.block_count = static_cast<std::uint32_t>(blocks_.size());
   header_.text_size = static_cast<std::uint32_t>(text_.size());
+  header_.description_count = static_cast<std::uint32_t>(descriptions_.size());
   std::memset(spare_, 0, page);
   std::memcpy(spare_, &header_, sizeof header_);
   header_.checksum = checksum({spare_, page});
   for (const auto table : {std::as_bytes(std::span(regions_)), std::as_bytes(std::span(objects_)),
                            std::as_bytes(std::span(files_)), std::as_bytes(std::span(blocks_)),
                            std::as_bytes(std::span(text_))}) {
+    header_.checksum = checksum(table, header_.checksum);
+    append(table);
+  }
+  if (const auto table = std::as_bytes(std::span(descriptions_)); !table.empty()) {
     header_.checksum = checksum(table, header_.checksum);
     append(table);
   }

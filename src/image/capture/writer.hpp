@@ -24,6 +24,11 @@ class Writer : Pinned {
   std::uint32_t add_object(Object object, std::string_view name);
   std::uint32_t add_file(File file, std::string_view path);
 
+  std::uint32_t add_description(Description description, std::string_view path, std::string_view locks);
+
+  /// Whether the object is known as named shared memory.
+  bool is_named(std::uint64_t device, std::uint64_t inode) const;
+
   /// Whether this process is the one to save that part of the object.
   bool claim(std::uint32_t object, std::uint64_t offset, std::uint64_t size);
 
@@ -35,8 +40,9 @@ class Writer : Pinned {
   void stage(const std::byte* source, const PageSet& wanted);
   void write_staged(std::uint32_t owner, std::uint64_t start);
 
-  /// Saves what nobody else has claimed of the object that is open as `descriptor`.
-  void add_contents(std::uint32_t object, int descriptor);
+  /// Saves what nobody else has claimed of the object that is open as `descriptor`. Skipping holes moves
+  /// the offset for a moment, which will not do if other processes share it.
+  void add_contents(std::uint32_t object, int descriptor, bool skips_holes = true);
 
   /// Makes the image durable.
   void finish();
@@ -56,6 +62,7 @@ class Writer : Pinned {
   List<File> files_;
   List<Block> blocks_;
   List<char> text_;
+  List<Description> descriptions_;
   std::byte* staged_;
   PageSet staged_pages_;
   std::byte* spare_;

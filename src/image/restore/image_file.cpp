@@ -73,21 +73,13 @@ ImageFile::ImageFile(std::string path) : path_(std::move(path)) {
   }
   read_table(blocks_, header_.block_count);
   read_table(text_, header_.text_size);
+  if (header_.description_count > 0) {
+    read_table(descriptions_, header_.description_count);
+  }
   if (sum != header_.checksum) {
     reject("its header and tables do not match their checksum");
   }
-  for (const Object& object : objects_) {
-    check_text(object.name);
-    if (object.size > largest_extent) {
-      reject("one of its objects is too large");
-    }
-  }
-  for (const File& needed : files_) {
-    check_text(needed.path);
-    if (needed.access > Access::write) {
-      reject("one of its files is used in an unknown way");
-    }
-  }
+  check_files();
   check_regions();
   offset = page;
   for (const Block& block : blocks_) {
@@ -145,10 +137,11 @@ std::uint64_t ImageFile::read_header(const os::Descriptor& file) {
   }
   size_ = os::check(::lseek(file.get(), 0, SEEK_END), "measure an image");
   const std::uint64_t file_entry_size = header_.version == 1 ? sizeof(FileOfFormat1) : sizeof(File);
-  const std::uint64_t expected =
-      (std::min(header_.page_count, largest_extent / page) + 1) * page +
-      header_.region_count * sizeof(Region) + header_.object_count * sizeof(Object) +
-      header_.file_count * file_entry_size + header_.block_count * sizeof(Block) + header_.text_size;
+  const std::uint64_t expected = (std::min(header_.page_count, largest_extent / page) + 1) * page +
+                                 header_.region_count * sizeof(Region) +
+                                 header_.object_count * sizeof(Object) +
+                                 header_.file_count * file_entry_size + header_.block_count * sizeof(Block) +
+                                 header_.text_size + header_.description_count * sizeof(Description);
   if (size_ != expected) {
     reject(fmt::format("it has {} bytes instead of {}", size_, expected));
   }
@@ -160,6 +153,31 @@ std::uint64_t ImageFile::read_header(const os::Descriptor& file) {
 void ImageFile::check_text(Text start) const {
   if (number(start) >= text_.size() || text_.back() != '\0') {
     reject("a name lies outside its text");
+  }
+}
+
+void ImageFile::check_files() const {
+  for (const Object& object : objects_) {
+    check_text(object.name);
+    if (object.size > largest_extent) {
+      reject("one of its objects is too large");
+    }
+    if (object.has(Object::is_named) && !std::string_view(text(object.name)).starts_with("/dev/shm/")) {
+      reject("its shared memory lies outside /dev/shm");
+    }
+  }
+  for (const File& needed : files_) {
+    check_text(needed.path);
+    if (needed.access > Access::write) {
+      reject("one of its files is used in an unknown way");
+    }
+  }
+  for (const Description& description : descriptions_) {
+    check_text(description.path);
+    check_text(description.locks);
+    if (description.object != Description::no_object && description.object >= objects_.size()) {
+      reject("a descriptor leads to what is not listed");
+    }
   }
 }
 

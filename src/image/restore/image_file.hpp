@@ -23,6 +23,7 @@ class ImageFile {
   const std::vector<Object>& objects() const { return objects_; }
   const std::vector<File>& files() const { return files_; }
   const std::vector<Block>& blocks() const { return blocks_; }
+  const std::vector<Description>& descriptions() const { return descriptions_; }
   const char* text(Text start) const { return &text_[static_cast<std::uint32_t>(start)]; }
 
   /// Gives each of its files the path that the function makes of the present one.
@@ -42,6 +43,7 @@ class ImageFile {
   void read_at(const os::Descriptor& file, std::uint64_t offset, std::span<std::byte> room) const;
   std::uint64_t read_header(const os::Descriptor& file);
   void check_text(Text start) const;
+  void check_files() const;
   void check_regions() const;
   void check_block(const Block& block) const;
 
@@ -53,6 +55,7 @@ class ImageFile {
   std::vector<File> files_;
   std::vector<Block> blocks_;
   std::vector<char> text_;
+  std::vector<Description> descriptions_;
   std::vector<std::uint64_t> offsets_;
 };
 

@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "base/error.hpp"
+#include "image/restore/shared_memory_names.hpp"
 #include "os/shared_memory.hpp"
 #include "os/system_error.hpp"
 
@@ -41,11 +42,16 @@ void write_fully(const os::Descriptor& file, std::uint64_t offset, std::span<con
 
 }  // namespace
 
-Objects::Objects(std::span<const ImageFile> images, std::optional<std::vector<Object>> wanted) {
+Objects::Objects(std::span<const ImageFile> images, std::optional<std::vector<Object>> wanted,
+                 Existing existing) {
   for (const ImageFile& image : images) {
     for (const Object& object : image.objects()) {
-      merge(files_.try_emplace(key_of(object), Revived{object, image.text(object.name)}).first->second.object,
-            object);
+      Revived& revived =
+          files_.try_emplace(key_of(object), Revived{object, image.text(object.name)}).first->second;
+      merge(revived.object, object);
+      if (object.has(Object::is_named)) {
+        revived.name = image.text(object.name);
+      }
     }
   }
   if (wanted) {
@@ -55,14 +61,32 @@ Objects::Objects(std::span<const ImageFile> images, std::optional<std::vector<Ob
     }
   }
   for (auto& [key, revived] : files_) {
-    revived.file = create_nameless_file(revived.object, revived.name);
+    create(revived, existing);
   }
   for (const ImageFile& image : images) {
     fill_from(image);
   }
-  for (const auto& [key, revived] : files_) {
+  for (auto& [key, revived] : files_) {
+    if (revived.is_left_alone) {
+      continue;
+    }
     os::check(::ftruncate(revived.file.get(), static_cast<off_t>(revived.object.size)),
               fmt::format("bring back '{}'", revived.name));
+    if (revived.object.has(Object::is_named)) {
+      revived.file = name_shared_memory(revived.file, revived.object, revived.name);
+    }
+  }
+}
+
+void Objects::create(Revived& revived, Existing existing) {
+  if (!revived.object.has(Object::is_named)) {
+    revived.file = create_nameless_file(revived.object, revived.name);
+    return;
+  }
+  revived.file = find_shared_memory(revived.name);
+  revived.is_left_alone = revived.file && existing == Existing::is_trusted;
+  if (!revived.is_left_alone) {
+    revived.file = create_shared_memory_for(revived.name);
   }
 }
 
@@ -75,6 +99,9 @@ void Objects::fill_from(const ImageFile& image) {
       continue;
     }
     const Revived& target = files_.at(key_of(image.objects()[block.owner]));
+    if (target.is_left_alone) {
+      continue;
+    }
     image.read_block(source, index, buffer.data());
     const std::byte* next = buffer.data();
     for_each_run(block, [&](std::uint64_t distance, std::uint64_t size) {

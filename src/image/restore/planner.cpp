@@ -47,7 +47,7 @@ class Planner {
   void clear_address_space();
   void map_files();
   void load_memory();
-  os::Descriptor finish(Handover handover);
+  os::Descriptor finish(Handover handover, std::span<const int> descriptions);
 
  private:
   /// These return the address at which the restorer will see the copy.
@@ -131,7 +131,8 @@ void Planner::map_files() {
   for (const Region& region : image_.regions()) {
     if (region.backing == Region::Backing::object) {
       const Object& object = image_.objects()[region.source];
-      const int access = (region.traits & Region::shared) != 0 ? O_RDWR : O_RDONLY;
+      const bool may_be_written = !object.has(Object::is_named) || object.has(Object::is_written);
+      const int access = (region.traits & Region::shared) != 0 && may_be_written ? O_RDWR : O_RDONLY;
       open(path_for_others(objects_.file_of(object)), access, image_.text(object.name));
     } else if (region.backing == Region::Backing::file) {
       const File& file = image_.files()[region.source];
@@ -181,7 +182,7 @@ void Planner::load_memory() {
   close();
 }
 
-os::Descriptor Planner::finish(Handover handover) {
+os::Descriptor Planner::finish(Handover handover, std::span<const int> descriptions) {
   steps_.push_back(cpu::setting_thread_pointer(image_.header().thread_pointer));
   steps_.back().complaint = add_text("set the thread pointer");
   std::vector<std::int32_t> descriptors;
@@ -189,6 +190,9 @@ os::Descriptor Planner::finish(Handover handover) {
     descriptors.push_back(objects_.file_of(object).get());
   }
   handover.object_descriptors = add_data(descriptors.data(), std::span(descriptors).size_bytes());
+  descriptors.assign(descriptions.begin(), descriptions.end());
+  descriptors.resize(image_.descriptions().size(), -1);
+  handover.description_descriptors = add_data(descriptors.data(), std::span(descriptors).size_bytes());
   const Plan plan{add_data(steps_.data(), std::span(steps_).size_bytes()), steps_.size(),
                   image_.header().entry, handover};
   std::memcpy(data_.data(), &plan, sizeof plan);
@@ -203,14 +207,14 @@ os::Descriptor Planner::finish(Handover handover) {
 }  // namespace
 
 os::Descriptor plan_restoration(const ImageFile& image, const Objects& objects, os::Nanoseconds clock_offset,
-                                std::string_view note) {
+                                std::string_view note, std::span<const int> descriptions) {
   Handover handover{.clock_offset = clock_offset, .holder_pid = ::getpid()};
   note.copy(handover.note.data(), handover.note.size() - 1);
   Planner planner(image, objects);
   planner.clear_address_space();
   planner.map_files();
   planner.load_memory();
-  return planner.finish(handover);
+  return planner.finish(handover, descriptions);
 }
 
 std::string path_for_others(const os::Descriptor& file) {

@@ -131,6 +131,7 @@ void HostImages::revive_from(HostId origin, const BeginRevival& order, const std
                                                      order.revive.segments.end());
   std::vector<const SavedImage*> listed;
   std::vector<image::ImageFile> images;
+  std::vector<std::size_t> returning;
   std::vector<image::Object> wanted;
   std::map<control::SegmentId, image::Object> segments;
   for (const SavedImage& saved : order.images) {
@@ -140,7 +141,11 @@ void HostImages::revive_from(HostId origin, const BeginRevival& order, const std
     listed.push_back(&saved);
     const std::vector<image::Object>& objects = images.emplace_back(saved.open(order.folder, order.relocation)).objects();
     if (is_to_run(saved, order.revive)) {
+      returning.push_back(images.size() - 1);
       wanted.insert(wanted.end(), objects.begin(), objects.end());
+    }
+    if (is_to_run(saved, order.revive) || (order.revive.is_move && origin == host_)) {
+      claim_shared_memory(origin, images.back());
     }
     for (std::size_t index = 0; index < saved.segments.size(); ++index) {
       if (wanted_segments.contains(saved.segments[index])) {
@@ -148,15 +153,50 @@ void HostImages::revive_from(HostId origin, const BeginRevival& order, const std
       }
     }
   }
-  const image::Objects& objects = objects_.emplace_back(images, wanted);
+  using Existing = image::Objects::Existing;
+  const image::Objects& objects = objects_.emplace_back(
+      images, wanted, order.revive.is_move ? Existing::is_compared : Existing::is_trusted);
   for (const auto& [segment, object] : segments) {
     files_.adopt_segment(segment, objects.file_of(object).duplicate());
   }
+  const image::Descriptions& descriptions = reopen_descriptions(images, returning, order.revive.is_move);
   const os::Nanoseconds now = os::now();
-  for (std::size_t index = 0; index < images.size(); ++index) {
-    if (const SavedImage& saved = *listed[index]; is_to_run(saved, order.revive)) {
-      const os::Nanoseconds offset = clock_offsets_[*saved.process] = saved.time - now;
-      plans_[*saved.process] = image::plan_restoration(images[index], objects, offset, agent_socket);
+  for (const std::size_t index : returning) {
+    const SavedImage& saved = *listed[index];
+    const os::Nanoseconds offset = clock_offsets_[*saved.process] = saved.time - now;
+    const std::vector<int> inherited = descriptions.descriptors_for(images[index]);
+    plans_[*saved.process] = {
+        image::plan_restoration(images[index], objects, offset, agent_socket, inherited), inherited};
+  }
+}
+
+const image::Descriptions& HostImages::reopen_descriptions(std::span<const image::ImageFile> images,
+                                                           std::span<const std::size_t> returning,
+                                                           bool is_move) {
+  if (objects_.size() == 1 && !is_move) {
+    outdated_descriptions_ = descriptions_.size();
+  }
+  const image::Descriptions::Circumstances circumstances{
+      .is_move = is_move, .may_be_locked_by_job = is_move || host_ != home_host};
+  descriptions_.emplace_back(images, returning, objects_.back(), circumstances);
+  for (const std::string& warning : descriptions_.back().warnings()) {
+    fmt::print(stderr, "ductile: warning: {}\n", warning);
+  }
+  return descriptions_.back();
+}
+
+/// Each host had its own /dev/shm, and one host cannot give a name to two files.
+void HostImages::claim_shared_memory(HostId origin, const image::ImageFile& image) {
+  for (const image::Object& object : image.objects()) {
+    if (!object.has(image::Object::is_named)) {
+      continue;
+    }
+    auto& [owner, is_written] =
+        shared_memory_.try_emplace(image.text(object.name), origin, false).first->second;
+    is_written = is_written || object.has(image::Object::is_written);
+    if (owner != origin && is_written) {
+      fail(ErrorClass::other, "ranks of two hosts each had their own '{}', so they cannot share one host",
+           image.text(object.name));
     }
   }
 }
@@ -167,12 +207,20 @@ std::optional<Recipe> HostImages::recipe_for(ProcessId process) const {
     return std::nullopt;
   }
   const std::string restorer = find_in_own_lib(image::restorer_name, X_OK);
-  return Recipe{.executable = restorer, .command = {restorer, image::path_for_others(plan->second)}};
+  Recipe recipe{.executable = restorer,
+                .command = {restorer, image::path_for_others(plan->second.plan)},
+                .descriptors = plan->second.descriptions};
+  std::erase(recipe.descriptors, -1);
+  return recipe;
 }
 
 void HostImages::finish_revival() {
   plans_.clear();
   objects_.clear();
+  shared_memory_.clear();
+  descriptions_.erase(
+      descriptions_.begin(),
+      descriptions_.begin() + static_cast<std::ptrdiff_t>(std::exchange(outdated_descriptions_, 0)));
 }
 
 }  // namespace ductile::launcher

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "image/board.hpp"
+#include "image/restore/descriptions.hpp"
 #include "image/restore/objects.hpp"
 #include "launcher/agent/orders.hpp"
 #include "launcher/agent/rank_links.hpp"
@@ -33,7 +34,16 @@ class HostImages : Pinned {
   void forget(ProcessId process) { clock_offsets_.erase(process); }
 
  private:
+  struct RestorerStart {
+    os::Descriptor plan;
+    /// The descriptors that the process had inherited, or -1 for each that does not return.
+    std::vector<int> descriptions;
+  };
+
   void revive_from(HostId origin, const BeginRevival& order, const std::string& agent_socket);
+  const image::Descriptions& reopen_descriptions(std::span<const image::ImageFile> images,
+                                                 std::span<const std::size_t> returning, bool is_move);
+  void claim_shared_memory(HostId origin, const image::ImageFile& image);
 
   HostId host_;
   RankLinks& links_;
@@ -46,7 +56,13 @@ class HostImages : Pinned {
 
   /// Restorers open these through /proc.
   std::vector<image::Objects> objects_;
-  std::map<ProcessId, os::Descriptor> plans_;
+  std::map<ProcessId, RestorerStart> plans_;
+  /// For each named shared memory of this revival: the host that it comes from, and whether it is written.
+  std::map<std::string, std::pair<HostId, bool>> shared_memory_;
+  /// They are kept for as long as the restored processes run. The first `outdated_descriptions_` are of
+  /// processes that this revival replaces, and keep their locks until it has taken those over.
+  std::vector<image::Descriptions> descriptions_;
+  std::size_t outdated_descriptions_ = 0;
   /// What the clock of each restored process is ahead of this host's.
   std::map<ProcessId, os::Nanoseconds> clock_offsets_;
 };

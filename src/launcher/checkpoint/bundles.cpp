@@ -5,6 +5,8 @@
 #include <map>
 #include <set>
 
+#include "image/restore/descriptions.hpp"
+
 namespace ductile::launcher {
 namespace {
 
@@ -12,6 +14,10 @@ struct Sharing {
   std::set<ProcessId> processes;
   bool is_written = false;
 };
+
+std::string key_of_object(const image::Object& object) {
+  return fmt::format("{}:{}", object.device, object.inode);
+}
 
 /// The same for all that map one thing on a host. It is empty for what is private, and for what a restart
 /// replaces or moves by itself.
@@ -25,7 +31,27 @@ std::string key_of_shared(const image::ImageFile& image, const image::Region& re
   const image::Object& object = image.objects().at(region.source);
   const std::string_view name = image.text(object.name);
   const bool is_own = name.ends_with("ductile-store") || name.ends_with("ductile-arena");
-  return is_own ? "" : fmt::format("{}:{}", object.device, object.inode);
+  return is_own ? "" : key_of_object(object);
+}
+
+/// Calls back with the key of each thing that the process may share with others of its host, and with whether
+/// it changes that.
+void for_each_shared(const image::ImageFile& image, FunctionRef<void(const std::string&, bool)> take) {
+  for (const image::Region& region : image.regions()) {
+    if (const std::string key = key_of_shared(image, region); !key.empty()) {
+      take(key, (region.protection & PROT_WRITE) != 0);
+    }
+  }
+  for (const image::Object& object : image.objects()) {
+    if (object.has(image::Object::is_named)) {
+      take(key_of_object(object), object.has(image::Object::is_written));
+    }
+  }
+  // Reading moves a shared offset just as writing does.
+  for (const image::Description& description : image.descriptions()) {
+    const auto [device, inode, number, flags] = image::key_of(description);
+    take(fmt::format("{}:{}:{}:{}", device, inode, number, flags), description.is_used != 0);
+  }
 }
 
 /// The sets of processes that share something which one of them can write.
@@ -33,12 +59,12 @@ std::vector<std::set<ProcessId>> find_sharers(const SavedJob& job) {
   std::map<std::pair<HostId, std::string>, Sharing> sharings;
   for (std::size_t index = 0; index < job.images.size(); ++index) {
     const SavedImage& saved = job.manifest.images[index];
-    for (const image::Region& region : job.images[index].regions()) {
-      if (const std::string key = key_of_shared(job.images[index], region); !key.empty() && saved.process) {
+    if (saved.process) {
+      for_each_shared(job.images[index], [&](const std::string& key, bool is_written) {
         Sharing& sharing = sharings[{saved.host, key}];
         sharing.processes.insert(*saved.process);
-        sharing.is_written = sharing.is_written || (region.protection & PROT_WRITE) != 0;
-      }
+        sharing.is_written = sharing.is_written || is_written;
+      });
     }
   }
   std::vector<std::set<ProcessId>> sharers;

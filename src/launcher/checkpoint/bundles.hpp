@@ -7,8 +7,8 @@
 
 namespace ductile::launcher {
 
-/// The groups of a checkpoint's processes that share memory, such as a window, and so must come back on one
-/// host.
+/// The groups of a checkpoint's processes that share memory, such as a window, or a file offset, and so must
+/// come back on one host.
 std::vector<ProcessSet> find_bundles(const SavedJob& job);
 
 }  // namespace ductile::launcher

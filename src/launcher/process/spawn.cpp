@@ -1,5 +1,6 @@
 #include "launcher/process/spawn.hpp"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -62,6 +63,9 @@ struct Child {
       if (::dup2(streams[target], target) < 0) {
         return false;
       }
+    }
+    for (const int descriptor : recipe.descriptors) {
+      ::fcntl(descriptor, F_SETFD, 0);
     }
     return (recipe.directory.empty() || ::chdir(recipe.directory.c_str()) == 0) &&
            (mask.empty() || ::sched_setaffinity(0, mask.size() * sizeof(cpu_set_t), mask.data()) == 0) &&

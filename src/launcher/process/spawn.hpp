@@ -29,6 +29,8 @@ struct Recipe {
   Processors processors;
   /// What it gets when the launcher ends.
   int death_signal = SIGKILL;
+  /// Descriptors of the launcher that it gets under the same numbers, although they close on exec.
+  std::vector<int> descriptors;
 };
 
 /// Starts a process that leads a process group of its own and is signalled when the calling thread ends.

@@ -31,6 +31,7 @@ class Reading : public InFolder {
                          .size = page,
                          .source = writer.add_file({}, "/"),
                          .backing = Region::Backing::file});
+      writer.add_description({.object = object}, "input", "");
       writer.stage(pages.data(), first_pages(2));
       writer.write_staged(address_space, 17 * page);
       writer.stage(pages.data(), first_pages(1));
@@ -61,9 +62,9 @@ void reseal(std::string& bytes) {
   std::span<const std::byte> rest = std::as_bytes(std::span(bytes));
   std::uint64_t sum = checksum(rest.first(page));
   rest = rest.subspan(std::min(rest.size(), (header.page_count + 1) * page));
-  for (const Bytes size :
-       {header.region_count * sizeof(Region), header.object_count * sizeof(Object),
-        header.file_count * sizeof(File), header.block_count * sizeof(Block), Bytes{header.text_size}}) {
+  for (const Bytes size : {header.region_count * sizeof(Region), header.object_count * sizeof(Object),
+                           header.file_count * sizeof(File), header.block_count * sizeof(Block),
+                           Bytes{header.text_size}, header.description_count * sizeof(Description)}) {
     sum = checksum(rest.first(std::min(size, rest.size())), sum);
     rest = rest.subspan(std::min(size, rest.size()));
   }

@@ -1,0 +1,29 @@
+#pragma once
+
+// Whether, and by which name, a restart can get back to a file that is open or mapped. All paths here end
+// with a zero byte.
+
+#include <sys/stat.h>
+
+#include <string_view>
+
+#include "image/capture/workshop.hpp"
+#include "image/format.hpp"
+
+namespace ductile::image {
+
+/// The name that leads to the file which Linux lists as `listed`, or nothing if none does. It fills in
+/// `status`.
+std::string_view find_name(Workshop& workshop, std::string_view listed, ino_t inode, struct stat& status);
+
+/// Whether the file that Linux lists so has been removed, and not just put out of the user's reach.
+bool is_listed_as_removed(std::string_view listed);
+
+/// Whether the user may open the file with these flags. If not, errno says why.
+bool may_open(std::string_view path, int flags);
+
+/// Whether it lies in /dev/shm, which no other host sees and a reboot empties.
+bool is_named_shared_memory(std::string_view path);
+Object describe_named_shared_memory(const struct stat& status, bool is_written);
+
+}  // namespace ductile::image

@@ -1,0 +1,129 @@
+#include "image/capture/inheritance.hpp"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <linux/kcmp.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <memory>
+#include <vector>
+
+#include "image/capture/words.hpp"
+#include "os/clock.hpp"
+
+namespace ductile::image {
+namespace {
+
+/// What changes when a descriptor is used.
+struct Usage {
+  Identity identity;
+  off_t offset = 0;
+  /// It shows `pwrite`. It is 0 unless the descriptor can write in place, since others may append to a log.
+  os::Nanoseconds modified = 0;
+
+  bool operator==(const Usage&) const = default;
+};
+
+struct InheritedFile {
+  int number = -1;
+  Usage at_start;
+  bool was_used_before_restart = false;
+};
+
+/// It is never freed, since a checkpoint may be written while another thread runs the exit handlers.
+std::span<InheritedFile> inherited_files;
+
+/// It has no identity unless the descriptor is of a regular file or a directory.
+Usage measure_usage(int number) {
+  struct stat status {};
+  if (::fstat(number, &status) != 0 || !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode))) {
+    return {};
+  }
+  const int flags = ::fcntl(number, F_GETFL);
+  const bool writes_in_place = (flags & O_ACCMODE) != O_RDONLY && (flags & O_APPEND) == 0;
+  return {{status.st_dev, status.st_ino},
+          ::lseek(number, 0, SEEK_CUR),
+          writes_in_place ? status.st_mtim.tv_sec * os::second + status.st_mtim.tv_nsec : 0};
+}
+
+bool shares_description_with_parent(Workshop& workshop, const OpenFile& file, int number) {
+  const long order = ::syscall(SYS_kcmp, ::getpid(), ::getppid(), KCMP_FILE, file.number, number);
+  if (order >= 0 || errno == EBADF) {
+    return order == 0;
+  }
+  // Containers forbid kcmp. There, a descriptor counts as shared if it agrees in all that can be seen.
+  if (number != file.number || file.closes_on_exec || !is_open_in_parent(file, number)) {
+    return false;
+  }
+  Words details(workshop.read_file(ShortPath("/proc/{}/fdinfo/{}", ::getppid(), number)));
+  const auto offset = static_cast<off_t>(details.after("pos:").number());
+  const auto flags = static_cast<int>(details.after("flags:").number(8));
+  return offset == file.offset && (flags & ~O_CLOEXEC) == file.flags;
+}
+
+}  // namespace
+
+void note_inherited_files() {
+  static auto* const found = new std::vector<InheritedFile>;
+  found->clear();
+  const std::unique_ptr<DIR, int (*)(DIR*)> directory(::opendir("/proc/self/fd"), ::closedir);
+  while (const dirent* entry = directory ? ::readdir(directory.get()) : nullptr) {
+    const auto number = static_cast<int>(Words(entry->d_name).number());
+    if (entry->d_name[0] == '.' || (::fcntl(number, F_GETFD) & FD_CLOEXEC) != 0) {
+      continue;
+    }
+    if (const Usage usage = measure_usage(number); usage.identity != Identity{}) {
+      found->push_back({number, usage});
+    }
+  }
+  inherited_files = *found;
+}
+
+void note_restored_files(std::span<const OpenFile> files) {
+  // A file may have another inode now. The process cannot have more of them than it was started with.
+  std::size_t count = 0;
+  for (const OpenFile& file : files) {
+    if (file.kind == OpenFile::Kind::inherited && count < inherited_files.size()) {
+      inherited_files[count++] = {file.number, measure_usage(file.number), file.is_used};
+    }
+  }
+  inherited_files = inherited_files.first(count);
+}
+
+bool is_open_in_parent(const OpenFile& file, int number) {
+  struct stat status {};
+  return ::stat(ShortPath("/proc/{}/fd/{}", ::getppid(), number), &status) == 0 &&
+         Identity{status.st_dev, status.st_ino} == file.identity;
+}
+
+int find_number_in_parent(Workshop& workshop, const OpenFile& file) {
+  const auto is_same_file = [&](const InheritedFile& other) {
+    return other.at_start.identity == file.identity;
+  };
+  const ShortPath descriptors("/proc/{}/fd", ::getppid());
+  if (std::ranges::none_of(inherited_files, is_same_file) || ::access(descriptors, R_OK) != 0) {
+    return -1;
+  }
+  for (const int number : workshop.list_numbers(descriptors)) {
+    if (shares_description_with_parent(workshop, file, number)) {
+      return number;
+    }
+  }
+  return -1;
+}
+
+bool has_been_used(const OpenFile& file) {
+  const Usage now = measure_usage(file.number);
+  // The program may have moved the descriptor to another number.
+  const bool is_in_place = std::ranges::any_of(inherited_files, [&](const InheritedFile& other) {
+    return other.number == file.number && other.at_start.identity == file.identity;
+  });
+  return std::ranges::none_of(inherited_files, [&](const InheritedFile& other) {
+    return (other.number == file.number || !is_in_place) && other.at_start == now &&
+           !other.was_used_before_restart;
+  });
+}
+
+}  // namespace ductile::image

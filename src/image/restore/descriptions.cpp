@@ -1,0 +1,170 @@
+#include "image/restore/descriptions.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstring>
+#include <filesystem>
+#include <thread>
+
+#include "base/error.hpp"
+#include "image/file_locks.hpp"
+#include "image/restore/planner.hpp"
+#include "os/small_file.hpp"
+#include "os/system_error.hpp"
+
+namespace ductile::image {
+
+/// What the images of a host say about one description.
+struct Descriptions::Wanted {
+  Description description;
+  std::string name;
+  /// It differs from the name if the file's contents are in the checkpoint.
+  std::string path;
+  std::string locks;
+  bool does_first_sharer_return = false;
+  bool do_all_sharers_return = true;
+};
+
+namespace {
+
+/// One of the launcher's own descriptors.
+struct HeldFile {
+  int number = -1;
+  bool has_same_flags = false;
+  bool is_inherited = false;
+  bool is_locked = false;
+};
+
+/// Those of the file at `path`, or of the saved file if the path leads nowhere.
+std::vector<HeldFile> list_held(const Description& description, const std::string& path) {
+  constexpr int telling_flags = O_ACCMODE | O_APPEND | O_PATH;
+  struct stat wanted {};
+  if (::stat(path.c_str(), &wanted) != 0) {
+    wanted.st_dev = description.device;
+    wanted.st_ino = description.inode;
+  }
+  std::vector<HeldFile> held;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
+    const int number = std::stoi(entry.path().filename());
+    struct stat status {};
+    if (::fstat(number, &status) == 0 && status.st_dev == wanted.st_dev && status.st_ino == wanted.st_ino &&
+        (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode))) {
+      const std::string details =
+          os::read_small_file(fmt::format("/proc/self/fdinfo/{}", number)).value_or("");
+      held.push_back({.number = number,
+                      .has_same_flags = ((::fcntl(number, F_GETFL) ^ description.flags) & telling_flags) == 0,
+                      .is_inherited = (::fcntl(number, F_GETFD) & FD_CLOEXEC) == 0,
+                      .is_locked = !lock_lines_of(details).empty()});
+    }
+  }
+  return held;
+}
+
+/// It is empty, and errno says why, if the file cannot be opened.
+os::Descriptor open_like(const Description& description, const std::string& path) {
+  // A named pipe that has taken the file's place must not block the restart.
+  os::Descriptor file(
+      ::open(path.c_str(), (description.flags & ~(O_TMPFILE | O_NOFOLLOW)) | O_NONBLOCK | O_CLOEXEC));
+  if (file) {
+    ::fcntl(file.get(), F_SETFL, description.flags);
+  }
+  return file;
+}
+
+/// Whoever held the lock for the job that has just been stopped or killed may need a moment to exit.
+bool lock_patiently(const os::Descriptor& file, const std::string& locks, const std::string& name) {
+  constexpr int attempts = 200;
+  for (int attempt = 0; attempt < attempts; ++attempt) {
+    if (take_locks(file.get(), locks, LockOwner::description) == 0) {
+      return true;
+    }
+    if (errno != EWOULDBLOCK && errno != EACCES) {
+      os::fail_with_errno(fmt::format("lock '{}'", name));
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  return false;
+}
+
+}  // namespace
+
+DescriptionKey key_of(const Description& description) {
+  return {description.device, description.inode, description.number, description.flags};
+}
+
+Descriptions::Descriptions(std::span<const ImageFile> images, std::span<const std::size_t> returning,
+                           const Objects& objects, Circumstances circumstances) {
+  std::map<DescriptionKey, Wanted> all;
+  for (std::size_t index = 0; index < images.size(); ++index) {
+    const ImageFile& image = images[index];
+    const bool returns = std::ranges::count(returning, index) > 0;
+    for (const Description& seen : image.descriptions()) {
+      const Wanted first{seen, image.text(seen.path), {}, image.text(seen.locks), returns};
+      Wanted& wanted = all.try_emplace(key_of(seen), first).first->second;
+      wanted.description.offset = std::max(wanted.description.offset, seen.offset);
+      wanted.description.is_used |= seen.is_used;
+      wanted.do_all_sharers_return = wanted.do_all_sharers_return && returns;
+      if (returns && seen.object != Description::no_object) {
+        wanted.path = path_for_others(objects.file_of(image.objects()[seen.object]));
+      } else if (returns && wanted.path.empty()) {
+        wanted.path = wanted.name;
+      }
+    }
+  }
+  for (const auto& [key, wanted] : all) {
+    // Only the sharers of an unused description can be parted. Two hosts cannot share an offset, so one gets
+    // it.
+    const bool is_for_this_host = wanted.do_all_sharers_return ||
+                                  (wanted.description.flags & O_APPEND) != 0 ||
+                                  (wanted.does_first_sharer_return && !circumstances.is_move);
+    if (!wanted.path.empty() && is_for_this_host) {
+      reopen(wanted, circumstances);
+    }
+  }
+}
+
+void Descriptions::reopen(const Wanted& wanted, Circumstances circumstances) {
+  const Description& description = wanted.description;
+  // The launcher holds the description itself if it is the one that started the job, or was started like it.
+  const std::vector<HeldFile> held = list_held(description, wanted.path);
+  const bool has_lock_already = !wanted.locks.empty() && std::ranges::any_of(held, &HeldFile::is_locked);
+  const auto own = std::ranges::find_if(held, [&](const HeldFile& file) {
+    // A file that serves only as a lock may be open in another way now, as by `9>file` in place of flock(1).
+    return has_lock_already ? file.is_locked && (file.has_same_flags || description.is_used == 0)
+                            : file.has_same_flags && file.is_inherited && file.number == description.number;
+  });
+  os::Descriptor file = own != held.end() ? os::Descriptor(::fcntl(own->number, F_DUPFD_CLOEXEC, 0))
+                                          : open_like(description, wanted.path);
+  if (!file && description.is_used != 0) {
+    os::fail_with_errno(fmt::format("open '{}', which the program had inherited", wanted.name));
+  }
+  if (!file) {
+    warnings_.push_back(
+        fmt::format("cannot open '{}', which the job had inherited and not used: {}; reading or "
+                    "writing its descriptor will fail",
+                    wanted.name, std::strerror(errno)));
+    return;
+  }
+  if (circumstances.may_be_locked_by_job || has_lock_already) {
+    take_locks(file.get(), wanted.locks, LockOwner::description);
+  } else if (!lock_patiently(file, wanted.locks, wanted.name)) {
+    fail(ErrorClass::other, "the job had a lock on '{}', and another process holds that now", wanted.name);
+  }
+  ::lseek(file.get(), static_cast<off_t>(description.offset), SEEK_SET);
+  files_[key_of(description)] = std::move(file);
+}
+
+std::vector<int> Descriptions::descriptors_for(const ImageFile& image) const {
+  std::vector<int> descriptors;
+  for (const Description& description : image.descriptions()) {
+    const auto file = files_.find(key_of(description));
+    descriptors.push_back(file != files_.end() ? file->second.get() : -1);
+  }
+  return descriptors;
+}
+
+}  // namespace ductile::image
