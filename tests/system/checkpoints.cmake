@@ -1,5 +1,13 @@
 # A process under a sanitizer cannot be saved, so these have no label.
-add_test(NAME system.checkpoints COMMAND ${DUCTILE_PYTHON} -B -m unittest test_checkpoints
-  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-set_tests_properties(system.checkpoints PROPERTIES TIMEOUT 600
-  ENVIRONMENT "DUCTILE_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/launcher")
+foreach(suite IN ITEMS checkpoints restored_descriptors restored_files restored_streams restored_time resume upgrade)
+  add_test(NAME system.${suite} COMMAND ${DUCTILE_PYTHON} -B -m unittest test_${suite}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(system.${suite} PROPERTIES TIMEOUT 600
+    ENVIRONMENT "DUCTILE_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/launcher")
+endforeach()
+# It builds the first release.
+set_tests_properties(system.upgrade PROPERTIES TIMEOUT 1200 PROCESSORS 2)
+
+add_test(NAME system.file_churn COMMAND ${DUCTILE_PYTHON} -B -m tests.soak.files --prefix ${PROJECT_BINARY_DIR}
+  --seed 1 --seeds 6 --steps 600 --disturbances 12 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+set_tests_properties(system.file_churn PROPERTIES TIMEOUT 600)

@@ -93,10 +93,20 @@ ImageFile::ImageFile(std::string path) : path_(std::move(path)) {
 }
 
 void ImageFile::relocate_files(FunctionRef<std::string(const std::string&)> relocate) {
-  for (File& file : files_) {
-    const std::string path = relocate(text(file.path));
-    file.path = Text{narrow<std::uint32_t>(text_.size())};
+  const auto rename = [&](Text& name) {
+    const std::string path = relocate(text(name));
+    name = Text{narrow<std::uint32_t>(text_.size())};
     text_.insert(text_.end(), path.c_str(), path.c_str() + path.size() + 1);
+  };
+  for (File& file : files_) {
+    rename(file.path);
+  }
+  for (Description& description : descriptions_) {
+    rename(description.path);
+  }
+  // One that has lost its name returns in its directory.
+  for (Object& object : objects_) {
+    object.has(Object::is_on_disk) ? rename(object.name) : void();
   }
 }
 

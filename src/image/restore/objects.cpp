@@ -42,8 +42,7 @@ void write_fully(const os::Descriptor& file, std::uint64_t offset, std::span<con
 
 }  // namespace
 
-Objects::Objects(std::span<const ImageFile> images, std::optional<std::vector<Object>> wanted,
-                 Existing existing) {
+Objects::Objects(std::span<const ImageFile> images, std::optional<std::vector<Object>> wanted) {
   for (const ImageFile& image : images) {
     for (const Object& object : image.objects()) {
       Revived& revived =
@@ -61,32 +60,18 @@ Objects::Objects(std::span<const ImageFile> images, std::optional<std::vector<Ob
     }
   }
   for (auto& [key, revived] : files_) {
-    create(revived, existing);
+    revived.file = revived.object.has(Object::is_named) ? create_shared_memory_for(revived.name)
+ : create_nameless_file(revived.object, revived.name);
   }
   for (const ImageFile& image : images) {
     fill_from(image);
   }
   for (auto& [key, revived] : files_) {
-    if (revived.is_left_alone) {
-      continue;
-    }
     os::check(::ftruncate(revived.file.get(), static_cast<off_t>(revived.object.size)),
               fmt::format("bring back '{}'", revived.name));
     if (revived.object.has(Object::is_named)) {
       revived.file = name_shared_memory(revived.file, revived.object, revived.name);
     }
-  }
-}
-
-void Objects::create(Revived& revived, Existing existing) {
-  if (!revived.object.has(Object::is_named)) {
-    revived.file = create_nameless_file(revived.object, revived.name);
-    return;
-  }
-  revived.file = find_shared_memory(revived.name);
-  revived.is_left_alone = revived.file && existing == Existing::is_trusted;
-  if (!revived.is_left_alone) {
-    revived.file = create_shared_memory_for(revived.name);
   }
 }
 
@@ -99,9 +84,6 @@ void Objects::fill_from(const ImageFile& image) {
       continue;
     }
     const Revived& target = files_.at(key_of(image.objects()[block.owner]));
-    if (target.is_left_alone) {
-      continue;
-    }
     image.read_block(source, index, buffer.data());
     const std::byte* next = buffer.data();
     for_each_run(block, [&](std::uint64_t distance, std::uint64_t size) {

@@ -13,17 +13,9 @@ namespace ductile::image {
 /// until they are done.
 class Objects {
  public:
-  /// What it means if named shared memory is there already.
-  enum class Existing {
-    /// It is the job's own, and has been taken back to the checkpoint.
-    is_trusted,
-    /// It serves only if its contents are those of the checkpoint.
-    is_compared,
-  };
-
-  /// Only those of the images' objects that are wanted, or all.
-  explicit Objects(std::span<const ImageFile> images, std::optional<std::vector<Object>> wanted = {},
-                   Existing existing = Existing::is_trusted);
+  /// Only those of the images' objects that are wanted, or all. Named shared memory that is there already
+  /// serves only if it has the checkpoint's contents.
+  explicit Objects(std::span<const ImageFile> images, std::optional<std::vector<Object>> wanted = {});
 
   const os::Descriptor& file_of(const Object& object) const { return files_.at(key_of(object)).file; }
 
@@ -32,12 +24,10 @@ class Objects {
     Object object;
     std::string name;
     os::Descriptor file;
-    bool is_left_alone = false;
   };
   using Key = std::pair<std::uint64_t, std::uint64_t>;
 
   static Key key_of(const Object& object) { return {object.device, object.inode}; }
-  static void create(Revived& revived, Existing existing);
   void fill_from(const ImageFile& image);
 
   std::map<Key, Revived> files_;

@@ -153,12 +153,7 @@ void HostImages::revive_from(HostId origin, const BeginRevival& order, const std
       }
     }
   }
-  using Existing = image::Objects::Existing;
-  const image::Objects& objects = objects_.emplace_back(
-      images, wanted, order.revive.is_move ? Existing::is_compared : Existing::is_trusted);
-  for (const auto& [segment, object] : segments) {
-    files_.adopt_segment(segment, objects.file_of(object).duplicate());
-  }
+  const image::Objects& objects = objects_.emplace_back(images, wanted);
   const image::Descriptions& descriptions = reopen_descriptions(images, returning, order.revive.is_move);
   const os::Nanoseconds now = os::now();
   for (const std::size_t index : returning) {

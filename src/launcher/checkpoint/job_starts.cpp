@@ -82,8 +82,7 @@ void Checkpointer::start_afresh() {
     error ? files_.note_failure(0, error->what()) : void();
   }
   is_running_ = true;
-  // A file's time may lag by a tick of the kernel's clock.
-  running_since_ = present_date() - 10 * os::millisecond;
+  running_since_ = present_date();
   bind_ranks();
   job_.perform(job_.controller.start());
   set_schedule();

@@ -14,6 +14,13 @@ undo::PlaybackOrder order_playback(const SavedLaunch& launch, const SavedJob* sa
   if (saved != nullptr) {
     order.scope.first = saved->folder.number;
     order.is_copied = undo::examine(launch.directory).value().stamp.inode != saved->manifest.directory_inode;
+    for (const image::ImageFile& image : saved->images) {
+      for (const image::Object& object : image.objects()) {
+        if (object.has(image::Object::is_named)) {
+          order.carried.insert(image.text(object.name));
+        }
+      }
+    }
   }
   return order;
 }

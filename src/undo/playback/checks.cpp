@@ -106,6 +106,8 @@ void Playback::check_path(const std::string& path, PathHistory& history) {
   }
   if (present && S_ISREG(present->mode)) {
     check_foreign_change(path, history, *present);
+  } else if (!history.name && order_.carried.contains(path)) {
+    history = {};
   } else if (!history.name && history.is_reshaped) {
     refuse_foreign_change(path, "removed");
   } else if (!history.name && history.file) {
@@ -177,8 +179,8 @@ void Playback::check_needed(const NeededFile& file) {
   }
   if (file.access >= Access::extend && (is_shared_log || coming->size > size)) {
     endangered_[file.path] = size;
-  }
-  if (!is_shared_log) {
+    warnings_.push_back(fmt::format("the job is going to write over what something else has appended to '{}'; a copy is kept in '{}'", file.path, order_.aside));
+  } else if (!is_shared_log) {
     warnings_.push_back(fmt::format("'{}' has been changed by something other than the job, which only {} it and goes on",
                                     file.path, file.access == Access::read ? "reads" : "appends to"));
   }

@@ -163,7 +163,6 @@ std::vector<std::string> Playback::carry_out() {
     tail.add({old_size, to_the_end});
     if (!history_.paths.contains(path) || !history_.paths.at(path).name) {
       aside_.copy(path, path, tail);
-      set_aside_.insert(path);
     }
   }
   aside_.sync();

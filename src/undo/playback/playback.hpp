@@ -27,12 +27,14 @@ struct PlaybackOrder {
   /// files that they were writing is then cut off.
   Scope scope;
   std::vector<NeededFile> needed;
+  /// The named shared memory that the checkpoint holds, and can bring back if it is gone.
+  std::set<std::string> carried;
   /// Whether the checkpoint directory has been copied since, which may have changed times and inodes.
   bool is_copied = false;
   /// The folder for what is set aside.
   std::string aside;
 
-  void fields(auto& visit) { visit(scope, needed, is_copied, aside); }
+  void fields(auto& visit) { visit(scope, needed, carried, is_copied, aside); }
 };
 
 /// It may be killed at any moment, and done again.

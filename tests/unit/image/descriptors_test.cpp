@@ -273,12 +273,13 @@ TEST_F(NamedSharedMemory, ReturnsWholeUnderItsName) {
   });
 }
 
-TEST_F(NamedSharedMemory, ThatIsThereIsLeftAloneAndStaysLocked) {
+TEST_F(NamedSharedMemory, ThatIsThereServesOnlyWithTheSameContentsAndStaysLocked) {
   while_stopped = [this] {
     std::ofstream(table) << "new";
     const std::array images{ImageFile(path("image"))};
-    const auto error = error_of([&] { Objects(images, {}, Objects::Existing::is_compared); });
+    const auto error = error_of([&] { const Objects objects(images); });
     EXPECT_TRUE(error && std::string(error->what()).ends_with("this host has another of that name"));
+    std::ofstream(table) << "old";
   };
   run([this] {
     fs::create_directory(directory);
@@ -295,7 +296,7 @@ TEST_F(NamedSharedMemory, ThatIsThereIsLeftAloneAndStaysLocked) {
     save();
     REQUIRE(is_locked());
     restart();
-    REQUIRE(is_locked() && std::string_view(mapped) == "new");
+    REQUIRE(is_locked() && std::string_view(mapped) == "old");
   });
 }
 

@@ -154,9 +154,8 @@ TEST_F(Memory, MappingsOfAMemoryFileStayOne) {
   });
 }
 
-TEST_F(Files, ReopenAtTheirOffsetsWithoutWhatWasAppended) {
+TEST_F(Files, ReopenAtTheirOffsets) {
   std::ofstream(path("input")) << "0123456789";
-  while_stopped = [this] { std::ofstream(path("log"), std::ios::app) << "lost work"; };
   run([this] {
     const int input = ::open(path("input").c_str(), O_RDONLY | O_CLOEXEC);
     const int copy = ::dup2(input, 200);

@@ -115,8 +115,7 @@ class Subject : public InFolder {
   int restore() {
     const std::array images{ImageFile(path("image"))};
     verify_pages(images);
-    check_fit(images);
-    cut_files_back(images);
+    check_fit(images[0]);
     os::Nanoseconds then = 0;
     EXPECT_GT(::read(os::Descriptor(::open(path("clock").c_str(), O_RDONLY)).get(), &then, sizeof then), 0);
     const Objects objects(images);

@@ -1,4 +1,4 @@
-// What users have stored must open in every later release. docs/checkpoints.md says what a change has to do
+// What users have stored must open in every later release. docs/checkpoint-format.md says what a change has to do
 // when one of these fails.
 
 #include <fcntl.h>
@@ -14,6 +14,8 @@
 #include "launcher/checkpoint/shape.hpp"
 #include "launcher/checkpoint/snapshot.hpp"
 #include "launcher/files.hpp"
+#include "undo/log/records.hpp"
+#include "undo/protocol.hpp"
 
 namespace ductile::launcher {
 namespace {
@@ -30,7 +32,7 @@ void expect_stored(const std::string& name, const std::string& found) {
   if (stored != found) {
     std::ofstream(name) << found;
   }
-  EXPECT_EQ(stored, found) << "this build's is " << fs::absolute(name) << "; see docs/checkpoints.md";
+  EXPECT_EQ(stored, found) << "this build's is " << fs::absolute(name) << "; see docs/checkpoint-format.md";
 }
 
 TEST(Formats, TheManifestChangesOnlyWithItsVersion) {
@@ -42,6 +44,19 @@ TEST(Formats, TheManifestChangesOnlyWithItsVersion) {
 TEST(Formats, TheLinkChangesOnlyWithItsVersion) {
   expect_stored(fmt::format("link-{}.txt", control::link_version),
                 Shapes().describe<std::pair<control::FromRank, control::ToRank>>("messages"));
+}
+
+TEST(Formats, TheUndoLogChangesOnlyWithItsVersion) {
+  expect_stored(fmt::format("undo-{}.txt", undo::log_version), Shapes().describe<undo::Record>("record"));
+}
+
+TEST(Formats, TheRecorderIsWhatSavedHooksExpect) {
+  using namespace undo;
+  EXPECT_EQ((std::array{sizeof(TrackedFile), offsetof(Table, lease_end), offsetof(Table, audit_module),
+                        offsetof(Table, roots), sizeof(Table), Table::size, granule, sizeof(Request),
+                        offsetof(Request, names), sizeof(Reply), std::size_t{number(Request::Kind::map)}}),
+            (std::array<std::size_t, 11>{40, 8, 16, 4112, 20496, 16 << 20, 64 << 10, 536, 24, 12, 10}));
+  EXPECT_EQ(std::string(recorder_variable) + recorder_suffix, "DUCTILE_RECORDER/undo");
 }
 
 TEST(Formats, TheHandoverIsWhatSavedLibrariesExpect) {
@@ -120,6 +135,7 @@ CheckpointFolder make_sample(const std::string& path) {
       .images = {{.process = ProcessId{0}, .time = 12}},
       .controller = encode_snapshot(make_sample_snapshot())};
   write_sample_image(directory.begin() + "/rank-0.image");
+  directory.collect_images(manifest);
   return directory.commit(manifest);
 }
 
@@ -164,7 +180,7 @@ void expect_sample_snapshot(Snapshot snapshot) {
 void expect_sample(const CheckpointFolder& folder) {
   SCOPED_TRACE(folder.path);
   const SavedJob job = SavedJob::verify(folder);
-  job.check_fit();
+  job.check_release();
   const SavedLaunch& launch = job.manifest.launch;
   const PortableProgram& program = launch.programs.at(0);
   EXPECT_EQ(fmt::format("{} {} {} {} {} {} {} {} {} {} {}", job.manifest.release, job.manifest.date,

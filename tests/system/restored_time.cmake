@@ -1,5 +1,0 @@
-# A process under a sanitizer cannot be saved, so this has no label.
-add_test(NAME system.restored_time COMMAND ${DUCTILE_PYTHON} -B -m unittest test_restored_time
-  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-set_tests_properties(system.restored_time PROPERTIES TIMEOUT 300
-  ENVIRONMENT "DUCTILE_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/launcher")
