@@ -170,6 +170,11 @@ class InheritedLockTest(DescriptorTest):
         (self.folder / "e").touch()
         self.finish(job)
 
+    def test_a_lock_that_only_a_restart_was_run_under_is_not_the_jobs(self):
+        self.stop_at(self.begin(PLAIN, "wait=a wait=b"), "a")
+        self.stop_at(self.resume(self.LOCKED), "b")
+        self.finish(self.resume(self.LOCKED))
+
     def test_a_restart_refuses_while_another_process_has_the_lock(self):
         self.stop_at(self.begin(self.LOCKED, "wait=a"), "a")
         with open(self.folder / "lock") as file:

@@ -8,6 +8,7 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <climits>
 
 #include "image/capture/descriptors.hpp"
@@ -43,7 +44,8 @@ class Reopener {
 
   void reopen(const OpenFile& file);
 
-  /// Closes what was held on the side.
+  /// Closes what was held on the side, and what else the new launcher has left open: the next checkpoint
+  /// would take that for the program's own.
   void finish();
 
  private:
@@ -67,7 +69,6 @@ class Reopener {
   List<std::array<int, 2>> pipes_;
   /// What the launcher has opened for each of the image's descriptions, or -1.
   List<int> descriptions_;
-  List<int> aside_;
 };
 
 Reopener::Reopener(Workshop& workshop, std::span<const OpenFile> files, const Handover& handover,
@@ -78,8 +79,7 @@ Reopener::Reopener(Workshop& workshop, std::span<const OpenFile> files, const Ha
       threads_(threads),
       first_free_(std::max(3, files.empty() ? 0 : files.back().number + 1)),
       pipes_(files.size(), {-1, -1}, &workshop.passing()),
-      descriptions_(&workshop.passing()),
-      aside_(&workshop.passing()) {
+      descriptions_(&workshop.passing()) {
   for (int number = 0; number < 3; ++number) {
     streams_[number] = set_aside(number);
   }
@@ -92,10 +92,10 @@ Reopener::Reopener(Workshop& workshop, std::span<const OpenFile> files, const Ha
 }
 
 int Reopener::set_aside(int descriptor) {
-  aside_.push_back(static_cast<int>(
-      workshop_.check(::fcntl(descriptor, F_DUPFD_CLOEXEC, first_free_), "open as many files as it had")));
+  const long copy =
+      workshop_.check(::fcntl(descriptor, F_DUPFD_CLOEXEC, first_free_), "open as many files as it had");
   ::close(descriptor);
-  return aside_.back();
+  return static_cast<int>(copy);
 }
 
 int Reopener::open_by_name(const char* path, const OpenFile& file) {
@@ -249,8 +249,10 @@ void Reopener::reopen(const OpenFile& file) {
 }
 
 void Reopener::finish() {
-  for (const int descriptor : aside_) {
-    ::close(descriptor);
+  for (const int descriptor : workshop_.list_numbers("/proc/self/fd")) {
+    if (!std::ranges::binary_search(files_, descriptor, {}, &OpenFile::number)) {
+      ::close(descriptor);
+    }
   }
 }
 
