@@ -3,6 +3,7 @@
 import fcntl
 import os
 import pathlib
+import shlex
 import signal
 
 import test_checkpoints
@@ -68,12 +69,20 @@ class InheritedFileTest(DescriptorTest):
         self.log = self.folder / "log"
 
     def test_ranks_share_an_offset_through_several_restarts(self):
+        self.check_shared_offsets(PLAIN)
+
+    def test_ranks_share_an_offset_where_kcmp_is_forbidden(self):
+        self.check_shared_offsets(f'exec {shlex.quote(str(BUILD / "tests/system/without_kcmp"))} "$@"')
+
+    def check_shared_offsets(self, script):
         steps = "read=7 write=3 wait=a read=7 read=8 write=3 wait=b read=7 read=8 write=3"
-        job = self.begin(f"{PLAIN} 7<input 8<input 3>log", steps)
+        job = self.begin(f"{script} 7<input 8<input 3>log", steps)
         self.assertEqual(self.stop_at(job, "a"), ["0 read aa", "1 read bb"])
-        second = self.stop_at(self.resume(), "b")
+        second = self.stop_at(self.resume(script), "b")
         self.assertEqual(second, ["0 read aa", "0 read cc", "1 read bb", "1 read dd"])
-        self.assertEqual(self.output_of(self.resume()), ["0 read cc", "0 read ee", "1 read dd", "1 read ff"])
+        self.assertEqual(
+            self.output_of(self.resume(script)), ["0 read cc", "0 read ee", "1 read dd", "1 read ff"]
+        )
         self.assertEqual(self.steps(), ["0.0", "1.0", "0.1", "1.1", "0.2", "1.2"])
 
     def test_a_restart_may_repeat_the_redirections(self):

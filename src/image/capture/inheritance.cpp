@@ -48,13 +48,25 @@ Usage measure_usage(int number) {
           writes_in_place ? status.st_mtim.tv_sec * os::second + status.st_mtim.tv_nsec : 0};
 }
 
+/// Containers forbid kcmp. There, a description is known by a mark that all its sharers give it alike: the
+/// signal for asynchronous input, which means nothing for a file.
+int mark_for(int number_in_parent) {
+  constexpr int signal_count = 64;
+  return 1 + number_in_parent % signal_count;
+}
+
+void mark_unless_comparable(int number, int number_in_parent) {
+  if (::syscall(SYS_kcmp, ::getpid(), ::getpid(), KCMP_FILE, number, number) != 0) {
+    ::fcntl(number, F_SETSIG, mark_for(number_in_parent));
+  }
+}
+
 bool shares_description_with_parent(Workshop& workshop, const OpenFile& file, int number) {
   const long order = ::syscall(SYS_kcmp, ::getpid(), ::getppid(), KCMP_FILE, file.number, number);
   if (order >= 0 || errno == EBADF) {
     return order == 0;
   }
-  // Containers forbid kcmp. There, a descriptor counts as shared if it agrees in all that can be seen.
-  if (number != file.number || file.closes_on_exec || !is_open_in_parent(file, number)) {
+  if (::fcntl(file.number, F_GETSIG) != mark_for(number) || !is_open_in_parent(file, number)) {
     return false;
   }
   Words details(workshop.read_file(ShortPath("/proc/{}/fdinfo/{}", ::getppid(), number)));
@@ -76,17 +88,19 @@ void note_inherited_files() {
     }
     if (const Usage usage = measure_usage(number); usage.identity != Identity{}) {
       found->push_back({number, usage});
+      mark_unless_comparable(number, number);
     }
   }
   inherited_files = *found;
 }
 
-void note_restored_files(std::span<const OpenFile> files) {
+void note_restored_files(std::span<const OpenFile> files, const std::int32_t* numbers_in_parent) {
   // A file may have another inode now. The process cannot have more of them than it was started with.
   std::size_t count = 0;
   for (const OpenFile& file : files) {
     if (file.kind == OpenFile::Kind::inherited && count < inherited_files.size()) {
       inherited_files[count++] = {file.number, measure_usage(file.number), file.is_used};
+      mark_unless_comparable(file.number, std::max(numbers_in_parent[file.link], 0));
     }
   }
   inherited_files = inherited_files.first(count);

@@ -10,8 +10,9 @@ namespace ductile::image {
 /// Notes the files that the process has been started with, and how far each has been read or written.
 void note_inherited_files();
 
-/// Notes what has become of those in a restored process.
-void note_restored_files(std::span<const OpenFile> files);
+/// Notes what has become of those in a restored process. The launcher holds each of the image's descriptions
+/// under the given number.
+void note_restored_files(std::span<const OpenFile> files, const std::int32_t* numbers_in_parent);
 
 /// The lowest number under which the parent holds this file's open file description, or -1 if it does not.
 int find_number_in_parent(Workshop& workshop, const OpenFile& file);

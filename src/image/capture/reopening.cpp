@@ -294,7 +294,7 @@ void restore_descriptors(Workshop& workshop, std::span<const OpenFile> files, co
       lock_again(workshop, file);
     }
   }
-  note_restored_files(files);
+  note_restored_files(files, reinterpret_cast<const std::int32_t*>(handover.description_descriptors));
 }
 
 }  // namespace ductile::image
