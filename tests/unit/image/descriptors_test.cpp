@@ -10,7 +10,7 @@
 #include <sys/syscall.h>
 #include <sys/un.h>
 
-#include <cstring>
+#include <algorithm>
 #include <fstream>
 #include <future>
 #include <thread>
