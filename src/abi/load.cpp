@@ -2,8 +2,8 @@
 #include "abi/conversion.hpp"
 #include "image/capture/capture.hpp"
 #include "mpi/library.hpp"
-#include "runtime/undo_hook.hpp"
 #include "runtime/line_buffering.hpp"
+#include "runtime/undo_hook.hpp"
 
 namespace ductile::abi {
 namespace {

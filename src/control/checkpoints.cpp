@@ -117,7 +117,8 @@ void Checkpoints::try_to_begin(const Job& job) {
     fail("its ranks run several MPI programs in turn, and only the first can be saved", job);
   } else if (!job.state.visitors.empty()) {
     fail("it is connected to another job, which cannot be saved with it", job);
-  } else if (!is_postponed_ && !job.round.under_way() && members.all_connected() && !job.state.region.recovering()) {
+  } else if (!is_postponed_ && !job.round.under_way() && members.all_connected() &&
+             !job.state.region.recovering()) {
     state_ = State::draining;
     participants_ = members.connected();
     order(Step::drain, job.state);

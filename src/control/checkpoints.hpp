@@ -19,8 +19,9 @@ namespace ductile::control {
 ///   writing     their images
 ///   committing  the manifest; then the ranks attach, and communicate again
 ///
-/// If the job's processes change before the commit, or it is postponed, it starts again from the top. An evacuation is a
-/// checkpoint after which one host's processes are restored elsewhere, while the others wait to attach.
+/// If the job's processes change before the commit, or it is postponed, it starts again from the top. An
+/// evacuation is a checkpoint after which one host's processes are restored elsewhere, while the others wait
+/// to attach.
 class Checkpoints {
  public:
   enum class State : std::uint8_t {

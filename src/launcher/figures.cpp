@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <array>
-#include <cmath>
 #include <chrono>
+#include <cmath>
 #include <ctime>
 
 #include "base/ids.hpp"

@@ -106,7 +106,8 @@ Job::Job(const Options& options, Origin& origin)
       checkpointer_({loop_, plan_, controller_, agents_, status_service_, input_, output_,
                      [this](Event event) { events_.push_back(std::move(event)); },
                      [this](const Actions& actions) { perform(actions); },
-                     [this](const Record& event) { record(event); }, [this] { return list_alarms(); }, [this] { return hurried_status_; }},
+                     [this](const Record& event) { record(event); }, [this] { return list_alarms(); },
+                     [this] { return hurried_status_; }},
                     origin),
       signals_(loop_, options.checkpoints.signal, [this](int signal) { on_signal(signal); }) {
   if (options.checkpoints.signal && !nodes_of_own_allocation().empty()) {

@@ -62,7 +62,8 @@ std::optional<News> capture_process(const control::Suspend& order, const os::Des
   // The old launcher's keeper kills whatever bears the old name.
   const image::CaptureOrder wanted{.path = order.image_path,
                                    .attached_descriptors = {link.socket().get(), board_file.get()},
-                                   .stale_value = std::getenv(control::agent_variable), .watcher = &hook};
+                                   .stale_value = std::getenv(control::agent_variable),
+                                   .watcher = &hook};
   const bool is_restored = image::capture(wanted, board,
                                           {[&] { os::send_packet(link.socket(), parked.bytes); },
                                            [&] { os::send_packet(link.socket(), written.bytes); }, restored});

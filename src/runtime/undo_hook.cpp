@@ -21,19 +21,22 @@ constinit std::atomic<bool> are_entries_in_use = true;
 constinit std::array<char, os::max_socket_name + 1> recorder_name{};
 
 void name_recorder_after(std::string_view agent) {
-  *fmt::format_to_n(recorder_name.data(), os::max_socket_name, "{}{}", agent, undo::recorder_suffix).out = '\0';
+  *fmt::format_to_n(recorder_name.data(), os::max_socket_name, "{}{}", agent, undo::recorder_suffix).out =
+      '\0';
 }
 
 bool may_park(const ucontext_t& frame, int signal) {
   const hook::Controls* controls = installed_hook;
-  return (controls == nullptr || !controls->defer_signal(signal)) && !(are_entries_in_use && hook::is_within_entry(frame));
+  return (controls == nullptr || !controls->defer_signal(signal)) &&
+         !(are_entries_in_use && hook::is_within_entry(frame));
 }
 
 }  // namespace
 
 void UndoHook::prepare() {
   const link_map* libc = nullptr;
-  if (void* handle = ::dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD); handle != nullptr && ::dlinfo(handle, RTLD_DI_LINKMAP, &libc) == 0) {
+  if (void* handle = ::dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
+      handle != nullptr && ::dlinfo(handle, RTLD_DI_LINKMAP, &libc) == 0) {
     hook::locate_entries(*libc);
   }
   installed_hook = hook::find_installed();
@@ -55,13 +58,18 @@ bool UndoHook::suspend(image::Workshop& workshop) {
   if (installed_hook == nullptr) {
     installed_hook = hook::install();
     if (installed_hook == nullptr) {
-      workshop.give_up("its changes to files cannot be followed, since the C library's code cannot be rewritten");
+      workshop.give_up(
+          "its changes to files cannot be followed, since the C library's code cannot be rewritten");
     }
     return true;
   }
   are_entries_in_use = false;
   installed_hook.load()->detach();
   return false;
+}
+
+unsigned UndoHook::count_kept_links(int descriptor) const {
+  return installed_hook.load()->count_kept_links(descriptor);
 }
 
 void UndoHook::restore(const char* agent) {

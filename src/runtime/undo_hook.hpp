@@ -15,6 +15,7 @@ class UndoHook final : public image::FileWatcher {
 
   image::ParkingRule parking_rule() const override;
   bool suspend(image::Workshop& workshop) override;
+  unsigned count_kept_links(int descriptor) const override;
   void restore(const char* agent) override;
   void resume() override;
 

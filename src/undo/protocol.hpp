@@ -1,7 +1,7 @@
 #pragma once
 
-// How the hook in a job's process talks to the recorder of its host. A restored rank runs the hook that it was
-// saved with, so this is part of the link between rank and launcher.
+// How the hook in a job's process talks to the recorder of its host. A restored rank runs the hook that it
+// was saved with, so this is part of the link between rank and launcher.
 //
 // Before a process changes a file in a way that the log does not cover yet, its hook connects, sends one
 // Request and waits for the Reply. The Table tells it what is covered.
@@ -77,6 +77,8 @@ struct Request {
     touch,
     /// It is about to be executed.
     execute,
+    /// How many of its hard links are the log's?
+    count_kept_links,
 
     // These enclose the directory of each name.
     /// A name is to be made or removed.
@@ -101,7 +103,7 @@ struct Reply {
   std::int32_t error;
   std::uint32_t generation;
   /// Where in the table the TrackedFile is, or 0 for a file that is not logged. For `map` it is the number
-  /// of shared mappings of files.
+  /// of shared mappings of files, and for `count_kept_links` the answer.
   std::uint32_t file;
 };
 

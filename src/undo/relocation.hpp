@@ -5,8 +5,8 @@
 
 namespace ductile::undo {
 
-/// Where a job's run directory is, and where it has been. The *root* is the nearest directory that held both the
-/// launcher's working directory and the checkpoints when the job started.
+/// Where a job's run directory is, and where it has been. The *root* is the nearest directory that held both
+/// the launcher's working directory and the checkpoints when the job started.
 struct Relocation {
   std::string root;
   std::vector<std::string> old_roots;

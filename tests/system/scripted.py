@@ -56,7 +56,17 @@ class ScriptedTest(CommandTest):
         (self.folder / "script.py").write_text(f"{prelude}{textwrap.dedent(text)}\nmpi.MPI_Finalize()\n")
 
     def line(self, *flags, ranks=1, arguments=()):
-        return ["-n", ranks, "--job", self.name, *flags, sys.executable, "-ISB", self.folder / "script.py", *arguments]
+        return [
+            "-n",
+            ranks,
+            "--job",
+            self.name,
+            *flags,
+            sys.executable,
+            "-ISB",
+            self.folder / "script.py",
+            *arguments,
+        ]
 
     def begin(self, words, command, **options):
         with self.errors.open("w") as errors:
@@ -70,7 +80,9 @@ class ScriptedTest(CommandTest):
 
     def said(self):
         """What the latest launcher has printed on standard error, but for the gates."""
-        return "".join(line for line in self.errors.read_text().splitlines(True) if not line.startswith("at "))
+        return "".join(
+            line for line in self.errors.read_text().splitlines(True) if not line.startswith("at ")
+        )
 
     def reach(self, gate):
         """Waits until the ranks say anew that they are there."""

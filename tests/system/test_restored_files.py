@@ -174,7 +174,9 @@ class OwnChanges(ScriptedTest):
 
     def test_a_static_program_is_named_and_its_changes_to_open_files_are_refused(self):
         source = 'int main() { return pwrite(open("count", 1), "7", 1, 0) != 1; }'
-        self.assertEqual(run("cc", "-w", "-static", "-xc", "-", "-o", self.folder / "static", input=source).returncode, 0)
+        self.assertEqual(
+            run("cc", "-w", "-static", "-xc", "-", "-o", self.folder / "static", input=source).returncode, 0
+        )
         self.write_script(
             """
             put("count", "00")
@@ -204,7 +206,8 @@ class ForeignChanges(ScriptedTest):
         self.finish()
         self.assertIn("something other than the job has appended to", self.said())
         self.assertEqual(
-            self.read("log"), "one\nforeign at saved\nforeign at later\nforeign afterwards\ntwo\nthree\nfour\n"
+            self.read("log"),
+            "one\nforeign at saved\nforeign at later\nforeign afterwards\ntwo\nthree\nfour\n",
         )
 
     def test_a_log_that_was_edited_stays_as_it_is(self):
@@ -251,7 +254,9 @@ class ForeignChanges(ScriptedTest):
 
     def test_a_result_that_the_user_has_moved_away_is_not_touched(self):
         self.write("state.tmp", "begun")
-        self.write_script('gate("saved"); put("state.tmp", " and done", "a"); os.rename("state.tmp", "state"); gate("end")')
+        self.write_script(
+            'gate("saved"); put("state.tmp", " and done", "a"); os.rename("state.tmp", "state"); gate("end")'
+        )
         self.save_and_go_on()
         os.rename(self.place / "state", self.place / "mine")
         self.restart()
@@ -259,7 +264,9 @@ class ForeignChanges(ScriptedTest):
         self.assertEqual(self.tree(), {"state.tmp": b"begun", "mine": b"begun and done"})
 
     def test_a_directory_of_the_jobs_stays_for_a_file_of_the_users(self):
-        self.write_script('gate("saved"); os.makedirs("out", exist_ok=True); put("out/data", "1"); gate("end")')
+        self.write_script(
+            'gate("saved"); os.makedirs("out", exist_ok=True); put("out/data", "1"); gate("end")'
+        )
         self.save_and_go_on()
         self.write("out/plot", "mine")
         self.restart()
@@ -436,24 +443,27 @@ class Hosts(ScriptedTest):
             """
             log = os.open("log", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
             gate("saved")
-            while rank == 1 and not os.path.exists("../gates/end"):
-                os.write(log, b".")
+            while True:
+                os.write(log, b"." * rank)
                 time.sleep(0.001)
             """
         )
         self.open("saved")
-        self.launch(*ON_LOOPBACK, "-H", "localhost,far", "--host-timeout", "0.6s", ranks=2)
+        self.launch(
+            *ON_LOOPBACK, "-H", "localhost,far", "--on-failure", "continue", "--host-timeout", "1s", ranks=2
+        )
         self.eventually(lambda: (self.place / "log").exists() and self.read("log"))
         rank = self.status()["ranks"][1]["pid"]
         agent = int(pathlib.Path(f"/proc/{rank}/stat").read_text().rpartition(")")[2].split()[1])
-        self.addCleanup(os.kill, agent, signal.SIGCONT)
         # The rank alone wakes, so nothing but its lease can hold it back.
         for pid in (agent, rank):
             os.kill(pid, signal.SIGSTOP)
-        self.assertEqual(self.job.wait(TIME_LIMIT), 137)
+        self.addCleanup(os.kill, agent, signal.SIGCONT)
+        self.eventually(lambda: "goes on without" in self.said())
         before = self.read("log")
         os.kill(rank, signal.SIGCONT)
-        switches = lambda: int(re.search(r"\nvoluntary\S+\s+(\d+)", open(f"/proc/{rank}/status").read())[1])
+        status = pathlib.Path(f"/proc/{rank}/status")
+        switches = lambda: int(re.search(r"\nvoluntary\S+\s+(\d+)", status.read_text())[1])
         first = switches()
         self.eventually(lambda: switches() > first + 20)
         self.assertEqual(self.read("log"), before)

@@ -127,7 +127,9 @@ class Input(ScriptedTest):
 
 class Output(ScriptedTest):
     def test_a_stop_splits_no_line(self):
-        self.write_script('os.write(1, b"rank %d begins" % rank); gate("saved"); os.write(1, b" and ends\\n")')
+        self.write_script(
+            'os.write(1, b"rank %d begins" % rank); gate("saved"); os.write(1, b" and ends\\n")'
+        )
         for hosts in ([], [*ON_LOOPBACK, "-H", "far-a,far-b"]):
             output = self.folder / f"output-{len(hosts)}"
             with output.open("a") as file:
@@ -137,5 +139,7 @@ class Output(ScriptedTest):
                 self.stop()
                 self.restart(*hosts, stdout=file)
                 self.finish()
-            self.assertEqual(sorted(output.read_text().splitlines()), [f"rank {rank} begins and ends" for rank in (0, 1)])
+            self.assertEqual(
+                sorted(output.read_text().splitlines()), [f"rank {rank} begins and ends" for rank in (0, 1)]
+            )
             self.close("saved")

@@ -102,7 +102,12 @@ class Resume(ScriptedTest):
         self.assertEqual(self.finish(), "first\n")
 
     def test_the_users_own_files_in_the_directory_stay(self):
-        own = ["checkpoint-000001", "checkpoint-5/state", "checkpoint-000003/state", "temporary-checkpoint-notes"]
+        own = [
+            "checkpoint-000001",
+            "checkpoint-5/state",
+            "checkpoint-000003/state",
+            "temporary-checkpoint-notes",
+        ]
         for name in own:
             (self.directory / name).parent.mkdir(parents=True, exist_ok=True)
             (self.directory / name).write_text("mine")

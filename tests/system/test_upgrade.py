@@ -23,7 +23,10 @@ def setUpModule():
     subprocess.run(["tar", "-x", "-C", TREE], input=source.stdout, check=True)
     # Unoptimised code is built in half the time, and writes the same formats.
     quick = ["-DCMAKE_BUILD_TYPE=Debug", "-DCMAKE_CXX_FLAGS=-DNDEBUG"]
-    for words in (["--preset", "install", *quick], ["--build", "build/install", "-t", "ductile_standard", "ductile_commands"]):
+    for words in (
+        ["--preset", "install", *quick],
+        ["--build", "build/install", "-t", "ductile_standard", "ductile_commands"],
+    ):
         subprocess.run(["cmake", *words], cwd=TREE, check=True, stdout=subprocess.DEVNULL)
     (TREE / "built").touch()
 

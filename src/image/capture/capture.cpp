@@ -116,7 +116,9 @@ void Capture::write(ParkedThread* threads) {
     }
   }
   process_.save(workshop_, writer, threads);
-  descriptors_ = save_descriptors(workshop_, writer, anchor.streams, order_.attached_descriptors);
+  descriptors_ = save_descriptors(
+      workshop_, writer, anchor.streams, order_.attached_descriptors,
+      [this](int file) { return order_.watcher != nullptr ? order_.watcher->count_kept_links(file) : 0; });
   process_.save_clocks();
   save_file_contents(workshop_, writer, descriptors_);
   save_memory(workshop_, writer, order_.attached_mappings);

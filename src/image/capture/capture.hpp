@@ -22,9 +22,12 @@ class FileWatcher {
  public:
   /// See ParkingRule.
   virtual ParkingRule parking_rule() const = 0;
-  /// The threads have been parked. If it has had to rewrite code that they may be in, it returns true. They are
-  /// then let go for a moment, and it is called again.
+  /// The threads have been parked. If it has had to rewrite code that they may be in, it returns true. They
+  /// are then let go for a moment, and it is called again.
   virtual bool suspend(Workshop& workshop) = 0;
+  /// How many hard links to the descriptor's file only serve to bring it back, since the program has removed
+  /// it.
+  virtual unsigned count_kept_links(int descriptor) const = 0;
   /// In a restored process, before it opens any file. `note` is Handover::note.
   virtual void restore(const char* note) = 0;
   /// The threads are about to go on.

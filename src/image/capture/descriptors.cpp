@@ -65,7 +65,7 @@ class DescriptorSaver {
   DescriptorSaver(Workshop& workshop, Writer& writer, const Streams& streams)
       : workshop_(workshop), writer_(writer), streams_(streams), files_(&workshop.lasting()) {}
 
-  void add(int number, bool is_attached);
+  void add(int number, bool is_attached, FunctionRef<unsigned(int)> count_kept_links);
   std::span<const OpenFile> finish();
 
  private:
@@ -86,7 +86,7 @@ class DescriptorSaver {
   List<std::pair<int, int>> shared_with_parent_{&workshop_.passing()};
 };
 
-void DescriptorSaver::add(int number, bool is_attached) {
+void DescriptorSaver::add(int number, bool is_attached, FunctionRef<unsigned(int)> count_kept_links) {
   struct stat status {};
   if (::fstat(number, &status) != 0) {
     // It was the descriptor with which the others were listed.
@@ -104,6 +104,9 @@ void DescriptorSaver::add(int number, bool is_attached) {
                 .mode = status.st_mode,
                 .path = workshop_.keep({path.data(), length}),
                 .details = workshop_.read_file(ShortPath("/proc/self/fdinfo/{}", number))};
+  if (S_ISREG(file.mode) && status.st_nlink > 0 && file.path.ends_with(" (deleted)")) {
+    status.st_nlink -= std::min<nlink_t>(count_kept_links(number), status.st_nlink);
+  }
   if (!is_attached) {
     classify(file, status);
   }
@@ -285,10 +288,11 @@ Streams identify_streams() {
 }
 
 std::span<const OpenFile> save_descriptors(Workshop& workshop, Writer& writer, const Streams& streams,
-                                           std::span<const int> attached) {
+                                           std::span<const int> attached,
+                                           FunctionRef<unsigned(int)> count_kept_links) {
   DescriptorSaver saver(workshop, writer, streams);
   for (const int number : workshop.list_numbers("/proc/self/fd")) {
-    saver.add(number, std::ranges::count(attached, number) > 0);
+    saver.add(number, std::ranges::count(attached, number) > 0, count_kept_links);
   }
   return saver.finish();
 }

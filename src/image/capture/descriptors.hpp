@@ -85,8 +85,10 @@ struct OpenFile {
 
 /// Lists the descriptors in lasting memory and tells the image of their files, or gives up at one that cannot
 /// be saved. Those in `attached` become placeholders.
+/// `count_kept_links` is as in FileWatcher.
 std::span<const OpenFile> save_descriptors(Workshop& workshop, Writer& writer, const Streams& streams,
-                                           std::span<const int> attached);
+                                           std::span<const int> attached,
+                                           FunctionRef<unsigned(int)> count_kept_links);
 
 /// The threads must have their new ids.
 void restore_descriptors(Workshop& workshop, std::span<const OpenFile> files, const Handover& handover,

@@ -40,8 +40,8 @@ struct ParkedThread {
   SavedThreadClocks clocks;
 };
 
-/// Says in the handler of `signal` whether the thread may be parked where it is. If not, it is asked again when it
-/// sends itself that signal, or after a while.
+/// Says in the handler of `signal` whether the thread may be parked where it is. If not, it is asked again
+/// when it sends itself that signal, or after a while.
 using ParkingRule = bool (*)(const ucontext_t& frame, int signal);
 
 /// Parks all threads but the caller, or gives up. Either way, release_threads must follow.

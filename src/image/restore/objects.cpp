@@ -61,7 +61,7 @@ Objects::Objects(std::span<const ImageFile> images, std::optional<std::vector<Ob
   }
   for (auto& [key, revived] : files_) {
     revived.file = revived.object.has(Object::is_named) ? create_shared_memory_for(revived.name)
- : create_nameless_file(revived.object, revived.name);
+                                                        : create_nameless_file(revived.object, revived.name);
   }
   for (const ImageFile& image : images) {
     fill_from(image);

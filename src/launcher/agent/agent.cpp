@@ -41,7 +41,8 @@ Agent::Agent(const Surroundings& surroundings, Recipes& recipes, AgentSockets so
           loop_, std::move(sockets.listener), [this](control::Event event) { on_event(std::move(event)); },
           [this](ProcessId process, control::Generation generation) { on_attached(process, generation); }),
       processes_(surroundings, links_, pipes,
-                 {recipes.plan().input_rank, [this](bool is_restored) { return open_input(is_restored); }, sockets.adopted},
+                 {recipes.plan().input_rank, [this](bool is_restored) { return open_input(is_restored); },
+                  sockets.adopted},
                  [this](control::Event event) { on_event(std::move(event)); }),
       neighbours_(loop_, recipes.plan().job, std::move(sockets.number_claim),
                   {handlers_.emit,
@@ -156,10 +157,11 @@ void Agent::suspend(const SuspendRanks& order) {
   const std::vector<control::Incarnation> ranks = links_.connected();
   for (const control::Incarnation who : ranks) {
     if (const std::optional<std::string> wrapper = processes_.find_wrapper(who.process)) {
-      return refuse(who, control::Suspension::Stage::failed,
-                    fmt::format("its program runs within a script or another program, {}, which a restart would "
-                                "leave out; have that start the program with `exec`",
-                                *wrapper));
+      return refuse(
+          who, control::Suspension::Stage::failed,
+          fmt::format("its program runs within a script or another program, {}, which a restart would "
+                      "leave out; have that start the program with `exec`",
+                      *wrapper));
     }
   }
   images_.suspend(order);
@@ -170,8 +172,9 @@ void Agent::write_images(const WriteImages& order) {
   const std::vector<control::Incarnation> ranks = links_.connected();
   if (const auto orphan = ranks.empty() ? std::nullopt : processes_.find_orphan()) {
     return handlers_.emit(control::Said{
-        ranks.front(), control::Suspension{order.attempt, control::Suspension::Stage::obstructed,
-                                           "it or another rank there has left a process in the background, " + *orphan}});
+        ranks.front(),
+        control::Suspension{order.attempt, control::Suspension::Stage::obstructed,
+                            "it or another rank there has left a process in the background, " + *orphan}});
   }
   for (const control::Incarnation who : ranks) {
     pipes_.drain(who.process);
@@ -218,12 +221,14 @@ int Agent::open_input(bool is_restored) {
     const ProcessId reader{number(first_process_of(recipes_.plan().job)) + *recipes_.plan().input_rank};
     const Callback starved = [this] {
       handlers_.emit(control::Broken{
-          .reason = "the job waits for more standard input, which it had not yet been given at its checkpoint; "
-                    "give the restart the same input again, from its start"});
+          .reason =
+              "the job waits for more standard input, which it had not yet been given at its checkpoint; "
+              "give the restart the same input again, from its start"});
     };
-    input_pipe_.emplace(loop_, ++input_pipes_,
-                        InputPipe::Handlers{handlers_.report,
-                                            [this, reader] { return links_.connected_pid(reader).value_or(0); }, starved});
+    input_pipe_.emplace(
+        loop_, ++input_pipes_,
+        InputPipe::Handlers{handlers_.report,
+                            [this, reader] { return links_.connected_pid(reader).value_or(0); }, starved});
     input_pipe_->report();
   }
   return input_pipe_->read_end().get();

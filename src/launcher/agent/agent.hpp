@@ -24,7 +24,8 @@ class Agent : Pinned {
   struct Handlers {
     EventHandler emit;
     std::function<void(AgentReport)> report;
-    /// Gives the job's standard input, or nothing if mpiexec has to pass it on. It is called once until `clear`.
+    /// Gives the job's standard input, or nothing if mpiexec has to pass it on. It is called once until
+    /// `clear`.
     std::function<os::Descriptor()> open_input;
   };
 

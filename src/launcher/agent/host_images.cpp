@@ -139,7 +139,8 @@ void HostImages::revive_from(HostId origin, const BeginRevival& order, const std
       continue;
     }
     listed.push_back(&saved);
-    const std::vector<image::Object>& objects = images.emplace_back(saved.open(order.folder, order.relocation)).objects();
+    const std::vector<image::Object>& objects =
+        images.emplace_back(saved.open(order.folder, order.relocation)).objects();
     if (is_to_run(saved, order.revive)) {
       returning.push_back(images.size() - 1);
       wanted.insert(wanted.end(), objects.begin(), objects.end());

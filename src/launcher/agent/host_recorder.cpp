@@ -45,11 +45,13 @@ HostRecorder::HostRecorder(const Surroundings& surroundings, os::Descriptor list
   channel_.emplace(surroundings.loop, os::Descriptor(ends[0]), [this] { listen(); });
   const os::Descriptor far_end(ends[1]);
   // The installed command may have been upgraded since this one started.
-  const Recipe recipe{.executable = "/proc/self/exe", .command = {std::string(recorder_program)}, .death_signal = SIGCONT};
+  const Recipe recipe{
+      .executable = "/proc/self/exe", .command = {std::string(recorder_program)}, .death_signal = SIGCONT};
   Inheritance inheritance = surroundings.inheritance;
   ::sigfillset(&inheritance.signal_mask);
   ::getrlimit(RLIMIT_NOFILE, &inheritance.descriptor_limit);
-  surroundings.keeper.spare(spawn(recipe, {}, {far_end.get(), listener.get(), table_file.get()}, inheritance));
+  surroundings.keeper.spare(
+      spawn(recipe, {}, {far_end.get(), listener.get(), table_file.get()}, inheritance));
 }
 
 HostRecorder::~HostRecorder() {
@@ -70,7 +72,9 @@ void HostRecorder::carry_out(const undo::ToRecorder& order) {
 }
 
 std::function<void(os::Nanoseconds)> HostRecorder::lease_renewer() const {
-  return [table = table_](os::Nanoseconds until) { reinterpret_cast<undo::Table*>(table->data())->lease_end = until; };
+  return [table = table_](os::Nanoseconds until) {
+    reinterpret_cast<undo::Table*>(table->data())->lease_end = until;
+  };
 }
 
 void HostRecorder::listen() {
@@ -93,7 +97,8 @@ void HostRecorder::listen() {
 void HostRecorder::note_death() {
   if (!segment_.empty()) {
     error_of([this] { undo::CompletenessMark(segment_).withdraw(); });
-    report_(undo::LogFailure{std::exchange(segment_, {}), fmt::format("its process {} has ended", recorder_program)});
+    report_(undo::LogFailure{std::exchange(segment_, {}),
+                             fmt::format("its process {} has ended", recorder_program)});
   }
   table().generation = 0;
 }

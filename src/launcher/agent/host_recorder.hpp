@@ -18,11 +18,12 @@ inline constexpr std::string_view recorder_program = "ductile-undo";
 /// The recorder's own side: what its `main` does.
 int run_recorder();
 
-/// An agent's recorder: the process that writes the host's undo log. It is a process so that it can seal the log
-/// after the agent has been killed.
+/// An agent's recorder: the process that writes the host's undo log. It is a process so that it can seal the
+/// log after the agent has been killed.
 class HostRecorder : Pinned {
  public:
-  /// `listener` holds the name of its socket. With `needs_lease`, no file changes until `renew_lease` allows it.
+  /// `listener` holds the name of its socket. With `needs_lease`, no file changes until `renew_lease` allows
+  /// it.
   HostRecorder(const Surroundings& surroundings, os::Descriptor listener, bool needs_lease,
                std::function<void(AgentReport)> report);
   /// The job's processes must have ended. It waits until the log is sealed.

@@ -95,7 +95,8 @@ struct HostGone {
 using Order =
     std::variant<control::Start, control::Discard, control::Tell, control::TellAll, control::SignalAll,
                  control::Retire, control::Scrap, control::Copy, BindRanks, SuspendRanks, WriteImages,
-                 ReleaseRanks, BeginRevival, FinishRevival, AskStatuses, Directory, HostGone, CheckReturn, TakeFilesBack, undo::Recording, undo::Turn, InputBytes>;
+                 ReleaseRanks, BeginRevival, FinishRevival, AskStatuses, Directory, HostGone, CheckReturn,
+                 TakeFilesBack, undo::Recording, undo::Turn, InputBytes>;
 
 // Reports.
 
@@ -152,7 +153,8 @@ struct Unreachable {
   void fields(auto& visit) { visit(host, reason); }
 };
 
-using AgentReport = std::variant<control::Report, HostSaved, RankStatuses, WhereIs, Unreachable, ReturnStep, undo::AskTurn, undo::LogFailure, InputTaken>;
+using AgentReport = std::variant<control::Report, HostSaved, RankStatuses, WhereIs, Unreachable, ReturnStep,
+                                 undo::AskTurn, undo::LogFailure, InputTaken>;
 
 // Between agents.
 

@@ -29,15 +29,15 @@ RankProcesses::RankProcesses(const Surroundings& surroundings, RankLinks& links,
       emit_(std::move(emit)),
       empty_input_(open_empty_input()) {}
 
-void RankProcesses::start(control::Incarnation who, bool is_restored, FunctionRef<ResolvedProgram()> resolve) {
+void RankProcesses::start(control::Incarnation who, bool is_restored,
+                          FunctionRef<ResolvedProgram()> resolve) {
   if (settings_.adopted != who.process) {
     const ResolvedProgram program = resolve();
     const bool reads_input = settings_.input_rank == ordinal_of(who.process);
     const int input = reads_input ? settings_.open_input(is_restored) : empty_input_.get();
     const os::Descriptor output = pipes_.open(who.process, Stream::output);
     const os::Descriptor error = pipes_.open(who.process, Stream::error);
-    const pid_t pid = spawn(program.recipe, program.environment,
-                            {input, output.get(), error.get()},
+    const pid_t pid = spawn(program.recipe, program.environment, {input, output.get(), error.get()},
                             surroundings_.inheritance);
     running_[pid] = who;
     pids_[who.process] = pid;
@@ -121,7 +121,8 @@ std::optional<std::string> RankProcesses::find_wrapper(ProcessId process) const 
 
 std::optional<std::string> RankProcesses::find_orphan() const {
   for (const pid_t child : surroundings_.keeper.list_job_children()) {
-    if (const auto entry = look_up_process(child); entry && entry->state != 'Z' && !running_.contains(child)) {
+    if (const auto entry = look_up_process(child);
+        entry && entry->state != 'Z' && !running_.contains(child)) {
       return name_of_process(child);
     }
   }

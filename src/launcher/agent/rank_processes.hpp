@@ -16,7 +16,8 @@ class RankProcesses : Pinned {
  public:
   struct Settings {
     std::optional<std::uint32_t> input_rank;
-    /// Gives a descriptor that stays open, each time that this rank starts. It is told if that is from an image.
+    /// Gives a descriptor that stays open, each time that this rank starts. It is told if that is from an
+    /// image.
     std::function<int(bool)> open_input;
     std::optional<ProcessId> adopted;
   };

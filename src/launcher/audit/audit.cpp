@@ -190,7 +190,8 @@ extern "C" [[gnu::visibility("default")]] char* la_objsearch(const char* name, u
 }
 
 /// No code of an object has run when the loader tells of it.
-extern "C" [[gnu::visibility("default")]] unsigned la_objopen(link_map* object, Lmid_t space, uintptr_t* /*cookie*/) {
+extern "C" [[gnu::visibility("default")]] unsigned la_objopen(link_map* object, Lmid_t space,
+                                                              uintptr_t* /*cookie*/) {
   using namespace ductile;
   if (space == LM_ID_BASE && undo::hook::are_equal(launcher::base_name(object->l_name), "libc.so.6")) {
     undo::hook::install_at_start(*object, launcher::first_environment);

@@ -32,8 +32,9 @@ SavedLaunch describe_new_launch(const LaunchPlan& plan) {
 
 /// Ranks of all releases tell the cause in these words, whatever the locale.
 bool tells_of_full_disk(const std::string& reason) {
-  return std::ranges::any_of(std::array{ENOSPC, EDQUOT},
-                             [&](int error) { return reason.find(::strerrordesc_np(error)) != std::string::npos; });
+  return std::ranges::any_of(std::array{ENOSPC, EDQUOT}, [&](int error) {
+    return reason.find(::strerrordesc_np(error)) != std::string::npos;
+  });
 }
 
 }  // namespace
@@ -47,11 +48,21 @@ Checkpointer::Checkpointer(Job job, Origin& origin)
       is_continued_(origin.launch.has_value()),
       launch_(saved_ ? *origin.launch : describe_new_launch(job_.plan)),
       files_(job_.loop, job_.agents, launch_,
-             {[this](const std::string& text) { report(text); }, [this] { return job_.hurried_status().has_value(); }}),
+             {[this](const std::string& text) { report(text); },
+              [this] { return job_.hurried_status().has_value(); }}),
       schedule_(job_.loop, [this] { job_.emit(control::CheckpointWish{Source::schedule}); }),
-      watch_(job_.loop, [this] { job_.emit(control::StorageNews{watched_, StorageOutcome::overdue, obstacle_}); }),
-      next_try_(job_.loop, [this] { job_.emit(control::CheckpointWish{Source::signal, true}); }),
-      due_(job_.loop, [this] { job_.emit(control::StorageNews{attempt_, StorageOutcome::due}); }),
+      watch_(job_.loop,
+             [this] {
+               job_.emit(control::StorageNews{watched_, StorageOutcome::overdue, obstacle_});
+             }),
+      next_try_(job_.loop,
+                [this] {
+                  job_.emit(control::CheckpointWish{Source::signal, true});
+                }),
+      due_(job_.loop,
+           [this] {
+             job_.emit(control::StorageNews{attempt_, StorageOutcome::due});
+           }),
       progress_timer_(job_.loop, [this] { show_progress(); }),
       input_wait_(job_.loop, [this] { commit_if_due(); }) {
   launch_.job_name = job_.commands.job_name();
@@ -67,7 +78,8 @@ Checkpointer::Checkpointer(Job job, Origin& origin)
 }
 
 std::string Checkpointer::choose_directory() const {
-  return launch_.directory.empty() ? default_checkpoint_directory(job_.commands.job_name()) : launch_.directory;
+  return launch_.directory.empty() ? default_checkpoint_directory(job_.commands.job_name())
+                                   : launch_.directory;
 }
 
 void Checkpointer::settle(const std::string& directory) {
@@ -104,8 +116,10 @@ control::Event Checkpointer::screen(control::Event event) {
   const auto* said = std::get_if<control::Said>(&event);
   const auto* refusal = said != nullptr ? std::get_if<control::Suspension>(&said->message) : nullptr;
   const auto* news = std::get_if<control::StorageNews>(&event);
-  const bool is_refused = refusal != nullptr && refusal->attempt == attempt_ && refusal->stage >= Stage::failed;
-  if (!is_refused && (news == nullptr || news->attempt != attempt_ || news->outcome != StorageOutcome::failed)) {
+  const bool is_refused =
+      refusal != nullptr && refusal->attempt == attempt_ && refusal->stage >= Stage::failed;
+  if (!is_refused &&
+      (news == nullptr || news->attempt != attempt_ || news->outcome != StorageOutcome::failed)) {
     return event;
   }
   const std::string& reason = is_refused ? refusal->reason : news->reason;
@@ -264,11 +278,11 @@ void Checkpointer::commit() {
                 {"microseconds", (os::now() - began_) / os::microsecond},
                 {"drain_microseconds", *drain_time_ / os::microsecond}}});
   const bool may_move = job_.controller.plan().hosts.size() > 1;
-  job_.emit(
-      control::StorageNews{attempt_,
-                           StorageOutcome::committed,
-                           {},
-                           may_move ? find_bundles({folder, manifest_, std::move(images)}) : std::vector<ProcessSet>()});
+  job_.emit(control::StorageNews{
+      attempt_,
+      StorageOutcome::committed,
+      {},
+      may_move ? find_bundles({folder, manifest_, std::move(images)}) : std::vector<ProcessSet>()});
 }
 
 void Checkpointer::note_latest(const CheckpointFolder& folder) {
@@ -288,7 +302,9 @@ void Checkpointer::release() {
 }
 
 void Checkpointer::tell_of_failure(const control::CheckpointVerdict& verdict) {
-  const auto is_scheduled = [](const control::CheckpointWish& wish) { return wish.source == Source::schedule; };
+  const auto is_scheduled = [](const control::CheckpointWish& wish) {
+    return wish.source == Source::schedule;
+  };
   const bool is_routine = !verdict.wishes.empty() && std::ranges::all_of(verdict.wishes, is_scheduled);
   if (is_routine && verdict.is_too_late) {
     return;
@@ -296,7 +312,8 @@ void Checkpointer::tell_of_failure(const control::CheckpointVerdict& verdict) {
   job_.perform({control::Record{"checkpoint_failed", {{"reason", *verdict.failure}}}});
   if ((!is_routine && !is_signalled_) || verdict.failure != last_failure_) {
     report(fmt::format("the checkpoint has failed, and {}: {}",
-                       is_signalled_ ? "is tried again while the job goes on" : "the job goes on", *verdict.failure));
+                       is_signalled_ ? "is tried again while the job goes on" : "the job goes on",
+                       *verdict.failure));
   }
 }
 
@@ -316,8 +333,8 @@ void Checkpointer::carry_out(const control::CheckpointVerdict& verdict) {
       job_.output.drop_unfinished_lines(line.process);
     }
     error_of([this] { job_folder().note_ending(JobFolder::Ending::stopped); });
-    report(fmt::format("stopping after checkpoint {}; `ductile restart {}` continues the job", latest_->number,
-                       directory_->path()));
+    report(fmt::format("stopping after checkpoint {}; `ductile restart {}` continues the job",
+                       latest_->number, directory_->path()));
   }
   last_failure_ = verdict.failure.value_or("");
   set_schedule();

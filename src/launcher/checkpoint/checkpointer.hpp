@@ -46,7 +46,8 @@ class Checkpointer : Pinned {
 
   JobFiles& files() { return files_; }
 
-  /// Gives what the controller is to hear in the event's place. A failure that may pass becomes a postponement.
+  /// Gives what the controller is to hear in the event's place. A failure that may pass becomes a
+  /// postponement.
   control::Event screen(control::Event event);
 
   void carry_out(const control::StorageOrder& order);
@@ -113,7 +114,8 @@ class Checkpointer : Pinned {
   /// Whether an earlier launcher has run this job.
   bool is_continued_;
   SavedLaunch launch_;
-  /// That of the job's ranks, which is an earlier one if they are restored from an earlier release's checkpoint.
+  /// That of the job's ranks, which is an earlier one if they are restored from an earlier release's
+  /// checkpoint.
   std::uint32_t link_version_ = control::link_version;
   JobFiles files_;
   bool is_running_ = false;

@@ -22,7 +22,8 @@ using undo::make_durable;
 
 /// As "temporary-checkpoint-4711-2". Anything else is the user's.
 bool is_temporary(const std::string& name) {
-  const Words numbers = name.starts_with(temporary_prefix) ? split(name.substr(temporary_prefix.size()), "-") : Words();
+  const Words numbers =
+      name.starts_with(temporary_prefix) ? split(name.substr(temporary_prefix.size()), "-") : Words();
   return numbers.size() == 2 && to_number(numbers[0]) && to_number(numbers[1]);
 }
 
@@ -76,7 +77,8 @@ std::string CheckpointDirectory::create(const std::string& path) {
   return resolved;
 }
 
-CheckpointDirectory::CheckpointDirectory(const std::string& path) : path_(create(path)), lock_(take_lock(path_)) {
+CheckpointDirectory::CheckpointDirectory(const std::string& path)
+    : path_(create(path)), lock_(take_lock(path_)) {
   for (const auto& entry : std::filesystem::directory_iterator(path_)) {
     if (is_temporary(entry.path().filename())) {
       remove_quietly(entry.path());

@@ -7,8 +7,8 @@ namespace ductile::launcher {
 Manifest read_first_manifest(wire::Reader& reader) {
   Manifest manifest;
   SavedLaunch& launch = manifest.launch;
-  reader(manifest.release, manifest.link_version, manifest.date, launch.lineage, launch.job_name, launch.flags,
-         launch.programs, manifest.images, manifest.controller);
+  reader(manifest.release, manifest.link_version, manifest.date, launch.lineage, launch.job_name,
+         launch.flags, launch.programs, manifest.images, manifest.controller);
   reader.expect_end();
   launch.ranks.resize(launch.programs.size());
   launch.executables.resize(launch.programs.size());

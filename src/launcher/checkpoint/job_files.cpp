@@ -12,12 +12,14 @@ namespace ductile::launcher {
 
 void JobFiles::record(std::uint32_t segment, bool has_several_hosts) {
   segment_ = segment;
-  agents_.record_files({folder().segments().path_of(segment), launch_.directory, launch_.relocation, has_several_hosts});
+  agents_.record_files(
+      {folder().segments().path_of(segment), launch_.directory, launch_.relocation, has_several_hosts});
 }
 
 void JobFiles::hear(const undo::LogFailure& failure) {
   // A host may tell of the segment before, which it could not seal.
-  const auto segment = static_cast<std::uint32_t>(std::stoul(failure.segment.substr(failure.segment.rfind('/') + 1)));
+  const auto segment =
+      static_cast<std::uint32_t>(std::stoul(failure.segment.substr(failure.segment.rfind('/') + 1)));
   error_of([&] { undo::CompletenessMark(failure.segment).withdraw(); });
   note_failure(segment, failure.reason);
 }
@@ -36,7 +38,8 @@ std::string JobFiles::choose_aside_folder() const {
     return unfinished->aside;
   }
   for (std::uint32_t number = 1;; ++number) {
-    if (std::string name = fmt::format("set-aside-{:06}", number); !undo::examine(launch_.directory + '/' + name)) {
+    if (std::string name = fmt::format("set-aside-{:06}", number);
+        !undo::examine(launch_.directory + '/' + name)) {
       return name;
     }
   }
@@ -51,7 +54,8 @@ void JobFiles::await_steps(const std::set<HostId>& hosts) {
   }
   for (const auto& [host, step] : steps_) {
     if (step.failure) {
-      fail(ErrorClass::other, "{}{}", host == home_host ? "" : fmt::format("on {}: ", step.host_name), *step.failure);
+      fail(ErrorClass::other, "{}{}", host == home_host ? "" : fmt::format("on {}: ", step.host_name),
+           *step.failure);
     }
   }
 }
@@ -75,12 +79,14 @@ void JobFiles::check_return(const SavedJob* saved, const Placement& placement) {
     check.files.scope.has_shared_files = host == home_host;
     if (saved != nullptr) {
       check.folder = saved->folder.path;
-      std::ranges::copy_if(saved->manifest.images, std::back_inserter(check.images),
-                           [&](const SavedImage& image) { return image.process && own.contains(*image.process); });
-      check.files.needed = list_needed_files(*saved, launch_, [&](ProcessId process, const std::string& path) {
-        return (own.contains(process) || host == home_host) &&
-               (volumes.around(path + '/').is_local ? own.contains(process) : host == home_host);
-      });
+      std::ranges::copy_if(
+          saved->manifest.images, std::back_inserter(check.images),
+          [&](const SavedImage& image) { return image.process && own.contains(*image.process); });
+      check.files.needed =
+          list_needed_files(*saved, launch_, [&](ProcessId process, const std::string& path) {
+            return (own.contains(process) || host == home_host) &&
+                   (volumes.around(path + '/').is_local ? own.contains(process) : host == home_host);
+          });
     }
     for (const undo::NeededFile& file : check.files.needed) {
       written_.insert(file.access != image::Access::read ? file.path : "");
@@ -97,9 +103,6 @@ void JobFiles::take_back() {
   const bool has_work = std::ranges::any_of(checks, [](const auto& check) { return check.second.has_work; });
   if (has_log && has_work) {
     segments.begin_return({order_.scope.first, order_.aside.substr(order_.aside.rfind('/') + 1)});
-  }
-  if (has_log && order_.is_copied) {
-    undo::unshare_kept_files(segments, order_.scope.first);
   }
   std::set<HostId> hosts;
   std::set<std::string> absent_hosts = checks.at(home_host).other_hosts;
@@ -124,7 +127,9 @@ void JobFiles::take_back() {
     }
   }
   for (const std::string& host : absent_hosts) {
-    handlers_.tell_user(fmt::format("warning: what the job has done to the local files of {} stays, since it no longer runs there", host));
+    handlers_.tell_user(fmt::format(
+        "warning: what the job has done to the local files of {} stays, since it no longer runs there",
+        host));
   }
   tell_of_return(set_aside);
 }

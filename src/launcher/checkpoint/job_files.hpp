@@ -9,8 +9,8 @@
 
 namespace ductile::launcher {
 
-/// mpiexec's part in the undo log: it tells the hosts where to record, puts their records in order, and has the
-/// job's files taken back.
+/// mpiexec's part in the undo log: it tells the hosts where to record, puts their records in order, and has
+/// the job's files taken back.
 class JobFiles : Pinned {
  public:
   struct Handlers {
@@ -33,8 +33,8 @@ class JobFiles : Pinned {
   /// The processes that each host is going to run.
   using Placement = std::map<HostId, ProcessSet>;
 
-  /// Changes nothing. It fails, with the cause, unless the job can return to the checkpoint on these hosts, or to its
-  /// start if there is none.
+  /// Changes nothing. It fails, with the cause, unless the job can return to the checkpoint on these hosts,
+  /// or to its start if there is none.
   void check_return(const SavedJob* saved, const Placement& placement);
   /// Carries out the return that has been checked last. If that fails half-way, it can be done again.
   void take_back();

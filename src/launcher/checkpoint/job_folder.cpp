@@ -20,8 +20,11 @@ const char* file_for(JobFolder::Ending ending) {
 }
 
 SavedRun& run_of(const Manifest& manifest, std::vector<SavedRun>& runs) {
-  const auto known = std::ranges::find(runs, manifest.launch.lineage, [](const SavedRun& run) { return run.launch.lineage; });
-  return known != runs.end() ? *known : runs.emplace_back(SavedRun{manifest.launch, manifest.has_undo_log(), manifest.date});
+  const auto known = std::ranges::find(runs, manifest.launch.lineage,
+                                       [](const SavedRun& run) { return run.launch.lineage; });
+  return known != runs.end()
+             ? *known
+             : runs.emplace_back(SavedRun{manifest.launch, manifest.has_undo_log(), manifest.date});
 }
 
 }  // namespace
@@ -47,8 +50,9 @@ void JobFolder::forget_endings() const {
 }
 
 void JobFolder::keep_launch(const SavedLaunch& launch) const {
-  undo::write_durably(path_ + launch_file,
-                      encode_manifest({.link_version = control::link_version, .date = launch.date, .launch = launch}));
+  undo::write_durably(
+      path_ + launch_file,
+      encode_manifest({.link_version = control::link_version, .date = launch.date, .launch = launch}));
 }
 
 void JobFolder::drop_launch() const {
@@ -71,7 +75,8 @@ DirectoryListing DirectoryListing::of(const std::string& directory) {
   std::error_code absent;
   for (const auto& entry : std::filesystem::directory_iterator(directory, absent)) {
     const std::string path = entry.path().string() + launch_file;
-    if (const auto bytes = entry.path().filename().string().starts_with("job-") ? read_file(path) : std::nullopt) {
+    if (const auto bytes =
+            entry.path().filename().string().starts_with("job-") ? read_file(path) : std::nullopt) {
       error_of([&] { run_of(decode_manifest(*bytes, path), listing.runs); });
     }
   }

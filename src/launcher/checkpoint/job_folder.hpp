@@ -23,7 +23,8 @@ class JobFolder {
   void note_ending(Ending ending) const;
   void forget_endings() const;
 
-  /// Until its first checkpoint, a job under --resume keeps its launch here, so that the next can return to it.
+  /// Until its first checkpoint, a job under --resume keeps its launch here, so that the next can return to
+  /// it.
   void keep_launch(const SavedLaunch& launch) const;
   void drop_launch() const;
 

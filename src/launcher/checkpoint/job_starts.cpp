@@ -32,8 +32,8 @@ void Checkpointer::start() {
     progress_.emplace(fmt::format("restoring {} ranks", saved_->manifest.count_ranks()));
     show_progress();
     error = error_of([this] {
-      return_to(*std::exchange(saved_, std::nullopt), std::move(older_), job_.plan.job.hosts, job_.plan.job.limits,
-                std::nullopt);
+      return_to(*std::exchange(saved_, std::nullopt), std::move(older_), job_.plan.job.hosts,
+                job_.plan.job.limits, std::nullopt);
     });
   } else if (is_continued_) {
     report("starting again, since the job was cut short before its first checkpoint");
@@ -48,7 +48,8 @@ void Checkpointer::start() {
 }
 
 void Checkpointer::give_up(const std::string& reason, int status) {
-  job_.perform({control::Report{reason}, control::Record{"end", {{"status", status}}}, control::Finish{status}});
+  job_.perform(
+      {control::Report{reason}, control::Record{"end", {{"status", status}}}, control::Finish{status}});
 }
 
 void Checkpointer::show_progress() {
@@ -143,8 +144,8 @@ void Checkpointer::return_to(SavedJob saved, std::vector<CheckpointFolder> older
       return restore(saved, std::move(actions), !cause);
     }
     if (older.empty() || job_.hurried_status()) {
-      fail(ErrorClass::other, "{} '{}': {}", cause ? "it cannot return to" : "cannot restart from", saved.folder.path,
-           obstacle->what());
+      fail(ErrorClass::other, "{} '{}': {}", cause ? "it cannot return to" : "cannot restart from",
+           saved.folder.path, obstacle->what());
     }
     warn(fmt::format("warning: skipping checkpoint {}: {}", saved.folder.number, obstacle->what()));
     saved = take_whole_checkpoint(older, warn);
@@ -169,17 +170,21 @@ void Checkpointer::restore(const SavedJob& saved, control::Actions actions, bool
   const std::uint32_t number = saved.folder.number;
   is_new_launcher ? take_input_over(saved) : job_.input.rewind(saved.manifest.input);
   if (is_new_launcher && settings_.resumes) {
-    report(fmt::format("resuming from checkpoint {} of {} in '{}'", number, as_date(saved.manifest.date), launch_.directory));
+    report(fmt::format("resuming from checkpoint {} of {} in '{}'", number, as_date(saved.manifest.date),
+                       launch_.directory));
   }
   files_.take_back();
-  for (const std::string& path : is_new_launcher && settings_.resumes ? list_changed_files(launch_) : Words()) {
+  for (const std::string& path :
+       is_new_launcher&& settings_.resumes ? list_changed_files(launch_) : Words()) {
     if (!files_.is_written_by_job(path)) {
-      report(fmt::format("warning: '{}' has changed since the job started, and the job has what it read then", path));
+      report(fmt::format("warning: '{}' has changed since the job started, and the job has what it read then",
+                         path));
     }
   }
   bool continues_output = is_new_launcher && job_folder().has_ended(JobFolder::Ending::stopped);
   job_folder().forget_endings();
-  for (const CheckpointFolder& folder : DirectoryListing::of(launch_.directory).candidates_for(launch_.lineage)) {
+  for (const CheckpointFolder& folder :
+       DirectoryListing::of(launch_.directory).candidates_for(launch_.lineage)) {
     if (folder.number > number) {
       abandoned_.insert(folder.number);
       continues_output = false;
@@ -199,7 +204,8 @@ void Checkpointer::restore(const SavedJob& saved, control::Actions actions, bool
   record_from(number);
   bind_ranks();
   actions.emplace_back(control::Record{
-      "restart", {{"number", std::int64_t{number}}, {"ranks", control::as_ordinals(job_.controller.job_processes())}}});
+      "restart",
+      {{"number", std::int64_t{number}}, {"ranks", control::as_ordinals(job_.controller.job_processes())}}});
   job_.perform(actions);
 }
 
@@ -222,7 +228,8 @@ void Checkpointer::count_failure(const control::ReturnToCheckpoint& order) {
   }
   if (const int signal = order.status - control::exit_status::signal_base;
       os::is_crash(signal) && ++crashes_[signal] == most_crashes) {
-    fail(ErrorClass::other, "the job has crashed so {} times with no new checkpoint in between", most_crashes);
+    fail(ErrorClass::other, "the job has crashed so {} times with no new checkpoint in between",
+         most_crashes);
   }
 }
 
@@ -245,8 +252,10 @@ void Checkpointer::go_back(const control::ReturnToCheckpoint& order) {
     start_afresh();
     return job_.perform({control::Record{"restart"}});
   }
-  std::vector<CheckpointFolder> folders = DirectoryListing::of(launch_.directory).candidates_for(launch_.lineage);
-  std::erase_if(folders, [this](const CheckpointFolder& folder) { return abandoned_.contains(folder.number); });
+  std::vector<CheckpointFolder> folders =
+      DirectoryListing::of(launch_.directory).candidates_for(launch_.lineage);
+  std::erase_if(folders,
+                [this](const CheckpointFolder& folder) { return abandoned_.contains(folder.number); });
   if (folders.empty()) {
     fail(ErrorClass::other, "its checkpoints are no longer in '{}'", launch_.directory);
   }

@@ -1,7 +1,7 @@
 #pragma once
 
-// The file that makes a folder of images a checkpoint. docs/checkpoint-format.md describes it. Later releases must
-// read it, so a change to these fields needs a new version and a reader for the old one.
+// The file that makes a folder of images a checkpoint. docs/checkpoint-format.md describes it. Later releases
+// must read it, so a change to these fields needs a new version and a reader for the old one.
 
 #include <cstddef>
 #include <cstdint>
@@ -104,7 +104,10 @@ struct Manifest {
   std::uint32_t count_ranks() const;
   std::uint64_t count_bytes() const;
 
-  void fields(auto& visit) { visit(release, link_version, date, launch, images, controller, directory_inode, unwritten_files, input, lines); }
+  void fields(auto& visit) {
+    visit(release, link_version, date, launch, images, controller, directory_inode, unwritten_files, input,
+          lines);
+  }
 };
 
 /// A whole manifest that only a later release can read.

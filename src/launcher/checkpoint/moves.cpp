@@ -12,8 +12,8 @@ std::uint64_t inode_of(const std::string& path) {
   return undo::examine(path).value_or(undo::FileStatus()).stamp.inode;
 }
 
-/// Whether `copy` has more of `original` than the checkpoints, or there is no more. Otherwise only the checkpoints
-/// have been taken elsewhere.
+/// Whether `copy` has more of `original` than the checkpoints, or there is no more. Otherwise only the
+/// checkpoints have been taken elsewhere.
 bool is_copy_of(const std::string& original, const std::string& copy, const std::string& directory) {
   bool has_other_entries = false;
   std::error_code error;
@@ -79,7 +79,8 @@ void settle_in(SavedLaunch& launch, const std::string& directory) {
 bool follow_move(SavedLaunch& launch, const std::string& directory, bool has_hook) {
   const std::string old_root = launch.relocation.root;
   // A manifest of version 1 does not tell where it was written, and the default place is the likely one.
-  const std::string old_directory = launch.directory.empty() ? old_root + directory.substr(directory.rfind('/')) : launch.directory;
+  const std::string old_directory =
+      launch.directory.empty() ? old_root + directory.substr(directory.rfind('/')) : launch.directory;
   const std::optional<std::string> inner = undo::path_below(old_directory, old_root);
   const bool was_known = !std::exchange(launch.directory, directory).empty();
   if (!inner || old_directory == directory || (!was_known && !undo::examine(old_directory))) {
@@ -95,7 +96,8 @@ bool follow_move(SavedLaunch& launch, const std::string& directory, bool has_hoo
   }
   if (!has_hook) {
     fail(ErrorClass::other,
-         "its ranks are of a release that would go on in '{}' and not in '{}'; put the run directory in the first "
+         "its ranks are of a release that would go on in '{}' and not in '{}'; put the run directory in the "
+         "first "
          "place, and restart it there",
          old_root, root);
   }

@@ -45,7 +45,8 @@ void take_up(const DirectoryListing& listing, std::optional<SavedRun> run, Origi
   if (const std::optional<std::uint32_t> chosen = origin.options.checkpoints.chosen) {
     std::erase_if(candidates, [&](const CheckpointFolder& folder) { return folder.number != chosen; });
     if (candidates.empty()) {
-      fail(ErrorClass::other, "the job has no checkpoint {} in '{}'; `ductile inspect` lists them", *chosen, directory);
+      fail(ErrorClass::other, "the job has no checkpoint {} in '{}'; `ductile inspect` lists them", *chosen,
+           directory);
     }
   }
   if (!candidates.empty()) {
@@ -56,7 +57,8 @@ void take_up(const DirectoryListing& listing, std::optional<SavedRun> run, Origi
   origin.launch = run ? run->launch : origin.saved->manifest.launch;
   const std::string old_root = origin.launch->relocation.root;
   if (follow_move(*origin.launch, directory, !run || run->has_undo_log)) {
-    tell_user(fmt::format("the run directory was '{}', and the job goes on in '{}'", old_root, origin.launch->relocation.root));
+    tell_user(fmt::format("the run directory was '{}', and the job goes on in '{}'", old_root,
+                          origin.launch->relocation.root));
   }
   wait_for_recorders({directory, origin.launch->lineage});
 }
@@ -70,7 +72,8 @@ SavedLaunch describe_command(const Options& options) {
   return describe_launch(make_portable(options), std::move(ranks), options.input_rank.has_value());
 }
 
-std::optional<std::string> compare_with(const SavedRun& run, const std::string& directory, const SavedLaunch& command) {
+std::optional<std::string> compare_with(const SavedRun& run, const std::string& directory,
+                                        const SavedLaunch& command) {
   SavedLaunch launch = run.launch;
   std::error_code absent;
   follow_move(launch, std::filesystem::canonical(directory, absent), true);
@@ -80,13 +83,15 @@ std::optional<std::string> compare_with(const SavedRun& run, const std::string& 
 /// The command's newest job in the directory.
 std::optional<SavedRun> find_own_run(const DirectoryListing& listing, const std::string& directory,
                                      const SavedLaunch& command) {
-  const auto own = std::ranges::find_if(listing.runs, [&](const SavedRun& run) { return !compare_with(run, directory, command); });
+  const auto own = std::ranges::find_if(
+      listing.runs, [&](const SavedRun& run) { return !compare_with(run, directory, command); });
   return own != listing.runs.end() ? std::optional(*own) : std::nullopt;
 }
 
 /// A job that ran beside another of its program had a number in its name, and so in that of its directory.
 std::string find_default_directory(const Options& options, const SavedLaunch& command) {
-  const std::string name = options.job_name.empty() ? name_from(options.programs.front().command.front()) : options.job_name;
+  const std::string name =
+      options.job_name.empty() ? name_from(options.programs.front().command.front()) : options.job_name;
   std::pair<std::int64_t, std::string> newest{0, default_checkpoint_directory(name)};
   const auto consider = [&](const std::string& directory) {
     if (const auto run = find_own_run(DirectoryListing::of(directory), directory, command)) {
@@ -95,7 +100,8 @@ std::string find_default_directory(const Options& options, const SavedLaunch& co
   };
   consider(newest.second);
   std::error_code unreadable;
-  for (const auto& entry : std::filesystem::directory_iterator(options.job_name.empty() ? "." : "", unreadable)) {
+  for (const auto& entry :
+       std::filesystem::directory_iterator(options.job_name.empty() ? "." : "", unreadable)) {
     const std::string stem = entry.path().stem();
     if (stem.starts_with(name + '-') && to_number(stem.substr(name.size() + 1)) &&
         entry.path().filename() == default_checkpoint_directory(stem)) {
@@ -112,10 +118,12 @@ void resume(Origin& origin) {
   const std::string& directory = origin.directory->path();
   const DirectoryListing listing = DirectoryListing::of(directory);
   const std::optional<SavedRun> own = find_own_run(listing, directory, command);
-  const auto other = std::ranges::find_if(listing.runs, [](const SavedRun& run) { return !run.is_finished && !run.checkpoints.empty(); });
+  const auto other = std::ranges::find_if(
+      listing.runs, [](const SavedRun& run) { return !run.is_finished && !run.checkpoints.empty(); });
   if (!own && other != listing.runs.end()) {
     fail(ErrorClass::other,
-         "'{}' is of another job, {}; continue that with `ductile restart`, or give this one another --checkpoint-dir",
+         "'{}' is of another job, {}; continue that with `ductile restart`, or give this one another "
+         "--checkpoint-dir",
          other->checkpoints.front().path, *compare_with(*other, directory, command));
   }
   if (origin.options.checkpoints.chosen || (own ? !own->is_finished : !listing.unreadable.empty())) {
@@ -167,7 +175,8 @@ LaunchPlan Origin::plan() const {
   if (!saved) {
     return plan_launch(options);
   }
-  LaunchPlan plan = plan_relaunch(options, decode_snapshot(saved->manifest).controller.plan(), launch->programs);
+  LaunchPlan plan =
+      plan_relaunch(options, decode_snapshot(saved->manifest).controller.plan(), launch->programs);
   if (plan.hosts.size() > 1) {
     require_room_for_bundles(options.placement, *saved);
   }
@@ -197,9 +206,11 @@ Origin find_origin(const std::string& directory, const Words& flags) {
   fill_standard_streams();
   open_directory(directory, origin);
   const DirectoryListing listing = DirectoryListing::of(origin.directory->path());
-  const auto run = std::ranges::find_if(listing.runs, [chosen = origin.options.checkpoints.chosen](const SavedRun& one) {
-    return chosen ? std::ranges::count(one.checkpoints, chosen, &CheckpointFolder::number) > 0 : !one.checkpoints.empty();
-  });
+  const auto run =
+      std::ranges::find_if(listing.runs, [chosen = origin.options.checkpoints.chosen](const SavedRun& one) {
+        return chosen ? std::ranges::count(one.checkpoints, chosen, &CheckpointFolder::number) > 0
+                      : !one.checkpoints.empty();
+      });
   take_up(listing, run != listing.runs.end() ? std::optional(*run) : std::nullopt, origin);
   const Manifest& manifest = origin.saved->manifest;
   if (ranks.value_or(manifest.count_ranks()) != manifest.count_ranks()) {

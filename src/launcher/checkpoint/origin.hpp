@@ -16,14 +16,16 @@ struct Origin {
 
   /// That of a job that goes on, with the paths that it has now.
   std::optional<SavedLaunch> launch;
-  /// Its newest whole checkpoint, and the older ones in case that cannot be used. With none it returns to its start.
+  /// Its newest whole checkpoint, and the older ones in case that cannot be used. With none it returns to its
+  /// start.
   std::optional<SavedJob> saved;
   std::vector<CheckpointFolder> older;
 
   LaunchPlan plan() const;
 };
 
-/// For mpiexec. With --resume it fails if the directory has only another case's checkpoints, or none that is whole.
+/// For mpiexec. With --resume it fails if the directory has only another case's checkpoints, or none that is
+/// whole.
 Origin find_origin(Options options);
 
 /// For `ductile restart`.

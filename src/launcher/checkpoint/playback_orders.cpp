@@ -13,7 +13,8 @@ undo::PlaybackOrder order_playback(const SavedLaunch& launch, const SavedJob* sa
   }
   if (saved != nullptr) {
     order.scope.first = saved->folder.number;
-    order.is_copied = undo::examine(launch.directory).value().stamp.inode != saved->manifest.directory_inode;
+    order.scope.is_copied =
+        undo::examine(launch.directory).value().stamp.inode != saved->manifest.directory_inode;
     for (const image::ImageFile& image : saved->images) {
       for (const image::Object& object : image.objects()) {
         if (object.has(image::Object::is_named)) {
@@ -39,7 +40,8 @@ std::vector<undo::NeededFile> list_needed_files(const SavedJob& saved, const Sav
       if (!saved.manifest.unwritten_files.contains(image.text(file.path))) {
         needed.access = std::max(needed.access, file.access);
       }
-      if (const undo::Stamp stamp{file.size, file.modified, file.inode}; std::ranges::count(needed.stamps, stamp) == 0) {
+      if (const undo::Stamp stamp{file.size, file.modified, file.inode};
+          std::ranges::count(needed.stamps, stamp) == 0) {
         needed.stamps.push_back(stamp);
       }
     }

@@ -1,5 +1,5 @@
-// What the Checkpointer removes from its directory, and when. It never touches what another job has made, but for
-// the checkpoints of an earlier run of the same command that has finished.
+// What the Checkpointer removes from its directory, and when. It never touches what another job has made, but
+// for the checkpoints of an earlier run of the same command that has finished.
 
 #include <unistd.h>
 
@@ -14,7 +14,8 @@ namespace ductile::launcher {
 bool Checkpointer::prune(std::uint32_t kept) {
   std::vector<CheckpointFolder> outdated;
   std::vector<JobFolder> superseded;
-  // The latest counts even if its manifest cannot be read, since a passing error of the disk would condemn it.
+  // The latest counts even if its manifest cannot be read, since a passing error of the disk would condemn
+  // it.
   std::vector<CheckpointFolder> staying{{latest_->number, latest_->path}};
   for (const SavedRun& run : DirectoryListing::of(launch_.directory).runs) {
     const bool is_own = run.launch.lineage == launch_.lineage;
@@ -47,7 +48,8 @@ bool Checkpointer::prune(std::uint32_t kept) {
 bool Checkpointer::try_to_free_space() {
   bool has_freed = false;
   error_of([&] {
-    const auto count = static_cast<std::uint32_t>(DirectoryListing::of(launch_.directory).candidates_for(launch_.lineage).size());
+    const auto count = static_cast<std::uint32_t>(
+        DirectoryListing::of(launch_.directory).candidates_for(launch_.lineage).size());
     has_freed = latest_ && (prune(std::max(count, 2U) - 1) || prune(1));
   });
   if (has_freed) {

@@ -33,12 +33,14 @@ std::optional<Fingerprint> take_fingerprint(const std::string& path) {
 
 std::optional<std::uint64_t> checksum_of(const std::string& path, Bytes size) {
   std::vector<std::byte> bytes(std::min(size, compared_size));
-  return error_of([&] { undo::OpenFile(path, O_RDONLY).read(0, bytes); }) ? std::nullopt
-                                                                          : std::optional(image::checksum(bytes));
+  return error_of([&] { undo::OpenFile(path, O_RDONLY).read(0, bytes); })
+             ? std::nullopt
+             : std::optional(image::checksum(bytes));
 }
 
 void add_checksum(Fingerprint& file, const std::string& path) {
-  if (const auto now = take_fingerprint(path); !file.checksum && now && now->size == file.size && now->modified == file.modified) {
+  if (const auto now = take_fingerprint(path);
+      !file.checksum && now && now->size == file.size && now->modified == file.modified) {
     file.checksum = checksum_of(path, file.size);
   }
 }
@@ -82,7 +84,8 @@ Environment stated_variables_of(const PortableProgram& program) {
   return variables;
 }
 
-std::optional<std::string> compare_program(const SavedLaunch& saved, const SavedLaunch& present, std::size_t index) {
+std::optional<std::string> compare_program(const SavedLaunch& saved, const SavedLaunch& present,
+                                           std::size_t index) {
   const PortableProgram& then = saved.programs[index];
   const PortableProgram& now = present.programs[index];
   if (without_path(then.command) != without_path(now.command) ||
@@ -95,7 +98,8 @@ std::optional<std::string> compare_program(const SavedLaunch& saved, const Saved
       !(old_file->size == file->size && starts_alike(*old_file, file->path))) {
     return fmt::format("which runs '{}'", old_file->path);
   }
-  if (std::error_code absent; then.directory != now.directory && !std::filesystem::equivalent(then.directory, now.directory, absent)) {
+  if (std::error_code absent; then.directory != now.directory &&
+                              !std::filesystem::equivalent(then.directory, now.directory, absent)) {
     return fmt::format("which runs in '{}'", then.directory);
   }
   if (const Environment variables = stated_variables_of(then); variables != stated_variables_of(now)) {
@@ -127,12 +131,17 @@ std::optional<std::string> compare_input(const SavedLaunch& saved, const SavedLa
 
 }  // namespace
 
-SavedLaunch describe_launch(std::vector<PortableProgram> programs, std::vector<std::uint32_t> ranks, bool has_input) {
-  SavedLaunch launch{.lineage = os::random_number(), .programs = std::move(programs), .ranks = std::move(ranks), .date = present_date()};
+SavedLaunch describe_launch(std::vector<PortableProgram> programs, std::vector<std::uint32_t> ranks,
+                            bool has_input) {
+  SavedLaunch launch{.lineage = os::random_number(),
+                     .programs = std::move(programs),
+                     .ranks = std::move(ranks),
+                     .date = present_date()};
   for (const PortableProgram& program : launch.programs) {
     std::string executable;
     error_of([&] {
-      executable = find_program(program.command.front(), program.directory, program.search_path, program.launch_directory);
+      executable = find_program(program.command.front(), program.directory, program.search_path,
+                                program.launch_directory);
     });
     launch.executables.push_back(take_fingerprint(executable));
     for (auto word = program.command.begin() + 1; word != program.command.end(); ++word) {

@@ -12,11 +12,13 @@
 namespace ductile::launcher {
 
 /// Describes a launch of these programs from this process. It reads no file, since most jobs are never saved.
-SavedLaunch describe_launch(std::vector<PortableProgram> programs, std::vector<std::uint32_t> ranks, bool has_input);
+SavedLaunch describe_launch(std::vector<PortableProgram> programs, std::vector<std::uint32_t> ranks,
+                            bool has_input);
 /// Adds the checksums of the files that have not changed since.
 void add_checksums(SavedLaunch& launch);
 
-/// How the saved job differs, as "with 2 ranks of lmp -in a". A number of ranks that is 0 in `present` fits any.
+/// How the saved job differs, as "with 2 ranks of lmp -in a". A number of ranks that is 0 in `present` fits
+/// any.
 std::optional<std::string> find_difference(const SavedLaunch& saved, const SavedLaunch& present);
 
 /// The programs and the files in their arguments that are not what they were at the launch.

@@ -45,8 +45,10 @@ std::vector<CheckpointFolder> list_checkpoints(const std::string& directory) {
   std::vector<CheckpointFolder> folders;
   for (const auto& entry : std::filesystem::directory_iterator(directory, error)) {
     const std::string name = entry.path().filename();
-    const auto serial = name.starts_with(folder_prefix) ? to_number(name.substr(folder_prefix.size())) : std::nullopt;
-    if (serial && CheckpointFolder::in(directory, *serial).path.ends_with('/' + name) && is_ours(entry.path())) {
+    const auto serial =
+        name.starts_with(folder_prefix) ? to_number(name.substr(folder_prefix.size())) : std::nullopt;
+    if (serial && CheckpointFolder::in(directory, *serial).path.ends_with('/' + name) &&
+        is_ours(entry.path())) {
       folders.push_back({*serial, entry.path()});
     }
   }

@@ -44,8 +44,8 @@ struct SavedJob {
 /// The file in a checkpoint's folder that has SavedJob::read_unread_input.
 inline constexpr const char* unread_input_file = "/input";
 
-/// The first whole one of `folders`, which it removes from them together with those that it skips. It tells of each
-/// of these, and fails if none is whole or that one needs another release.
+/// The first whole one of `folders`, which it removes from them together with those that it skips. It tells
+/// of each of these, and fails if none is whole or that one needs another release.
 SavedJob take_whole_checkpoint(std::vector<CheckpointFolder>& folders,
                                const std::function<void(const std::string&)>& warn);
 

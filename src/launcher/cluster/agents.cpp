@@ -11,7 +11,8 @@
 
 namespace ductile::launcher {
 
-Agents::Agents(const Surroundings& surroundings, LaunchPlan& plan, JobOutput& output, const JobInput& input, Handlers handlers)
+Agents::Agents(const Surroundings& surroundings, LaunchPlan& plan, JobOutput& output, const JobInput& input,
+               Handlers handlers)
     : surroundings_(surroundings),
       plan_(plan),
       output_(output),

@@ -29,7 +29,8 @@ class Agents : Pinned {
 
   using SummonsOutcome = std::function<void(const std::optional<std::string>&)>;
 
-  Agents(const Surroundings& surroundings, LaunchPlan& plan, JobOutput& output, const JobInput& input, Handlers handlers);
+  Agents(const Surroundings& surroundings, LaunchPlan& plan, JobOutput& output, const JobInput& input,
+         Handlers handlers);
 
   Agent& own() { return own_; }
   Rentals& rentals() { return rentals_; }
@@ -44,7 +45,9 @@ class Agents : Pinned {
   void answer(HostId host, const Order& order);
   /// It goes to all, and first of all to each agent that is started later, until `dismiss_others`.
   void record_files(const undo::Recording& order);
-  bool is_lost(HostId host) const { return host != home_host && (!remote_.contains(host) || remote_.at(host)->is_lost()); }
+  bool is_lost(HostId host) const {
+    return host != home_host && (!remote_.contains(host) || remote_.at(host)->is_lost());
+  }
   void end_host(const control::EndHost& order);
   /// The orders so far belong together. Each other host gets its own as one message.
   void flush();

@@ -12,8 +12,8 @@
 #include "launcher/agent/agent.hpp"
 #include "launcher/cluster/ties.hpp"
 #include "launcher/cluster/uplink.hpp"
-#include "launcher/process/own_process.hpp"
 #include "launcher/input/input_reader.hpp"
+#include "launcher/process/own_process.hpp"
 #include "launcher/slurm/allocation.hpp"
 
 namespace ductile::launcher {

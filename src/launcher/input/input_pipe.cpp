@@ -18,8 +18,8 @@ bool is_reading(pid_t process, const os::Descriptor& pipe) {
   struct stat wanted {};
   ::fstat(pipe.get(), &wanted);
   std::error_code gone;
-  for (std::filesystem::directory_iterator task(fmt::format("/proc/{}/task", process), gone); task != end(task);
-       task.increment(gone)) {
+  for (std::filesystem::directory_iterator task(fmt::format("/proc/{}/task", process), gone);
+       task != end(task); task.increment(gone)) {
     long call = -1;
     unsigned descriptor = 0;
     struct stat found {};

@@ -86,7 +86,9 @@ struct InputReader::Shared {
 };
 
 InputReader::InputReader(EventLoop& loop, std::function<void(std::string)> arrived)
-    : arrived_(std::move(arrived)), doorbell_(loop, [this] { collect(); }), shared_(std::make_shared<Shared>()) {
+    : arrived_(std::move(arrived)),
+      doorbell_(loop, [this] { collect(); }),
+      shared_(std::make_shared<Shared>()) {
   shared_->doorbell = &doorbell_;
   os::start_background_thread([shared = shared_] { shared->run(); });
 }
@@ -130,7 +132,9 @@ void skip_input(std::size_t size) {
 std::string identify_pipe() {
   std::error_code closed;
   const std::string name = std::filesystem::read_symlink("/proc/self/fd/0", closed);
-  return name.starts_with("pipe:") ? name + os::read_small_file("/proc/sys/kernel/random/boot_id").value_or("") : "";
+  return name.starts_with("pipe:")
+             ? name + os::read_small_file("/proc/sys/kernel/random/boot_id").value_or("")
+             : "";
 }
 
 os::Descriptor open_empty_input() {

@@ -40,8 +40,8 @@ class InputReader : Pinned {
 /// Removes bytes from standard input that a peek has shown.
 void skip_input(std::size_t size);
 
-/// Tells the pipe that is standard input from all others on any host. It is empty for anything else, also for a
-/// named pipe, whose next writer may well start over.
+/// Tells the pipe that is standard input from all others on any host. It is empty for anything else, also for
+/// a named pipe, whose next writer may well start over.
 std::string identify_pipe();
 
 /// Input that is at its end.

@@ -22,8 +22,8 @@ class InputSpool {
   /// Forgets all, and has these bytes at that offset.
   void reset(Bytes offset, std::string bytes);
 
-  /// The journal's size tells a later launcher how much has been taken from the stream. If it cannot be written,
-  /// the spool goes on without the bytes that have been read.
+  /// The journal's size tells a later launcher how much has been taken from the stream. If it cannot be
+  /// written, the spool goes on without the bytes that have been read.
   void keep_journal(const std::string& path);
   void note_consumed(Bytes offset);
   void forget_before(Bytes offset);

@@ -54,8 +54,9 @@ os::Descriptor JobInput::share() const {
   if (is_absent_) {
     return open_empty_input();
   }
-  return is_streamed() ? os::Descriptor()
-                       : os::Descriptor(os::check(::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), "share standard input"));
+  return is_streamed()
+             ? os::Descriptor()
+             : os::Descriptor(os::check(::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), "share standard input"));
 }
 
 void JobInput::hear(HostId host, const InputTaken& report) {
@@ -108,7 +109,9 @@ void JobInput::proceed() {
   if (destination_) {
     send();
   }
-  const Bytes limit = is_reading_ahead_ ? position_ + most_read_ahead : destination_ ? destination_->sent + 1 : 0;
+  const Bytes limit = is_reading_ahead_ ? position_ + most_read_ahead
+                      : destination_    ? destination_->sent + 1
+                                        : 0;
   const bool has_room = is_peeking_ ? destination_ && spool_.end() == 0 : spool_.end() < limit;
   const bool reads = !is_frozen_ && (replay_ || (then_ == Then::more && has_room));
   if (reads && !reader_) {
@@ -188,7 +191,8 @@ void JobInput::thaw() {
 
 void JobInput::check_rewind(const std::optional<SavedInput>& saved) const {
   if ((saved ? saved->position : 0) < spool_.start()) {
-    fail(ErrorClass::other, "the standard input that the job has read since could not be kept in '{}'", journal_path_);
+    fail(ErrorClass::other, "the standard input that the job has read since could not be kept in '{}'",
+         journal_path_);
   }
 }
 

@@ -12,9 +12,9 @@ namespace ductile::launcher {
 
 /// mpiexec's standard input, on its way to the rank that reads it.
 ///
-/// A file is handed over as it is. Anything else is a stream, which mpiexec passes on so that it can give again
-/// what a return to a checkpoint takes back. Nothing is taken from a pipe until the rank has read the first
-/// piece or the job is saved, so a job that ignores its input leaves it to the commands that follow.
+/// A file is handed over as it is. Anything else is a stream, which mpiexec passes on so that it can give
+/// again what a return to a checkpoint takes back. Nothing is taken from a pipe until the rank has read the
+/// first piece or the job is saved, so a job that ignores its input leaves it to the commands that follow.
 class JobInput : Pinned {
  public:
   struct Handlers {

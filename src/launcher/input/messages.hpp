@@ -1,7 +1,7 @@
 #pragma once
 
-// Standard input that is a stream goes from mpiexec through the agent of its reader, so that mpiexec knows how
-// much has been read and can give the rest again.
+// Standard input that is a stream goes from mpiexec through the agent of its reader, so that mpiexec knows
+// how much has been read and can give the rest again.
 
 #include <cstdint>
 #include <string>
@@ -10,8 +10,8 @@
 
 namespace ductile::launcher {
 
-/// An agent's report on its pipe to the reader. The first for a new pipe asks for the input, from where it was
-/// last known to have been read.
+/// An agent's report on its pipe to the reader. The first for a new pipe asks for the input, from where it
+/// was last known to have been read.
 struct InputTaken {
   std::uint32_t pipe = 0;
   /// What the reader has taken out of the pipe, and what has been put in.

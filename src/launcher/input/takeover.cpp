@@ -27,8 +27,10 @@ void JobInput::take_over(Takeover takeover, const std::function<bool()>& is_inte
   if (saved.state == State::ended && !(takeover.is_same_command && is_given)) {
     return;
   }
-  if (saved.state == State::flowing ? !is_given || (is_same_pipe && !is_unbroken) : is_same_pipe && !is_unbroken) {
-    fail(ErrorClass::other, "its standard input had not ended; give the restart the same input again, from its start");
+  if (saved.state == State::flowing ? !is_given || (is_same_pipe && !is_unbroken)
+                                    : is_same_pipe && !is_unbroken) {
+    fail(ErrorClass::other,
+         "its standard input had not ended; give the restart the same input again, from its start");
   }
   if (is_none) {
     then_ = InputBytes::Then::nothing;
@@ -67,8 +69,9 @@ std::string JobInput::follow_replay(std::string bytes) {
     return {};
   }
   if (seen != received_ || (had_ended && skipped < bytes.size())) {
-    replay_failure_ = fmt::format("standard input is not that of the saved job, which had received {} of its own",
-                                  as_size(received_.size));
+    replay_failure_ =
+        fmt::format("standard input is not that of the saved job, which had received {} of its own",
+                    as_size(received_.size));
   } else if (had_ended && !is_end) {
     return {};
   }

@@ -56,7 +56,8 @@ struct JobOutput::Sink {
 
 class JobOutput::MergedFeed final : public Feed {
  public:
-  MergedFeed(JobOutput& owner, const PatternValues& values) : owner_(owner), key_(values.process, values.stream) {
+  MergedFeed(JobOutput& owner, const PatternValues& values)
+      : owner_(owner), key_(values.process, values.stream) {
     for (Sink* sink : owner.sinks_for(values)) {
       outlets_.emplace_back(sink, sink->merger.add(expand_pattern(owner.options_.tag, values)));
     }
@@ -65,7 +66,8 @@ class JobOutput::MergedFeed final : public Feed {
 
   ~MergedFeed() override {
     for_each_outlet([](LineMerger& merger, LineMerger::Source source) { merger.remove(source); });
-    if (const auto newest = owner_.feeds_.find(key_); newest != owner_.feeds_.end() && newest->second == this) {
+    if (const auto newest = owner_.feeds_.find(key_);
+        newest != owner_.feeds_.end() && newest->second == this) {
       owner_.feeds_.erase(newest);
     }
   }
@@ -74,7 +76,8 @@ class JobOutput::MergedFeed final : public Feed {
     const auto& [sink, source] = outlets_.front();
     LineMerger::Fragment fragment = sink->merger.fragment_of(source);
     // The launcher's word that the job stops is going to break a line on standard error.
-    return {key_.first, key_.second, std::move(fragment.text), fragment.is_open && sink != owner_.standard_error_};
+    return {key_.first, key_.second, std::move(fragment.text),
+            fragment.is_open && sink != owner_.standard_error_};
   }
 
   void drop_unfinished_line() {
@@ -82,7 +85,8 @@ class JobOutput::MergedFeed final : public Feed {
   }
 
   void continue_line(const std::string& shown) {
-    for_each_outlet([&](LineMerger& merger, LineMerger::Source source) { merger.continue_line(source, shown); });
+    for_each_outlet(
+        [&](LineMerger& merger, LineMerger::Source source) { merger.continue_line(source, shown); });
   }
 
   void take(std::string_view text) override {

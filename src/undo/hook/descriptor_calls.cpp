@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/falloc.h>
+#include <linux/fs.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
@@ -64,7 +65,9 @@ Note classify(int descriptor) {
   }
   // A file that has no name is in the checkpoint itself.
   const bool is_file = S_ISREG(status.st_mode) && status.st_nlink > 0 && (flags & O_ACCMODE) != O_RDONLY;
-  const Note note{.kind = !is_file ? Note::not_a_file : (flags & O_APPEND) != 0 ? Note::file_for_appending : Note::file};
+  const Note note{.kind = !is_file                  ? Note::not_a_file
+                          : (flags & O_APPEND) != 0 ? Note::file_for_appending
+                                                    : Note::file};
   remember(descriptor, note);
   return note;
 }
@@ -121,7 +124,8 @@ bool ContentChange::is_saved(std::uint64_t offset, std::uint64_t size) const {
   const std::uint64_t end = std::min(offset + size, file_->old_size);
   for (std::uint64_t index = offset / granule; offset < end && index * granule < end; ++index) {
     const std::uint64_t word = file_->saved_granules + index / 64 * sizeof word;
-    if (file_->saved_granules == 0 || (scope_.table().at<std::atomic<std::uint64_t>>(word) >> index % 64 & 1) == 0) {
+    if (file_->saved_granules == 0 ||
+        (scope_.table().at<std::atomic<std::uint64_t>>(word) >> index % 64 & 1) == 0) {
       return false;
     }
   }
@@ -247,11 +251,17 @@ std::optional<long> change_contents(const Call& call, int descriptor) {
       return change.resize(call, arguments[1]);
     case SYS_fallocate:
       return allocate(change, call);
+    case SYS_ioctl:
+      return change.overwrite(call, 0, to_the_end);
     default:
       // A mapping may be made writable at any later time, so all of it is saved now.
       may_have_file_mapping = true;
       return change.overwrite(call, arguments[5], arguments[1]);
   }
+}
+
+bool is_cloning(unsigned request) {
+  return request == FICLONE || request == FICLONERANGE;
 }
 
 long touch(const Call& call) {
@@ -286,11 +296,15 @@ std::optional<long> intercept_by_descriptor(const Call& call) {
     case SYS_copy_file_range:
       return change_contents(call, call.integer(2));
     case SYS_mmap:
-      return (call.integer(3) & (MAP_SHARED | MAP_ANONYMOUS)) == MAP_SHARED ? change_contents(call, call.integer(4))
-                                                                           : std::nullopt;
+      return (call.integer(3) & (MAP_SHARED | MAP_ANONYMOUS)) == MAP_SHARED
+                 ? change_contents(call, call.integer(4))
+                 : std::nullopt;
+    case SYS_ioctl:
+      return is_cloning(call.integer(1)) ? change_contents(call, call.integer(0)) : std::nullopt;
     case SYS_mremap:
-      return may_have_file_mapping && call.arguments[2] > call.arguments[1] ? std::optional(grow_mapping(call))
-                                                                            : std::nullopt;
+      return may_have_file_mapping && call.arguments[2] > call.arguments[1]
+                 ? std::optional(grow_mapping(call))
+                 : std::nullopt;
     case SYS_fchmod:
     case SYS_utimensat:
       return touch(call);

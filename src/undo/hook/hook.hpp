@@ -5,15 +5,16 @@
 // library makes for stdio.
 //
 // The code of this folder is built twice. The audit module installs its copy as a process starts, if the job
-// keeps a log by then. Otherwise the MPI library installs its own at the first checkpoint. So the code uses no
-// library, and is safe in a signal handler and between vfork and exec.
+// keeps a log by then. Otherwise the MPI library installs its own at the first checkpoint. So the code uses
+// no library, and is safe in a signal handler and between vfork and exec.
 
 #include <link.h>
 #include <sys/ucontext.h>
 
 namespace ductile::undo::hook {
 
-/// What a checkpoint needs of whichever copy is installed. All other threads must be parked for the first four.
+/// What a checkpoint needs of whichever copy is installed. All other threads must be parked for all but the
+/// last.
 struct Controls {
   /// Says whether that recorder answers. If not, nothing is logged.
   bool (*attach)(const char* recorder);
@@ -21,6 +22,8 @@ struct Controls {
   void (*detach)();
   /// Has the files logged that the process can change by a store into its memory.
   void (*log_shared_mappings)();
+  /// See Request::Kind. It works without the table.
+  unsigned (*count_kept_links)(int descriptor);
   /// From now on a path in /proc gets the pid that this function gives for its own.
   void (*translate_pids)(pid_t (*present_pid)(pid_t));
   /// For a signal handler. If the thread is between its look at the log and its change, this returns true,
@@ -34,8 +37,8 @@ void locate_entries(const link_map& libc);
 /// The copy that is installed, or null.
 const Controls* find_installed();
 
-/// Whether a thread that a signal has interrupted here would crash, or make one unseen change, if the hook were
-/// installed now.
+/// Whether a thread that a signal has interrupted here would crash, or make one unseen change, if the hook
+/// were installed now.
 bool is_within_entry(const ucontext_t& frame);
 
 /// No other thread may run, or be within an entry. It returns null if the C library cannot be written.

@@ -36,7 +36,8 @@ const Entry* dynamic_table(const link_map& object, Elf64_Sxword tag) {
   }
   // The loader adds the base only where it can write.
   const Elf64_Addr address = entry->d_un.d_ptr;
-  return reinterpret_cast<const Entry*>(address != 0 && address < object.l_addr ? address + object.l_addr : address);
+  return reinterpret_cast<const Entry*>(address != 0 && address < object.l_addr ? address + object.l_addr
+                                                                                : address);
 }
 
 Symbol look_up(const link_map& object, const char* name) {
@@ -81,6 +82,7 @@ constexpr Controls own_controls{
     .attach = [](const char* recorder) { return reset_descriptor_notes() && attach_to_recorder(recorder); },
     .detach = detach_from_recorder,
     .log_shared_mappings = log_shared_mappings,
+    .count_kept_links = count_kept_links,
     .translate_pids = translate_pids,
     .defer_signal = defer_signal};
 
@@ -111,7 +113,8 @@ bool is_within_entry(const ucontext_t& frame) {
   const auto last_return = static_cast<Elf64_Addr>(frame.uc_mcontext.gregs[REG_RCX]);
   for (const Symbol& entry : entries) {
     if (next > entry.address && next < entry.address + entry.size) {
-      const bool has_called = (last_return == next || last_return == next + 2) && is_system_call_at(last_return - 2);
+      const bool has_called =
+          (last_return == next || last_return == next + 2) && is_system_call_at(last_return - 2);
       return !has_called || next < entry.address + sizeof(Jump);
     }
   }
@@ -125,7 +128,8 @@ const Controls* install() {
   // The first entry tells that all are in place, so it comes last.
   const std::span<const Replacement> replacements = list_replacements();
   for (std::size_t index = replacements.size(); index-- > 0;) {
-    if (entries[index].size >= sizeof(Jump) && !write_jump(entries[index].address, replacements[index].function)) {
+    if (entries[index].size >= sizeof(Jump) &&
+        !write_jump(entries[index].address, replacements[index].function)) {
       return nullptr;
     }
   }

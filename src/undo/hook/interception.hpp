@@ -1,7 +1,7 @@
 #pragma once
 
-// Each of these makes one system call in the program's place, and returns the negated error number on failure.
-// They return nothing if the call changes no file. It may then block, and the caller makes it.
+// Each of these makes one system call in the program's place, and returns the negated error number on
+// failure. They return nothing if the call changes no file. It may then block, and the caller makes it.
 
 #include <sys/types.h>
 

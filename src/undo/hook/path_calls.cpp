@@ -130,7 +130,8 @@ int log_file(const ChangeScope& scope, Request::Kind kind, const Place& place, s
   return is_usable(scope, file) ? scope.ask({.kind = kind, .offset = offset}, file.get()).error : 0;
 }
 
-int log_names(const ChangeScope& scope, Request::Kind kind, const Place& first, const Place* second = nullptr) {
+int log_names(const ChangeScope& scope, Request::Kind kind, const Place& first,
+              const Place* second = nullptr) {
   Request request{kind};
   const OwnDescriptor one(first.pin_parent(request.names[0]));
   const OwnDescriptor other(second != nullptr ? second->pin_parent(request.names[1]) : -1);
@@ -274,9 +275,10 @@ long intercept_by_path(const Call& call, long (*proceed)(const Call&)) {
     const std::optional<long> result = intercept_by_descriptor(call);
     return result ? *result : enter_kernel(call);
   }
-  const bool is_in_proc = pid_translator != nullptr && after(Place(call, shape.first).path, "/proc/") != nullptr;
+  const bool is_in_proc =
+      pid_translator != nullptr && after(Place(call, shape.first).path, "/proc/") != nullptr;
   return attachment().roots[0] != '\0' || is_in_proc ? carry_out_after_move(call, shape, proceed)
-                                       : carry_out_at_place(call, shape, proceed);
+                                                     : carry_out_at_place(call, shape, proceed);
 }
 
 }  // namespace ductile::undo::hook

@@ -159,7 +159,8 @@ bool attach_to_recorder(const char* recorder) {
     return false;
   }
   const OwnDescriptor file(descriptors[0]);
-  const long address = system_call(SYS_mmap, 0, Table::size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
+  const long address =
+      system_call(SYS_mmap, 0, Table::size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
   if (is_error(address)) {
     return false;
   }
@@ -180,6 +181,13 @@ void detach_from_recorder() {
     system_call(SYS_munmap, mapped_table, Table::size);
     mapped_table = nullptr;
   }
+}
+
+unsigned count_kept_links(int descriptor) {
+  std::array descriptors{descriptor, -1};
+  Reply reply{};
+  exchange(known.recorder.data(), {Request::Kind::count_kept_links}, descriptors, reply);
+  return reply.file;
 }
 
 bool defer_signal(int signal) {

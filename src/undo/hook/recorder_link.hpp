@@ -41,6 +41,7 @@ const Attachment& attachment();
 
 bool attach_to_recorder(const char* recorder);
 void detach_from_recorder();
+unsigned count_kept_links(int descriptor);
 bool defer_signal(int signal);
 
 }  // namespace ductile::undo::hook

@@ -35,8 +35,8 @@ long intercept(const Call& call, Cancellation cancellation) {
   return result ? *result : proceed(call);
 }
 
-/// Returns as the C library does. A change of a file is never cancelled half-way, so a request that is pending
-/// is acted on first.
+/// Returns as the C library does. A change of a file is never cancelled half-way, so a request that is
+/// pending is acted on first.
 long answer(const Call& call, Cancellation cancellation = Cancellation::never) {
   if (int type = 0; cancellation == Cancellation::point && call.number != SYS_close) {
     services.set_cancel_type(PTHREAD_CANCEL_ASYNCHRONOUS, &type);
@@ -75,11 +75,13 @@ long replace_pwritev2(long file, long parts, long count, long offset, long flags
   return answer({SYS_pwritev2, {file, parts, count, offset, 0, flags}}, Cancellation::point);
 }
 
-long replace_futimens(long file, long times, long /*unused*/, long /*unused*/, long /*unused*/, long /*unused*/) {
+long replace_futimens(long file, long times, long /*unused*/, long /*unused*/, long /*unused*/,
+                      long /*unused*/) {
   return answer({SYS_utimensat, {file, 0, times, 0}});
 }
 
-long replace_fexecve(long file, long words, long variables, long /*unused*/, long /*unused*/, long /*unused*/) {
+long replace_fexecve(long file, long words, long variables, long /*unused*/, long /*unused*/,
+                     long /*unused*/) {
   return answer({SYS_execveat, {file, reinterpret_cast<long>(""), words, variables, AT_EMPTY_PATH}});
 }
 
@@ -116,7 +118,8 @@ long replace_faccessat(long directory, long path, long mode, long flags, long /*
 }
 
 /// Where the file system cannot reserve space, a byte in each new block does.
-long replace_posix_fallocate(long file, long offset, long size, long /*unused*/, long /*unused*/, long /*unused*/) {
+long replace_posix_fallocate(long file, long offset, long size, long /*unused*/, long /*unused*/,
+                             long /*unused*/) {
   constexpr long block = 4096;
   long result = intercept({SYS_fallocate, {file, 0, offset, size}}, Cancellation::never);
   struct stat status {};
@@ -160,6 +163,7 @@ constexpr Replacement replacements[] = {
     {"fallocate", direct<SYS_fallocate, point>},
     {"posix_fallocate", replace_posix_fallocate},
     {"posix_fallocate64", replace_posix_fallocate},
+    {"ioctl", direct<SYS_ioctl>},
     {"mmap", direct<SYS_mmap>},
     {"mremap", replace_mremap},
 

@@ -21,7 +21,8 @@ std::span<const Replacement> list_replacements();
 /// Given this for a call's number, the replacement of `syscall` returns the address of its copy's Controls.
 inline constexpr long controls_query = 0x4475'6374'696c'65;
 
-/// What the replacements need of the C library. Only the program calls them, so it has been relocated by then.
+/// What the replacements need of the C library. Only the program calls them, so it has been relocated by
+/// then.
 struct LibraryServices {
   int* (*errno_location)();
   int (*set_cancel_type)(int, int*);

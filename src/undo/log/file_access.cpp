@@ -105,7 +105,8 @@ void OpenFile::write_zeros(Range range) const {
 void OpenFile::copy_from(const OpenFile& source, Range range) const {
   std::vector<std::byte> buffer;
   const auto end = static_cast<off_t>(range.end);
-  for (off_t at = static_cast<off_t>(range.start); (at = ::lseek(source.get(), at, SEEK_DATA)) >= 0 && at < end;) {
+  for (off_t at = static_cast<off_t>(range.start);
+       (at = ::lseek(source.get(), at, SEEK_DATA)) >= 0 && at < end;) {
     const Bytes size = std::min(::lseek(source.get(), at, SEEK_HOLE), end) - at;
     // Linux refuses this between two file systems.
     if (off_t target = at; ::copy_file_range(source.get(), &at, get(), &target, size, 0) <= 0) {
@@ -135,7 +136,7 @@ std::uint64_t OpenFile::checksum_before(std::uint64_t end) const {
   return image::checksum(bytes);
 }
 
-void copy_file(const std::string& source, const std::string& target) {
+void copy_durably(const std::string& source, const std::string& target) {
   const std::string unfinished = parent_of(target) + "/.ductile-copy";
   ::unlink(unfinished.c_str());
   const OpenFile original(source, O_RDONLY);
@@ -156,7 +157,8 @@ void copy_file(const std::string& source, const std::string& target) {
 void set_attributes(const std::string& path, std::uint32_t mode, std::int64_t modified) {
   // Only a file's owner may do either, and only the owner's job can have changed the mode.
   ::chmod(path.c_str(), mode & ALLPERMS);
-  const std::array times{timespec{.tv_nsec = UTIME_OMIT}, timespec{modified / os::second, modified % os::second}};
+  const std::array times{timespec{.tv_nsec = UTIME_OMIT},
+                         timespec{modified / os::second, modified % os::second}};
   ::utimensat(AT_FDCWD, path.c_str(), times.data(), 0);
 }
 

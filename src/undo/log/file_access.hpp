@@ -62,7 +62,7 @@ class OpenFile {
 };
 
 /// Makes a durable copy with the same mode and time. The name gets it whole or not at all.
-void copy_file(const std::string& source, const std::string& target);
+void copy_durably(const std::string& source, const std::string& target);
 void set_attributes(const std::string& path, std::uint32_t mode, std::int64_t modified);
 
 /// The name gets the text whole or not at all.

@@ -43,10 +43,12 @@ std::optional<Log::Entry> read_entry(const OpenFile& file, std::uint64_t size, s
   if (image::checksum(bytes) != header.checksum) {
     return std::nullopt;
   }
-  Log::Entry entry{.record = wire::decode<Record>(bytes), .payload = position + sizeof header + header.length};
+  Log::Entry entry{.record = wire::decode<Record>(bytes),
+                   .payload = position + sizeof header + header.length};
   const auto* saved = std::get_if<RangeRecord>(&entry.record);
   bytes.resize(saved != nullptr && saved->kind == RangeRecord::Kind::bytes ? saved->range.size() : 0);
-  if (!bytes.empty() && (file.read(entry.payload, bytes) < bytes.size() || image::checksum(bytes) != saved->checksum)) {
+  if (!bytes.empty() &&
+      (file.read(entry.payload, bytes) < bytes.size() || image::checksum(bytes) != saved->checksum)) {
     return std::nullopt;
   }
   position = entry.payload + bytes.size();
@@ -55,7 +57,8 @@ std::optional<Log::Entry> read_entry(const OpenFile& file, std::uint64_t size, s
 
 }  // namespace
 
-LogWriter::LogWriter(const std::string& path, const Opening& opening) : file_(path, O_WRONLY | O_CREAT | O_EXCL) {
+LogWriter::LogWriter(const std::string& path, const Opening& opening)
+    : file_(path, O_WRONLY | O_CREAT | O_EXCL) {
   struct flock whole {
     .l_type = F_WRLCK
   };
@@ -120,7 +123,8 @@ Log Log::read(const std::string& path) {
       log.entries.push_back(std::move(*entry));
     }
     if (log.opening.version != log_version) {
-      fail(ErrorClass::other, "'{}' has format {}, and needs a later release of Ductile", path, log.opening.version);
+      fail(ErrorClass::other, "'{}' has format {}, and needs a later release of Ductile", path,
+           log.opening.version);
     }
   }
   if (position < header.durable_length || (header.durable_length > 0 && header.magic != LogHeader().magic)) {

@@ -4,8 +4,8 @@
 //
 //   "DUCTUND\n" | the length that is known to be durable | records
 //
-// Each record is its 32-bit length, its checksum, and a Record in the encoding of base/wire.hpp. Its writer holds
-// a lock on the file, and touches it every few seconds.
+// Each record is its 32-bit length, its checksum, and a Record in the encoding of base/wire.hpp. Its writer
+// holds a lock on the file, and touches it every few seconds.
 
 #include <string>
 #include <vector>

@@ -28,7 +28,8 @@ std::vector<Range> RangeSet::list() const {
 std::vector<Range> RangeSet::gaps_in(Range range) const {
   std::vector<Range> gaps;
   auto next = ranges_.upper_bound(range.start);
-  std::uint64_t position = next != ranges_.begin() ? std::max(range.start, std::prev(next)->second) : range.start;
+  std::uint64_t position =
+      next != ranges_.begin() ? std::max(range.start, std::prev(next)->second) : range.start;
   for (; next != ranges_.end() && next->first < range.end; ++next) {
     gaps.push_back({position, next->first});
     position = next->second;
@@ -41,7 +42,8 @@ std::vector<Range> RangeSet::gaps_in(Range range) const {
 
 std::uint64_t RangeSet::length_before(std::uint64_t position) const {
   const auto next = ranges_.lower_bound(position);
-  return next != ranges_.begin() && std::prev(next)->second >= position ? position - std::prev(next)->first : 0;
+  return next != ranges_.begin() && std::prev(next)->second >= position ? position - std::prev(next)->first
+                                                                        : 0;
 }
 
 }  // namespace ductile::undo

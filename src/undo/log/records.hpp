@@ -1,13 +1,14 @@
 #pragma once
 
-// What an undo log holds. docs/checkpoint-format.md describes the file. Later releases must read it, so a change
-// to these fields needs a new version and a reader for the old one.
+// What an undo log holds. docs/checkpoint-format.md describes the file. Later releases must read it, so a
+// change to these fields needs a new version and a reader for the old one.
 //
-// A record tells what was there before a change, and not what the change is. So the oldest record about a name
-// or a byte is the one that counts, and it does not matter whether the change has come to pass.
+// A record tells what was there before a change, and not what the change is. So the oldest record about a
+// name or a byte is the one that counts, and it does not matter whether the change has come to pass.
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
@@ -78,7 +79,7 @@ struct NameRecord {
 /// A file before the first change of its contents or attributes. These are numbered from 0 in each log.
 struct FileRecord {
   Sighting found;
-  /// Else it lives on only as a kept file, and the path is the one that it had.
+  /// Else this segment has already logged its removal, and the path means nothing.
   bool has_name = true;
 
   void fields(auto& visit) { visit(found, has_name); }
@@ -134,8 +135,10 @@ struct Seal {
   std::map<std::string, Stamp> stamps;
   /// For each FileRecord.
   std::vector<Growth> growths;
+  /// The paths to which more has happened than that a file was created there.
+  std::set<std::string> displaced;
 
-  void fields(auto& visit) { visit(stamps, growths); }
+  void fields(auto& visit) { visit(stamps, growths, displaced); }
 };
 
 using Record = std::variant<Opening, NameRecord, FileRecord, RangeRecord, UnseenProgram, Turn, Seal>;

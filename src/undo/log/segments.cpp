@@ -16,6 +16,7 @@ namespace ductile::undo {
 namespace {
 
 constexpr const char* mark_name = "/complete";
+constexpr const char* closed_name = "/closed";
 constexpr const char* return_name = "/returning";
 
 std::vector<std::filesystem::path> list_folder(const std::string& folder) {
@@ -56,6 +57,42 @@ std::vector<std::string> Segments::list_logs(std::uint32_t segment) const {
   return logs;
 }
 
+std::multimap<std::uint64_t, std::string> Segments::list_kept_links(std::uint32_t end) const {
+  std::multimap<std::uint64_t, std::string> links;
+  for (const std::uint32_t segment : list()) {
+    if (segment >= end || examine(path_of(segment) + closed_name)) {
+      continue;
+    }
+    for (const std::filesystem::path& path : list_folder(path_of(segment))) {
+      const std::string extension = path.extension();
+      if (const std::uint64_t inode = extension.empty() ? 0 : std::strtoull(&extension[1], nullptr, 10)) {
+        links.emplace(inode, path);
+      }
+    }
+  }
+  return links;
+}
+
+void Segments::close_kept_links(std::uint32_t end) const {
+  for (const std::uint32_t segment : list()) {
+    if (segment < end) {
+      write_durably(path_of(segment) + closed_name, "");
+    }
+  }
+}
+
+std::vector<std::string> Segments::find_kept_links(const FileStatus& file) const {
+  const std::multimap<std::uint64_t, std::string> all = list_kept_links();
+  std::vector<std::string> links;
+  for (auto [link, end] = all.equal_range(file.stamp.inode); link != end; ++link) {
+    if (const std::optional<FileStatus> status = examine(link->second);
+        status && status->is_same_file(file)) {
+      links.push_back(link->second);
+    }
+  }
+  return links;
+}
+
 void Segments::create(std::uint32_t segment) const {
   create_folder(folder_);
   // A folder that lacks the mark would spoil the checkpoints before it.
@@ -63,7 +100,8 @@ void Segments::create(std::uint32_t segment) const {
   create_folder(unfinished);
   write_durably(unfinished + mark_name, "no change is missing\n");
   remove(segment);
-  os::check(::rename(unfinished.c_str(), path_of(segment).c_str()), fmt::format("create '{}'", path_of(segment)));
+  os::check(::rename(unfinished.c_str(), path_of(segment).c_str()),
+            fmt::format("create '{}'", path_of(segment)));
   make_durable(folder_);
 }
 

@@ -1,17 +1,19 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "os/descriptor.hpp"
+#include "undo/log/file_access.hpp"
 
 namespace ductile::undo {
 
-/// The folder with the undo log of one job. It has a *segment* for the changes after each checkpoint, which is a
-/// folder with that checkpoint's number, or with 0 for the job's start. A segment holds a log for each host, and
-/// the files that those keep. A return to a checkpoint needs its segment and all later ones.
+/// The folder with the undo log of one job. It has a *segment* for the changes after each checkpoint, which
+/// is a folder with that checkpoint's number, or with 0 for the job's start. A segment holds a log for each
+/// host, and the files that those keep. A return to a checkpoint needs its segment and all later ones.
 class Segments {
  public:
   explicit Segments(std::string folder) : folder_(std::move(folder)) {}
@@ -21,6 +23,13 @@ class Segments {
   /// In rising order.
   std::vector<std::uint32_t> list() const;
   std::vector<std::string> list_logs(std::uint32_t segment) const;
+  /// The files that the segments before `end` keep by hard links, by the inodes that they had then. Later
+  /// changes to the job's files may reach them.
+  std::multimap<std::uint64_t, std::string> list_kept_links(std::uint32_t end = UINT32_MAX) const;
+  /// Those of the segments before `end` have been replaced by copies, and are not listed any more.
+  void close_kept_links(std::uint32_t end) const;
+  /// The names under which the segments keep that file, from the oldest on.
+  std::vector<std::string> find_kept_links(const FileStatus& file) const;
 
   /// It must be there before the checkpoint is.
   void create(std::uint32_t segment) const;

@@ -21,8 +21,8 @@ const Volume& Volumes::of(std::uint64_t device, const std::string& path) {
   const auto [known, is_new] = volumes_.try_emplace(device);
   if (Volume& volume = known->second; is_new) {
     volume.top = parent_of(path);
-    for (struct stat above{}; volume.top != "/" && ::stat(parent_of(volume.top).c_str(), &above) == 0 &&
-                              above.st_dev == device;) {
+    for (struct stat above{};
+         volume.top != "/" && ::stat(parent_of(volume.top).c_str(), &above) == 0 && above.st_dev == device;) {
       volume.top = parent_of(volume.top);
     }
     struct statfs system {};

@@ -28,10 +28,11 @@ bool is_as_job_left_it(const PathHistory& history, const FileStatus& present) {
 }
 
 [[noreturn]] void refuse_foreign_change(const std::string& path, const char* deed) {
-  fail(ErrorClass::other,
-       "'{}', which the job writes, has been {} since by something other than the job; put it back as the job "
-       "left it",
-       path, deed);
+  fail(
+      ErrorClass::other,
+      "'{}', which the job writes, has been {} since by something other than the job; put it back as the job "
+      "left it",
+      path, deed);
 }
 
 }  // namespace
@@ -56,10 +57,12 @@ Playback::Playback(PlaybackOrder order)
   for (const NeededFile& file : order_.needed) {
     check_needed(file);
   }
-  for (const std::string& program : order_.scope.has_shared_files ? history_.unseen_programs : std::set<std::string>()) {
-    warnings_.push_back(fmt::format("the job has run '{}' since, which is linked statically or is privileged; what "
-                                    "that has done to files cannot be taken back",
-                                    program));
+  for (const std::string& program :
+       order_.scope.has_shared_files ? history_.unseen_programs : std::set<std::string>()) {
+    warnings_.push_back(
+        fmt::format("the job has run '{}' since, which is linked statically or is privileged; what "
+                    "that has done to files cannot be taken back",
+                    program));
   }
 }
 
@@ -71,8 +74,8 @@ void Playback::add_cuts() {
     }
     const std::uint64_t size = std::ranges::max(file.stamps).size;
     if (file.access != Access::read && present->stamp.size < size) {
-      fail(ErrorClass::other, "'{}', which the program was writing, had {} bytes and now has only {}", file.path,
-           size, present->stamp.size);
+      fail(ErrorClass::other, "'{}', which the program was writing, had {} bytes and now has only {}",
+           file.path, size, present->stamp.size);
     }
     if (file.access != Access::read && present->stamp.size > size) {
       history_.paths[file.path].file = {.mode = present->mode, .stamp = {size, present->stamp.modified}};
@@ -90,7 +93,14 @@ std::optional<FileStatus> Playback::look_at(const std::string& path) const {
 }
 
 void Playback::check_path(const std::string& path, PathHistory& history) {
-  const auto is_unsaved = [](const SavedRange& saved) { return saved.record.kind == RangeRecord::Kind::unsaved; };
+  if (path_below(path, order_.scope.folder)) {
+    // It is kept for an earlier checkpoint, unless that has been removed since.
+    history = examine(path) ? std::move(history) : PathHistory();
+    return;
+  }
+  const auto is_unsaved = [](const SavedRange& saved) {
+    return saved.record.kind == RangeRecord::Kind::unsaved;
+  };
   if (std::ranges::any_of(history.ranges, is_unsaved)) {
     refuse_foreign_change(path, "created");
   }
@@ -111,12 +121,14 @@ void Playback::check_path(const std::string& path, PathHistory& history) {
   } else if (!history.name && history.is_reshaped) {
     refuse_foreign_change(path, "removed");
   } else if (!history.name && history.file) {
-    warnings_.push_back(fmt::format("'{}', to which the job appends, has been removed by something else", path));
+    warnings_.push_back(
+        fmt::format("'{}', to which the job appends, has been removed by something else", path));
     history = {};
   }
 }
 
-void Playback::check_foreign_change(const std::string& path, PathHistory& history, const FileStatus& present) {
+void Playback::check_foreign_change(const std::string& path, PathHistory& history,
+                                    const FileStatus& present) {
   const bool is_own = is_repeated_ || is_as_job_left_it(history, present);
   const bool has_only_appended = !history.is_reshaped && (history.file || !history.appended.list().empty());
   if (!has_only_appended) {
@@ -132,14 +144,16 @@ void Playback::check_foreign_change(const std::string& path, PathHistory& histor
                  (size < left->final_size ||
                   OpenFile(path, O_RDONLY).checksum_before(left->final_size) != left->final_checksum)));
   if (is_edited) {
-    warnings_.push_back(
-        fmt::format("'{}', to which the job appends, has been changed by something else, and stays as it is", path));
+    warnings_.push_back(fmt::format(
+        "'{}', to which the job appends, has been changed by something else, and stays as it is", path));
     history = {};
   } else if (left && !history.appended.gaps_in({old_size, size}).empty()) {
-    warnings_.push_back(fmt::format("something other than the job has appended to '{}'; that part stays", path));
+    warnings_.push_back(
+        fmt::format("something other than the job has appended to '{}'; that part stays", path));
     shared_logs_.insert(path);
   } else if (!is_own) {
-    warnings_.push_back(fmt::format("'{}', to which the job appends, has been changed by something else", path));
+    warnings_.push_back(
+        fmt::format("'{}', to which the job appends, has been changed by something else", path));
   }
 }
 
@@ -164,25 +178,30 @@ void Playback::check_needed(const NeededFile& file) {
     errno = coming ? errno : ENOENT;
     os::fail_with_errno(fmt::format("use '{}', which the program had open", file.path));
   }
-  const auto matches = [&](const Stamp& then) { return then.modified == 0 || is_alike(then, *coming, order_.is_copied); };
+  const auto matches = [&](const Stamp& then) {
+    return then.modified == 0 || is_alike(then, *coming, order_.scope.is_copied);
+  };
   const bool is_shared_log = shared_logs_.contains(file.path);
   if (!is_shared_log && std::ranges::any_of(file.stamps, matches)) {
     return;
   }
   const std::uint64_t size = std::ranges::max(file.stamps).size;
   if (file.access >= Access::extend && coming->size < size) {
-    fail(ErrorClass::other, "'{}', which the program was writing, had {} bytes and now has only {}", file.path, size,
-         coming->size);
+    fail(ErrorClass::other, "'{}', which the program was writing, had {} bytes and now has only {}",
+         file.path, size, coming->size);
   }
   if (!is_shared_log && (file.access == Access::write || (is_logged && history->second.is_reshaped))) {
     refuse_foreign_change(file.path, "changed");
   }
   if (file.access >= Access::extend && (is_shared_log || coming->size > size)) {
     endangered_[file.path] = size;
-    warnings_.push_back(fmt::format("the job is going to write over what something else has appended to '{}'; a copy is kept in '{}'", file.path, order_.aside));
+    warnings_.push_back(fmt::format(
+        "the job is going to write over what something else has appended to '{}'; a copy is kept in '{}'",
+        file.path, order_.aside));
   } else if (!is_shared_log) {
-    warnings_.push_back(fmt::format("'{}' has been changed by something other than the job, which only {} it and goes on",
-                                    file.path, file.access == Access::read ? "reads" : "appends to"));
+    warnings_.push_back(
+        fmt::format("'{}' has been changed by something other than the job, which only {} it and goes on",
+                    file.path, file.access == Access::read ? "reads" : "appends to"));
   }
 }
 

@@ -23,7 +23,11 @@ struct SegmentGrowth {
 
 class HistoryBuilder {
  public:
-  explicit HistoryBuilder(const Scope& scope) : scope_(scope), directory_(examine(parent_of(scope.folder))) {}
+  explicit HistoryBuilder(const Scope& scope) : scope_(scope), directory_(examine(parent_of(scope.folder))) {
+    if (scope.is_copied && scope.has_shared_files) {
+      history_.earlier_links = Segments(scope.folder).list_kept_links(scope.first);
+    }
+  }
 
   void add_segment(const std::vector<Log>& logs);
   History finish() { return std::move(history_); }
@@ -36,6 +40,8 @@ class HistoryBuilder {
     Relocation relocation;
     /// For each FileRecord so far, the file of the checkpoint's time that it is about, if any.
     std::vector<std::optional<FileId>> files;
+    /// The same for the paths of the earlier links to it.
+    std::vector<std::vector<std::string>> links;
   };
 
   /// Gives the path in today's terms and its history, unless it is out of scope.
@@ -43,13 +49,15 @@ class HistoryBuilder {
   void add(Source& source, const NameRecord& record);
   void add(Source& source, const FileRecord& record);
   void add(const Source& source, const RangeRecord& record, std::uint64_t payload);
+  void add(const Source& source, const Seal& seal);
   void add_growth(const Source& source, const std::string& path, std::uint64_t old_size);
   void close_segment(const std::vector<Source>& sources);
 
   const Scope& scope_;
   std::optional<FileStatus> directory_;
   History history_;
-  /// For each file that was there at the checkpoint, the paths that it had, while later records may be about it.
+  /// For each file that was there at the checkpoint, the paths that it had, while later records may be about
+  /// it.
   std::map<FileId, std::string> origins_;
   /// For a name that the job has made, the first file that it has written there.
   std::map<std::string, FileId> newcomers_;
@@ -106,10 +114,17 @@ void HistoryBuilder::add(Source& source, const FileRecord& record) {
   const FileId& id = record.found.id;
   const auto origin = origins_.find(id);
   source.files.emplace_back();
+  source.links.emplace_back();
+  for (auto [link, end] = history_.earlier_links.equal_range(id.inode); link != end && !record.found.is_local;
+       ++link) {
+    std::optional<Sighting>& kept = history_.paths[source.links.back().emplace_back(link->second)].file;
+    kept = kept.value_or(record.found);
+  }
   if (!record.has_name && origin != origins_.end()) {
     source.files.back() = id;
   }
-  const auto [path, history] = record.has_name ? mention(source, record.found) : std::pair<std::string, PathHistory*>();
+  const auto [path, history] =
+      record.has_name ? mention(source, record.found) : std::pair<std::string, PathHistory*>();
   if (history == nullptr) {
     return;
   }
@@ -132,6 +147,9 @@ void HistoryBuilder::add(Source& source, const FileRecord& record) {
 
 void HistoryBuilder::add(const Source& source, const RangeRecord& record, std::uint64_t payload) {
   const std::optional<FileId>& id = source.files.at(record.file);
+  for (const std::string& link : source.links.at(record.file)) {
+    history_.paths[link].ranges.push_back({record, source.index, payload});
+  }
   if (const auto origin = id ? origins_.find(*id) : origins_.end(); origin != origins_.end()) {
     PathHistory& history = history_.paths[origin->second];
     history.ranges.push_back({record, source.index, payload});
@@ -152,6 +170,19 @@ void HistoryBuilder::add_growth(const Source& source, const std::string& path, s
   }
 }
 
+void HistoryBuilder::add(const Source& source, const Seal& seal) {
+  for (const auto& [path, stamp] : seal.stamps) {
+    if (const std::string present = source.relocation.apply(path); mentioned_.contains(present)) {
+      history_.paths[present].stamps.push_back(stamp);
+    }
+  }
+  for (const std::string& path : seal.displaced) {
+    if (const std::string present = source.relocation.apply(path); mentioned_.contains(present)) {
+      history_.paths[present].is_reshaped = true;
+    }
+  }
+}
+
 void HistoryBuilder::close_segment(const std::vector<Source>& sources) {
   for (const auto& [path, total] : std::exchange(growths_, {})) {
     PathHistory& history = history_.paths[path];
@@ -166,10 +197,8 @@ void HistoryBuilder::close_segment(const std::vector<Source>& sources) {
     }
   }
   for (const Source& source : sources) {
-    for (const auto& [path, stamp] : source.log.seal ? source.log.seal->stamps : std::map<std::string, Stamp>()) {
-      if (const std::string present = source.relocation.apply(path); mentioned_.contains(present)) {
-        history_.paths[present].stamps.push_back(stamp);
-      }
+    if (source.log.seal) {
+      add(source, *source.log.seal);
     }
   }
   mentioned_.clear();
@@ -208,7 +237,8 @@ History History::read(const Scope& scope) {
   HistoryBuilder builder(scope);
   for (const std::uint32_t segment : segments.list()) {
     std::vector<Log> logs;
-    for (const std::string& path : segment >= scope.first ? segments.list_logs(segment) : std::vector<std::string>()) {
+    for (const std::string& path :
+         segment >= scope.first ? segments.list_logs(segment) : std::vector<std::string>()) {
       if (scope.has_shared_files || path.substr(path.rfind('/') + 1).starts_with(os::host_name() + '-')) {
         logs.push_back(Log::read(path));
       }

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "undo/log/segments.hpp"
 #include "undo/log/file_access.hpp"
+#include "undo/log/segments.hpp"
 #include "undo/relocation.hpp"
 
 namespace ductile::undo {
@@ -20,8 +20,11 @@ struct Scope {
   Relocation relocation;
   /// One process takes back what all hosts see, and each host what only it has.
   bool has_shared_files = true;
+  /// Whether the checkpoint directory has been copied since the checkpoint, which may have changed times,
+  /// inodes and hard links.
+  bool is_copied = false;
 
-  void fields(auto& visit) { visit(folder, first, relocation, has_shared_files); }
+  void fields(auto& visit) { visit(folder, first, relocation, has_shared_files, is_copied); }
 };
 
 /// Old bytes in a log.
@@ -50,7 +53,8 @@ struct PathHistory {
   /// On the file system's clock, a time after which the job has not changed it.
   std::int64_t last_use = 0;
   bool is_sealed = true;
-  /// Whether the newest record is from before the directory was copied, which may have changed times and inodes.
+  /// Whether the newest record is from before the directory was copied, which may have changed times and
+  /// inodes.
   bool is_copied = false;
 
   /// Where the contents of that file are now.
@@ -61,6 +65,9 @@ struct PathHistory {
 struct History {
   std::map<std::string, PathHistory> paths;
   std::vector<std::string> logs;
+  /// In a copy, the files that earlier segments keep by hard links. Each may or may not be one with a file of
+  /// the job's any more, so it is given contents of its own, and those are taken back too.
+  std::multimap<std::uint64_t, std::string> earlier_links;
   std::set<std::string> unseen_programs;
   /// The other hosts on which the job has changed files that only they have.
   std::set<std::string> other_hosts;

@@ -49,7 +49,10 @@ void Playback::set_contents_aside(const std::string& path, const PathHistory& hi
   }
   const std::uint64_t old_size = history.file ? history.file->stamp.size : 0;
   const std::string& body = history.body(path);
-  if (history.ranges.empty() && examine(body)->stamp.size <= old_size && !aside_.find_copy(path)) {
+  const bool is_unchanged =
+      history.ranges.empty() && examine(body)->stamp.size <= old_size && !aside_.find_copy(path);
+  // What an earlier segment keeps is no file of the user's any more.
+  if (is_unchanged || path_below(path, order_.scope.folder)) {
     return;
   }
   RangeSet changed;
@@ -70,11 +73,12 @@ void Playback::remove_newcomer(const std::string& path, const PathHistory& histo
       if (old.found.mode != 0 || (errno != ENOTEMPTY && errno != EEXIST)) {
         os::fail_with_errno(fmt::format("remove the directory '{}'", path));
       }
-      warnings_.push_back(fmt::format("the directory '{}' stays, since it holds files that are not the job's", path));
+      warnings_.push_back(
+          fmt::format("the directory '{}' stays, since it holds files that are not the job's", path));
     }
     return;
   }
-  const bool is_original = history.file ? present->is_same_file(*examine(old.target))
+  const bool is_original = history.file              ? present->is_same_file(*examine(old.target))
                            : S_ISLNK(old.found.mode) ? leads_to(path, old.target)
                                                      : (present->mode & S_IFMT) == (old.found.mode & S_IFMT);
   if (!is_original && kept_.contains({present->device, present->stamp.inode})) {
@@ -101,7 +105,7 @@ void Playback::bring_back_name(const std::string& path, const PathHistory& histo
     const FileStatus kept = *examine(target);
     const bool has_foreign_name = kept.links > 1 && kept_[{kept.device, kept.stamp.inode}];
     if (has_foreign_name || ::link(target.c_str(), path.c_str()) != 0) {
-      copy_file(target, path);
+      copy_durably(target, path);
     }
   } else if (S_ISFIFO(mode)) {
     os::check(::mkfifo(path.c_str(), mode), action);
@@ -134,8 +138,8 @@ void Playback::bring_back_contents(const std::string& path, const PathHistory& h
   set_attributes(path, history.file->mode, old.modified);
 }
 
-/// The other writer may still be at work, so its latest lines are fetched just before the cut, and all are put
-/// back by appending.
+/// The other writer may still be at work, so its latest lines are fetched just before the cut, and all are
+/// put back by appending.
 void Playback::remove_own_appends(const std::string& path, const PathHistory& history) {
   const std::optional<std::string> copy_path = aside_.find_copy(path);
   const std::uint64_t old_size = history.file ? history.file->stamp.size : 0;
@@ -154,7 +158,25 @@ void Playback::remove_own_appends(const std::string& path, const PathHistory& hi
   file.sync();
 }
 
+void Playback::finish_directories() const {
+  std::set<std::string> changed;
+  for (const auto& [path, history] : std::views::reverse(history_.paths)) {
+    if (history.name && changed.insert(parent_of(path)).second &&
+        ::access(parent_of(path).c_str(), R_OK) == 0) {
+      make_durable(parent_of(path));
+    }
+    if (history.name && S_ISDIR(history.name->found.mode)) {
+      ::chmod(path.c_str(), history.name->found.mode & ALLPERMS);
+    }
+  }
+}
+
 std::vector<std::string> Playback::carry_out() {
+  for (const auto& [inode, link] : history_.earlier_links) {
+    if (examine(link)->links > 1) {
+      copy_durably(link, link);
+    }
+  }
   for (const auto& [path, history] : history_.paths) {
     set_contents_aside(path, history);
   }
@@ -171,7 +193,6 @@ std::vector<std::string> Playback::carry_out() {
     remove_newcomer(path, history);
   }
   aside_.sync();
-  std::set<std::string> directories;
   for (const auto& [path, history] : history_.paths) {
     bring_back_name(path, history);
     if (shared_logs_.contains(path)) {
@@ -179,34 +200,12 @@ std::vector<std::string> Playback::carry_out() {
     } else if (history.file) {
       bring_back_contents(path, history);
     }
-    if (history.name) {
-      directories.insert(parent_of(path));
-    }
   }
-  for (const std::string& directory : directories) {
-    if (::access(directory.c_str(), R_OK) == 0) {
-      make_durable(directory);
-    }
-  }
-  for (const auto& [path, history] : std::views::reverse(history_.paths)) {
-    if (history.name && S_ISDIR(history.name->found.mode)) {
-      ::chmod(path.c_str(), history.name->found.mode & ALLPERMS);
-    }
+  finish_directories();
+  if (!history_.earlier_links.empty()) {
+    Segments(order_.scope.folder).close_kept_links(order_.scope.first);
   }
   return {set_aside_.begin(), set_aside_.end()};
-}
-
-void unshare_kept_files(const Segments& segments, std::uint32_t first) {
-  for (const std::uint32_t segment : segments.list()) {
-    if (segment >= first) {
-      break;
-    }
-    for (const auto& entry : std::filesystem::directory_iterator(segments.path_of(segment))) {
-      if (entry.path().extension() != log_extension && entry.hard_link_count() > 1) {
-        copy_file(entry.path(), entry.path());
-      }
-    }
-  }
 }
 
 }  // namespace ductile::undo

@@ -14,8 +14,8 @@ struct NeededFile {
   std::string path;
   /// The strongest of the job's uses.
   image::Access access{};
-  /// What the ranks found. They differ if hosts wrote their data back at different times. The time is 0 where it
-  /// does not count.
+  /// What the ranks found. They differ if hosts wrote their data back at different times. The time is 0 where
+  /// it does not count.
   std::vector<Stamp> stamps;
 
   void fields(auto& visit) { visit(path, access, stamps); }
@@ -23,18 +23,16 @@ struct NeededFile {
 
 /// One process's part in taking the job's files back to a checkpoint.
 struct PlaybackOrder {
-  /// Its folder is empty for ranks that keep no log, which are those of link version 2. What was appended to the
-  /// files that they were writing is then cut off.
+  /// Its folder is empty for ranks that keep no log, which are those of link version 2. What was appended to
+  /// the files that they were writing is then cut off.
   Scope scope;
   std::vector<NeededFile> needed;
   /// The named shared memory that the checkpoint holds, and can bring back if it is gone.
   std::set<std::string> carried;
-  /// Whether the checkpoint directory has been copied since, which may have changed times and inodes.
-  bool is_copied = false;
   /// The folder for what is set aside.
   std::string aside;
 
-  void fields(auto& visit) { visit(scope, needed, carried, is_copied, aside); }
+  void fields(auto& visit) { visit(scope, needed, carried, aside); }
 };
 
 /// It may be killed at any moment, and done again.
@@ -59,7 +57,8 @@ class Playback {
   void check_needed(const NeededFile& file);
   /// How the path is going to be after the playback.
   std::optional<Stamp> predict(const std::string& path) const;
-  /// Nothing if it is absent, or could be reached only through a link that the job has put in a directory's place.
+  /// Nothing if it is absent, or could be reached only through a link that the job has put in a directory's
+  /// place.
   std::optional<FileStatus> look_at(const std::string& path) const;
 
   // playback.cpp
@@ -68,6 +67,7 @@ class Playback {
   void bring_back_name(const std::string& path, const PathHistory& history);
   void bring_back_contents(const std::string& path, const PathHistory& history);
   void remove_own_appends(const std::string& path, const PathHistory& history);
+  void finish_directories() const;
 
   PlaybackOrder order_;
   History history_;
@@ -84,9 +84,5 @@ class Playback {
   std::map<std::pair<std::uint64_t, std::uint64_t>, bool> kept_;
   std::set<std::string> set_aside_;
 };
-
-/// After a copy of the directory, new records no longer tell that they are about a file that an old segment
-/// keeps by a hard link. So the segments before `first` get copies of their own.
-void unshare_kept_files(const Segments& segments, std::uint32_t first);
 
 }  // namespace ductile::undo

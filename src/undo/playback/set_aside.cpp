@@ -52,7 +52,7 @@ void SetAside::copy(const std::string& source, const std::string& name, const Ra
   const OpenFile original(source, O_RDONLY, name);
   const std::uint64_t size = original.status().stamp.size;
   if (size <= largest_whole_copy || ranges.gaps_in({0, size}).empty()) {
-    return copy_file(source, place);
+    return copy_durably(source, place);
   }
   const std::string unfinished = parent_of(place) + "/.ductile-parts";
   const OpenFile parts(unfinished, O_WRONLY | O_CREAT | O_TRUNC, place);
@@ -61,7 +61,8 @@ void SetAside::copy(const std::string& source, const std::string& name, const Ra
   }
   parts.resize(size);
   parts.sync();
-  os::check(::rename(unfinished.c_str(), (place + partial_suffix).c_str()), fmt::format("create '{}'", place));
+  os::check(::rename(unfinished.c_str(), (place + partial_suffix).c_str()),
+            fmt::format("create '{}'", place));
 }
 
 void SetAside::move(const std::string& path) {
@@ -76,7 +77,7 @@ void SetAside::move(const std::string& path) {
       return;
     }
     if (S_ISREG(status->mode)) {
-      copy_file(path, place);
+      copy_durably(path, place);
     } else if (std::error_code ignored; S_ISLNK(status->mode)) {
       std::filesystem::copy_symlink(path, place, ignored);
     }

@@ -14,6 +14,7 @@
 #include "image/checksum.hpp"
 #include "os/random.hpp"
 #include "os/this_process.hpp"
+#include "undo/log/segments.hpp"
 
 namespace ductile::undo {
 namespace {
@@ -61,14 +62,16 @@ Recorder::Recorder(Table& table, Recording recording, std::int64_t segment_date)
 Sighting Recorder::describe(const std::string& path, const std::optional<FileStatus>& status) {
   if (status) {
     const Volume& volume = volumes_.of(status->device, path);
-    return {path, volume.is_local, status->mode, {volume.top, status->stamp.inode, status->birth}, status->stamp};
+    return {
+        path, volume.is_local, status->mode, {volume.top, status->stamp.inode, status->birth}, status->stamp};
   }
   return {path, volumes_.around(path).is_local};
 }
 
 bool Recorder::is_own(const std::string& path) const {
   const std::optional<std::string> rest = path_below(path, recording_.directory);
-  return (rest && rest->starts_with("/temporary-checkpoint-")) || path_below(path, parent_of(recording_.segment));
+  return (rest && rest->starts_with("/temporary-checkpoint-")) ||
+         path_below(path, parent_of(recording_.segment));
 }
 
 void Recorder::add(const Record& record, std::span<const std::byte> payload) {
@@ -96,21 +99,37 @@ void Recorder::assign_slot(File& file) {
       .old_size = file.old_size, .saved_granules = file.slot + sizeof(TrackedFile), .run_end = file.old_size};
 }
 
+std::optional<std::string> Recorder::find_name(const Target& target, const FileId& id) const {
+  // NFS only renames a file that is removed while it is open.
+  const bool is_removed = target.path.substr(target.path.rfind('/')).starts_with("/.nfs");
+  if (const auto named = is_removed ? std::nullopt : examine(target.path);
+      named && named->is_same_file(target.status)) {
+    return target.path;
+  }
+  // A return to this segment's checkpoint must take back what happens to a file that an earlier segment
+  // keeps.
+  const std::vector<std::string> links =
+      kept_.contains(id) ? std::vector<std::string>()
+                         : Segments(parent_of(recording_.segment)).find_kept_links(target.status);
+  return links.empty() ? std::nullopt : std::optional(links.back());
+}
+
 Recorder::File* Recorder::track(const Target& target) {
   const FileStatus& status = target.status;
   if (status.links == 0 || is_own(target.path) || volumes_.of(status.device, target.path).is_virtual) {
     return nullptr;
   }
-  const Sighting found = describe(target.path, status);
+  Sighting found = describe(target.path, status);
   const auto [known, is_new] = files_.try_emplace(found.id);
   File& file = known->second;
   if (is_new) {
-    const std::optional<FileStatus> named = examine(target.path);
-    add(FileRecord{found, named && named->is_same_file(status)});
+    const std::optional<std::string> name = find_name(target, found.id);
+    found.path = name.value_or(found.path);
+    add(FileRecord{found, name.has_value()});
     // The record of its name takes back whatever is written to an empty file.
     needs_sync_ = needs_sync_ || status.stamp.size > 0 || !names_.contains(target.path);
     file = {.number = narrow<std::uint32_t>(files_.size() - 1),
-            .path = target.path,
+            .path = found.path,
             .old_size = status.stamp.size,
             .is_young = recording_.has_several_hosts && status.device == directory_.device &&
                         status.birth > segment_date_,
@@ -142,7 +161,8 @@ void Recorder::before_write_in_turn(const Target& target, Range range) {
 }
 
 void Recorder::before_resize(const Target& target, std::uint64_t size) {
-  if (File* file = track(target); file != nullptr && (size != target.status.stamp.size || size < file->old_size)) {
+  if (File* file = track(target);
+      file != nullptr && (size != target.status.stamp.size || size < file->old_size)) {
     save(*file, target, {size, to_the_end});
   }
 }
@@ -194,7 +214,10 @@ void Recorder::save_bytes(const File& file, const OpenFile& source, Range range)
     bytes.resize(hole_end > range.start ? 0 : std::min(range.size(), mebibyte));
     if (!bytes.empty()) {
       source.read(range.start, bytes);
-      record = {file.number, {range.start, range.start + bytes.size()}, RangeRecord::Kind::bytes, image::checksum(bytes)};
+      record = {file.number,
+                {range.start, range.start + bytes.size()},
+                RangeRecord::Kind::bytes,
+                image::checksum(bytes)};
     }
     add(record, bytes);
     range.start = record.range.end;
@@ -202,13 +225,19 @@ void Recorder::save_bytes(const File& file, const OpenFile& source, Range range)
 }
 
 void Recorder::publish(const File& file, Range range) {
-  for (std::uint64_t index = range.start / granule; file.has_own_slot && index * granule < range.end; ++index) {
+  for (std::uint64_t index = range.start / granule; file.has_own_slot && index * granule < range.end;
+       ++index) {
     const std::uint64_t word = slot_of(file).saved_granules + index / 64 * sizeof word;
     table_.at<std::atomic<std::uint64_t>>(word) |= std::uint64_t{1} << index % 64;
   }
 }
 
 void Recorder::before_name_change(const std::string& path) {
+  displaced_.insert(path);
+  before_creation(path);
+}
+
+void Recorder::before_creation(const std::string& path) {
   if (is_own(path) || !names_.insert(path).second) {
     return;
   }
@@ -217,16 +246,17 @@ void Recorder::before_name_change(const std::string& path) {
   if (S_ISLNK(record.found.mode)) {
     record.target = std::filesystem::read_symlink(path, gone);
   } else if (S_ISREG(record.found.mode)) {
-    record.target = fmt::format("{}.{}", name_, names_.size());
+    record.target = fmt::format("{}-{}.{}", name_, names_.size(), record.found.stamp.inode);
+    record.is_copy = ::link(path.c_str(), (recording_.segment + '/' + record.target).c_str()) != 0;
+    record.target += record.is_copy ? ".copy" : "";
     const std::string kept = recording_.segment + '/' + record.target;
-    record.is_copy = ::link(path.c_str(), kept.c_str()) != 0;
-    const auto error = record.is_copy ? error_of([&] { copy_file(path, kept); }) : std::nullopt;
+    const auto error = record.is_copy ? error_of([&] { copy_durably(path, kept); }) : std::nullopt;
     // If another host's rank has removed it meanwhile, that host has logged it first.
     if (error && examine(path)) {
       throw Error(*error);
     }
     has_kept_file_ = true;
-    kept_.push_back(kept);
+    kept_.emplace(record.found.id, kept);
   }
   add(record);
   needs_sync_ = true;
@@ -238,7 +268,8 @@ void Recorder::before_move_of_contents(const std::string& directory, const std::
     return;
   }
   std::error_code error;
-  for (fs::recursive_directory_iterator entry(directory, error); entry != end(entry); entry.increment(error)) {
+  for (fs::recursive_directory_iterator entry(directory, error); entry != end(entry);
+       entry.increment(error)) {
     before_name_change(entry->path());
     before_name_change(target + *path_below(entry->path().native(), directory));
   }
@@ -268,7 +299,8 @@ void Recorder::before_execution(const Target& program) {
 }
 
 void Recorder::commit(FunctionRef<std::uint64_t()> take_turn) {
-  // The turn is taken after the old bytes were read. If those held another host's change, its turn is earlier.
+  // The turn is taken after the old bytes were read. If those held another host's change, its turn is
+  // earlier.
   if (std::exchange(needs_turn_, false)) {
     log_->add(Turn{take_turn()});
   }
@@ -301,7 +333,7 @@ void Recorder::seal() {
   if (!log_) {
     return;
   }
-  Seal seal{.growths = std::vector<Growth>(files_.size())};
+  Seal seal{.growths = std::vector<Growth>(files_.size()), .displaced = displaced_};
   const auto stamp = [&](const std::string& path) {
     error_of([&] {
       if (const std::optional<FileStatus> status = examine(path); status && S_ISREG(status->mode)) {
@@ -328,7 +360,7 @@ void Recorder::discard() const {
   if (log_) {
     log_->discard();
   }
-  for (const std::string& kept : kept_) {
+  for (const auto& [id, kept] : kept_) {
     ::unlink(kept.c_str());
   }
 }

@@ -14,8 +14,8 @@
 
 namespace ductile::undo {
 
-/// Logs one host's changes in one segment. Each `before` function is about a change that must wait for the next
-/// `commit`. Any failure leaves the log incomplete.
+/// Logs one host's changes in one segment. Each `before` function is about a change that must wait for the
+/// next `commit`. Any failure leaves the log incomplete.
 class Recorder : Pinned {
  public:
   /// It takes the table's TrackedFiles over. `segment_date` is on the clock of the log's file system.
@@ -35,6 +35,7 @@ class Recorder : Pinned {
   void before_resize(const Target& target, std::uint64_t size);
   void note_append(const Target& target, Range range);
 
+  void before_creation(const std::string& path);
   void before_name_change(const std::string& path);
   void before_rename(const std::string& source, const std::string& target);
   void before_execution(const Target& program);
@@ -63,6 +64,7 @@ class Recorder : Pinned {
 
   /// Null if it needs no log.
   File* track(const Target& target);
+  std::optional<std::string> find_name(const Target& target, const FileId& id) const;
   void assign_slot(File& file);
   TrackedFile& slot_of(const File& file) const { return table_.at<TrackedFile>(file.slot); }
   void start_run(File& file, Range range);
@@ -86,8 +88,9 @@ class Recorder : Pinned {
   Volumes volumes_;
   std::map<FileId, File> files_;
   std::set<std::string> names_;
+  std::set<std::string> displaced_;
   std::set<std::string> programs_;
-  std::vector<std::string> kept_;
+  std::multimap<FileId, std::string> kept_;
   std::uint64_t table_used_;
 
   // Since the last commit.

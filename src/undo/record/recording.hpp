@@ -22,8 +22,8 @@ struct Recording {
   void fields(auto& visit) { visit(segment, directory, relocation, has_several_hosts); }
 };
 
-/// Gets a Turn. mpiexec gives those out, so they put the records of all hosts in one order, and a host that it has
-/// given up can log nothing more.
+/// Gets a Turn. mpiexec gives those out, so they put the records of all hosts in one order, and a host that
+/// it has given up can log nothing more.
 struct AskTurn {};
 
 /// The segment is incomplete, and marked so if that could be done. The changes go on unlogged.

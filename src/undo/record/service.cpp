@@ -11,7 +11,6 @@
 #include <deque>
 #include <filesystem>
 
-
 #include "base/error_of.hpp"
 #include "base/wire.hpp"
 #include "os/local_socket.hpp"
@@ -44,7 +43,8 @@ void Client::receive() {
   Request received{};
   iovec part{&received, sizeof received};
   alignas(cmsghdr) std::array<std::byte, CMSG_SPACE(2 * sizeof(int))> control{};
-  msghdr message{.msg_iov = &part, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
+  msghdr message{
+      .msg_iov = &part, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
   const ssize_t size = ::recvmsg(socket.get(), &message, MSG_DONTWAIT);
   has_hung_up = size != sizeof received && (size >= 0 || errno != EAGAIN);
   if (size != sizeof received) {
@@ -69,7 +69,8 @@ std::string path_of(const os::Descriptor& file) {
 
 /// Empty for "." and "..", which no call can make or remove.
 std::string path_of_name(const Client& client, std::size_t index) {
-  const std::string name(client.request->names[index].data(), ::strnlen(client.request->names[index].data(), NAME_MAX));
+  const std::string name(client.request->names[index].data(),
+                         ::strnlen(client.request->names[index].data(), NAME_MAX));
   const bool is_name = !name.empty() && name != "." && name != "..";
   return is_name ? (std::filesystem::path(path_of(client.enclosed[index])) / name).string() : "";
 }
@@ -194,7 +195,8 @@ void HookService::begin(Recording recording) {
   recording_ = std::move(recording);
   std::string roots = recording_.relocation.old_roots.empty() ? "" : recording_.relocation.root + '\0';
   // If they do not all fit, the newest count.
-  for (auto root = recording_.relocation.old_roots.rbegin(); root != recording_.relocation.old_roots.rend(); ++root) {
+  for (auto root = recording_.relocation.old_roots.rbegin(); root != recording_.relocation.old_roots.rend();
+       ++root) {
     roots += roots.size() + root->size() + 2 <= table_.roots.size() ? *root + '\0' : "";
   }
   std::memcpy(table_.roots.data(), roots.c_str(), roots.size() + 1);
@@ -203,9 +205,8 @@ void HookService::begin(Recording recording) {
   }
   table_.has_missed_change = 0;
   table_.generation = ++generations_;
-  if (const auto error = error_of([this] {
-        recorder_.emplace(table_, recording_, mark_.emplace(recording_.segment).date());
-      })) {
+  if (const auto error = error_of(
+          [this] { recorder_.emplace(table_, recording_, mark_.emplace(recording_.segment).date()); })) {
     give_up_log(error->what());
   }
 }
@@ -238,10 +239,17 @@ void HookService::serve_clients() {
     clients_.push_back({std::move(socket)});
   }
   std::ranges::for_each(clients_, &Client::receive);
-  // The agent orders a new segment before it lets the ranks go on, so this order never puts a change in an old one.
+  // The agent orders a new segment before it lets the ranks go on, so this order never puts a change in an
+  // old one.
   take_orders();
   for (Client& client : clients_) {
-    if (client.request) {
+    if (client.request && client.request->kind == Kind::count_kept_links) {
+      // Earlier segments keep files even if this one has been given up.
+      error_of([&] {
+        client.reply.file =
+            Segments(parent_of(recording_.segment)).find_kept_links(examine(client.enclosed[0])).size();
+      });
+    } else if (client.request) {
       with_log([&] { handle(client); });
     }
   }
@@ -249,7 +257,7 @@ void HookService::serve_clients() {
   std::erase_if(clients_, [this](Client& client) {
     if (client.request) {
       client.reply.generation = table_.generation;
-      client.reply.file = recorder_ ? client.reply.file : 0;
+      client.reply.file = recorder_ || client.request->kind == Kind::count_kept_links ? client.reply.file : 0;
       // A lock that the process has taken on the file must go when the process closes it.
       client.enclosed = {};
       os::send_packet(client.socket, std::as_bytes(std::span(&client.reply, 1)),
@@ -265,8 +273,8 @@ bool HookService::admit(Client& client, const std::string& path) {
   }
   client.reply.error = EROFS;
   if (refused_.insert(path).second) {
-    tell_agent(Remark{fmt::format("the job may not change '{}', since it has been moved from there to '{}'", path,
-                                  recording_.relocation.root)});
+    tell_agent(Remark{fmt::format("the job may not change '{}', since it has been moved from there to '{}'",
+                                  path, recording_.relocation.root)});
   }
   return false;
 }
@@ -280,10 +288,13 @@ void HookService::handle(Client& client) {
     if (const std::string target = path_of_name(client, 1); admit(client, source) && admit(client, target)) {
       recorder_->before_rename(source, target);
     }
-  } else if (kind == Kind::change_name || kind == Kind::create) {
-    const std::string named = path_of_name(client, 0);
-    if (const std::string path = kind == Kind::create ? follow_links(named) : named; admit(client, path)) {
+  } else if (kind == Kind::change_name) {
+    if (const std::string path = path_of_name(client, 0); admit(client, path)) {
       recorder_->before_name_change(path);
+    }
+  } else if (kind == Kind::create) {
+    if (const std::string path = follow_links(path_of_name(client, 0)); admit(client, path)) {
+      recorder_->before_creation(path);
     }
   } else if (kind != Kind::attach) {
     handle_file(client);
@@ -306,6 +317,9 @@ void HookService::handle_file(Client& client) {
   client.reply.file = recorder_->before_change(target);
   if (request.kind == Kind::write && request.size > 0) {
     recorder_->before_write(target, range);
+  } else if (request.kind == Kind::touch) {
+    // What is appended under a second name could not be told from another writer's.
+    recorder_->before_write(target, {to_the_end, to_the_end});
   } else if (request.kind == Kind::write_in_turn) {
     recorder_->before_write_in_turn(target, range);
   } else if (request.kind == Kind::appended) {
@@ -320,7 +334,8 @@ void HookService::handle_mappings(Client& client) {
   for (const SharedMapping& mapping : list_writable_mappings(os::peer_pid(client.socket), request.offset)) {
     const os::Descriptor file(::open(mapping.path.c_str(), O_PATH | O_CLOEXEC));
     if (const FileStatus status = file ? examine(file) : FileStatus(); S_ISREG(status.mode)) {
-      const std::uint64_t size = request.offset != 0 ? request.offset - mapping.address + request.size : mapping.size;
+      const std::uint64_t size =
+          request.offset != 0 ? request.offset - mapping.address + request.size : mapping.size;
       recorder_->before_write({file, status, mapping.path}, {mapping.offset, mapping.offset + size});
       ++client.reply.file;
     }

@@ -51,7 +51,8 @@ std::vector<SharedMapping> read_mappings(const std::string& table, std::uint64_t
 
 std::vector<SharedMapping> list_writable_mappings(pid_t process, std::uint64_t address) {
   const bool has_any = !read_mappings(fmt::format("/proc/{}/maps", process), address, false).empty();
-  return has_any ? read_mappings(fmt::format("/proc/{}/smaps", process), address, true) : std::vector<SharedMapping>();
+  return has_any ? read_mappings(fmt::format("/proc/{}/smaps", process), address, true)
+                 : std::vector<SharedMapping>();
 }
 
 }  // namespace ductile::undo

@@ -15,8 +15,8 @@ struct SharedMapping {
   std::string path;
 };
 
-/// The process's shared mappings of named files that it could write, if only after `mprotect`. An address other
-/// than 0 narrows them to the one that holds it.
+/// The process's shared mappings of named files that it could write, if only after `mprotect`. An address
+/// other than 0 narrows them to the one that holds it.
 std::vector<SharedMapping> list_writable_mappings(pid_t process, std::uint64_t address);
 
 }  // namespace ductile::undo

@@ -1,6 +1,6 @@
-// file_churn SEED STEPS: each rank does seeded random things to files, in a folder of its own, in one file with
-// the others, and in a common folder whose turn goes round. What it reads decides what it writes later, so any
-// difference spreads. CHURN_PAUSE is the microseconds between steps.
+// file_churn SEED STEPS: each rank does seeded random things to files, in a folder of its own, in one file
+// with the others, and in a common folder whose turn goes round. What it reads decides what it writes later,
+// so any difference spreads. CHURN_PAUSE is the microseconds between steps.
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -17,6 +17,7 @@
 #include <sstream>
 #include <string>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "scenario.hpp"
@@ -56,7 +57,8 @@ class Churn {
 
 std::string Churn::some_bytes(std::size_t most) {
   std::string bytes(1 + below(below(4) == 0 ? most : 100), '\0');
-  std::ranges::generate(bytes, [this, next = random_() + digest_]() mutable { return 'a' + (next += 7) % 26; });
+  std::ranges::generate(bytes,
+                        [this, next = random_() + digest_]() mutable { return 'a' + (next += 7) % 26; });
   return bytes;
 }
 
@@ -89,7 +91,7 @@ void Churn::change_contents(int file) {
       result = ::syscall(SYS_pwrite64, file, bytes.data(), bytes.size(), offset);
       break;
     case 6:
-      std::thread([&] { result = ::lseek(file, 0, SEEK_END) + ::write(file, bytes.data(), 10); }).join();
+      std::thread([&] { result = ::lseek(file, 0, SEEK_END) + ::write(file, bytes.data(), 1); }).join();
       break;
     default:
       bytes.resize(std::max<ssize_t>(::pread(file, bytes.data(), bytes.size(), offset / 2), 0));
@@ -209,7 +211,8 @@ class SharedFiles {
     const std::size_t start = place * stripe;
     std::string bytes = churn.some_bytes(stripe / 2);
     const auto offset = static_cast<MPI_Offset>(start + churn.below(stripe / 2));
-    MPI_File_write_at(striped_, offset, bytes.data(), static_cast<int>(bytes.size()), MPI_CHAR, MPI_STATUS_IGNORE);
+    MPI_File_write_at(striped_, offset, bytes.data(), static_cast<int>(bytes.size()), MPI_CHAR,
+                      MPI_STATUS_IGNORE);
     ++mapped_[start + churn.below(stripe)];
     if (place == 0) {
       const std::string line = std::to_string(churn.digest()) + '\n';

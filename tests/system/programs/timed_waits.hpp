@@ -141,7 +141,7 @@ inline bool future(clockid_t /*clock*/, const timespec& deadline) {
 }
 
 inline bool timer_descriptor(clockid_t clock, const timespec& deadline) {
-  const int timer = ::timerfd_create(clock, TFD_CLOEXEC);
+  const int timer = ::timerfd_create(clock, 0);
   const itimerspec setting{.it_value = deadline};
   std::uint64_t ticks = 0;
   return ::timerfd_settime(timer, TFD_TIMER_ABSTIME, &setting, nullptr) == 0 &&
