@@ -41,7 +41,7 @@ class Limits(CommandTest):
     @unittest.skipIf(SANITIZE, "a process under a sanitizer cannot be saved")
     def test_a_checkpoint_fails_and_the_job_goes_on(self):
         name = f"limited-{os.getpid()}"
-        self.start("--job", name, "-n", 2, self.program, "stall", cwd=self.folder)
+        self.start("--job", name, "-n", 2, self.program, "stall", 64, cwd=self.folder)
 
         def ranks():
             found = json.loads(run(DUCTILE, "status", name, "--json").stdout or "{}").get("ranks")
@@ -49,8 +49,8 @@ class Limits(CommandTest):
 
         pid = self.eventually(ranks)[1]["pid"]
         before = resource.prlimit(pid, resource.RLIMIT_FSIZE)
-        resource.prlimit(pid, resource.RLIMIT_FSIZE, (128 << 10, before[1]))
-        self.assert_fails(run(DUCTILE, "checkpoint", name), 1, "(ulimit -f) is 131072 bytes")
+        resource.prlimit(pid, resource.RLIMIT_FSIZE, (32 << 20, before[1]))
+        self.assert_fails(run(DUCTILE, "checkpoint", name), 1, "(ulimit -f) is 33554432 bytes")
         resource.prlimit(pid, resource.RLIMIT_FSIZE, before)
         result = run(DUCTILE, "checkpoint", name)
         self.assertEqual(result.returncode, 0, result.stderr)

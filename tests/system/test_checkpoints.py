@@ -471,7 +471,8 @@ class NothingIsLostTest(CheckpointTest):
         with open(f"{disk}/ballast", "wb") as ballast:
             os.posix_fallocate(ballast.fileno(), 0, shutil.disk_usage(disk).free - (1 << 20))
         self.assert_fails(run(*inside, DUCTILE, "checkpoint", self.name, "--stop"), 1, "No space left")
-        self.assertEqual(sorted(os.listdir(disk)), ["ballast", "checkpoint-000001", "lock"])
+        names = sorted(name.partition("job-")[0] or "job" for name in os.listdir(disk))
+        self.assertEqual(names, ["ballast", "checkpoint-000001", "job", "lock"])
         self.await_progress()
         self.finish_traffic(saved)
         self.assert_lines(run(*inside, DUCTILE, "restart", self.directory), ["done", "done"])

@@ -155,6 +155,9 @@ void HostImages::revive_from(HostId origin, const BeginRevival& order, const std
     }
   }
   const image::Objects& objects = objects_.emplace_back(images, wanted);
+  for (const auto& [segment, object] : segments) {
+    files_.adopt_segment(segment, objects.file_of(object).duplicate());
+  }
   const image::Descriptions& descriptions = reopen_descriptions(images, returning, order.revive.is_move);
   const os::Nanoseconds now = os::now();
   for (const std::size_t index : returning) {

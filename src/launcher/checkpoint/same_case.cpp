@@ -9,6 +9,7 @@
 
 #include "base/error_of.hpp"
 #include "image/checksum.hpp"
+#include "launcher/command_error.hpp"
 #include "launcher/figures.hpp"
 #include "launcher/process/find_program.hpp"
 #include "os/random.hpp"
@@ -139,10 +140,12 @@ SavedLaunch describe_launch(std::vector<PortableProgram> programs, std::vector<s
                      .date = present_date()};
   for (const PortableProgram& program : launch.programs) {
     std::string executable;
-    error_of([&] {
+    try {
       executable = find_program(program.command.front(), program.directory, program.search_path,
                                 program.launch_directory);
-    });
+    } catch (const CommandError&) {
+      // Only the ranks' hosts need have it, and they say so if they do not.
+    }
     launch.executables.push_back(take_fingerprint(executable));
     for (auto word = program.command.begin() + 1; word != program.command.end(); ++word) {
       const std::filesystem::path directory = program.directory;

@@ -10,6 +10,12 @@ static int is(const char* scenario, const char* name) {
   return strcmp(scenario, name) == 0;
 }
 
+static char* volatile ballast;
+
+static void fill_mebibytes(size_t count) {
+  ballast = memset(malloc(count << 20), 1, count << 20);
+}
+
 static void misbehave(const char* scenario, const char* argument) {
   if (is(scenario, "abort")) {
     fputs("last words\n", stderr);
@@ -38,6 +44,9 @@ int main(int argc, char** argv) {
   const char* scenario = argc > 1 ? argv[1] : "";
   int rank = 0;
   int size = 0;
+  if (is(scenario, "stall") && argc > 2) {
+    fill_mebibytes(atoi(argv[2]));
+  }
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
