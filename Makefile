@@ -28,9 +28,11 @@ test-cluster: deps configure
 	$(AS_ROOT) $(PYTHON) -B -m tests.cluster --prefix $(BUILD)
 
 soak: deps configure
-	cmake --build --preset release --target ductile_commands system_solver system_spawn unit_control cluster_tests
+	cmake --build --preset release --target ductile_commands system_solver system_spawn system_file_churn \
+	  unit_control cluster_tests
 	DUCTILE_SEEDS=10000 $(BUILD)/tests/unit/unit_control --gtest_brief=1
 	$(PYTHON) -B -m tests.soak --prefix $(BUILD)
+	$(PYTHON) -B -m tests.soak.files --prefix $(BUILD) --seed $(SEED)
 	cd tests/system && DUCTILE_BUILD=../../$(BUILD) PYTHONPATH=../launcher SPAWN_ROUNDS=1000 \
 	  $(PYTHON) -B -m unittest test_spawn
 	$(AS_ROOT) env DUCTILE_CHAOS_SEED=$(SEED) DUCTILE_CHAOS_SECONDS=1800 $(PYTHON) -B -m tests.cluster --prefix $(BUILD) chaos

@@ -8,6 +8,7 @@ from bench.hosts import LostHost, TwoHosts
 from bench.libraries import OURS, PEERS
 from bench.methods import Method, NeverSaved, OwnJob, SharedJob, StartUp
 from bench.targets import AtMost, Both, Target, TimesHardware, TimesOwn, TimesPeer
+from bench.undo_log import Appending, Overwriting
 
 
 def _resource(name: str, title: str, request: str, limit: float, unit: str = "MiB") -> Case:
@@ -142,6 +143,30 @@ def _checkpoints(suffix: str, mebibytes: int, every_round: bool) -> tuple[Case, 
         case("memory", "rise in a rank's peak memory in that checkpoint", AtMost(32), "MiB"),
     )
 
+
+def _writing(
+    name: str, title: str, request: str, method: Method, target: Target | None = None, unit: str = "s"
+) -> Case:
+    return Case(name, title, request, target, method, unit, libraries=OURS[:1], every_round=False)
+
+
+def _appending(size: str, bytes_per_write: int) -> tuple[Case, ...]:
+    name, method = f"append-{bytes_per_write}", Appending(bytes_per_write)
+    title = f"appending 2 GiB in writes of {size}, never saved"
+    return (
+        Case(name, title, "unsaved", None, method, "s", libraries=(OURS[0], "mpich"), every_round=False),
+        _writing(f"{name}-saved", "the same after a checkpoint", "saved", method, TimesOwn(1.05, name)),
+    )
+
+
+OVERWRITING = Overwriting(mebibytes=256, passes=4)
+UNDO_LOG_CASES = (
+    *_appending("4 KiB", 4 * KIB),
+    *_appending("1 MiB", MIB),
+    _writing("overwrite", "overwriting 256 MiB four times, never saved", "unsaved", OVERWRITING),
+    _writing("overwrite-saved", "the same after a checkpoint", "saved", OVERWRITING),
+    _writing("overwrite-copies", "its undo log, over the file's size", "copies", OVERWRITING, AtMost(1.001), "×"),
+)
 
 NEVER_SAVED_CASES = (
     _ours(
@@ -351,6 +376,7 @@ CASES = (
         libraries=OURS[:1],
     ),
     *NEVER_SAVED_CASES,
+    *UNDO_LOG_CASES,
     _resource("waiting-cpu", "processor use in a wait of 2 s", "waiting-cpu:2", 1, unit="%"),
     _resource("idle-memory", "private memory of an idle rank", "idle-memory", 4),
     Case(

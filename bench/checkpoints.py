@@ -53,7 +53,7 @@ class Checkpoints:
 
 
 def _restart(contender: Contender, folder: Path) -> dict[str, float]:
-    for image in folder.glob("saved/*/*"):
+    for image in folder.glob("saved/checkpoint-*/*"):
         _drop_from_cache(image)
     start = time.perf_counter()
     with started([contender.library.prefix / "bin/ductile", "restart", folder / "saved"]) as job:
