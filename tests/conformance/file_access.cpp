@@ -97,7 +97,7 @@ void write_and_read_a_deal(const World& world, unsigned seed) {
                       {{"cb_buffer_size", pick("1001", "4096", "1000000")},
                        {"cb_nodes", pick("1", "2", "100")},
                        {"collective_buffering", pick("true", "true", "automatic", "false")},
-                       {"romio_ds_write", pick("automatic", "automatic", "disable")}});
+                       {"romio_ds_write", pick("enable", "automatic", "disable")}});
   const bool is_external = pick(false, false, true);
   const int spacing = pick(1, 2);
   std::vector<int> expected(deal.size(), untouched);
@@ -130,6 +130,42 @@ void write_and_read_a_deal(const World& world, unsigned seed) {
   CHECK_EQ(count_in(status), readable);
   CHECK_EQ(read, memory);
   OK(MPI_Type_free(&spaced));
+}
+
+/// Rank 0 fills every other int of a file by itself, while the other ranks write the ints between through a
+/// view.
+void write_beside_another_writer(const World& world, bool is_collective) {
+  constexpr int count = 6000;
+  const bool is_outsider = world.rank == 0;
+  const ScratchPath path(world);
+  World team{MPI_COMM_NULL, is_outsider ? 0 : world.rank - 1, is_outsider ? 1 : world.size - 1};
+  OK(MPI_Comm_split(world.comm, is_outsider ? 0 : 1, 0, &team.comm));
+  {
+    const OpenFile file(team, path);
+    const std::vector<int> values(count, world.rank + 1);
+    if (!is_outsider) {
+      set_view(file, 0, MPI_INT, part_of_each(world.size, world.rank, 1));
+    }
+    MPI_Request outsider_is_done = MPI_REQUEST_NULL;
+    OK(MPI_Barrier(world.comm));
+    for (int index = 0; is_outsider && index < count; ++index) {
+      OK(MPI_File_write_at(file, 4L * world.size * index, values.data(), 1, MPI_INT, MPI_STATUS_IGNORE));
+    }
+    OK(MPI_Ibarrier(world.comm, &outsider_is_done));
+    for (int is_done = is_outsider ? 1 : 0; is_done == 0;) {
+      OK((is_collective ? MPI_File_write_at_all : MPI_File_write_at)(file, 0, values.data(), count, MPI_INT,
+                                                                     MPI_STATUS_IGNORE));
+      OK(MPI_Test(&outsider_is_done, &is_done, MPI_STATUS_IGNORE));
+      OK(MPI_Allreduce(MPI_IN_PLACE, &is_done, 1, MPI_INT, MPI_MAX, team.comm));
+    }
+    OK(MPI_Wait(&outsider_is_done, MPI_STATUS_IGNORE));
+  }
+  OK(MPI_Comm_free(&team.comm));
+  std::vector<int> expected;
+  for (int index = 0; index < count * world.size; ++index) {
+    expected.push_back(index % world.size + 1);
+  }
+  CHECK_EQ(path.contents(), expected);
 }
 
 // A representation that stores ints as doubles.
@@ -360,4 +396,9 @@ CASE(a_registered_representation_converts_in_pieces) {
         MPI_File_write(file, &untouched, 1, MPI_INT, MPI_STATUS_IGNORE));
   FAILS(MPI_ERR_CONVERSION, "extent function",
         MPI_File_write(file, &untouched, 1, MPI_FLOAT, MPI_STATUS_IGNORE));
+}
+
+CASE_ON_AT_LEAST(2, a_write_through_another_handle_into_the_gaps_survives) {
+  write_beside_another_writer(world, false);
+  write_beside_another_writer(world, true);
 }

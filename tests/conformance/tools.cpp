@@ -216,10 +216,62 @@ PROCESS_CASE(settings_decide_how_many_system_calls_a_write_takes) {
   set_view(file, 0, MPI_INT, part_of_each(world.size, world.rank, 1));
   OK(MPI_File_write_all(file, counting_from(0, size).data(), size, MPI_INT, MPI_STATUS_IGNORE));
   CHECK_EQ(tool.read(writes), world.size > 1 ? 4U : 1U);
-  set_view(file, 0, MPI_INT, part_of_each(9, 0, 1));
-  OK(MPI_T_pvar_reset(tool.session, writes));
-  OK(MPI_File_write(file, counting_from(0, size).data(), size, MPI_INT, MPI_STATUS_IGNORE));
-  CHECK_EQ(tool.read(writes), 1U);
+}
+
+/// Whether an independent and a collective write, with gaps that no rank fills, write more than they are
+/// given.
+static bool rewrites_gaps(const World& world, const Hints& hints, int amode) {
+  constexpr int count = 100;
+  const Tool tool;
+  MPI_T_pvar_handle written = tool.watch("ductile_file_bytes_written", MPI_T_PVAR_CLASS_AGGREGATE);
+  OK(MPI_T_pvar_start(tool.session, written));
+  const ScratchPath path(world);
+  const OpenFile file(world, path, hints, MPI_MODE_CREATE | MPI_MODE_RDWR | amode);
+  set_view(file, 0, MPI_INT, part_of_each(world.size + 1, world.rank, 1));
+  std::set<bool> answers;
+  for (const auto write : {MPI_File_write, MPI_File_write_all}) {
+    OK(MPI_T_pvar_reset(tool.session, written));
+    OK(write(file, counting_from(0, count).data(), count, MPI_INT, MPI_STATUS_IGNORE));
+    Number bytes = tool.read(written);
+    OK(MPI_Allreduce(MPI_IN_PLACE, &bytes, 1, MPI_UNSIGNED_LONG_LONG, MPI_SUM, world.comm));
+    answers.insert(bytes != sizeof(int) * count * world.size);
+  }
+  CHECK_EQ(answers.size(), 1U);
+  return *answers.begin();
+}
+
+PROCESS_CASE(gaps_are_rewritten_only_if_the_user_says_that_nobody_else_writes) {
+  const char* key = "romio_ds_write";
+  CHECK(!rewrites_gaps(world, {}, 0));
+  CHECK(!rewrites_gaps(world, {{key, "automatic"}}, 0));
+  CHECK(!rewrites_gaps(world, {{key, "perhaps"}}, 0));
+  CHECK(rewrites_gaps(world, {{key, "enable"}}, 0));
+  CHECK(!rewrites_gaps(world, {{key, world.rank == 0 ? "automatic" : "enable"}}, 0));
+  CHECK(rewrites_gaps(world, {}, MPI_MODE_UNIQUE_OPEN));
+  CHECK(!rewrites_gaps(world, {{key, "disable"}}, MPI_MODE_UNIQUE_OPEN));
+
+  const Tool tool;
+  MPI_T_cvar_handle sieves = Tool::control("ductile_file_sieves_writes");
+  for (const int choice : {0, 1}) {
+    OK(MPI_T_cvar_write(sieves, &choice));
+    CHECK_EQ(rewrites_gaps(world, {}, MPI_MODE_UNIQUE_OPEN), choice == 1);
+    CHECK(rewrites_gaps(world, {{key, "enable"}}, 0));
+  }
+  OK(MPI_T_cvar_handle_free(&sieves));
+}
+
+PROCESS_CASE(runs_that_touch_are_written_in_one_system_call) {
+  constexpr int tiles = 50;
+  const Tool tool;
+  MPI_T_pvar_handle writes = tool.watch("ductile_file_writes");
+  OK(MPI_T_pvar_start(tool.session, writes));
+  const ScratchPath path(world);
+  const OpenFile file(world, path);
+  MPI_Datatype both_ends = MPI_DATATYPE_NULL;
+  OK(MPI_Type_vector(2, 1, 2, MPI_INT, &both_ends));
+  set_view(file, 0, MPI_INT, both_ends);
+  OK(MPI_File_write(file, counting_from(0, 2 * tiles).data(), 2 * tiles, MPI_INT, MPI_STATUS_IGNORE));
+  CHECK_EQ(tool.read(writes), tiles + 1U);
 }
 
 PROCESS_CASE(a_tool_can_turn_aggregation_off) {

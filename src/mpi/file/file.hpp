@@ -27,7 +27,7 @@ class File final : public ErrorScope {
   File(Ref<Comm> own_comm, std::string given_name, io::AccessMode access_mode);
 
   /// Whether a write may rewrite the gaps between its runs. Then every write holds a lock, at every rank.
-  bool sieves_writes() const { return has_short_runs && hints.sieves_writes && can_lock && can_read_gaps; }
+  bool sieves_writes() const { return has_short_runs && has_no_other_writer() && can_lock && can_read_gaps; }
   /// Whether ranks on other hosts may have stale copies of its pages, and may write those back whole.
   bool has_rival_caches() const;
   bool locks_writes() const { return sieves_writes() || has_rival_caches(); }
@@ -66,6 +66,13 @@ class File final : public ErrorScope {
   bool has_short_runs = false;
 
  private:
+  /// Whether the user has said so. Another handle or program takes no lock, and a rewritten gap would undo
+  /// its write.
+  bool has_no_other_writer() const {
+    return hints.write_sieving == io::WriteSieving::enable ||
+           (hints.write_sieving == io::WriteSieving::automatic && mode.has(&FileModes::unique_open));
+  }
+
   std::mutex conversion_mutex_;
 };
 

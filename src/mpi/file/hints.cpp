@@ -26,14 +26,23 @@ Aggregation aggregation_in(const Info* info, Aggregation before) {
   return text == "automatic" ? Aggregation::automatic : before;
 }
 
+constexpr std::array write_sieving_names{"enable", "automatic", "disable"};
+
+WriteSieving write_sieving_in(const Info* info, WriteSieving before) {
+  const auto* name = std::ranges::find(write_sieving_names, hint(info, "romio_ds_write").value_or(""));
+  return name == write_sieving_names.end() ? before
+                                           : static_cast<WriteSieving>(name - write_sieving_names.begin());
+}
+
 }  // namespace
 
 Hints Hints::defaults(Rank ranks) {
   const Settings& settings = library().tools().settings;
-  return {.aggregation = static_cast<Aggregation>(settings.file_aggregation.load()),
-          .aggregators = std::min<Count>(ranks, settings.file_aggregators),
-          .window_size = settings.file_window_size,
-          .sieves_writes = settings.file_sieves_writes != 0};
+  return {
+      .aggregation = static_cast<Aggregation>(settings.file_aggregation.load()),
+      .aggregators = std::min<Count>(ranks, settings.file_aggregators),
+      .window_size = settings.file_window_size,
+      .write_sieving = settings.file_sieves_writes != 0 ? WriteSieving::automatic : WriteSieving::disable};
 }
 
 Hints Hints::updated(Comm& comm, const Info* info) const {
@@ -42,11 +51,10 @@ Hints Hints::updated(Comm& comm, const Info* info) const {
   hints.window_size =
       std::clamp(number_in(info, "cb_buffer_size").value_or(window_size), smallest_window, largest_window);
   Count chosen = number(aggregation_in(info, aggregation));
-  const std::optional<std::string> sieving = hint(info, "romio_ds_write");
-  Count bans_sieving = (sieving ? sieving == "disable" : !sieves_writes) ? 1 : 0;
-  agree(comm, std::nullopt, {{hints.aggregators}, {hints.window_size}, {chosen}, {bans_sieving}});
+  Count sieving = number(write_sieving_in(info, write_sieving));
+  agree(comm, std::nullopt, {{hints.aggregators}, {hints.window_size}, {chosen}, {sieving}});
   hints.aggregation = static_cast<Aggregation>(chosen);
-  hints.sieves_writes = bans_sieving == 0;
+  hints.write_sieving = static_cast<WriteSieving>(sieving);
   return hints;
 }
 
@@ -55,7 +63,7 @@ Info::Entries Hints::entries() const {
   return {{"collective_buffering", aggregation_names.at(number(aggregation))},
           {"cb_nodes", std::to_string(aggregators)},
           {"cb_buffer_size", std::to_string(window_size)},
-          {"romio_ds_write", sieves_writes ? "automatic" : "disable"},
+          {"romio_ds_write", write_sieving_names.at(number(write_sieving))},
           {"mpi_memory_alloc_kinds", supported_memory_kinds}};
 }
 

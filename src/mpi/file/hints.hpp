@@ -8,6 +8,8 @@
 namespace ductile::mpi::io {
 
 enum class Aggregation : int { automatic, always, never };
+/// The hint romio_ds_write, from the boldest choice to the most cautious.
+enum class WriteSieving : int { enable, automatic, disable };
 
 /// The hints of one file. They are the same at all its ranks.
 struct Hints {
@@ -25,7 +27,7 @@ struct Hints {
   /// The most ranks that aggregate, and the most bytes that each holds at a time.
   Count aggregators = 0;
   Count window_size = 0;
-  bool sieves_writes = true;
+  WriteSieving write_sieving = WriteSieving::automatic;
 };
 
 /// Those of a file that is created, before the umask.

@@ -17,6 +17,12 @@ bool is_dense(const datatype::Blocks& runs) {
   return pitch >= size && pitch <= static_cast<Displacement>(dense_pitch);
 }
 
+/// Whether `next` starts where `run` ends, both in the file and in memory.
+bool continues(const Run& run, const Run& next) {
+  return next.offset == run.offset + std::ssize(run.bytes) &&
+         next.bytes.data() == run.bytes.data() + run.bytes.size();
+}
+
 }  // namespace
 
 std::byte* Scratch::reserve(Bytes size, Bytes kept) {
@@ -31,18 +37,21 @@ std::byte* Scratch::reserve(Bytes size, Bytes kept) {
 
 void Sieve::add(datatype::Blocks runs, std::byte* memory) {
   if (!may_span_gaps_ || !is_dense(runs)) {
-    flush();
+    flush_batch();
     for (Count index = 0; index < runs.count && !has_met_end_; ++index, memory += runs.size) {
-      move_run(runs.offset + index * runs.stride, {memory, runs.size});
+      const Displacement offset = runs.offset + index * runs.stride;
+      direction_ == Direction::write ? add_exact_write({offset, {memory, runs.size}})
+                                     : move_run(offset, {memory, runs.size});
     }
     return;
   }
+  flush_exact_writes();
   while (runs.count > 0 && !has_met_end_) {
     if (batch_.empty()) {
       spanned_ = {runs.offset, runs.offset};
     }
     if (!has_room_for(runs.offset, runs.size)) {
-      flush();
+      flush_batch();
       continue;
     }
     const Displacement first_end = runs.offset + static_cast<Displacement>(runs.size);
@@ -65,6 +74,34 @@ bool Sieve::has_room_for(Displacement offset, Bytes size) const {
 }
 
 void Sieve::flush() {
+  flush_exact_writes();
+  flush_batch();
+}
+
+void Sieve::add_exact_write(Run run) {
+  if (!exact_writes_.empty() && continues(exact_writes_.back(), run)) {
+    std::span<const std::byte>& bytes = exact_writes_.back().bytes;
+    bytes = {bytes.data(), bytes.size() + run.bytes.size()};
+    return;
+  }
+  if (exact_writes_.size() == most_pieces) {
+    flush_exact_writes();
+  }
+  exact_writes_.push_back(run);
+}
+
+void Sieve::flush_exact_writes() {
+  if (exact_writes_.empty()) {
+    return;
+  }
+  storage_.write(exact_writes_);
+  for (const Run& run : exact_writes_) {
+    moved_ += run.bytes.size();
+  }
+  exact_writes_.clear();
+}
+
+void Sieve::flush_batch() {
   if (batch_.size() == 1 && batch_.front().runs.count == 1) {
     move_run(spanned_.begin, {batch_.front().memory, spanned_.size()});
   } else if (!batch_.empty()) {

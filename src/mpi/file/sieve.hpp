@@ -26,7 +26,8 @@ class Scratch {
 /// Moves runs of a file to or from memory, and takes those that lie close together in one system call.
 class Sieve {
  public:
-  /// To write across a gap it reads the gap and writes it back, so the caller must hold a lock.
+  /// To write across a gap it reads the gap and writes it back, so every writer of the file must hold a lock.
+  /// Without `may_span_gaps` it writes only the bytes that it is given, and joins the runs that touch.
   Sieve(const Storage& storage, Direction direction, bool may_span_gaps)
       : storage_(storage), direction_(direction), may_span_gaps_(may_span_gaps) {}
 
@@ -46,6 +47,9 @@ class Sieve {
 
   bool has_room_for(Displacement offset, Bytes size) const;
   void move_run(Displacement offset, std::span<std::byte> memory);
+  void add_exact_write(Run run);
+  void flush_exact_writes();
+  void flush_batch();
   void write_batch();
   void read_batch();
 
@@ -54,6 +58,8 @@ class Sieve {
   bool may_span_gaps_;
   bool has_met_end_ = false;
   Bytes moved_ = 0;
+  /// At most one of these two holds anything, so that runs are written in their order.
+  std::vector<Run> exact_writes_;
   std::vector<Piece> batch_;
   Extent spanned_;
   Scratch image_;

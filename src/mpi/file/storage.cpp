@@ -6,6 +6,9 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
+
 #include "base/error.hpp"
 #include "mpi/library.hpp"
 #include "mpi/tools/tools.hpp"
@@ -54,6 +57,22 @@ ErrorClass class_of_errno(int cause) {
 
 struct flock lock_of(short type, Extent extent) {
   return {.l_type = type, .l_whence = SEEK_SET, .l_start = extent.begin, .l_len = extent.end - extent.begin};
+}
+
+/// If it returns false, errno says why.
+bool write_whole(const os::Descriptor& file, Run run) {
+  while (!run.bytes.empty()) {
+    const ssize_t step = os::retry_interrupted(
+        [&] { return ::pwrite(file.get(), run.bytes.data(), run.bytes.size(), run.offset); });
+    if (step <= 0) {
+      errno = step == 0 ? ENOSPC : errno;
+      return false;
+    }
+    ++library().tools().files.writes;
+    library().tools().files.bytes_written += step;
+    run = {run.offset + step, run.bytes.subspan(step)};
+  }
+  return true;
 }
 
 }  // namespace
@@ -120,19 +139,15 @@ Bytes Storage::read(Displacement offset, std::span<std::byte> bytes) const {
 }
 
 void Storage::write(Displacement offset, std::span<const std::byte> bytes) const {
-  while (!bytes.empty()) {
-    const ssize_t step = attempt("write", [&] {
-      const os::FileSizeSignalGuard guard;
-      return ::pwrite(descriptor_.get(), bytes.data(), bytes.size(), offset);
-    });
-    if (step == 0) {
-      fail_on_file("write", path_, ENOSPC);
-    }
-    ++library().tools().files.writes;
-    library().tools().files.bytes_written += step;
-    bytes = bytes.subspan(step);
-    offset += step;
-  }
+  write(std::array{Run{offset, bytes}});
+}
+
+void Storage::write(std::span<const Run> runs) const {
+  attempt("write", [&] {
+    // The guard takes two system calls, so all the runs share it.
+    const os::FileSizeSignalGuard guard;
+    return std::ranges::all_of(runs, [&](const Run& run) { return write_whole(descriptor_, run); }) ? 0 : -1;
+  });
 }
 
 Displacement Storage::size() const {

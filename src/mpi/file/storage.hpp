@@ -22,6 +22,12 @@ struct Extent {
   Bytes size() const { return static_cast<Bytes>(end - begin); }
 };
 
+/// Bytes for a place in a file.
+struct Run {
+  Displacement offset = 0;
+  std::span<const std::byte> bytes;
+};
+
 /// One rank's descriptor for a file. Its errors have MPI's classes and name the file.
 class Storage {
  public:
@@ -50,6 +56,7 @@ class Storage {
   /// It reads less only at the end of the file.
   Bytes read(Displacement offset, std::span<std::byte> bytes) const;
   void write(Displacement offset, std::span<const std::byte> bytes) const;
+  void write(std::span<const Run> runs) const;
 
   Displacement size() const;
   void resize(Displacement size) const;

@@ -69,7 +69,7 @@ constexpr std::array controls{
                     io::Hints::smallest_window,
                     io::Hints::largest_window},
     ControlVariable{{"ductile_file_sieves_writes",
-                     "With 0, the files that are opened from now on never rewrite the gaps between runs.",
+                     "With 0, the files that are opened from now on get the hint romio_ds_write=disable.",
                      Category::files},
                     &Settings::file_sieves_writes,
                     0,
