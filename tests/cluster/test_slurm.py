@@ -139,6 +139,60 @@ class ChangeTest(SlurmTest):
         self.assertEqual(self.finish(), ["the store has 3 parts"])
         self.assertEqual((self.events("host_lost"), self.job.stderr), ([], ""))
 
+    def start_step(self, job, node):
+        """A step of the user's, which has the name that any other program might give one."""
+        script = "echo started; until [ -e step-may-end ]; do sleep 0.1; done; echo ended"
+        flags = (f"--jobid={job}", f"--nodelist={node}", "--nodes=1", "--overlap", "--job-name=ductile")
+        step = self.rig.head.start("srun", *flags, "--ntasks=1", "sh", "-c", script)
+        eventually(lambda: "started" in step.stdout, "the start of the step")
+        return step
+
+    def finish_step(self, step):
+        (self.folder / "step-may-end").touch()
+        result = step.wait()
+        self.assertEqual((result.returncode, result.stdout), (0, "started\nended\n"))
+
+    def test_a_node_on_which_another_step_runs_stays(self):
+        self.submit_keeper(3)
+        step = self.start_step(FIRST_JOB, "n2")
+        self.ductile("resize", 1, "--force")
+        self.eventually(lambda: self.queue() != {FIRST_JOB: "n[1-3]"}, pause=0.2)
+        self.eventually(
+            lambda: "n2 stays in the allocation 1" in self.job.stderr or step.returncode is not None
+        )
+        self.finish_step(step)
+        self.assertRegex(self.job.stderr, r"n2 stays in the allocation 1, .* step 1\.\d+ \(ductile\)")
+        self.assertEqual(self.queue(), {FIRST_JOB: "n[1-2]"})
+        self.ductile("resize", 2, "--force", "--add-host", "n2")
+        self.assertEqual((self.places(), self.logins()), (["n1", "n2"], []))
+        self.finish()
+
+    def test_a_second_allocation_in_which_another_step_runs_stays(self):
+        self.submit_keeper(2)
+        self.ductile("resize", 3, "--force", "--add-nodes", 1)
+        step = self.start_step(2, "n3")
+        self.ductile("resize", 2, "--force")
+        self.eventually(
+            lambda: "n3 stays in the allocation 2" in self.job.stderr or step.returncode is not None
+        )
+        self.finish_step(step)
+        self.finish()
+        self.await_queue([])
+
+    def test_a_node_stays_if_slurm_does_not_list_the_steps(self):
+        self.submit_keeper(2)
+        stand_in = self.rig.folder / "bin/squeue"
+        stand_in.write_text(
+            '#!/bin/sh\ncase "$*" in *--steps*) echo Busy >&2; exit 1; esac\nexec /usr/bin/squeue "$@"\n'
+        )
+        stand_in.chmod(0o755)
+        self.ductile("resize", 1, "--force")
+        self.eventually(
+            lambda: "n2 stays in the allocation 1" in self.job.stderr and "Busy" in self.job.stderr
+        )
+        self.assertEqual(self.queue(), {FIRST_JOB: "n[1-2]"})
+        self.finish()
+
     def test_a_refusal_to_take_a_node_back_is_told(self):
         self.submit_keeper(2)
         stand_in = self.rig.folder / "bin/scontrol"

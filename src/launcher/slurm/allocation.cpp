@@ -1,5 +1,7 @@
 #include "launcher/slurm/allocation.hpp"
 
+#include <unistd.h>
+
 #include <csignal>
 #include <cstdlib>
 
@@ -112,6 +114,10 @@ std::vector<HostEntry> nodes_of_own_allocation() {
                              slurm_variable("SLURM_JOB_CPUS_PER_NODE"));
 }
 
+std::string own_step_name() {
+  return fmt::format("ductile-{}-{}", os::host_name(), ::getpid());
+}
+
 Words srun_command(const HostEntry& node, const Words& command) {
   Words words{"srun",
               "--jobid=" + node.slurm_job,
@@ -125,7 +131,7 @@ Words srun_command(const HostEntry& node, const Words& command) {
               "--no-kill",
               "--mpi=none",
               "--chdir=/",
-              "--job-name=ductile",
+              "--job-name=" + own_step_name(),
               "--quiet"};
   words.insert(words.end(), command.begin(), command.end());
   return words;
@@ -135,7 +141,8 @@ Environment environment_for_slurm() {
   Environment environment = own_environment();
   std::erase_if(environment, [](const auto& variable) {
     const std::string& name = variable.first;
-    return (name.starts_with("SLURM_") || name.starts_with("SRUN_")) && !name.starts_with("SLURM_CONF");
+    return (name.starts_with("SLURM_") || name.starts_with("SRUN_") || name.starts_with("SQUEUE_")) &&
+           !name.starts_with("SLURM_CONF");
   });
   return environment;
 }

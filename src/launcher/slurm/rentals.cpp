@@ -31,6 +31,32 @@ for attempt in 1 2; do
 done
 echo "$refusal" >&2)";
 
+/// Its arguments are a job, some of its nodes, and the name of the launcher's own steps, which may still be
+/// ending. It prints the nodes, id and name of the other steps there, one step for each list of nodes. The
+/// step "extern" is Slurm's own, on every node. The last line shows that the list is whole.
+constexpr const char* step_listing_script = R"(
+steps=$(squeue --noheader --all --steps --jobs="$1" --nodelist="$2" --format='%N|%i|%j') || exit
+printf '%s\n' "$steps" | awk -F'|' -v own="$3" '$1 != "" && $2 !~ /[.]extern$/ && $3 != own && !seen[$1]++' &&
+echo end)";
+
+/// A step on each node that has one, as "7.2 (name)", from what step_listing_script has printed.
+std::map<std::string, std::string> steps_by_node(const std::string& listing) {
+  std::vector<std::string> lines = split(listing, "\n");
+  if (lines.empty() || lines.back() != "end") {
+    fail(ErrorClass::other, "squeue has given no list of steps");
+  }
+  lines.pop_back();
+  std::map<std::string, std::string> steps;
+  for (const std::string& line : lines) {
+    std::vector<std::string> fields = split(line, "|");
+    fields.resize(3);
+    for (const std::string& node : expand_node_list(fields[0])) {
+      steps.emplace(node, fmt::format("{} ({})", fields[1], fields[2]));
+    }
+  }
+  return steps;
+}
+
 }  // namespace
 
 Rentals::Rentals(const Surroundings& surroundings, std::function<void(const std::string&)> warn)
@@ -122,7 +148,9 @@ void Rentals::give_back(const HostEntry& node) {
     return;
   }
   if (allocation->second.unwanted.size() == allocation->second.nodes.size()) {
-    allocations_.erase(allocation);
+    // The allocation can end as a whole, with the nodes that have had to stay so far.
+    allocation->second.surplus = allocation->second.unwanted;
+    update_timer_.start(0);
     return;
   }
   allocation->second.surplus.insert(node.name);
@@ -141,33 +169,80 @@ void Rentals::write_off(const HostEntry& node) {
 void Rentals::run_next_update() {
   const auto due =
       std::ranges::find_if(allocations_, [](const auto& entry) { return !entry.second.surplus.empty(); });
-  if (due == allocations_.end() || scontrol_) {
+  if (due == allocations_.end() || script_) {
     return;
   }
   const std::set<std::string> nodes = std::exchange(due->second.surplus, {});
-  const auto go_on = [this, nodes, job = due->first](const std::string& refusal) {
-    if (!refusal.empty()) {
-      warn_(fmt::format("warning: Slurm does not take back {} from the allocation {}: {}",
-                        fmt::join(nodes, ", "), job, refusal));
-    } else if (const auto allocation = allocations_.find(job); allocation != allocations_.end()) {
-      for (const std::string& name : nodes) {
-        allocation->second.nodes.erase(name);
-        allocation->second.unwanted.erase(name);
-      }
+  run_script(
+      step_listing_script, {due->first, fmt::format("{}", fmt::join(nodes, ",")), own_step_name()},
+      [this, nodes, job = due->first](const Reply& steps) { release(job, idle_among(job, nodes, steps)); });
+}
+
+std::set<std::string> Rentals::idle_among(const std::string& job, const std::set<std::string>& nodes,
+                                          const Reply& steps) {
+  std::map<std::string, std::string> step_on;
+  const std::optional<Error> error = error_of([&] { step_on = steps_by_node(steps.output); });
+  std::set<std::string> idle;
+  for (const std::string& node : nodes) {
+    if (!allocations_.at(job).unwanted.contains(node)) {
+      continue;
     }
+    if (error) {
+      warn_(fmt::format(
+          "warning: {} stays in the allocation {}, because Slurm does not say what else runs there: {}", node,
+          job, steps.complaint.empty() ? error->what() : steps.complaint));
+    } else if (const auto step = step_on.find(node); step != step_on.end()) {
+      warn_(
+          fmt::format("warning: {} stays in the allocation {}, because giving it back would kill the step {}",
+                      node, job, step->second));
+    } else {
+      idle.insert(node);
+    }
+  }
+  return idle;
+}
+
+void Rentals::release(const std::string& job, const std::set<std::string>& nodes) {
+  if (nodes.size() == allocations_.at(job).nodes.size()) {
+    allocations_.erase(job);
+    return;
+  }
+  if (nodes.empty()) {
+    return;
+  }
+  run_script(shrinking_script, {job, fmt::format("{}", fmt::join(nodes, "\n"))},
+             [this, job, nodes](const Reply& reply) {
+               if (!reply.complaint.empty()) {
+                 return warn_(fmt::format("warning: Slurm does not take back {} from the allocation {}: {}",
+                                          fmt::join(nodes, ", "), job, reply.complaint));
+               }
+               Allocation& allocation = allocations_.at(job);
+               for (const std::string& name : nodes) {
+                 allocation.nodes.erase(name);
+                 allocation.unwanted.erase(name);
+                 allocation.surplus.erase(name);
+               }
+             });
+}
+
+void Rentals::run_script(const char* script, const Words& arguments,
+                         const std::function<void(const Reply&)>& then) {
+  const auto finish = [this, then](const Reply& reply) {
+    then(reply);
     update_timer_.start(0);
   };
-  const Words command{"sh", "-c",       shrinking_script,
-                      "sh", due->first, fmt::format("{}", fmt::join(nodes, "\n"))};
+  Words command{"sh", "-c", script, "sh"};
+  command.insert(command.end(), arguments.begin(), arguments.end());
   const auto error = error_of([&] {
-    scontrol_ = std::make_unique<Helper>(surroundings_, command, environment_for_slurm(), [this, go_on] {
-      if (scontrol_->has_ended()) {
-        go_on(std::exchange(scontrol_, nullptr)->complaint());
+    script_ = std::make_unique<Helper>(surroundings_, command, environment_for_slurm(), [this, finish] {
+      if (script_->has_ended()) {
+        const std::unique_ptr<Helper> ended = std::move(script_);
+        finish({ended->output(), ended->complaint()});
       }
     });
   });
   if (error) {
-    go_on(error->what());
+    finish({{}, error->what()});
   }
 }
 

@@ -30,7 +30,8 @@ class Rentals : Pinned {
   /// It returns false if the request is no longer waiting. Else its outcome is never called.
   bool cancel(control::ClientId client) { return requests_.erase(client) > 0; }
 
-  /// Nothing of the job may be running there.
+  /// Nothing of the job may be running there. The node stays if the allocation runs another step on it, which
+  /// Slurm would kill.
   void give_back(const HostEntry& node);
   /// It stays in the launcher's own allocation, where the batch script may still count on it.
   void write_off(const HostEntry& node);
@@ -51,8 +52,19 @@ class Rentals : Pinned {
     std::set<std::string> surplus;
   };
 
+  struct Reply {
+    std::string output;
+    std::string complaint;
+  };
+
   void look_at(control::ClientId client);
   void run_next_update();
+  /// Those of the nodes that are still unwanted and run no other step. The user hears of the ones that do.
+  std::set<std::string> idle_among(const std::string& job, const std::set<std::string>& nodes,
+                                   const Reply& steps);
+  void release(const std::string& job, const std::set<std::string>& nodes);
+  /// Runs a shell script. The next update waits for its end.
+  void run_script(const char* script, const Words& arguments, const std::function<void(const Reply&)>& then);
 
   Surroundings surroundings_;
   std::function<void(const std::string&)> warn_;
@@ -60,7 +72,7 @@ class Rentals : Pinned {
   /// By their job ids.
   std::map<std::string, Allocation> allocations_;
   Timer update_timer_;
-  std::unique_ptr<Helper> scontrol_;
+  std::unique_ptr<Helper> script_;
 };
 
 }  // namespace ductile::launcher
