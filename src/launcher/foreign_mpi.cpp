@@ -99,6 +99,12 @@ void steer_to_our_libraries(const std::string& executable, Environment& environm
   // MPICH and its relatives take a missing PMI_FD to mean that they run alone. One that cannot be open makes
   // their MPI_Init fail.
   environment["PMI_FD"] = "2147483647";
+  // Open MPI also runs alone if it finds no launcher of its own. Its MPI_Init fails if it is asked for a
+  // component that it lacks, and prints that name. It always opens the framework bml, for which users'
+  // scripts have no reason to choose a component.
+  environment["OMPI_MCA_bml"] = "link_this_program_again_with_the_mpicc_of_Ductile";
+  // Open MPI 4 would start a daemon and send the message through that, where it can get lost.
+  environment["OMPI_MCA_ess_singleton_isolated"] = "1";
 }
 
 }  // namespace ductile::launcher

@@ -9,8 +9,8 @@
 
 namespace ductile::launcher {
 
-/// Adds the variables that make a process load our libraries, and that stop an MPICH which is linked into it.
-/// It fails if the executable's symbols show that another MPI is linked into it.
+/// Adds the variables that make a process load our libraries, and that stop an MPICH or Open MPI which is
+/// linked into it. It fails if the executable's symbols show that another MPI is linked into it.
 void steer_to_our_libraries(const std::string& executable, Environment& environment);
 
 }  // namespace ductile::launcher

@@ -49,6 +49,12 @@ class Steering(CommandTest):
         program = self.compile("static", *sources, "-Wl,--defsym,ompi_mpi_init=MPI_Init")
         self.assert_fails(mpiexec("-n", 2, program), 1, "Open MPI", "statically")
 
+    def test_a_linked_mpi_that_a_script_hides_gets_settings_with_which_it_cannot_start(self):
+        usable = ["-genv", "PMI_FD", 1, "-genv", "OMPI_MCA_bml", "r2"]
+        for flags in ([], ["-genvnone"], usable):
+            result = mpiexec(*flags, "/bin/sh", "-c", "echo $PMI_FD $OMPI_MCA_bml")
+            self.assert_lines(result, ["2147483647 link_this_program_again_with_the_mpicc_of_Ductile"])
+
     def test_a_library_with_static_thread_local_data_loads(self):
         (self.folder / "data.c").write_text("__thread char data[5000]; int first(void) { return data[0]; }")
         (self.folder / "main.c").write_text("int first(void); int main(void) { return first(); }")
