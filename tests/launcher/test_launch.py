@@ -35,6 +35,17 @@ class Programs(CommandTest):
         result = mpiexec(*first, ":", "-n", 2, "-env", "A", "z", *show, variables={"C": "c"}, cwd="/")
         self.assert_lines(result, [f"0 a b c {self.folder}", "1 z b c /", "2 z b c /"])
 
+    def test_the_variables_of_open_mpis_parameters_and_tune_files_arrive(self):
+        show = ["/bin/sh", "-c", 'echo "$A,$B,$C"']
+        listed = ["--mca", "mca_base_env_list"]
+        result = mpiexec("-genvnone", "-x", "B=own", *listed, "A=1=2;B=2;C", *show, variables={"C": "c"})
+        self.assert_lines(result, ["1=2,own,c"])
+        result = mpiexec(*listed, "A=1;2+B=3", "--mca", "mca_base_env_list_delimiter", "+", *show)
+        self.assert_lines(result, ["1;2,3,"])
+        (self.folder / "first").write_bytes(b'# mine\r\n-x A="a b" --mca btl self -x B=2\r\n')
+        (self.folder / "second").write_text("-mca mca_base_env_list C=3\n")
+        self.assert_lines(mpiexec("--tune", "first,ft-mpi,second", *show, cwd=self.folder), ["a b,2,3"])
+
     def test_a_configuration_file_from_windows(self):
         path = self.folder / "job"
         path.write_bytes(b'\xef\xbb\xbf# two programs\r\n-n 2\techo "a  b"\r\n\r\n-n 1 \\\r\n echo c\r\n')

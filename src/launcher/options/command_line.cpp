@@ -51,6 +51,7 @@ Options Parser::parse(const Words& arguments) {
   if (program_ != Program{}) {
     fail_usage("the last flags are for a program, but none follows them");
   }
+  options_.environment.merge(options_.open_mpi.variables());
   return options_;
 }
 

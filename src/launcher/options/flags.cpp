@@ -51,6 +51,12 @@ void export_variable(Use use) {
   }
 }
 
+void add_tune_files(Use use) {
+  for (const std::string& path : split(use.value(), ",")) {
+    use.options.open_mpi.tune_files.push_back(path);
+  }
+}
+
 void add_host_file(Use use) {
   for (const WordLine& line : read_word_file(use.value(), "host file")) {
     use.options.placement.hosts.push_back(parse_host_line(line));
@@ -293,8 +299,12 @@ constexpr Flag idle_flags[] = {
       "enable-x disable-x noprefix print-all-exitcodes",
       "", "no effect"},
      no_effect},
-    {{"rmk prefix rank-by tune demux", "VALUE", "no effect"}, no_effect},
-    {{"mca gmca omca pmixmca prtemca", "NAME VALUE", "no effect"}, no_effect},
+    {{"rmk prefix rank-by demux", "VALUE", "no effect"}, no_effect},
+    {{"mca gmca omca pmixmca prtemca", "NAME VALUE",
+      "no effect, except that mca_base_env_list sets variables"},
+     [](Use use) { use.options.open_mpi.parameters[use.values[0]] = use.values[1]; },
+     dropped},
+    {{"tune", "FILE,...", "no effect, except that -x in the files sets variables"}, add_tune_files, dropped},
 };
 
 constexpr std::pair<std::string_view, std::span<const Flag>> flag_groups[] = {

@@ -10,6 +10,7 @@
 
 #include "control/job_plan.hpp"
 #include "launcher/checkpoint/settings.hpp"
+#include "launcher/options/open_mpi_settings.hpp"
 
 namespace ductile::launcher {
 
@@ -111,6 +112,8 @@ struct Options {
   Environment environment;
   /// The launcher's variables that the programs get. Absent for all.
   std::optional<Words> inherited;
+  /// The parser adds its variables to `environment`.
+  OpenMpiSettings open_mpi;
   PlacementOptions placement;
   NetworkOptions network;
   OutputOptions output;

@@ -1,0 +1,53 @@
+#include "launcher/options/open_mpi_settings.hpp"
+
+#include <cstdlib>
+
+#include "launcher/files.hpp"
+#include "launcher/options/word_file.hpp"
+#include "launcher/text.hpp"
+
+namespace ductile::launcher {
+namespace {
+
+/// What is in `settings` already wins over the line.
+void read_tune_line(const Words& words, OpenMpiSettings& settings, Words& assignments) {
+  for (std::size_t index = 0; index + 1 < words.size(); ++index) {
+    const std::string& flag = words[index];
+    if (flag == "-x" || flag == "--x") {
+      assignments.push_back(words[++index]);
+    } else if ((flag == "-mca" || flag == "--mca") && index + 2 < words.size()) {
+      settings.parameters.emplace(words[index + 1], words[index + 2]);
+      index += 2;
+    }
+  }
+}
+
+}  // namespace
+
+Environment OpenMpiSettings::variables() const {
+  OpenMpiSettings all = *this;
+  Words assignments;
+  for (const std::string& path : tune_files) {
+    // A name that is no file here may be one of the sets that Open MPI installs.
+    for (const WordLine& line : split_into_words(read_file(path).value_or(""), path)) {
+      read_tune_line(line.words, all, assignments);
+    }
+  }
+  all.parameters.emplace("mca_base_env_list_delimiter", ";");
+  for (const std::string& entry :
+       split(all.parameters["mca_base_env_list"], all.parameters["mca_base_env_list_delimiter"])) {
+    assignments.push_back(entry);
+  }
+  Environment environment;
+  for (const std::string& assignment : assignments) {
+    const auto equals = assignment.find('=');
+    if (equals != std::string::npos) {
+      environment[assignment.substr(0, equals)] = assignment.substr(equals + 1);
+    } else if (const char* inherited = std::getenv(assignment.c_str())) {
+      environment[assignment] = inherited;
+    }
+  }
+  return environment;
+}
+
+}  // namespace ductile::launcher

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace ductile::launcher {
+
+/// What Open MPI's --mca and --tune say. Most of that tunes Open MPI, and means nothing here. But both can
+/// also set the program's own variables, on which its answer may depend.
+struct OpenMpiSettings {
+  std::map<std::string, std::string> parameters;
+  std::vector<std::string> tune_files;
+
+  /// Those of the parameter mca_base_env_list and of each -x in the files. A name without a value is
+  /// inherited.
+  std::map<std::string, std::string> variables() const;
+};
+
+}  // namespace ductile::launcher
