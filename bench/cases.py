@@ -165,7 +165,9 @@ UNDO_LOG_CASES = (
     *_appending("1 MiB", MIB),
     _writing("overwrite", "overwriting 256 MiB four times, never saved", "unsaved", OVERWRITING),
     _writing("overwrite-saved", "the same after a checkpoint", "saved", OVERWRITING),
-    _writing("overwrite-copies", "its undo log, over the file's size", "copies", OVERWRITING, AtMost(1.001), "×"),
+    _writing(
+        "overwrite-copies", "its undo log, over the file's size", "copies", OVERWRITING, AtMost(1.001), "×"
+    ),
 )
 
 NEVER_SAVED_CASES = (

@@ -56,7 +56,9 @@ def accept(prefix: Path, cache: Cache) -> bool:
         outcomes.append(
             passes(f"NetPIPE, {mode}", run, {"library": library, "integrity": check_netpipe_integrity})
         )
-    outcomes += [scenario.accept(prefix, cache) for scenario in (scalapack, petsc, hdf5, restarts, late_kills)]
+    outcomes += [
+        scenario.accept(prefix, cache) for scenario in (scalapack, petsc, hdf5, restarts, late_kills)
+    ]
     return all(outcomes)
 
 

@@ -50,7 +50,9 @@ def rounded(geometries: dict[str, list[str]]) -> object:
 
 
 def subjects(cache: Cache) -> Iterator[Subject]:
-    files = [file for name in NWCHEM_LIBRARIES for file in packages.from_debian(cache, name).rglob("lib*.so.*")]
+    files = [
+        file for name in NWCHEM_LIBRARIES for file in packages.from_debian(cache, name).rglob("lib*.so.*")
+    ]
     bases = packages.from_debian(cache, "nwchem-data") / "usr/share/nwchem/libraries"
     yield Subject(
         "NWChem",

@@ -49,6 +49,19 @@ class Signals(CommandTest):
         job, pids = self.start_ranks(FAMILY)
         self.assertEqual(job.wait(TIME_LIMIT), 0)
         self.assertEqual([state_of(pid) for pid in pids], [None] * 8)
+        self.assertIn("warning: 'sleep' with pid", job.stderr.read())
+
+    def test_what_a_rank_leaves_running_may_finish_its_work(self):
+        late = "seq 1000 > >(sleep 1; cat >late)"
+        busy = "(while ((SECONDS < 7)); do :; done; echo whole >busy) >/dev/null 2>&1 &"
+        result = mpiexec("bash", "-c", f"{late}; {busy}", cwd=self.folder)
+        self.assertEqual(result.returncode, 0, result.stderr)
+        self.assertIn("waiting for 'bash'", result.stderr)
+        self.assertEqual(len((self.folder / "late").read_text().split()), 1000)
+        self.assertEqual((self.folder / "busy").read_text(), "whole\n")
+
+    def test_the_time_limit_ends_the_wait_for_it(self):
+        self.assert_fails(mpiexec("--timeout", 1, "sh", "-c", "while :; do :; done &"), 124, "time limit")
 
     def test_nothing_outlives_a_killed_launcher(self):
         name = f"doomed-{os.getpid()}"

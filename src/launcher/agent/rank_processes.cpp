@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cstdio>
 #include <utility>
 #include <vector>
 
@@ -27,10 +28,13 @@ RankProcesses::RankProcesses(const Surroundings& surroundings, RankLinks& links,
       pipes_(pipes),
       settings_(std::move(settings)),
       emit_(std::move(emit)),
-      empty_input_(open_empty_input()) {}
+      empty_input_(open_empty_input()),
+      leftovers_(surroundings, {[this](const std::string& text) { tell_of_leftovers(text); },
+                                [this] { report_held_end(); }}) {}
 
 void RankProcesses::start(control::Incarnation who, bool is_restored,
                           FunctionRef<ResolvedProgram()> resolve) {
+  leftovers_.cut_short();
   if (settings_.adopted != who.process) {
     const ResolvedProgram program = resolve();
     const bool reads_input = settings_.input_rank == ordinal_of(who.process);
@@ -47,6 +51,9 @@ void RankProcesses::start(control::Incarnation who, bool is_restored,
 }
 
 void RankProcesses::discard(control::Incarnation who) {
+  if (held_end_ && held_end_->who == who) {
+    held_end_.reset();
+  }
   if (const auto entry = pids_.extract(who.process)) {
     signal_family(who.process, entry.mapped(), SIGKILL);
     running_.erase(entry.mapped());
@@ -63,9 +70,13 @@ void RankProcesses::clear() {
   }
   surroundings_.keeper.sweep_ranks();
   disconnected_.clear();
+  held_end_.reset();
 }
 
 void RankProcesses::signal_all(int signal) {
+  if (signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT || signal == SIGKILL) {
+    leftovers_.cut_short();
+  }
   for (const auto& [process, pid] : pids_) {
     signal_family(process, pid, signal);
   }
@@ -82,8 +93,28 @@ void RankProcesses::collect_ended() {
       surroundings_.keeper.forget_child(pid);
     }
   }
+  const auto* last = ends.empty() ? nullptr : std::get_if<control::Exited>(&ends.back());
+  if (last != nullptr && last->code == 0 && running_.empty() && !held_end_ && leftovers_.await()) {
+    held_end_ = *last;
+    ends.pop_back();
+  }
   for (control::Event& end : ends) {
     emit_(std::move(end));
+  }
+}
+
+void RankProcesses::tell_of_leftovers(const std::string& text) {
+  if (held_end_) {
+    // A rank's standard error reaches the user from any host.
+    const ProcessId process = held_end_->who.process;
+    ::dprintf(pipes_.open(process, Stream::error).get(), "mpiexec: %s\n", text.c_str());
+    pipes_.catch_up(process);
+  }
+}
+
+void RankProcesses::report_held_end() {
+  if (const auto end = std::exchange(held_end_, std::nullopt)) {
+    emit_(*end);
   }
 }
 

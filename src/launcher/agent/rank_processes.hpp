@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "launcher/agent/host_plan.hpp"
+#include "launcher/agent/leftovers.hpp"
 #include "launcher/agent/rank_links.hpp"
 #include "launcher/output/rank_pipes.hpp"
 #include "launcher/process/helper.hpp"
@@ -54,6 +55,8 @@ class RankProcesses : Pinned {
   /// Signals the process group, and the MPI program if a wrapper has put it in another.
   void signal_family(ProcessId process, pid_t leader, int signal);
   control::Event see_off(control::Incarnation who, pid_t pid, int wait_status);
+  void tell_of_leftovers(const std::string& text);
+  void report_held_end();
 
   Surroundings surroundings_;
   RankLinks& links_;
@@ -65,6 +68,9 @@ class RankProcesses : Pinned {
   std::map<pid_t, control::Incarnation> running_;
   std::map<ProcessId, pid_t> pids_;
   std::vector<control::Incarnation> disconnected_;
+  Leftovers leftovers_;
+  /// The end of the host's last process, which would end the job and so kill the leftovers.
+  std::optional<control::Exited> held_end_;
 };
 
 }  // namespace ductile::launcher

@@ -93,7 +93,7 @@ void Keeper::forget_child(pid_t pid) {
 
 std::vector<pid_t> Keeper::list_job_children() const {
   std::vector<pid_t> children = list_children();
-  std::erase_if(children, [&](pid_t child) { return child == watcher_ || strangers_.contains(child); });
+  std::erase_if(children, [&](pid_t child) { return !is_of_job(child); });
   return children;
 }
 

@@ -29,7 +29,8 @@ class Keeper : Pinned {
   void spare(pid_t pid) { strangers_.insert(pid); }
   /// The launcher has collected this child's status, so its pid may come to mean another process.
   void forget_child(pid_t pid);
-  /// The launcher's children that are the job's: its ranks, and the orphans that they have left.
+  /// Whether the launcher's child is a rank, or an orphan that one has left.
+  bool is_of_job(pid_t child) const { return child != watcher_ && !strangers_.contains(child); }
   std::vector<pid_t> list_job_children() const;
   /// Kills all the launcher's descendants and waits for their end.
   void sweep();

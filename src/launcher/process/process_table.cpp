@@ -32,6 +32,17 @@ std::vector<ProcessEntry> list_processes() {
   return processes;
 }
 
+std::vector<pid_t> glance_at_children(pid_t parent) {
+  std::vector<pid_t> children;
+  std::error_code gone;
+  for (const auto& thread : std::filesystem::directory_iterator(fmt::format("/proc/{}/task", parent), gone)) {
+    for (const std::string& word : split(read_file(thread.path() / "children").value_or(""), " ")) {
+      children.push_back(std::atoi(word.c_str()));
+    }
+  }
+  return children;
+}
+
 std::string name_of_process(pid_t pid) {
   const std::string name = read_file(fmt::format("/proc/{}/comm", pid)).value_or("");
   return fmt::format("'{}' with pid {}", name.substr(0, name.find('\n')), pid);

@@ -247,6 +247,10 @@ class SimulatedSaving {
     } else if (order.step == Step::write && is_disturbed_) {
       ++marks_["disturbances"];
       report(StorageNews::Outcome::disturbed);
+    } else if (order.step == Step::write && chance(8)) {
+      ++marks_["postponements"];
+      report(StorageNews::Outcome::postponed);
+      report(StorageNews::Outcome::due);
     } else if (order.step == Step::write) {
       expect_all(State::parked);
       writing_ = order.attempt;
@@ -324,7 +328,7 @@ TEST(CheckpointSimulation, NothingIsLostAndEverybodyIsAnswered) {
     SimulatedSaving(seed, marks).run();
   }
   for (const char* rare : {"checkpoints", "failed checkpoints", "restarts", "disturbances", "deaths",
-                           "deaths while suspended", "callers that return again"}) {
+                           "deaths while suspended", "callers that return again", "postponements"}) {
     EXPECT_GT(marks[rare], 5) << rare;
   }
 }

@@ -1,0 +1,77 @@
+#include "launcher/agent/leftovers.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "os/this_process.hpp"
+
+namespace ductile::launcher {
+namespace {
+
+constexpr os::Nanoseconds look_interval = 20 * os::millisecond;
+constexpr int looks_per_round = 5 * os::second / look_interval;
+
+bool is_busy(const ProcessEntry& process) {
+  return process.state == 'R' || process.state == 'D';
+}
+
+}  // namespace
+
+Leftovers::Leftovers(const Surroundings& surroundings, Handlers handlers)
+    : keeper_(surroundings.keeper), handlers_(std::move(handlers)), timer_(surroundings.loop, [this] { look(); }) {}
+
+bool Leftovers::await() {
+  if (list().empty()) {
+    return false;
+  }
+  is_cut_short_ = has_told_user_ = false;
+  looks_ = busy_looks_ = 0;
+  timer_.start(look_interval);
+  return true;
+}
+
+void Leftovers::cut_short() {
+  is_cut_short_ = true;
+}
+
+std::vector<ProcessEntry> Leftovers::list() const {
+  std::vector<ProcessEntry> found;
+  std::vector<pid_t> pending = glance_at_children(::getpid());
+  std::erase_if(pending, [this](pid_t child) { return !keeper_.is_of_job(child); });
+  while (!pending.empty()) {
+    const auto process = look_up_process(pending.back());
+    pending.pop_back();
+    if (process && process->state != 'Z') {
+      found.push_back(*process);
+      std::ranges::copy(glance_at_children(process->pid), std::back_inserter(pending));
+    }
+  }
+  return found;
+}
+
+void Leftovers::look() {
+  const std::vector<ProcessEntry> processes = list();
+  // An ending process may have handed on its children behind the first glance.
+  if (is_cut_short_ || (processes.empty() && list().empty())) {
+    return handlers_.wait_has_ended();
+  }
+  busy_looks_ += std::ranges::any_of(processes, is_busy) ? 1 : 0;
+  if (++looks_ >= looks_per_round && !processes.empty()) {
+    const std::string which = fmt::format("{}, which a rank on {} has left running",
+                                          name_of_process(processes.front().pid), os::host_name());
+    if (busy_looks_ < looks_per_round / 4) {
+      handlers_.tell_user(fmt::format("warning: {}, is idle, and is killed when the job ends", which));
+      return handlers_.wait_has_ended();
+    }
+    if (!std::exchange(has_told_user_, true)) {
+      handlers_.tell_user(fmt::format("waiting for {}", which));
+    }
+    looks_ = busy_looks_ = 0;
+  }
+  timer_.start(look_interval);
+}
+
+}  // namespace ductile::launcher
