@@ -10,7 +10,8 @@
 namespace ductile::os {
 
 Descriptor open_memory_file_of(pid_t holder, int number, std::string_view label) {
-  const std::string path = fmt::format("/proc/{}/fd/{}", holder, number);
+  // With the dot, a restored process does not take the pid for its own old one.
+  const std::string path = fmt::format("/proc/./{}/fd/{}", holder, number);
   const std::string expected = fmt::format("/memfd:{} (deleted)", label);
   std::string name(expected.size() + 1, '\0');
   name.resize(

@@ -65,11 +65,16 @@ bool UndoHook::suspend(image::Workshop& workshop) {
   }
   are_entries_in_use = false;
   installed_hook.load()->detach();
+  installed_hook.load()->show_true_identities(true);
   return false;
 }
 
 unsigned UndoHook::count_kept_links(int descriptor) const {
   return installed_hook.load()->count_kept_links(descriptor);
+}
+
+void UndoHook::note_descriptor(int descriptor) const {
+  installed_hook.load()->note_identity(descriptor);
 }
 
 void UndoHook::restore(const char* agent) {
@@ -78,7 +83,12 @@ void UndoHook::restore(const char* agent) {
   is_attached_ = installed_hook.load()->attach(recorder_name.data());
 }
 
+void UndoHook::finish_restoring() const {
+  installed_hook.load()->keep_noted_identities();
+}
+
 void UndoHook::resume() {
+  installed_hook.load()->show_true_identities(false);
   // No recorder answers if the job has no checkpoint yet.
   if (is_attached_ || installed_hook.load()->attach(recorder_name.data())) {
     installed_hook.load()->log_shared_mappings();

@@ -16,7 +16,9 @@ class UndoHook final : public image::FileWatcher {
   image::ParkingRule parking_rule() const override;
   bool suspend(image::Workshop& workshop) override;
   unsigned count_kept_links(int descriptor) const override;
+  void note_descriptor(int descriptor) const override;
   void restore(const char* agent) override;
+  void finish_restoring() const override;
   void resume() override;
 
  private:

@@ -69,7 +69,8 @@ struct Request {
     write,
     /// A write at the descriptor's position, which is an append if that is the file's end.
     write_in_turn,
-    /// The range has been appended, and does not continue the host's latest run.
+    /// The range has been appended, and is the host's first or does not continue its latest run. The first
+    /// name holds `head_size` of its first bytes.
     appended,
     /// The file is to get `offset` as its size.
     resize,
@@ -92,7 +93,7 @@ struct Request {
   };
 
   Kind kind;
-  std::uint32_t unused;
+  std::uint32_t head_size;
   std::uint64_t offset;
   std::uint64_t size;
   std::array<std::array<char, NAME_MAX + 1>, 2> names;

@@ -82,14 +82,14 @@ class RecoveryTest(SolverTest):
         self.assertEqual(self.places(), ["n1", "n3", "n3"])
         self.finish_solver()
 
-    def test_a_reader_that_moves_finds_piped_input_at_its_end_and_not_with_a_hole(self):
+    def test_a_replacement_on_another_host_gets_the_piped_input_that_nobody_has_read(self):
         reader = '[ "$(uname -n)" != n3 ] || echo "$(wc -c) bytes"; exec "$0" keep'
         line = ("mpiexec", "-H", "n1,n2,n3", "-n", 2, "sh", "-c", reader, HOSTS)
         self.job = self.home.start("sh", "-c", 'seq 5000000 | "$@"', "feed", *line)
         self.await_line("the store has 2 parts")
         self.rig.crash("n1")
         self.await_line("the store has 2 parts", 2)
-        self.assertIn("0 bytes", self.finish())
+        self.assertIn("38888896 bytes", self.finish())
 
     def test_one_of_two_hosts_that_cannot_reach_each_other_is_given_up(self):
         self.launch_solver("-H", "n1,n2,n3", "-n", 2)

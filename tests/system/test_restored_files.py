@@ -210,6 +210,59 @@ class ForeignChanges(ScriptedTest):
             "one\nforeign at saved\nforeign at later\nforeign afterwards\ntwo\nthree\nfour\n",
         )
 
+    def test_jobs_that_share_a_log_each_take_back_their_own_lines(self):
+        self.write_script(
+            """
+            gate("saved")
+            for step in range(30):
+                put("log", f"{sys.argv[1]} has done step {step}\\n", "a")
+                time.sleep(0.005)
+            gate("end")
+            """
+        )
+        for at_once in (False, True):
+            self.write("log", "heading\n")
+            names, jobs = [f"sharer-{os.getpid()}-{at_once}-{letter}" for letter in "abc"], []
+            for self.name in names:
+                self.errors = self.folder / self.name
+                self.launch(arguments=[self.name])
+                self.reach("saved")
+                self.save()
+                jobs.append((self.name, self.errors, self.job))
+            self.open("saved")
+            for self.name, self.errors, self.job in jobs:
+                self.eventually(lambda: self.read("log").count("step 29") == 3)
+                self.kill_launcher()
+            self.open("end")
+            restarts = []
+            for self.name, self.errors, _ in jobs:
+                self.restart()
+                restarts.append(self.job)
+                self.assertTrue(at_once or self.job.wait(TIME_LIMIT) == 0)
+            self.assertEqual([job.wait(TIME_LIMIT) for job in restarts], [0] * 3)
+            expected = [f"{name} has done step {step}" for name in names for step in range(30)]
+            self.assertCountEqual(self.read("log").splitlines(), ["heading", *expected], self.said())
+            self.close("saved", "end")
+
+    def test_a_writer_that_is_appending_during_the_restart_loses_nothing(self):
+        self.write_script(LOGGER)
+        self.open("later")
+        loop = "while [ ! -e enough ]; do echo $((n += 1)) {}; done {}; echo $n"
+        for redirections, repeats in (((">>log", ""), 1), (("", ">>log"), 2)):
+            self.save_and_go_on()
+            other = self.start("-c", loop.format(*redirections), command="sh", cwd=self.place)
+            self.eventually(lambda: "\n1\n" in self.read("log"))
+            self.restart()
+            self.finish()
+            self.write("enough", "")
+            count, lines = int(other.stdout.read()), self.read("log").splitlines()
+            self.assertCountEqual(filter(str.isdigit, lines), map(str, range(1, count + 1)))
+            self.assertEqual(lines.count("three"), repeats, self.said())
+            self.assertEqual("right now" in self.said(), repeats == 2)
+            for name in ("log", "enough"):
+                (self.place / name).unlink()
+            self.close("saved", "end")
+
     def test_a_log_that_was_edited_stays_as_it_is(self):
         self.write_script(LOGGER)
         self.open("later")
@@ -413,19 +466,60 @@ class Moves(ScriptedTest):
             self.assertIn("restored", self.read("events"))
             self.assertEqual(self.tree(original), before)
 
-    def test_a_link_into_the_original_leads_to_an_error_and_no_change(self):
-        os.symlink(self.place / "target", self.place / "link")
-        self.write("target", "precious")
-        self.write_script('gate("saved"); put("link", "overwritten")')
-        self.launch()
+    def stop_and_copy(self, *flags):
         self.reach("saved")
         self.stop()
-        original = self.place
-        self.place = shutil.copytree(original, self.folder / "copy", symlinks=True)
+        original, self.place = self.place, self.place.with_name(f"{self.place.name}-copy")
+        subprocess.run(["cp", *flags, original, self.place], check=True)
+        return original
+
+    def test_links_into_the_original_are_redirected_and_it_never_changes(self):
+        os.symlink(self.place / "target", self.place / "link")
+        os.symlink(self.place / "target", self.folder / "outer")
+        self.write("target", "precious")
+        self.write_script('gate("saved"); put("link", "overwritten"); put("../outer", "overwritten")')
+        self.launch()
+        original = self.stop_and_copy("-a")
         self.restart()
         self.finish(1)
         self.assertIn("may not change", self.said())
-        self.assertEqual((original / "target").read_text(), "precious")
+        self.assertEqual(
+            ((original / "target").read_text(), self.read("target")), ("precious", "overwritten")
+        )
+
+    def test_a_copy_by_hard_links_is_refused_and_its_original_is_not(self):
+        self.write_script('gate("saved")')
+        self.launch()
+        original = self.stop_and_copy("-al")
+        self.assert_refused("copied by hard links")
+        self.place = original
+        self.restart()
+        self.finish()
+
+    def test_open_files_keep_the_identity_that_the_program_knows(self):
+        self.write_script(
+            """
+            import sqlite3
+            base = sqlite3.connect("base", isolation_level=None)
+            base.execute("create table steps(number)")
+            file = open("data", "w")
+            first = os.fstat(file.fileno())
+            for step in range(3):
+                gate("saved" if step == 0 else f"step{step}")
+                base.execute("insert into steps values(?)", (step,))
+                assert os.path.samestat(first, os.stat("data"))
+                assert os.path.samestat(first, os.fstat(file.fileno()))
+                assert not os.path.samefile("data", "base")
+            print(len(base.execute("select * from steps").fetchall()))
+            """
+        )
+        self.launch()
+        self.stop_and_copy("-r")
+        self.restart()
+        self.stop_and_copy("-a")
+        self.restart()
+        self.open("step1", "step2")
+        self.assertEqual(self.finish(), "3\n")
 
     def test_checkpoints_alone_can_be_moved(self):
         self.write("input", "original ")

@@ -119,6 +119,9 @@ void Capture::write(ParkedThread* threads) {
   descriptors_ = save_descriptors(
       workshop_, writer, anchor.streams, order_.attached_descriptors,
       [this](int file) { return order_.watcher != nullptr ? order_.watcher->count_kept_links(file) : 0; });
+  for (const OpenFile& file : order_.watcher != nullptr ? descriptors_ : std::span<const OpenFile>()) {
+    order_.watcher->note_descriptor(file.number);
+  }
   process_.save_clocks();
   save_file_contents(workshop_, writer, descriptors_);
   save_memory(workshop_, writer, order_.attached_mappings);
@@ -154,6 +157,9 @@ void Capture::restore(const Handover& handover) {
   }
   revive_other_threads(workshop_);
   restore_descriptors(workshop_, descriptors_, handover, threads_);
+  if (order_.watcher != nullptr) {
+    order_.watcher->finish_restoring();
+  }
   process_.restore_timers_and_limits(workshop_, threads_);
 }
 

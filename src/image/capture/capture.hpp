@@ -28,8 +28,11 @@ class FileWatcher {
   /// How many hard links to the descriptor's file only serve to bring it back, since the program has removed
   /// it.
   virtual unsigned count_kept_links(int descriptor) const = 0;
-  /// In a restored process, before it opens any file. `note` is Handover::note.
+  /// For each descriptor that is saved.
+  virtual void note_descriptor(int descriptor) const = 0;
+  /// In a restored process, before it opens any file, and after it has opened all. `note` is Handover::note.
   virtual void restore(const char* note) = 0;
+  virtual void finish_restoring() const = 0;
   /// The threads are about to go on.
   virtual void resume() = 0;
 

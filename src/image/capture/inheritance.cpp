@@ -69,7 +69,7 @@ bool shares_description_with_parent(Workshop& workshop, const OpenFile& file, in
   if (::fcntl(file.number, F_GETSIG) != mark_for(number) || !is_open_in_parent(file, number)) {
     return false;
   }
-  Words details(workshop.read_file(ShortPath("/proc/{}/fdinfo/{}", ::getppid(), number)));
+  Words details(workshop.read_file(ShortPath("/proc/./{}/fdinfo/{}", ::getppid(), number)));
   const auto offset = static_cast<off_t>(details.after("pos:").number());
   const auto flags = static_cast<int>(details.after("flags:").number(8));
   return offset == file.offset && (flags & ~O_CLOEXEC) == file.flags;
@@ -108,7 +108,7 @@ void note_restored_files(std::span<const OpenFile> files, const std::int32_t* nu
 
 bool is_open_in_parent(const OpenFile& file, int number) {
   struct stat status {};
-  return ::stat(ShortPath("/proc/{}/fd/{}", ::getppid(), number), &status) == 0 &&
+  return ::stat(ShortPath("/proc/./{}/fd/{}", ::getppid(), number), &status) == 0 &&
          Identity{status.st_dev, status.st_ino} == file.identity;
 }
 
@@ -116,7 +116,7 @@ int find_number_in_parent(Workshop& workshop, const OpenFile& file) {
   const auto is_same_file = [&](const InheritedFile& other) {
     return other.at_start.identity == file.identity;
   };
-  const ShortPath descriptors("/proc/{}/fd", ::getppid());
+  const ShortPath descriptors("/proc/./{}/fd", ::getppid());
   if (std::ranges::none_of(inherited_files, is_same_file) || ::access(descriptors, R_OK) != 0) {
     return -1;
   }

@@ -27,7 +27,7 @@ void refuse_children(Workshop& workshop, const ParkedThread* threads) {
     if (const auto child =
             Words(workshop.read_file(ShortPath("/proc/self/task/{}/children", threads->id))).number()) {
       workshop.give_up_for_now("it has a child process, '{}' with pid {}",
-                               Words(workshop.read_file(ShortPath("/proc/{}/comm", child))).word(), child);
+                               Words(workshop.read_file(ShortPath("/proc/./{}/comm", child))).word(), child);
     }
   }
   workshop.give_up_for_now("it has a child process");

@@ -215,7 +215,7 @@ int Reopener::open(const OpenFile& file) {
     case OpenFile::Kind::hung_up_socket:
       return open_hung_up_socket(file);
     case OpenFile::Kind::object:
-      return open_by_name(ShortPath("/proc/{}/fd/{}", handover_.holder_pid, objects[file.object]), file);
+      return open_by_name(ShortPath("/proc/./{}/fd/{}", handover_.holder_pid, objects[file.object]), file);
     case OpenFile::Kind::pipe:
       return open_pipe_end(file);
     case OpenFile::Kind::socket:

@@ -21,7 +21,9 @@ bool is_busy(const ProcessEntry& process) {
 }  // namespace
 
 Leftovers::Leftovers(const Surroundings& surroundings, Handlers handlers)
-    : keeper_(surroundings.keeper), handlers_(std::move(handlers)), timer_(surroundings.loop, [this] { look(); }) {}
+    : keeper_(surroundings.keeper),
+      handlers_(std::move(handlers)),
+      timer_(surroundings.loop, [this] { look(); }) {}
 
 bool Leftovers::await() {
   if (list().empty()) {

@@ -105,4 +105,14 @@ bool follow_move(SavedLaunch& launch, const std::string& directory, bool has_hoo
   return true;
 }
 
+void require_true_copy(const SavedLaunch& launch, const std::string& sample) {
+  const std::string& original = launch.relocation.old_roots.back();
+  if (undo::examine(sample).value_or(undo::FileStatus()).links > 1 && undo::examine(original)) {
+    fail(ErrorClass::other,
+         "'{}' was copied by hard links, so a restart would change the files of '{}' too; copy it with `cp "
+         "-a`",
+         launch.relocation.root, original);
+  }
+}
+
 }  // namespace ductile::launcher

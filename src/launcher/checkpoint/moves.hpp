@@ -14,4 +14,7 @@ void settle_in(SavedLaunch& launch, const std::string& directory);
 /// cannot be steered to a copy, and it then fails.
 bool follow_move(SavedLaunch& launch, const std::string& directory, bool has_hook);
 
+/// Fails if the run directory shares its files with its original, as `sample`, which is one of ours, shows.
+void require_true_copy(const SavedLaunch& launch, const std::string& sample);
+
 }  // namespace ductile::launcher

@@ -57,6 +57,8 @@ void take_up(const DirectoryListing& listing, std::optional<SavedRun> run, Origi
   origin.launch = run ? run->launch : origin.saved->manifest.launch;
   const std::string old_root = origin.launch->relocation.root;
   if (follow_move(*origin.launch, directory, !run || run->has_undo_log)) {
+    require_true_copy(*origin.launch,
+                      origin.saved ? origin.saved->folder.path + "/manifest" : directory + "/lock");
     tell_user(fmt::format("the run directory was '{}', and the job goes on in '{}'", old_root,
                           origin.launch->relocation.root));
   }

@@ -12,6 +12,8 @@ undo::PlaybackOrder order_playback(const SavedLaunch& launch, const SavedJob* sa
     order.scope.folder = JobFolder(launch.directory, launch.lineage).path();
   }
   if (saved != nullptr) {
+    order.has_moved =
+        saved->manifest.has_undo_log() && saved->manifest.launch.relocation.root != launch.relocation.root;
     order.scope.first = saved->folder.number;
     order.scope.is_copied =
         undo::examine(launch.directory).value().stamp.inode != saved->manifest.directory_inode;

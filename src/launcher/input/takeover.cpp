@@ -70,8 +70,8 @@ std::string JobInput::follow_replay(std::string bytes) {
   }
   if (seen != received_ || (had_ended && skipped < bytes.size())) {
     replay_failure_ =
-        fmt::format("standard input is not that of the saved job, which had received {} of its own",
-                    as_size(received_.size));
+        fmt::format("standard input is not that of the saved job, which had received {} bytes of its own",
+                    received_.size);
   } else if (had_ended && !is_end) {
     return {};
   }

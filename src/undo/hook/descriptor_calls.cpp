@@ -89,6 +89,7 @@ class ContentChange {
   bool is_saved(std::uint64_t offset, std::uint64_t size) const;
   bool try_to_continue_run(std::uint64_t offset, std::uint64_t size) const;
   long append(const Call& call, std::uint64_t size);
+  void report_run(const Call& call, std::uint64_t start, std::uint64_t size) const;
   long finish(const Call& call) const { return error_ != 0 ? -error_ : scope_.carry_out(call); }
 
   ChangeScope scope_;
@@ -164,17 +165,30 @@ long ContentChange::append(const Call& call, std::uint64_t size) {
     return finish(call);
   }
   // The process may be killed as soon as the bytes are there.
-  file_->appended += size;
+  const bool is_first = file_->appended.fetch_add(size) == 0;
   const long result = finish(call);
   const std::uint64_t written = std::max(result, 0L);
   if (written < size) {
     file_->appended -= size - written;
   }
   const std::uint64_t start = system_call(SYS_lseek, descriptor_, 0, SEEK_CUR) - written;
-  if (written > 0 && !try_to_continue_run(start, written)) {
-    ask(Request::Kind::appended, start, written);
+  if (written > 0 && (is_first || !try_to_continue_run(start, written))) {
+    report_run(call, start, written);
   }
   return result;
+}
+
+[[gnu::noinline]] void ContentChange::report_run(const Call& call, std::uint64_t start,
+                                                 std::uint64_t size) const {
+  const iovec part = call.number == SYS_write    ? iovec{call.pointer<char>(1), size}
+                     : call.number == SYS_writev ? *call.pointer<const iovec>(1)
+                                                 : iovec{};
+  Request request{.kind = Request::Kind::appended, .offset = start, .size = size};
+  for (std::uint32_t& count = request.head_size; count < NAME_MAX && count < size && count < part.iov_len;
+       ++count) {
+    request.names[0][count] = static_cast<const volatile char*>(part.iov_base)[count];
+  }
+  scope_.ask(request, descriptor_);
 }
 
 long ContentChange::overwrite(const Call& call, std::uint64_t offset, std::uint64_t size) {

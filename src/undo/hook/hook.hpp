@@ -26,6 +26,11 @@ struct Controls {
   unsigned (*count_kept_links)(int descriptor);
   /// From now on a path in /proc gets the pid that this function gives for its own.
   void (*translate_pids)(pid_t (*present_pid)(pid_t));
+  /// A checkpoint sees the true identities of files, and meanwhile notes those that the program knows. In the
+  /// restored process, once the same descriptors are open, these are kept.
+  void (*show_true_identities)(bool wanted);
+  void (*note_identity)(int descriptor);
+  void (*keep_noted_identities)();
   /// For a signal handler. If the thread is between its look at the log and its change, this returns true,
   /// and the thread gets the signal again after the change.
   bool (*defer_signal)(int signal);

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "undo/hook/hook.hpp"
+#include "undo/hook/identities.hpp"
 #include "undo/hook/interception.hpp"
 #include "undo/hook/recorder_link.hpp"
 #include "undo/hook/replacements.hpp"
@@ -84,6 +85,9 @@ constexpr Controls own_controls{
     .log_shared_mappings = log_shared_mappings,
     .count_kept_links = count_kept_links,
     .translate_pids = translate_pids,
+    .show_true_identities = show_true_identities,
+    .note_identity = note_identity,
+    .keep_noted_identities = keep_noted_identities,
     .defer_signal = defer_signal};
 
 }  // namespace

@@ -229,6 +229,7 @@ void follow_move(Call& call, PathArgument argument, Path& buffer) {
 pid_t (*pid_translator)(pid_t) = nullptr;
 
 /// A restored program may have kept its old pid, as those do that report their own memory use.
+/// Another process may have that pid by now, so the library's own paths start with "/proc/./".
 bool try_to_follow_pid(Call& call, PathArgument argument, Path& buffer) {
   const char* rest = after(Place(call, argument).path, "/proc/");
   pid_t pid = 0;

@@ -9,6 +9,7 @@
 
 #include <cerrno>
 
+#include "undo/hook/identities.hpp"
 #include "undo/hook/interception.hpp"
 
 namespace ductile::undo::hook {
@@ -47,6 +48,7 @@ long answer(const Call& call, Cancellation cancellation = Cancellation::never) {
     *services.errno_location() = static_cast<int>(-result);
     return -1;
   }
+  translate_identity(call);
   return result;
 }
 
@@ -206,6 +208,8 @@ constexpr Replacement replacements[] = {
 
     // These change nothing, but must follow a run directory that has moved.
     {"stat", direct<SYS_stat>},
+    {"fstat", direct<SYS_fstat>},
+    {"__fxstat", versioned<SYS_fstat>},
     {"lstat", direct<SYS_lstat>},
     {"fstatat", direct<SYS_newfstatat>},
     {"__xstat", versioned<SYS_stat>},

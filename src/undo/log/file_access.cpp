@@ -129,10 +129,10 @@ void OpenFile::sync() const {
   }
 }
 
-std::uint64_t OpenFile::checksum_before(std::uint64_t end) const {
+std::uint64_t OpenFile::checksum_of_tail(Range range) const {
   std::array<std::byte, 64> room{};
-  const std::span bytes = std::span(room).first(std::min(end, room.size()));
-  read(end - bytes.size(), bytes);
+  const std::span bytes = std::span(room).first(std::min(range.size(), room.size()));
+  read(range.end - bytes.size(), bytes);
   return image::checksum(bytes);
 }
 

@@ -51,8 +51,8 @@ class OpenFile {
   void resize(std::uint64_t size) const;
   void sync() const;
 
-  /// Of the last few bytes before `end`.
-  std::uint64_t checksum_before(std::uint64_t end) const;
+  /// Of the range's last few bytes.
+  std::uint64_t checksum_of_tail(Range range) const;
 
  private:
   void check(long result, std::string_view action) const;

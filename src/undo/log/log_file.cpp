@@ -35,7 +35,7 @@ std::span<std::byte> room_in(auto& value) {
 std::optional<Log::Entry> read_entry(const OpenFile& file, std::uint64_t size, std::uint64_t& position) {
   RecordHeader header;
   if (file.read(position, room_in(header)) < sizeof header || header.length == 0 ||
-      header.length > size - position) {
+      position + sizeof header + header.length > size) {
     return std::nullopt;
   }
   std::vector<std::byte> bytes(header.length);

@@ -8,6 +8,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <variant>
@@ -117,12 +118,23 @@ struct Turn {
   void fields(auto& visit) { visit(number); }
 };
 
+/// Bytes that a host's ranks have appended with no other writer's in between.
+struct AppendedRun {
+  Range range;
+  /// Its first bytes, if they are known, and the checksum of its last.
+  std::string head;
+  std::optional<std::uint64_t> tail;
+
+  bool operator==(const AppendedRun&) const = default;
+  void fields(auto& visit) { visit(range, head, tail); }
+};
+
 /// What a host's ranks have added to a file.
 struct Growth {
   /// Whether they have done anything but append. Then the other fields do not count.
   bool is_reshaped = false;
   std::uint64_t appended = 0;
-  std::vector<Range> runs;
+  std::vector<AppendedRun> runs;
   std::uint64_t final_size = 0;
   /// Of the last bytes, to tell a later append from an edit.
   std::uint64_t final_checksum = 0;

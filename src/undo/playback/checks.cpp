@@ -134,27 +134,7 @@ void Playback::check_foreign_change(const std::string& path, PathHistory& histor
   if (!has_only_appended) {
     return is_own ? void() : refuse_foreign_change(path, "changed");
   }
-  const std::optional<Growth>& left = history.final_state;
-  const std::optional<std::string> copy = is_repeated_ ? aside_.find_copy(path) : std::nullopt;
-  const std::uint64_t size = copy ? examine(*copy)->stamp.size : present.stamp.size;
-  const std::uint64_t old_size = history.file ? history.file->stamp.size : 0;
-  const bool is_edited =
-      !copy && (size < old_size ||
-                (left && !is_own &&
-                 (size < left->final_size ||
-                  OpenFile(path, O_RDONLY).checksum_before(left->final_size) != left->final_checksum)));
-  if (is_edited) {
-    warnings_.push_back(fmt::format(
-        "'{}', to which the job appends, has been changed by something else, and stays as it is", path));
-    history = {};
-  } else if (left && !history.appended.gaps_in({old_size, size}).empty()) {
-    warnings_.push_back(
-        fmt::format("something other than the job has appended to '{}'; that part stays", path));
-    shared_logs_.insert(path);
-  } else if (!is_own) {
-    warnings_.push_back(
-        fmt::format("'{}', to which the job appends, has been changed by something else", path));
-  }
+  check_appended_file(path, history, is_own);
 }
 
 std::optional<Stamp> Playback::predict(const std::string& path) const {

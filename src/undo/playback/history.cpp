@@ -16,7 +16,7 @@ constexpr os::Nanoseconds time_after_last_touch = touch_interval + 3 * os::secon
 struct SegmentGrowth {
   std::uint64_t old_size = to_the_end;
   std::uint64_t appended = 0;
-  std::vector<Range> runs;
+  std::vector<AppendedRun> runs;
   std::optional<Growth> last;
   bool is_sealed = true;
 };
@@ -192,8 +192,12 @@ void HistoryBuilder::close_segment(const std::vector<Source>& sources) {
     if (!total.is_sealed || total.old_size + total.appended >= end) {
       history.appended.add({total.old_size, end});
     }
-    for (const Range run : total.runs) {
-      history.appended.add({run.start, std::min(run.end, end)});
+    if (!total.is_sealed) {
+      history.runs.push_back({.range = {total.old_size, end}});
+    }
+    for (const AppendedRun& run : total.runs) {
+      history.appended.add({run.range.start, std::min(run.range.end, end)});
+      history.runs.push_back(run);
     }
   }
   for (const Source& source : sources) {

@@ -46,6 +46,7 @@ struct PathHistory {
   bool is_reshaped = false;
   /// If not: the bytes that it has added, and the file's end as it left it. That is not known after a crash.
   RangeSet appended;
+  std::vector<AppendedRun> runs;
   std::optional<Growth> final_state;
 
   /// How the job has left the path, each time that a segment was sealed. The last is the newest.

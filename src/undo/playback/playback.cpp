@@ -138,26 +138,6 @@ void Playback::bring_back_contents(const std::string& path, const PathHistory& h
   set_attributes(path, history.file->mode, old.modified);
 }
 
-/// The other writer may still be at work, so its latest lines are fetched just before the cut, and all are
-/// put back by appending.
-void Playback::remove_own_appends(const std::string& path, const PathHistory& history) {
-  const std::optional<std::string> copy_path = aside_.find_copy(path);
-  const std::uint64_t old_size = history.file ? history.file->stamp.size : 0;
-  const OpenFile copy(*copy_path, O_RDWR);
-  const OpenFile file(path, O_RDWR | O_APPEND);
-  copy.copy_from(file, {copy.status().stamp.size, file.status().stamp.size});
-  file.resize(old_size);
-  std::vector<std::byte> bytes;
-  for (Range foreign : history.appended.gaps_in({old_size, copy.status().stamp.size})) {
-    for (; foreign.start < foreign.end; foreign.start += bytes.size()) {
-      bytes.resize(std::min(foreign.size(), 4 * mebibyte));
-      copy.read(foreign.start, bytes);
-      file.write(0, bytes);
-    }
-  }
-  file.sync();
-}
-
 void Playback::finish_directories() const {
   std::set<std::string> changed;
   for (const auto& [path, history] : std::views::reverse(history_.paths)) {
@@ -168,6 +148,38 @@ void Playback::finish_directories() const {
     if (history.name && S_ISDIR(history.name->found.mode)) {
       ::chmod(path.c_str(), history.name->found.mode & ALLPERMS);
     }
+  }
+}
+
+void Playback::redirect_links() {
+  namespace fs = std::filesystem;
+  const Relocation& relocation = order_.scope.relocation;
+  std::size_t count = 0;
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(relocation.root, fs::directory_options::skip_permission_denied,
+                                              error);
+       entry != end(entry); entry.increment(error)) {
+    const std::string& path = entry->path().native();
+    if (path == parent_of(order_.scope.folder)) {
+      entry.disable_recursion_pending();
+    }
+    const std::string target = entry->is_symlink(error) ? fs::read_symlink(path, error).native() : "";
+    const std::string counterpart = relocation.apply(target);
+    // A link may stand in for what was left out of the copy.
+    if (counterpart != target && !path_below(counterpart, path) &&
+        (examine(counterpart) || !examine(target))) {
+      const std::string fresh = parent_of(path) + "/.ductile-link";
+      ::unlink(fresh.c_str());
+      os::check(
+          ::symlink(counterpart.c_str(), fresh.c_str()) != 0 ? -1 : ::rename(fresh.c_str(), path.c_str()),
+          fmt::format("redirect the link '{}'", path));
+      ++count;
+    }
+  }
+  if (count > 0) {
+    warnings_.push_back(
+        fmt::format("symbolic links that led into the old run directory now lead into '{}' ({} in all)",
+                    relocation.root, count));
   }
 }
 
@@ -202,6 +214,9 @@ std::vector<std::string> Playback::carry_out() {
     }
   }
   finish_directories();
+  if (has_links_to_redirect()) {
+    redirect_links();
+  }
   if (!history_.earlier_links.empty()) {
     Segments(order_.scope.folder).close_kept_links(order_.scope.first);
   }

@@ -31,8 +31,10 @@ struct PlaybackOrder {
   std::set<std::string> carried;
   /// The folder for what is set aside.
   std::string aside;
+  /// Whether the run directory has been copied or moved since the checkpoint.
+  bool has_moved = false;
 
-  void fields(auto& visit) { visit(scope, needed, carried, aside); }
+  void fields(auto& visit) { visit(scope, needed, carried, aside, has_moved); }
 };
 
 /// It may be killed at any moment, and done again.
@@ -44,7 +46,7 @@ class Playback {
   const History& history() const { return history_; }
   /// What the user should hear of others' changes that do not keep the job from going on.
   const std::vector<std::string>& warnings() const { return warnings_; }
-  bool has_work() const { return !history_.paths.empty() || !endangered_.empty(); }
+  bool has_work() const { return !history_.paths.empty() || !endangered_.empty() || has_links_to_redirect(); }
 
   /// Returns the paths of which it has set anything aside. Segments::begin_return must come first.
   std::vector<std::string> carry_out();
@@ -61,13 +63,22 @@ class Playback {
   /// place.
   std::optional<FileStatus> look_at(const std::string& path) const;
 
+  // shared_logs.cpp
+  enum class Company : std::uint8_t { none, appenders, editor };
+  /// Who else has changed it. If the job's bytes have moved, the history gets their present places.
+  Company find_company(const std::string& path, PathHistory& history, bool is_own) const;
+  void check_appended_file(const std::string& path, PathHistory& history, bool is_own);
+  void remove_own_appends(const std::string& path, const PathHistory& history);
+
   // playback.cpp
   void set_contents_aside(const std::string& path, const PathHistory& history);
   void remove_newcomer(const std::string& path, const PathHistory& history);
   void bring_back_name(const std::string& path, const PathHistory& history);
   void bring_back_contents(const std::string& path, const PathHistory& history);
-  void remove_own_appends(const std::string& path, const PathHistory& history);
   void finish_directories() const;
+  bool has_links_to_redirect() const { return order_.scope.has_shared_files && order_.has_moved; }
+  /// The symbolic links in a run directory that has moved may lead to its old place.
+  void redirect_links();
 
   PlaybackOrder order_;
   History history_;
@@ -76,8 +87,8 @@ class Playback {
   bool is_repeated_ = false;
   std::vector<std::string> warnings_;
 
-  /// The files to which both the job and someone else have appended.
-  std::set<std::string> shared_logs_;
+  /// The files to which both the job and someone else have appended, locked against other restarts.
+  std::map<std::string, OpenFile> shared_logs_;
   /// The files whose tail someone else has added and the job is going to overwrite, with their old sizes.
   std::map<std::string, std::uint64_t> endangered_;
   /// The device and inode of each kept file, and whether someone else has given it a name of their own.

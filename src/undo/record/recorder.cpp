@@ -14,6 +14,7 @@
 #include "image/checksum.hpp"
 #include "os/random.hpp"
 #include "os/this_process.hpp"
+#include "undo/log/appended_runs.hpp"
 #include "undo/log/segments.hpp"
 
 namespace ductile::undo {
@@ -133,7 +134,7 @@ Recorder::File* Recorder::track(const Target& target) {
             .old_size = status.stamp.size,
             .is_young = recording_.has_several_hosts && status.device == directory_.device &&
                         status.birth > segment_date_,
-            .run_start = status.stamp.size};
+            .runs = {{.range = {status.stamp.size, status.stamp.size}}}};
     assign_slot(file);
   }
   return &file;
@@ -154,7 +155,7 @@ void Recorder::before_write_in_turn(const Target& target, Range range) {
   File* file = track(target);
   if (file != nullptr && range.start == target.status.stamp.size && range.start >= file->old_size) {
     slot_of(*file).appended += range.size();
-    start_run(*file, range);
+    start_run(*file, {range});
   } else if (file != nullptr) {
     save(*file, target, range);
   }
@@ -167,15 +168,16 @@ void Recorder::before_resize(const Target& target, std::uint64_t size) {
   }
 }
 
-void Recorder::note_append(const Target& target, Range range) {
+void Recorder::note_append(const Target& target, AppendedRun run) {
   if (File* file = track(target)) {
-    start_run(*file, range);
+    start_run(*file, std::move(run));
   }
 }
 
-void Recorder::start_run(File& file, Range range) {
+void Recorder::start_run(File& file, AppendedRun run) {
   if (file.has_own_slot) {
-    file.runs.add({std::exchange(file.run_start, range.start), slot_of(file).run_end.exchange(range.end)});
+    file.runs.back().range.end = slot_of(file).run_end.exchange(run.range.end);
+    file.runs.push_back(std::move(run));
   }
 }
 
@@ -319,11 +321,17 @@ Growth Recorder::describe_growth(File& file) const {
   const TrackedFile& slot = slot_of(file);
   Growth growth{.is_reshaped = true};
   if (slot.is_reshaped == 0) {
-    file.runs.add({file.run_start, slot.run_end});
+    file.runs.back().range.end = slot.run_end;
+    std::erase_if(file.runs, [](const AppendedRun& run) { return run.range.size() == 0; });
     error_of([&] {
       const OpenFile present(file.path, O_RDONLY | O_NONBLOCK);
       const std::uint64_t size = present.status().stamp.size;
-      growth = {false, slot.appended, file.runs.list(), size, present.checksum_before(size)};
+      if (try_to_locate(present, file.runs)) {
+        for (AppendedRun& run : file.runs) {
+          run.tail = present.checksum_of_tail(run.range);
+        }
+      }
+      growth = {false, slot.appended, file.runs, size, present.checksum_of_tail({0, size})};
     });
   }
   return growth;

@@ -33,7 +33,7 @@ class Recorder : Pinned {
   void before_write(const Target& target, Range range);
   void before_write_in_turn(const Target& target, Range range);
   void before_resize(const Target& target, std::uint64_t size);
-  void note_append(const Target& target, Range range);
+  void note_append(const Target& target, AppendedRun run);
 
   void before_creation(const std::string& path);
   void before_name_change(const std::string& path);
@@ -58,8 +58,8 @@ class Recorder : Pinned {
     bool has_own_slot = false;
     std::uint32_t slot = 0;
     RangeSet saved;
-    RangeSet runs;
-    std::uint64_t run_start = 0;
+    /// The end of the last is in the slot.
+    std::vector<AppendedRun> runs;
   };
 
   /// Null if it needs no log.
@@ -67,7 +67,7 @@ class Recorder : Pinned {
   std::optional<std::string> find_name(const Target& target, const FileId& id) const;
   void assign_slot(File& file);
   TrackedFile& slot_of(const File& file) const { return table_.at<TrackedFile>(file.slot); }
-  void start_run(File& file, Range range);
+  void start_run(File& file, AppendedRun run);
   void save(File& file, const Target& target, Range range);
   void save_bytes(const File& file, const OpenFile& source, Range range);
   void publish(const File& file, Range range);

@@ -323,7 +323,8 @@ void HookService::handle_file(Client& client) {
   } else if (request.kind == Kind::write_in_turn) {
     recorder_->before_write_in_turn(target, range);
   } else if (request.kind == Kind::appended) {
-    recorder_->note_append(target, range);
+    recorder_->note_append(
+        target, {range, {request.names[0].data(), std::min<std::size_t>(request.head_size, NAME_MAX)}});
   } else if (request.kind == Kind::resize) {
     recorder_->before_resize(target, request.offset);
   }
