@@ -16,8 +16,8 @@ namespace {
 
 constexpr useconds_t pause_length = 1000;
 
-/// Keeps other jobs' restarts off the file. A program's own lock on all of it is not waited for long. The file
-/// is closed meanwhile, so that the lock's holder can get a lease.
+/// Keeps other jobs' restarts off the file. A program's own lock on all of it is not waited for long. The
+/// file is closed meanwhile, so that the lock's holder can get a lease.
 OpenFile open_and_lock(const std::string& path) {
   for (const os::Nanoseconds deadline = os::now() + 20 * os::second;; ::usleep(5 * pause_length)) {
     OpenFile file(path, O_RDWR | O_APPEND);
@@ -36,7 +36,8 @@ bool try_to_hold_off_writers(const OpenFile& file) {
   // The signal that asks for the lease back would by default end the process.
   ::fcntl(file.get(), F_SETSIG, SIGURG);
   const std::uint64_t size = file.status().stamp.size;
-  for (const os::Nanoseconds deadline = os::now() + os::second; os::now() < deadline; ::usleep(pause_length)) {
+  for (const os::Nanoseconds deadline = os::now() + os::second; os::now() < deadline;
+       ::usleep(pause_length)) {
     if (::fcntl(file.get(), F_SETLEASE, F_WRLCK) == 0) {
       return true;
     }
@@ -53,11 +54,12 @@ Playback::Company Playback::find_company(const std::string& path, PathHistory& h
   const std::uint64_t size = file.status().stamp.size;
   const std::uint64_t old_size = history.file ? history.file->stamp.size : 0;
   const bool is_edited =
-      !copy && (size < old_size ||
-                (left && !is_own &&
-                 (size < left->final_size || file.checksum_of_tail({0, left->final_size}) != left->final_checksum)));
+      !copy && (size < old_size || (left && !is_own &&
+                                    (size < left->final_size ||
+                                     file.checksum_of_tail({0, left->final_size}) != left->final_checksum)));
   if (std::vector<AppendedRun> runs = history.runs; left && !runs.empty() && try_to_locate(file, runs)) {
-    const std::uint64_t start = std::ranges::min(runs, {}, [](const auto& run) { return run.range.start; }).range.start;
+    const std::uint64_t start =
+        std::ranges::min(runs, {}, [](const auto& run) { return run.range.start; }).range.start;
     if (is_edited || start < old_size || runs != history.runs) {
       history.appended = {};
       for (const AppendedRun& run : runs) {
@@ -69,9 +71,9 @@ Playback::Company Playback::find_company(const std::string& path, PathHistory& h
       return Company::appenders;
     }
   }
-  return is_edited                                                    ? Company::editor
+  return is_edited                                                     ? Company::editor
          : left && !history.appended.gaps_in({old_size, size}).empty() ? Company::appenders
-                                                                      : Company::none;
+                                                                       : Company::none;
 }
 
 void Playback::check_appended_file(const std::string& path, PathHistory& history, bool is_own) {
@@ -110,7 +112,8 @@ void Playback::remove_own_appends(const std::string& path, const PathHistory& hi
   }
   const std::uint64_t old_size = history.file ? history.file->stamp.size : 0;
   const OpenFile copy(aside_.find_copy(path).value(), O_RDWR);
-  for (Range latest; latest = {copy.status().stamp.size, file.status().stamp.size}, latest.start < latest.end;) {
+  for (Range latest;
+       latest = {copy.status().stamp.size, file.status().stamp.size}, latest.start < latest.end;) {
     copy.copy_from(file, latest);
     copy.resize(latest.end);
     copy.sync();
