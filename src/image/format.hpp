@@ -157,6 +157,9 @@ struct File {
   std::uint64_t inode = 0;
   Text path{};
   Access access = Access::read;
+  /// If it is not 0, `locks` is as in a Description.
+  std::uint32_t is_locked = 0;
+  Text locks{};
 };
 
 /// An open file description that the process has inherited from its launcher. The launcher opens it again,
@@ -208,7 +211,7 @@ struct Block {
   PageSet pages;
 };
 
-static_assert(sizeof(Header) == 272 && sizeof(Region) == 32 && sizeof(Object) == 32 && sizeof(File) == 32 &&
+static_assert(sizeof(Header) == 272 && sizeof(Region) == 32 && sizeof(Object) == 32 && sizeof(File) == 40 &&
               sizeof(Block) == 88 && sizeof(Description) == 48);
 
 }  // namespace ductile::image

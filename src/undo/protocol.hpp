@@ -74,7 +74,7 @@ struct Request {
     appended,
     /// The file is to get `offset` as its size.
     resize,
-    /// Its mode or its times are to change, or it is to get another name.
+    /// Its attributes or its times are to change, or it is to get another name.
     touch,
     /// It is about to be executed.
     execute,

@@ -1,5 +1,6 @@
 """What a restart does to files: its own, other people's, and those of a run directory that has moved."""
 
+import fcntl
 import os
 import pathlib
 import re
@@ -262,6 +263,44 @@ class ForeignChanges(ScriptedTest):
             for name in ("log", "enough"):
                 (self.place / name).unlink()
             self.close("saved", "end")
+
+    def test_a_lock_that_another_holds_is_refused_before_any_change(self):
+        self.write_script(
+            f'import fcntl\nheld = open("held", "w")\ngetattr(fcntl, sys.argv[1])(held, 2)\n{LOGGER}'
+        )
+        for kind in ("flock", "lockf"):
+            self.open("later")
+            self.save_and_go_on(arguments=[kind])
+            with (self.place / "held").open("a") as held:
+                getattr(fcntl, kind)(held, fcntl.LOCK_EX)
+                self.restart()
+                self.assertEqual(self.job.wait(TIME_LIMIT), 1)
+            self.assertIn("/held', and another process holds that now", self.said())
+            self.assertTrue(self.read("log").endswith("three\n"))
+            self.restart()
+            self.finish()
+            self.close("saved", "end")
+
+    def test_the_jobs_changes_to_attributes_go_and_the_users_stay(self):
+        self.write("data", "")
+        os.setxattr(self.place / "data", "user.count", b"1")
+        self.write_script(
+            """
+            put("log", "one", "a")
+            gate("saved")
+            put("log", "two", "a")
+            print(os.getxattr("data", "user.count"), os.listxattr("data"), os.stat("data").st_gid == os.getgid())
+            os.setxattr("data", "user.count", b"2")
+            os.setxattr("data", "user.new", b"")
+            os.chown("data", -1, 7 if os.getuid() == 0 else os.getgroups()[-1])
+            gate("end")
+            """
+        )
+        self.save_and_go_on()
+        (self.place / "log").chmod(0o600)
+        self.restart()
+        self.assertEqual(self.finish(), "b'1' ['user.count'] True\n")
+        self.assertEqual((self.read("log"), (self.place / "log").stat().st_mode & 0o777), ("onetwo", 0o600))
 
     def test_a_log_that_was_edited_stays_as_it_is(self):
         self.write_script(LOGGER)

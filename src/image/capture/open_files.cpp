@@ -65,7 +65,8 @@ void add_needed_file(Workshop& workshop, Writer& writer, const OpenFile& file) {
                     : is_at_end                  ? Access::extend
                                                  : Access::write;
   }
-  writer.add_file(needed, file.path);
+  // Only an inherited file is marked as used, and its locks are in its description.
+  writer.add_file(needed, file.path, file.is_used ? "" : lock_lines_of(file.details));
 }
 
 /// The file returns as a copy that has no name.

@@ -85,10 +85,17 @@ std::uint32_t Writer::add_object(Object object, std::string_view name) {
   return index;
 }
 
-std::uint32_t Writer::add_file(File file, std::string_view path) {
+std::uint32_t Writer::add_file(File file, std::string_view path, std::string_view locks) {
   const auto known =
       std::ranges::find_if(files_, [&](const File& other) { return &text_[number(other.path)] == path; });
   const auto index = static_cast<std::uint32_t>(known - files_.begin());
+  if (!locks.empty()) {
+    file.is_locked = 1;
+    file.locks = add_text(locks);
+  } else if (known != files_.end()) {
+    file.is_locked = known->is_locked;
+    file.locks = known->locks;
+  }
   if (known == files_.end()) {
     file.path = add_text(path);
     files_.push_back(file);

@@ -22,7 +22,7 @@ class Writer : Pinned {
   /// These two return an index, which is the same for the same object or file. A file that is added again
   /// gets the later size and time, and the stronger access.
   std::uint32_t add_object(Object object, std::string_view name);
-  std::uint32_t add_file(File file, std::string_view path);
+  std::uint32_t add_file(File file, std::string_view path, std::string_view locks = {});
 
   std::uint32_t add_description(Description description, std::string_view path, std::string_view locks);
 

@@ -10,7 +10,7 @@
 #include <filesystem>
 #include <thread>
 
-#include "base/error.hpp"
+#include "base/error_of.hpp"
 #include "image/file_locks.hpp"
 #include "image/restore/planner.hpp"
 #include "os/small_file.hpp"
@@ -76,10 +76,11 @@ os::Descriptor open_like(const Description& description, const std::string& path
 }
 
 /// Whoever held the lock for the job that has just been stopped or killed may need a moment to exit.
-bool lock_patiently(const os::Descriptor& file, const std::string& locks, const std::string& name) {
+bool lock_patiently(const os::Descriptor& file, const std::string& locks, const std::string& name,
+                    LockOwner owner = LockOwner::description) {
   constexpr int attempts = 200;
   for (int attempt = 0; attempt < attempts; ++attempt) {
-    if (take_locks(file.get(), locks, LockOwner::description) == 0) {
+    if (take_locks(file.get(), locks, owner) == 0) {
       return true;
     }
     if (errno != EWOULDBLOCK && errno != EACCES) {
@@ -90,7 +91,40 @@ bool lock_patiently(const os::Descriptor& file, const std::string& locks, const 
   return false;
 }
 
+[[noreturn]] void refuse_foreign_lock(const std::string& name) {
+  fail(ErrorClass::other, "the job had a lock on '{}', and another process holds that now", name);
+}
+
+void require_free(const std::string& path, const std::string& locks) {
+  // A file that is gone, or may not be written, is the playback's matter.
+  const int mode = ::access(path.c_str(), W_OK) == 0 ? O_RDWR : O_RDONLY;
+  for (const LockOwner owner : {LockOwner::description, LockOwner::process}) {
+    const os::Descriptor file =
+        open_like({.flags = std::filesystem::is_directory(path) ? O_RDONLY : mode}, path);
+    if (bool is_free = true;
+        file && !error_of([&] { is_free = lock_patiently(file, locks, path, owner); }) && !is_free) {
+      refuse_foreign_lock(path);
+    }
+  }
+}
+
 }  // namespace
+
+void require_free_locks(const ImageFile& image, bool with_inherited) {
+  for (const File& file : image.files()) {
+    if (file.is_locked != 0) {
+      require_free(image.text(file.path), image.text(file.locks));
+    }
+  }
+  for (const Description& description : image.descriptions()) {
+    const std::string path = image.text(description.path);
+    const std::string locks = image.text(description.locks);
+    if (with_inherited && !locks.empty() &&
+        std::ranges::none_of(list_held(description, path), &HeldFile::is_locked)) {
+      require_free(path, locks);
+    }
+  }
+}
 
 DescriptionKey key_of(const Description& description) {
   return {description.device, description.inode, description.number, description.flags};
@@ -152,7 +186,7 @@ void Descriptions::reopen(const Wanted& wanted, Circumstances circumstances) {
   if (circumstances.may_be_locked_by_job || has_lock_already) {
     take_locks(file.get(), wanted.locks, LockOwner::description);
   } else if (!lock_patiently(file, wanted.locks, wanted.name)) {
-    fail(ErrorClass::other, "the job had a lock on '{}', and another process holds that now", wanted.name);
+    refuse_foreign_lock(wanted.name);
   }
   ::lseek(file.get(), static_cast<off_t>(description.offset), SEEK_SET);
   files_[key_of(description)] = std::move(file);

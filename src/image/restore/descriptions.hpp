@@ -44,4 +44,8 @@ class Descriptions {
   std::vector<std::string> warnings_;
 };
 
+/// Fails if another process holds a lock that the image's process had, as a second run on the same files
+/// would. Only the host of the launcher can tell that of the inherited ones.
+void require_free_locks(const ImageFile& image, bool with_inherited);
+
 }  // namespace ductile::image

@@ -178,6 +178,7 @@ void ImageFile::check_files() const {
   }
   for (const File& needed : files_) {
     check_text(needed.path);
+    check_text(needed.locks);
     if (needed.access > Access::write) {
       reject("one of its files is used in an unknown way");
     }

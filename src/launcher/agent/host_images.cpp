@@ -88,7 +88,9 @@ ReturnStep HostImages::check_return(const CheckReturn& order) {
   const auto error = error_of([&] {
     playback_.reset();
     for (const SavedImage& saved : order.images) {
-      image::check_fit(saved.open(order.folder));
+      const image::ImageFile image = saved.open(order.folder, order.files.scope.relocation);
+      image::check_fit(image);
+      image::require_free_locks(image, host_ == home_host);
     }
     if (step.host_name != order.launcher_host || order.files.scope.has_shared_files) {
       undo::PlaybackOrder files = order.files;

@@ -74,7 +74,7 @@ class JobInput : Pinned {
   static Kind classify();
   void arrive(std::string bytes);
   /// Returns what is left for the reader.
-  std::string follow_replay(std::string bytes);
+  std::string follow_replay(const std::string& bytes);
   void stop_peeking();
   void proceed();
   void send();

@@ -47,7 +47,7 @@ void JobInput::take_over(Takeover takeover, const std::function<bool()>& is_inte
   }
 }
 
-std::string JobInput::follow_replay(std::string bytes) {
+std::string JobInput::follow_replay(const std::string& bytes) {
   StreamDigest& seen = replay_->seen;
   const bool is_end = bytes.empty();
   const Bytes skipped = std::min(bytes.size(), received_.size - seen.size);
@@ -69,9 +69,10 @@ std::string JobInput::follow_replay(std::string bytes) {
     return {};
   }
   if (seen != received_ || (had_ended && skipped < bytes.size())) {
-    replay_failure_ =
-        fmt::format("standard input is not that of the saved job, which had received {} bytes of its own",
-                    received_.size);
+    replay_failure_ = fmt::format(
+        "standard input is not that of the saved job, which had received {} bytes of its own; give the "
+        "same input again, or give another case its own --checkpoint-dir",
+        received_.size);
   } else if (had_ended && !is_end) {
     return {};
   }

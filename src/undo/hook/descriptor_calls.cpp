@@ -320,6 +320,9 @@ std::optional<long> intercept_by_descriptor(const Call& call) {
                  ? std::optional(grow_mapping(call))
                  : std::nullopt;
     case SYS_fchmod:
+    case SYS_fchown:
+    case SYS_fsetxattr:
+    case SYS_fremovexattr:
     case SYS_utimensat:
       return touch(call);
     case SYS_close:

@@ -39,6 +39,13 @@ constexpr PathCall path_calls[] = {
     {SYS_truncate, Effect::truncate, plain},
     {SYS_chmod, Effect::touch, plain},
     {SYS_fchmodat, Effect::touch, relative},
+    {SYS_chown, Effect::touch, plain},
+    {SYS_lchown, Effect::touch, plain},
+    {SYS_fchownat, Effect::touch, relative},
+    {SYS_setxattr, Effect::touch, plain},
+    {SYS_lsetxattr, Effect::touch, plain},
+    {SYS_removexattr, Effect::touch, plain},
+    {SYS_lremovexattr, Effect::touch, plain},
     {SYS_utime, Effect::touch, plain},
     {SYS_utimes, Effect::touch, plain},
     {SYS_utimensat, Effect::touch, relative},
@@ -68,6 +75,8 @@ constexpr PathCall path_calls[] = {
     {SYS_faccessat2, Effect::none, relative},
     {SYS_readlink, Effect::none, plain},
     {SYS_readlinkat, Effect::none, relative},
+    {SYS_getxattr, Effect::none, plain},
+    {SYS_listxattr, Effect::none, plain},
     {SYS_chdir, Effect::none, plain},
 };
 

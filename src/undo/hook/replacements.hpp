@@ -13,7 +13,7 @@ struct Replacement {
   Function* function;
 };
 
-inline constexpr std::size_t most_replacements = 80;
+inline constexpr std::size_t most_replacements = 96;
 
 /// The first is `syscall`.
 std::span<const Replacement> list_replacements();

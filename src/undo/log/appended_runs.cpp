@@ -1,6 +1,6 @@
 #include "undo/log/appended_runs.hpp"
 
-#include <ranges>
+#include <algorithm>
 
 #include "base/ids.hpp"
 
@@ -29,7 +29,8 @@ bool try_to_locate(const OpenFile& file, std::vector<AppendedRun>& runs) {
   const std::uint64_t size = file.status().stamp.size;
   std::vector<AppendedRun> located = runs;
   RangeSet taken;
-  for (AppendedRun& run : std::views::reverse(located)) {
+  for (std::size_t index = located.size(); index-- > 0;) {
+    AppendedRun& run = located[index];
     const Range old = run.range;
     for (std::uint64_t latest = old.start;; latest = run.range.start - 1) {
       const auto start = run.head.empty() ? std::nullopt : find_backwards(file, run.head, latest);

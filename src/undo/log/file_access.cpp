@@ -146,7 +146,7 @@ void copy_durably(const std::string& source, const std::string& target) {
     copy.copy_from(original, {0, status.stamp.size});
     copy.resize(status.stamp.size);
     copy.sync();
-    set_attributes(unfinished, status.mode, status.stamp.modified);
+    set_mode_and_time(unfinished, status.mode, status.stamp.modified);
     os::check(::rename(unfinished.c_str(), target.c_str()), fmt::format("create '{}'", target));
   } catch (const Error&) {
     ::unlink(unfinished.c_str());
@@ -154,7 +154,7 @@ void copy_durably(const std::string& source, const std::string& target) {
   }
 }
 
-void set_attributes(const std::string& path, std::uint32_t mode, std::int64_t modified) {
+void set_mode_and_time(const std::string& path, std::uint32_t mode, std::int64_t modified) {
   // Only a file's owner may do either, and only the owner's job can have changed the mode.
   ::chmod(path.c_str(), mode & ALLPERMS);
   const std::array times{timespec{.tv_nsec = UTIME_OMIT},

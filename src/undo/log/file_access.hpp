@@ -63,7 +63,7 @@ class OpenFile {
 
 /// Makes a durable copy with the same mode and time. The name gets it whole or not at all.
 void copy_durably(const std::string& source, const std::string& target);
-void set_attributes(const std::string& path, std::uint32_t mode, std::int64_t modified);
+void set_mode_and_time(const std::string& path, std::uint32_t mode, std::int64_t modified);
 
 /// The name gets the text whole or not at all.
 void write_durably(const std::string& path, std::string_view text);

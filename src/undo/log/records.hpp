@@ -104,6 +104,24 @@ struct RangeRecord {
   void fields(auto& visit) { visit(file, range, kind, checksum); }
 };
 
+/// What a file has besides its contents and times.
+struct Attributes {
+  std::uint32_t mode = 0;
+  std::uint32_t owner = 0;
+  std::uint32_t group = 0;
+  std::map<std::string, std::string> extended;
+
+  void fields(auto& visit) { visit(mode, owner, group, extended); }
+};
+
+/// A file's attributes before the first change of any.
+struct AttributeRecord {
+  std::uint32_t file = 0;
+  Attributes old;
+
+  void fields(auto& visit) { visit(file, old); }
+};
+
 /// The job has run a program into which the hook cannot get.
 struct UnseenProgram {
   std::string path;
@@ -153,6 +171,7 @@ struct Seal {
   void fields(auto& visit) { visit(stamps, growths, displaced); }
 };
 
-using Record = std::variant<Opening, NameRecord, FileRecord, RangeRecord, UnseenProgram, Turn, Seal>;
+using Record =
+    std::variant<Opening, NameRecord, FileRecord, RangeRecord, AttributeRecord, UnseenProgram, Turn, Seal>;
 
 }  // namespace ductile::undo

@@ -49,6 +49,7 @@ class HistoryBuilder {
   void add(Source& source, const NameRecord& record);
   void add(Source& source, const FileRecord& record);
   void add(const Source& source, const RangeRecord& record, std::uint64_t payload);
+  void add(const Source& source, const AttributeRecord& record);
   void add(const Source& source, const Seal& seal);
   void add_growth(const Source& source, const std::string& path, std::uint64_t old_size);
   void close_segment(const std::vector<Source>& sources);
@@ -157,6 +158,16 @@ void HistoryBuilder::add(const Source& source, const RangeRecord& record, std::u
   }
 }
 
+void HistoryBuilder::add(const Source& source, const AttributeRecord& record) {
+  std::vector<std::string> paths = source.links.at(record.file);
+  if (const std::optional<FileId>& id = source.files.at(record.file); id && origins_.contains(*id)) {
+    paths.push_back(origins_.at(*id));
+  }
+  for (const std::string& path : paths) {
+    history_.paths[path].attributes = history_.paths[path].attributes.value_or(record.old);
+  }
+}
+
 void HistoryBuilder::add_growth(const Source& source, const std::string& path, std::uint64_t old_size) {
   SegmentGrowth& total = growths_[path];
   total.old_size = std::min(total.old_size, old_size);
@@ -226,6 +237,8 @@ void HistoryBuilder::add_segment(const std::vector<Log>& logs) {
       add(sources[index], *file);
     } else if (const auto* range = std::get_if<RangeRecord>(&entry->record)) {
       add(sources[index], *range, entry->payload);
+    } else if (const auto* attributes = std::get_if<AttributeRecord>(&entry->record)) {
+      add(sources[index], *attributes);
     } else if (const auto* program = std::get_if<UnseenProgram>(&entry->record)) {
       history_.unseen_programs.insert(program->path);
     }

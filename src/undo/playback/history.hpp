@@ -41,6 +41,8 @@ struct PathHistory {
   /// The file that was there, if the job may have changed it, and its old bytes with the oldest first.
   std::optional<Sighting> file;
   std::vector<SavedRange> ranges;
+  /// Absent if the job has left them alone.
+  std::optional<Attributes> attributes;
 
   /// Whether the job has done more than append to the file, or than create one and append to that.
   bool is_reshaped = false;

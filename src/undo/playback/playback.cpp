@@ -6,12 +6,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
-#include <ranges>
 
 #include "base/error.hpp"
 #include "base/ids.hpp"
 #include "os/system_error.hpp"
+#include "undo/log/attributes.hpp"
 #include "undo/log/log_file.hpp"
 #include "undo/protocol.hpp"
 
@@ -114,7 +115,8 @@ void Playback::bring_back_name(const std::string& path, const PathHistory& histo
 
 void Playback::bring_back_contents(const std::string& path, const PathHistory& history) {
   const Stamp& old = history.file->stamp;
-  if (const FileStatus present = *examine(path); !history.ranges.empty() || present.stamp.size != old.size) {
+  const FileStatus present = *examine(path);
+  if (!history.ranges.empty() || present.stamp.size != old.size) {
     if (::access(path.c_str(), W_OK) != 0) {
       ::chmod(path.c_str(), present.mode | S_IWUSR);
     }
@@ -135,12 +137,17 @@ void Playback::bring_back_contents(const std::string& path, const PathHistory& h
     });
     file.sync();
   }
-  set_attributes(path, history.file->mode, old.modified);
+  // A return that was killed may have left the file writable.
+  set_mode_and_time(path, is_repeated_ ? history.file->mode : present.mode, old.modified);
+  if (history.attributes) {
+    restore_attributes(path, *history.attributes);
+  }
 }
 
 void Playback::finish_directories() const {
   std::set<std::string> changed;
-  for (const auto& [path, history] : std::views::reverse(history_.paths)) {
+  std::for_each(history_.paths.rbegin(), history_.paths.rend(), [&](const auto& entry) {
+    const auto& [path, history] = entry;
     if (history.name && changed.insert(parent_of(path)).second &&
         ::access(parent_of(path).c_str(), R_OK) == 0) {
       make_durable(parent_of(path));
@@ -148,7 +155,7 @@ void Playback::finish_directories() const {
     if (history.name && S_ISDIR(history.name->found.mode)) {
       ::chmod(path.c_str(), history.name->found.mode & ALLPERMS);
     }
-  }
+  });
 }
 
 void Playback::redirect_links() {
@@ -201,9 +208,8 @@ std::vector<std::string> Playback::carry_out() {
   }
   aside_.sync();
   // A directory sorts before what is in it.
-  for (const auto& [path, history] : std::views::reverse(history_.paths)) {
-    remove_newcomer(path, history);
-  }
+  std::for_each(history_.paths.rbegin(), history_.paths.rend(),
+                [this](const auto& entry) { remove_newcomer(entry.first, entry.second); });
   aside_.sync();
   for (const auto& [path, history] : history_.paths) {
     bring_back_name(path, history);

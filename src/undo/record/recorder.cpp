@@ -15,6 +15,7 @@
 #include "os/random.hpp"
 #include "os/this_process.hpp"
 #include "undo/log/appended_runs.hpp"
+#include "undo/log/attributes.hpp"
 #include "undo/log/segments.hpp"
 
 namespace ductile::undo {
@@ -165,6 +166,15 @@ void Recorder::before_resize(const Target& target, std::uint64_t size) {
   if (File* file = track(target);
       file != nullptr && (size != target.status.stamp.size || size < file->old_size)) {
     save(*file, target, {size, to_the_end});
+  }
+}
+
+void Recorder::before_touch(const Target& target) {
+  if (File* file = track(target); file != nullptr && !std::exchange(file->are_attributes_saved, true)) {
+    // What is appended under a second name could not be told from another writer's.
+    slot_of(*file).is_reshaped = 1;
+    add(AttributeRecord{file->number, read_attributes(path_through(target.file))});
+    needs_sync_ = needs_sync_ || !names_.contains(target.path);
   }
 }
 

@@ -33,6 +33,7 @@ class Recorder : Pinned {
   void before_write(const Target& target, Range range);
   void before_write_in_turn(const Target& target, Range range);
   void before_resize(const Target& target, std::uint64_t size);
+  void before_touch(const Target& target);
   void note_append(const Target& target, AppendedRun run);
 
   void before_creation(const std::string& path);
@@ -55,6 +56,7 @@ class Recorder : Pinned {
     std::uint64_t old_size = 0;
     /// Whether another host's ranks have made it since the checkpoint, by all signs.
     bool is_young = false;
+    bool are_attributes_saved = false;
     bool has_own_slot = false;
     std::uint32_t slot = 0;
     RangeSet saved;

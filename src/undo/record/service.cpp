@@ -195,9 +195,8 @@ void HookService::begin(Recording recording) {
   recording_ = std::move(recording);
   std::string roots = recording_.relocation.old_roots.empty() ? "" : recording_.relocation.root + '\0';
   // If they do not all fit, the newest count.
-  for (auto root = recording_.relocation.old_roots.rbegin(); root != recording_.relocation.old_roots.rend();
-       ++root) {
-    roots += roots.size() + root->size() + 2 <= table_.roots.size() ? *root + '\0' : "";
+  for (std::vector<std::string> old = recording_.relocation.old_roots; !old.empty(); old.pop_back()) {
+    roots += roots.size() + old.back().size() + 2 <= table_.roots.size() ? old.back() + '\0' : "";
   }
   std::memcpy(table_.roots.data(), roots.c_str(), roots.size() + 1);
   if (recording_.segment.empty()) {
@@ -236,7 +235,7 @@ void HookService::serve_clients() {
   // Each needs up to three descriptors.
   constexpr std::size_t most_clients = 256;
   for (os::Descriptor socket; clients_.size() < most_clients && (socket = os::accept_locally(listener_));) {
-    clients_.push_back({std::move(socket)});
+    clients_.push_back({std::exchange(socket, {})});
   }
   std::ranges::for_each(clients_, &Client::receive);
   // The agent orders a new segment before it lets the ranks go on, so this order never puts a change in an
@@ -318,8 +317,7 @@ void HookService::handle_file(Client& client) {
   if (request.kind == Kind::write && request.size > 0) {
     recorder_->before_write(target, range);
   } else if (request.kind == Kind::touch) {
-    // What is appended under a second name could not be told from another writer's.
-    recorder_->before_write(target, {to_the_end, to_the_end});
+    recorder_->before_touch(target);
   } else if (request.kind == Kind::write_in_turn) {
     recorder_->before_write_in_turn(target, range);
   } else if (request.kind == Kind::appended) {
