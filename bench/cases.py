@@ -1,5 +1,7 @@
 """The cases of the benchmark's table."""
 
+import os
+
 from bench.applications import Lammps, Petsc
 from bench.case import KIB, MIB, Case
 from bench.changes import Beside, ChangingJob, Rise
@@ -150,8 +152,9 @@ def _writing(
     return Case(name, title, request, target, method, unit, libraries=OURS[:1], every_round=False)
 
 
-def _appending(size: str, bytes_per_write: int) -> tuple[Case, ...]:
-    name, method = f"append-{bytes_per_write}", Appending(bytes_per_write)
+def _appending(size: str, bytes_per_write: int, open_flags: int = 0) -> tuple[Case, ...]:
+    name = f"append-{bytes_per_write}{'-flagged' if open_flags else ''}"
+    method = Appending(bytes_per_write, open_flags)
     title = f"appending 2 GiB in writes of {size}, never saved"
     return (
         Case(name, title, "unsaved", None, method, "s", libraries=(OURS[0], "mpich"), every_round=False),
@@ -162,7 +165,8 @@ def _appending(size: str, bytes_per_write: int) -> tuple[Case, ...]:
 OVERWRITING = Overwriting(mebibytes=256, passes=4)
 UNDO_LOG_CASES = (
     *_appending("4 KiB", 4 * KIB),
-    *_appending("1 MiB", MIB),
+    *_appending("4 KiB with O_APPEND", 4 * KIB, os.O_APPEND),
+    *_appending("64 KiB with O_APPEND", 64 * KIB, os.O_APPEND),
     _writing("overwrite", "overwriting 256 MiB four times, never saved", "unsaved", OVERWRITING),
     _writing("overwrite-saved", "the same after a checkpoint", "saved", OVERWRITING),
     _writing(

@@ -12,7 +12,7 @@ from bench.methods import TIME_LIMIT, Contender
 from bench.samples import Sample, Series
 from tools.outside.commands import started
 
-TURNS = 5
+TURNS = 8
 
 
 @dataclass(frozen=True)
@@ -20,14 +20,15 @@ class Appending:
     """The requests are `unsaved` and `saved`, in seconds. They take turns, since the disk's speed drifts."""
 
     bytes_per_write: int
+    open_flags: int
     mebibytes: int = 2048
 
     def sample(self, contender: Contender, requests: list[str]) -> Mapping[str, Series]:
         results = {request: Series() for request in requests}
-        for _ in range(TURNS):
-            for request in requests:
+        for turn in range(TURNS):
+            for request in requests if turn % 2 == 0 else reversed(requests):
                 with _scratch(contender) as folder:
-                    words = [self.bytes_per_write, self.mebibytes, 1]
+                    words = [self.bytes_per_write, self.mebibytes, 1, self.open_flags]
                     results[request].samples.append(Sample(_write(contender, folder, words, request)))
         return results
 
@@ -46,7 +47,7 @@ class Overwriting:
                 with (folder / "data").open("wb") as data:
                     data.writelines([os.urandom(MIB)] * self.mebibytes)
                     os.fsync(data.fileno())
-                figures[request] = _write(contender, folder, [4096, self.mebibytes, self.passes], request)
+                figures[request] = _write(contender, folder, [4096, self.mebibytes, self.passes, 0], request)
                 logged = sum(log.stat().st_size for log in folder.glob("*/job-*/*/*"))
         figures["copies"] = logged / (self.mebibytes * MIB)
         return {request: Series([Sample(figures[request])]) for request in requests}

@@ -47,8 +47,10 @@ struct Table {
   std::atomic<std::uint32_t> has_missed_change;
   /// No file may change after this time on CLOCK_MONOTONIC, since the job may have given the host up.
   std::atomic<std::int64_t> lease_end;
+  /// Rises after each seek in a file that is open for writing, in any of the host's processes.
+  alignas(64) std::atomic<std::uint32_t> seeks;
   /// The module that brings the hook into the programs that a process starts.
-  std::array<char, PATH_MAX> audit_module;
+  alignas(64) std::array<char, PATH_MAX> audit_module;
   /// For a run directory that has moved: its path, then those that it has had. A zero byte ends each, and an
   /// empty one ends the list.
   std::array<char, std::size_t{4} * PATH_MAX> roots;

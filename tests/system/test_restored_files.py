@@ -158,6 +158,28 @@ class OwnChanges(ScriptedTest):
         self.finish()
         self.assertEqual(os.listdir(self.place), ["result"])
 
+    def test_a_seek_back_amid_appends_is_seen_in_any_process_that_shares_the_offset(self):
+        self.write_script(
+            """
+            file = os.open("data", os.O_RDWR | os.O_CREAT)
+            os.write(file, b"0")
+            gate("saved")
+            count = int(os.pread(file, 1, 0))
+            for _ in range(5):
+                os.write(file, b".")
+            seek = lambda: os.lseek(os.dup(file), 0, os.SEEK_SET)
+            seek() if sys.argv[1] == "self" else subprocess.run("true", preexec_fn=seek)
+            os.write(file, b"%d" % (count + 1))
+            gate("end")
+            """
+        )
+        for seeker in ("self", "child"):
+            self.save_and_go_on(arguments=[seeker])
+            self.restart()
+            self.finish()
+            self.assertEqual(self.read("data"), "1.....")
+            self.close("saved", "end")
+
     def test_appended_bytes_are_not_logged_and_overwritten_ones_only_once(self):
         self.write("table", "x" * (8 << 20))
         self.write_script(

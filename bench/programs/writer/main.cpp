@@ -1,5 +1,5 @@
 // Writes the file "data" from its start, and prints the seconds that took.
-// Usage: writer BYTES_PER_WRITE MEBIBYTES PASSES [saved]
+// Usage: writer BYTES_PER_WRITE MEBIBYTES PASSES OPEN_FLAGS [saved]
 // With "saved", it takes a checkpoint first.
 
 #include <dlfcn.h>
@@ -33,9 +33,9 @@ int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   const std::vector<char> block(std::strtoull(argv[1], nullptr, 10), 'x');
   const std::size_t writes = (std::strtoull(argv[2], nullptr, 10) << 20) / block.size();
-  const int file = ::open("data", O_WRONLY | O_CREAT, 0600);
+  const int file = ::open("data", O_WRONLY | O_CREAT | std::atoi(argv[4]), 0600);
   require(file >= 0, "open");
-  if (argc > 4) {
+  if (argc > 5) {
     take_checkpoint();
   }
   const double start = MPI_Wtime();

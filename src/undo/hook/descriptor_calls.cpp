@@ -17,6 +17,8 @@
 namespace ductile::undo::hook {
 namespace {
 
+constexpr std::memory_order relaxed = std::memory_order_relaxed;
+
 /// What is known of a descriptor, so that most writes need no further system call.
 struct alignas(8) Note {
   enum Kind : std::uint32_t { unknown, not_a_file, file, file_for_appending };
@@ -28,12 +30,23 @@ struct alignas(8) Note {
   std::uint32_t tracked : 30;
 };
 
+/// Where a descriptor's latest append has ended. Only a seek can bring it back from there, so the next few
+/// need not ask the kernel. Threads that race on it may spoil it, and it then matches no run's end.
+struct Cursor {
+  static constexpr std::uint32_t most_uses = 31;
+
+  std::atomic<std::uint64_t> position;
+  std::atomic<std::uint32_t> seeks;
+  std::atomic<std::uint32_t> uses_left;
+};
+
 /// A forked child finds these wiped. The child of vfork shares them but has other descriptors, and so only
 /// the owner adds any.
 struct Notes {
   std::atomic<long> owner;
   std::atomic<std::uint32_t> count;
   std::array<std::atomic<Note>, 1 << 16> of;
+  std::array<Cursor, 1 << 10> cursors;
 };
 constinit Notes* notes = nullptr;
 
@@ -41,6 +54,9 @@ constinit Notes* notes = nullptr;
 constinit std::atomic<bool> may_have_file_mapping = false;
 
 void remember(unsigned descriptor, Note note) {
+  if (descriptor < notes->cursors.size()) {
+    notes->cursors[descriptor].uses_left = 0;
+  }
   const long self = system_call(SYS_getpid);
   long owner = 0;
   if (descriptor < notes->of.size() && (notes->owner.compare_exchange_strong(owner, self) || owner == self)) {
@@ -53,7 +69,7 @@ void remember(unsigned descriptor, Note note) {
 
 void forget_range(unsigned first, unsigned last) {
   for (unsigned descriptor = first; descriptor <= last && descriptor < notes->count; ++descriptor) {
-    notes->of[descriptor].store({}, std::memory_order_relaxed);
+    notes->of[descriptor].store({}, relaxed);
   }
 }
 
@@ -88,6 +104,7 @@ class ContentChange {
   void ask(Request::Kind kind, std::uint64_t offset, std::uint64_t size);
   bool is_saved(std::uint64_t offset, std::uint64_t size) const;
   bool try_to_continue_run(std::uint64_t offset, std::uint64_t size) const;
+  long write_in_turn(const Call& call, std::uint64_t size);
   long append(const Call& call, std::uint64_t size);
   void report_run(const Call& call, std::uint64_t start, std::uint64_t size) const;
   long finish(const Call& call) const { return error_ != 0 ? -error_ : scope_.carry_out(call); }
@@ -102,7 +119,7 @@ class ContentChange {
 
 ContentChange::ContentChange(int descriptor) : descriptor_(descriptor) {
   if (static_cast<unsigned>(descriptor) < notes->of.size()) {
-    note_ = notes->of[descriptor].load(std::memory_order_relaxed);
+    note_ = notes->of[descriptor].load(relaxed);
   }
   note_ = note_.kind == Note::unknown ? classify(descriptor) : note_;
   if (!is_of_file() || scope_.generation() == 0) {
@@ -148,16 +165,37 @@ long ContentChange::write(const Call& call, long offset, std::uint64_t size, boo
   if (offset >= 0) {
     return overwrite(call, offset, size);
   }
-  const std::uint64_t position = system_call(SYS_lseek, descriptor_, 0, SEEK_CUR);
-  if (file_->is_reshaped != 0) {
-    return overwrite(call, position, size);
-  }
-  if (try_to_continue_run(position, size)) {
-    file_->appended += size;
+  return write_in_turn(call, size);
+}
+
+long ContentChange::write_in_turn(const Call& call, std::uint64_t size) {
+  Cursor spare{};
+  Cursor& cursor =
+      static_cast<unsigned>(descriptor_) < notes->cursors.size() ? notes->cursors[descriptor_] : spare;
+  const std::uint32_t seeks = scope_.table().seeks;
+  std::uint64_t position = cursor.position.load(relaxed);
+  std::uint32_t uses_left = cursor.uses_left.load(relaxed);
+  if (uses_left > 0 && cursor.seeks.load(relaxed) == seeks && file_->is_reshaped == 0 &&
+      try_to_continue_run(position, size)) {
+    --uses_left;
   } else {
-    ask(Request::Kind::write_in_turn, position, size);
+    cursor.uses_left.store(0, relaxed);
+    position = system_call(SYS_lseek, descriptor_, 0, SEEK_CUR);
+    if (file_->is_reshaped != 0) {
+      return overwrite(call, position, size);
+    }
+    if (!try_to_continue_run(position, size)) {
+      ask(Request::Kind::write_in_turn, position, size);
+      return finish(call);
+    }
+    uses_left = Cursor::most_uses;
   }
-  return finish(call);
+  file_->appended += size;
+  const long result = finish(call);
+  cursor.position.store(position + size, relaxed);
+  cursor.seeks.store(seeks, relaxed);
+  cursor.uses_left.store(result == static_cast<long>(size) ? uses_left : 0, relaxed);
+  return result;
 }
 
 long ContentChange::append(const Call& call, std::uint64_t size) {
@@ -285,6 +323,21 @@ long touch(const Call& call) {
   return error != 0 ? -error : scope.carry_out(call);
 }
 
+std::optional<long> seek(const Call& call) {
+  const auto descriptor = static_cast<unsigned>(call.integer(0));
+  const bool only_tells = call.arguments[1] == 0 && call.integer(2) == SEEK_CUR;
+  const Note note = descriptor < notes->of.size() ? notes->of[descriptor].load(relaxed) : Note();
+  if (only_tells || (note.kind == Note::unknown ? classify(call.integer(0)) : note).kind != Note::file) {
+    return std::nullopt;
+  }
+  const ChangeScope scope;
+  const long result = enter_kernel(call);
+  if (scope.generation() != 0) {
+    ++scope.table().seeks;
+  }
+  return result;
+}
+
 long grow_mapping(const Call& call) {
   const ChangeScope scope;
   scope.ask({.kind = Request::Kind::map,
@@ -319,6 +372,8 @@ std::optional<long> intercept_by_descriptor(const Call& call) {
       return may_have_file_mapping && call.arguments[2] > call.arguments[1]
                  ? std::optional(grow_mapping(call))
                  : std::nullopt;
+    case SYS_lseek:
+      return seek(call);
     case SYS_fchmod:
     case SYS_fchown:
     case SYS_fsetxattr:

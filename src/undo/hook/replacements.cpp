@@ -160,6 +160,7 @@ constexpr Replacement replacements[] = {
     {"sendfile", direct<SYS_sendfile>},
     {"splice", direct<SYS_splice, point>},
     {"copy_file_range", direct<SYS_copy_file_range, point>},
+    {"lseek64", direct<SYS_lseek>},
     {"ftruncate", direct<SYS_ftruncate>},
     {"truncate", direct<SYS_truncate>},
     {"fallocate", direct<SYS_fallocate, point>},
