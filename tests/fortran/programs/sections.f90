@@ -45,6 +45,38 @@ contains
     end do
   end subroutine
 
+  subroutine components_and_substrings()
+    type :: particle
+      integer :: number = 0
+      character(len=3) :: name = '---'
+      real(kind=8) :: mass = 0
+    end type
+    type(particle), asynchronous :: grid(2, 3)
+    type(particle), asynchronous, target :: row(4)
+    character(len=4), asynchronous :: words(2)
+    class(*), allocatable, asynchronous :: anything(:)
+    real(kind=8), pointer :: masses(:)
+    type(MPI_Request) :: requests(5)
+    words = 'abcd'
+    masses => row%mass
+    allocate(anything, source=[5, 6])
+    call MPI_Irecv(grid(:, 3:1:-2)%number, 4, MPI_INTEGER, 0, 1, MPI_COMM_SELF, requests(1))
+    call MPI_Irecv(grid(2, :)%name, 9, MPI_CHARACTER, 0, 2, MPI_COMM_SELF, requests(2))
+    call MPI_Irecv(masses, 4, MPI_REAL8, 0, 3, MPI_COMM_SELF, requests(3))
+    call MPI_Irecv(words(:)(2:3), 4, MPI_CHARACTER, 0, 4, MPI_COMM_SELF, requests(4))
+    call MPI_Iallreduce(anything, row(1:2)%number, 2, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD, requests(5))
+    call MPI_Send(numbered(4, 1), 4, MPI_INTEGER, 0, 1, MPI_COMM_SELF)
+    call MPI_Send('onetwosix', 9, MPI_CHARACTER, 0, 2, MPI_COMM_SELF)
+    call MPI_Send(real(numbered(4, 1), 8), 4, MPI_REAL8, 0, 3, MPI_COMM_SELF)
+    call MPI_Send('WXYZ', 4, MPI_CHARACTER, 0, 4, MPI_COMM_SELF)
+    call MPI_Waitall(5, requests, MPI_STATUSES_IGNORE)
+    call expect(all(pack(grid%number, .true.) == [3, 4, 0, 0, 1, 2]), 'a component')
+    call expect(all(grid(2, :)%name == ['one', 'two', 'six']) .and. all(grid(1, :)%name == '---'), 'an odd size')
+    call expect(all(nint(row%mass) == numbered(4, 1)), 'a pointer to a component')
+    call expect(all(words == ['aWXd', 'aYZd']), 'a substring')
+    call expect(all(row%number == [10, 12, 0, 0]), 'a component in a collective')
+  end subroutine
+
   subroutine datatypes_that_span_gaps()
     integer, asynchronous :: values(12)
     type(MPI_Datatype) :: every_other
@@ -138,6 +170,7 @@ program sections
   call MPI_Comm_rank(MPI_COMM_WORLD, rank)
   call expect(MPI_SUBARRAYS_SUPPORTED .and. MPI_ASYNC_PROTECTS_NONBLOCKING, 'the constants')
   call any_section()
+  call components_and_substrings()
   call datatypes_that_span_gaps()
   call collectives()
   call other_elements(space)

@@ -24,6 +24,19 @@ class Entry:
     # The procedures that it serves. The calling conventions of mpif.h and mpi_f08 are often the same.
     procedures: list[Procedure] = field(compare=False, default_factory=list)
 
+    @property
+    def c_parameters(self) -> list[str]:
+        """Those of the twin with BIND(C)."""
+        return [parameter.replace("Descriptor*", "CDescriptor*") for parameter in self.parameters]
+
+    @property
+    def forwarded(self) -> list[str]:
+        """What that twin passes to this entry point."""
+        typed_names = (parameter.rpartition(" ") for parameter in self.parameters)
+        return [
+            f"Converted({name})" if kind.endswith("Descriptor*") else name for kind, _, name in typed_names
+        ]
+
 
 def expression(procedure: Procedure, position: int) -> str:
     arguments = procedure.arguments

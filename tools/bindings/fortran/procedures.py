@@ -39,6 +39,15 @@ class Procedure:
         return self.is_f08 and any(argument.type == "choice" for argument in self.arguments)
 
     @property
+    def keeps_buffer(self) -> bool:
+        """Whether it needs the program's own array. src/abi/fortran/c_descriptor.hpp says why that takes BIND(C)."""
+        is_kept = self.until != "call_returns" or any(argument.section for argument in self.arguments)
+        return self.has_descriptors and is_kept
+
+    def binding_label(self, prefix: str) -> str:
+        return f"{prefix}{self.function.name}_cfi".lower()
+
+    @property
     def signature(self) -> list[str]:
         """What a generic interface can tell apart."""
         return [
