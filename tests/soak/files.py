@@ -93,6 +93,20 @@ class Trial:
         self.end_launcher()
         self.launch()
 
+    def kill_everything(self) -> None:
+        """As a scheduler does at the time limit, so that no log is sealed."""
+        family, index = [self.job.pid], 0
+        while index < len(family):
+            with contextlib.suppress(OSError):
+                os.kill(family[index], signal.SIGSTOP)
+                for children in Path(f"/proc/{family[index]}/task").glob("*/children"):
+                    family += map(int, children.read_text().split())
+            index += 1
+        for pid in reversed(family):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        self.kill_launcher()
+
     def kill_restarts(self) -> None:
         for _ in range(4):
             self.kill_launcher()
@@ -145,6 +159,7 @@ class Trial:
         subprocess.run([*mpiexec, *self.program], cwd=calm, check=True, timeout=TIME_LIMIT)
         kinds = [self.save] * 4 + [self.kill_rank] * 3
         kinds += [self.kill_launcher, self.kill_restarts, self.stop, self.return_to_older, self.relocate]
+        kinds += [self.kill_everything]
         self.launch()
         try:
             for _ in range(disturbances):

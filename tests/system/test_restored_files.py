@@ -8,6 +8,7 @@ import resource
 import shutil
 import signal
 import subprocess
+import time
 
 from scripted import ON_LOOPBACK, ScriptedTest
 from support import DUCTILE, TIME_LIMIT, run
@@ -490,13 +491,41 @@ class SeveralCheckpoints(ScriptedTest):
         self.save()
         self.open("saved")
         self.reach("end")
+        self.kill_everything()
+        self.restart()
+        self.finish()
+        self.assertEqual(self.read("log"), "one\ntwo\nthree\nfour\n")
+
+    def kill_everything(self):
         recorder = self.recorder()
         for pid, number in ((self.job.pid, signal.SIGSTOP), (recorder, signal.SIGKILL)):
             os.kill(pid, number)
         self.kill_launcher()
-        self.restart()
-        self.finish()
-        self.assertEqual(self.read("log"), "one\ntwo\nthree\nfour\n")
+
+    def test_other_writers_of_a_log_keep_their_lines_then_too(self):
+        self.write_script(LOGGER)
+        for meanwhile in ("foreign\n", ""):
+            self.write("log", "")
+            self.launch()
+            self.reach("saved")
+            self.save()
+            self.open("saved")
+            self.reach("later")
+            self.write("log", meanwhile, "a")
+            [undo_log] = self.directory.glob("job-*/*/*.log")
+            size = undo_log.stat().st_size
+            self.open("later")
+            self.reach("end")
+            self.eventually(lambda: undo_log.stat().st_size > size)
+            self.kill_everything()
+            self.write("log", "afterwards\n", "a")
+            if not meanwhile:
+                os.utime(self.place / "log", (time.time() + 60,) * 2)
+            self.restart()
+            self.finish()
+            self.assertEqual(self.read("log"), f"one\n{meanwhile}afterwards\ntwo\nthree\nfour\n")
+            shutil.rmtree(self.directory)
+            self.close("saved", "later", "end")
 
 
 class Moves(ScriptedTest):

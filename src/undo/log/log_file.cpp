@@ -115,6 +115,8 @@ Log Log::read(const std::string& path) {
       log.opening = std::move(*opening);
     } else if (auto* seal = std::get_if<Seal>(&entry->record)) {
       log.seal = std::move(*seal);
+    } else if (auto* progress = std::get_if<RunRecord>(&entry->record)) {
+      log.runs[progress->file][progress->index] = std::move(progress->run);
     } else if (const auto* turn = std::get_if<Turn>(&entry->record)) {
       for (; counted < log.entries.size(); ++counted) {
         log.entries[counted].turn = turn->number;

@@ -23,14 +23,14 @@ class LogWriter {
   LogWriter(const std::string& path, const Opening& opening);
 
   void add(const Record& record, std::span<const std::byte> payload = {});
+  /// What is flushed survives a kill, and what is synced a crash of the host.
+  void flush();
   void sync();
   void touch() const;
   /// Frees the space of a log that is of no use any more.
   void discard() const;
 
  private:
-  void flush();
-
   OpenFile file_;
   std::vector<std::byte> pending_;
   std::uint64_t length_ = 0;
@@ -49,6 +49,8 @@ struct Log {
   Opening opening;
   /// Those that count.
   std::vector<Entry> entries;
+  /// The latest word of each run, by its file and its index.
+  std::map<std::uint32_t, std::map<std::uint32_t, AppendedRun>> runs;
   std::optional<Seal> seal;
   /// When its recorder last gave a sign of life, on the file system's clock.
   std::int64_t last_touched = 0;

@@ -142,9 +142,20 @@ struct AppendedRun {
   /// Its first bytes, if they are known, and the checksum of its last.
   std::string head;
   std::optional<std::uint64_t> tail;
+  /// Whether the file had grown by more than the host's ranks had appended.
+  bool follows_other_writer = false;
 
   bool operator==(const AppendedRun&) const = default;
-  void fields(auto& visit) { visit(range, head, tail); }
+  void fields(auto& visit) { visit(range, head, tail, follows_other_writer); }
+};
+
+/// How far one of a file's runs has come, in case there is never a Seal. It needs no Turn.
+struct RunRecord {
+  std::uint32_t file = 0;
+  std::uint32_t index = 0;
+  AppendedRun run;
+
+  void fields(auto& visit) { visit(file, index, run); }
 };
 
 /// What a host's ranks have added to a file.
@@ -171,7 +182,7 @@ struct Seal {
   void fields(auto& visit) { visit(stamps, growths, displaced); }
 };
 
-using Record =
-    std::variant<Opening, NameRecord, FileRecord, RangeRecord, AttributeRecord, UnseenProgram, Turn, Seal>;
+using Record = std::variant<Opening, NameRecord, FileRecord, RangeRecord, AttributeRecord, UnseenProgram,
+                            Turn, RunRecord, Seal>;
 
 }  // namespace ductile::undo

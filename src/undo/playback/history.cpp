@@ -19,6 +19,9 @@ struct SegmentGrowth {
   std::vector<AppendedRun> runs;
   std::optional<Growth> last;
   bool is_sealed = true;
+  int host_count = 0;
+  /// What a log without a seal tells.
+  std::vector<AppendedRun> runs_so_far;
 };
 
 class HistoryBuilder {
@@ -172,6 +175,13 @@ void HistoryBuilder::add_growth(const Source& source, const std::string& path, s
   SegmentGrowth& total = growths_[path];
   total.old_size = std::min(total.old_size, old_size);
   total.is_sealed = total.is_sealed && source.log.seal;
+  ++total.host_count;
+  if (const auto runs = source.log.runs.find(source.files.size() - 1);
+      runs != source.log.runs.end() && !source.log.seal) {
+    for (const auto& [index, run] : runs->second) {
+      total.runs_so_far.push_back(run);
+    }
+  }
   if (source.log.seal) {
     const Growth& growth = source.log.seal->growths.at(source.files.size() - 1);
     history_.paths[path].is_reshaped |= growth.is_reshaped;
@@ -203,7 +213,9 @@ void HistoryBuilder::close_segment(const std::vector<Source>& sources) {
     if (!total.is_sealed || total.old_size + total.appended >= end) {
       history.appended.add({total.old_size, end});
     }
-    if (!total.is_sealed) {
+    if (total.host_count == 1 && !total.runs_so_far.empty()) {
+      history.runs.insert(history.runs.end(), total.runs_so_far.begin(), total.runs_so_far.end());
+    } else if (!total.is_sealed) {
       history.runs.push_back({.range = {total.old_size, end}});
     }
     for (const AppendedRun& run : total.runs) {

@@ -48,6 +48,7 @@ struct PathHistory {
   bool is_reshaped = false;
   /// If not: the bytes that it has added, and the file's end as it left it. That is not known after a crash.
   RangeSet appended;
+  /// After a crash, those of the last moments may be missing.
   std::vector<AppendedRun> runs;
   std::optional<Growth> final_state;
 

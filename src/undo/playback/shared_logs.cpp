@@ -57,14 +57,18 @@ Playback::Company Playback::find_company(const std::string& path, PathHistory& h
       !copy && (size < old_size || (left && !is_own &&
                                     (size < left->final_size ||
                                      file.checksum_of_tail({0, left->final_size}) != left->final_checksum)));
-  if (std::vector<AppendedRun> runs = history.runs; left && !runs.empty() && try_to_locate(file, runs)) {
-    const std::uint64_t start =
-        std::ranges::min(runs, {}, [](const auto& run) { return run.range.start; }).range.start;
-    if (is_edited || start < old_size || runs != history.runs) {
-      history.appended = {};
-      for (const AppendedRun& run : runs) {
-        history.appended.add(run.range);
-      }
+  if (std::vector<AppendedRun> runs = history.runs; !runs.empty() && try_to_locate(file, runs)) {
+    RangeSet own;
+    for (const AppendedRun& run : runs) {
+      own.add(run.range);
+    }
+    const std::uint64_t start = own.list().front().start;
+    // After a crash, the file's end is taken for the job's unless there is a sign of another writer.
+    const bool is_shared_at_crash =
+        !left && (std::ranges::any_of(runs, &AppendedRun::follows_other_writer) ||
+                  (!history.is_copied && file.status().stamp.modified > history.last_use));
+    if (is_edited || is_shared_at_crash || start < old_size || runs != history.runs) {
+      history.appended = own;
       if (history.file) {
         history.file->stamp.size = start;
       }

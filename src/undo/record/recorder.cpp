@@ -187,7 +187,19 @@ void Recorder::note_append(const Target& target, AppendedRun run) {
 void Recorder::start_run(File& file, AppendedRun run) {
   if (file.has_own_slot) {
     file.runs.back().range.end = slot_of(file).run_end.exchange(run.range.end);
+    log_last_run(file);
+    run.follows_other_writer = run.range.end > file.old_size + slot_of(file).appended;
     file.runs.push_back(std::move(run));
+    log_last_run(file);
+    log_->flush();
+  }
+}
+
+void Recorder::log_last_run(const File& file) {
+  // Without its head it could not be found again.
+  if (!file.runs.back().head.empty()) {
+    log_->add(RunRecord{file.number, narrow<std::uint32_t>(file.runs.size() - 1), file.runs.back()});
+    has_logged_run_ = true;
   }
 }
 
@@ -368,7 +380,16 @@ void Recorder::seal() {
   log_->sync();
 }
 
-void Recorder::touch() const {
+void Recorder::touch() {
+  for (auto& [id, file] : files_) {
+    const std::uint64_t end = slot_of(file).run_end;
+    if (file.has_own_slot && std::exchange(file.runs.back().range.end, end) != end) {
+      log_last_run(file);
+    }
+  }
+  if (std::exchange(has_logged_run_, false)) {
+    log_->sync();
+  }
   if (log_) {
     log_->touch();
   }

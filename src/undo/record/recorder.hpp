@@ -46,7 +46,8 @@ class Recorder : Pinned {
   /// For when no process can change a file under this segment any more.
   void seal();
 
-  void touch() const;
+  /// Gives a sign of life, and logs how far the runs have come.
+  void touch();
   void discard() const;
 
  private:
@@ -70,6 +71,7 @@ class Recorder : Pinned {
   void assign_slot(File& file);
   TrackedFile& slot_of(const File& file) const { return table_.at<TrackedFile>(file.slot); }
   void start_run(File& file, AppendedRun run);
+  void log_last_run(const File& file);
   void save(File& file, const Target& target, Range range);
   void save_bytes(const File& file, const OpenFile& source, Range range);
   void publish(const File& file, Range range);
@@ -99,6 +101,8 @@ class Recorder : Pinned {
   bool needs_turn_ = false;
   bool needs_sync_ = false;
   bool has_kept_file_ = false;
+  /// Since the last touch.
+  bool has_logged_run_ = false;
   std::vector<std::pair<const File*, Range>> unpublished_;
 };
 

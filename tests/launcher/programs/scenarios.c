@@ -10,7 +10,7 @@ static int is(const char* scenario, const char* name) {
   return strcmp(scenario, name) == 0;
 }
 
-static char* volatile ballast;
+static void* volatile ballast;
 
 static void fill_mebibytes(size_t count) {
   ballast = memset(malloc(count << 20), 1, count << 20);
