@@ -181,6 +181,19 @@ class OwnChanges(ScriptedTest):
             self.assertEqual(self.read("data"), "1.....")
             self.close("saved", "end")
 
+    def test_event_counters_are_not_taken_for_the_launchers_with_the_same_numbers(self):
+        self.write_script(
+            """
+            counters = [os.eventfd(1, 0) for _ in range(60)]
+            gate("saved")
+            gate("end")
+            print(sum(map(os.eventfd_read, counters)))
+            """
+        )
+        self.save_and_go_on()
+        self.restart()
+        self.assertEqual(self.finish(), "60\n")
+
     def test_appended_bytes_are_not_logged_and_overwritten_ones_only_once(self):
         self.write("table", "x" * (8 << 20))
         self.write_script(

@@ -45,8 +45,12 @@ bool share_description(const OpenFile& first, const OpenFile& second) {
 }
 
 /// Takes a pipe, socket or device that was merely left open by whoever started the job.
-bool try_as_left_open(OpenFile& file) {
+bool try_as_left_open(Workshop& workshop, OpenFile& file) {
   if (file.closes_on_exec || !is_open_in_parent(file, file.number)) {
+    return false;
+  }
+  // Timers, event counters and their like all have one inode, and the launcher has several of its own.
+  if (file.path.starts_with("anon_inode:") && !is_passed_on_by_parent(workshop, file.number)) {
     return false;
   }
   // What it would give to a reader is gone, and that must not look like the end of the input.
@@ -149,7 +153,7 @@ bool DescriptorSaver::try_as_inherited(OpenFile& file, const struct stat& status
 void DescriptorSaver::classify(OpenFile& file, const struct stat& status) {
   const bool is_anonymous = file.path.starts_with("anon_inode:");
   const bool is_file = !is_anonymous && (S_ISREG(file.mode) || S_ISDIR(file.mode) || is_plain_device(status));
-  if (is_file ? try_as_inherited(file, status) : try_as_stream(file) || try_as_left_open(file)) {
+  if (is_file ? try_as_inherited(file, status) : try_as_stream(file) || try_as_left_open(workshop_, file)) {
     return;
   }
   const auto original = std::ranges::find_if(files_, [&](const OpenFile& earlier) {

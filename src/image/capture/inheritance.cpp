@@ -112,6 +112,11 @@ bool is_open_in_parent(const OpenFile& file, int number) {
          Identity{status.st_dev, status.st_ino} == file.identity;
 }
 
+bool is_passed_on_by_parent(Workshop& workshop, int number) {
+  Words details(workshop.read_file(ShortPath("/proc/./{}/fdinfo/{}", ::getppid(), number)));
+  return (details.after("flags:").number(8) & O_CLOEXEC) == 0;
+}
+
 int find_number_in_parent(Workshop& workshop, const OpenFile& file) {
   const auto is_same_file = [&](const InheritedFile& other) {
     return other.at_start.identity == file.identity;

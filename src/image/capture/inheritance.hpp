@@ -19,6 +19,8 @@ int find_number_in_parent(Workshop& workshop, const OpenFile& file);
 
 /// Whether the parent has the same file, pipe or socket open as its descriptor `number`.
 bool is_open_in_parent(const OpenFile& file, int number);
+/// Whether the parent's descriptor, which must be open, stays so across exec.
+bool is_passed_on_by_parent(Workshop& workshop, int number);
 
 /// Whether an inherited file has been read or written since the process was started. `pread` leaves no trace.
 bool has_been_used(const OpenFile& file);
