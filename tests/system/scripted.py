@@ -34,6 +34,26 @@ def put(path, text, mode="w"):
         file.write(text)
 """
 
+# A script that appends, and one that overwrites.
+LOGGER = """
+log = open("log", "a", buffering=1)
+log.write("one\\n")
+gate("saved")
+log.write("two\\n")
+gate("later")
+log.write("three\\n")
+gate("end")
+log.write("four\\n")
+"""
+
+COUNTER = """
+put("count", "0")
+file = os.open("count", os.O_RDWR)
+for name in "saved", "later", "end":
+    gate(name)
+    os.pwrite(file, b"%d" % (int(os.pread(file, 9, 0)) + 1), 0)
+"""
+
 
 class ScriptedTest(CommandTest):
     build = BUILD

@@ -1,0 +1,183 @@
+"""A restart takes back only the job's own changes, and loses nothing of another writer's."""
+
+import fcntl
+import os
+
+from scripted import COUNTER, LOGGER, ScriptedTest
+from support import TIME_LIMIT
+
+
+class ForeignChanges(ScriptedTest):
+    def test_other_writers_of_a_log_keep_their_lines(self):
+        self.write_script(LOGGER)
+        self.launch()
+        self.reach("saved")
+        self.save()
+        for gate, following in (("saved", "later"), ("later", "end")):
+            self.write("log", f"foreign at {gate}\n", "a")
+            self.open(gate)
+            self.reach(following)
+        self.kill_launcher()
+        self.write("log", "foreign afterwards\n", "a")
+        self.restart()
+        self.finish()
+        self.assertIn("something other than the job has appended to", self.said())
+        self.assertEqual(
+            self.read("log"),
+            "one\nforeign at saved\nforeign at later\nforeign afterwards\ntwo\nthree\nfour\n",
+        )
+
+    def test_jobs_that_share_a_log_each_take_back_their_own_lines(self):
+        self.write_script(
+            """
+            gate("saved")
+            for step in range(30):
+                put("log", f"{sys.argv[1]} has done step {step}\\n", "a")
+                time.sleep(0.005)
+            gate("end")
+            """
+        )
+        for at_once in (False, True):
+            self.write("log", "heading\n")
+            names, jobs = [f"sharer-{os.getpid()}-{at_once}-{letter}" for letter in "abc"], []
+            for self.name in names:
+                self.errors = self.folder / self.name
+                self.launch(arguments=[self.name])
+                self.reach("saved")
+                self.save()
+                jobs.append((self.name, self.errors, self.job))
+            self.open("saved")
+            for self.name, self.errors, self.job in jobs:
+                self.eventually(lambda: self.read("log").count("step 29") == 3)
+                self.kill_launcher()
+            self.open("end")
+            restarts = []
+            for self.name, self.errors, _ in jobs:
+                self.restart()
+                restarts.append(self.job)
+                self.assertTrue(at_once or self.job.wait(TIME_LIMIT) == 0)
+            self.assertEqual([job.wait(TIME_LIMIT) for job in restarts], [0] * 3)
+            expected = [f"{name} has done step {step}" for name in names for step in range(30)]
+            self.assertCountEqual(self.read("log").splitlines(), ["heading", *expected], self.said())
+            self.close("saved", "end")
+
+    def test_a_writer_that_is_appending_during_the_restart_loses_nothing(self):
+        self.write_script(LOGGER)
+        self.open("later")
+        loop = "while [ ! -e enough ]; do echo $((n += 1)) {}; done {}; echo $n"
+        for redirections, repeats in (((">>log", ""), 1), (("", ">>log"), 2)):
+            self.save_and_go_on()
+            other = self.start("-c", loop.format(*redirections), command="sh", cwd=self.place)
+            self.eventually(lambda: "\n1\n" in self.read("log"))
+            self.restart()
+            self.finish()
+            self.write("enough", "")
+            count, lines = int(other.stdout.read()), self.read("log").splitlines()
+            self.assertCountEqual(filter(str.isdigit, lines), map(str, range(1, count + 1)))
+            self.assertEqual(lines.count("three"), repeats, self.said())
+            self.assertEqual("right now" in self.said(), repeats == 2)
+            for name in ("log", "enough"):
+                (self.place / name).unlink()
+            self.close("saved", "end")
+
+    def test_a_lock_that_another_holds_is_refused_before_any_change(self):
+        self.write_script(
+            f'import fcntl\nheld = open("held", "w")\ngetattr(fcntl, sys.argv[1])(held, 2)\n{LOGGER}'
+        )
+        for kind in ("flock", "lockf"):
+            self.open("later")
+            self.save_and_go_on(arguments=[kind])
+            with (self.place / "held").open("a") as held:
+                getattr(fcntl, kind)(held, fcntl.LOCK_EX)
+                self.restart()
+                self.assertEqual(self.job.wait(TIME_LIMIT), 1)
+            self.assertIn("/held', and another process holds that now", self.said())
+            self.assertTrue(self.read("log").endswith("three\n"))
+            self.restart()
+            self.finish()
+            self.close("saved", "end")
+
+    def test_the_jobs_changes_to_attributes_go_and_the_users_stay(self):
+        self.write("data", "")
+        os.setxattr(self.place / "data", "user.count", b"1")
+        self.write_script(
+            """
+            put("log", "one", "a")
+            gate("saved")
+            put("log", "two", "a")
+            print(os.getxattr("data", "user.count"), os.listxattr("data"), os.stat("data").st_gid == os.getgid())
+            os.setxattr("data", "user.count", b"2")
+            os.setxattr("data", "user.new", b"")
+            os.chown("data", -1, 7 if os.getuid() == 0 else [os.getgid(), *os.getgroups()][-1])
+            gate("end")
+            """
+        )
+        self.save_and_go_on()
+        (self.place / "log").chmod(0o600)
+        self.restart()
+        self.assertEqual(self.finish(), "b'1' ['user.count'] True\n")
+        self.assertEqual((self.read("log"), (self.place / "log").stat().st_mode & 0o777), ("onetwo", 0o600))
+
+    def test_a_log_that_was_edited_stays_as_it_is(self):
+        self.write_script(LOGGER)
+        self.open("later")
+        self.save_and_go_on()
+        self.write("log", "a much longer text of the user's\n")
+        self.restart()
+        self.finish()
+        self.assertIn("/log', to which the job appends, has been changed", self.said())
+        self.assertTrue(self.read("log").startswith("a much longer text of the user's\n"))
+
+    def test_input_that_is_open_for_writing_may_be_extended_again_and_again(self):
+        self.write("input", "first\n" * 9999)
+        self.write_script('file = os.open("input", os.O_RDWR); os.read(file, 6); gate("end")')
+        self.launch()
+        for _ in (1, 2):
+            self.reach("end")
+            self.stop()
+            self.write("input", "more\n", "a")
+            self.restart()
+            self.eventually(lambda: "which only reads it and goes on" in self.said())
+        self.finish()
+        self.assertEqual(self.read("input"), "first\n" * 9999 + "more\n" * 2)
+
+    def test_a_file_that_the_job_rewrites_is_refused_if_someone_else_has_changed_it(self):
+        self.write_script(COUNTER)
+        self.open("later")
+        self.save_and_go_on()
+        self.assertIsNone(self.inspect()[0]["obstacle"])
+        self.write("count", "9")
+        self.assertIn("/count', which the job writes", self.inspect()[0]["obstacle"])
+        self.assert_refused("/count', which the job writes, has been changed")
+        os.remove(self.place / "count")
+        self.assert_refused("/count', which the job writes, has been removed")
+
+    def test_so_is_one_that_has_changed_while_the_job_was_stopped(self):
+        self.write_script(COUNTER)
+        self.launch()
+        self.reach("saved")
+        self.stop()
+        self.write("count", "9")
+        self.assert_refused("/count', which the job writes, has been changed")
+
+    def test_a_result_that_the_user_has_moved_away_is_not_touched(self):
+        self.write("state.tmp", "begun")
+        self.write_script(
+            'gate("saved"); put("state.tmp", " and done", "a"); os.rename("state.tmp", "state"); gate("end")'
+        )
+        self.save_and_go_on()
+        os.rename(self.place / "state", self.place / "mine")
+        self.restart()
+        self.reach("saved")
+        self.assertEqual(self.tree(), {"state.tmp": b"begun", "mine": b"begun and done"})
+
+    def test_a_directory_of_the_jobs_stays_for_a_file_of_the_users(self):
+        self.write_script(
+            'gate("saved"); os.makedirs("out", exist_ok=True); put("out/data", "1"); gate("end")'
+        )
+        self.save_and_go_on()
+        self.write("out/plot", "mine")
+        self.restart()
+        self.reach("saved")
+        self.assertEqual(self.tree(), {"out/plot": b"mine"})
+        self.assertIn("/out' stays", self.said())
