@@ -1,4 +1,5 @@
-# The layers, lowest first. A layer includes only from those before it, and tools/check_layers.py sees to that.
+# The layers, lowest first. A layer includes only from those before it. Within a layer, FOLDER_ORDER in its own
+# CMakeLists.txt orders the subfolders in the same way. tools/check_layers.py checks both.
 add_subdirectory(base)
 add_subdirectory(os)
 add_subdirectory(datatype)

@@ -1,4 +1,5 @@
 ductile_layer(undo USES image)
+set(FOLDER_ORDER log . hook record playback)
 
 # The audit module builds these again, without any library.
 file(GLOB hook_sources CONFIGURE_DEPENDS hook/*.cpp)

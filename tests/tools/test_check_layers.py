@@ -5,13 +5,20 @@ from pathlib import Path
 from tools.check_layers import violations
 
 LAYERS = ("base", "os", "messaging", "mpi", "abi", "launcher")
+MPI_ORDER = """set(FOLDER_ORDER
+  .  # shared by all (the lowest)
+  comm window/engine window
+  library.*)
+"""
 
 
 def check(path, text):
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder)
         (root / "CMakeLists.txt").write_text("".join(f"add_subdirectory({name})\n" for name in LAYERS))
-        (root / path).parent.mkdir(parents=True)
+        (root / "mpi").mkdir()
+        (root / "mpi/CMakeLists.txt").write_text(MPI_ORDER)
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
         (root / path).write_text(text)
         return "\n".join(violations(root))
 
@@ -39,3 +46,36 @@ class LayerTest(unittest.TestCase):
 
     def test_a_folder_must_be_listed(self):
         self.assertIn("is in no layer", check("store/segment.cpp", ""))
+
+
+class FolderOrderTest(unittest.TestCase):
+    def test_a_folder_uses_itself_and_those_before_it(self):
+        headers = ("mpi/limits.hpp", "mpi/comm/comm.hpp", "mpi/window/engine/link.hpp", "mpi/window/win.hpp")
+        self.assertEqual(check("mpi/window/win.cpp", "".join(f'#include "{name}"\n' for name in headers)), "")
+
+    def test_a_later_folder_is_refused_with_its_line(self):
+        found = check("mpi/comm/comm.cpp", '\n#include "mpi/window/win.hpp"')
+        self.assertRegex(found, "comm.cpp:2: .*'window' comes after 'comm'")
+
+    def test_a_nested_folder_has_its_own_place(self):
+        found = check("mpi/window/engine/link.cpp", '#include "mpi/window/win.hpp"')
+        self.assertIn("'window' comes after 'window/engine'", found)
+
+    def test_the_layers_own_files_have_a_place(self):
+        self.assertIn("'comm' comes after '.'", check("mpi/limits.cpp", '#include "mpi/comm/comm.hpp"'))
+
+    def test_a_pattern_gives_some_files_another_place(self):
+        self.assertEqual(
+            check("mpi/library.cpp", '#include "mpi/library.hpp"\n#include "mpi/window/win.hpp"'), ""
+        )
+        self.assertIn(
+            "'library.*' comes after 'window'", check("mpi/window/win.cpp", '#include "mpi/library.hpp"')
+        )
+        self.assertIn("after 'comm'", check("mpi/comm/library.cpp", '#include "mpi/window/win.hpp"'))
+
+    def test_the_order_does_not_bind_other_layers(self):
+        self.assertEqual(check("abi/entry.cpp", '#include "mpi/library.hpp"'), "")
+
+    def test_a_subfolder_must_be_listed(self):
+        self.assertIn("'file' is missing from the FOLDER_ORDER", check("mpi/file/view.cpp", ""))
+        self.assertIn("'comm/hints' is missing", check("mpi/comm/hints/hints.cpp", ""))
