@@ -1,5 +1,7 @@
 # One shared library for each ABI: its entry points, linked with the core.
 
+set(FOLDER_ORDER fortran standard mpich . arguments)
+
 # It gets no link without the version: -lmpi must not find the MPICH ABI, since mpi.h is the standard's.
 function(ductile_shared_library target name version)
   set_target_properties(${target} PROPERTIES

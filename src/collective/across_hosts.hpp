@@ -3,7 +3,7 @@
 // The collectives that spare the network, for a team that has a geography. Each plans nothing and returns
 // false, at all ranks alike, if the algorithm for one host serves as well.
 
-#include "collective/reducer.hpp"
+#include "collective/schedule/reducer.hpp"
 
 namespace ductile::collective {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/function_ref.hpp"
-#include "collective/planner.hpp"
+#include "collective/schedule/planner.hpp"
 
 namespace ductile::collective {
 

@@ -5,10 +5,10 @@
 
 #include <span>
 
-#include "collective/blocks.hpp"
-#include "collective/reduction.hpp"
-#include "collective/schedule.hpp"
-#include "collective/team.hpp"
+#include "collective/schedule/blocks.hpp"
+#include "collective/schedule/reduction.hpp"
+#include "collective/schedule/schedule.hpp"
+#include "collective/schedule/team.hpp"
 
 namespace ductile::collective {
 

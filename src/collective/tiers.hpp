@@ -1,7 +1,7 @@
 #pragma once
 
-#include "collective/grouping.hpp"
-#include "collective/planner.hpp"
+#include "collective/schedule/grouping.hpp"
+#include "collective/schedule/planner.hpp"
 
 namespace ductile::collective {
 

@@ -1,4 +1,5 @@
 ductile_layer(datatype USES base)
+set(FOLDER_ORDER . kernels)
 
 # A fused multiply-add rounds once where the portable kernels round twice, and all must give the same bits.
 target_compile_options(ductile_datatype PRIVATE -ffp-contract=off)

@@ -1,3 +1,5 @@
+set(FOLDER_ORDER . hooks capture restore restorer)
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/restorer/[^/]+$")
 add_library(ductile_image STATIC ${sources})

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
-#include "image/capture/words.hpp"
+#include "image/words.hpp"
 
 namespace ductile::image {
 

@@ -63,7 +63,7 @@ class Binder:
         return f"{result} {prefix}{function.name}({', '.join(parameters) or 'void'})"
 
     def adapter(self, parameter: Parameter) -> str:
-        """The function of src/abi/arguments.hpp that converts the argument."""
+        """The function of src/abi/arguments/arguments.hpp that converts the argument."""
         kind = parameter.kind
         is_array = parameter.length is not None
         space = ("out_array" if parameter.is_output else "array") if is_array else parameter.mode

@@ -6,9 +6,9 @@
 
 #include <span>
 
-#include "collective/blocks.hpp"
-#include "collective/planner.hpp"
-#include "collective/reducer.hpp"
+#include "collective/schedule/blocks.hpp"
+#include "collective/schedule/planner.hpp"
+#include "collective/schedule/reducer.hpp"
 
 namespace ductile::collective {
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <span>
 
-#include "collective/blocks.hpp"
+#include "collective/schedule/blocks.hpp"
 
 namespace ductile::collective {
 

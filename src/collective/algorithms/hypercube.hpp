@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "collective/blocks.hpp"
+#include "collective/schedule/blocks.hpp"
 
 namespace ductile::collective {
 

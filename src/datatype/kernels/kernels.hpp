@@ -1,6 +1,6 @@
 #pragma once
 
-#include "datatype/reduction.hpp"
+#include "datatype/kernels/reduction.hpp"
 
 namespace ductile::datatype::kernels {
 

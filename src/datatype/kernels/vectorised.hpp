@@ -5,7 +5,7 @@
 #include <type_traits>
 
 #include "datatype/kernels/operations.hpp"
-#include "datatype/reduction.hpp"
+#include "datatype/kernels/reduction.hpp"
 
 namespace ductile::datatype::kernels {
 

@@ -8,9 +8,9 @@
 #include <string_view>
 
 #include "image/capture/parking.hpp"
-#include "image/capture/workshop.hpp"
 #include "image/capture/writer.hpp"
 #include "image/plan.hpp"
+#include "image/workshop.hpp"
 
 namespace ductile::image {
 

@@ -7,8 +7,8 @@
 
 #include <string_view>
 
-#include "image/capture/workshop.hpp"
 #include "image/format.hpp"
+#include "image/workshop.hpp"
 
 namespace ductile::image {
 

@@ -10,7 +10,7 @@
 #include <memory>
 #include <vector>
 
-#include "image/capture/words.hpp"
+#include "image/words.hpp"
 #include "os/clock.hpp"
 
 namespace ductile::image {

@@ -6,8 +6,8 @@
 
 #include <cstring>
 
-#include "image/capture/words.hpp"
 #include "image/checksum.hpp"
+#include "image/words.hpp"
 #include "image/x86_64.hpp"
 
 namespace ductile::image {

@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "image/capture/workshop.hpp"
 #include "image/capture/writer.hpp"
+#include "image/workshop.hpp"
 
 namespace ductile::image {
 

@@ -11,8 +11,8 @@
 #include "image/capture/inheritance.hpp"
 #include "image/capture/mappings.hpp"
 #include "image/capture/name_service.hpp"
-#include "image/capture/words.hpp"
 #include "image/file_locks.hpp"
+#include "image/words.hpp"
 
 namespace ductile::image {
 namespace {

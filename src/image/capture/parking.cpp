@@ -10,11 +10,11 @@
 #include <atomic>
 #include <csignal>
 
-#include "image/capture/words.hpp"
 #include "image/hooks/credentials.hpp"
 #include "image/hooks/deadlines.hpp"
 #include "image/hooks/sleeps.hpp"
 #include "image/hooks/thread_ids.hpp"
+#include "image/words.hpp"
 #include "image/x86_64.hpp"
 #include "os/futex.hpp"
 

@@ -13,8 +13,8 @@
 #include <cstdint>
 
 #include "image/capture/queued_signals.hpp"
-#include "image/capture/workshop.hpp"
 #include "image/hooks/clocks.hpp"
+#include "image/workshop.hpp"
 
 namespace ductile::image {
 

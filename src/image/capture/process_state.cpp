@@ -7,9 +7,9 @@
 #include <algorithm>
 #include <climits>
 
-#include "image/capture/words.hpp"
 #include "image/hooks/mutexes.hpp"
 #include "image/hooks/process_ids.hpp"
+#include "image/words.hpp"
 #include "os/processor.hpp"
 
 namespace ductile::image {

@@ -13,8 +13,8 @@
 
 #include "image/capture/descriptors.hpp"
 #include "image/capture/inheritance.hpp"
-#include "image/capture/words.hpp"
 #include "image/file_locks.hpp"
+#include "image/words.hpp"
 
 namespace ductile::image {
 namespace {

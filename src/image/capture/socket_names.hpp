@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "image/capture/workshop.hpp"
+#include "image/workshop.hpp"
 
 namespace ductile::image {
 

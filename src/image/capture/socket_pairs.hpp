@@ -2,7 +2,7 @@
 
 #include <sys/types.h>
 
-#include "image/capture/workshop.hpp"
+#include "image/workshop.hpp"
 
 namespace ductile::image {
 

@@ -4,8 +4,8 @@
 #include <string_view>
 
 #include "image/board.hpp"
-#include "image/capture/workshop.hpp"
 #include "image/format.hpp"
+#include "image/workshop.hpp"
 
 namespace ductile::image {
 

@@ -11,9 +11,9 @@
 #include <mutex>
 #include <string>
 
-#include "image/capture/words.hpp"
 #include "image/hooks/clocks.hpp"
 #include "image/hooks/process_ids.hpp"
+#include "image/words.hpp"
 #include "image/x86_64.hpp"
 #include "os/small_file.hpp"
 

@@ -11,8 +11,8 @@
 
 #include <vector>
 
-#include "image/capture/workshop.hpp"
 #include "image/hooks/redirection.hpp"
+#include "image/workshop.hpp"
 
 namespace ductile::image {
 

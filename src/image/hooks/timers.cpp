@@ -7,11 +7,11 @@
 #include <cstring>
 #include <optional>
 
-#include "image/capture/words.hpp"
-#include "image/capture/workshop.hpp"
 #include "image/hooks/clocks.hpp"
 #include "image/hooks/signals_blocked.hpp"
 #include "image/hooks/timespecs.hpp"
+#include "image/words.hpp"
+#include "image/workshop.hpp"
 #include "image/x86_64.hpp"
 
 namespace ductile::image {

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "collective/blocks.hpp"
+#include "collective/schedule/blocks.hpp"
 #include "mpi/binding/arrays.hpp"
 #include "mpi/comm/comm.hpp"
 #include "mpi/datatype/datatype.hpp"

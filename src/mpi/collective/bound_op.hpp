@@ -1,6 +1,6 @@
 #pragma once
 
-#include "collective/reduction.hpp"
+#include "collective/schedule/reduction.hpp"
 #include "mpi/collective/op.hpp"
 #include "mpi/datatype/datatype.hpp"
 

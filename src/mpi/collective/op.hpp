@@ -3,7 +3,7 @@
 #include <optional>
 #include <utility>
 
-#include "datatype/reduction.hpp"
+#include "datatype/kernels/reduction.hpp"
 #include "mpi/binding/callbacks.hpp"
 #include "mpi/object/object_table.hpp"
 

@@ -3,7 +3,7 @@
 // Where the job's members are. A restart, an evacuation or a recovery changes that, and each rank sees the
 // change at another point of its program. So ranks that must act alike compare what they have seen.
 
-#include "collective/team.hpp"
+#include "collective/schedule/team.hpp"
 
 namespace ductile::mpi {
 

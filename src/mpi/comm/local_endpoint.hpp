@@ -6,7 +6,7 @@
 #include <mutex>
 #include <vector>
 
-#include "collective/scratch_cache.hpp"
+#include "collective/schedule/scratch_cache.hpp"
 #include "messaging/endpoint.hpp"
 #include "mpi/comm/context.hpp"
 #include "mpi/request/request_pool.hpp"

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "collective/planner.hpp"
+#include "collective/schedule/planner.hpp"
 #include "mpi/file/aggregator.hpp"
 #include "mpi/file/transfer.hpp"
 #include "mpi/file/window_plan.hpp"

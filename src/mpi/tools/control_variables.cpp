@@ -3,7 +3,7 @@
 #include <cstring>
 #include <limits>
 
-#include "datatype/reduction.hpp"
+#include "datatype/kernels/reduction.hpp"
 #include "messaging/frames.hpp"
 #include "messaging/lane.hpp"
 #include "mpi/binding/addresses.hpp"

@@ -4,7 +4,7 @@
 
 #include <fstream>
 
-#include "image/capture/words.hpp"
+#include "image/words.hpp"
 #include "os/system_error.hpp"
 
 namespace ductile::undo {

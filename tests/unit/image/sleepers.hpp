@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "image/capture/words.hpp"
+#include "image/words.hpp"
 #include "os/small_file.hpp"
 
 namespace ductile::image {

@@ -15,8 +15,8 @@
 #include <shared_mutex>
 #include <thread>
 
-#include "image/capture/words.hpp"
 #include "image/subject.hpp"
+#include "image/words.hpp"
 #include "os/processor.hpp"
 #include "os/resources.hpp"
 #include "os/small_file.hpp"

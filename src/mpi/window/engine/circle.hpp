@@ -1,6 +1,6 @@
 #pragma once
 
-#include "collective/team.hpp"
+#include "collective/schedule/team.hpp"
 #include "messaging/contexts.hpp"
 
 namespace ductile::mpi::rma {

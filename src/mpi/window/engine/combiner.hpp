@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "datatype/reduction.hpp"
+#include "datatype/kernels/reduction.hpp"
 
 namespace ductile::mpi::rma {
 

@@ -8,7 +8,7 @@
 
 #include "base/checked.hpp"
 #include "base/pinned.hpp"
-#include "collective/scratch_cache.hpp"
+#include "collective/schedule/scratch_cache.hpp"
 
 namespace ductile::collective {
 

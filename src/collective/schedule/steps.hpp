@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "collective/reduction.hpp"
+#include "collective/schedule/reduction.hpp"
 #include "messaging/operation.hpp"
 
 namespace ductile::collective {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "collective/blocks.hpp"
-#include "collective/schedule.hpp"
+#include "collective/schedule/blocks.hpp"
+#include "collective/schedule/schedule.hpp"
 
 namespace ductile::collective {
 

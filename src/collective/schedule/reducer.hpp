@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "collective/planner.hpp"
-#include "collective/reduction.hpp"
+#include "collective/schedule/planner.hpp"
+#include "collective/schedule/reduction.hpp"
 
 namespace ductile::collective {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "collective/steps.hpp"
+#include "collective/schedule/steps.hpp"
 
 namespace ductile::collective {
 

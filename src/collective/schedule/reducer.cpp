@@ -1,9 +1,9 @@
-#include "collective/reducer.hpp"
+#include "collective/schedule/reducer.hpp"
 
 #include <algorithm>
 
 #include "base/checked.hpp"
-#include "collective/head_start.hpp"
+#include "collective/schedule/head_start.hpp"
 
 namespace ductile::collective {
 

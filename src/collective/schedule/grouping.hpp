@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/host_map.hpp"
-#include "collective/blocks.hpp"
+#include "collective/schedule/blocks.hpp"
 #include "messaging/roster.hpp"
 
 namespace ductile::collective {

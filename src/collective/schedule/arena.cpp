@@ -1,4 +1,4 @@
-#include "collective/arena.hpp"
+#include "collective/schedule/arena.hpp"
 
 #include <cstdint>
 

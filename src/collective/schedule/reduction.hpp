@@ -2,7 +2,7 @@
 
 #include "base/ref.hpp"
 #include "datatype/buffer.hpp"
-#include "datatype/reduction.hpp"
+#include "datatype/kernels/reduction.hpp"
 
 namespace ductile::collective {
 

@@ -4,7 +4,7 @@
 
 #include "base/ids.hpp"
 #include "base/ref.hpp"
-#include "collective/grouping.hpp"
+#include "collective/schedule/grouping.hpp"
 #include "messaging/envelope.hpp"
 #include "messaging/roster.hpp"
 

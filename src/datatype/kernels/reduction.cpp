@@ -1,4 +1,4 @@
-#include "datatype/reduction.hpp"
+#include "datatype/kernels/reduction.hpp"
 
 #include "datatype/kernels/kernels.hpp"
 

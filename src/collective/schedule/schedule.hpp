@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "base/error.hpp"
-#include "collective/arena.hpp"
-#include "collective/steps.hpp"
-#include "collective/team.hpp"
+#include "collective/schedule/arena.hpp"
+#include "collective/schedule/steps.hpp"
+#include "collective/schedule/team.hpp"
 #include "messaging/wait_board.hpp"
 
 namespace ductile::collective {

@@ -1,4 +1,4 @@
-#include "image/capture/workshop.hpp"
+#include "image/workshop.hpp"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -9,7 +9,7 @@
 #include <cstring>
 
 #include "base/checked.hpp"
-#include "image/capture/words.hpp"
+#include "image/words.hpp"
 #include "os/system_error.hpp"
 
 namespace ductile::image {

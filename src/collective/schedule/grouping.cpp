@@ -1,4 +1,4 @@
-#include "collective/grouping.hpp"
+#include "collective/schedule/grouping.hpp"
 
 #include <algorithm>
 #include <bit>

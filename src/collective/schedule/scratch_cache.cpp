@@ -1,4 +1,4 @@
-#include "collective/scratch_cache.hpp"
+#include "collective/schedule/scratch_cache.hpp"
 
 #include <algorithm>
 #include <new>

@@ -1,4 +1,4 @@
-#include "collective/reduction.hpp"
+#include "collective/schedule/reduction.hpp"
 
 #include <algorithm>
 #include <array>
