@@ -22,5 +22,6 @@ foreach(command IN ITEMS mpiexec mpirun)
 endforeach()
 
 install(DIRECTORY ${share_dir}/ DESTINATION share)
-install(FILES README.md DESTINATION share/doc/ductile)
+install(FILES README.md CHANGELOG.md DESTINATION share/doc/ductile)
+install(FILES bench/README.md bench/results.md DESTINATION share/doc/ductile/bench)
 install(DIRECTORY docs examples DESTINATION share/doc/ductile USE_SOURCE_PERMISSIONS)

@@ -10,7 +10,7 @@
 namespace ductile::control {
 
 /// The rounds of one set and tag, in each of which callers agree on a version and become a communicator.
-/// docs/resizing.md has the rules.
+/// docs/reference/mpix/process-sets.md has the rules.
 class Series {
  public:
   Series() = default;

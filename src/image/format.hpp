@@ -1,6 +1,6 @@
 #pragma once
 
-// The file that holds one process. docs/checkpoint-format.md describes it:
+// The file that holds one process. docs/internals/formats.md describes it:
 //
 //   header, padded to a page | the pages of each block | regions | objects | files | blocks | text |
 //   descriptions

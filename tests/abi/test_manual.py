@@ -1,4 +1,4 @@
-"""docs/unsupported.md lists exactly the functions that the interface table leaves unsupported."""
+"""The manual's lists of functions agree with the interface table."""
 
 import fnmatch
 import re
@@ -8,6 +8,12 @@ from pathlib import Path
 from tools.bindings.functions import read_chapter
 
 ROOT = Path(__file__).resolve().parents[2]
+REFERENCE = ROOT / "docs/reference"
+
+
+def all_functions():
+    chapters = map(read_chapter, (ROOT / "api/functions").glob("*.api"))
+    return [each for chapter in chapters for each in chapter.functions if not each.is_large]
 
 
 class ManualTest(unittest.TestCase):
@@ -19,13 +25,15 @@ class ManualTest(unittest.TestCase):
             matched.update(found)
         return matched
 
-    def test_the_list_is_true(self):
-        chapters = map(read_chapter, (ROOT / "api/functions").glob("*.api"))
-        functions = [each for chapter in chapters for each in chapter.functions if not each.is_large]
+    def test_the_list_of_unsupported_functions_is_true(self):
+        functions = all_functions()
         names = [function.name for function in functions]
-        listed = set()
-        for line in (ROOT / "docs/unsupported.md").read_text().splitlines():
-            if line.startswith("|"):
-                _chapter, unsupported, exceptions = line.strip("|").split("|")
-                listed |= self.matching(unsupported, names) - self.matching(exceptions, names)
+        _limits, section = (REFERENCE / "limits.md").read_text().split("## Unsupported functions")
+        rows = [line for line in section.splitlines() if line.startswith("|")]
+        listed = self.matching("".join(rows), names)
         self.assertEqual(listed, {function.name for function in functions if function.target is None})
+
+    def test_the_reference_has_every_extension(self):
+        text = "".join(page.read_text() for page in REFERENCE.rglob("*.md"))
+        extensions = {function.name for function in all_functions() if function.name.startswith("MPIX_")}
+        self.assertEqual(extensions - set(re.findall(r"MPIX_\w+", text)), set())

@@ -7,11 +7,13 @@ from tests.cluster.rig.cluster import CHECKOUT
 from tests.cluster.rig.host import eventually
 from tests.cluster.support import BUILD, STOPPED, ClusterTest
 
-PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
+PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").rglob("*.md"))]
 STAND_INS = CHECKOUT / "tests/cluster/programs/manual"
 # These build or install Ductile. CI itself runs them, or tests/launcher/test_delivery.py does.
 NOT_TYPED = re.compile(r"(make|git|sudo|export) |.*unit_control|#|$")
 STARTS_A_JOB = re.compile(r"\bmpiexec\b|ductile restart")
+# The example behind each source that the manual compiles and then disturbs.
+SOLVERS = {"heat": "heat", "elastic": "elastic", "orbits": "elastic", "solver": "elastic"}
 
 
 def blocks_of(page, *languages):
@@ -27,16 +29,18 @@ def commands_of(page):
 
 
 class Reader(ClusterTest):
-    """The programs that the manual names are one solver, which crawls while the file `brake` exists."""
+    """The programs that the manual disturbs are solvers which crawl while the file `brake` exists."""
 
     nodes = 6
 
     def prepare(self):
-        for source in (*(CHECKOUT / "examples").glob("*.[ch]"), *STAND_INS.iterdir()):
+        for source in (*(CHECKOUT / "examples").iterdir(), *STAND_INS.iterdir()):
             shutil.copy(source, self.folder)
-        for name in ("solver", "heat"):
-            self.home.run("mpicc", "-O2", f"{name}.c", "-o", name)
-        for name in ("lmp", "elastic", "manager", "worker"):
+        for name, example in SOLVERS.items():
+            source = f'#define EXAMPLE "{CHECKOUT}/examples/{example}.c"\n#include "braked.c"\n'
+            (self.folder / f"{name}.c").write_text(source)
+            self.home.run("mpicc", f"{name}.c", "-o", name)
+        for name in ("lmp", "manager", "worker"):
             shutil.copy(self.folder / "solver", self.folder / name)
         (self.folder / "scratch").mkdir()
         shutil.copy(self.folder / "worker", self.folder / "scratch")
@@ -69,6 +73,10 @@ class Reader(ClusterTest):
             self.assertIn("JobState=COMPLETED", self.home.run("scontrol", "show", "job"))
 
 
+def name_of(page):
+    return re.sub(r"\W", "_", f"{page.relative_to(CHECKOUT).with_suffix('')}_page")
+
+
 def reader_of(page):
     uses_slurm = any(line.startswith("sbatch") for line in commands_of(page))
     members = {
@@ -76,10 +84,10 @@ def reader_of(page):
         "test_commands": lambda self: self.read(page),
         "__module__": __name__,
     }
-    return type(f"{page.stem}_page", (Reader,), members)
+    return type(name_of(page), (Reader,), members)
 
 
-globals().update({f"{page.stem}_page": reader_of(page) for page in PAGES if commands_of(page)})
+globals().update({name_of(page): reader_of(page) for page in PAGES if commands_of(page)})
 
 
 class Pieces(ClusterTest):

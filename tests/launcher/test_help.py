@@ -39,24 +39,10 @@ class Settings(CommandTest):
         self.assertIn("Usage: ductile resize JOB COUNT [--force]", run(DUCTILE, "resize", "--help").stdout)
 
     def test_the_manual_has_every_setting(self):
-        manual = "".join(page.read_text() for page in (CHECKOUT / "docs").glob("*.md"))
+        manual = "".join(page.read_text() for page in (CHECKOUT / "docs/reference").rglob("*.md"))
         self.assert_names(manual, self.launcher_flags + self.command_flags, any)
         for name in [*self.variables, *(f"ductile {command}" for command in self.commands)]:
             self.assertTrue(f"`{name}" in manual, name)
-
-    def test_the_manual_names_files_that_exist(self):
-        for page in (CHECKOUT / "README.md", *(CHECKOUT / "docs").glob("*.md")):
-            for link in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
-                target = page.parent / link[0] if link[0] else page
-                self.assertTrue(target.exists(), f"{page.name}: {link}")
-                if link[1]:
-                    titles = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
-                    anchors = [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
-                    self.assertIn(link[1], anchors, page.name)
-            for source in re.findall(r"`(\w+/[\w/]+\.[ch]pp)`", page.read_text()):
-                self.assertTrue(
-                    any((CHECKOUT / "src").rglob(source.removeprefix("src/"))), f"{page.name}: {source}"
-                )
 
     def test_the_wrappers_read_listed_variables(self):
         for wrapper in ("mpicc", "mpicxx", "mpifort"):
@@ -68,6 +54,47 @@ class Settings(CommandTest):
             result = run("groff", "-man", "-ww", "-Tascii", "-P-cbou", BUILD / f"share/man/man1/{page}.1")
             self.assertEqual((result.returncode, result.stderr), (0, ""))
             self.assert_names(result.stdout, flags)
+
+
+class Manual(CommandTest):
+    pages = sorted((CHECKOUT / "docs").rglob("*.md"))
+    all_pages = [*pages, *CHECKOUT.glob("*.md"), *CHECKOUT.glob("bench/*.md"), CHECKOUT / "api/README.md"]
+
+    def test_links_lead_to_files_and_titles(self):
+        for page in self.all_pages:
+            for path, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
+                with self.subTest(page=page, path=path, anchor=anchor):
+                    target = page.parent / path if path else page
+                    self.assertTrue(target.exists())
+                    if anchor:
+                        titles = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+                        anchors = [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
+                        self.assertIn(anchor, anchors)
+
+    def test_the_index_has_every_page(self):
+        index = CHECKOUT / "docs/README.md"
+        listed = {index.parent / path for path in re.findall(r"\]\(([\w/-]+\.md)", index.read_text())}
+        self.assertEqual(listed, set(self.pages) - {index})
+
+    def test_the_sources_that_it_names_exist(self):
+        """A path starts at the checkout or at src/. The name of a source file alone may be anywhere."""
+        roots = (CHECKOUT, CHECKOUT / "src")
+        tops = {"src", "tests", "tools", "api", *(layer.name for layer in roots[1].iterdir())}
+        names = {file.name for top in ("src", "tests", "tools") for file in (CHECKOUT / top).rglob("*")}
+        for page in (*self.pages, CHECKOUT / "README.md"):
+            # The page on conformance names the files of other projects' suites.
+            for path in re.findall(r"`([\w./-]+)`", page.read_text()) if page.stem != "conformance" else []:
+                with self.subTest(page=page, path=path):
+                    if "/" in path and (path.split("/")[0] in tops or path.endswith((".cpp", ".hpp"))):
+                        self.assertTrue(any((root / path).exists() for root in roots))
+                    elif path.endswith((".cpp", ".hpp")):
+                        self.assertTrue(path in names)
+
+    def test_the_pages_that_sources_name_exist(self):
+        for top in ("src", "tests", "tools", "bench"):
+            for source in (*(CHECKOUT / top).rglob("*.[ch]pp"), *(CHECKOUT / top).rglob("*.py")):
+                for page in re.findall(r"\bdocs/[\w/-]+\.md", source.read_text()):
+                    self.assertTrue((CHECKOUT / page).exists(), f"{source}: {page}")
 
 
 class Hints(CommandTest):

@@ -1,6 +1,6 @@
 #pragma once
 
-// The file that makes a folder of images a checkpoint. docs/checkpoint-format.md describes it. Later releases
+// The file that makes a folder of images a checkpoint. docs/internals/formats.md describes it. Later releases
 // must read it, so a change to these fields needs a new version and a reader for the old one.
 
 #include <cstddef>

@@ -1,6 +1,6 @@
 #pragma once
 
-// What an undo log holds. docs/checkpoint-format.md describes the file. Later releases must read it, so a
+// What an undo log holds. docs/internals/formats.md describes the file. Later releases must read it, so a
 // change to these fields needs a new version and a reader for the old one.
 //
 // A record tells what was there before a change, and not what the change is. So the oldest record about a

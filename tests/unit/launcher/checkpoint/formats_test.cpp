@@ -1,4 +1,4 @@
-// What users have stored must open in every later release. docs/checkpoint-format.md says what a change has
+// What users have stored must open in every later release. docs/internals/formats.md says what a change has
 // to do when one of these fails.
 
 #include <fcntl.h>
@@ -32,7 +32,7 @@ void expect_stored(const std::string& name, const std::string& found) {
   if (stored != found) {
     std::ofstream(name) << found;
   }
-  EXPECT_EQ(stored, found) << "this build's is " << fs::absolute(name) << "; see docs/checkpoint-format.md";
+  EXPECT_EQ(stored, found) << "this build's is " << fs::absolute(name) << "; see docs/internals/formats.md";
 }
 
 TEST(Formats, TheManifestChangesOnlyWithItsVersion) {
