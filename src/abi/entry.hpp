@@ -8,8 +8,9 @@
 #include "abi/conversion.hpp"
 #include "base/current_call.hpp"
 #include "base/function_ref.hpp"
+#include "mpi/binding/callers.hpp"
 #include "mpi/errors/raise.hpp"
-#include "mpi/library.hpp"
+#include "mpi/object/object_table.hpp"
 
 namespace ductile::abi {
 
@@ -22,7 +23,7 @@ mpi::Handle error_source(CHandle<T> handle) {
 /// The errors of a call on no file go to the handler of MPI_FILE_NULL, and never to a communicator's.
 template <>
 inline mpi::Handle error_source<mpi::File>(MPI_File handle) {
-  const mpi::Object* file = mpi::library().objects().find(to_core<mpi::File>(handle).value);
+  const mpi::Object* file = mpi::the_objects->find(to_core<mpi::File>(handle).value);
   const bool is_open = file != nullptr && file->kind() == mpi::Kind::file && file->is_published();
   return is_open ? file->handle() : mpi::constant::file_null;
 }
@@ -36,7 +37,7 @@ template <class Work>
 [[gnu::always_inline]] inline int enter_inline(const char* call, mpi::Handle source, Work work) {
   current_call = call;
   try {
-    const mpi::Callers::Call in_call(mpi::library().callers());
+    const mpi::Callers::Call in_call(*mpi::the_callers);
     work();
     return MPI_SUCCESS;
   } catch (const Error& error) {

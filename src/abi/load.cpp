@@ -1,4 +1,4 @@
-// Makes the library's root object as it is loaded, before any code that could call it.
+// Creates the library's state as it is loaded, before any code that could call it.
 #include "abi/conversion.hpp"
 #include "image/capture/capture.hpp"
 #include "mpi/library.hpp"
@@ -8,11 +8,11 @@
 namespace ductile::abi {
 namespace {
 
-[[gnu::constructor]] void create_library() {
+[[gnu::constructor]] void load_library() {
   runtime::UndoHook::prepare();
   image::prepare_process();
   runtime::buffer_output_by_line();
-  mpi::Library::create({
+  mpi::create_library({
       .version = abi_version,
       .subversion = abi_subversion,
       .max_error_string = MPI_MAX_ERROR_STRING,

@@ -1,45 +1,41 @@
 #include "mpi/library.hpp"
 
+#include "mpi/binding/callers.hpp"
 #include "mpi/collective/op.hpp"
 #include "mpi/datatype/datatype.hpp"
-#include "mpi/datatype/fortran_kinds.hpp"
-#include "mpi/environment/memory.hpp"
 #include "mpi/errors/errhandler.hpp"
 #include "mpi/errors/error_codes.hpp"
-#include "mpi/file/representation.hpp"
 #include "mpi/group/group.hpp"
 #include "mpi/info/environment.hpp"
 #include "mpi/lifecycle/lifecycle.hpp"
-#include "mpi/point_to_point/send_buffer.hpp"
 #include "mpi/reinit/recovery.hpp"
+#include "mpi/request/request_table.hpp"
+#include "mpi/send_buffer/send_buffer.hpp"
 #include "mpi/tools/tools.hpp"
 
 namespace ductile::mpi {
 
-Library::Library(const AbiProfile& profile)
-    : abi_(profile),
-      lifecycle_(std::make_unique<Lifecycle>()),
-      recovery_(std::make_unique<Recovery>()),
-      fortran_kinds_(std::make_unique<FortranKinds>()),
-      send_buffer_(std::make_unique<SendBuffer>()),
-      leftover_sends_(std::make_unique<SendBuffer>()),
-      allocations_(std::make_unique<Allocations>()),
-      error_codes_(std::make_unique<ErrorCodes>(profile.last_error_code)) {
-  add_predefined_errhandlers(objects_);
-  add_predefined_datatypes(objects_);
-  add_predefined_ops(objects_);
-  add_predefined_groups(objects_);
-  add_predefined_infos(objects_);
-  auto* errors_return = static_cast<Errhandler*>(objects_.find(constant::errors_return));
-  file_errors_ = make_ref<ErrorScope>(Kind::file, Ref(errors_return));
-  representations_ = std::make_unique<Representations>();
-  tools_ = std::make_unique<Tools>(callers_);
-}
+void create_library(const AbiProfile& profile) {
+  the_abi.create(profile);
+  the_callers.create();
+  the_requests.create();
+  the_error_codes.create(profile.last_error_code);
+  the_send_buffer.create();
+  the_leftover_sends.create();
+  the_world_model.create();
 
-Library::~Library() = default;
+  ObjectTable& objects = the_objects.create();
+  add_predefined_errhandlers(objects);
+  add_predefined_datatypes(objects);
+  add_predefined_ops(objects);
+  add_predefined_groups(objects);
+  add_predefined_infos(objects);
+  the_null_file.create(Kind::file, Ref(static_cast<Errhandler*>(objects.find(constant::errors_return))))
+      .make_immortal();
 
-void Library::create(const AbiProfile& profile) {
-  instance = new Library(profile);
+  // These two are the only ways in which a lower folder calls a higher one.
+  the_lifecycle.create(the_tools.create().events);
+  the_rollback = &the_recovery.create();
 }
 
 }  // namespace ductile::mpi

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/ids.hpp"
+#include "mpi/object/process_wide.hpp"
 
 namespace ductile::mpi {
 
@@ -51,5 +52,7 @@ struct AbiProfile {
   Displacement current_displacement;
   Bytes max_datarep;
 };
+
+inline ProcessWide<AbiProfile> the_abi;
 
 }  // namespace ductile::mpi

@@ -3,8 +3,7 @@
 #include <utility>
 
 #include "base/current_call.hpp"
-#include "mpi/library.hpp"
-#include "mpi/reinit/recovery.hpp"
+#include "mpi/binding/rollback.hpp"
 #include "os/processor.hpp"
 
 namespace ductile::mpi {
@@ -38,7 +37,7 @@ void Callers::heed_flags() {
   if (depth() == 1 && (flags_.fetch_and(~has_errand) & has_errand) != 0) {
     run_errand();
   }
-  if ((flags_ & hailed) != 0 && library().recovery().interrupts_call()) {
+  if ((flags_ & interrupting) != 0 && the_rollback->interrupts_call()) {
     set_depth(depth() - 1);
     fail(ErrorClass::proc_failed, "a process has failed");
   }

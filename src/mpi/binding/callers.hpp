@@ -7,6 +7,7 @@
 
 #include "base/ids.hpp"
 #include "base/intrusive_list.hpp"
+#include "mpi/object/process_wide.hpp"
 
 namespace ductile::mpi {
 
@@ -68,8 +69,8 @@ class Callers : Pinned {
     flags_ |= has_errand;
   }
 
-  /// While callers are hailed, each call first asks Recovery whether it is to fail at once.
-  void hail(bool is_hailed) { is_hailed ? flags_ |= hailed : flags_ &= ~hailed; }
+  /// While this is set, each call first asks Rollback whether it is to fail at once.
+  void set_interrupting(bool is_on) { is_on ? flags_ |= interrupting : flags_ &= ~interrupting; }
 
   /// How many calls the calling thread is in. It must be in one to ask.
   static unsigned depth() { return own->depth.load(std::memory_order_relaxed); }
@@ -84,7 +85,7 @@ class Callers : Pinned {
   [[gnu::tls_model("initial-exec")]] static inline constinit thread_local Caller* own = nullptr;
 
   static constexpr unsigned closed = 1;
-  static constexpr unsigned hailed = 2;
+  static constexpr unsigned interrupting = 2;
   static constexpr unsigned has_errand = 4;
 
   std::atomic<unsigned> flags_{0};
@@ -94,5 +95,7 @@ class Callers : Pinned {
   IntrusiveList<Caller> threads_;
   pthread_key_t leaving_{};
 };
+
+inline ProcessWide<Callers> the_callers;
 
 }  // namespace ductile::mpi

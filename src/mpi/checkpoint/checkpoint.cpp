@@ -1,13 +1,12 @@
 #include "mpi/checkpoint/checkpoint.hpp"
 
-#include "mpi/library.hpp"
-#include "mpi/lifecycle/lifecycle.hpp"
+#include "mpi/job/process.hpp"
 #include "runtime/process.hpp"
 
 namespace ductile::mpi {
 
 void checkpoint(bool& restarted) {
-  runtime::Process& process = library().lifecycle().process();
+  runtime::Process& process = this_process();
   runtime::Inquiry inquiry(process, process.endpoints().main(), {.question = control::SaveJob{}});
   restarted = inquiry.wait().reply<control::JobSaved>().is_restart;
 }

@@ -1,6 +1,7 @@
 #include "mpi/collective/arguments.hpp"
 
 #include "collective/collectives.hpp"
+#include "mpi/binding/abi_profile.hpp"
 #include "mpi/binding/addresses.hpp"
 #include "mpi/object/handles.hpp"
 
@@ -8,7 +9,7 @@ namespace ductile::mpi {
 namespace {
 
 [[noreturn, gnu::cold]] void fail_bad_root(const Comm& comm, Rank root) {
-  const int value = library().abi().rank_to_abi(root);
+  const int value = the_abi->rank_to_abi(root);
   if (root == constant::root || root == constant::proc_null) {
     fail(ErrorClass::root, "root is {} ({}), which is only for an intercommunicator", value,
          root == constant::root ? "MPI_ROOT" : "MPI_PROC_NULL");

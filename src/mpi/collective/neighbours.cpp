@@ -2,7 +2,7 @@
 
 #include "mpi/collective/arguments.hpp"
 #include "mpi/collective/carry_out.hpp"
-#include "mpi/topology/topology.hpp"
+#include "mpi/comm/topology.hpp"
 
 namespace ductile::mpi {
 namespace {

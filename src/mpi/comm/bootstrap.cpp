@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "mpi/lifecycle/lifecycle.hpp"
+#include "mpi/binding/abi_profile.hpp"
+#include "mpi/job/process.hpp"
 #include "runtime/process.hpp"
 
 namespace ductile::mpi {
@@ -20,24 +21,24 @@ Members only(Address address) {
 
 }  // namespace
 
-ContextId mint_context(LocalEndpoint& home) {
+ContextId mint_context(LocalMember& home) {
   // A replacement has its predecessor's address, and counts from the start.
-  const Epoch birth = library().lifecycle().process().welcome().epoch;
+  const Epoch birth = this_process().welcome().epoch;
   const ContextId minter = derive_context(derive_context(minted_root, key_of(home.address())), number(birth));
   return derive_context(minter, home.next_minted_number());
 }
 
 ContextId context_of_tag(const Comm& comm, Tag tag) {
   if (tag < 0) {
-    fail(ErrorClass::tag, "tag is {}, and must not be negative", library().abi().tag_to_abi(tag));
+    fail(ErrorClass::tag, "tag is {}, and must not be negative", the_abi->tag_to_abi(tag));
   }
   return derive_context(derive_context(comm.context(), tag_salt), tag);
 }
 
 void require_valid_stringtag(std::string_view stringtag) {
-  if (stringtag.size() >= library().abi().max_stringtag) {
+  if (stringtag.size() >= the_abi->max_stringtag) {
     fail(ErrorClass::arg, "stringtag has {} characters, and may have at most {}", stringtag.size(),
-         library().abi().max_stringtag - 1);
+         the_abi->max_stringtag - 1);
   }
 }
 
@@ -46,12 +47,12 @@ ContextId context_of_tag(std::string_view stringtag) {
   return derive_context(stringtag_root, stringtag);
 }
 
-Bootstrap::Bootstrap(LocalEndpoint& home, ContextId tag, const Members& members, ContextId parent)
+Bootstrap::Bootstrap(LocalMember& home, ContextId tag, const Members& members, ContextId parent)
     : team_{&home.endpoint(), derive_context(tag, *members), members->rank_of(home.address()).value(),
             members, nullptr},
       health_(home.endpoint().contexts(), team_.context, members, nullptr, parent) {}
 
-Bootstrap::Bootstrap(LocalEndpoint& home, ContextId tag, Address other, ContextId parent)
+Bootstrap::Bootstrap(LocalMember& home, ContextId tag, Address other, ContextId parent)
     : team_{&home.endpoint(), context_of_pair(tag, home.address(), other), 0, only(home.address()),
             only(other)},
       health_(home.endpoint().contexts(), team_.context, team_.local, team_.remote, parent) {}

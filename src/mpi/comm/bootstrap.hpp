@@ -14,7 +14,7 @@
 namespace ductile::mpi {
 
 /// An id that no other call returns, anywhere in the job.
-ContextId mint_context(LocalEndpoint& home);
+ContextId mint_context(LocalMember& home);
 
 /// What a call's tag stands for. These check it.
 ContextId context_of_tag(const Comm& comm, Tag tag);
@@ -25,9 +25,9 @@ void require_valid_stringtag(std::string_view stringtag);
 /// the communicator on which the call is made, revokes it too.
 class Bootstrap : Pinned {
  public:
-  Bootstrap(LocalEndpoint& home, ContextId tag, const Members& members, ContextId parent = {});
+  Bootstrap(LocalMember& home, ContextId tag, const Members& members, ContextId parent = {});
   /// An intercommunicator's team, with one endpoint on each side.
-  Bootstrap(LocalEndpoint& home, ContextId tag, Address other, ContextId parent);
+  Bootstrap(LocalMember& home, ContextId tag, Address other, ContextId parent);
 
   Rank rank() const { return team_.rank; }
   collective::Blocking collectives() { return {team_, sequence_}; }

@@ -1,7 +1,7 @@
 #include "mpi/comm/comm.hpp"
 
-#include "mpi/comm/hosts.hpp"
-#include "mpi/lifecycle/lifecycle.hpp"
+#include "mpi/job/hosts.hpp"
+#include "mpi/job/process.hpp"
 #include "runtime/process.hpp"
 
 namespace ductile::mpi {
@@ -103,6 +103,14 @@ void require_inter(const Comm& comm, const char* argument) {
   if (!comm.is_inter()) {
     fail(ErrorClass::comm, "{} is {}, which is no intercommunicator", argument, describe(comm));
   }
+}
+
+Comm& comm_world() {
+  return resolve(HandleOf<Comm>{constant::comm_world}, "the communicator that it needs");
+}
+
+Comm& comm_self() {
+  return resolve(HandleOf<Comm>{constant::comm_self}, "the communicator that it needs");
 }
 
 }  // namespace ductile::mpi

@@ -5,14 +5,15 @@
 #include "collective/blocking.hpp"
 #include "mpi/attributes/attributes.hpp"
 #include "mpi/attributes/object_name.hpp"
+#include "mpi/comm/context.hpp"
 #include "mpi/comm/hints.hpp"
 #include "mpi/comm/lineage.hpp"
-#include "mpi/comm/local_endpoint.hpp"
+#include "mpi/comm/partition_channels.hpp"
+#include "mpi/comm/topology.hpp"
 #include "mpi/errors/errhandler.hpp"
 #include "mpi/group/group.hpp"
-#include "mpi/partitioned/channel.hpp"
-#include "mpi/point_to_point/send_buffer.hpp"
-#include "mpi/topology/topology.hpp"
+#include "mpi/member/local_member.hpp"
+#include "mpi/send_buffer/send_buffer.hpp"
 
 namespace ductile::mpi {
 
@@ -31,7 +32,7 @@ class Comm final : public ErrorScope {
        const Comm* parent = nullptr);
 
   const Origin& origin() const { return origin_; }
-  LocalEndpoint& home() const { return *origin_.home; }
+  LocalMember& home() const { return *origin_.home; }
   messaging::Endpoint& endpoint() const { return *team_.endpoint; }
   RequestPool& requests() const { return lane_.requests; }
   collective::ScratchCache& scratch() const { return lane_.scratch; }
@@ -76,6 +77,7 @@ class Comm final : public ErrorScope {
   /// Only before it is published.
   void set_lineage(std::optional<Lineage> lineage) { lineage_ = std::move(lineage); }
 
+  static std::optional<void*> predefined_attribute(int keyval);
   Attributes& attributes() { return attributes_; }
   CommHints& hints() { return hints_; }
   ObjectName& name() { return name_; }
@@ -111,6 +113,10 @@ class Comm final : public ErrorScope {
   SendBuffer send_buffer_;
   PartitionChannels partition_channels_;
 };
+
+/// These fail outside the world model.
+Comm& comm_world();
+Comm& comm_self();
 
 /// Its handle, as a message shows it.
 std::string describe(const Comm& comm);

@@ -6,8 +6,8 @@
 #include "mpi/comm/census.hpp"
 #include "mpi/comm/other_side.hpp"
 #include "mpi/comm/split.hpp"
-#include "mpi/lifecycle/lifecycle.hpp"
-#include "mpi/request/inquiry_request.hpp"
+#include "mpi/inquiry/inquiry_request.hpp"
+#include "mpi/job/process.hpp"
 #include "runtime/process.hpp"
 
 namespace ductile::mpi {
@@ -30,7 +30,7 @@ Ref<Comm> create_intercommunicator(Comm& comm, const Group& group) {
 /// Collective over the members, of which the caller need not be one.
 std::optional<ContextId> agree_on_context(const Origin& origin, ContextId tag, const Members& members,
                                           ContextId parent = {}) {
-  LocalEndpoint& home = *origin.home;
+  LocalMember& home = *origin.home;
   require_working(home.endpoint());
   if (!members->rank_of(home.address())) {
     return std::nullopt;
@@ -42,7 +42,7 @@ std::optional<ContextId> agree_on_context(const Origin& origin, ContextId tag, c
   } agreed;
   agreed.some_lack_lanes = origin.is_concurrent && home.try_open_lanes() ? 0 : 1;
   if ((*members)[0] == home.address()) {
-    agreed.context = with_placement(mint_context(home), home.next_placement());
+    agreed.context = with_placement(mint_context(home), placement_in_turn(home.next_lane_turn()));
   }
   // Alone there is nothing to tell apart, so threads may use one tag at the same time.
   if (members->size() > 1) {

@@ -1,8 +1,9 @@
 #include "mpi/comm/free.hpp"
 
 #include "mpi/comm/collective_call.hpp"
-#include "mpi/endpoints/endpoint_table.hpp"
+#include "mpi/job/process.hpp"
 #include "mpi/lifecycle/lifecycle.hpp"
+#include "mpi/member/member_table.hpp"
 #include "runtime/process.hpp"
 
 namespace ductile::mpi {
@@ -23,7 +24,7 @@ Ref<Comm> prepare_to_free(HandleOf<Comm> handle) {
 }  // namespace
 
 void comm_free(HandleOf<Comm>& handle) {
-  library().leftover_sends().adopt_messages(prepare_to_free(handle)->send_buffer());
+  the_leftover_sends->adopt_messages(prepare_to_free(handle)->send_buffer());
   retire(handle, "comm");
 }
 
@@ -31,10 +32,9 @@ void comm_disconnect(HandleOf<Comm>& handle) {
   const Ref<Comm> comm = prepare_to_free(handle);
   const CollectiveCall call(*comm);
   comm->send_buffer().flush();
-  library().lifecycle().endpoints().wait_for_orphans(
-      [&](const Request& orphan) { return orphan.scope().get() == comm.get(); });
+  local_members().wait_for_orphans([&](const Request& orphan) { return orphan.scope().get() == comm.get(); });
   comm->collectives().barrier();
-  if (handle.value == library().lifecycle().world_model().parent) {
+  if (handle.value == the_world_model->parent) {
     this_process().tell(control::Parted{});
   }
   retire(handle, "comm");

@@ -18,7 +18,7 @@ struct Greeting {
 };
 
 /// The leaders talk in a context of their own, where no receive of the program can take their messages.
-OtherSide meet_leader(LocalEndpoint& home, const Roster& local, ContextId tag, Address remote_leader,
+OtherSide meet_leader(LocalMember& home, const Roster& local, ContextId tag, Address remote_leader,
                       ContextId parent = {}) {
   if (const auto rank = local.rank_of(remote_leader)) {
     fail(ErrorClass::rank, "remote_leader is rank {} of the local group, and the groups must not overlap",

@@ -2,11 +2,13 @@
 
 #include "base/error_of.hpp"
 #include "mpi/comm/census.hpp"
-#include "mpi/lifecycle/lifecycle.hpp"
+#include "mpi/job/process.hpp"
 #include "runtime/process.hpp"
 
 namespace ductile::mpi {
 namespace {
+
+std::atomic<bool> has_outside_peers{false};
 
 /// What a leader tells its side, before the addresses or the error's text.
 struct Tidings {
@@ -48,13 +50,16 @@ void get_acquainted(const messaging::Roster& others) {
   if (strangers.empty()) {
     return;
   }
-  if (!library().lifecycle().has_met_strangers.exchange(true) &&
-      process.welcome().arrival == control::Arrival::added) {
+  if (!has_outside_peers.exchange(true) && process.welcome().arrival == control::Arrival::added) {
     process.tell(control::Joined{});
   }
   for (const ProcessSet::Run& run : strangers.runs()) {
     process.visit(job_of(run.first));
   }
+}
+
+bool has_had_peers_outside_world() {
+  return has_outside_peers;
 }
 
 }  // namespace ductile::mpi

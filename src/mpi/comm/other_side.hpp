@@ -21,4 +21,7 @@ std::pair<ContextId, Members> learn_other_side(const collective::Blocking& side,
 /// Prepares this process to share a communicator with them, whichever world or job they are of.
 void get_acquainted(const messaging::Roster& others);
 
+/// Whether the process has ever shared a communicator with one outside its world.
+bool has_had_peers_outside_world();
+
 }  // namespace ductile::mpi

@@ -6,9 +6,9 @@
 
 #include "base/error_of.hpp"
 #include "mpi/comm/census.hpp"
-#include "mpi/comm/hosts.hpp"
 #include "mpi/comm/split.hpp"
-#include "mpi/pset/names.hpp"
+#include "mpi/inquiry/process_sets.hpp"
+#include "mpi/job/hosts.hpp"
 #include "os/resources.hpp"
 
 namespace ductile::mpi {

@@ -1,6 +1,7 @@
 #include <vector>
 
 #include "datatype/constructors.hpp"
+#include "mpi/binding/abi_profile.hpp"
 #include "mpi/datatype/constructors.hpp"
 #include "mpi/datatype/recipe.hpp"
 #include "mpi/object/handles.hpp"
@@ -57,7 +58,7 @@ Count dealt_length(Count size, int distribution, int requested, int processes, i
   }
   const bool is_one_round = distribution == constant::distribute_block;
   const Count least = is_one_round && size > 0 ? (size - 1) / processes + 1 : 1;
-  if (requested == library().abi().default_distribution_argument) {
+  if (requested == the_abi->default_distribution_argument) {
     return least;
   }
   if (requested < least) {
@@ -71,7 +72,7 @@ HandleOf<Datatype> publish_array_part(RecipeWriter& recipe, std::span<const Sele
                                       const Datatype& old) {
   using enum datatype::ArrayOrder;
   const auto nesting = order == constant::order_c ? last_index_fastest : first_index_fastest;
-  recipe.integer(library().abi().array_order_to_abi(order)).part(old).selections(selections, nesting);
+  recipe.integer(the_abi->array_order_to_abi(order)).part(old).selections(selections, nesting);
   return publish(recipe.make(datatype::array_part(selections, nesting, old.layout())));
 }
 
@@ -115,7 +116,7 @@ void type_create_darray(int processes, int rank, int dimensions, Integers sizes,
   RecipeWriter recipe(constant::combiner_darray, width);
   recipe.integer(processes).integer(rank).integer(dimensions).numbers(sizes, dimensions);
   for (const int distribution : distributions) {
-    recipe.integer(library().abi().distribution_to_abi(distribution));
+    recipe.integer(the_abi->distribution_to_abi(distribution));
   }
   for (const std::span<const int> values : {block_lengths, grid}) {
     for (const int value : values) {

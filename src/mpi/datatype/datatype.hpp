@@ -29,6 +29,7 @@ class Datatype final : public Object {
   bool is_committed() const { return is_committed_.load(std::memory_order_relaxed); }
   void commit() { is_committed_.store(true, std::memory_order_relaxed); }
 
+  static std::optional<void*> predefined_attribute(int /*keyval*/) { return std::nullopt; }
   Attributes& attributes() { return attributes_; }
   ObjectName& name() { return name_; }
 

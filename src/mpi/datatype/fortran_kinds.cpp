@@ -1,6 +1,8 @@
 #include "mpi/datatype/fortran_kinds.hpp"
 
 #include <cfloat>
+#include <map>
+#include <mutex>
 
 #include "datatype/constructors.hpp"
 #include "mpi/datatype/recipe.hpp"
@@ -51,12 +53,12 @@ const RealKind& select_real_kind(int precision, int range) {
        range);
 }
 
-}  // namespace
-
-HandleOf<Datatype> FortranKinds::find_or_make(int combiner, const std::vector<int>& arguments,
-                                              ElementType element) {
-  const std::lock_guard lock(mutex_);
-  HandleOf<Datatype>& handle = types_[{combiner, arguments}];
+/// The datatypes are never freed, and equal arguments give the same one.
+HandleOf<Datatype> find_or_make_kind(int combiner, const std::vector<int>& arguments, ElementType element) {
+  static std::mutex mutex;
+  static auto& types = *new std::map<std::pair<int, std::vector<int>>, HandleOf<Datatype>>;
+  const std::lock_guard lock(mutex);
+  HandleOf<Datatype>& handle = types[{combiner, arguments}];
   if (handle.is_null()) {
     RecipeWriter recipe(combiner);
     for (const int argument : arguments) {
@@ -69,10 +71,12 @@ HandleOf<Datatype> FortranKinds::find_or_make(int combiner, const std::vector<in
   return handle;
 }
 
+}  // namespace
+
 void type_create_f90_integer(int range, HandleOf<Datatype>& created) {
   for (const IntegerKind& kind : integer_kinds) {
     if (kind.range >= range) {
-      created = library().fortran_kinds().find_or_make(constant::combiner_f90_integer, {range}, kind.element);
+      created = find_or_make_kind(constant::combiner_f90_integer, {range}, kind.element);
       return;
     }
   }
@@ -81,13 +85,12 @@ void type_create_f90_integer(int range, HandleOf<Datatype>& created) {
 
 void type_create_f90_real(int precision, int range, HandleOf<Datatype>& created) {
   const ElementType element = select_real_kind(precision, range).real;
-  created = library().fortran_kinds().find_or_make(constant::combiner_f90_real, {precision, range}, element);
+  created = find_or_make_kind(constant::combiner_f90_real, {precision, range}, element);
 }
 
 void type_create_f90_complex(int precision, int range, HandleOf<Datatype>& created) {
   const ElementType element = select_real_kind(precision, range).complex;
-  created =
-      library().fortran_kinds().find_or_make(constant::combiner_f90_complex, {precision, range}, element);
+  created = find_or_make_kind(constant::combiner_f90_complex, {precision, range}, element);
 }
 
 }  // namespace ductile::mpi

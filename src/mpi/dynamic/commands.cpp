@@ -7,7 +7,7 @@
 
 #include "base/error.hpp"
 #include "mpi/binding/text.hpp"
-#include "mpi/pset/names.hpp"
+#include "mpi/info/info.hpp"
 #include "os/system_error.hpp"
 
 namespace ductile::mpi {

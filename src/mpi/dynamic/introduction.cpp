@@ -1,8 +1,9 @@
 #include "mpi/dynamic/introduction.hpp"
 
+#include "mpi/binding/abi_profile.hpp"
+#include "mpi/binding/rollback.hpp"
 #include "mpi/comm/bootstrap.hpp"
 #include "mpi/comm/other_side.hpp"
-#include "mpi/reinit/reinit.hpp"
 
 namespace ductile::mpi {
 
@@ -19,8 +20,17 @@ void require_introducible(const Comm& comm, Rank root) {
   require_no_reinit();
   require_intra(comm, "comm");
   if (root < 0 || root >= comm.size()) {
-    fail(ErrorClass::root, "root is {}, and the communicator has ranks 0 to {}",
-         library().abi().rank_to_abi(root), comm.size() - 1);
+    fail(ErrorClass::root, "root is {}, and the communicator has ranks 0 to {}", the_abi->rank_to_abi(root),
+         comm.size() - 1);
+  }
+}
+
+void require_no_reinit() {
+  const auto* world = static_cast<const ErrorScope*>(the_objects->find(constant::comm_world));
+  if (the_rollback->is_in_region() || (world != nullptr && world->errhandler()->is_for_reinit())) {
+    fail(ErrorClass::reinit,
+         "a program that uses Reinit cannot start or connect to other processes; "
+         "`ductile resize --force` changes its size");
   }
 }
 

@@ -12,4 +12,8 @@ Ref<Comm> be_introduced(Comm& comm, Rank root, FunctionRef<control::Reply(contro
 /// What such a call checks at every rank before anything else.
 void require_introducible(const Comm& comm, Rank root);
 
+/// Fails in a program that uses Reinit, since a replacement could not take the place of a process that
+/// another group is connected to.
+void require_no_reinit();
+
 }  // namespace ductile::mpi

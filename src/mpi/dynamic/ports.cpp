@@ -14,10 +14,10 @@
 #include "mpi/comm/bootstrap.hpp"
 #include "mpi/dynamic/introduction.hpp"
 #include "mpi/info/info.hpp"
+#include "mpi/inquiry/inquiry_request.hpp"
+#include "mpi/job/process.hpp"
 #include "mpi/lifecycle/lifecycle.hpp"
-#include "mpi/lifecycle/world_model.hpp"
-#include "mpi/reinit/reinit.hpp"
-#include "mpi/request/inquiry_request.hpp"
+#include "mpi/member/member_table.hpp"
 #include "os/system_error.hpp"
 #include "runtime/process.hpp"
 
@@ -30,8 +30,8 @@ using PortName = std::array<char, 64>;
 
 /// The time tells its job from an earlier one that had the same number.
 PortName open_new_port() {
-  library().lifecycle().require_in_use();
-  const std::uint64_t serial = number(mint_context(library().lifecycle().main_endpoint())) ^ mix(os::now());
+  the_lifecycle->require_in_use();
+  const std::uint64_t serial = number(mint_context(main_member())) ^ mix(os::now());
   const std::string name = fmt::format("ductile:{}:{:016x}", number(job_of(this_process().id())), serial);
   inquire({.question = control::UsePort{PortUse::open, name}});
   PortName text{};
@@ -123,7 +123,7 @@ void open_port(const Info* /*info*/, char* port_name) {
 }
 
 void close_port(std::string_view port_name) {
-  library().lifecycle().require_in_use();
+  the_lifecycle->require_in_use();
   inquire({.question = control::UsePort{PortUse::close, std::string(port_name)}});
 }
 

@@ -1,10 +1,10 @@
 #include "mpi/dynamic/service_names.hpp"
 
 #include "base/error_of.hpp"
+#include "mpi/binding/abi_profile.hpp"
 #include "mpi/binding/text.hpp"
-#include "mpi/library.hpp"
+#include "mpi/inquiry/inquiry_request.hpp"
 #include "mpi/lifecycle/lifecycle.hpp"
-#include "mpi/request/inquiry_request.hpp"
 
 namespace ductile::mpi {
 namespace {
@@ -13,7 +13,7 @@ using NameUse = control::UseDictionary::Use;
 
 control::Reply use_names(NameUse use, std::string_view service, std::string_view port = {},
                          std::optional<JobNumber> job = {}) {
-  library().lifecycle().require_in_use();
+  the_lifecycle->require_in_use();
   const control::UseDictionary request{
       use, fmt::format("{}names", control::reserved_prefix), {{std::string(service), std::string(port)}}};
   return inquire({.question = request, .job = job});
@@ -32,9 +32,9 @@ std::vector<JobNumber> list_jobs() {
 }  // namespace
 
 void publish_name(std::string_view service_name, const Info* /*info*/, std::string_view port_name) {
-  if (port_name.size() >= library().abi().max_port_name) {
+  if (port_name.size() >= the_abi->max_port_name) {
     fail(ErrorClass::port, "port_name has {} characters, and may have at most {}", port_name.size(),
-         library().abi().max_port_name - 1);
+         the_abi->max_port_name - 1);
   }
   if (const auto error = error_of([&] { use_names(NameUse::publish, service_name, port_name); })) {
     throw error->error_class() == ErrorClass::dict_exists
@@ -65,7 +65,7 @@ void lookup_name(std::string_view service_name, const Info* /*info*/, char* port
          "no job of this user whose mpiexec is on the same host has published the service '{}'",
          service_name);
   }
-  copy_text(*port, port_name, library().abi().max_port_name);
+  copy_text(*port, port_name, the_abi->max_port_name);
 }
 
 }  // namespace ductile::mpi

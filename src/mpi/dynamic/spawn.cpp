@@ -4,14 +4,14 @@
 
 #include "base/error_of.hpp"
 #include "control/job_plan.hpp"
+#include "mpi/binding/abi_profile.hpp"
 #include "mpi/binding/addresses.hpp"
 #include "mpi/comm/census.hpp"
 #include "mpi/comm/other_side.hpp"
 #include "mpi/dynamic/commands.hpp"
 #include "mpi/dynamic/introduction.hpp"
+#include "mpi/inquiry/inquiry_request.hpp"
 #include "mpi/lifecycle/lifecycle.hpp"
-#include "mpi/lifecycle/world_model.hpp"
-#include "mpi/request/inquiry_request.hpp"
 #include "runtime/process.hpp"
 
 namespace ductile::mpi {
@@ -52,7 +52,7 @@ HandleOf<Comm> spawn_parts(Comm& comm, Rank root, int* errcodes, FunctionRef<Par
     });
   });
   if (errcodes != nullptr && children <= control::max_processes) {
-    std::fill_n(errcodes, children, error ? library().abi().spawn_error_code : 0);
+    std::fill_n(errcodes, children, error ? the_abi->spawn_error_code : 0);
   }
   if (error) {
     throw Error(*error);
@@ -87,22 +87,9 @@ void comm_spawn_multiple(int count, char** commands, char*** argvs, const int* m
   });
 }
 
-void connect_to_parents() {
-  const auto& parents = this_process().welcome().parents;
-  if (!parents) {
-    return;
-  }
-  const Members remote = make_ref<messaging::Roster>(parents->members);
-  get_acquainted(*remote);
-  const Ref<Comm> comm =
-      comm_world().make_child(ContextId{parents->context}, comm_world().team().local, remote);
-  comm->name().set("MPI_COMM_PARENT");
-  library().lifecycle().world_model().parent = publish(comm).value;
-}
-
 void comm_get_parent(HandleOf<Comm>& parent) {
-  const Handle handle = library().lifecycle().world_model().parent;
-  if (const Object* comm = library().objects().find(handle); comm != nullptr && comm->is_published()) {
+  const Handle handle = the_world_model->parent;
+  if (const Object* comm = the_objects->find(handle); comm != nullptr && comm->is_published()) {
     parent = {handle};
   }
 }

@@ -11,8 +11,6 @@ void comm_spawn_multiple(int count, char** commands, char*** argvs, const int* m
                          HandleArray<Info> infos, Rank root, Comm& comm, HandleOf<Comm>& intercomm,
                          int* errcodes);
 
-/// For MPI_Init, once MPI_COMM_WORLD exists.
-void connect_to_parents();
 void comm_get_parent(HandleOf<Comm>& parent);
 
 }  // namespace ductile::mpi

@@ -6,10 +6,9 @@
 #include "base/error_of.hpp"
 #include "mpi/binding/addresses.hpp"
 #include "mpi/comm/census.hpp"
-#include "mpi/endpoints/endpoint_table.hpp"
 #include "mpi/info/info.hpp"
-#include "mpi/lifecycle/lifecycle.hpp"
 #include "mpi/lifecycle/thread_level.hpp"
+#include "mpi/member/member_table.hpp"
 
 namespace ductile::mpi {
 namespace {
@@ -39,14 +38,13 @@ std::vector<Origin> make_origins(const Comm& parent, int count, const Info* info
   origin.is_concurrent = level ? parse_thread_level(*level) == constant::thread_multiple
                                : process_origin(origin.session.get()).is_concurrent;
   std::vector<Origin> origins(std::min(count, 1), origin);
-  std::vector<Ref<Tenancy>> admitted;
-  if (const auto error =
-          error_of([&] { admitted = library().lifecycle().endpoints().admit(std::max(count - 1, 0)); })) {
+  std::vector<Ref<MemberSlot>> admitted;
+  if (const auto error = error_of([&] { admitted = local_members().admit(std::max(count - 1, 0)); })) {
     fail(ErrorClass::endpoints, "{} endpoints cannot be made: {}", count, error->what());
   }
-  for (const Ref<Tenancy>& tenancy : admitted) {
-    origin.home = &tenancy->home();
-    origin.tenancy = tenancy;
+  for (const Ref<MemberSlot>& slot : admitted) {
+    origin.home = &slot->home();
+    origin.slot = slot;
     origins.push_back(origin);
   }
   return origins;

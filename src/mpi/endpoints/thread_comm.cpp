@@ -92,7 +92,7 @@ class ThreadComm final : public Object {
 };
 
 ThreadComm* find_thread_comm(HandleOf<Comm> handle) {
-  Object* object = library().objects().find(handle.value);
+  Object* object = the_objects->find(handle.value);
   const bool is_one = object != nullptr && object->kind() == Kind::thread_comm && object->is_published();
   return is_one ? static_cast<ThreadComm*>(object) : nullptr;
 }
@@ -110,7 +110,7 @@ ThreadComm& resolve_thread_comm(HandleOf<Comm> handle) {
 void threadcomm_init(Comm& comm, int num_threads, HandleOf<Comm>& newthreadcomm) {
   require_intra(comm, "comm");
   const auto threads = make_ref<ThreadComm>(create_endpoints(comm, num_threads, {}, true));
-  newthreadcomm = {library().objects().publish(*threads)};
+  newthreadcomm = {the_objects->publish(*threads)};
 }
 
 void threadcomm_start(HandleOf<Comm> threadcomm) {

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/version.hpp"
+#include "mpi/binding/abi_profile.hpp"
 #include "mpi/binding/text.hpp"
 #include "mpi/info/info.hpp"
 #include "mpi/object/handles.hpp"
@@ -15,19 +16,19 @@ void get_version(int& major, int& minor) {
 }
 
 void get_library_version(char* text, int& length) {
-  const AbiProfile& abi = library().abi();
+  const AbiProfile& abi = *the_abi;
   const std::string description = fmt::format("Ductile {} (MPI {}.{}, {} ABI)", version(), constant::version,
                                               constant::subversion, abi.version < 0 ? "MPICH" : "standard");
   length = copy_text(description, text, abi.max_library_version);
 }
 
 void get_processor_name(char* name, int& length) {
-  length = copy_text(os::host_name(), name, library().abi().max_processor_name);
+  length = copy_text(os::host_name(), name, the_abi->max_processor_name);
 }
 
 void abi_get_version(int& major, int& minor) {
-  major = library().abi().version;
-  minor = library().abi().subversion;
+  major = the_abi->version;
+  minor = the_abi->subversion;
 }
 
 void abi_get_info(HandleOf<Info>& info) {

@@ -4,16 +4,29 @@
 #include <bit>
 #include <charconv>
 #include <cstdlib>
+#include <mutex>
+#include <unordered_set>
 
 #include "base/error.hpp"
 #include "mpi/info/info.hpp"
-#include "mpi/library.hpp"
 
 namespace ductile::mpi {
 namespace {
 
 /// A cache line, which also suits the widest vector loads.
 constexpr Bytes least_alignment = 64;
+
+/// The memory that the program has from MPI_Alloc_mem, so that freeing anything else is an error and not a
+/// crash.
+struct Allocations {
+  std::mutex mutex;
+  std::unordered_set<void*> bases;
+};
+
+Allocations& allocations() {
+  static auto& never_destroyed = *new Allocations;
+  return never_destroyed;
+}
 
 }  // namespace
 
@@ -31,37 +44,26 @@ Bytes alignment_in(const Info* info) {
   return std::max(alignment, least_alignment);
 }
 
-void* Allocations::allocate(Bytes size, Bytes alignment) {
-  void* base = nullptr;
-  if (::posix_memalign(&base, alignment, std::max<Bytes>(size, 1)) != 0) {
-    fail(ErrorClass::no_mem, "size is {}, and that much memory cannot be had at an alignment of {}", size,
-         alignment);
-  }
-  const std::lock_guard lock(mutex_);
-  bases_.insert(base);
-  return base;
-}
-
-void Allocations::release(void* base) {
-  const std::lock_guard lock(mutex_);
-  if (bases_.erase(base) == 0) {
-    fail(ErrorClass::base, "base is {}, which did not come from MPI_Alloc_mem, or has been freed", base);
-  }
-  std::free(base);
-}
-
 void alloc_mem(Count size, const Info* info, void*& base) {
   if (size < 0) {
     fail(ErrorClass::arg, "size is {}, and must not be negative", size);
   }
-  base = library().allocations().allocate(static_cast<Bytes>(size), alignment_in(info));
+  const Bytes alignment = alignment_in(info);
+  if (::posix_memalign(&base, alignment, std::max<Bytes>(size, 1)) != 0) {
+    fail(ErrorClass::no_mem, "size is {}, and that much memory cannot be had at an alignment of {}", size,
+         alignment);
+  }
+  const std::lock_guard lock(allocations().mutex);
+  allocations().bases.insert(base);
 }
 
 void free_mem(void* base) {
-  // Programs rely on this, as they do with `free`.
-  if (base != nullptr) {
-    library().allocations().release(base);
+  const std::lock_guard lock(allocations().mutex);
+  // Programs rely on passing null, as they do with `free`.
+  if (base != nullptr && allocations().bases.erase(base) == 0) {
+    fail(ErrorClass::base, "base is {}, which did not come from MPI_Alloc_mem, or has been freed", base);
   }
+  std::free(base);
 }
 
 }  // namespace ductile::mpi

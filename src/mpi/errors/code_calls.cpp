@@ -1,52 +1,52 @@
 #include "mpi/errors/code_calls.hpp"
 
+#include "mpi/binding/abi_profile.hpp"
 #include "mpi/binding/text.hpp"
 #include "mpi/errors/error_codes.hpp"
 #include "mpi/errors/raise.hpp"
-#include "mpi/library.hpp"
 
 namespace ductile::mpi {
 
 void error_class(ErrorClass code, ErrorClass& result) {
-  result = library().error_codes().class_of(code);
+  result = the_error_codes->class_of(code);
 }
 
 void error_string(ErrorClass code, char* string, int& length) {
-  library().error_codes().class_of(code);  // It fails on a value that is no code.
-  std::string text = library().error_codes().text_of(code);
+  the_error_codes->class_of(code);  // It fails on a value that is no code.
+  std::string text = the_error_codes->text_of(code);
   const std::string message = latest_message(code);
-  if (number(code) <= library().abi().last_error_code && !message.empty()) {
+  if (number(code) <= the_abi->last_error_code && !message.empty()) {
     text += ": " + message;
   }
-  length = copy_text(text, string, library().abi().max_error_string);
+  length = copy_text(text, string, the_abi->max_error_string);
 }
 
 void add_error_class(ErrorClass& added) {
-  added = library().error_codes().add_class();
+  added = the_error_codes->add_class();
 }
 
 void add_error_code(ErrorClass of_class, ErrorClass& added) {
-  added = library().error_codes().add_code(of_class);
+  added = the_error_codes->add_code(of_class);
 }
 
 void add_error_string(ErrorClass code, std::string_view string) {
-  if (string.size() > library().abi().max_error_string) {
+  if (string.size() > the_abi->max_error_string) {
     fail(ErrorClass::arg, "string has {} characters, and MPI_MAX_ERROR_STRING is {}", string.size(),
-         library().abi().max_error_string);
+         the_abi->max_error_string);
   }
-  library().error_codes().set_string(code, string);
+  the_error_codes->set_string(code, string);
 }
 
 void remove_error_class(ErrorClass added) {
-  library().error_codes().remove_class(added);
+  the_error_codes->remove_class(added);
 }
 
 void remove_error_code(ErrorClass added) {
-  library().error_codes().remove_code(added);
+  the_error_codes->remove_code(added);
 }
 
 void remove_error_string(ErrorClass code) {
-  library().error_codes().remove_string(code);
+  the_error_codes->remove_string(code);
 }
 
 }  // namespace ductile::mpi

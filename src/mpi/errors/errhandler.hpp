@@ -20,6 +20,9 @@ class Errhandler final : public Object {
         function_(std::move(function)) {}
 
   Action action() const { return action_; }
+  bool is_for_reinit() const {
+    return handle() == constant::errors_reinit_sync || handle() == constant::errors_reinit_async;
+  }
   /// The kind of object for which a function was made.
   Kind serves() const { return serves_; }
   ErrorClass call(Handle object, ErrorClass code) const { return function_(object, code); }
@@ -52,6 +55,9 @@ class ErrorScope : public Object {
   Ref<Errhandler> handler_;
   bool is_chosen_ = false;
 };
+
+/// Holds the error handler of MPI_FILE_NULL.
+inline ProcessWide<ErrorScope> the_null_file;
 
 /// An error that belongs to an object which is not among the call's arguments, such as a request's
 /// communicator.

@@ -8,6 +8,7 @@
 
 #include "base/error_class.hpp"
 #include "base/pinned.hpp"
+#include "mpi/object/process_wide.hpp"
 
 namespace ductile::mpi {
 
@@ -54,5 +55,7 @@ class ErrorCodes : Pinned {
   int last_predefined_;
   int last_used_;
 };
+
+inline ProcessWide<ErrorCodes> the_error_codes;
 
 }  // namespace ductile::mpi

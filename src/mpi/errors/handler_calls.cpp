@@ -3,7 +3,6 @@
 #include "base/current_call.hpp"
 #include "mpi/errors/error_codes.hpp"
 #include "mpi/errors/raise.hpp"
-#include "mpi/file/file.hpp"
 #include "mpi/object/handles.hpp"
 
 namespace ductile::mpi {
@@ -11,10 +10,6 @@ namespace {
 
 HandleOf<Errhandler> create(Kind serves, ErrhandlerFunction function) {
   return publish(make_ref<Errhandler>(serves, std::move(function)));
-}
-
-ErrorScope& scope_of(HandleOf<File> file) {
-  return file.is_null() ? library().file_errors() : resolve(file, "file");
 }
 
 }  // namespace
@@ -49,21 +44,9 @@ void get_errhandler(const ErrorScope& scope, HandleOf<Errhandler>& errhandler) {
 
 void call_errhandler(ErrorScope& scope, ErrorClass code) {
   // Programs also pass numbers of their own, which they have never added.
-  const std::string text = library().error_codes().text_of(code);
+  const std::string text = the_error_codes->text_of(code);
   invoke_errhandler(scope, code,
                     fmt::format("{}: {}", current_call, text.empty() ? "the program raised an error" : text));
-}
-
-void file_set_errhandler(HandleOf<File> file, Errhandler& errhandler) {
-  set_errhandler(scope_of(file), errhandler);
-}
-
-void file_get_errhandler(HandleOf<File> file, HandleOf<Errhandler>& errhandler) {
-  get_errhandler(scope_of(file), errhandler);
-}
-
-void file_call_errhandler(HandleOf<File> file, ErrorClass code) {
-  call_errhandler(scope_of(file), code);
 }
 
 }  // namespace ductile::mpi

@@ -4,10 +4,9 @@
 
 #include <map>
 
+#include "mpi/binding/rollback.hpp"
 #include "mpi/errors/errhandler.hpp"
-#include "mpi/library.hpp"
-#include "mpi/lifecycle/lifecycle.hpp"
-#include "mpi/reinit/recovery.hpp"
+#include "mpi/job/process.hpp"
 
 namespace ductile::mpi {
 namespace {
@@ -36,14 +35,14 @@ ThreadErrors& thread_errors() {
 /// MPI gives an error that belongs to no object to MPI_COMM_SELF. Before MPI 4 it went to MPI_COMM_WORLD, and
 /// many programs set a handler only there.
 ErrorScope* default_scope() {
-  auto* self = static_cast<ErrorScope*>(library().objects().find(constant::comm_self));
-  auto* world = static_cast<ErrorScope*>(library().objects().find(constant::comm_world));
+  auto* self = static_cast<ErrorScope*>(the_objects->find(constant::comm_self));
+  auto* world = static_cast<ErrorScope*>(the_objects->find(constant::comm_world));
   return self != nullptr && self->has_chosen_errhandler() ? self : world;
 }
 
 ErrorScope* scope_of(Handle source, Object* object) {
   if (source == constant::file_null) {
-    return &library().file_errors();
+    return &*the_null_file;
   }
   ErrorScope* scope = object != nullptr && object->is_published() ? object->error_scope() : nullptr;
   return scope != nullptr ? scope : default_scope();
@@ -51,8 +50,8 @@ ErrorScope* scope_of(Handle source, Object* object) {
 
 [[noreturn]] void end_job(ErrorClass code, const std::string& message) {
   const char* name = constant::name_of_error_class(number(code));
-  library().lifecycle().abort(1, name != nullptr ? fmt::format("{} ({})", message, name)
-                                                 : fmt::format("{} (error code {})", message, number(code)));
+  abort_job(1, name != nullptr ? fmt::format("{} ({})", message, name)
+                               : fmt::format("{} (error code {})", message, number(code)));
 }
 
 ErrorClass invoke(const Errhandler& handler, Handle object, ErrorClass code, const std::string& message) {
@@ -81,16 +80,15 @@ void note_out_of_memory(const char* call) {
 ErrorClass raise_noted(Handle source) {
   ThreadErrors& errors = thread_errors();
   const ErrorClass code = errors.noted;
-  Recovery& recovery = library().recovery();
-  if (recovery.has_failure()) {
+  if (the_rollback->has_failure()) {
     // Any error may now come from data that the failure has spoilt, so none goes to a handler.
     errors.noted_scope = nullptr;
-    recovery.roll_back_if_due();
+    the_rollback->roll_back_if_due();
     return code;
   }
   ErrorScope* noted_scope = errors.noted_scope.get();
   const std::string& message = errors.messages[code];
-  Object* object = library().objects().find(source);
+  Object* object = the_objects->find(source);
   if (noted_scope == nullptr && object != nullptr && object->kind() == Kind::errhandler) {
     const auto& handler = static_cast<Errhandler&>(*object);
     return invoke(handler, facts_of(handler.serves()).null, code, message);

@@ -9,7 +9,7 @@
 namespace ductile::mpi::io {
 
 void AccessMode::check() const {
-  const FileModes& modes = library().abi().file_modes;
+  const FileModes& modes = the_abi->file_modes;
   const int directions = modes.read_only | modes.read_write | modes.write_only;
   const int options = modes.append | modes.create | modes.delete_on_close | modes.exclusive |
                       modes.sequential | modes.unique_open;

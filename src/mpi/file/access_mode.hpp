@@ -1,7 +1,7 @@
 #pragma once
 
+#include "mpi/binding/abi_profile.hpp"
 #include "mpi/file/storage.hpp"
-#include "mpi/library.hpp"
 
 namespace ductile::mpi::io {
 
@@ -11,7 +11,7 @@ class AccessMode {
   explicit AccessMode(int bits) : bits_(bits) {}
 
   int bits() const { return bits_; }
-  bool has(int FileModes::*mode) const { return (bits_ & library().abi().file_modes.*mode) != 0; }
+  bool has(int FileModes::*mode) const { return (bits_ & the_abi->file_modes.*mode) != 0; }
 
   /// Fails if the standard forbids this combination.
   void check() const;

@@ -1,19 +1,19 @@
 #include "mpi/file/file.hpp"
 
 #include "messaging/wait.hpp"
-#include "mpi/comm/hosts.hpp"
+#include "mpi/job/hosts.hpp"
 
 namespace ductile::mpi {
 
 File::File(Ref<Comm> own_comm, std::string given_name, io::AccessMode access_mode)
-    : ErrorScope(Kind::file, library().file_errors().errhandler()),
+    : ErrorScope(Kind::file, the_null_file->errhandler()),
       comm(std::move(own_comm)),
       name(std::move(given_name)),
       mode(access_mode),
       shared_pointer(*comm),
       hints(io::Hints::defaults(comm->size())) {
   Datatype& byte = resolve(HandleOf<Datatype>{constant::byte}, "etype");
-  view = make_ref<const io::View>(0, byte, byte, library().representations().named("native"), true);
+  view = make_ref<const io::View>(0, byte, byte, representation_named("native"), true);
 }
 
 // The kernel's lock does not part the threads that share this descriptor, and a checkpoint cannot save it.

@@ -4,7 +4,7 @@
 #include <charconv>
 
 #include "mpi/file/agreement.hpp"
-#include "mpi/tools/tools.hpp"
+#include "mpi/file/tuning.hpp"
 
 namespace ductile::mpi::io {
 namespace {
@@ -37,12 +37,11 @@ WriteSieving write_sieving_in(const Info* info, WriteSieving before) {
 }  // namespace
 
 Hints Hints::defaults(Rank ranks) {
-  const Settings& settings = library().tools().settings;
-  return {
-      .aggregation = static_cast<Aggregation>(settings.file_aggregation.load()),
-      .aggregators = std::min<Count>(ranks, settings.file_aggregators),
-      .window_size = settings.file_window_size,
-      .write_sieving = settings.file_sieves_writes != 0 ? WriteSieving::automatic : WriteSieving::disable};
+  const FileSettings& settings = the_file_settings;
+  return {.aggregation = static_cast<Aggregation>(settings.aggregation.load()),
+          .aggregators = std::min<Count>(ranks, settings.aggregators),
+          .window_size = settings.window_size,
+          .write_sieving = settings.sieves_writes != 0 ? WriteSieving::automatic : WriteSieving::disable};
 }
 
 Hints Hints::updated(Comm& comm, const Info* info) const {

@@ -5,7 +5,9 @@
 #include <cstdlib>
 
 #include "base/error_of.hpp"
+#include "mpi/binding/abi_profile.hpp"
 #include "mpi/comm/collective_call.hpp"
+#include "mpi/errors/handler_calls.hpp"
 #include "mpi/file/agreement.hpp"
 
 namespace ductile::mpi {
@@ -89,6 +91,10 @@ void change_size(File& file, Count size, void (io::Storage::*change)(Displacemen
   file.refresh();
 }
 
+ErrorScope& file_or_default(HandleOf<File> file) {
+  return file.is_null() ? *the_null_file : resolve(file, "file");
+}
+
 }  // namespace
 
 void file_open(Comm& comm, std::string_view name, int amode, const Info* info, HandleOf<File>& handle) {
@@ -120,7 +126,7 @@ void file_close(HandleOf<File>& handle) {
 }
 
 void abandon_files() {
-  for (const Ref<Object>& object : library().objects().published(Kind::file)) {
+  for (const Ref<Object>& object : the_objects->published(Kind::file)) {
     delete_if_doomed(static_cast<File&>(*object));
     ObjectTable::retire(*object);
   }
@@ -157,7 +163,7 @@ void file_set_info(File& file, const Info* info) {
 
 void file_get_info(const File& file, HandleOf<Info>& info) {
   const auto used = make_ref<Info>(file.hints.entries());
-  if (file.name.size() < library().abi().max_info_value) {
+  if (file.name.size() < the_abi->max_info_value) {
     used->set("filename", file.name);
   }
   info = publish(used);
@@ -184,6 +190,18 @@ void file_sync(File& file) {
   const bool may_have_written = !file.mode.has(&FileModes::read_only);
   agree(*file.comm, may_have_written ? error_of([&] { file.storage.sync(); }) : std::nullopt);
   file.refresh();
+}
+
+void file_set_errhandler(HandleOf<File> file, Errhandler& errhandler) {
+  set_errhandler(file_or_default(file), errhandler);
+}
+
+void file_get_errhandler(HandleOf<File> file, HandleOf<Errhandler>& errhandler) {
+  get_errhandler(file_or_default(file), errhandler);
+}
+
+void file_call_errhandler(HandleOf<File> file, ErrorClass code) {
+  call_errhandler(file_or_default(file), code);
 }
 
 }  // namespace ductile::mpi

@@ -18,6 +18,11 @@ void file_set_atomicity(File& file, bool is_atomic);
 void file_get_atomicity(const File& file, bool& is_atomic);
 void file_sync(File& file);
 
+/// These also take MPI_FILE_NULL.
+void file_set_errhandler(HandleOf<File> file, Errhandler& errhandler);
+void file_get_errhandler(HandleOf<File> file, HandleOf<Errhandler>& errhandler);
+void file_call_errhandler(HandleOf<File> file, ErrorClass code);
+
 /// Closes every file without communicating, for a rollback.
 void abandon_files();
 

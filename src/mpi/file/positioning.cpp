@@ -2,6 +2,7 @@
 
 #include "base/checked.hpp"
 #include "base/error_of.hpp"
+#include "mpi/binding/abi_profile.hpp"
 #include "mpi/binding/text.hpp"
 #include "mpi/file/agreement.hpp"
 
@@ -31,7 +32,7 @@ Count sought(const File& file, Count current, Count offset, int whence) {
 }
 
 Displacement meant_displacement(const File& file, Displacement given, Count shared_position) {
-  const bool is_current = given == library().abi().current_displacement;
+  const bool is_current = given == the_abi->current_displacement;
   if (is_current != file.mode.has(&FileModes::sequential)) {
     fail(ErrorClass::arg, "disp is {}, and must be MPI_DISPLACEMENT_CURRENT just if the file is sequential",
          given);
@@ -49,8 +50,7 @@ void file_set_view(File& file, Displacement displacement, Datatype& etype, Datat
   Ref<const io::View> view;
   const std::optional<Error> refusal = error_of([&] {
     view = make_ref<const io::View>(meant_displacement(file, displacement, shared_position), etype, filetype,
-                                    library().representations().named(datarep),
-                                    !file.mode.has(&FileModes::read_only));
+                                    representation_named(datarep), !file.mode.has(&FileModes::read_only));
   });
   auto name = static_cast<Count>(std::hash<std::string_view>()(datarep));
   Count extent = view ? view->etype_extent() : 0;
@@ -68,7 +68,7 @@ void file_get_view(const File& file, Count& displacement, HandleOf<Datatype>& et
   displacement = file.view->displacement();
   etype = publish_copy(file.view->etype());
   filetype = publish_copy(file.view->filetype());
-  copy_text(file.view->representation().name, datarep, library().abi().max_datarep);
+  copy_text(file.view->representation().name, datarep, the_abi->max_datarep);
 }
 
 void file_get_type_extent(const File& file, const Datatype& type, Count& extent) {

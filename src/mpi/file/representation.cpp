@@ -1,24 +1,34 @@
 #include "mpi/file/representation.hpp"
 
 #include <algorithm>
+#include <list>
+#include <mutex>
 
-#include "mpi/library.hpp"
+#include "mpi/binding/abi_profile.hpp"
 
 namespace ductile::mpi {
+namespace {
 
-Representations::Representations()
-    : known_{{"native", Representation::Kind::native},
-             {"internal", Representation::Kind::native},
-             {"external32", Representation::Kind::external32}} {}
+std::mutex representations_mutex;
 
-const Representation* Representations::find(std::string_view name) const {
-  const auto found = std::ranges::find(known_, name, &Representation::name);
-  return found != known_.end() ? &*found : nullptr;
+std::list<Representation>& representations() {
+  static auto& never_destroyed =
+      *new std::list<Representation>{{"native", Representation::Kind::native},
+                                     {"internal", Representation::Kind::native},
+                                     {"external32", Representation::Kind::external32}};
+  return never_destroyed;
 }
 
-const Representation& Representations::named(std::string_view name) {
-  const std::lock_guard lock(mutex_);
-  const Representation* found = find(name);
+const Representation* find_representation(std::string_view name) {
+  const auto found = std::ranges::find(representations(), name, &Representation::name);
+  return found != representations().end() ? &*found : nullptr;
+}
+
+}  // namespace
+
+const Representation& representation_named(std::string_view name) {
+  const std::lock_guard lock(representations_mutex);
+  const Representation* found = find_representation(name);
   if (found == nullptr) {
     fail(ErrorClass::unsupported_datarep,
          "datarep is \"{}\", which is not \"native\", \"internal\" or \"external32\", and is not registered",
@@ -27,22 +37,18 @@ const Representation& Representations::named(std::string_view name) {
   return *found;
 }
 
-void Representations::add(Representation representation) {
-  const std::lock_guard lock(mutex_);
-  if (find(representation.name) != nullptr) {
-    fail(ErrorClass::dup_datarep, "datarep is \"{}\", which is defined already", representation.name);
-  }
-  known_.push_back(std::move(representation));
-}
-
 void register_datarep(std::string_view name, ConversionFunction read, ConversionFunction write,
                       ExtentFunction extent, void* extra_state) {
-  if (name.empty() || name.size() >= library().abi().max_datarep) {
+  if (name.empty() || name.size() >= the_abi->max_datarep) {
     fail(ErrorClass::arg, "datarep has {} characters, and must have 1 to {}", name.size(),
-         library().abi().max_datarep - 1);
+         the_abi->max_datarep - 1);
   }
-  library().representations().add({std::string(name), Representation::Kind::registered, std::move(read),
-                                   std::move(write), std::move(extent), extra_state});
+  const std::lock_guard lock(representations_mutex);
+  if (find_representation(name) != nullptr) {
+    fail(ErrorClass::dup_datarep, "datarep is \"{}\", which is defined already", name);
+  }
+  representations().push_back({std::string(name), Representation::Kind::registered, std::move(read),
+                               std::move(write), std::move(extent), extra_state});
 }
 
 }  // namespace ductile::mpi

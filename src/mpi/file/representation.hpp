@@ -1,7 +1,5 @@
 #pragma once
 
-#include <list>
-#include <mutex>
 #include <string>
 
 #include "mpi/binding/callbacks.hpp"
@@ -21,20 +19,8 @@ struct Representation {
   void* extra_state = nullptr;
 };
 
-/// The process's representations, which last as long as it does. Any thread may use it.
-class Representations {
- public:
-  Representations();
-
-  const Representation& named(std::string_view name);
-  void add(Representation representation);
-
- private:
-  const Representation* find(std::string_view name) const;
-
-  std::mutex mutex_;
-  std::list<Representation> known_;
-};
+/// A representation lasts as long as the process. This fails if there is none of that name.
+const Representation& representation_named(std::string_view name);
 
 void register_datarep(std::string_view name, ConversionFunction read, ConversionFunction write,
                       ExtentFunction extent, void* extra_state);

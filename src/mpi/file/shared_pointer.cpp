@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "messaging/wait.hpp"
-#include "mpi/comm/patience.hpp"
+#include "mpi/job/patience.hpp"
 #include "mpi/point_to_point/transfers.hpp"
 
 namespace ductile::mpi::io {

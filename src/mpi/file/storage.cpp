@@ -10,8 +10,7 @@
 #include <array>
 
 #include "base/error.hpp"
-#include "mpi/library.hpp"
-#include "mpi/tools/tools.hpp"
+#include "mpi/file/tuning.hpp"
 #include "os/file_size_signal.hpp"
 #include "os/system_error.hpp"
 
@@ -68,8 +67,8 @@ bool write_whole(const os::Descriptor& file, Run run) {
       errno = step == 0 ? ENOSPC : errno;
       return false;
     }
-    ++library().tools().files.writes;
-    library().tools().files.bytes_written += step;
+    ++the_file_statistics.writes;
+    the_file_statistics.bytes_written += step;
     run = {run.offset + step, run.bytes.subspan(step)};
   }
   return true;
@@ -132,8 +131,8 @@ Bytes Storage::read(Displacement offset, std::span<std::byte> bytes) const {
     step = attempt("read", [&] {
       return ::pread(descriptor_.get(), &bytes[done], bytes.size() - done, offset + static_cast<off_t>(done));
     });
-    ++library().tools().files.reads;
-    library().tools().files.bytes_read += step;
+    ++the_file_statistics.reads;
+    the_file_statistics.bytes_read += step;
   }
   return done;
 }

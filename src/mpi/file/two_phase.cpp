@@ -2,8 +2,8 @@
 
 #include "base/error_of.hpp"
 #include "collective/collectives.hpp"
-#include "mpi/comm/hosts.hpp"
-#include "mpi/tools/tools.hpp"
+#include "mpi/file/tuning.hpp"
+#include "mpi/job/hosts.hpp"
 
 namespace ductile::mpi::io {
 namespace {
@@ -99,7 +99,7 @@ TwoPhase::Step TwoPhase::choose() {
       size_left_ = transfer_.view->size_before(transfer_.file->storage.size(), position_, size_left_);
     });
   }
-  ++library().tools().files.aggregated_accesses;
+  ++the_file_statistics.aggregated_accesses;
   plan_ = *plan;
   next_offset_ = plan_.first_offset;
   heard_.resize(comm_.size());

@@ -14,9 +14,8 @@ std::string describe(const Origin& origin) {
 }  // namespace
 
 Origin process_origin(Session* session) {
-  Lifecycle& lifecycle = library().lifecycle();
-  const int level = session != nullptr ? session->thread_level() : lifecycle.world_model().thread_level;
-  return {&lifecycle.main_endpoint(), Ref(session), level == constant::thread_multiple};
+  const int level = session != nullptr ? session->thread_level() : the_world_model->thread_level;
+  return {&main_member(), Ref(session), level == constant::thread_multiple};
 }
 
 void require_same_session(const Origin& one, const char* one_name, const Origin& other,
@@ -28,9 +27,8 @@ void require_same_session(const Origin& one, const char* one_name, const Origin&
 }
 
 void require_open(const Origin& origin, const char* argument) {
-  const bool is_open = origin.session
-                           ? origin.session->is_published()
-                           : library().lifecycle().world_model().phase == WorldModel::Phase::running;
+  const bool is_open =
+      origin.session ? origin.session->is_published() : the_world_model->phase == WorldModel::Phase::running;
   if (!is_open) {
     fail(ErrorClass::group, "{} comes from {}, which has been finalized", argument, describe(origin));
   }

@@ -1,24 +1,22 @@
 #pragma once
 
-#include "mpi/endpoints/tenancy.hpp"
 #include "mpi/group/members.hpp"
 #include "mpi/lifecycle/session.hpp"
+#include "mpi/member/member_table.hpp"
 #include "mpi/object/object_table.hpp"
 
 namespace ductile::mpi {
 
-class LocalEndpoint;
-
 /// Where a group or communicator comes from, and passes on to what is derived from it.
 struct Origin {
   /// The endpoint that holds it: "the calling process" in the standard's words. Null for the empty group.
-  LocalEndpoint* home = nullptr;
+  LocalMember* home = nullptr;
   /// Null in the world model.
   Ref<Session> session;
   /// Whether the program has said that threads may use these objects at the same time.
   bool is_concurrent = false;
   /// Null for the member that the process itself is.
-  Ref<Tenancy> tenancy;
+  Ref<MemberSlot> slot;
 };
 
 /// The process itself, in that session or, without one, in the world model.

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "mpi/library.hpp"
+#include "mpi/binding/abi_profile.hpp"
 
 namespace ductile::mpi {
 namespace {
@@ -69,7 +69,7 @@ void require_ranks_or_null(std::span<const Rank> ranks, Rank size, std::string_v
   for (Count index = 0; index < std::ssize(ranks); ++index) {
     const Rank rank = ranks[index];
     if (rank != constant::proc_null && (rank < 0 || rank >= size)) {
-      fail_rank(library().abi().rank_to_abi(rank), size, argument, index);
+      fail_rank(the_abi->rank_to_abi(rank), size, argument, index);
     }
   }
 }

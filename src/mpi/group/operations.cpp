@@ -1,8 +1,8 @@
 #include "mpi/group/operations.hpp"
 
 #include "mpi/binding/addresses.hpp"
-#include "mpi/comm/local_endpoint.hpp"
 #include "mpi/group/group.hpp"
+#include "mpi/member/local_member.hpp"
 
 namespace ductile::mpi {
 namespace {
@@ -87,7 +87,7 @@ void group_size(const Group& group, int& size) {
 }
 
 void group_rank(const Group& group, int& rank) {
-  const LocalEndpoint* home = group.origin().home;
+  const LocalMember* home = group.origin().home;
   rank = home != nullptr ? group.roster()->rank_of(home->address()).value_or(constant::undefined)
                          : constant::undefined;
 }

@@ -1,6 +1,7 @@
 #include "mpi/info/calls.hpp"
 
 #include "base/checked.hpp"
+#include "mpi/binding/abi_profile.hpp"
 #include "mpi/binding/addresses.hpp"
 #include "mpi/binding/text.hpp"
 #include "mpi/info/environment.hpp"
@@ -14,7 +15,7 @@ std::string_view checked_key(const char* key) {
     fail(ErrorClass::info_key, "key is {}", key == nullptr ? "a null pointer" : "empty");
   }
   // MPI_Info_get_nthkey must fit the terminator too into a buffer of MPI_MAX_INFO_KEY.
-  const Bytes limit = library().abi().max_info_key - 1;
+  const Bytes limit = the_abi->max_info_key - 1;
   const std::string_view text = key;
   if (text.size() > limit) {
     fail(ErrorClass::info_key, "key is '{:.40}...', of {} characters, and can have at most {}", text,
@@ -27,7 +28,7 @@ std::string_view checked_value(const char* value) {
   if (value == nullptr) {
     fail(ErrorClass::info_value, "value is a null pointer");
   }
-  const Bytes limit = library().abi().max_info_value;
+  const Bytes limit = the_abi->max_info_value;
   const std::string_view text = value;
   if (text.size() > limit) {
     fail(ErrorClass::info_value, "value is '{:.40}...', of {} characters, and can have at most {}", text,
@@ -92,7 +93,7 @@ void info_get_nthkey(Info& info, int n, char* key) {
   if (!text) {
     fail(ErrorClass::arg, "n is {}, and the info object has {} keys", n, info.size());
   }
-  copy_text(*text, key, library().abi().max_info_key);
+  copy_text(*text, key, the_abi->max_info_key);
 }
 
 void info_get(Info& info, const char* key, int max_length, char* value, bool& found) {

@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "control/link_messages.hpp"
+#include "mpi/binding/abi_profile.hpp"
 #include "mpi/object/handles.hpp"
 #include "os/this_process.hpp"
 
@@ -81,7 +82,7 @@ Info::Entries describe_environment(std::vector<std::string> command_line) {
   };
   // Programs copy values to other info objects, so each must be within the limit. A cut one would be wrong.
   std::erase_if(entries, [](const auto& entry) {
-    return entry.second.empty() || entry.second.size() >= library().abi().max_info_value;
+    return entry.second.empty() || entry.second.size() >= the_abi->max_info_value;
   });
   return entries;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "mpi/errors/errhandler.hpp"
-#include "mpi/point_to_point/send_buffer.hpp"
+#include "mpi/send_buffer/send_buffer.hpp"
 
 namespace ductile::mpi {
 

@@ -1,6 +1,7 @@
 #include "mpi/object/handles.hpp"
 
 #include "base/error.hpp"
+#include "mpi/object/object_table.hpp"
 
 namespace ductile::mpi {
 
@@ -18,7 +19,7 @@ void fail_bad_handle(Kind kind, Handle handle, std::string_view argument) {
 }
 
 Object& resolve_indirectly(Kind kind, Handle handle, const char* argument) {
-  Object* object = library().objects().find(handle);
+  Object* object = the_objects->find(handle);
   Object* meant = object != nullptr && object->is_published() ? object->meaning_for_caller() : nullptr;
   if (meant == nullptr || meant->kind() != kind) {
     fail_bad_handle(kind, handle, argument);

@@ -4,8 +4,8 @@
 
 #include <string_view>
 
-#include "mpi/library.hpp"
 #include "mpi/object/object.hpp"
+#include "mpi/object/object_table.hpp"
 
 namespace ductile::mpi {
 
@@ -18,7 +18,7 @@ namespace ductile::mpi {
 /// The object that the argument of that name stands for. It fails if there is none.
 template <class T>
 inline T& resolve(HandleOf<T> handle, const char* argument) {
-  Object* object = library().objects().find(handle.value);
+  Object* object = the_objects->find(handle.value);
   if (object == nullptr || object->kind() != kind_of<T> || !object->is_published()) [[unlikely]] {
     object = &resolve_indirectly(kind_of<T>, handle.value, argument);
   }
@@ -28,7 +28,7 @@ inline T& resolve(HandleOf<T> handle, const char* argument) {
 /// A handle for the program, which must free it.
 template <class T>
 HandleOf<T> publish(T& object) {
-  return {library().objects().publish(object)};
+  return {the_objects->publish(object)};
 }
 
 /// The null handle for a null reference.

@@ -1,12 +1,12 @@
 #include "mpi/object/object.hpp"
 
-#include "mpi/library.hpp"
+#include "mpi/object/object_table.hpp"
 
 namespace ductile::mpi {
 
 Object::~Object() {
   if (handle_ != Handle{}) {
-    library().objects().forget(*this);
+    the_objects->forget(*this);
   }
 }
 

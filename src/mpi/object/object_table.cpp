@@ -4,7 +4,6 @@
 #include <span>
 
 #include "base/error.hpp"
-#include "mpi/library.hpp"
 
 namespace ductile::mpi {
 namespace {
@@ -43,7 +42,7 @@ void ObjectTable::retire(Object& object) {
   }
   {
     // Whoever lists the published objects must get its reference before this one goes.
-    const std::lock_guard lock(library().objects().mutex_);
+    const std::lock_guard lock(the_objects->mutex_);
     --object.publications_;
   }
   object.release();

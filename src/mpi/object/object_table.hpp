@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "mpi/object/object.hpp"
+#include "mpi/object/process_wide.hpp"
 
 namespace ductile::mpi {
 
@@ -70,5 +71,7 @@ class ObjectTable : Pinned {
   std::size_t size_ = 0;
   std::array<std::uint32_t, number(Kind::request)> serials_{};
 };
+
+inline ProcessWide<ObjectTable> the_objects;
 
 }  // namespace ductile::mpi

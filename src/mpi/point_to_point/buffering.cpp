@@ -1,6 +1,7 @@
 #include "mpi/point_to_point/buffering.hpp"
 
-#include "mpi/lifecycle/lifecycle.hpp"
+#include "mpi/binding/abi_profile.hpp"
+#include "mpi/member/member_table.hpp"
 
 namespace ductile::mpi {
 namespace {
@@ -24,7 +25,7 @@ class FlushRequest final : public Request {
 
 void attach(SendBuffer& space, void* buffer, Count size) {
   if (is_address(buffer, automatic_buffer_address)) {
-    space.attach({.address = library().abi().automatic_buffer});
+    space.attach({.address = the_abi->automatic_buffer});
     return;
   }
   if (buffer == nullptr && size > 0) {
@@ -39,7 +40,7 @@ void detach(SendBuffer& space, void*& buffer, Count& size) {
   size = static_cast<Count>(attached.size.value_or(0));
 }
 
-HandleOf<Request> start_flush(LocalEndpoint& home, ErrorScope* scope, const SendBuffer& space) {
+HandleOf<Request> start_flush(LocalMember& home, ErrorScope* scope, const SendBuffer& space) {
   return home.requests().submit<FlushRequest>(Persistence::once, scope, space);
 }
 
@@ -49,7 +50,7 @@ SendBuffer& buffer_for(Comm& comm) {
   }
   Session* session = comm.origin().session.get();
   return session != nullptr && session->send_buffer().is_attached() ? session->send_buffer()
-                                                                    : library().send_buffer();
+                                                                    : *the_send_buffer;
 }
 
 }  // namespace
@@ -58,24 +59,24 @@ void send_buffered(Comm& comm, const Destination& destination, const datatype::B
   if (destination.is_nobody) {
     Outgoing(destination, buffer).start(messaging::Access(comm.endpoint()));
   } else {
-    buffer_for(comm).send(comm.endpoint(), destination, buffer);
+    buffer_for(comm).send(comm.endpoint(), destination.address, destination.envelope, buffer);
   }
 }
 
 void buffer_attach(void* buffer, Count size) {
-  attach(library().send_buffer(), buffer, size);
+  attach(*the_send_buffer, buffer, size);
 }
 
 void buffer_detach(void*& buffer, Count& size) {
-  detach(library().send_buffer(), buffer, size);
+  detach(*the_send_buffer, buffer, size);
 }
 
 void buffer_flush() {
-  library().send_buffer().flush();
+  the_send_buffer->flush();
 }
 
 void buffer_iflush(HandleOf<Request>& request) {
-  request = start_flush(library().lifecycle().main_endpoint(), nullptr, library().send_buffer());
+  request = start_flush(main_member(), nullptr, *the_send_buffer);
 }
 
 void comm_attach_buffer(Comm& comm, void* buffer, Count size) {
@@ -107,7 +108,7 @@ void session_flush_buffer(Session& session) {
 }
 
 void session_iflush_buffer(Session& session, HandleOf<Request>& request) {
-  request = start_flush(library().lifecycle().main_endpoint(), &session, session.send_buffer());
+  request = start_flush(main_member(), &session, session.send_buffer());
 }
 
 }  // namespace ductile::mpi

@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "messaging/wait.hpp"
-#include "mpi/point_to_point/packed_copy.hpp"
 #include "mpi/point_to_point/transfers.hpp"
+#include "mpi/send_buffer/packed_copy.hpp"
 
 namespace ductile::mpi {
 namespace {

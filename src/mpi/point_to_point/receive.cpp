@@ -1,7 +1,7 @@
 #include "mpi/point_to_point/receive.hpp"
 
 #include "messaging/wait.hpp"
-#include "mpi/lifecycle/lifecycle.hpp"
+#include "mpi/member/member_table.hpp"
 #include "mpi/point_to_point/message.hpp"
 #include "mpi/request/completion.hpp"
 
@@ -111,7 +111,7 @@ void imrecv(void* buf, Count count, const Datatype& type, HandleOf<Message>& mes
             HandleOf<Request>& request) {
   const datatype::Buffer buffer = checked_buffer(buf, count, type);
   if (message.value == constant::message_no_proc) {
-    request = library().lifecycle().main_endpoint().requests().submit<ReceiveRequest>(
+    request = main_member().requests().submit<ReceiveRequest>(
         Persistence::once, nullptr, messaging::Envelope{.source = constant::proc_null}, buffer);
     message = {};
     return;

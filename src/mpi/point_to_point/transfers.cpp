@@ -1,19 +1,20 @@
 #include "mpi/point_to_point/transfers.hpp"
 
+#include "mpi/binding/abi_profile.hpp"
+
 namespace ductile::mpi {
 
 void fail_bad_rank(const Comm& comm, Rank rank, const char* argument) {
   if (rank == constant::any_source || rank == constant::root) {
-    fail(ErrorClass::rank, "{} is {} ({}), which is not allowed here", argument,
-         library().abi().rank_to_abi(rank), rank == constant::root ? "MPI_ROOT" : "MPI_ANY_SOURCE");
+    fail(ErrorClass::rank, "{} is {} ({}), which is not allowed here", argument, the_abi->rank_to_abi(rank),
+         rank == constant::root ? "MPI_ROOT" : "MPI_ANY_SOURCE");
   }
-  fail(ErrorClass::rank, "{} is {}, and the {} has ranks 0 to {}", argument,
-       library().abi().rank_to_abi(rank), comm.is_inter() ? "remote group" : "communicator",
-       comm.peers().size() - 1);
+  fail(ErrorClass::rank, "{} is {}, and the {} has ranks 0 to {}", argument, the_abi->rank_to_abi(rank),
+       comm.is_inter() ? "remote group" : "communicator", comm.peers().size() - 1);
 }
 
 void fail_bad_tag(Tag tag, const char* argument) {
-  fail(ErrorClass::tag, "{} is {}{}, and must not be negative", argument, library().abi().tag_to_abi(tag),
+  fail(ErrorClass::tag, "{} is {}{}, and must not be negative", argument, the_abi->tag_to_abi(tag),
        tag == constant::any_tag ? " (MPI_ANY_TAG)" : "");
 }
 

@@ -3,9 +3,9 @@
 #include "mpi/comm/bootstrap.hpp"
 #include "mpi/comm/census.hpp"
 #include "mpi/comm/other_side.hpp"
-#include "mpi/lifecycle/lifecycle.hpp"
-#include "mpi/pset/names.hpp"
-#include "mpi/request/inquiry_request.hpp"
+#include "mpi/inquiry/inquiry_request.hpp"
+#include "mpi/inquiry/process_sets.hpp"
+#include "mpi/job/process.hpp"
 #include "runtime/process.hpp"
 
 namespace ductile::mpi {

@@ -1,10 +1,11 @@
 #include "mpi/pset/dictionary.hpp"
 
+#include "mpi/binding/abi_profile.hpp"
 #include "mpi/binding/text.hpp"
+#include "mpi/inquiry/inquiry_request.hpp"
+#include "mpi/inquiry/process_sets.hpp"
 #include "mpi/lifecycle/lifecycle.hpp"
 #include "mpi/object/handles.hpp"
-#include "mpi/pset/names.hpp"
-#include "mpi/request/inquiry_request.hpp"
 
 namespace ductile::mpi {
 namespace {
@@ -23,9 +24,9 @@ bool is_chosen(const Info* info, const char* key, std::string_view usual, std::s
 control::Entries keys_of(std::string_view list) {
   control::Entries keys;
   for (std::string& key : items_of(list)) {
-    if (key.empty() || key.size() >= library().abi().max_info_key) {
+    if (key.empty() || key.size() >= the_abi->max_info_key) {
       fail(ErrorClass::info_key, "a key in the list has {} characters, and must have 1 to {}", key.size(),
-           library().abi().max_info_key - 1);
+           the_abi->max_info_key - 1);
     }
     keys.emplace_back(std::move(key), "");
   }
@@ -36,7 +37,7 @@ HandleOf<Request> use_dictionary(
     Use use, std::string_view name, control::Entries entries = {}, Delivery deliver = [](control::Reply&) {},
     std::optional<std::int64_t> timeout = {}) {
   constexpr Bytes longest = 255;
-  library().lifecycle().require_in_use();
+  the_lifecycle->require_in_use();
   if (name.empty() || name.size() > longest || name.starts_with(control::reserved_prefix)) {
     fail(ErrorClass::arg, "dict is '{}', and must have 1 to {} characters and not start with {}", name,
          longest, control::reserved_prefix);

@@ -3,10 +3,10 @@
 #include "control/set_names.hpp"
 #include "mpi/binding/text.hpp"
 #include "mpi/dynamic/commands.hpp"
+#include "mpi/dynamic/introduction.hpp"
+#include "mpi/inquiry/inquiry_request.hpp"
+#include "mpi/inquiry/process_sets.hpp"
 #include "mpi/lifecycle/session.hpp"
-#include "mpi/pset/names.hpp"
-#include "mpi/reinit/reinit.hpp"
-#include "mpi/request/inquiry_request.hpp"
 
 namespace ductile::mpi {
 namespace {

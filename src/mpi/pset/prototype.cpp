@@ -6,11 +6,11 @@
 
 #include "mpi/binding/addresses.hpp"
 #include "mpi/comm/context.hpp"
-#include "mpi/lifecycle/lifecycle.hpp"
+#include "mpi/inquiry/inquiry_request.hpp"
+#include "mpi/inquiry/process_sets.hpp"
+#include "mpi/job/process.hpp"
 #include "mpi/lifecycle/session.hpp"
-#include "mpi/pset/names.hpp"
 #include "mpi/pset/operations.hpp"
-#include "mpi/request/inquiry_request.hpp"
 #include "runtime/process.hpp"
 
 namespace ductile::mpi {

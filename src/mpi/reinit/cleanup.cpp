@@ -1,10 +1,9 @@
 #include "mpi/reinit/cleanup.hpp"
 
 #include "mpi/comm/comm.hpp"
-#include "mpi/endpoints/endpoint_table.hpp"
 #include "mpi/file/manipulation.hpp"
-#include "mpi/lifecycle/lifecycle.hpp"
-#include "mpi/lifecycle/world_model.hpp"
+#include "mpi/job/process.hpp"
+#include "mpi/member/member_table.hpp"
 #include "mpi/window/win.hpp"
 #include "runtime/process.hpp"
 
@@ -18,7 +17,7 @@ void retire_all_handles(Object& object) {
 }
 
 void free_windows() {
-  for (const Ref<Object>& object : library().objects().published(Kind::win)) {
+  for (const Ref<Object>& object : the_objects->published(Kind::win)) {
     static_cast<Win&>(*object).attributes().remove_all_regardless(*object);
     retire_all_handles(*object);
   }
@@ -26,8 +25,8 @@ void free_windows() {
 
 void free_communicators() {
   // A delete callback may free other communicators, or even duplicate one, which needs no message.
-  for (auto comms = library().objects().published(Kind::comm); !comms.empty();
-       comms = library().objects().published(Kind::comm)) {
+  for (auto comms = the_objects->published(Kind::comm); !comms.empty();
+       comms = the_objects->published(Kind::comm)) {
     for (const Ref<Object>& object : comms) {
       static_cast<Comm&>(*object).attributes().remove_all_regardless(*object);
       retire_all_handles(*object);
@@ -36,7 +35,7 @@ void free_communicators() {
 }
 
 void free_groups_holding(const ProcessSet& departed) {
-  for (const Ref<Object>& object : library().objects().published(Kind::group)) {
+  for (const Ref<Object>& object : the_objects->published(Kind::group)) {
     if (!static_cast<const Group&>(*object).roster()->processes().within(departed).empty()) {
       retire_all_handles(*object);
     }
@@ -47,30 +46,30 @@ void free_old_epoch() {
   // These go first, because their delete callbacks may free what comes after.
   free_windows();
   free_communicators();
-  for (RequestPool* pool : library().lifecycle().endpoints().request_pools()) {
+  for (RequestPool* pool : local_members().request_pools()) {
     pool->clear();
   }
   abandon_files();
   for (const Kind kind : {Kind::message, Kind::thread_comm}) {
-    for (const Ref<Object>& object : library().objects().published(kind)) {
+    for (const Ref<Object>& object : the_objects->published(kind)) {
       retire_all_handles(*object);
     }
   }
-  for (const Ref<Object>& session : library().objects().published(Kind::session)) {
+  for (const Ref<Object>& session : the_objects->published(Kind::session)) {
     static_cast<Session&>(*session).send_buffer().drop_messages();
   }
-  library().send_buffer().drop_messages();
-  library().leftover_sends().drop_messages();
+  the_send_buffer->drop_messages();
+  the_leftover_sends->drop_messages();
   this_process().store().reset();
 }
 
 }  // namespace
 
 void delete_attributes_of_old_epoch() {
-  for (const Ref<Object>& window : library().objects().published(Kind::win)) {
+  for (const Ref<Object>& window : the_objects->published(Kind::win)) {
     static_cast<Win&>(*window).attributes().remove_all_regardless(*window);
   }
-  for (const Ref<Object>& comm : library().objects().published(Kind::comm)) {
+  for (const Ref<Object>& comm : the_objects->published(Kind::comm)) {
     static_cast<Comm&>(*comm).attributes().remove_all_regardless(*comm);
   }
 }
@@ -83,8 +82,8 @@ void begin_next_epoch() {
   if (const ProcessSet departed = old_world.without(region.world().members); !departed.empty()) {
     free_groups_holding(departed);
   }
-  comm_world().reset(library().lifecycle().world_roster());
-  comm_self().reset(library().lifecycle().self_roster());
+  comm_world().reset(world_roster());
+  comm_self().reset(self_roster());
 }
 
 }  // namespace ductile::mpi

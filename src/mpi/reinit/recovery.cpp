@@ -5,9 +5,9 @@
 #include <csignal>
 
 #include "base/current_call.hpp"
+#include "mpi/binding/callers.hpp"
 #include "mpi/comm/comm.hpp"
-#include "mpi/lifecycle/lifecycle.hpp"
-#include "mpi/lifecycle/world_model.hpp"
+#include "mpi/job/process.hpp"
 #include "mpi/reinit/cleanup.hpp"
 #include "runtime/process.hpp"
 
@@ -126,8 +126,8 @@ void Recovery::tear_down() {
   }
   // Other threads can still call MPI meanwhile, so a delete callback may join one.
   delete_attributes_of_old_epoch();
-  const Callers::Exclusion alone(library().callers());
-  library().callers().hail(false);
+  const Callers::Exclusion alone(*the_callers);
+  the_callers->set_interrupting(false);
   begin_next_epoch();
 }
 
@@ -150,7 +150,7 @@ bool Recovery::is_due(unsigned calls) const {
 
 bool Recovery::interrupts_call() {
   if (!has_failure()) {
-    library().callers().hail(false);
+    the_callers->set_interrupting(false);
   }
   if (!is_due(1) || stage_ != Stage::function) {
     return false;
@@ -196,7 +196,7 @@ os::StackVerdict Recovery::judge_runtimes() const {
 }
 
 void Recovery::jump() {
-  Recovery& self = library().recovery();
+  Recovery& self = *the_recovery;
   // The jump lets the signal in again before it has left the old frames.
   self.stack_limit_ = nullptr;
   siglongjmp(self.entry_, 1);
@@ -204,7 +204,7 @@ void Recovery::jump() {
 
 /// At an arbitrary instruction any library may hold a lock, so only the program's own code can be left.
 void Recovery::on_signal(int /*signal*/) {
-  const Recovery& self = library().recovery();
+  const Recovery& self = *the_recovery;
   const void* limit = self.stack_limit_;
   if (limit == nullptr || self.thread_ != ::pthread_self() || !self.has_failure()) {
     return;
@@ -223,7 +223,7 @@ void Recovery::prod() {
   if (style_.own_code == nullptr && style_.thrower == nullptr) {
     return;
   }
-  library().callers().hail(true);
+  the_callers->set_interrupting(true);
   if (style_.own_code != nullptr && stage_ == Stage::function && !this_process().has_several_threads()) {
     ::pthread_kill(thread_, rollback_signal());
   }

@@ -8,13 +8,15 @@
 #include <vector>
 
 #include "base/function_ref.hpp"
+#include "mpi/binding/rollback.hpp"
+#include "mpi/object/process_wide.hpp"
 #include "os/stack_walk.hpp"
 #include "runtime/region.hpp"
 
 namespace ductile::mpi {
 
 /// Where the process stands with respect to MPIX_Reinit, and how it gets back to the region's entry.
-class Recovery final : runtime::Region::Driver {
+class Recovery final : public Rollback, runtime::Region::Driver {
  public:
   using Function = void(void* data);
 
@@ -34,10 +36,8 @@ class Recovery final : runtime::Region::Driver {
 
   // Any thread may call these.
 
-  /// From the call of MPIX_Reinit until it returns.
-  bool is_in_region() const { return phase_ == Phase::inside; }
-  /// Whether a process has failed, and this one has not rolled back yet.
-  bool has_failure() const;
+  bool is_in_region() const override { return phase_ == Phase::inside; }
+  bool has_failure() const override;
   /// One of the MPIX_REINIT_ states.
   int state() const;
   void add_callbacks(const Callbacks& callbacks);
@@ -53,10 +53,8 @@ class Recovery final : runtime::Region::Driver {
 
   /// If a process has failed, the call in hand ends with that error, and then rolls back if it can.
   void test_failure();
-  /// For a call that is being entered while callers are hailed: whether it is to end at once in the same way.
-  bool interrupts_call();
-  /// For a call that has failed, and has nothing left to clean up. It rolls back if that is due.
-  void roll_back_if_due();
+  bool interrupts_call() override;
+  void roll_back_if_due() override;
 
  private:
   enum class Phase { before, inside, after };
@@ -105,5 +103,7 @@ class Recovery final : runtime::Region::Driver {
   mutable std::mutex mutex_;
   std::vector<Callbacks> callbacks_;
 };
+
+inline ProcessWide<Recovery> the_recovery;
 
 }  // namespace ductile::mpi

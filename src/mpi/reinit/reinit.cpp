@@ -2,18 +2,12 @@
 
 #include "mpi/binding/addresses.hpp"
 #include "mpi/comm/comm.hpp"
-#include "mpi/lifecycle/lifecycle.hpp"
-#include "mpi/lifecycle/world_model.hpp"
+#include "mpi/job/process.hpp"
 #include "mpi/reinit/recovery.hpp"
 #include "runtime/process.hpp"
 
 namespace ductile::mpi {
 namespace {
-
-bool is_for_reinit(const Errhandler& handler) {
-  return handler.handle() == constant::errors_reinit_sync ||
-         handler.handle() == constant::errors_reinit_async;
-}
 
 void require_world_model() {
   comm_world();
@@ -24,7 +18,7 @@ void require_unconnected() {
   if (arrival == control::Arrival::spawned || arrival == control::Arrival::added) {
     fail(ErrorClass::reinit, "a process that was spawned, or added to a process set, cannot use Reinit");
   }
-  for (const Ref<Object>& object : library().objects().published(Kind::comm)) {
+  for (const Ref<Object>& object : the_objects->published(Kind::comm)) {
     if (!static_cast<const Comm&>(*object)
              .processes()
              .without(this_process().region().world().members)
@@ -37,7 +31,7 @@ void require_unconnected() {
 }
 
 void run_function(ReinitFunction* function, void* data, Recovery::Style style) {
-  Recovery& recovery = library().recovery();
+  Recovery& recovery = *the_recovery;
   recovery.run_region([&] { recovery.call_program(function, data); }, style);
 }
 
@@ -46,7 +40,7 @@ void run_function(ReinitFunction* function, void* data, Recovery::Style style) {
 void reinit(ReinitFunction* resilient_fn, void* data) {
   require_non_null(resilient_fn, "resilient_fn");
   const Ref<Errhandler> handler = comm_world().errhandler();
-  if (!is_for_reinit(*handler)) {
+  if (!handler->is_for_reinit()) {
     fail(ErrorClass::reinit,
          "the error handler of MPI_COMM_WORLD must be MPIX_ERRORS_REINIT_SYNC or MPIX_ERRORS_REINIT_ASYNC");
   }
@@ -64,16 +58,16 @@ void reinit_throwing(ReinitFunction* resilient_fn, void* data, void (*thrower)()
 }
 
 void test_failure() {
-  library().recovery().test_failure();
+  the_recovery->test_failure();
 }
 
 void reinit_state(int& state, int& epoch) {
-  state = library().recovery().state();
+  state = the_recovery->state();
   epoch = static_cast<int>(number(this_process().region().epoch()));
 }
 
 void reinit_fault() {
-  if (!library().recovery().is_in_region() || !this_process().region().has_opened()) {
+  if (!the_recovery->is_in_region() || !this_process().region().has_opened()) {
     fail(ErrorClass::reinit, "there is nothing to roll back to outside the Reinit region");
   }
   this_process().region().declare_fault();
@@ -81,14 +75,14 @@ void reinit_fault() {
 }
 
 void reinit_add_callbacks(ReinitFunction* before_cleanup, ReinitFunction* after_cleanup, void* data) {
-  library().recovery().add_callbacks({before_cleanup, after_cleanup, data});
+  the_recovery->add_callbacks({before_cleanup, after_cleanup, data});
 }
 
 int run_restart_point(int argc, char** argv, RestartPoint* point) {
   require_non_null(point, "point");
   require_world_model();
   require_unconnected();
-  Recovery& recovery = library().recovery();
+  Recovery& recovery = *the_recovery;
   int result = 0;
   recovery.run_region([&] { result = recovery.call_program(point, argc, argv, recovery.state()); },
                       {.own_code = reinterpret_cast<const void*>(point)});
@@ -96,23 +90,14 @@ int run_restart_point(int argc, char** argv, RestartPoint* point) {
 }
 
 void restart_point_state(int& state) {
-  state = library().recovery().state();
+  state = the_recovery->state();
 }
 
 void comm_set_errhandler(Comm& comm, Errhandler& errhandler) {
-  if (is_for_reinit(errhandler)) {
+  if (errhandler.is_for_reinit()) {
     require_unconnected();
   }
   comm.set_errhandler(errhandler);
-}
-
-void require_no_reinit() {
-  const auto* world = static_cast<const ErrorScope*>(library().objects().find(constant::comm_world));
-  if (library().recovery().is_in_region() || (world != nullptr && is_for_reinit(*world->errhandler()))) {
-    fail(ErrorClass::reinit,
-         "a program that uses Reinit cannot start or connect to other processes; "
-         "`ductile resize --force` changes its size");
-  }
 }
 
 }  // namespace ductile::mpi

@@ -20,9 +20,8 @@ using RestartPoint = int(int argc, char** argv, int state);
 int run_restart_point(int argc, char** argv, RestartPoint* point);
 void restart_point_state(int& state);
 
-/// A replacement could not take the place of a process that another group is connected to. These two refuse
-/// whichever of the two comes second.
+/// It refuses Reinit's handlers while the process is connected to others than its world, since a replacement
+/// could not take its place there.
 void comm_set_errhandler(Comm& comm, Errhandler& errhandler);
-void require_no_reinit();
 
 }  // namespace ductile::mpi

@@ -2,8 +2,7 @@
 
 #include <optional>
 
-#include "mpi/comm/local_endpoint.hpp"
-#include "mpi/reinit/recovery.hpp"
+#include "mpi/binding/rollback.hpp"
 #include "mpi/request/request_array.hpp"
 
 namespace ductile::mpi {
@@ -19,7 +18,7 @@ enum class Manner {
 
 /// For a call that has no active request. After a failure that may be because none could be started.
 void require_no_failure() {
-  if (library().recovery().has_failure()) {
+  if (the_rollback->has_failure()) {
     fail(ErrorClass::proc_failed, "a process has failed; call MPIX_Test_failure to recover");
   }
 }

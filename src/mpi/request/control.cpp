@@ -1,6 +1,5 @@
 #include "mpi/request/control.hpp"
 
-#include "mpi/comm/local_endpoint.hpp"
 #include "mpi/request/request_pool.hpp"
 
 namespace ductile::mpi {

@@ -1,6 +1,7 @@
 #include "mpi/request/hooked.hpp"
 
 #include "mpi/request/request_pool.hpp"
+#include "mpi/request/request_table.hpp"
 
 namespace ductile::mpi {
 namespace {
@@ -16,7 +17,7 @@ class HookedRequest final : public Request {
 
   ~HookedRequest() override {
     // A rollback destroys all requests, in any order.
-    if (library().requests().find(handle_.value) != nullptr) {
+    if (the_requests->find(handle_.value) != nullptr) {
       inner_.pool().destroy(inner_);
     }
     hooks_.release(hooks_.state);

@@ -7,6 +7,7 @@
 #include "mpi/binding/status.hpp"
 #include "mpi/errors/errhandler.hpp"
 #include "mpi/object/handles.hpp"
+#include "mpi/request/request_table.hpp"
 
 namespace ductile::messaging {
 class Endpoint;
@@ -71,7 +72,7 @@ class Request : public ListLink<Request> {
 
 /// Also finds an orphan.
 inline Request& resolve_even_if_freed(HandleOf<Request> handle, const char* argument) {
-  const RequestSlot* slot = library().requests().find(handle.value);
+  const RequestSlot* slot = the_requests->find(handle.value);
   if (slot == nullptr || slot->request == nullptr) [[unlikely]] {
     fail_bad_handle(Kind::request, handle.value, argument);
   }

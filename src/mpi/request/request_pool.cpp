@@ -1,11 +1,13 @@
 #include "mpi/request/request_pool.hpp"
 
+#include "mpi/request/request_table.hpp"
+
 namespace ductile::mpi {
 
 using messaging::Access;
 
 void RequestPool::grow() {
-  for (RequestSlot& slot : blocks_.emplace_back(library().requests().add_block())) {
+  for (RequestSlot& slot : blocks_.emplace_back(the_requests->add_block())) {
     slot.next_free = std::exchange(first_free_, &slot);
   }
 }

@@ -103,4 +103,9 @@ class RequestPool : Pinned {
   std::size_t adoptions_until_reaping_ = 0;
 };
 
+/// Fails if the endpoint has, which a call that sends nothing would not notice otherwise.
+inline void require_working(messaging::Endpoint& endpoint) {
+  const messaging::Access access(endpoint);
+}
+
 }  // namespace ductile::mpi

@@ -8,6 +8,7 @@
 
 #include "base/pinned.hpp"
 #include "mpi/object/kind.hpp"
+#include "mpi/object/process_wide.hpp"
 
 namespace ductile::mpi {
 
@@ -54,5 +55,7 @@ class RequestTable : Pinned {
   std::atomic<RequestSlot*>* blocks_;
   std::atomic<std::size_t> block_count_{0};
 };
+
+inline ProcessWide<RequestTable> the_requests;
 
 }  // namespace ductile::mpi

@@ -4,6 +4,7 @@
 
 #include "base/error_of.hpp"
 #include "mpi/comm/party.hpp"
+#include "mpi/job/process.hpp"
 #include "mpi/lifecycle/lifecycle.hpp"
 #include "runtime/process.hpp"
 
@@ -11,7 +12,7 @@ namespace ductile::mpi {
 namespace {
 
 runtime::StoreClient& the_store() {
-  library().lifecycle().require_in_use();
+  the_lifecycle->require_in_use();
   return this_process().store();
 }
 

@@ -8,8 +8,8 @@
 #include "messaging/lane.hpp"
 #include "mpi/binding/addresses.hpp"
 #include "mpi/file/hints.hpp"
-#include "mpi/library.hpp"
-#include "mpi/lifecycle/lifecycle.hpp"
+#include "mpi/job/process.hpp"
+#include "mpi/member/member_table.hpp"
 #include "mpi/tools/tools.hpp"
 
 namespace ductile::mpi {
@@ -26,9 +26,8 @@ constexpr ControlVariable fixed_setting(std::string_view name, std::string_view 
 }
 
 int credit_for_each_peer() {
-  const Lifecycle& lifecycle = library().lifecycle();
-  const bool has_started = lifecycle.process_if_started() != nullptr;
-  return has_started ? static_cast<int>(lifecycle.main_endpoint().endpoint().credit_per_peer()) : 0;
+  const bool has_started = has_joined_job();
+  return has_started ? static_cast<int>(main_member().endpoint().credit_per_peer()) : 0;
 }
 
 constexpr int any_int = std::numeric_limits<int>::max();
@@ -55,30 +54,30 @@ constexpr std::array controls{
     ControlVariable{
         .about = {"ductile_file_aggregation",
                   "The hint collective_buffering of the files that are opened from now on.", Category::files},
-        .setting = &Settings::file_aggregation,
+        .setting = &FileSettings::aggregation,
         .greatest = number(io::Aggregation::never),
         .enumeration = tools::Enumeration::aggregations},
     ControlVariable{{"ductile_file_aggregators",
                      "The hint cb_nodes of the files that are opened from now on.", Category::files},
-                    &Settings::file_aggregators,
+                    &FileSettings::aggregators,
                     1,
                     any_int},
     ControlVariable{{"ductile_file_window_size",
                      "The hint cb_buffer_size of the files that are opened from now on.", Category::files},
-                    &Settings::file_window_size,
+                    &FileSettings::window_size,
                     io::Hints::smallest_window,
                     io::Hints::largest_window},
     ControlVariable{{"ductile_file_sieves_writes",
                      "With 0, the files that are opened from now on get the hint romio_ds_write=disable.",
                      Category::files},
-                    &Settings::file_sieves_writes,
+                    &FileSettings::sieves_writes,
                     0,
                     any_int},
 };
 
 const ControlVariable& control_of(Token handle) {
   tools::require_initialized();
-  Tools& state = library().tools();
+  Tools& state = *the_tools;
   const std::lock_guard lock(state.mutex);
   const auto found = state.handles.controls.find(handle);
   if (found == state.handles.controls.end()) {
@@ -115,7 +114,7 @@ void t_cvar_get_info(int index, char* name, int& name_length, int& verbosity, Ha
 
 void t_cvar_handle_alloc(int index, void* /*object*/, Token& handle, int& count) {
   const ControlVariable& variable = tools::entry_at(tools::control_variables(), index);
-  Tools& state = library().tools();
+  Tools& state = *the_tools;
   const std::lock_guard lock(state.mutex);
   handle = state.new_token();
   state.handles.controls[handle] = &variable;
@@ -124,14 +123,14 @@ void t_cvar_handle_alloc(int index, void* /*object*/, Token& handle, int& count)
 
 void t_cvar_handle_free(Token& handle) {
   control_of(handle);
-  const std::lock_guard lock(library().tools().mutex);
-  library().tools().handles.controls.erase(std::exchange(handle, {}));
+  const std::lock_guard lock(the_tools->mutex);
+  the_tools->handles.controls.erase(std::exchange(handle, {}));
 }
 
 void t_cvar_read(Token handle, void* buffer) {
   const ControlVariable& variable = control_of(handle);
   const int value =
-      variable.setting != nullptr ? (library().tools().settings.*variable.setting).load() : variable.read();
+      variable.setting != nullptr ? (the_file_settings.*variable.setting).load() : variable.read();
   std::memcpy(require_non_null(buffer, "buf"), &value, sizeof value);
 }
 
@@ -146,7 +145,7 @@ void t_cvar_write(Token handle, const void* buffer) {
     fail(tools::code::invalid, "{} must be from {} to {}, not {}", variable.about.name, variable.least,
          variable.greatest, value);
   }
-  library().tools().settings.*variable.setting = value;
+  the_file_settings.*variable.setting = value;
 }
 
 }  // namespace ductile::mpi

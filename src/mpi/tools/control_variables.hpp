@@ -1,9 +1,9 @@
 #pragma once
 
+#include "mpi/file/tuning.hpp"
 #include "mpi/object/kind.hpp"
 #include "mpi/tools/catalogue.hpp"
 #include "mpi/tools/enumerations.hpp"
-#include "mpi/tools/settings.hpp"
 
 namespace ductile::mpi {
 
@@ -13,7 +13,7 @@ namespace tools {
 struct ControlVariable {
   Description about;
   /// One that can be written has a setting, with a range. Any other has a function.
-  std::atomic<int> Settings::*setting = nullptr;
+  std::atomic<int> FileSettings::*setting = nullptr;
   int least = 0;
   int greatest = 0;
   int (*read)() = nullptr;

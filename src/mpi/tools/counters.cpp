@@ -1,7 +1,8 @@
 #include "mpi/tools/counters.hpp"
 
-#include "mpi/endpoints/endpoint_table.hpp"
-#include "mpi/lifecycle/lifecycle.hpp"
+#include "mpi/file/tuning.hpp"
+#include "mpi/job/process.hpp"
+#include "mpi/member/member_table.hpp"
 #include "mpi/tools/tools.hpp"
 
 namespace ductile::mpi::tools {
@@ -11,8 +12,8 @@ using messaging::Statistics;
 
 std::uint64_t sum_over_endpoints(FunctionRef<std::uint64_t(const messaging::Endpoint&)> read) {
   std::uint64_t sum = 0;
-  if (library().lifecycle().process_if_started() != nullptr) {
-    for (const RequestPool* pool : library().lifecycle().endpoints().request_pools()) {
+  if (has_joined_job()) {
+    for (const RequestPool* pool : local_members().request_pools()) {
       sum += read(pool->endpoint());
     }
   }
@@ -37,17 +38,17 @@ std::uint64_t unexpected_now() {
 
 template <std::atomic<std::uint64_t> FileStatistics::*Member>
 std::uint64_t of_files() {
-  return library().tools().files.*Member;
+  return the_file_statistics.*Member;
 }
 
 template <Kind Wanted>
 std::uint64_t live_objects() {
-  return library().objects().published(Wanted).size();
+  return the_objects->published(Wanted).size();
 }
 
 template <runtime::News::Kind Wanted>
 std::uint64_t of_news() {
-  return library().tools().events.times_heard(Wanted);
+  return the_tools->events.times_heard(Wanted);
 }
 
 constexpr int counter = constant::t_pvar_class_counter;

@@ -14,7 +14,7 @@ namespace {
 using tools::Registration;
 
 tools::EventQueue& event_queue() {
-  return library().tools().events;
+  return the_tools->events;
 }
 
 int elements_of(const tools::Event& event) {
@@ -25,7 +25,7 @@ int elements_of(const tools::Event& event) {
 
 void t_event_handle_alloc(int index, void* /*object*/, const Info* /*hints*/, Token& registration) {
   tools::entry_at(tools::event_types(), index);
-  registration = library().tools().new_token();
+  registration = the_tools->new_token();
   event_queue().add(registration, static_cast<runtime::News::Kind>(index));
 }
 

@@ -1,6 +1,5 @@
 #include "mpi/tools/event_queue.hpp"
 
-#include "mpi/library.hpp"
 #include "mpi/tools/event_types.hpp"
 #include "mpi/tools/tools.hpp"
 
@@ -24,7 +23,7 @@ void EventQueue::hear(const runtime::News& news) {
     } else {
       ++registration.dropped;
     }
-    callers_.ask_next_caller(*this);
+    the_callers->ask_next_caller(*this);
   }
 }
 
@@ -52,7 +51,7 @@ void EventQueue::deliver_next(std::unique_lock<std::mutex>& lock) {
     return;
   }
   const Registration::Callback callback = found->second.callbacks.begin()->second;
-  const Token instance = instance_ = library().tools().new_token();
+  const Token instance = instance_ = the_tools->new_token();
   call_unlocked(lock, delivery, [&] {
     callback.function(instance, delivery.registration, constant::t_cb_require_none, callback.data);
   });
@@ -83,7 +82,7 @@ void EventQueue::call_unlocked(std::unique_lock<std::mutex>& lock, const Deliver
     instance_ = {};
     // Another thread may have taken the errand meanwhile, and found the queue busy.
     if (!waiting_.empty()) {
-      callers_.ask_next_caller(*this);
+      the_callers->ask_next_caller(*this);
     }
     if (const std::function<void()> farewell = std::exchange(farewell_, {})) {
       call_unlocked(lock, {}, farewell);

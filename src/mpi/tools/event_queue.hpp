@@ -35,8 +35,6 @@ struct Registration {
 /// the program's code. So it waits here until some thread next enters MPI, where a callback may do anything.
 class EventQueue final : public runtime::NewsListener, Callers::Errand {
  public:
-  explicit EventQueue(Callers& callers) : callers_(callers) {}
-
   /// Raises an event.
   void hear(const runtime::News& news) override;
   std::uint64_t times_heard(runtime::News::Kind kind);
@@ -63,7 +61,6 @@ class EventQueue final : public runtime::NewsListener, Callers::Errand {
   void call_unlocked(std::unique_lock<std::mutex>& lock, const Delivery& delivery, FunctionRef<void()> call);
   Registration& find(Token token);
 
-  Callers& callers_;
   std::mutex mutex_;
   std::map<runtime::News::Kind, std::uint64_t> times_heard_;
   std::map<Token, Registration> registrations_;

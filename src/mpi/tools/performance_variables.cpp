@@ -4,7 +4,6 @@
 
 #include "base/function_ref.hpp"
 #include "mpi/binding/addresses.hpp"
-#include "mpi/library.hpp"
 #include "mpi/tools/tools.hpp"
 
 namespace ductile::mpi {
@@ -16,7 +15,7 @@ using tools::Reading;
 /// A session's handles, with the lock that guards them.
 class LockedSession {
  public:
-  explicit LockedSession(Token session) : lock_(library().tools().mutex), readings_(find(session)) {}
+  explicit LockedSession(Token session) : lock_(the_tools->mutex), readings_(find(session)) {}
 
   void add(Token handle, const PerformanceVariable& variable) const {
     readings_.emplace(handle, Reading{&variable});
@@ -57,7 +56,7 @@ class LockedSession {
 
   static std::map<Token, Reading>& find(Token session) {
     tools::require_initialized();
-    auto& sessions = library().tools().handles.sessions;
+    auto& sessions = the_tools->handles.sessions;
     const auto found = sessions.find(session);
     if (found == sessions.end()) {
       fail(tools::code::invalid_session, "session is {:#x}, which is none of the tool interface",
@@ -113,20 +112,20 @@ void t_pvar_get_info(int index, char* name, int& name_length, int& verbosity, in
 
 void t_pvar_session_create(Token& session) {
   tools::require_initialized();
-  const std::lock_guard lock(library().tools().mutex);
-  session = library().tools().new_token();
-  library().tools().handles.sessions[session] = {};
+  const std::lock_guard lock(the_tools->mutex);
+  session = the_tools->new_token();
+  the_tools->handles.sessions[session] = {};
 }
 
 void t_pvar_session_free(Token& session) {
   const LockedSession locked(session);
-  library().tools().handles.sessions.erase(std::exchange(session, {}));
+  the_tools->handles.sessions.erase(std::exchange(session, {}));
 }
 
 void t_pvar_handle_alloc(Token session, int index, void* /*object*/, Token& handle, int& count) {
   const LockedSession locked(session);
   const PerformanceVariable& variable = tools::entry_at(tools::performance_variables(), index);
-  handle = library().tools().new_token();
+  handle = the_tools->new_token();
   locked.add(handle, variable);
   count = 1;
 }

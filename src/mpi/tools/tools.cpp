@@ -1,7 +1,6 @@
 #include "mpi/tools/tools.hpp"
 
 #include "mpi/binding/text.hpp"
-#include "mpi/library.hpp"
 #include "mpi/tools/catalogue.hpp"
 
 namespace ductile::mpi {
@@ -14,7 +13,7 @@ void tools::TextOutput::set(std::string_view text) const {
 }
 
 void tools::require_initialized() {
-  if (!library().tools().is_open()) {
+  if (!the_tools->is_open()) {
     fail(code::not_initialized, "call MPI_T_init_thread first");
   }
 }
@@ -34,12 +33,12 @@ void Tools::close() {
 }
 
 void t_init_thread(int required, int& provided) {
-  library().tools().open();
+  the_tools->open();
   provided = required;
 }
 
 void t_finalize() {
-  library().tools().close();
+  the_tools->close();
 }
 
 }  // namespace ductile::mpi

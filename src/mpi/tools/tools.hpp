@@ -3,9 +3,9 @@
 #include <map>
 #include <mutex>
 
+#include "mpi/object/process_wide.hpp"
 #include "mpi/tools/binding.hpp"
 #include "mpi/tools/event_queue.hpp"
-#include "mpi/tools/settings.hpp"
 
 namespace ductile::mpi {
 
@@ -34,8 +34,6 @@ struct VariableHandles {
 /// The state of the tool interface, which may be used before MPI_Init, after MPI_Finalize, and by any thread.
 class Tools : Pinned {
  public:
-  explicit Tools(Callers& callers) : events(callers) {}
-
   void open();
   /// The last one frees all handles.
   void close();
@@ -43,8 +41,6 @@ class Tools : Pinned {
 
   Token new_token() { return Token{next_token_++}; }
 
-  Settings settings;
-  FileStatistics files;
   tools::EventQueue events;
 
   /// Guards the handles.
@@ -56,6 +52,8 @@ class Tools : Pinned {
   /// Those below are constants.
   std::atomic<std::uint64_t> next_token_{0x1000};
 };
+
+inline ProcessWide<Tools> the_tools;
 
 void t_init_thread(int required, int& provided);
 void t_finalize();

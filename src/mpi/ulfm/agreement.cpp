@@ -1,7 +1,7 @@
 #include "mpi/ulfm/agreement.hpp"
 
 #include "mpi/comm/party.hpp"
-#include "mpi/request/inquiry_request.hpp"
+#include "mpi/inquiry/inquiry_request.hpp"
 
 namespace ductile::mpi {
 namespace {

@@ -3,7 +3,7 @@
 #include <limits>
 
 #include "mpi/comm/party.hpp"
-#include "mpi/lifecycle/lifecycle.hpp"
+#include "mpi/job/process.hpp"
 #include "runtime/process.hpp"
 
 namespace ductile::mpi {

@@ -5,7 +5,7 @@
 #include "base/checked.hpp"
 #include "base/error_of.hpp"
 #include "mpi/comm/comm.hpp"
-#include "mpi/comm/hosts.hpp"
+#include "mpi/job/hosts.hpp"
 #include "os/peer_memory_file.hpp"
 #include "os/this_process.hpp"
 

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "mpi/binding/abi_profile.hpp"
+
 namespace ductile::mpi {
 namespace {
 
@@ -20,13 +22,13 @@ Win::Win(Ref<Comm> comm, int flavor, WinMemory memory)
       engine_({comm_->team(), comm_->health()}, std::move(memory_.targets)),
       facts_{.size = static_cast<std::intptr_t>(own().segment.size),
              .unit = std::in_range<int>(own().unit) ? static_cast<int>(own().unit) : constant::undefined,
-             .flavor = library().abi().window_flavor_to_abi(flavor),
-             .model = library().abi().unified_window_model} {}
+             .flavor = the_abi->window_flavor_to_abi(flavor),
+             .model = the_abi->unified_window_model} {}
 
 void Win::require_null_rank(Rank rank, const char* argument) const {
   if (rank != constant::proc_null) {
-    fail(ErrorClass::rank, "{} is {}, and the window has ranks 0 to {}", argument,
-         library().abi().rank_to_abi(rank), engine_.size() - 1);
+    fail(ErrorClass::rank, "{} is {}, and the window has ranks 0 to {}", argument, the_abi->rank_to_abi(rank),
+         engine_.size() - 1);
   }
 }
 

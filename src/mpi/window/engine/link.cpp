@@ -1,6 +1,6 @@
 #include "mpi/window/engine/link.hpp"
 
-#include "mpi/comm/patience.hpp"
+#include "mpi/job/patience.hpp"
 
 namespace ductile::mpi::rma {
 namespace {

@@ -1,10 +1,10 @@
-#include "mpi/pset/names.hpp"
+#include "mpi/inquiry/process_sets.hpp"
 
 #include <strings.h>
 
 #include "control/set_names.hpp"
-#include "mpi/lifecycle/lifecycle.hpp"
-#include "mpi/request/inquiry_request.hpp"
+#include "mpi/inquiry/inquiry_request.hpp"
+#include "mpi/job/process.hpp"
 #include "runtime/process.hpp"
 
 namespace ductile::mpi {

@@ -1,10 +1,11 @@
-#include "mpi/lifecycle/world_model.hpp"
+#include "mpi/init/world_model.hpp"
 
 #include "mpi/comm/comm.hpp"
-#include "mpi/dynamic/spawn.hpp"
-#include "mpi/endpoints/endpoint_table.hpp"
+#include "mpi/comm/other_side.hpp"
+#include "mpi/init/sessions.hpp"
+#include "mpi/job/process.hpp"
 #include "mpi/lifecycle/lifecycle.hpp"
-#include "mpi/lifecycle/sessions.hpp"
+#include "mpi/member/member_table.hpp"
 #include "runtime/process.hpp"
 
 namespace ductile::mpi {
@@ -13,7 +14,7 @@ namespace {
 using Phase = WorldModel::Phase;
 
 WorldModel& running_world() {
-  WorldModel& world = library().lifecycle().world_model();
+  WorldModel& world = *the_world_model;
   const Phase phase = world.phase;
   if (phase != Phase::running) {
     fail(ErrorClass::other, "{}",
@@ -34,26 +35,37 @@ void add_predefined_comm(Handle handle, ContextId context, Ref<const messaging::
   Errhandler& fatal = resolve(HandleOf<Errhandler>{constant::errors_are_fatal}, "errhandler");
   auto* comm = new Comm(process_origin(nullptr), context, std::move(roster), nullptr, Ref(&fatal));
   comm->name().set(constant::name_of(handle));
-  if (library().lifecycle().process().welcome().arrival == control::Arrival::for_region) {
+  if (this_process().welcome().arrival == control::Arrival::for_region) {
     comm->reset(comm->team().local);
   }
-  library().objects().add_predefined(handle, *comm);
-  library().lifecycle().world_model().predefined_comms.push_back(comm);
+  the_objects->add_predefined(handle, *comm);
+  the_world_model->predefined_comms.push_back(comm);
+}
+
+void connect_to_parents() {
+  const auto& parents = this_process().welcome().parents;
+  if (!parents) {
+    return;
+  }
+  const Members remote = make_ref<messaging::Roster>(parents->members);
+  get_acquainted(*remote);
+  const Ref<Comm> comm =
+      comm_world().make_child(ContextId{parents->context}, comm_world().team().local, remote);
+  comm->name().set("MPI_COMM_PARENT");
+  the_world_model->parent = publish(comm).value;
 }
 
 /// Once every rank is here, each has all that it is going to receive. So nothing else needs waiting for, and
 /// a message that nobody wants cannot hang the job. The controller holds this barrier, since it knows who has
 /// failed or is leaving.
 void wait_for_all_ranks() {
-  Lifecycle& lifecycle = library().lifecycle();
   if (!this_process().has_agent()) {
     return;
   }
   runtime::Inquiry barrier(this_process(), comm_world().endpoint(), {.question = control::Finalize{}});
-  lifecycle.endpoints().wait_on_all([&] { return barrier.is_answered(); },
-                                    [] { return messaging::Awaited{}; });
+  local_members().wait_on_all([&] { return barrier.is_answered(); }, [] { return messaging::Awaited{}; });
   // Those whom the barrier has left out may still be receiving.
-  if (barrier.reply<control::Finalized>().is_leaving || lifecycle.has_met_strangers) {
+  if (barrier.reply<control::Finalized>().is_leaving || has_had_peers_outside_world()) {
     comm_world().send_buffer().flush();
     finish_sending(nullptr);
   }
@@ -61,33 +73,24 @@ void wait_for_all_ranks() {
 
 }  // namespace
 
-Comm& comm_world() {
-  return resolve(HandleOf<Comm>{constant::comm_world}, "the communicator that it needs");
-}
-
-Comm& comm_self() {
-  return resolve(HandleOf<Comm>{constant::comm_self}, "the communicator that it needs");
-}
-
 void init(int* argc, char*** argv) {
   int provided = 0;
   init_thread(argc, argv, constant::thread_single, provided);
 }
 
 void init_thread(int* /*argc*/, char*** /*argv*/, int required, int& provided) {
-  Lifecycle& lifecycle = library().lifecycle();
-  WorldModel& world = lifecycle.world_model();
-  Phase phase = Phase::unborn;
+  WorldModel& world = *the_world_model;
+  Phase phase = Phase::uninitialized;
   if (!world.phase.compare_exchange_strong(phase, Phase::starting)) {
     fail(ErrorClass::other,
          "MPI_Init can be called once in a process; sessions can be opened again and again");
   }
-  lifecycle.open();
+  the_lifecycle->add_user();
   world.thread_level = required;
   world.main_thread = std::this_thread::get_id();
-  add_predefined_comm(constant::comm_world, context_of_world(), lifecycle.world_roster());
+  add_predefined_comm(constant::comm_world, context_of_world(), world_roster());
   add_predefined_comm(constant::comm_self, derive_context(self_context, number(this_process().id())),
-                      lifecycle.self_roster());
+                      self_roster());
   world.phase = Phase::running;
   connect_to_parents();
   provided = required;
@@ -99,24 +102,24 @@ void finalize() {
     comm->attributes().remove_all(*comm);
   }
   wait_for_all_ranks();
-  library().objects().withdraw_predefined(constant::comm_world);
-  library().objects().withdraw_predefined(constant::comm_self);
+  the_objects->withdraw_predefined(constant::comm_world);
+  the_objects->withdraw_predefined(constant::comm_self);
   world.phase = Phase::finalized;
-  library().lifecycle().close();
+  the_lifecycle->remove_user();
 }
 
 void initialized(bool& flag) {
-  flag = library().lifecycle().world_model().phase >= Phase::running;
+  flag = the_world_model->phase >= Phase::running;
 }
 
 void finalized(bool& flag) {
-  flag = library().lifecycle().world_model().phase == Phase::finalized;
+  flag = the_world_model->phase == Phase::finalized;
 }
 
 void query_thread(int& provided) {
-  const WorldModel& world = library().lifecycle().world_model();
+  const WorldModel& world = *the_world_model;
   // Without the world model there are only sessions, and those may always be used concurrently.
-  library().lifecycle().process();
+  this_process();
   provided = world.phase == Phase::running ? world.thread_level : constant::thread_multiple;
 }
 
@@ -125,7 +128,7 @@ void is_thread_main(bool& flag) {
 }
 
 void abort(HandleOf<Comm> /*comm*/, int errorcode) {
-  library().lifecycle().abort(errorcode, fmt::format("MPI_Abort was called with the code {}", errorcode));
+  abort_job(errorcode, fmt::format("MPI_Abort was called with the code {}", errorcode));
 }
 
 }  // namespace ductile::mpi

@@ -8,7 +8,6 @@
 
 #include "collective/schedule/scratch_cache.hpp"
 #include "messaging/endpoint.hpp"
-#include "mpi/comm/context.hpp"
 #include "mpi/request/request_pool.hpp"
 
 namespace ductile::runtime {
@@ -27,9 +26,9 @@ struct alignas(2 * cache_line) LocalLane {
 
 /// What the standard calls a process: a member of groups, to which each communicator and request belongs. A
 /// process has one, and more if it creates endpoints.
-class LocalEndpoint : Pinned {
+class LocalMember : Pinned {
  public:
-  LocalEndpoint(runtime::EndpointSet& endpoints, messaging::Endpoint& first);
+  LocalMember(runtime::EndpointSet& endpoints, messaging::Endpoint& first);
 
   /// The name that it has in groups.
   Address address() const { return address_; }
@@ -47,8 +46,8 @@ class LocalEndpoint : Pinned {
 
   /// For mint_context. Any thread may call it.
   std::uint64_t next_minted_number() { return minted_.fetch_add(1, std::memory_order_relaxed); }
-  /// The lanes in turn, for the communicators that this member makes as the first of a group.
-  Placement next_placement() { return placement_in_turn(placed_.fetch_add(1, std::memory_order_relaxed)); }
+  /// Counts the communicators that this member makes as the first of a group, which take the lanes in turn.
+  std::uint64_t next_lane_turn() { return lane_turns_.fetch_add(1, std::memory_order_relaxed); }
 
  private:
   void open_lanes();
@@ -60,12 +59,7 @@ class LocalEndpoint : Pinned {
   std::array<std::unique_ptr<LocalLane>, messaging::lane_count> lanes_;
   messaging::Lanes lane_endpoints_{};
   std::atomic<std::uint64_t> minted_{0};
-  std::atomic<std::uint64_t> placed_{1};
+  std::atomic<std::uint64_t> lane_turns_{1};
 };
-
-/// Fails if the endpoint has, which a call that sends nothing would not notice otherwise.
-inline void require_working(messaging::Endpoint& endpoint) {
-  const messaging::Access access(endpoint);
-}
 
 }  // namespace ductile::mpi

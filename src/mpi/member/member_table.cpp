@@ -1,39 +1,54 @@
-#include "mpi/endpoints/endpoint_table.hpp"
+#include "mpi/member/member_table.hpp"
 
 #include <algorithm>
 
 #include "messaging/wait.hpp"
+#include "mpi/job/process.hpp"
 #include "runtime/endpoint_set.hpp"
 
 namespace ductile::mpi {
+namespace {
 
-Tenancy::~Tenancy() {
+ProcessWide<MemberTable> the_members;
+
+}  // namespace
+
+void create_local_members(runtime::EndpointSet& endpoints) {
+  the_members.create(endpoints);
+}
+
+MemberTable& local_members() {
+  this_process();  // It fails if MPI has never been initialised.
+  return *the_members;
+}
+
+MemberSlot::~MemberSlot() {
   const std::lock_guard lock(table_.mutex_);
   table_.vacant_.push_back(&home_);
 }
 
-EndpointTable::EndpointTable(runtime::EndpointSet& endpoints)
+MemberTable::MemberTable(runtime::EndpointSet& endpoints)
     : endpoints_(endpoints),
-      main_(*places_.emplace_back(std::make_unique<LocalEndpoint>(endpoints, endpoints.main()))) {}
+      main_(*places_.emplace_back(std::make_unique<LocalMember>(endpoints, endpoints.main()))) {}
 
-LocalEndpoint& EndpointTable::add_place() {
+LocalMember& MemberTable::add_place() {
   const EndpointIndex index = messaging::member_index(static_cast<std::uint32_t>(places_.size()), 0);
-  return *places_.emplace_back(std::make_unique<LocalEndpoint>(endpoints_, endpoints_.add(index)));
+  return *places_.emplace_back(std::make_unique<LocalMember>(endpoints_, endpoints_.add(index)));
 }
 
-std::size_t EndpointTable::room() {
+std::size_t MemberTable::room() {
   const std::lock_guard lock(mutex_);
   return messaging::max_members - places_.size() + vacant_.size();
 }
 
-std::vector<Ref<Tenancy>> EndpointTable::admit(int count) {
+std::vector<Ref<MemberSlot>> MemberTable::admit(int count) {
   if (std::cmp_greater(count, room())) {
     // A finished request that the program has freed may be all that still holds a place.
     for (RequestPool* pool : request_pools()) {
       pool->reap_orphans();
     }
   }
-  std::vector<Ref<Tenancy>> members;
+  std::vector<Ref<MemberSlot>> members;
   const std::lock_guard lock(mutex_);
   if (places_.size() - vacant_.size() + count > messaging::max_members) {
     fail(ErrorClass::endpoints, "a process can have {} at once", messaging::max_members);
@@ -42,16 +57,16 @@ std::vector<Ref<Tenancy>> EndpointTable::admit(int count) {
     vacant_.push_back(&add_place());
   }
   // In the order of their places, the members of a process mostly make one run of a roster.
-  std::ranges::sort(vacant_, std::greater(), [](LocalEndpoint* home) { return home->endpoint().address(); });
+  std::ranges::sort(vacant_, std::greater(), [](LocalMember* home) { return home->endpoint().address(); });
   for (members.reserve(count); count > 0; --count) {
     vacant_.back()->take_new_address();
-    members.push_back(make_ref<Tenancy>(*this, *vacant_.back()));
+    members.push_back(make_ref<MemberSlot>(*this, *vacant_.back()));
     vacant_.pop_back();
   }
   return members;
 }
 
-std::vector<RequestPool*> EndpointTable::request_pools() {
+std::vector<RequestPool*> MemberTable::request_pools() {
   std::vector<RequestPool*> pools;
   const std::lock_guard lock(mutex_);
   for (const auto& place : places_) {
@@ -60,7 +75,7 @@ std::vector<RequestPool*> EndpointTable::request_pools() {
   return pools;
 }
 
-void EndpointTable::wait_on_all(FunctionRef<bool()> is_done, FunctionRef<messaging::Awaited()> describe) {
+void MemberTable::wait_on_all(FunctionRef<bool()> is_done, FunctionRef<messaging::Awaited()> describe) {
   std::vector<messaging::Endpoint*> all;
   for (const RequestPool* pool : request_pools()) {
     all.push_back(&pool->endpoint());
@@ -68,7 +83,7 @@ void EndpointTable::wait_on_all(FunctionRef<bool()> is_done, FunctionRef<messagi
   messaging::wait_until(all, is_done, describe);
 }
 
-void EndpointTable::wait_for_orphans(FunctionRef<bool(const Request&)> matter) {
+void MemberTable::wait_for_orphans(FunctionRef<bool(const Request&)> matter) {
   for (RequestPool* pool : request_pools()) {
     if (pool->has_orphan_under_way(matter)) {
       wait_on_all([&] { return !pool->has_orphan_under_way(matter); }, [] { return messaging::Awaited{}; });

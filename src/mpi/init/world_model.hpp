@@ -13,8 +13,4 @@ void query_thread(int& provided);
 void is_thread_main(bool& flag);
 [[noreturn]] void abort(HandleOf<Comm> comm, int errorcode);
 
-/// These fail outside the world model.
-Comm& comm_world();
-Comm& comm_self();
-
 }  // namespace ductile::mpi

@@ -1,9 +1,9 @@
-#include "mpi/comm/hosts.hpp"
+#include "mpi/job/hosts.hpp"
 
 #include <algorithm>
 
 #include "messaging/wait.hpp"
-#include "mpi/lifecycle/lifecycle.hpp"
+#include "mpi/job/process.hpp"
 #include "runtime/process.hpp"
 
 namespace ductile::mpi {

@@ -1,21 +1,21 @@
-#include "mpi/point_to_point/send_buffer.hpp"
+#include "mpi/send_buffer/send_buffer.hpp"
 
 #include <algorithm>
 
 #include "messaging/wait.hpp"
-#include "mpi/point_to_point/packed_copy.hpp"
-#include "mpi/point_to_point/transfers.hpp"
+#include "mpi/send_buffer/packed_copy.hpp"
 
 namespace ductile::mpi {
 
 class SendBuffer::Parcel {
  public:
-  Parcel(messaging::Endpoint& from, const Destination& destination, const datatype::Buffer& buffer)
-      : endpoint(from), copy(buffer), outgoing(destination, copy.buffer()) {}
+  Parcel(messaging::Endpoint& from, const datatype::Buffer& buffer) : endpoint(from), copy(buffer) {
+    send.buffer = copy.buffer();
+  }
 
   messaging::Endpoint& endpoint;
   PackedCopy copy;
-  Outgoing outgoing;
+  messaging::Send send;
 };
 
 bool SendBuffer::is_attached() const {
@@ -38,16 +38,23 @@ std::optional<SendBuffer::Space> SendBuffer::detach() {
   return std::exchange(space_, std::nullopt);
 }
 
-void SendBuffer::send(messaging::Endpoint& endpoint, const Destination& destination,
+void SendBuffer::send(messaging::Endpoint& endpoint, Address destination, const messaging::Envelope& envelope,
                       const datatype::Buffer& buffer) {
   // A program that only sends makes no other call that would move the earlier messages along.
   messaging::Access(endpoint)->progress();
   const std::lock_guard lock(mutex_);
   make_room(buffer.size());
-  const auto& parcel = parcels_.emplace_back(std::make_shared<Parcel>(endpoint, destination, buffer));
+  messaging::Send& send = parcels_.emplace_back(std::make_shared<Parcel>(endpoint, buffer))->send;
   used_ += buffer.size();
-  parcel->outgoing.start(messaging::Access(endpoint));
-  messaging::require_no(parcel->outgoing.loss());
+  send.destination = destination;
+  send.envelope = envelope;
+  const messaging::Access access(endpoint);
+  if (!access->try_send(destination, envelope, send.buffer)) {
+    access->start(send);
+  }
+  if (send.is_complete()) {
+    messaging::require_no(send.loss());
+  }
 }
 
 void SendBuffer::make_room(Bytes size) {
@@ -67,7 +74,7 @@ void SendBuffer::make_room(Bytes size) {
 
 void SendBuffer::forget_sent() {
   std::erase_if(parcels_, [this](const auto& parcel) {
-    const bool is_sent = parcel->outgoing.is_complete();
+    const bool is_sent = parcel->send.is_complete();
     used_ -= is_sent ? parcel->copy.buffer().size() : 0;
     return is_sent;
   });
@@ -81,7 +88,7 @@ SendBuffer::Parcels SendBuffer::parcels() const {
 
 bool SendBuffer::are_sent(const Parcels& parcels) {
   return std::all_of(parcels.rbegin(), parcels.rend(),
-                     [](const auto& parcel) { return parcel->outgoing.is_complete(); });
+                     [](const auto& parcel) { return parcel->send.is_complete(); });
 }
 
 std::vector<messaging::Endpoint*> SendBuffer::senders_of(const Parcels& parcels) {
@@ -99,7 +106,10 @@ void SendBuffer::flush() const {
   const std::vector<messaging::Endpoint*> senders = senders_of(pending);
   for (const auto& parcel : pending) {
     messaging::wait_until(
-        senders, [&] { return parcel->outgoing.is_complete(); }, [&] { return parcel->outgoing.awaited(); });
+        senders, [&] { return parcel->send.is_complete(); },
+        [&] {
+          return messaging::Awaited{parcel->send.destination.process, parcel->send.envelope.tag};
+        });
   }
 }
 

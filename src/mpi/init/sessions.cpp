@@ -1,14 +1,14 @@
-#include "mpi/lifecycle/sessions.hpp"
+#include "mpi/init/sessions.hpp"
 
 #include <array>
 
 #include "mpi/binding/text.hpp"
 #include "mpi/comm/comm.hpp"
-#include "mpi/endpoints/endpoint_table.hpp"
 #include "mpi/info/info.hpp"
+#include "mpi/inquiry/process_sets.hpp"
 #include "mpi/lifecycle/lifecycle.hpp"
 #include "mpi/lifecycle/thread_level.hpp"
-#include "mpi/pset/names.hpp"
+#include "mpi/member/member_table.hpp"
 
 namespace ductile::mpi {
 namespace {
@@ -23,7 +23,7 @@ bool is_of_session(const ErrorScope* scope, const Session* session) {
 }  // namespace
 
 void finish_sending(Session* session) {
-  for (const Ref<Object>& object : library().objects().published(Kind::comm)) {
+  for (const Ref<Object>& object : the_objects->published(Kind::comm)) {
     auto& comm = static_cast<Comm&>(*object);
     if (is_of_session(&comm, session)) {
       comm.send_buffer().flush();
@@ -32,11 +32,11 @@ void finish_sending(Session* session) {
   if (session != nullptr) {
     session->send_buffer().flush();
   }
-  if (session == nullptr || library().lifecycle().world_model().phase != WorldModel::Phase::running) {
-    library().send_buffer().flush();
-    library().leftover_sends().flush();
+  if (session == nullptr || the_world_model->phase != WorldModel::Phase::running) {
+    the_send_buffer->flush();
+    the_leftover_sends->flush();
   }
-  library().lifecycle().endpoints().wait_for_orphans([&](const Request& orphan) {
+  local_members().wait_for_orphans([&](const Request& orphan) {
     return orphan.is_owed_to_peers() && is_of_session(orphan.scope().get(), session);
   });
 }
@@ -45,14 +45,14 @@ void session_init(const Info* info, Errhandler& errhandler, HandleOf<Session>& s
   errhandler.require_serves(Kind::session);
   const auto requested = hint(info, "thread_level");
   const int level = requested ? parse_thread_level(*requested) : constant::thread_multiple;
-  library().lifecycle().open();
+  the_lifecycle->add_user();
   session = publish(make_ref<Session>(Ref(&errhandler), level));
 }
 
 void session_finalize(HandleOf<Session>& session) {
   finish_sending(&resolve(session, "session"));
   retire(session, "session");
-  library().lifecycle().close();
+  the_lifecycle->remove_user();
 }
 
 void session_get_info(const Session& session, HandleOf<Info>& info) {

@@ -1,12 +1,13 @@
-#include "mpi/request/inquiry_request.hpp"
+#include "mpi/inquiry/inquiry_request.hpp"
 
 #include <algorithm>
 #include <charconv>
 
 #include "base/error_of.hpp"
-#include "mpi/comm/local_endpoint.hpp"
 #include "mpi/info/info.hpp"
-#include "mpi/lifecycle/lifecycle.hpp"
+#include "mpi/job/process.hpp"
+#include "mpi/member/local_member.hpp"
+#include "mpi/member/member_table.hpp"
 #include "runtime/inquiry.hpp"
 
 namespace ductile::mpi {
@@ -41,7 +42,7 @@ class InquiryRequest final : public Request {
 };
 
 RequestPool& pool_or_own(RequestPool* pool) {
-  return pool != nullptr ? *pool : library().lifecycle().main_endpoint().requests();
+  return pool != nullptr ? *pool : main_member().requests();
 }
 
 }  // namespace

@@ -1,22 +1,22 @@
-#include "mpi/comm/local_endpoint.hpp"
+#include "mpi/member/local_member.hpp"
 
 #include "base/error_of.hpp"
 #include "runtime/endpoint_set.hpp"
 
 namespace ductile::mpi {
 
-LocalEndpoint::LocalEndpoint(runtime::EndpointSet& endpoints, messaging::Endpoint& first)
+LocalMember::LocalMember(runtime::EndpointSet& endpoints, messaging::Endpoint& first)
     : endpoints_(endpoints), address_(first.address()), lanes_{std::make_unique<LocalLane>(first)} {}
 
-void LocalEndpoint::take_new_address() {
+void LocalMember::take_new_address() {
   address_.endpoint = messaging::member_index(number(endpoint().address().endpoint), members_++);
 }
 
-bool LocalEndpoint::try_open_lanes() {
+bool LocalMember::try_open_lanes() {
   return !error_of([this] { open_lanes(); });
 }
 
-void LocalEndpoint::open_lanes() {
+void LocalMember::open_lanes() {
   const std::lock_guard lock(mutex_);
   if (endpoint().lanes() != nullptr) {
     return;
@@ -33,7 +33,7 @@ void LocalEndpoint::open_lanes() {
   }
 }
 
-std::vector<RequestPool*> LocalEndpoint::request_pools() {
+std::vector<RequestPool*> LocalMember::request_pools() {
   std::vector<RequestPool*> pools;
   const std::lock_guard lock(mutex_);
   for (const auto& lane : lanes_) {

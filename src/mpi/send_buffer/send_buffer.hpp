@@ -5,19 +5,10 @@
 #include <optional>
 #include <vector>
 
-#include "base/ids.hpp"
-
-namespace ductile::datatype {
-class Buffer;
-}
-
-namespace ductile::messaging {
-class Endpoint;
-}
+#include "messaging/endpoint.hpp"
+#include "mpi/object/process_wide.hpp"
 
 namespace ductile::mpi {
-
-struct Destination;
 
 /// The space that the program has attached for buffered sends, to the process, a session or a communicator.
 /// Any thread may use it.
@@ -41,7 +32,8 @@ class SendBuffer {
   /// Waits for all messages, and gives back what was attached.
   std::optional<Space> detach();
 
-  void send(messaging::Endpoint& endpoint, const Destination& destination, const datatype::Buffer& buffer);
+  void send(messaging::Endpoint& endpoint, Address destination, const messaging::Envelope& envelope,
+            const datatype::Buffer& buffer);
 
   /// The messages that are in the buffer now.
   Parcels parcels() const;
@@ -67,5 +59,10 @@ class SendBuffer {
   Bytes used_ = 0;
   std::size_t parcels_at_next_sweep_ = 0;
 };
+
+/// The buffer of MPI_Buffer_attach.
+inline ProcessWide<SendBuffer> the_send_buffer;
+/// Takes the messages that are still in the buffer of a communicator that is freed.
+inline ProcessWide<SendBuffer> the_leftover_sends;
 
 }  // namespace ductile::mpi
