@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "messaging/wait.hpp"
-#include "mpi/job/patience.hpp"
+#include "mpi/job/nudge_timer.hpp"
 #include "mpi/point_to_point/transfers.hpp"
 
 namespace ductile::mpi::io {
@@ -22,32 +22,22 @@ messaging::Envelope envelope_on(const Comm& comm, Rank source, Tag tag) {
   return {messaging::on_plane(comm.context(), messaging::Plane::side_alone), source, tag};
 }
 
-/// Wakes the service thread of a process that does not answer because it is computing.
-class Reminder final : messaging::Alarm {
+/// Nudges a process while it lives. Its thread holds no Access.
+class ScopedNudging final : NudgeTimer {
  public:
-  Reminder(messaging::Endpoint& endpoint, ProcessId process) : endpoint_(endpoint), process_(process) {
+  ScopedNudging(messaging::Endpoint& endpoint, ProcessId process)
+      : NudgeTimer(endpoint, process, {.longest = 100 * os::millisecond, .growth = 8}), endpoint_(endpoint) {
     const Access access(endpoint_, Access::Purpose::upkeep);
-    delay_ = patience_with(process_, endpoint_);
-    set();
+    restart();
   }
 
-  ~Reminder() {
+  ~ScopedNudging() {
     const Access access(endpoint_, Access::Purpose::upkeep);
-    unlink_if_linked();
+    stop();
   }
 
  private:
-  void set() { endpoint_.set_alarm(*this, os::now() + delay_); }
-
-  void ring() override {
-    endpoint_.nudge(process_);
-    delay_ = std::min(8 * delay_, 100 * os::millisecond);
-    set();
-  }
-
   messaging::Endpoint& endpoint_;
-  ProcessId process_;
-  os::Nanoseconds delay_ = 0;
 };
 
 }  // namespace
@@ -127,7 +117,7 @@ Count SharedPointer::ask_keeper(Count etypes) {
     answer.start(access);
     question.start(access);
   }
-  const Reminder reminder(comm_.endpoint(), comm_.peers()[keeper].process);
+  const ScopedNudging nudging(comm_.endpoint(), comm_.peers()[keeper].process);
   messaging::wait_until(
       comm_.endpoint(), [&] { return question.is_complete() && answer.is_complete(); },
       [&] { return messaging::Awaited{.peer = comm_.peers()[keeper].process}; });

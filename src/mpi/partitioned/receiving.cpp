@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "messaging/wait.hpp"
+#include "mpi/job/nudge_timer.hpp"
 #include "mpi/partitioned/partitioned_request.hpp"
 #include "mpi/point_to_point/transfers.hpp"
 
@@ -11,13 +12,14 @@ namespace {
 
 /// The sender computes between its partitions, and what does not fit the channel would wait for its next
 /// call. So the receiver has its service thread push it: often while data is coming, and seldom otherwise.
-constexpr os::Nanoseconds shortest_patience = 500 * os::microsecond;
-constexpr os::Nanoseconds longest_patience = 32 * os::millisecond;
+constexpr NudgeTimer::Backoff sender_backoff{500 * os::microsecond, 32 * os::millisecond, 2};
 
-class PartitionedReceive final : public PartitionedRequest, messaging::Alarm {
+class PartitionedReceive final : public PartitionedRequest, NudgeTimer {
  public:
   PartitionedReceive(Comm& comm, Rank source, Tag tag, const PartitionedBuffer& buffer)
-      : PartitionedRequest(comm, PartitionChannels::Side::receiving, source, tag, buffer) {
+      : PartitionedRequest(comm, PartitionChannels::Side::receiving, source, tag, buffer),
+        NudgeTimer(comm.endpoint(), (has_peer() ? comm.peers()[source] : comm.home().address()).process,
+                   sender_backoff) {
     outline_receive_.task = this;
     outline_receive_.envelope = {channel_, source, outline_tag};
     outline_receive_.buffer = {&sent_, sizeof sent_};
@@ -26,8 +28,7 @@ class PartitionedReceive final : public PartitionedRequest, messaging::Alarm {
   void launch() override {
     const messaging::Access access(comm_.endpoint());
     are_posted_ = false;
-    patience_ = shortest_patience;
-    access->set_alarm(*this, os::now() + patience_);
+    restart();
     access->start(*this);
   }
 
@@ -127,7 +128,7 @@ class PartitionedReceive final : public PartitionedRequest, messaging::Alarm {
       ++settled_;
     }
     if (settled_ == pieces_.size()) {
-      Alarm::unlink_if_linked();
+      stop();
     }
     return settled_ == pieces_.size();
   }
@@ -143,11 +144,9 @@ class PartitionedReceive final : public PartitionedRequest, messaging::Alarm {
   void ring() override {
     const bool has_moved = std::exchange(arrivals_, 0) > 0;
     if (!has_moved) {
-      comm_.endpoint().nudge(comm_.peers()[peer_].process);
+      nudge();
     }
-    patience_ =
-        has_moved || has_piece_under_way() ? shortest_patience : std::min(2 * patience_, longest_patience);
-    comm_.endpoint().set_alarm(*this, os::now() + patience_);
+    has_moved || has_piece_under_way() ? restart() : back_off();
   }
 
   PartitionOutline sent_;
@@ -159,9 +158,8 @@ class PartitionedReceive final : public PartitionedRequest, messaging::Alarm {
   std::size_t settled_ = 0;
   /// Where the pieces go first if they end within elements of a noncontiguous datatype.
   std::vector<std::byte> staging_;
-  /// How often something has come since the alarm last rang.
+  /// How often something has come since the timer last rang.
   std::uint64_t arrivals_ = 0;
-  os::Nanoseconds patience_ = 0;
 };
 
 }  // namespace

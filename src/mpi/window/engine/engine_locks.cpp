@@ -48,7 +48,7 @@ void Engine::lock(Rank rank, LockMode mode) {
     return;
   }
   os::Nanoseconds last_attempt = os::now();
-  // The link's reminders end each nap in time.
+  // The link's timer ends each nap in time.
   wait_until(rank, [&] {
     if (mode == LockMode::shared && links_[rank].awaits_grant() &&
         os::now() - last_attempt > time_before_jumping_queue) {

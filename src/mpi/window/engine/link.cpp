@@ -1,16 +1,16 @@
 #include "mpi/window/engine/link.hpp"
 
-#include "mpi/job/patience.hpp"
-
 namespace ductile::mpi::rma {
 namespace {
 
-constexpr os::Nanoseconds longest_patience = 20 * os::millisecond;
+/// The delay grows slowly, since a target may need several nudges for one answer.
+constexpr NudgeTimer::Backoff link_backoff{.longest = 20 * os::millisecond, .growth = 1.5};
 
 }  // namespace
 
 Link::Link(const Circle& circle, Rank peer)
-    : circle_(circle),
+    : NudgeTimer(*circle.team.endpoint, circle.team.peers()[peer].process, link_backoff),
+      circle_(circle),
       team_(circle.team),
       endpoint_(*team_.endpoint),
       peer_(peer),
@@ -80,11 +80,9 @@ void Link::expect(const datatype::Buffer& result, Bytes offset, Bytes size, Comp
 
 void Link::expect_grant(bool is_queued) {
   awaits_grant_ = true;
-  if (is_queued && !Alarm::is_linked()) {
+  if (is_queued && !is_running()) {
     // The target has nothing to do, unless the grant comes from there and finds the channel full.
-    const os::Nanoseconds now = os::now();
-    silent_since_ = now - 2 * longest_patience;
-    set_reminder(now);
+    restart_slowly();
   }
   watch();
 }
@@ -122,7 +120,7 @@ bool Link::advance() {
     replies_.pop_front();
   }
   if (over_.orders != before.orders || over_.answers != before.answers) {
-    Alarm::unlink_if_linked();
+    stop();
     watch();
   }
   return false;
@@ -133,16 +131,9 @@ bool Link::is_owed() const {
 }
 
 void Link::watch() {
-  if (is_owed() && !Alarm::is_linked()) {
-    silent_since_ = os::now();
-    set_reminder(silent_since_);
+  if (is_owed() && !is_running()) {
+    restart();
   }
-}
-
-void Link::set_reminder(os::Nanoseconds now) {
-  const os::Nanoseconds shortest_patience = patience_with(address_.process, endpoint_);
-  endpoint_.set_alarm(*this,
-                      now + std::clamp((now - silent_since_) / 2, shortest_patience, longest_patience));
 }
 
 void Link::ring() {
@@ -152,16 +143,16 @@ void Link::ring() {
   }
   // A task that is linked has news that it has yet to look at.
   if (is_owed() && !Task::is_linked()) {
-    endpoint_.nudge(address_.process);
+    nudge();
   }
   if (is_owed()) {
-    set_reminder(os::now());
+    back_off();
   }
 }
 
 void Link::note_grant() {
   awaits_grant_ = false;
-  Alarm::unlink_if_linked();
+  stop();
   watch();
 }
 
@@ -182,7 +173,7 @@ void Link::give_up() {
 
 void Link::withdraw() {
   Task::unlink_if_linked();
-  Alarm::unlink_if_linked();
+  stop();
 }
 
 }  // namespace ductile::mpi::rma

@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "messaging/endpoint.hpp"
+#include "mpi/job/nudge_timer.hpp"
 #include "mpi/window/engine/circle.hpp"
 #include "mpi/window/engine/orders.hpp"
 
@@ -22,7 +22,7 @@ struct Completion : RefCounted {
 ///
 /// While the other owes it something and is silent, it nudges that process, ever less often. So a target
 /// makes progress while it computes, and one that is in an MPI call is seldom disturbed.
-class Link final : messaging::Task, messaging::Alarm {
+class Link final : messaging::Task, NudgeTimer {
  public:
   /// Counts of the orders that have left and of the answers that have come.
   struct Mark {
@@ -107,7 +107,6 @@ class Link final : messaging::Task, messaging::Alarm {
   void take(Answer& answer);
   bool is_owed() const;
   void watch();
-  void set_reminder(os::Nanoseconds now);
 
   const Circle& circle_;
   const collective::Team& team_;
@@ -119,7 +118,6 @@ class Link final : messaging::Task, messaging::Alarm {
   std::list<Parcel> replies_;
   Mark over_;
   Bytes expected_bytes_ = 0;
-  os::Nanoseconds silent_since_ = 0;
   bool awaits_grant_ = false;
   bool has_given_up_ = false;
   std::byte receipt_{};

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "messaging/endpoint.hpp"
+#include "os/clock.hpp"
+
+namespace ductile::mpi {
+
+/// Nudges a process that owes this one something, so that its service thread makes progress while its program
+/// computes. The delay between nudges grows, so a process that is slow for other reasons is seldom disturbed.
+///
+/// Callers have access to the endpoint. The timer is stopped before it is destroyed, unless the endpoint has
+/// failed.
+class NudgeTimer : messaging::Alarm {
+ public:
+  struct Backoff {
+    /// The first delay is also never shorter than a prompt answer takes.
+    os::Nanoseconds shortest = 0;
+    os::Nanoseconds longest = 0;
+    double growth = 1;
+  };
+
+  NudgeTimer(messaging::Endpoint& endpoint, ProcessId process, const Backoff& backoff)
+      : endpoint_(endpoint), process_(process), backoff_(backoff) {}
+
+  bool is_running() const { return is_linked(); }
+  /// Each of these three sets the time of the next ring.
+  void restart();
+  void restart_slowly() { set_delay(backoff_.longest); }
+  void back_off();
+  void stop() { unlink_if_linked(); }
+
+ protected:
+  /// An override that knows more of the process's progress may leave out either step.
+  void ring() override {
+    nudge();
+    back_off();
+  }
+  void nudge() { endpoint_.nudge(process_); }
+
+ private:
+  void set_delay(os::Nanoseconds delay);
+
+  messaging::Endpoint& endpoint_;
+  const ProcessId process_;
+  const Backoff backoff_;
+  os::Nanoseconds delay_ = 0;
+};
+
+}  // namespace ductile::mpi
