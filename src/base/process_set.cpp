@@ -15,46 +15,31 @@ std::uint64_t end_of(const ProcessSet::Run& run) {
 
 }  // namespace
 
-ProcessSet::Iterator& ProcessSet::Iterator::operator++() {
-  if (++index_ >= run_->size) {
-    index_ = 0;
-    ++run_;
+ProcessSet::ProcessSet(std::span<const Run> runs) {
+  for (const Run& run : runs) {
+    append(run.first, run.size);
   }
-  return *this;
 }
 
-ProcessSet::ProcessSet(std::span<const Run> runs) : runs_(runs.begin(), runs.end()) {}
-
-std::uint32_t ProcessSet::size() const {
-  std::uint32_t total = 0;
-  for (const Run& run : runs_) {
-    total += run.size;
-  }
-  return total;
-}
-
-std::optional<std::uint32_t> ProcessSet::index_of(ProcessId process) const {
-  std::uint32_t before = 0;
-  for (const Run& run : runs_) {
-    if (const std::uint32_t index = number(process) - number(run.first); index < run.size) {
-      return before + index;
+std::vector<ProcessSet::Run> ProcessSet::runs() const {
+  std::vector<Run> runs;
+  for (std::size_t index = 0; index < ids_.run_count(); ++index) {
+    const StridedSet::Run& strided = ids_.run(index);
+    const std::uint32_t size = strided.stride == 1 ? strided.size : 1;
+    for (std::uint32_t offset = 0; offset < strided.size; offset += size) {
+      if (!runs.empty() && end_of(runs.back()) == strided.at(offset)) {
+        runs.back().size += size;
+      } else {
+        runs.push_back({(*this)[strided.first_index + offset], size});
+      }
     }
-    before += run.size;
   }
-  return std::nullopt;
-}
-
-void ProcessSet::append(ProcessId first, std::uint32_t size) {
-  if (!runs_.empty() && end_of(runs_.back()) == number(first)) {
-    runs_.back().size += size;
-  } else if (size > 0) {
-    runs_.push_back({first, size});
-  }
+  return runs;
 }
 
 ProcessSet ProcessSet::slice(std::uint32_t start, std::uint32_t size) const {
   ProcessSet part;
-  for (const Run& run : runs_) {
+  for (const Run& run : runs()) {
     const std::uint32_t skipped = std::min(start, run.size);
     const std::uint32_t taken = std::min(size, run.size - skipped);
     part.append(ProcessId{number(run.first) + skipped}, taken);
@@ -65,7 +50,7 @@ ProcessSet ProcessSet::slice(std::uint32_t start, std::uint32_t size) const {
 }
 
 ProcessSet ProcessSet::without(const ProcessSet& other) const {
-  std::vector<Run> holes = other.runs_;
+  std::vector<Run> holes = other.runs();
   std::ranges::sort(holes, {}, &Run::first);
   ProcessSet rest;
   const auto keep = [&](std::uint64_t start, std::uint64_t end) {
@@ -73,7 +58,7 @@ ProcessSet ProcessSet::without(const ProcessSet& other) const {
       rest.append(ProcessId{static_cast<std::uint32_t>(start)}, static_cast<std::uint32_t>(end - start));
     }
   };
-  for (const Run& run : runs_) {
+  for (const Run& run : runs()) {
     std::uint64_t next = start_of(run);
     auto hole = std::ranges::partition_point(holes, [&](const Run& early) { return end_of(early) <= next; });
     for (; hole != holes.end() && start_of(*hole) < end_of(run); ++hole) {
@@ -87,7 +72,7 @@ ProcessSet ProcessSet::without(const ProcessSet& other) const {
 
 ProcessSet ProcessSet::followed_by(const ProcessSet& other) const {
   ProcessSet both = *this;
-  for (const Run& run : other.without(*this).runs_) {
+  for (const Run& run : other.without(*this).runs()) {
     both.append(run.first, run.size);
   }
   return both;

@@ -6,13 +6,14 @@
 #include <vector>
 
 #include "base/ids.hpp"
+#include "base/strided_set.hpp"
 
 namespace ductile {
 
-/// Distinct processes in some order. They are stored as runs of consecutive ids, so a regular set takes a few
-/// words whatever its size.
+/// Distinct processes in some order. A regular set takes a few words whatever its size.
 class ProcessSet {
  public:
+  /// Consecutive ids. A set travels as a list of these, as the ranks of old checkpoints expect.
   struct Run {
     ProcessId first{};
     std::uint32_t size = 0;
@@ -24,15 +25,18 @@ class ProcessSet {
 
   class Iterator {
    public:
-    explicit Iterator(const Run* run) : run_(run) {}
+    Iterator(const ProcessSet& set, std::uint32_t index) : set_(&set), index_(index) {}
 
-    ProcessId operator*() const { return ProcessId{number(run_->first) + index_}; }
-    Iterator& operator++();
+    ProcessId operator*() const { return (*set_)[index_]; }
+    Iterator& operator++() {
+      ++index_;
+      return *this;
+    }
     bool operator==(const Iterator&) const = default;
 
    private:
-    const Run* run_;
-    std::uint32_t index_ = 0;
+    const ProcessSet* set_;
+    std::uint32_t index_;
   };
 
   ProcessSet() = default;
@@ -43,17 +47,22 @@ class ProcessSet {
   /// Every id that the job can give out.
   static ProcessSet whole_job(JobNumber job) { return {first_process_of(job), processes_per_job}; }
 
-  bool empty() const { return runs_.empty(); }
-  std::uint32_t size() const;
-  std::span<const Run> runs() const { return runs_; }
-  Iterator begin() const { return Iterator(runs_.data()); }
-  Iterator end() const { return Iterator(runs_.data() + runs_.size()); }
+  bool empty() const { return size() == 0; }
+  std::uint32_t size() const { return ids_.size(); }
+  const StridedSet& ids() const { return ids_; }
+  /// Makes the list, with each run as long as it can be.
+  std::vector<Run> runs() const;
+  ProcessId operator[](std::uint32_t index) const {
+    return ProcessId{static_cast<std::uint32_t>(ids_[index])};
+  }
+  Iterator begin() const { return {*this, 0}; }
+  Iterator end() const { return {*this, size()}; }
 
-  std::optional<std::uint32_t> index_of(ProcessId process) const;
+  std::optional<std::uint32_t> index_of(ProcessId process) const { return ids_.index_of(number(process)); }
   bool contains(ProcessId process) const { return index_of(process).has_value(); }
 
   /// The set must hold none of them.
-  void append(ProcessId first, std::uint32_t size = 1);
+  void append(ProcessId first, std::uint32_t size = 1) { ids_.append(number(first), size); }
 
   /// These keep this set's order.
   ProcessSet slice(std::uint32_t start, std::uint32_t size) const;
@@ -63,10 +72,17 @@ class ProcessSet {
   ProcessSet followed_by(const ProcessSet& other) const;
 
   bool operator==(const ProcessSet&) const = default;
-  void fields(auto& visit) { visit(runs_); }
+  void fields(auto& visit) {
+    std::vector<Run> listed = runs();
+    visit(listed);
+    // A writer leaves the list as it is, and must not assign to a set that may be const.
+    if (listed != runs()) {
+      *this = ProcessSet(listed);
+    }
+  }
 
  private:
-  std::vector<Run> runs_;
+  StridedSet ids_;
 };
 
 }  // namespace ductile

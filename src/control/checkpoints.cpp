@@ -10,8 +10,8 @@ namespace {
 
 using Step = StorageOrder::Step;
 
-bool is_for_move(const CheckpointWish& wish) {
-  return wish.source == CheckpointWish::Source::evacuation;
+bool is_for_move(const CheckpointAsked& wish) {
+  return wish.source == CheckpointAsked::Source::evacuation;
 }
 
 /// A process that the job cannot do without, and that has left MPI for good.
@@ -30,7 +30,7 @@ const Member* find_departed(const JobState& job) {
 
 }  // namespace
 
-void Checkpoints::wish(const CheckpointWish& wish) {
+void Checkpoints::wish(const CheckpointAsked& wish) {
   audience_for_newcomer().wishes.push_back(wish);
 }
 
@@ -197,15 +197,15 @@ void Checkpoints::release(const Job& job) {
 }
 
 void Checkpoints::succeed(const Job& job) {
-  const auto stops = [](const CheckpointWish& wish) { return wish.stops; };
+  const auto stops = [](const CheckpointAsked& wish) { return wish.stops; };
   // Nothing has run since the snapshot, so it serves those who have come since.
   const bool is_last =
       std::ranges::any_of(present_.wishes, stops) || std::ranges::any_of(next_.wishes, stops);
-  for (const CheckpointWish& wish : std::exchange(next_.wishes, {})) {
+  for (const CheckpointAsked& wish : std::exchange(next_.wishes, {})) {
     present_.wishes.push_back(wish);
   }
   if (is_last) {
-    job.state.actions.emplace_back(CheckpointVerdict{present_.wishes});
+    job.state.actions.emplace_back(CheckpointOver{present_.wishes});
     return job.state.outcome.suspend(job.state.actions);
   }
   const auto evacuation = std::ranges::find_if(present_.wishes, is_for_move);
@@ -233,7 +233,7 @@ void Checkpoints::withdraw_move() {
 
 void Checkpoints::answer_all(const Job& job) {
   if (state_ != State::restoring) {
-    job.state.actions.emplace_back(CheckpointVerdict{present_.wishes});
+    job.state.actions.emplace_back(CheckpointOver{present_.wishes});
   }
   answer_callers(JobSaved{state_ == State::restoring}, job.state);
   turn_to_next();
@@ -241,7 +241,7 @@ void Checkpoints::answer_all(const Job& job) {
 
 void Checkpoints::fail(const std::string& reason, const Job& job, bool is_too_late) {
   release(job);
-  job.state.actions.emplace_back(CheckpointVerdict{present_.wishes, reason, is_too_late});
+  job.state.actions.emplace_back(CheckpointOver{present_.wishes, reason, is_too_late});
   answer_callers(Refusal{ErrorClass::other, "the checkpoint has failed: " + reason}, job.state);
   if (std::ranges::any_of(present_.wishes, is_for_move)) {
     move_failure_ = reason;

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "control/asker.hpp"
 #include "control/job_state.hpp"
+#include "control/protocol/asker.hpp"
 #include "control/quiesce_round.hpp"
 
 namespace ductile::control {
@@ -44,7 +44,7 @@ class Checkpoints {
   State state() const { return state_; }
   bool is_restoring() const { return state_ >= State::restoring; }
 
-  void wish(const CheckpointWish& wish);
+  void wish(const CheckpointAsked& wish);
   void ask(const Asker& asker, const JobState& job);
 
   /// The round that this machine began has brought all to rest.
@@ -90,7 +90,7 @@ class Checkpoints {
 
   /// Those who wait for one checkpoint.
   struct Audience {
-    std::vector<CheckpointWish> wishes;
+    std::vector<CheckpointAsked> wishes;
     std::vector<Caller> callers;
 
     bool empty() const { return wishes.empty() && callers.empty(); }

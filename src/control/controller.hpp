@@ -67,11 +67,11 @@ class Controller {
   void on(const NotStarted& event);
   void on(const ResizeAsked& event);
   void on(const ResizeWithdrawn& event);
-  void on(const HeardFromAbroad& event);
+  void on(const HeardFromOtherJob& event);
   void on(const Visiting& event) { job_.visitors.insert(event.job); }
-  void on(const FailedAbroad& event);
-  void on(const NeighbourEnded& event);
-  void on(const CheckpointWish& wish) { checkpoints_.wish(wish); }
+  void on(const FailedInOtherJob& event);
+  void on(const OtherJobEnded& event);
+  void on(const CheckpointAsked& wish) { checkpoints_.wish(wish); }
   void on(const StorageNews& news);
   void on(const HostAdded& event);
   void on(const HostReady& event);

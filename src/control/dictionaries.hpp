@@ -5,7 +5,7 @@
 #include <string>
 
 #include "base/function_ref.hpp"
-#include "control/asker.hpp"
+#include "control/protocol/asker.hpp"
 
 namespace ductile::control {
 

@@ -32,7 +32,7 @@ void Controller::on(const EvacuationAsked& request) {
   job_.actions.emplace_back(Record{"evacuating", {{"host", job_.host(request.host).name}}});
   job_.set_state(request.host, Host::State::evacuating);
   if (job_.members.population_of(request.host) > 0) {
-    checkpoints_.wish({CheckpointWish::Source::evacuation, false, number(request.host)});
+    checkpoints_.wish({CheckpointAsked::Source::evacuation, false, number(request.host)});
   }
 }
 

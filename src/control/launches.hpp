@@ -3,8 +3,8 @@
 #include <map>
 #include <string>
 
-#include "control/asker.hpp"
 #include "control/job_state.hpp"
+#include "control/protocol/asker.hpp"
 
 namespace ductile::control {
 

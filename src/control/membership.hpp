@@ -4,8 +4,8 @@
 #include <map>
 
 #include "base/host_map.hpp"
-#include "control/job_messages.hpp"
-#include "control/job_plan.hpp"
+#include "control/protocol/job_messages.hpp"
+#include "control/protocol/job_plan.hpp"
 
 namespace ductile::control {
 

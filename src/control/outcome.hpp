@@ -4,7 +4,7 @@
 #include <set>
 #include <string>
 
-#include "control/job_messages.hpp"
+#include "control/protocol/job_messages.hpp"
 #include "os/clock.hpp"
 
 namespace ductile::control {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "control/asker.hpp"
+#include "control/protocol/asker.hpp"
 
 namespace ductile::control {
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <set>
 
-#include "control/job_messages.hpp"
+#include "control/protocol/job_messages.hpp"
 
 namespace ductile::control {
 

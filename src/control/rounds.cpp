@@ -107,13 +107,9 @@ bool Series::is_available(ProcessId process, const JobState& job) const {
 
 bool Series::are_waiting(const ProcessSet& processes, const JobState& job) const {
   // Later processes tend to come later, so a search from the end is soon over.
-  for (std::size_t runs_left = processes.runs().size(); runs_left > 0; --runs_left) {
-    const ProcessSet::Run& run = processes.runs()[runs_left - 1];
-    for (std::uint32_t left = run.size; left > 0; --left) {
-      const ProcessId process{number(run.first) + left - 1};
-      if (!waiters_.contains(process) && is_available(process, job)) {
-        return false;
-      }
+  for (std::uint32_t left = processes.size(); left > 0; --left) {
+    if (!waiters_.contains(processes[left - 1]) && is_available(processes[left - 1], job)) {
+      return false;
     }
   }
   return true;

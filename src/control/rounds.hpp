@@ -4,8 +4,8 @@
 #include <set>
 #include <string>
 
-#include "control/asker.hpp"
 #include "control/job_state.hpp"
+#include "control/protocol/asker.hpp"
 
 namespace ductile::control {
 

@@ -28,7 +28,7 @@ Sets::Sets(const ProcessSet& founders) {
 
 SetId Sets::add(const ProcessSet& members) {
   const SetId set = next_id();
-  runs_.insert(runs_.end(), members.runs().begin(), members.runs().end());
+  std::ranges::copy(members.runs(), std::back_inserter(runs_));
   ends_.push_back(narrow<std::uint32_t>(runs_.size()));
   return set;
 }

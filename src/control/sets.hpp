@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "control/set_names.hpp"
+#include "control/protocol/set_names.hpp"
 
 namespace ductile::control {
 

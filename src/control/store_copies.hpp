@@ -5,8 +5,8 @@
 #include <set>
 #include <vector>
 
-#include "control/asker.hpp"
 #include "control/job_state.hpp"
+#include "control/protocol/asker.hpp"
 #include "control/segment_ledger.hpp"
 
 namespace ductile::control {

@@ -17,7 +17,7 @@ bool may_come_from_abroad(const Question& question) {
 
 }  // namespace
 
-void Controller::on(const HeardFromAbroad& event) {
+void Controller::on(const HeardFromOtherJob& event) {
   const auto is_there = [this](ProcessId process) { return job_.members.is_connected(process); };
   const Overloaded hear{
       [&](const Ask& ask) { hear_from_abroad(event.process, ask); },
@@ -49,7 +49,7 @@ void Controller::hear_from_abroad(ProcessId process, const Ask& ask) {
   } else if (visit == nullptr) {
     asker.refuse(ErrorClass::other, "one job cannot ask that of another", job_.actions);
   } else if (round_.under_way()) {
-    postponed_.emplace_back(HeardFromAbroad{process, ask});
+    postponed_.emplace_back(HeardFromOtherJob{process, ask});
   } else {
     receive_visitor(asker, *visit);
   }
@@ -80,18 +80,18 @@ void Controller::break_with_neighbour(ProcessId process, const Severed& report) 
   }
 }
 
-void Controller::on(const FailedAbroad& event) {
+void Controller::on(const FailedInOtherJob& event) {
   if (const ProcessSet news = event.processes.without(job_.failed); !news.empty()) {
     job_.announce_failure(news);
   }
 }
 
-void Controller::on(const NeighbourEnded& event) {
+void Controller::on(const OtherJobEnded& event) {
   // A guess at its size that has the arena replaced after a few visits.
   constexpr std::uint32_t litter_of_a_job = 8;
   desk_.forget(ProcessSet::whole_job(event.job), job_);
   std::erase_if(postponed_, [&](const Event& postponed) {
-    const auto* heard = std::get_if<HeardFromAbroad>(&postponed);
+    const auto* heard = std::get_if<HeardFromOtherJob>(&postponed);
     return heard != nullptr && job_of(heard->process) == event.job;
   });
   if (job_.visitors.erase(event.job) > 0) {

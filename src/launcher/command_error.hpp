@@ -5,7 +5,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "control/job_messages.hpp"
+#include "control/protocol/job_messages.hpp"
 
 namespace ductile::launcher {
 

@@ -275,7 +275,7 @@ void Job::perform(const Actions& actions) {
       [this](const ResizeOver& action) { status_service_.answer(action); },
       [this](const Alarm& action) { set_alarm(action); },
       [this](const StorageOrder& action) { checkpointer_.carry_out(action); },
-      [this](const CheckpointVerdict& action) { checkpointer_.carry_out(action); },
+      [this](const CheckpointOver& action) { checkpointer_.carry_out(action); },
       [this](const ReturnToCheckpoint& action) { return_to_checkpoint(action); },
       [this](const Finish& action) { status_ = action.status; },
       [this](const auto& action) { agents_.route(action, action); },

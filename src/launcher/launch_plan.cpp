@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "control/adoption.hpp"
-#include "control/job_number.hpp"
+#include "control/protocol/adoption.hpp"
+#include "control/protocol/job_number.hpp"
 #include "launcher/binding/binding.hpp"
 #include "launcher/cluster/host_table.hpp"
 #include "launcher/command_error.hpp"

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "control/job_plan.hpp"
+#include "control/protocol/job_plan.hpp"
 #include "launcher/agent/agent_sockets.hpp"
 #include "launcher/agent/host_plan.hpp"
 #include "launcher/options/options.hpp"

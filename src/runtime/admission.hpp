@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "control/job_number.hpp"
+#include "control/protocol/job_number.hpp"
 #include "runtime/agent_link.hpp"
 
 namespace ductile::runtime {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "control/link_packets.hpp"
+#include "control/protocol/link_packets.hpp"
 #include "os/descriptor.hpp"
 #include "transport/network.hpp"
 

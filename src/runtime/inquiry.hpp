@@ -4,7 +4,7 @@
 #include <map>
 #include <mutex>
 
-#include "control/link_messages.hpp"
+#include "control/protocol/link_messages.hpp"
 #include "messaging/endpoint.hpp"
 
 namespace ductile::runtime {

@@ -8,7 +8,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "control/link_messages.hpp"
+#include "control/protocol/link_messages.hpp"
 
 namespace ductile::runtime {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "control/link_messages.hpp"
+#include "control/protocol/link_messages.hpp"
 #include "runtime/endpoint_set.hpp"
 
 namespace ductile::runtime {

@@ -11,7 +11,7 @@
 #include <csignal>
 
 #include "base/error.hpp"
-#include "control/adoption.hpp"
+#include "control/protocol/adoption.hpp"
 #include "os/local_socket.hpp"
 #include "os/system_error.hpp"
 #include "os/this_process.hpp"

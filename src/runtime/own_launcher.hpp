@@ -1,6 +1,6 @@
 #pragma once
 
-#include "control/job_number.hpp"
+#include "control/protocol/job_number.hpp"
 #include "runtime/agent_link.hpp"
 
 namespace ductile::runtime {

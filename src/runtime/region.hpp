@@ -3,7 +3,7 @@
 #include <atomic>
 #include <thread>
 
-#include "control/link_messages.hpp"
+#include "control/protocol/link_messages.hpp"
 #include "runtime/endpoint_set.hpp"
 
 namespace ductile::runtime {

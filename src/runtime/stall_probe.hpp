@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "control/link_messages.hpp"
+#include "control/protocol/link_messages.hpp"
 #include "runtime/endpoint_set.hpp"
 
 namespace ductile::runtime {

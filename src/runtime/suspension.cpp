@@ -7,7 +7,7 @@
 #include <array>
 #include <cstdlib>
 
-#include "control/link_packets.hpp"
+#include "control/protocol/link_packets.hpp"
 #include "image/capture/capture.hpp"
 #include "os/system_error.hpp"
 #include "runtime/undo_hook.hpp"

@@ -4,7 +4,7 @@
 #include <mutex>
 #include <optional>
 
-#include "control/link_messages.hpp"
+#include "control/protocol/link_messages.hpp"
 
 namespace ductile::runtime {
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "control/questions.hpp"
+#include "control/protocol/questions.hpp"
 
 namespace ductile::store {
 

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <memory>
 
-#include "control/questions.hpp"
+#include "control/protocol/questions.hpp"
 #include "os/shared_memory.hpp"
 
 namespace ductile::store {

@@ -1,7 +1,7 @@
 #include "launcher/agent/agent_sockets.hpp"
 
 #include "base/error.hpp"
-#include "control/adoption.hpp"
+#include "control/protocol/adoption.hpp"
 #include "os/local_socket.hpp"
 
 namespace ductile::launcher {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "control/job_messages.hpp"
+#include "control/protocol/job_messages.hpp"
 #include "launcher/binding/topology.hpp"
 #include "launcher/options/options.hpp"
 #include "launcher/process/spawn.hpp"

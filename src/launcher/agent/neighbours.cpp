@@ -4,8 +4,8 @@
 
 #include "base/error_of.hpp"
 #include "base/overloaded.hpp"
-#include "control/job_number.hpp"
-#include "control/link_packets.hpp"
+#include "control/protocol/job_number.hpp"
+#include "control/protocol/link_packets.hpp"
 
 namespace ductile::launcher {
 
@@ -96,7 +96,7 @@ void Neighbours::accept() {
 void Neighbours::serve(std::list<Caller>::iterator caller) {
   if (!caller->channel->receive_all([&](os::Packet& packet) { return hear(*caller, packet); })) {
     if (caller->job) {
-      handlers_.emit(NeighbourEnded{*caller->job});
+      handlers_.emit(OtherJobEnded{*caller->job});
     }
     callers_.erase(caller);
   }
@@ -108,7 +108,7 @@ bool Neighbours::hear(Caller& caller, const os::Packet& packet) {
     return false;
   }
   if (caller.job) {
-    handlers_.emit(HeardFromAbroad{first_process_of(*caller.job), std::move(message)});
+    handlers_.emit(HeardFromOtherJob{first_process_of(*caller.job), std::move(message)});
     return true;
   }
   const auto* hello = std::get_if<Hello>(&message);
@@ -178,9 +178,9 @@ void Neighbours::serve(JobNumber job) {
     refuse(relayed.speaker, relayed.ticket, "the other job has ended");
   }
   if (callee.is_visited && !callee.has_ended_well) {
-    handlers_.emit(FailedAbroad{ProcessSet::whole_job(job)});
+    handlers_.emit(FailedInOtherJob{ProcessSet::whole_job(job)});
   }
-  handlers_.emit(NeighbourEnded{job});
+  handlers_.emit(OtherJobEnded{job});
   callees_.erase(job);
 }
 
@@ -195,7 +195,7 @@ bool Neighbours::hear(Callee& callee, os::Packet& packet) {
       handlers_.tell(entry.mapped().speaker, message, PacketChannel::share(std::move(packet.enclosed)));
     }
   } else if (const auto* failed = std::get_if<Failed>(&message); failed != nullptr && callee.is_visited) {
-    handlers_.emit(FailedAbroad{failed->processes});
+    handlers_.emit(FailedInOtherJob{failed->processes});
   } else if (const auto* declined = std::get_if<Declined>(&message)) {
     if (const auto inviter = callee.inviters.find(declined->invitation.from.process);
         inviter != callee.inviters.end()) {

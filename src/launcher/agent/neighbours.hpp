@@ -4,7 +4,7 @@
 #include <map>
 #include <optional>
 
-#include "control/asker.hpp"
+#include "control/protocol/asker.hpp"
 #include "launcher/agent/rank_links.hpp"
 
 namespace ductile::launcher {

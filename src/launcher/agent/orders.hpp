@@ -3,7 +3,7 @@
 #include <map>
 #include <variant>
 
-#include "control/job_messages.hpp"
+#include "control/protocol/job_messages.hpp"
 #include "launcher/checkpoint/manifest.hpp"
 #include "launcher/input/messages.hpp"
 #include "launcher/network/tcp.hpp"

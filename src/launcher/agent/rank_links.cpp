@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/error_of.hpp"
-#include "control/link_packets.hpp"
+#include "control/protocol/link_packets.hpp"
 #include "os/background_thread.hpp"
 #include "os/lifeline.hpp"
 

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "control/job_messages.hpp"
+#include "control/protocol/job_messages.hpp"
 #include "launcher/loop/packet_channel.hpp"
 
 namespace ductile::launcher {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "control/link_messages.hpp"
+#include "control/protocol/link_messages.hpp"
 #include "launcher/loop/packet_channel.hpp"
 
 namespace ductile::launcher {

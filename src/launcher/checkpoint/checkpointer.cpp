@@ -19,7 +19,7 @@
 namespace ductile::launcher {
 namespace {
 
-using Source = control::CheckpointWish::Source;
+using Source = control::CheckpointAsked::Source;
 using StorageOutcome = control::StorageNews::Outcome;
 
 SavedLaunch describe_new_launch(const LaunchPlan& plan) {
@@ -50,14 +50,14 @@ Checkpointer::Checkpointer(Job job, Origin& origin)
       files_(job_.loop, job_.agents, launch_,
              {[this](const std::string& text) { report(text); },
               [this] { return job_.hurried_status().has_value(); }}),
-      schedule_(job_.loop, [this] { job_.emit(control::CheckpointWish{Source::schedule}); }),
+      schedule_(job_.loop, [this] { job_.emit(control::CheckpointAsked{Source::schedule}); }),
       watch_(job_.loop,
              [this] {
                job_.emit(control::StorageNews{watched_, StorageOutcome::overdue, obstacle_});
              }),
       next_try_(job_.loop,
                 [this] {
-                  job_.emit(control::CheckpointWish{Source::signal, true});
+                  job_.emit(control::CheckpointAsked{Source::signal, true});
                 }),
       due_(job_.loop,
            [this] {
@@ -106,7 +106,7 @@ bool Checkpointer::try_to_take(int signal) {
   if (signal == settings_.signal) {
     is_signalled_ = true;
     last_failure_.clear();
-    job_.emit(control::CheckpointWish{Source::signal, true});
+    job_.emit(control::CheckpointAsked{Source::signal, true});
   }
   return signal == settings_.signal;
 }
@@ -301,11 +301,11 @@ void Checkpointer::release() {
   }
 }
 
-void Checkpointer::tell_of_failure(const control::CheckpointVerdict& verdict) {
-  const auto is_scheduled = [](const control::CheckpointWish& wish) {
+void Checkpointer::tell_of_failure(const control::CheckpointOver& verdict) {
+  const auto is_scheduled = [](const control::CheckpointAsked& wish) {
     return wish.source == Source::schedule;
   };
-  const bool is_routine = !verdict.wishes.empty() && std::ranges::all_of(verdict.wishes, is_scheduled);
+  const bool is_routine = !verdict.requests.empty() && std::ranges::all_of(verdict.requests, is_scheduled);
   if (is_routine && verdict.is_too_late) {
     return;
   }
@@ -317,8 +317,8 @@ void Checkpointer::tell_of_failure(const control::CheckpointVerdict& verdict) {
   }
 }
 
-void Checkpointer::carry_out(const control::CheckpointVerdict& verdict) {
-  for (const control::CheckpointWish& wish : verdict.wishes) {
+void Checkpointer::carry_out(const control::CheckpointOver& verdict) {
+  for (const control::CheckpointAsked& wish : verdict.requests) {
     if (wish.source == Source::command) {
       job_.commands.answer(control::ClientId{wish.client}, {verdict.failure, latest_});
     } else if (wish.source == Source::signal) {
@@ -328,7 +328,7 @@ void Checkpointer::carry_out(const control::CheckpointVerdict& verdict) {
   }
   if (verdict.failure) {
     tell_of_failure(verdict);
-  } else if (std::ranges::any_of(verdict.wishes, &control::CheckpointWish::stops)) {
+  } else if (std::ranges::any_of(verdict.requests, &control::CheckpointAsked::stops)) {
     for (const UnfinishedLine& line : manifest_.lines) {
       job_.output.drop_unfinished_lines(line.process);
     }

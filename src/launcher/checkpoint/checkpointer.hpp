@@ -51,7 +51,7 @@ class Checkpointer : Pinned {
   control::Event screen(control::Event event);
 
   void carry_out(const control::StorageOrder& order);
-  void carry_out(const control::CheckpointVerdict& verdict);
+  void carry_out(const control::CheckpointOver& verdict);
 
   void carry_out(const control::Revive& order);
   void hear(HostId host, const HostSaved& report);
@@ -83,7 +83,7 @@ class Checkpointer : Pinned {
   /// `manifest_` must be its own.
   void note_latest(const CheckpointFolder& folder);
   void release();
-  void tell_of_failure(const control::CheckpointVerdict& verdict);
+  void tell_of_failure(const control::CheckpointOver& verdict);
 
   // retention.cpp
   /// Removes the job's checkpoints but the newest `kept`, and says whether there were any.

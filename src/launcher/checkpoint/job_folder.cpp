@@ -6,7 +6,7 @@
 #include <filesystem>
 
 #include "base/error_of.hpp"
-#include "control/link_messages.hpp"
+#include "control/protocol/link_messages.hpp"
 #include "launcher/files.hpp"
 #include "undo/log/file_access.hpp"
 

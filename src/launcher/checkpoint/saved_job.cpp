@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "control/link_messages.hpp"
+#include "control/protocol/link_messages.hpp"
 #include "image/checksum.hpp"
 #include "image/restore/verification.hpp"
 #include "launcher/figures.hpp"

@@ -6,7 +6,7 @@
 #include <memory>
 #include <utility>
 
-#include "control/router.hpp"
+#include "control/routing/router.hpp"
 #include "launcher/agent/agent.hpp"
 #include "launcher/cluster/host_watch.hpp"
 #include "launcher/cluster/remote_host.hpp"

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "control/job_plan.hpp"
+#include "control/protocol/job_plan.hpp"
 #include "launcher/options/options.hpp"
 
 namespace ductile::launcher {

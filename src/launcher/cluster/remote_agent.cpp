@@ -7,8 +7,8 @@
 #include <csignal>
 
 #include "base/error_of.hpp"
-#include "control/adoption.hpp"
-#include "control/placement_memo.hpp"
+#include "control/protocol/adoption.hpp"
+#include "control/routing/placement_memo.hpp"
 #include "launcher/agent/agent.hpp"
 #include "launcher/cluster/ties.hpp"
 #include "launcher/cluster/uplink.hpp"

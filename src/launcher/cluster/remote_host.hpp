@@ -4,7 +4,7 @@
 #include <map>
 #include <memory>
 
-#include "control/placement_memo.hpp"
+#include "control/routing/placement_memo.hpp"
 #include "launcher/cluster/messages.hpp"
 #include "launcher/cluster/start_command.hpp"
 #include "launcher/network/secure_channel.hpp"

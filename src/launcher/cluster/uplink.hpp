@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "control/combiner.hpp"
+#include "control/routing/combiner.hpp"
 #include "launcher/cluster/messages.hpp"
 #include "launcher/network/secure_channel.hpp"
 #include "launcher/output/rank_pipes.hpp"

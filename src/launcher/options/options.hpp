@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "control/job_plan.hpp"
+#include "control/protocol/job_plan.hpp"
 #include "launcher/checkpoint/settings.hpp"
 #include "launcher/options/open_mpi_settings.hpp"
 
@@ -97,7 +97,7 @@ struct OutputOptions {
   bool appends = false;
 };
 
-/// See control/adoption.hpp.
+/// See control/protocol/adoption.hpp.
 struct Adoption {
   JobNumber number{};
   std::string agent_socket;

@@ -6,7 +6,7 @@
 #include <cstdlib>
 
 #include "base/error_of.hpp"
-#include "control/job_plan.hpp"
+#include "control/protocol/job_plan.hpp"
 #include "launcher/slurm/allocation.hpp"
 #include "launcher/text.hpp"
 

@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 
-#include "control/host_messages.hpp"
+#include "control/protocol/host_messages.hpp"
 #include "launcher/process/helper.hpp"
 
 namespace ductile::launcher {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "control/job_messages.hpp"
+#include "control/protocol/job_messages.hpp"
 #include "os/clock.hpp"
 #include "os/descriptor.hpp"
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <variant>
 
-#include "control/link_messages.hpp"
+#include "control/protocol/link_messages.hpp"
 #include "launcher/options/options.hpp"
 
 namespace ductile::launcher {

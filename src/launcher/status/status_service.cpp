@@ -82,7 +82,7 @@ void StatusService::serve(std::list<Client>::iterator client) {
   } else if (const auto* with_hosts = std::get_if<AskWithHosts>(&*request)) {
     ask_with_hosts(*client, *with_hosts);
   } else if (const auto* checkpoint = std::get_if<AskCheckpoint>(&*request)) {
-    client->wish = {control::CheckpointWish::Source::command, checkpoint->stops, number(client->id)};
+    client->wish = {control::CheckpointAsked::Source::command, checkpoint->stops, number(client->id)};
     emit_(*client->wish);
   } else if (std::holds_alternative<AskCheckpoints>(*request)) {
     client->channel->send(wire::encode(FromJob{

@@ -35,7 +35,7 @@ class StatusService : Pinned {
     control::ClientId id{};
     bool awaits_ranks = false;
     bool awaits_resize = false;
-    std::optional<control::CheckpointWish> wish;
+    std::optional<control::CheckpointAsked> wish;
   };
 
   void accept();

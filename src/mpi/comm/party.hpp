@@ -1,6 +1,6 @@
 #pragma once
 
-#include "control/questions.hpp"
+#include "control/protocol/questions.hpp"
 #include "mpi/comm/comm.hpp"
 
 namespace ductile::mpi {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "control/questions.hpp"
+#include "control/protocol/questions.hpp"
 #include "mpi/object/kind.hpp"
 
 namespace ductile::mpi {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/error_of.hpp"
-#include "control/job_plan.hpp"
+#include "control/protocol/job_plan.hpp"
 #include "mpi/binding/abi_profile.hpp"
 #include "mpi/binding/addresses.hpp"
 #include "mpi/comm/census.hpp"

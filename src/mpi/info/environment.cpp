@@ -6,7 +6,7 @@
 #include <climits>
 #include <cstdlib>
 
-#include "control/link_messages.hpp"
+#include "control/protocol/link_messages.hpp"
 #include "mpi/binding/abi_profile.hpp"
 #include "mpi/object/handles.hpp"
 #include "os/this_process.hpp"

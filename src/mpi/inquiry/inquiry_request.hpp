@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "control/link_messages.hpp"
+#include "control/protocol/link_messages.hpp"
 #include "mpi/errors/errhandler.hpp"
 
 namespace ductile::mpi {

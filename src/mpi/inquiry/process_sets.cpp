@@ -2,7 +2,7 @@
 
 #include <strings.h>
 
-#include "control/set_names.hpp"
+#include "control/protocol/set_names.hpp"
 #include "mpi/inquiry/inquiry_request.hpp"
 #include "mpi/job/process.hpp"
 #include "runtime/process.hpp"

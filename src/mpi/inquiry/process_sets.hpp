@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "control/questions.hpp"
+#include "control/protocol/questions.hpp"
 #include "mpi/info/info.hpp"
 
 namespace ductile::mpi {

@@ -1,6 +1,6 @@
 #include "mpi/pset/operations.hpp"
 
-#include "control/set_names.hpp"
+#include "control/protocol/set_names.hpp"
 #include "mpi/binding/text.hpp"
 #include "mpi/dynamic/commands.hpp"
 #include "mpi/dynamic/introduction.hpp"

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "control/questions.hpp"
+#include "control/protocol/questions.hpp"
 #include "mpi/object/kind.hpp"
 
 namespace ductile::mpi {

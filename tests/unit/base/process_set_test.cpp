@@ -6,6 +6,8 @@
 #include <numeric>
 #include <random>
 
+#include "base/wire.hpp"
+
 namespace ductile {
 namespace {
 
@@ -50,6 +52,7 @@ void expect_set(const ProcessSet& set, const Ids& ids) {
   EXPECT_EQ(set.size(), ids.size());
   EXPECT_EQ(set.empty(), ids.empty());
   EXPECT_TRUE(set == set_of(ids));
+  EXPECT_TRUE(set == wire::decode<ProcessSet>(wire::encode(set)));
 }
 
 TEST(ProcessSet, BehavesLikeAListOfIds) {
@@ -86,6 +89,13 @@ TEST(ProcessSet, ARegularSetTakesAFewRunsWhateverItsSize) {
   EXPECT_EQ(all.without(middle).runs().size(), 2);
   EXPECT_EQ(all.without(middle).size(), processes_per_job - 1'000'000);
   EXPECT_TRUE(all.within(middle) == middle);
+}
+
+TEST(ProcessSet, EvenlySpacedIdsAreOneRunInMemoryAndConsecutiveRunsOnTheWire) {
+  const ProcessSet set = set_of({9, 6, 3, 0, 1, 2});
+  EXPECT_EQ(set.ids().run_count(), 2);
+  EXPECT_EQ(wire::encode(set),
+            wire::encode(std::vector<std::pair<int, int>>{{9, 1}, {6, 1}, {3, 1}, {0, 3}}));
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 #include <csignal>
 #include <utility>
 
-#include "control/link_packets.hpp"
+#include "control/protocol/link_packets.hpp"
 #include "control/simulation.hpp"
 
 namespace ductile::control {

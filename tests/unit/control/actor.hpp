@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 
-#include "control/job_messages.hpp"
+#include "control/protocol/job_messages.hpp"
 
 namespace ductile::control {
 

@@ -89,7 +89,7 @@ class SimulatedSaving {
     const bool runs = rank.state == State::running;
     if (chance(4)) {
       wishes_.insert(++serial_);
-      news_.emplace_back(CheckpointWish{CheckpointWish::Source::command, chance(6), serial_});
+      news_.emplace_back(CheckpointAsked{CheckpointAsked::Source::command, chance(6), serial_});
     } else if (runs && chance(2)) {
       rank.tickets.insert(Ticket{++serial_});
       say(rank, Ask{Ticket{serial_}, rank.epoch, chance(3) ? Question{SaveJob{}} : Question{Locate{"name"}}});
@@ -278,9 +278,9 @@ class SimulatedSaving {
         [&](const Tell& action) { tell(action.process, action.message); },
         [&](const TellAll& action) { tell_all(action.message); },
         [&](const StorageOrder& order) { carry_out(order); },
-        [&](const CheckpointVerdict& verdict) {
+        [&](const CheckpointOver& verdict) {
           ++marks_[verdict.failure ? "failed checkpoints" : "checkpoints"];
-          for (const CheckpointWish& wish : verdict.wishes) {
+          for (const CheckpointAsked& wish : verdict.requests) {
             EXPECT_EQ(wishes_.erase(wish.client), 1U);
           }
         },

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "control/job_messages.hpp"
-#include "control/job_plan.hpp"
+#include "control/protocol/job_messages.hpp"
+#include "control/protocol/job_plan.hpp"
 
 namespace ductile::control {
 

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "control/cluster/process.hpp"
-#include "control/combiner.hpp"
-#include "control/placement_memo.hpp"
+#include "control/routing/combiner.hpp"
+#include "control/routing/placement_memo.hpp"
 
 namespace ductile::control::simulated {
 

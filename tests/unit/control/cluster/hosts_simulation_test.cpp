@@ -123,7 +123,7 @@ class Ordeal {
     } else if (choice < 14) {
       launcher_.deliver(EvacuationAsked{ClientId{++clients_}, HostId{timeline_.below(hosts.size())}});
     } else {
-      launcher_.deliver(CheckpointWish{CheckpointWish::Source::command, timeline_.one_in(3), ++clients_});
+      launcher_.deliver(CheckpointAsked{CheckpointAsked::Source::command, timeline_.one_in(3), ++clients_});
     }
   }
 

@@ -6,7 +6,7 @@
 #include <deque>
 
 #include "control/cluster/storage.hpp"
-#include "control/router.hpp"
+#include "control/routing/router.hpp"
 
 namespace ductile::control::simulated {
 

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "control/cluster/timeline.hpp"
-#include "control/job_messages.hpp"
+#include "control/protocol/job_messages.hpp"
 
 namespace ductile::control::simulated {
 

@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "control/cluster/agent.hpp"
-#include "control/set_names.hpp"
+#include "control/protocol/set_names.hpp"
 
 namespace ductile::control::simulated {
 namespace {

@@ -18,7 +18,7 @@ void Referee::note_event(const Event& event) {
   const Overloaded note{
       [&](const ResizeAsked& request) { clients_.insert(request.client); },
       [&](const EvacuationAsked& request) { clients_.insert(request.client); },
-      [&](const CheckpointWish& wish) { wishes_.insert(wish.client); },
+      [&](const CheckpointAsked& wish) { wishes_.insert(wish.client); },
       [&](const Copied& news) { copies_.erase(news.id); },
       [&](const HostLost&) { note_loss(); },
       [](const auto&) {},
@@ -69,9 +69,9 @@ void Referee::note_action(const Action& action) {
       },
       // A snapshot may still hold the requests that were made of another launcher.
       [&](const ResizeOver& over) { EXPECT_TRUE(clients_.erase(over.client) == 1 || has_restarted_); },
-      [&](const CheckpointVerdict& verdict) {
-        for (const CheckpointWish& wish : verdict.wishes) {
-          EXPECT_TRUE(wish.source == CheckpointWish::Source::evacuation || wishes_.erase(wish.client) == 1);
+      [&](const CheckpointOver& verdict) {
+        for (const CheckpointAsked& wish : verdict.requests) {
+          EXPECT_TRUE(wish.source == CheckpointAsked::Source::evacuation || wishes_.erase(wish.client) == 1);
         }
       },
       [&](const EndHost& order) {

@@ -45,7 +45,7 @@ class Referee : public Witness {
   Story story_;
   Story at_snapshot_;
   Story at_checkpoint_;
-  /// Those that wait for a ResizeOver, and for a CheckpointVerdict.
+  /// Those that wait for a ResizeOver, and for a CheckpointOver.
   std::set<ClientId> clients_;
   std::set<std::uint64_t> wishes_;
   std::set<CopyId> copies_;

@@ -66,7 +66,7 @@ class Survey : public Witness {
       if (const auto* over = std::get_if<ResizeOver>(&action)) {
         EXPECT_EQ(over->obstacle, "");
         ++answers_;
-      } else if (const auto* verdict = std::get_if<CheckpointVerdict>(&action)) {
+      } else if (const auto* verdict = std::get_if<CheckpointOver>(&action)) {
         EXPECT_EQ(verdict->failure.value_or(""), "");
       }
     }
@@ -84,7 +84,7 @@ class Survey : public Witness {
       job.agent_of(HostId{1})->crash();
       job.lose(*job.agent_of(HostId{1}));
     });
-    measure("checkpoint", job, ranks_, [&] { job.deliver(CheckpointWish{}); });
+    measure("checkpoint", job, ranks_, [&] { job.deliver(CheckpointAsked{}); });
     measure("restart on the same hosts", job, ranks_, [&] { job.restart(plan_.hosts); });
     measure("evacuation of a host", job, ranks_, [&] {
       job.deliver(EvacuationAsked{{}, HostId{hosts_ / 2}});

@@ -94,7 +94,7 @@ Snapshot make_sample_snapshot() {
   }
   controller.handle(sample_question(control::UseDictionary::Use::create, ""));
   controller.handle(sample_question(control::UseDictionary::Use::publish, "value"));
-  controller.handle(control::CheckpointWish{});
+  controller.handle(control::CheckpointAsked{});
   for (const control::FromRank& report : {control::FromRank{control::Drained{1}},
                                           control::FromRank{control::Suspension{control::Attempt{2}}}}) {
     for (const control::Incarnation who : sample_ranks) {

@@ -1,4 +1,4 @@
-#include "control/combiner.hpp"
+#include "control/routing/combiner.hpp"
 
 namespace ductile::control {
 namespace {

@@ -18,7 +18,7 @@ namespace ductile::control {
 namespace adoption {
 inline constexpr int agent_listener = 3;
 inline constexpr int arena = 4;
-/// It is closed if the job holds no number.
+/// This descriptor is closed if the job holds no number.
 inline constexpr int number_claim = 5;
 }  // namespace adoption
 

@@ -1,4 +1,4 @@
-#include "control/asker.hpp"
+#include "control/protocol/asker.hpp"
 
 namespace ductile::control {
 

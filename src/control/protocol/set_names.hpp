@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "control/questions.hpp"
+#include "control/protocol/questions.hpp"
 
 namespace ductile::control {
 

@@ -1,4 +1,4 @@
-#include "control/link_packets.hpp"
+#include "control/protocol/link_packets.hpp"
 
 #include <cstring>
 

@@ -1,4 +1,4 @@
-#include "control/job_number.hpp"
+#include "control/protocol/job_number.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>

@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include <string_view>
 #include "base/ids.hpp"
 #include "os/clock.hpp"
 
@@ -24,8 +24,9 @@ struct Host {
   };
 
   std::string name;
-  /// These two are known once it has an agent. The second is how much of its memory the store may take.
+  /// Known once the host has an agent, as is `store_capacity`.
   std::uint32_t processors = 1;
+  /// How much of the host's memory the store may take.
   Bytes store_capacity = 0;
   /// How many processes it is meant for.
   std::uint32_t slots = 1;
@@ -40,7 +41,7 @@ struct Host {
   void fields(auto& visit) { visit(name, processors, store_capacity, slots, state, is_rented); }
 };
 
-/// Whether they differ at most in case and in a domain that one of them lacks.
+/// Whether two names of hosts differ at most in case and in a domain that one of them lacks.
 bool name_one_host(std::string_view first, std::string_view second);
 
 /// What a process runs and where, as indices into the job's programs and hosts.

@@ -1,4 +1,4 @@
-#include "control/set_names.hpp"
+#include "control/protocol/set_names.hpp"
 
 #include <charconv>
 

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "base/process_set.hpp"
-#include "control/job_plan.hpp"
-#include "control/questions.hpp"
+#include "control/protocol/job_plan.hpp"
+#include "control/protocol/questions.hpp"
 
 // The controller's events and actions that concern whole hosts. An agent is started on a host when the first
 // action for that host comes.
@@ -56,14 +56,14 @@ struct HostsSevered {
   void fields(auto& visit) { visit(from, to, reason); }
 };
 
-/// The resize for which it was added is over. It is given back unless it has got processes.
+/// The resize for which the host was added is over. The host is given back unless it has got processes.
 struct HostUnwanted {
   HostId host{};
 
   void fields(auto& visit) { visit(host); }
 };
 
-/// Gets one ResizeOver.
+/// Asks to move the job off a host. The answer is one ResizeOver.
 struct EvacuationAsked {
   ClientId client{};
   HostId host{};
@@ -97,13 +97,13 @@ struct Copy {
 /// The host's agent is to end, and nothing more that it says counts.
 struct EndHost {
   HostId host{};
-  /// Else it is empty, and is given back.
+  /// A host that is not lost is empty, and is given back.
   bool is_lost = false;
 
   void fields(auto& visit) { visit(host, is_lost); }
 };
 
-/// These come back on that host from the newest checkpoint. A Start follows for each of the processes.
+/// Restores processes and segments on a host from the newest checkpoint. A Start follows for each process.
 struct Revive {
   HostId host{};
   ProcessSet processes;

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "control/job_messages.hpp"
+#include "control/protocol/job_messages.hpp"
 
 namespace ductile::control {
 

@@ -1,4 +1,4 @@
-#include "control/job_plan.hpp"
+#include "control/protocol/job_plan.hpp"
 
 #include <algorithm>
 #include <cctype>

@@ -2,7 +2,7 @@
 
 // From the messages of link_messages.hpp to packets and back. The codec is instantiated here alone.
 
-#include "control/link_messages.hpp"
+#include "control/protocol/link_messages.hpp"
 #include "os/local_socket.hpp"
 
 namespace ductile::control {
@@ -14,7 +14,7 @@ inline constexpr Bytes max_link_message = 256 * mebibyte;
 os::Packet pack(const FromRank& message);
 os::Packet pack(const ToRank& message);
 
-/// They fail on anything malformed.
+/// Unpacking throws an Error if the packet is malformed.
 FromRank unpack_from_rank(const os::Packet& packet);
 ToRank unpack_to_rank(const os::Packet& packet);
 

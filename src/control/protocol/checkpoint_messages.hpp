@@ -36,26 +36,26 @@ struct Suspension {
 /// Hello again, and keeps its threads parked until it hears Restored.
 struct Suspend {
   Attempt attempt{};
-  /// For that Hello.
+  /// What a restored process puts in its Hello.
   Epoch started_in{};
   std::string image_path;
 
   void fields(auto& visit) { visit(attempt, started_in, image_path); }
 };
 
-/// All processes are back.
+/// All restored processes have said Hello, so their threads may run.
 struct Restored {};
 
 // Events.
 
-/// Someone outside the ranks wants a checkpoint. It gets one CheckpointVerdict, unless the job ends first.
-struct CheckpointWish {
+/// Someone outside the ranks wants a checkpoint. It gets one CheckpointOver, unless the job ends first.
+struct CheckpointAsked {
   enum class Source : std::uint8_t { command, signal, schedule, evacuation };
 
   Source source{};
   /// Whether the job is to end once it is saved.
   bool stops = false;
-  /// Tells the commands apart. For an evacuation it is the host.
+  /// With Source::command: the ClientId of the command, which waits for the outcome.
   std::uint64_t client = 0;
 
   void fields(auto& visit) { visit(source, stops, client); }
@@ -66,7 +66,7 @@ struct StorageNews {
   enum class Outcome : std::uint8_t {
     committed,
     failed,
-    /// A rank was told something after Suspend. It has not read that, and a restart would lose it.
+    /// A host has gone before it had saved its part, so the attempt must be repeated.
     disturbed,
     /// The job has taken too long to come to rest. The reason, if any, is the latest obstacle.
     overdue,
@@ -94,9 +94,10 @@ struct StorageOrder {
     drain,
     /// Make a folder, and a board on each host, and send Suspend to the processes.
     suspend,
-    /// All are parked. Take the snapshot of the controller and the store now, and let the ranks write.
+    /// All ranks are parked, and have been told nothing since Suspend. Take the snapshot of the controller
+    /// and the store now, and let the ranks write.
     write,
-    /// All have written.
+    /// All ranks have written their images.
     commit,
     /// Let the ranks go on, and remove what was not committed.
     release,
@@ -110,14 +111,14 @@ struct StorageOrder {
   void fields(auto& visit) { visit(step, attempt); }
 };
 
-/// Ends a checkpoint. It has no wishes if only ranks had asked for it.
-struct CheckpointVerdict {
-  std::vector<CheckpointWish> wishes;
+/// A checkpoint has succeeded or failed. There are no requests if only ranks had asked for it.
+struct CheckpointOver {
+  std::vector<CheckpointAsked> requests;
   std::optional<std::string> failure;
   /// Whether it failed because the job is ending, which a schedule need not complain of.
   bool is_too_late = false;
 
-  void fields(auto& visit) { visit(wishes, failure, is_too_late); }
+  void fields(auto& visit) { visit(requests, failure, is_too_late); }
 };
 
 /// The last action of a controller whose job has failed under `--on-failure restart`: kill whatever still
@@ -126,8 +127,10 @@ struct CheckpointVerdict {
 struct ReturnToCheckpoint {
   std::int32_t status = 0;
   std::string cause;
+  /// The process whose death has led to this, for the events file. It is empty if restoring has failed.
+  ProcessSet failed;
 
-  void fields(auto& visit) { visit(status, cause); }
+  void fields(auto& visit) { visit(status, cause, failed); }
 };
 
 }  // namespace ductile::control

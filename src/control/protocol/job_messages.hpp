@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "base/ids.hpp"
-#include "control/host_messages.hpp"
-#include "control/link_messages.hpp"
+#include "control/protocol/host_messages.hpp"
+#include "control/protocol/link_messages.hpp"
 
 namespace ductile::control {
 
@@ -95,13 +95,21 @@ struct Alarm {
   enum class Concern : std::uint8_t {
     time_limit,
     grace_period,
+    /// An MPI program has left without finalizing, and its process has not ended.
     vanished,
+    /// A rank has exited without initializing MPI, which other ranks use.
     absent,
+    /// A rank has finalized MPI while others wait for it at the Reinit region.
     finalized,
+    /// The ranks may be deadlocked on their way to the Reinit region.
     stalled,
+    /// Failures have been announced, and are yet to be declared settled.
     unsettled,
+    /// A question has a time-out.
     unanswered,
+    /// Only new processes are left, and they wait for dictionary entries that nobody can publish.
     stranded,
+    /// A copy of the store to another host has failed.
     uncopied
   };
 
@@ -113,7 +121,7 @@ struct Alarm {
   void fields(auto& visit) { visit(concern, nanoseconds, who, ticket); }
 };
 
-/// Each answers a Start.
+/// Either this or NotStarted answers a Start.
 struct Started {
   Incarnation who;
 
@@ -127,7 +135,7 @@ struct NotStarted {
   void fields(auto& visit) { visit(who, cause); }
 };
 
-/// Gets one ResizeOver.
+/// A request of `ductile resize`. The answer is one ResizeOver.
 struct ResizeAsked {
   ClientId client{};
   std::uint32_t size = 0;
@@ -145,38 +153,38 @@ struct ResizeWithdrawn {
 };
 
 /// An Ask, a Withdraw, an Invite or a Nudge from a process of another job. A Tell takes the answer back.
-struct HeardFromAbroad {
+struct HeardFromOtherJob {
   ProcessId process{};
   FromRank message;
 
   void fields(auto& visit) { visit(process, message); }
 };
 
-/// A process of this job is visiting that one.
+/// A process of this job has connected to another job.
 struct Visiting {
   JobNumber job{};
 
   void fields(auto& visit) { visit(job); }
 };
 
-/// Processes have failed in a job that this one has visited.
-struct FailedAbroad {
+/// Processes have failed in another job, to which this job is connected.
+struct FailedInOtherJob {
   ProcessSet processes;
 
   void fields(auto& visit) { visit(processes); }
 };
 
-/// A job has ended that has asked this one something, or that this one has visited.
-struct NeighbourEnded {
+/// Another job has ended, which had asked this job something or was connected to it.
+struct OtherJobEnded {
   JobNumber job{};
 
   void fields(auto& visit) { visit(job); }
 };
 
 using Event = std::variant<Connected, Said, Disconnected, Exited, Killed, Broken, Signalled, Alarm, Started,
-                           NotStarted, ResizeAsked, ResizeWithdrawn, HeardFromAbroad, Visiting, FailedAbroad,
-                           NeighbourEnded, CheckpointWish, StorageNews, HostAdded, HostReady, HostLost,
-                           HostsSevered, HostUnwanted, EvacuationAsked, Copied>;
+                           NotStarted, ResizeAsked, ResizeWithdrawn, HeardFromOtherJob, Visiting,
+                           FailedInOtherJob, OtherJobEnded, CheckpointAsked, StorageNews, HostAdded,
+                           HostReady, HostLost, HostsSevered, HostUnwanted, EvacuationAsked, Copied>;
 
 /// The process that an agent's event is about, if it is about one.
 std::optional<Incarnation> subject_of(const Event& event);
@@ -189,10 +197,10 @@ struct Role {
   std::uint32_t program = 0;
   /// What to run instead, with that program's environment.
   std::optional<Command> command;
-  /// Its place among those that were started with it.
+  /// The rank among the processes that were started together, and their number.
   std::uint32_t rank = 0;
   std::uint32_t size = 1;
-  /// The same among those of them that started on its host.
+  /// The rank and number among those of them that started on the same host.
   std::uint32_t local_rank = 0;
   std::uint32_t local_size = 1;
 
@@ -207,7 +215,7 @@ struct Start {
   void fields(auto& visit) { visit(who, role, host); }
 };
 
-/// Kill it with its children, and tell it nothing more.
+/// Kill the process with its children, and tell it nothing more.
 struct Discard {
   Incarnation who;
 
@@ -225,7 +233,7 @@ struct Tell {
 /// Goes to every connected process that has been told Welcome.
 struct TellAll {
   ToRank message;
-  /// Narrows it to these.
+  /// If present, only these processes get the message.
   std::optional<ProcessSet> audience;
 
   void fields(auto& visit) { visit(message, audience); }
@@ -271,7 +279,7 @@ struct Record {
 /// As "0-3,7", which is how a record names processes.
 std::string as_ordinals(const ProcessSet& processes);
 
-/// The store has no more use for this segment there. An agent makes one when an answer or a Copy first names
+/// Frees a segment of the store on one host. An agent creates a segment when an answer or a Copy first names
 /// it.
 struct Scrap {
   SegmentId segment{};
@@ -290,7 +298,7 @@ struct ResizeOver {
 
 using Action =
     std::variant<Start, Discard, Tell, TellAll, SignalAll, Retire, Report, Alarm, Finish, Record, Scrap,
-                 ResizeOver, StorageOrder, CheckpointVerdict, ReturnToCheckpoint, Copy, EndHost, Revive>;
+                 ResizeOver, StorageOrder, CheckpointOver, ReturnToCheckpoint, Copy, EndHost, Revive>;
 using Actions = std::vector<Action>;
 
 }  // namespace ductile::control

@@ -1,4 +1,4 @@
-#include "control/router.hpp"
+#include "control/routing/router.hpp"
 
 #include "base/overloaded.hpp"
 
@@ -6,7 +6,7 @@ namespace ductile::control {
 
 void Router::send_to_host_of(ProcessId process, FunctionRef<void(HostId)> send) const {
   const auto seat = seats_.find(process);
-  // That agent also speaks to the processes of other jobs.
+  // The agent of mpiexec's host also speaks to the processes of other jobs.
   send(seat != seats_.end() ? seat->second.first : home_host);
 }
 

@@ -14,14 +14,14 @@
 
 #include "base/error_class.hpp"
 #include "base/host_map.hpp"
-#include "control/checkpoint_messages.hpp"
-#include "control/questions.hpp"
+#include "control/protocol/checkpoint_messages.hpp"
+#include "control/protocol/questions.hpp"
 
 namespace ductile::control {
 
 /// Changes whenever a message changes its meaning or its fields. Hello and Refused never change.
 inline constexpr std::uint32_t link_version = 3;
-/// Restored ranks may speak this. It lacks only the undo log and Suspension::Stage::obstructed.
+/// Ranks that are restored from an old checkpoint may speak this; see launcher/checkpoint/legacy/.
 inline constexpr std::uint32_t oldest_link_version = 2;
 
 /// The name of the agent's socket, for os::connect_locally with packets.
@@ -344,7 +344,7 @@ struct Answer {
   void fields(auto& visit) { visit(ticket, reply); }
 };
 
-/// These have failed, and nobody takes their places. It is said twice. At first only what involves them
+/// Processes have failed, and are not replaced. This is said twice. At first only what involves them
 /// directly fails, so that a collective in which they had done their part can still finish. A moment later it
 /// `is_settled`, and every collective of theirs fails.
 struct Failed {

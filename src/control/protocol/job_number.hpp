@@ -11,7 +11,8 @@ namespace ductile::control {
 
 struct NumberClaim {
   JobNumber number{};
-  /// It is not listening yet. It is empty if the number is taken: the job runs, but cannot connect to others.
+  /// The socket is not listening yet. It is empty if the number is taken: the job runs, but cannot connect to
+  /// others.
   os::Descriptor socket;
 };
 

@@ -1,4 +1,4 @@
-#include "control/job_messages.hpp"
+#include "control/protocol/job_messages.hpp"
 
 #include <fmt/core.h>
 

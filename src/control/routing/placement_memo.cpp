@@ -1,4 +1,4 @@
-#include "control/placement_memo.hpp"
+#include "control/routing/placement_memo.hpp"
 
 namespace ductile::control {
 

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "base/function_ref.hpp"
-#include "control/job_messages.hpp"
+#include "control/protocol/job_messages.hpp"
 
 namespace ductile::control {
 
@@ -18,7 +18,7 @@ class Router {
   /// and the end of its old self must not count.
   bool admit(HostId from, const Event& event);
 
-  /// Those that have an agent.
+  /// The hosts that have an agent.
   const std::set<HostId>& hosts() const { return hosts_; }
   void open(HostId host) { hosts_.insert(host); }
 

@@ -20,12 +20,13 @@ enum class Ticket : std::uint64_t {};
 /// Counts the job's attachments. Every recovery and every reattachment makes a new one.
 enum class Generation : std::uint32_t {};
 
-/// Those who ask a collective question together. They meet by context and sequence, in the order of asking.
+/// The processes that ask a collective question together. Their questions are matched by context and
+/// sequence, in the order of asking.
 struct Party {
   std::uint64_t context = 0;
   std::uint64_t sequence = 0;
   ProcessSet processes;
-  /// How many of them are in the asker's process.
+  /// How many members of the communicator are in the asker's process. Each of them asks.
   std::uint32_t own_members = 1;
 
   void fields(auto& visit) { visit(context, sequence, processes, own_members); }
@@ -66,7 +67,7 @@ struct Agreed {
 struct Finalize {};
 
 struct Finalized {
-  /// If so it was answered at once, and the others may still be receiving from it.
+  /// A process that is leaving the job is answered at once, so others may still be receiving from it.
   bool is_leaving = false;
 
   void fields(auto& visit) { visit(is_leaving); }
@@ -96,7 +97,7 @@ struct Piece {
   void fields(auto& visit) { visit(offset, size, segment, lease, position); }
 };
 
-/// For a segment of at least this size, in which only the asker writes. A rollback ends the loan.
+/// Asks for a segment of at least this size, in which only the asker writes. A rollback ends the loan.
 struct Borrow {
   Bytes size = 0;
 
@@ -109,7 +110,8 @@ struct OpenSegment {
   void fields(auto& visit) { visit(segment); }
 };
 
-/// Answers both, and travels with the segment's descriptor. A segment that is gone is answered by Done.
+/// Answers Borrow and OpenSegment, and travels with the segment's descriptor. If the segment is gone, the
+/// answer is Done.
 struct SegmentFile {
   SegmentId segment{};
   Lease lease{};
@@ -118,7 +120,7 @@ struct SegmentFile {
   void fields(auto& visit) { visit(segment, lease, size); }
 };
 
-/// Collective. Whatever comes of it, the loans that it returns have ended.
+/// Collective. The loans of the `returned` segments end even if the commit fails.
 struct Commit {
   std::vector<std::pair<std::string, std::vector<Piece>>> drafts;
   std::vector<SegmentId> returned;
@@ -135,7 +137,7 @@ struct Locate {
 };
 
 struct Location {
-  /// That of the whole name. Absent if it was never committed.
+  /// The size of all data under the name. Absent if the name was never committed.
   std::optional<std::uint64_t> size;
   std::vector<Piece> pieces;
   /// For each piece, the host to fetch it from, unless the asker's own has it.
@@ -144,8 +146,8 @@ struct Location {
   void fields(auto& visit) { visit(size, pieces, sources); }
 };
 
-/// For a piece that is on another host. The agent answers it: with Done if the piece is not to be had there
-/// now. A restart loses the question.
+/// Asks for a piece that is on another host. The agent answers, with Done if that host does not have the
+/// piece now. A restart loses the question.
 struct Fetch {
   Piece piece;
   HostId source{};
@@ -153,7 +155,7 @@ struct Fetch {
   void fields(auto& visit) { visit(piece, source); }
 };
 
-/// It travels with a memory file that holds the piece's bytes.
+/// Answers Fetch, and travels with a memory file that holds the piece's bytes.
 struct Fetched {};
 
 // Process sets. The asker has replaced the names that mean another set in each process.
@@ -195,7 +197,8 @@ struct Advanced {
   void fields(auto& visit) { visit(has_won, version); }
 };
 
-/// Waits in the round of that set and tag. The reply is Admitted, or Done for one who is left out.
+/// For MPIX_Comm_create_from_pset: waits in the round of that set and tag. The reply is Admitted, or Done
+/// for a caller that is left out.
 struct JoinRound {
   std::string set;
   std::string tag;
@@ -203,7 +206,8 @@ struct JoinRound {
   void fields(auto& visit) { visit(set, tag); }
 };
 
-/// Waits for the others of a group that comes from a versioned set. The reply is Admitted.
+/// For MPI_Comm_create_from_group: waits for the other members of a group that comes from a versioned set
+/// or from several worlds. The reply is Admitted.
 struct Meet {
   std::string tag;
   ProcessSet members;
@@ -213,7 +217,7 @@ struct Meet {
 };
 
 struct Admitted {
-  /// No two rounds or meetings of a job have the same number, and later ones have higher ones.
+  /// Numbers the communicators that JoinRound and Meet make in a job, in ascending order.
   std::uint64_t round = 0;
   /// The same for all rounds of one set and tag.
   std::uint32_t series = 0;
@@ -226,7 +230,7 @@ struct Admitted {
 
 struct Command {
   std::vector<std::string> words;
-  /// Each is empty for that of the program that asks.
+  /// Where these two are empty, the asking program's own are used.
   std::string directory;
   std::string search_path;
   /// As "NAME=value".
@@ -271,14 +275,14 @@ struct Operate {
   }
 };
 
-/// For the oldest pending change that has to do with this set.
+/// Asks for the oldest pending change that has to do with this set.
 struct QueryChange {
   std::string set;
 
   void fields(auto& visit) { visit(set); }
 };
 
-/// Answers both. The operation is `none` if it was declined, or if nothing is pending.
+/// Answers Operate and QueryChange. The operation is `none` if it was declined, or if nothing is pending.
 struct Operated {
   SetOperation operation{};
   std::vector<std::string> outputs;
@@ -323,7 +327,7 @@ struct UsePort {
 
   Use use{};
   std::string port;
-  /// To accept or connect. The reply is then the other side's, with the context of the one that accepts.
+  /// For `accept` and `connect`. The reply is the other side's Greeting, with the accepting side's context.
   Greeting greeting;
 
   void fields(auto& visit) { visit(use, port, greeting); }
@@ -392,7 +396,7 @@ struct Found {
 
 struct SaveJob {};
 
-/// It comes once when the checkpoint is durable, and once after each restart from it.
+/// Answers SaveJob: once when the checkpoint is durable, and once after each restart from it.
 struct JobSaved {
   bool is_restart = false;
 
