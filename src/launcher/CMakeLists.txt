@@ -7,8 +7,13 @@ find_package(nlohmann_json REQUIRED)
 # hwloc is loaded by name, and only for a job that needs it.
 find_path(HWLOC_INCLUDE_DIR hwloc.h REQUIRED)
 
+# Each part includes only from those before it, which tools/check_layers.py checks.
+set(FOLDER_ORDER
+  common audit loop options binding process network slurm input output
+  agent plan cluster requests status report checkpoint job.* commands)
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
-list(FILTER sources EXCLUDE REGEX "^(commands|audit)/")
+list(FILTER sources EXCLUDE REGEX "_main.cpp$|^audit/")
 list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 add_library(ductile_launcher STATIC ${sources})
 ductile_compile_by_folder(ductile_launcher)

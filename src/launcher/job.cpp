@@ -14,9 +14,11 @@
 #include "launcher/checkpoint/checkpointer.hpp"
 #include "launcher/cluster/agents.hpp"
 #include "launcher/process/own_process.hpp"
+#include "launcher/process/signals.hpp"
+#include "launcher/report/event_log.hpp"
+#include "launcher/requests/request_server.hpp"
 #include "launcher/slurm/allocation.hpp"
-#include "launcher/status/event_log.hpp"
-#include "launcher/status/status_service.hpp"
+#include "launcher/slurm/job_step.hpp"
 #include "os/system_error.hpp"
 #include "os/this_process.hpp"
 
@@ -63,8 +65,8 @@ class Job : Pinned {
   void wind_up();
 
   LaunchPlan plan_;
-  Inheritance inheritance_;
-  Keeper keeper_;
+  InheritedState inherited_state_;
+  Reaper reaper_;
   EventLog event_log_;
   EventLoop loop_;
   JobOutput output_;
@@ -72,7 +74,7 @@ class Job : Pinned {
   std::deque<Event> events_;
   Controller controller_;
   Agents agents_;
-  StatusService status_service_;
+  RequestServer request_server_;
   Checkpointer checkpointer_;
   SignalWatch signals_;
   /// By the question that each is for, if any, so that it goes with its answer.
@@ -87,10 +89,10 @@ class Job : Pinned {
 
 Job::Job(const Options& options, Origin& origin)
     : plan_(origin.plan()),
-      inheritance_(prepare_own_process(
+      inherited_state_(prepare_own_process(
           static_cast<std::uint32_t>(std::ranges::count(plan_.job.seats, home_host, &Seat::host)),
           options.checkpoints.signal)),
-      keeper_(fmt::format("{}={}", agent_variable, plan_.sockets.name)),
+      reaper_(fmt::format("{}={}", agent_variable, plan_.sockets.name)),
       event_log_(options.events_file),
       output_(loop_, options.output, os::host_name(), plan_.size(),
               [this](const std::string& destination, int error) { on_output_failure(destination, error); }),
@@ -98,12 +100,12 @@ Job::Job(const Options& options, Origin& origin)
                      [this](const std::string& text) { tell_user(text); },
                      [this](const std::string& reason) { events_.emplace_back(Broken{.reason = reason}); }}),
       controller_(plan_.job),
-      agents_({loop_, inheritance_, keeper_}, plan_, output_, input_,
+      agents_({loop_, inherited_state_, reaper_}, plan_, output_, input_,
               {[this](Event event) { hear(std::move(event)); },
                [this](HostId host, AgentReport report) { hear(host, std::move(report)); }}),
-      status_service_(loop_, options.job_name, plan_, controller_, agents_,
+      request_server_(loop_, options.job_name, plan_, controller_, agents_,
                       [this](Event event) { events_.push_back(std::move(event)); }),
-      checkpointer_({loop_, plan_, controller_, agents_, status_service_, input_, output_,
+      checkpointer_({loop_, plan_, controller_, agents_, request_server_, input_, output_,
                      [this](Event event) { events_.push_back(std::move(event)); },
                      [this](const Actions& actions) { perform(actions); },
                      [this](const Record& event) { record(event); }, [this] { return list_alarms(); },
@@ -111,7 +113,7 @@ Job::Job(const Options& options, Origin& origin)
                     origin),
       signals_(loop_, options.checkpoints.signal, [this](int signal) { on_signal(signal); }) {
   if (options.checkpoints.signal && !nodes_of_own_allocation().empty()) {
-    shield_ranks_from(*options.checkpoints.signal);
+    ignore_signal_in_ranks(*options.checkpoints.signal);
   }
 }
 
@@ -130,7 +132,7 @@ void Job::hear(HostId host, AgentReport report) {
   const Overloaded take{
       [&](const Report& line) { tell_user(line.text); },
       [&](const HostSaved& saved) { checkpointer_.hear(host, saved); },
-      [&](RankStatuses& statuses) { status_service_.hear(host, std::move(statuses)); },
+      [&](RankStatuses& statuses) { request_server_.hear(host, std::move(statuses)); },
       [&](ReturnStep& step) { checkpointer_.files().hear(host, std::move(step)); },
       [&](const undo::AskTurn&) { checkpointer_.files().give_turn(host); },
       [&](const undo::LogFailure& failure) { checkpointer_.files().hear(failure); },
@@ -253,7 +255,7 @@ void Job::deliberate() {
     perform(controller_.handle(event));
     gather_events();
   }
-  agents_.set_hurried(controller_.can_recover());
+  agents_.use_short_timeout(controller_.can_recover());
   agents_.flush();
 }
 
@@ -272,7 +274,7 @@ void Job::perform(const Actions& actions) {
       [this](const Revive& action) { checkpointer_.carry_out(action); },
       [this](const Report& action) { tell_user(action.text); },
       [this](const Record& action) { record(action); },
-      [this](const ResizeOver& action) { status_service_.answer(action); },
+      [this](const ResizeOver& action) { request_server_.answer(action); },
       [this](const Alarm& action) { set_alarm(action); },
       [this](const StorageOrder& action) { checkpointer_.carry_out(action); },
       [this](const CheckpointOver& action) { checkpointer_.carry_out(action); },
@@ -291,7 +293,7 @@ void Job::tell_user(const std::string& text) {
 }
 
 void Job::record(const Record& event) {
-  if (const auto error = error_of([&] { event_log_.write(status_service_.job_name(), event); })) {
+  if (const auto error = error_of([&] { event_log_.write(request_server_.job_name(), event); })) {
     output_.report(fmt::format("{}; later events are lost", error->what()));
   }
 }

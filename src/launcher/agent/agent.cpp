@@ -5,7 +5,7 @@
 #include "base/error_of.hpp"
 #include "base/overloaded.hpp"
 #include "launcher/binding/binding.hpp"
-#include "launcher/command_error.hpp"
+#include "launcher/common/command_error.hpp"
 #include "launcher/process/own_process.hpp"
 #include "launcher/process/process_table.hpp"
 
@@ -28,11 +28,11 @@ bool is_stopped(pid_t pid) {
 
 }  // namespace
 
-Agent::Agent(const Surroundings& surroundings, Recipes& recipes, AgentSockets sockets, RankPipes& pipes,
-             Handlers handlers)
-    : surroundings_(surroundings),
-      loop_(surroundings.loop),
-      recipes_(recipes),
+Agent::Agent(const SpawnContext& spawn_context, ProgramResolver& resolver, AgentSockets sockets,
+             RankPipes& pipes, Handlers handlers)
+    : spawn_context_(spawn_context),
+      loop_(spawn_context.loop),
+      resolver_(resolver),
       pipes_(pipes),
       handlers_(std::move(handlers)),
       socket_name_(sockets.name),
@@ -40,11 +40,11 @@ Agent::Agent(const Surroundings& surroundings, Recipes& recipes, AgentSockets so
       links_(
           loop_, std::move(sockets.listener), [this](control::Event event) { on_event(std::move(event)); },
           [this](ProcessId process, control::Generation generation) { on_attached(process, generation); }),
-      processes_(surroundings, links_, pipes,
-                 {recipes.plan().input_rank, [this](bool is_restored) { return open_input(is_restored); },
+      processes_(spawn_context, links_, pipes,
+                 {resolver.plan().input_rank, [this](bool is_restored) { return open_input(is_restored); },
                   sockets.adopted},
                  [this](control::Event event) { on_event(std::move(event)); }),
-      neighbours_(loop_, recipes.plan().job, std::move(sockets.number_claim),
+      neighbours_(loop_, resolver.plan().job, std::move(sockets.number_claim),
                   {handlers_.emit,
                    [this](const Neighbours::Speaker& rank, const control::ToRank& message,
                           PacketChannel::Enclosure enclosed) {
@@ -52,7 +52,7 @@ Agent::Agent(const Surroundings& surroundings, Recipes& recipes, AgentSockets so
                                             : send(rank.host, FromAbroad{rank.who, message});
                    },
                    [this](const std::string& address) { set_address(address); }}),
-      images_(recipes.plan().host, links_, files_),
+      images_(resolver.plan().host, links_, files_),
       invitations_({[this](ProcessId process, const control::ToRank& message) {
                       links_.tell_if_welcomed(process, message);
                     },
@@ -119,7 +119,8 @@ void Agent::look_into_news() {
 }
 
 std::string Agent::name_with_host(const std::string& text) const {
-  return recipes_.plan().host == home_host ? text : fmt::format("{} on {}", text, recipes_.plan().host_name);
+  return resolver_.plan().host == home_host ? text
+                                            : fmt::format("{} on {}", text, resolver_.plan().host_name);
 }
 
 void Agent::prepare(FunctionRef<void()> work) {
@@ -132,12 +133,12 @@ void Agent::prepare(FunctionRef<void()> work) {
 }
 
 void Agent::bind(const ProcessSet& processes) {
-  recipes_.bind(processes);
-  const HostPlan& plan = recipes_.plan();
+  resolver_.bind(processes);
+  const HostPlan& plan = resolver_.plan();
   report_ready();
   for (const ProcessId process : plan.placement.report_bindings ? processes : ProcessSet()) {
     handlers_.report(control::Report{fmt::format("rank {} on {} is {}", ordinal_of(process), plan.host_name,
-                                                 describe_binding(recipes_.processors_of(process)))});
+                                                 describe_binding(resolver_.processors_of(process)))});
   }
 }
 
@@ -189,7 +190,7 @@ void Agent::start_recorder(bool needs_lease) {
   if (!recorder_claim_) {
     fail(ErrorClass::other, "the socket name '{}{}' is taken", socket_name_, undo::recorder_suffix);
   }
-  recorder_.emplace(surroundings_, std::move(recorder_claim_), needs_lease, handlers_.report);
+  recorder_.emplace(spawn_context_, std::move(recorder_claim_), needs_lease, handlers_.report);
 }
 
 std::function<void(os::Nanoseconds)> Agent::demand_lease() {
@@ -218,7 +219,7 @@ int Agent::open_input(bool is_restored) {
   }
   // A rank that comes back to this host has read on elsewhere.
   if (!input_pipe_ || is_restored) {
-    const ProcessId reader{number(first_process_of(recipes_.plan().job)) + *recipes_.plan().input_rank};
+    const ProcessId reader{number(first_process_of(resolver_.plan().job)) + *resolver_.plan().input_rank};
     const Callback starved = [this] {
       handlers_.emit(control::Broken{
           .reason =
@@ -238,14 +239,14 @@ void Agent::start(const control::Start& order) {
   const ProcessId process = order.who.process;
   try {
     if (!obstacle_) {
-      std::optional<Recipe> recipe = images_.recipe_for(process);
-      processes_.start(order.who, recipe.has_value(), [&] {
-        if (recipe) {
-          recipe->processors = recipes_.processors_of(process);
-          return ResolvedProgram{*recipe};
+      std::optional<ProcessSpec> spec = images_.spec_for(process);
+      processes_.start(order.who, spec.has_value(), [&] {
+        if (spec) {
+          spec->processors = resolver_.processors_of(process);
+          return ResolvedProgram{*spec};
         }
         images_.forget(process);
-        ResolvedProgram program = recipes_.resolve(order, socket_name_);
+        ResolvedProgram program = resolver_.resolve(order, socket_name_);
         if (recorder_) {
           program.environment[undo::recorder_variable] = socket_name_ + undo::recorder_suffix;
         }
@@ -274,7 +275,7 @@ void Agent::tell(const control::Tell& order) {
   if (error) {
     tell({order.process,
           control::Answer{answer->ticket, control::Refusal{ErrorClass::no_mem, error->what()}}});
-  } else if (job_of(order.process) == recipes_.plan().job) {
+  } else if (job_of(order.process) == resolver_.plan().job) {
     links_.tell(order.process, order.message, std::move(enclosed));
   } else {
     neighbours_.answer(order.process, order.message, std::move(enclosed));
@@ -285,7 +286,8 @@ void Agent::tell_all(const control::TellAll& order) {
   invitations_.overhear(order.message);
   links_.tell_all(order, files_.enclosure_for(order.message));
   const auto* failed = std::get_if<control::Failed>(&order.message);
-  if (failed != nullptr && !failed->is_settled && job_of(*failed->processes.begin()) == recipes_.plan().job) {
+  if (failed != nullptr && !failed->is_settled &&
+      job_of(*failed->processes.begin()) == resolver_.plan().job) {
     neighbours_.tell_all(order.message);
   }
 }
@@ -320,7 +322,7 @@ bool Agent::try_to_serve(const control::Said& said) {
     return true;
   }
   if (const auto* nudge = std::get_if<control::Nudge>(&said.message)) {
-    nudge->host == recipes_.plan().host ? links_.nudge(nudge->process) : send(nudge->host, *nudge);
+    nudge->host == resolver_.plan().host ? links_.nudge(nudge->process) : send(nudge->host, *nudge);
   } else if (const auto* invite = std::get_if<control::Invite>(&said.message)) {
     invitations_.send(*invite);
   } else if (ask != nullptr && std::holds_alternative<control::Fetch>(ask->question)) {
@@ -339,7 +341,7 @@ bool Agent::try_to_serve(const control::Said& said) {
 }
 
 bool Agent::try_to_relay(const control::Said& said) {
-  if (recipes_.plan().host == home_host) {
+  if (resolver_.plan().host == home_host) {
     return neighbours_.try_to_relay(home_host, said);
   }
   // Only mpiexec's agent knows whether a question that is withdrawn has gone to another job.
@@ -433,7 +435,7 @@ void Agent::wind_up(const Callback& pass_on) {
 }
 
 void Agent::report_ready() {
-  handlers_.emit(control::HostReady{recipes_.plan().host, recipes_.count_processors(), store_capacity()});
+  handlers_.emit(control::HostReady{resolver_.plan().host, resolver_.count_processors(), store_capacity()});
 }
 
 }  // namespace ductile::launcher

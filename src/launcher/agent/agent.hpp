@@ -29,7 +29,7 @@ class Agent : Pinned {
     std::function<os::Descriptor()> open_input;
   };
 
-  Agent(const Surroundings& surroundings, Recipes& recipes, AgentSockets sockets, RankPipes& pipes,
+  Agent(const SpawnContext& spawn_context, ProgramResolver& resolver, AgentSockets sockets, RankPipes& pipes,
         Handlers handlers);
 
   void carry_out(const Order& order);
@@ -55,7 +55,7 @@ class Agent : Pinned {
   /// Kills all processes, waits for their end, and forgets all that it has held for them.
   void clear();
   /// Tells the jobs that are connected to this one that it ends with nothing amiss.
-  void take_leave() { neighbours_.tell_all(control::NeighbourGone{recipes_.plan().job}); }
+  void take_leave() { neighbours_.tell_all(control::NeighbourGone{resolver_.plan().job}); }
   /// Kills all processes and takes in the last of their output. `pass_on` is called at each turn of the loop.
   void wind_up(const Callback& pass_on);
 
@@ -86,9 +86,9 @@ class Agent : Pinned {
   void send(HostId host, const PeerMessage& message);
   std::string name_with_host(const std::string& text) const;
 
-  Surroundings surroundings_;
+  SpawnContext spawn_context_;
   EventLoop& loop_;
-  Recipes& recipes_;
+  ProgramResolver& resolver_;
   RankPipes& pipes_;
   Handlers handlers_;
   std::string socket_name_;

@@ -8,7 +8,7 @@
 
 namespace ductile::launcher {
 
-/// What an agent must hold before it, or its keeper, is made.
+/// What an agent must hold before it, or its reaper, is made.
 struct AgentSockets {
   /// Listens under a new name.
   static AgentSockets open();

@@ -202,17 +202,17 @@ void HostImages::claim_shared_memory(HostId origin, const image::ImageFile& imag
   }
 }
 
-std::optional<Recipe> HostImages::recipe_for(ProcessId process) const {
+std::optional<ProcessSpec> HostImages::spec_for(ProcessId process) const {
   const auto plan = plans_.find(process);
   if (plan == plans_.end()) {
     return std::nullopt;
   }
   const std::string restorer = find_in_own_lib(image::restorer_name, X_OK);
-  Recipe recipe{.executable = restorer,
-                .command = {restorer, image::path_for_others(plan->second.plan)},
-                .descriptors = plan->second.descriptions};
-  std::erase(recipe.descriptors, -1);
-  return recipe;
+  ProcessSpec spec{.executable = restorer,
+                   .command = {restorer, image::path_for_others(plan->second.plan)},
+                   .descriptors = plan->second.descriptions};
+  std::erase(spec.descriptors, -1);
+  return spec;
 }
 
 void HostImages::finish_revival() {

@@ -27,7 +27,7 @@ class HostImages : Pinned {
 
   void begin_revival(const BeginRevival& order, const std::string& agent_socket);
   /// How to start the process from its image, if it is to come from one.
-  std::optional<Recipe> recipe_for(ProcessId process) const;
+  std::optional<ProcessSpec> spec_for(ProcessId process) const;
   void finish_revival();
 
   /// For a process that starts afresh.

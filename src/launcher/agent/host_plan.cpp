@@ -4,8 +4,8 @@
 
 #include "base/error.hpp"
 #include "launcher/binding/binding.hpp"
-#include "launcher/foreign_mpi.hpp"
 #include "launcher/process/find_program.hpp"
+#include "launcher/process/foreign_mpi.hpp"
 
 namespace ductile::launcher {
 namespace {
@@ -25,11 +25,11 @@ std::string resolve_directory(const std::string& directory) {
 
 ResolvedProgram resolve_here(const PortableProgram& program) {
   ResolvedProgram resolved{
-      .recipe = {.command = program.command, .directory = resolve_directory(program.directory)},
+      .spec = {.command = program.command, .directory = resolve_directory(program.directory)},
       .environment = program.environment};
-  resolved.recipe.executable = find_program(program.command.front(), resolved.recipe.directory,
-                                            program.search_path, program.launch_directory);
-  steer_to_our_libraries(resolved.recipe.executable, resolved.environment);
+  resolved.spec.executable = find_program(program.command.front(), resolved.spec.directory,
+                                          program.search_path, program.launch_directory);
+  redirect_to_our_libraries(resolved.spec.executable, resolved.environment);
   // Libraries that libfabric loads would else take over the program's signals.
   resolved.environment.try_emplace("IPATH_NO_BACKTRACE", "1");
   resolved.environment.try_emplace("HFI_NO_BACKTRACE", "1");
@@ -55,33 +55,33 @@ PortableProgram apply_to(PortableProgram program, const control::Command& comman
 
 }  // namespace
 
-void Recipes::bind(const ProcessSet& processes) {
+void ProgramResolver::bind(const ProcessSet& processes) {
   bindings_ = bind_ranks(plan_.placement, processes.size(), machine_);
   bound_ = bindings_.empty() ? ProcessSet() : processes;
 }
 
-Processors Recipes::processors_of(ProcessId process) const {
+Processors ProgramResolver::processors_of(ProcessId process) const {
   const auto index = bound_.index_of(process);
   return index ? bindings_[*index] : Processors();
 }
 
-std::uint32_t Recipes::count_processors() const {
+std::uint32_t ProgramResolver::count_processors() const {
   return count_usable_processors(bindings_, machine_);
 }
 
-const ResolvedProgram& Recipes::resolve(std::uint32_t program) {
+const ResolvedProgram& ProgramResolver::resolve(std::uint32_t program) {
   if (!resolved_.contains(program)) {
     resolved_.emplace(program, resolve_here(plan_.programs.at(program)));
   }
   return resolved_[program];
 }
 
-ResolvedProgram Recipes::resolve(const control::Start& order, const std::string& agent_socket) {
+ResolvedProgram ProgramResolver::resolve(const control::Start& order, const std::string& agent_socket) {
   const control::Role& role = order.role;
   ResolvedProgram program = role.command
                                 ? resolve_here(apply_to(plan_.programs.at(role.program), *role.command))
                                 : resolve(role.program);
-  program.recipe.processors = processors_of(order.who.process);
+  program.spec.processors = processors_of(order.who.process);
   Environment& environment = program.environment;
   environment["PMI_RANK"] = environment["OMPI_COMM_WORLD_RANK"] = std::to_string(role.rank);
   environment["PMI_SIZE"] = environment["OMPI_COMM_WORLD_SIZE"] = std::to_string(role.size);

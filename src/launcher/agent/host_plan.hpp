@@ -29,7 +29,7 @@ struct PortableProgram {
 };
 
 struct ResolvedProgram {
-  Recipe recipe;
+  ProcessSpec spec;
   Environment environment;
 };
 
@@ -46,9 +46,9 @@ struct HostPlan {
 };
 
 /// A plan applied to this host: what each process runs, where, and with which variables.
-class Recipes {
+class ProgramResolver {
  public:
-  explicit Recipes(HostPlan plan) : plan_(std::move(plan)), machine_(plan_.placement) {}
+  explicit ProgramResolver(HostPlan plan) : plan_(std::move(plan)), machine_(plan_.placement) {}
 
   const HostPlan& plan() const { return plan_; }
   Machine& machine() { return machine_; }

@@ -31,7 +31,7 @@ int run_recorder() {
   return 0;
 }
 
-HostRecorder::HostRecorder(const Surroundings& surroundings, os::Descriptor listener, bool needs_lease,
+HostRecorder::HostRecorder(const SpawnContext& spawn_context, os::Descriptor listener, bool needs_lease,
                            std::function<void(AgentReport)> report)
     : report_(std::move(report)) {
   const os::Descriptor table_file = os::create_memory_file("ductile-undo");
@@ -42,16 +42,16 @@ HostRecorder::HostRecorder(const Surroundings& surroundings, os::Descriptor list
   os::start_listening(listener);
   std::array<int, 2> ends{};
   os::check(::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()), "open a pair of sockets");
-  channel_.emplace(surroundings.loop, os::Descriptor(ends[0]), [this] { listen(); });
+  channel_.emplace(spawn_context.loop, os::Descriptor(ends[0]), [this] { listen(); });
   const os::Descriptor far_end(ends[1]);
   // The installed command may have been upgraded since this one started.
-  const Recipe recipe{
+  const ProcessSpec spec{
       .executable = "/proc/self/exe", .command = {std::string(recorder_program)}, .death_signal = SIGCONT};
-  Inheritance inheritance = surroundings.inheritance;
-  ::sigfillset(&inheritance.signal_mask);
-  ::getrlimit(RLIMIT_NOFILE, &inheritance.descriptor_limit);
-  surroundings.keeper.spare(
-      spawn(recipe, {}, {far_end.get(), listener.get(), table_file.get()}, inheritance));
+  InheritedState inherited_state = spawn_context.inherited_state;
+  ::sigfillset(&inherited_state.signal_mask);
+  ::getrlimit(RLIMIT_NOFILE, &inherited_state.descriptor_limit);
+  spawn_context.reaper.exempt(
+      spawn(spec, {}, {far_end.get(), listener.get(), table_file.get()}, inherited_state));
 }
 
 HostRecorder::~HostRecorder() {

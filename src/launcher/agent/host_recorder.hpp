@@ -6,7 +6,7 @@
 
 #include "launcher/agent/orders.hpp"
 #include "launcher/loop/packet_channel.hpp"
-#include "launcher/process/helper.hpp"
+#include "launcher/process/helper_process.hpp"
 #include "os/shared_memory.hpp"
 #include "undo/protocol.hpp"
 
@@ -24,7 +24,7 @@ class HostRecorder : Pinned {
  public:
   /// `listener` holds the name of its socket. With `needs_lease`, no file changes until `renew_lease` allows
   /// it.
-  HostRecorder(const Surroundings& surroundings, os::Descriptor listener, bool needs_lease,
+  HostRecorder(const SpawnContext& spawn_context, os::Descriptor listener, bool needs_lease,
                std::function<void(AgentReport)> report);
   /// The job's processes must have ended. It waits until the log is sealed.
   ~HostRecorder();

@@ -20,10 +20,10 @@ bool is_busy(const ProcessEntry& process) {
 
 }  // namespace
 
-Leftovers::Leftovers(const Surroundings& surroundings, Handlers handlers)
-    : keeper_(surroundings.keeper),
+Leftovers::Leftovers(const SpawnContext& spawn_context, Handlers handlers)
+    : reaper_(spawn_context.reaper),
       handlers_(std::move(handlers)),
-      timer_(surroundings.loop, [this] { look(); }) {}
+      timer_(spawn_context.loop, [this] { look(); }) {}
 
 bool Leftovers::await() {
   if (list().empty()) {
@@ -41,14 +41,14 @@ void Leftovers::cut_short() {
 
 std::vector<ProcessEntry> Leftovers::list() const {
   std::vector<ProcessEntry> found;
-  std::vector<pid_t> pending = glance_at_children(::getpid());
-  std::erase_if(pending, [this](pid_t child) { return !keeper_.is_of_job(child); });
+  std::vector<pid_t> pending = list_children_quickly(::getpid());
+  std::erase_if(pending, [this](pid_t child) { return !reaper_.is_of_job(child); });
   while (!pending.empty()) {
     const auto process = look_up_process(pending.back());
     pending.pop_back();
     if (process && process->state != 'Z') {
       found.push_back(*process);
-      std::ranges::copy(glance_at_children(process->pid), std::back_inserter(pending));
+      std::ranges::copy(list_children_quickly(process->pid), std::back_inserter(pending));
     }
   }
   return found;

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "launcher/process/helper.hpp"
+#include "launcher/process/helper_process.hpp"
 #include "launcher/process/process_table.hpp"
 
 namespace ductile::launcher {
@@ -18,7 +18,7 @@ class Leftovers : Pinned {
     Callback wait_has_ended;
   };
 
-  Leftovers(const Surroundings& surroundings, Handlers handlers);
+  Leftovers(const SpawnContext& spawn_context, Handlers handlers);
 
   /// Begins a wait, and returns true, if there are any. No rank may be running.
   bool await();
@@ -28,7 +28,7 @@ class Leftovers : Pinned {
   std::vector<ProcessEntry> list() const;
   void look();
 
-  Keeper& keeper_;
+  Reaper& reaper_;
   Handlers handlers_;
   Timer timer_;
   bool is_cut_short_ = false;

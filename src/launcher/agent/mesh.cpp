@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/error_of.hpp"
-#include "launcher/network/calls.hpp"
+#include "launcher/network/hello.hpp"
 #include "launcher/network/host_timeouts.hpp"
 
 namespace ductile::launcher {
@@ -34,7 +34,7 @@ void Mesh::connect(HostId host, Outgoing& link) {
     link.channel =
         std::make_unique<SecureChannel>(loop_, begin_connecting(directory_.at(host), settings_.source),
                                         settings_.secret, Cipher::End::caller, [&link] { link.listen(); });
-    link.channel->send(encode_message(Call{PeerCall{settings_.own}}));
+    link.channel->send(encode_message(ConnectionHello{PeerHello{settings_.own}}));
   });
   if (error) {
     link.failure = error->what();
@@ -106,7 +106,7 @@ void Mesh::tick() {
     if (link.troubled_seconds == short_patience) {
       settings_.warn({host, reason});
     }
-    // The network may be back, or the other's gate may have dropped the call in a crowd of strangers.
+    // The network may be back, or the other's listener may have dropped the connection in a flood of them.
     if (link.failure && !link.is_admitted) {
       connect(host, link);
     }

@@ -83,7 +83,7 @@ class Neighbours : Pinned {
   Handlers handlers_;
   std::string address_;
   os::Descriptor listener_;
-  std::optional<Watch> listener_watch_;
+  std::optional<DescriptorWatch> listener_watch_;
   std::list<Caller> callers_;
   std::map<JobNumber, Callee> callees_;
   std::uint64_t tickets_ = 0;

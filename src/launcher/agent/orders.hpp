@@ -4,7 +4,7 @@
 #include <variant>
 
 #include "control/protocol/job_messages.hpp"
-#include "launcher/checkpoint/manifest.hpp"
+#include "launcher/agent/saved_image.hpp"
 #include "launcher/input/messages.hpp"
 #include "launcher/network/tcp.hpp"
 #include "undo/playback/playback.hpp"

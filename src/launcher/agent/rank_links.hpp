@@ -89,7 +89,7 @@ class RankLinks : Pinned {
   EventHandler emit_;
   AttachmentHandler attached_;
   os::Descriptor listener_;
-  Watch listener_watch_;
+  DescriptorWatch listener_watch_;
   std::list<Link> links_;
   std::map<ProcessId, Slot> slots_;
   std::size_t unanswered_ = 0;

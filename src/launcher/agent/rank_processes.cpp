@@ -21,16 +21,16 @@ int signal_behind(int code) {
 
 }  // namespace
 
-RankProcesses::RankProcesses(const Surroundings& surroundings, RankLinks& links, RankPipes& pipes,
+RankProcesses::RankProcesses(const SpawnContext& spawn_context, RankLinks& links, RankPipes& pipes,
                              Settings settings, EventHandler emit)
-    : surroundings_(surroundings),
+    : spawn_context_(spawn_context),
       links_(links),
       pipes_(pipes),
       settings_(std::move(settings)),
       emit_(std::move(emit)),
       empty_input_(open_empty_input()),
-      leftovers_(surroundings, {[this](const std::string& text) { tell_of_leftovers(text); },
-                                [this] { report_held_end(); }}) {}
+      leftovers_(spawn_context, {[this](const std::string& text) { tell_of_leftovers(text); },
+                                 [this] { report_held_end(); }}) {}
 
 void RankProcesses::start(control::Incarnation who, bool is_restored,
                           FunctionRef<ResolvedProgram()> resolve) {
@@ -41,11 +41,11 @@ void RankProcesses::start(control::Incarnation who, bool is_restored,
     const int input = reads_input ? settings_.open_input(is_restored) : empty_input_.get();
     const os::Descriptor output = pipes_.open(who.process, Stream::output);
     const os::Descriptor error = pipes_.open(who.process, Stream::error);
-    const pid_t pid = spawn(program.recipe, program.environment, {input, output.get(), error.get()},
-                            surroundings_.inheritance);
+    const pid_t pid = spawn(program.spec, program.environment, {input, output.get(), error.get()},
+                            spawn_context_.inherited_state);
     running_[pid] = who;
     pids_[who.process] = pid;
-    surroundings_.keeper.note_group(who.process, pid);
+    spawn_context_.reaper.note_group(who.process, pid);
   }
   links_.expect(who, is_restored);
 }
@@ -57,7 +57,7 @@ void RankProcesses::discard(control::Incarnation who) {
   if (const auto entry = pids_.extract(who.process)) {
     signal_family(who.process, entry.mapped(), SIGKILL);
     running_.erase(entry.mapped());
-    surroundings_.keeper.note_group(who.process, 0);
+    spawn_context_.reaper.note_group(who.process, 0);
   }
   links_.dismiss(who);
 }
@@ -68,7 +68,7 @@ void RankProcesses::clear() {
     discard(who);
     pipes_.catch_up(who.process);
   }
-  surroundings_.keeper.sweep_ranks();
+  spawn_context_.reaper.kill_ranks();
   disconnected_.clear();
   held_end_.reset();
 }
@@ -88,9 +88,9 @@ void RankProcesses::collect_ended() {
   int wait_status = 0;
   for (pid_t pid = 0; (pid = ::waitpid(-1, &wait_status, WNOHANG)) > 0;) {
     if (const auto entry = running_.extract(pid)) {
-      ends.push_back(see_off(entry.mapped(), pid, wait_status));
+      ends.push_back(finish_process(entry.mapped(), pid, wait_status));
     } else {
-      surroundings_.keeper.forget_child(pid);
+      spawn_context_.reaper.forget_child(pid);
     }
   }
   const auto* last = ends.empty() ? nullptr : std::get_if<control::Exited>(&ends.back());
@@ -130,7 +130,7 @@ void RankProcesses::look_into_disconnections() {
       continue;
     }
     if (const int wait_status = coming_wait_status(pid); WIFSIGNALED(wait_status)) {
-      emit_(see_off(who, pid, wait_status));
+      emit_(finish_process(who, pid, wait_status));
       running_.erase(pid);
     }
   }
@@ -151,7 +151,7 @@ std::optional<std::string> RankProcesses::find_wrapper(ProcessId process) const 
 }
 
 std::optional<std::string> RankProcesses::find_orphan() const {
-  for (const pid_t child : surroundings_.keeper.list_job_children()) {
+  for (const pid_t child : spawn_context_.reaper.list_job_children()) {
     if (const auto entry = look_up_process(child);
         entry && entry->state != 'Z' && !running_.contains(child)) {
       return name_of_process(child);
@@ -169,7 +169,7 @@ void RankProcesses::signal_family(ProcessId process, pid_t leader, int signal) {
   }
 }
 
-control::Event RankProcesses::see_off(control::Incarnation who, pid_t pid, int wait_status) {
+control::Event RankProcesses::finish_process(control::Incarnation who, pid_t pid, int wait_status) {
   const bool was_wrapper = links_.latest_pid(who.process).value_or(pid) != pid;
   const int code = WEXITSTATUS(wait_status);
   const int signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : was_wrapper ? signal_behind(code) : 0;
@@ -178,7 +178,7 @@ control::Event RankProcesses::see_off(control::Incarnation who, pid_t pid, int w
     signal_family(who.process, pid, SIGKILL);
   }
   pids_.erase(who.process);
-  surroundings_.keeper.note_group(who.process, 0);
+  spawn_context_.reaper.note_group(who.process, 0);
   links_.dismiss(who);
   pipes_.catch_up(who.process);
   if (signal != 0) {

@@ -8,7 +8,7 @@
 #include "launcher/agent/leftovers.hpp"
 #include "launcher/agent/rank_links.hpp"
 #include "launcher/output/rank_pipes.hpp"
-#include "launcher/process/helper.hpp"
+#include "launcher/process/helper_process.hpp"
 
 namespace ductile::launcher {
 
@@ -24,7 +24,7 @@ class RankProcesses : Pinned {
   };
 
   /// `emit` may only call `note_disconnection`.
-  RankProcesses(const Surroundings& surroundings, RankLinks& links, RankPipes& pipes, Settings settings,
+  RankProcesses(const SpawnContext& spawn_context, RankLinks& links, RankPipes& pipes, Settings settings,
                 EventHandler emit);
 
   /// It fails if the process cannot be started.
@@ -33,7 +33,7 @@ class RankProcesses : Pinned {
   void signal_all(int signal);
   /// Kills all processes and their children, and waits for their end. After `sweep` nothing more may start.
   void clear();
-  void sweep() { surroundings_.keeper.sweep(); }
+  void sweep() { spawn_context_.reaper.kill_descendants(); }
 
   /// Reports the processes that have ended.
   void collect_ended();
@@ -54,11 +54,11 @@ class RankProcesses : Pinned {
  private:
   /// Signals the process group, and the MPI program if a wrapper has put it in another.
   void signal_family(ProcessId process, pid_t leader, int signal);
-  control::Event see_off(control::Incarnation who, pid_t pid, int wait_status);
+  control::Event finish_process(control::Incarnation who, pid_t pid, int wait_status);
   void tell_of_leftovers(const std::string& text);
   void report_held_end();
 
-  Surroundings surroundings_;
+  SpawnContext spawn_context_;
   RankLinks& links_;
   RankPipes& pipes_;
   Settings settings_;

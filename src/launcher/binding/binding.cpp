@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
-#include "launcher/command_error.hpp"
-#include "launcher/figures.hpp"
+#include "launcher/common/command_error.hpp"
+#include "launcher/common/format.hpp"
 
 namespace ductile::launcher {
 namespace {

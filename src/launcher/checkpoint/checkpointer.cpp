@@ -13,7 +13,7 @@
 #include "launcher/checkpoint/playback_orders.hpp"
 #include "launcher/checkpoint/same_case.hpp"
 #include "launcher/checkpoint/snapshot.hpp"
-#include "launcher/figures.hpp"
+#include "launcher/common/format.hpp"
 #include "os/system_error.hpp"
 
 namespace ductile::launcher {
@@ -27,7 +27,7 @@ SavedLaunch describe_new_launch(const LaunchPlan& plan) {
   for (const control::Seat& seat : plan.job.seats) {
     ++ranks[seat.program];
   }
-  return describe_launch(plan.programs(), std::move(ranks), plan.recipes.plan().input_rank.has_value());
+  return describe_launch(plan.programs(), std::move(ranks), plan.resolver.plan().input_rank.has_value());
 }
 
 /// Ranks of all releases tell the cause in these words, whatever the locale.
@@ -66,7 +66,7 @@ Checkpointer::Checkpointer(Job job, Origin& origin)
       progress_timer_(job_.loop, [this] { show_progress(); }),
       input_wait_(job_.loop, [this] { commit_if_due(); }) {
   launch_.job_name = job_.commands.job_name();
-  launch_.flags = origin.options.lasting_flags;
+  launch_.flags = origin.options.restart_flags;
   if (settings_.interval || settings_.signal || directory_) {
     open_directory();
   }

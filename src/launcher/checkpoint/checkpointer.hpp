@@ -8,8 +8,8 @@
 #include "launcher/checkpoint/job_files.hpp"
 #include "launcher/checkpoint/origin.hpp"
 #include "launcher/cluster/agents.hpp"
-#include "launcher/progress.hpp"
-#include "launcher/status/status_service.hpp"
+#include "launcher/common/progress.hpp"
+#include "launcher/requests/request_server.hpp"
 
 namespace ductile::launcher {
 
@@ -23,7 +23,7 @@ class Checkpointer : Pinned {
     const LaunchPlan& plan;
     control::Controller& controller;
     Agents& agents;
-    StatusService& commands;
+    RequestServer& commands;
     JobInput& input;
     JobOutput& output;
     EventHandler emit;

@@ -8,8 +8,8 @@
 #include <filesystem>
 #include <utility>
 
-#include "launcher/files.hpp"
-#include "launcher/text.hpp"
+#include "launcher/common/files.hpp"
+#include "launcher/common/text.hpp"
 #include "os/system_error.hpp"
 #include "undo/log/file_access.hpp"
 

@@ -7,8 +7,8 @@
 #include "image/restore/fit.hpp"
 #include "launcher/checkpoint/moves.hpp"
 #include "launcher/checkpoint/playback_orders.hpp"
-#include "launcher/figures.hpp"
-#include "launcher/json.hpp"
+#include "launcher/common/format.hpp"
+#include "launcher/common/json.hpp"
 
 namespace ductile::launcher {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "base/error_of.hpp"
 #include "control/protocol/link_messages.hpp"
-#include "launcher/files.hpp"
+#include "launcher/common/files.hpp"
 #include "undo/log/file_access.hpp"
 
 namespace ductile::launcher {

@@ -7,7 +7,7 @@
 #include "launcher/checkpoint/checkpointer.hpp"
 #include "launcher/checkpoint/same_case.hpp"
 #include "launcher/checkpoint/snapshot.hpp"
-#include "launcher/figures.hpp"
+#include "launcher/common/format.hpp"
 #include "os/signal_name.hpp"
 
 namespace ductile::launcher {

@@ -14,22 +14,6 @@ constexpr std::string_view manifest_magic = "DUCTMAN\n";
 
 }  // namespace
 
-std::string SavedImage::file_name() const {
-  return process ? fmt::format("rank-{}.image", ordinal_of(*process))
-                 : fmt::format("store-{}.image", number(host));
-}
-
-image::ImageFile SavedImage::open(const std::string& folder, const undo::Relocation& relocation) const {
-  image::ImageFile found(folder + '/' + file_name());
-  if (found.size() != size || found.header().checksum != checksum) {
-    fail(ErrorClass::other, "'{}' is not the image that the manifest lists", found.path());
-  }
-  if (!relocation.old_roots.empty()) {
-    found.relocate_files([&](const std::string& path) { return relocation.apply(path); });
-  }
-  return found;
-}
-
 std::uint32_t Manifest::count_ranks() const {
   return static_cast<std::uint32_t>(
       std::ranges::count_if(images, [](const SavedImage& image) { return image.process.has_value(); }));

@@ -13,8 +13,8 @@
 
 #include "base/error.hpp"
 #include "base/ids.hpp"
-#include "image/restore/image_file.hpp"
 #include "launcher/agent/host_plan.hpp"
+#include "launcher/agent/saved_image.hpp"
 #include "launcher/input/saved_input.hpp"
 #include "launcher/output/unfinished_line.hpp"
 #include "os/clock.hpp"
@@ -23,25 +23,6 @@
 namespace ductile::launcher {
 
 inline constexpr std::uint32_t manifest_version = 2;
-
-struct SavedImage {
-  /// Absent for an image of the store.
-  std::optional<ProcessId> process;
-  /// Where it was written.
-  HostId host{};
-  /// What the process's clock read, or the segments that are the store's objects, in their order.
-  os::Nanoseconds time = 0;
-  std::vector<control::SegmentId> segments;
-  std::uint64_t size = 0;
-  /// That of its header, so that no other image can pass for it.
-  std::uint64_t checksum = 0;
-
-  std::string file_name() const;
-  /// It fails unless the folder has this very image. The paths of its files follow the relocation.
-  image::ImageFile open(const std::string& folder, const undo::Relocation& relocation = {}) const;
-
-  void fields(auto& visit) { visit(process, host, time, segments, size, checksum); }
-};
 
 /// Enough of a file to tell later whether it has other contents.
 struct Fingerprint {

@@ -9,11 +9,11 @@
 #include "launcher/checkpoint/moves.hpp"
 #include "launcher/checkpoint/same_case.hpp"
 #include "launcher/checkpoint/snapshot.hpp"
-#include "launcher/command_error.hpp"
+#include "launcher/common/command_error.hpp"
+#include "launcher/common/text.hpp"
 #include "launcher/options/command_line.hpp"
+#include "launcher/options/job_name.hpp"
 #include "launcher/process/own_process.hpp"
-#include "launcher/status/job_name.hpp"
-#include "launcher/text.hpp"
 #include "undo/log/log_file.hpp"
 
 namespace ductile::launcher {
@@ -92,8 +92,9 @@ std::optional<SavedRun> find_own_run(const DirectoryListing& listing, const std:
 
 /// A job that ran beside another of its program had a number in its name, and so in that of its directory.
 std::string find_default_directory(const Options& options, const SavedLaunch& command) {
-  const std::string name =
-      options.job_name.empty() ? name_from(options.programs.front().command.front()) : options.job_name;
+  const std::string name = options.job_name.empty()
+                               ? default_job_name(options.programs.front().command.front())
+                               : options.job_name;
   std::pair<std::int64_t, std::string> newest{0, default_checkpoint_directory(name)};
   const auto consider = [&](const std::string& directory) {
     if (const auto run = find_own_run(DirectoryListing::of(directory), directory, command)) {

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "launcher/checkpoint/directory.hpp"
-#include "launcher/launch_plan.hpp"
+#include "launcher/plan/launch_plan.hpp"
 
 namespace ductile::launcher {
 

@@ -9,8 +9,8 @@
 
 #include "base/error_of.hpp"
 #include "image/checksum.hpp"
-#include "launcher/command_error.hpp"
-#include "launcher/figures.hpp"
+#include "launcher/common/command_error.hpp"
+#include "launcher/common/format.hpp"
 #include "launcher/process/find_program.hpp"
 #include "os/random.hpp"
 #include "undo/log/file_access.hpp"

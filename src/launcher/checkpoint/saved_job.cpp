@@ -6,10 +6,10 @@
 #include "control/protocol/link_messages.hpp"
 #include "image/checksum.hpp"
 #include "image/restore/verification.hpp"
-#include "launcher/figures.hpp"
-#include "launcher/files.hpp"
-#include "launcher/progress.hpp"
-#include "launcher/text.hpp"
+#include "launcher/common/files.hpp"
+#include "launcher/common/format.hpp"
+#include "launcher/common/progress.hpp"
+#include "launcher/common/text.hpp"
 #include "os/system_error.hpp"
 
 namespace ductile::launcher {

@@ -7,23 +7,23 @@
 
 #include "base/error_of.hpp"
 #include "base/overloaded.hpp"
-#include "launcher/cluster/host_table.hpp"
+#include "launcher/plan/host_table.hpp"
 
 namespace ductile::launcher {
 
-Agents::Agents(const Surroundings& surroundings, LaunchPlan& plan, JobOutput& output, const JobInput& input,
+Agents::Agents(const SpawnContext& spawn_context, LaunchPlan& plan, JobOutput& output, const JobInput& input,
                Handlers handlers)
-    : surroundings_(surroundings),
+    : spawn_context_(spawn_context),
       plan_(plan),
       output_(output),
       input_(input),
       handlers_(std::move(handlers)),
-      own_(surroundings, plan.recipes, std::move(plan.sockets), output.pipes(),
+      own_(spawn_context, plan.resolver, std::move(plan.sockets), output.pipes(),
            {[this](control::Event event) { hear(home_host, std::move(event)); },
             [this](AgentReport report) { hear(home_host, std::move(report)); },
             [this] { return input_.share(); }}),
-      rentals_(surroundings, [&output](const std::string& line) { output.report(line); }),
-      errands_(surroundings.loop, [this] {
+      node_allocator_(spawn_context, [&output](const std::string& line) { output.report(line); }),
+      errands_(spawn_context.loop, [this] {
         answer_seekers();
         flush();
       }) {}
@@ -99,7 +99,7 @@ void Agents::flush() {
   for (const auto& [id, host] : remote_) {
     host->flush();
   }
-  see_off_departed();
+  remove_departed_hosts();
 }
 
 void Agents::open_network() {
@@ -107,11 +107,12 @@ void Agents::open_network() {
   const NetworkOptions& options = plan_.network;
   network->addresses = addresses_of_interface(options.interface);
   const std::string chosen = options.interface.empty() ? "" : network->addresses.front();
-  network->gate.emplace(
-      surroundings_.loop, chosen, network->secret,
+  network->listener.emplace(
+      spawn_context_.loop, chosen, network->secret,
       [this](auto channel, const std::string& message) { admit(std::move(channel), message); });
-  network->watch.emplace(surroundings_.loop, HostTimeouts::from(options.host_timeout), handlers_for_watch());
-  own_.join_mesh({home_host, network->secret, chosen, [this] { return network_->watch->pulse().timeout(); },
+  network->watch.emplace(spawn_context_.loop, HostTimeouts::from(options.host_timeout), handlers_for_watch());
+  own_.join_mesh({home_host, network->secret, chosen,
+                  [this] { return network_->watch->heartbeats().timeout(); },
                   [this](Unreachable warning) { hear(home_host, AgentReport(std::move(warning))); }});
   network_ = std::move(network);
 }
@@ -122,14 +123,14 @@ RemoteHost& Agents::reach(HostId id) {
     return *host;
   }
   const HostEntry& entry = plan_.hosts.at(number(id));
-  AgentSetup setup{plan_.recipes.plan(), HostTimeouts::from(plan_.network.host_timeout),
+  AgentSetup setup{plan_.resolver.plan(), HostTimeouts::from(plan_.network.host_timeout),
                    plan_.job.limits.grace_period, plan_.checkpoint_signal};
   setup.plan.host = id;
   setup.plan.host_name = entry.name;
   setup.input_file = input_.is_streamed() ? std::nullopt : describe_input_file(STDIN_FILENO);
   setup.has_input = !input_.is_empty();
   host = std::make_unique<RemoteHost>(
-      surroundings_, output_, std::move(setup),
+      spawn_context_, output_, std::move(setup),
       RemoteHost::Handlers{[this, id](AgentReport report) { hear(id, std::move(report)); },
                            [this, id](control::Event event) { hear(id, std::move(event)); }});
   if (recording_) {
@@ -140,9 +141,9 @@ RemoteHost& Agents::reach(HostId id) {
     return *host;
   }
   const std::string program = std::filesystem::read_symlink("/proc/self/exe").replace_filename("ductile");
-  host->start(
-      command_to_start_agent(entry, plan_.network, program),
-      {network_->secret, ++tickets_, network_->addresses, network_->gate->port(), plan_.network.interface});
+  host->start(command_to_start_agent(entry, plan_.network, program),
+              {network_->secret, ++tickets_, network_->addresses, network_->listener->port(),
+               plan_.network.interface});
   return *host;
 }
 
@@ -159,30 +160,30 @@ RemoteHost* Agents::find(std::uint64_t ticket) {
 
 void Agents::admit(std::unique_ptr<SecureChannel> channel, const std::string& first_message) {
   const Overloaded take{
-      [&](const AgentCall& call) {
+      [&](const AgentHello& call) {
         if (RemoteHost* host = find(call.ticket)) {
           own_.set_address(own_end_of(channel->socket()).host);
           host->adopt(std::move(channel), call.address);
           errands_.start(0);
         }
       },
-      [&](const PulseCall& call) {
+      [&](const HeartbeatHello& call) {
         if (RemoteHost* host = find(call.ticket)) {
           channel->send({});
-          network_->watch->pulse().add(call.ticket, channel->socket().duplicate());
-          host->note_pulse();
+          network_->watch->heartbeats().add(call.ticket, channel->socket().duplicate());
+          host->note_heartbeat_connection();
         }
       },
-      [&](const PeerCall& call) {
+      [&](const PeerHello& call) {
         if (remote_.contains(call.host)) {
           own_.adopt_peer(call.host, std::move(channel));
         }
       },
   };
-  std::visit(take, decode_message<Call>(first_message));
+  std::visit(take, decode_message<ConnectionHello>(first_message));
 }
 
-HostWatch::Handlers Agents::handlers_for_watch() {
+FailureDetector::Handlers Agents::handlers_for_watch() {
   return {[this](std::uint64_t ticket) {
             const RemoteHost* host = find(ticket);
             return host != nullptr ? std::optional(plan_.hosts.at(number(host->id())).name) : std::nullopt;
@@ -229,11 +230,11 @@ void Agents::end_host(const control::EndHost& order) {
   }
   const HostEntry& entry = plan_.hosts.at(number(order.host));
   if (order.is_lost) {
-    rentals_.write_off(entry);
+    node_allocator_.write_off(entry);
   }
   auto ended = remote_.extract(order.host);
   if (!ended) {
-    return order.is_lost ? void() : rentals_.give_back(entry);
+    return order.is_lost ? void() : node_allocator_.give_back(entry);
   }
   order_all(HostGone{order.host});
   settle_summonses(order.host, fmt::format("the host {} has been given back meanwhile", entry.name));
@@ -242,20 +243,20 @@ void Agents::end_host(const control::EndHost& order) {
   if (!order.is_lost) {
     departures_.push_back({std::move(ended.mapped()), entry});
   } else if (network_) {
-    network_->watch->pulse().remove(ended.mapped()->ticket());
+    network_->watch->heartbeats().remove(ended.mapped()->ticket());
   }
 }
 
-void Agents::see_off_departed() {
+void Agents::remove_departed_hosts() {
   std::erase_if(departures_, [this](const Departure& departure) {
     if (!departure.host->has_left()) {
       return false;
     }
     if (network_) {
-      network_->watch->pulse().remove(departure.host->ticket());
+      network_->watch->heartbeats().remove(departure.host->ticket());
     }
     if (departure.to_give_back && !remote_.contains(departure.host->id())) {
-      rentals_.give_back(*departure.to_give_back);
+      node_allocator_.give_back(*departure.to_give_back);
     }
     return true;
   });
@@ -267,7 +268,7 @@ void Agents::see_off_departed() {
 std::vector<HostId> Agents::add(const std::vector<HostEntry>& entries) {
   std::vector<HostId> ids;
   for (const HostEntry& named : entries) {
-    const HostId id = ids.emplace_back(enrol_host(rentals_.claim(named), plan_.hosts));
+    const HostId id = ids.emplace_back(enrol_host(node_allocator_.claim(named), plan_.hosts));
     const HostEntry& entry = plan_.hosts[number(id)];
     handlers_.emit(control::HostAdded{id, describe_host(id, entry, entry.slots.value_or(1))});
   }
@@ -308,19 +309,19 @@ void Agents::settle_summonses(HostId host, const std::optional<std::string>& fai
 
 void Agents::set_paused(bool is_paused) {
   if (network_) {
-    network_->watch->pulse().set_paused(is_paused);
+    network_->watch->heartbeats().set_paused(is_paused);
   }
 }
 
-void Agents::set_hurried(bool is_hurried) {
+void Agents::use_short_timeout(bool is_short) {
   if (network_) {
-    network_->watch->set_hurried(is_hurried);
+    network_->watch->use_short_timeout(is_short);
   }
 }
 
 void Agents::dismiss_others() {
   if (network_) {
-    network_->watch->set_hurried(true);
+    network_->watch->use_short_timeout(true);
     network_->watch->drop_deferred();
   }
   for (auto& [id, host] : std::exchange(remote_, {})) {
@@ -334,8 +335,8 @@ void Agents::dismiss_others() {
 }
 
 bool Agents::have_others_left() {
-  see_off_departed();
-  if (network_ && os::now() < network_->watch->pulse().end_of_abandoned_leases()) {
+  remove_departed_hosts();
+  if (network_ && os::now() < network_->watch->heartbeats().end_of_abandoned_leases()) {
     errands_.start(5 * os::millisecond);
     return false;
   }

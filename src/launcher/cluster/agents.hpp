@@ -8,12 +8,12 @@
 
 #include "control/routing/router.hpp"
 #include "launcher/agent/agent.hpp"
-#include "launcher/cluster/host_watch.hpp"
+#include "launcher/cluster/failure_detector.hpp"
 #include "launcher/cluster/remote_host.hpp"
 #include "launcher/input/job_input.hpp"
-#include "launcher/launch_plan.hpp"
-#include "launcher/network/gate.hpp"
-#include "launcher/slurm/rentals.hpp"
+#include "launcher/network/secure_listener.hpp"
+#include "launcher/plan/launch_plan.hpp"
+#include "launcher/slurm/node_allocator.hpp"
 
 namespace ductile::launcher {
 
@@ -29,11 +29,11 @@ class Agents : Pinned {
 
   using SummonsOutcome = std::function<void(const std::optional<std::string>&)>;
 
-  Agents(const Surroundings& surroundings, LaunchPlan& plan, JobOutput& output, const JobInput& input,
+  Agents(const SpawnContext& spawn_context, LaunchPlan& plan, JobOutput& output, const JobInput& input,
          Handlers handlers);
 
   Agent& own() { return own_; }
-  Rentals& rentals() { return rentals_; }
+  NodeAllocator& node_allocator() { return node_allocator_; }
   /// Those that have an agent, or are about to.
   const std::set<HostId>& hosts() const { return router_.hosts(); }
 
@@ -66,7 +66,7 @@ class Agents : Pinned {
   /// While the launcher is stopped, the other hosts wait for it.
   void set_paused(bool is_paused);
   /// Whether a silent host is given up after the shortest time-out.
-  void set_hurried(bool is_hurried);
+  void use_short_timeout(bool is_short);
 
   /// Has the other hosts kill their ranks and end. Later orders start new agents.
   void dismiss_others();
@@ -78,8 +78,8 @@ class Agents : Pinned {
   struct Network {
     Secret secret = Secret::make();
     std::vector<std::string> addresses;
-    std::optional<Gate> gate;
-    std::optional<HostWatch> watch;
+    std::optional<SecureListener> listener;
+    std::optional<FailureDetector> watch;
   };
 
   struct Departure {
@@ -96,15 +96,15 @@ class Agents : Pinned {
   RemoteHost& reach(HostId host);
   RemoteHost* find(std::uint64_t ticket);
   void admit(std::unique_ptr<SecureChannel> channel, const std::string& first_message);
-  HostWatch::Handlers handlers_for_watch();
+  FailureDetector::Handlers handlers_for_watch();
   void hear(HostId from, control::Event event);
   void pass_on(HostId from, control::Event event);
   void hear(HostId from, AgentReport report);
   void answer_seekers();
   void settle_summonses(HostId host, const std::optional<std::string>& failure);
-  void see_off_departed();
+  void remove_departed_hosts();
 
-  Surroundings surroundings_;
+  SpawnContext spawn_context_;
   LaunchPlan& plan_;
   JobOutput& output_;
   const JobInput& input_;
@@ -113,7 +113,7 @@ class Agents : Pinned {
   std::unique_ptr<Network> network_;
   std::map<control::ClientId, Summons> summonses_;
   Agent own_;
-  Rentals rentals_;
+  NodeAllocator node_allocator_;
   std::map<HostId, std::unique_ptr<RemoteHost>> remote_;
   std::list<Departure> departures_;
   /// Who waits to hear where which agent listens.

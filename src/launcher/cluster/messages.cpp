@@ -8,30 +8,8 @@
 #include <filesystem>
 
 #include "base/version.hpp"
-#include "base/wire.hpp"
 
 namespace ductile::launcher {
-
-template <class Message>
-std::vector<std::byte> encode_message(const Message& message) {
-  return wire::encode(message);
-}
-
-template <class Message>
-Message decode_message(const std::string& bytes) {
-  return wire::decode<Message>(std::as_bytes(std::span(bytes)));
-}
-
-template std::vector<std::byte> encode_message(const Call&);
-template std::vector<std::byte> encode_message(const AgentSetup&);
-template std::vector<std::byte> encode_message(const ToAgent&);
-template std::vector<std::byte> encode_message(const FromAgent&);
-template std::vector<std::byte> encode_message(const PeerMessage&);
-template Call decode_message(const std::string&);
-template AgentSetup decode_message(const std::string&);
-template ToAgent decode_message(const std::string&);
-template FromAgent decode_message(const std::string&);
-template PeerMessage decode_message(const std::string&);
 
 std::string encode_bootstrap(const Bootstrap& bootstrap) {
   const std::vector<std::byte> bytes = encode_message(bootstrap);

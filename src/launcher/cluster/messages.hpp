@@ -6,8 +6,8 @@
 
 #include "launcher/agent/host_plan.hpp"
 #include "launcher/agent/orders.hpp"
-#include "launcher/network/calls.hpp"
 #include "launcher/network/cipher.hpp"
+#include "launcher/network/hello.hpp"
 #include "launcher/network/host_timeouts.hpp"
 
 // How mpiexec and the agent of another host come together, and the frames between them.
@@ -68,7 +68,7 @@ struct ToAgent {
 inline constexpr Bytes max_unacknowledged_output = 512 * kibibyte;
 
 /// A step in one stream of a rank.
-struct Printed {
+struct OutputChunk {
   enum class Then : std::uint8_t { more, flush, end };
 
   std::uint64_t feed = 0;
@@ -82,7 +82,7 @@ struct Printed {
 
 /// Its parts are taken in this order.
 struct FromAgent {
-  std::vector<Printed> output;
+  std::vector<OutputChunk> output;
   std::vector<AgentReport> reports;
   std::vector<control::Event> events;
 

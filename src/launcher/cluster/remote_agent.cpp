@@ -10,11 +10,12 @@
 #include "control/protocol/adoption.hpp"
 #include "control/routing/placement_memo.hpp"
 #include "launcher/agent/agent.hpp"
-#include "launcher/cluster/ties.hpp"
+#include "launcher/cluster/launcher_connection.hpp"
 #include "launcher/cluster/uplink.hpp"
 #include "launcher/input/input_reader.hpp"
 #include "launcher/process/own_process.hpp"
-#include "launcher/slurm/allocation.hpp"
+#include "launcher/process/signals.hpp"
+#include "launcher/slurm/job_step.hpp"
 
 namespace ductile::launcher {
 namespace {
@@ -43,12 +44,12 @@ class RemoteAgent : Pinned {
   void wind_up();
 
   AgentSockets sockets_ = AgentSockets::open();
-  Inheritance inheritance_ = prepare_own_process(0, std::nullopt);
-  Keeper keeper_{fmt::format("{}={}", control::agent_variable, sockets_.name)};
+  InheritedState inherited_state_ = prepare_own_process(0, std::nullopt);
+  Reaper reaper_{fmt::format("{}={}", control::agent_variable, sockets_.name)};
   EventLoop loop_;
-  Ties ties_;
-  Uplink uplink_{loop_, ties_.channel()};
-  Recipes recipes_{take_plan()};
+  LauncherConnection connection_;
+  Uplink uplink_{loop_, connection_.channel()};
+  ProgramResolver resolver_{take_plan()};
   Agent agent_;
   control::PlacementMemo placement_;
   SignalWatch signals_;
@@ -57,21 +58,21 @@ class RemoteAgent : Pinned {
 };
 
 RemoteAgent::RemoteAgent(Bootstrap bootstrap)
-    : ties_(loop_, std::move(bootstrap)),
-      agent_({loop_, inheritance_, keeper_}, recipes_, std::move(sockets_), uplink_.pipes(),
+    : connection_(loop_, std::move(bootstrap)),
+      agent_({loop_, inherited_state_, reaper_}, resolver_, std::move(sockets_), uplink_.pipes(),
              {[this](control::Event event) { uplink_.emit(std::move(event)); },
               [this](AgentReport report) { uplink_.report(std::move(report)); },
               [this] { return open_input(); }}),
-      signals_(loop_, ties_.setup().checkpoint_signal, [this](int signal) { on_signal(signal); }) {
-  if (const AgentSetup& setup = ties_.setup(); setup.is_under_slurm && setup.checkpoint_signal) {
-    shield_ranks_from(*setup.checkpoint_signal);
+      signals_(loop_, connection_.setup().checkpoint_signal, [this](int signal) { on_signal(signal); }) {
+  if (const AgentSetup& setup = connection_.setup(); setup.is_under_slurm && setup.checkpoint_signal) {
+    ignore_signal_in_ranks(*setup.checkpoint_signal);
   }
-  ties_.on_lease(agent_.demand_lease());
+  connection_.on_lease(agent_.demand_lease());
 }
 
 HostPlan RemoteAgent::take_plan() {
-  HostPlan plan = std::move(ties_.setup().plan);
-  const Environment own = ties_.setup().is_under_slurm ? variables_of_own_node() : Environment();
+  HostPlan plan = std::move(connection_.setup().plan);
+  const Environment own = connection_.setup().is_under_slurm ? variables_of_own_node() : Environment();
   for (PortableProgram& program : plan.programs) {
     for (const auto& [name, value] : own) {
       if (std::ranges::count(program.stated_variables, name) == 0) {
@@ -83,12 +84,14 @@ HostPlan RemoteAgent::take_plan() {
 }
 
 os::Descriptor RemoteAgent::open_input() {
-  const std::optional<InputFile>& file = ties_.setup().input_file;
-  return !ties_.setup().has_input ? open_empty_input() : file ? open_input_file(*file) : os::Descriptor();
+  const std::optional<InputFile>& file = connection_.setup().input_file;
+  return !connection_.setup().has_input ? open_empty_input()
+         : file                         ? open_input_file(*file)
+                                        : os::Descriptor();
 }
 
 void RemoteAgent::take_orders() {
-  while (const std::optional<std::string> bytes = ties_.channel().receive()) {
+  while (const std::optional<std::string> bytes = connection_.channel().receive()) {
     auto message = decode_message<ToAgent>(*bytes);
     for (Order& order : message.orders) {
       if (auto* tell = std::get_if<control::Tell>(&order)) {
@@ -102,24 +105,24 @@ void RemoteAgent::take_orders() {
     uplink_.note_output_taken(message.output_taken);
     is_over_ = is_over_ || message.is_dismissed;
   }
-  is_over_ = is_over_ || ties_.channel().failure();
+  is_over_ = is_over_ || connection_.channel().failure();
 }
 
 void RemoteAgent::on_signal(int signal) {
   if (signal == SIGCHLD) {
     agent_.collect_ended();
-  } else if (signal == ties_.setup().checkpoint_signal || signal == SIGUSR1 || signal == SIGUSR2) {
+  } else if (signal == connection_.setup().checkpoint_signal || signal == SIGUSR1 || signal == SIGUSR2) {
     // Slurm sends its warning to a job's steps, unless it is asked to send it to the script.
     uplink_.emit(control::Signalled{signal});
   } else if (signal != SIGTSTP && signal != SIGHUP && !grace_period_.running()) {
     // If the whole job is being stopped, mpiexec gives the ranks this time too.
-    grace_period_.start(ties_.setup().grace_period + os::second);
+    grace_period_.start(connection_.setup().grace_period + os::second);
   }
 }
 
 int RemoteAgent::run() {
-  ties_.serve(agent_);
-  ties_.channel().call_back([this] { take_orders(); });
+  connection_.serve(agent_);
+  connection_.channel().call_back([this] { take_orders(); });
   for (take_orders(); !is_over_;) {
     loop_.run_until(
         [this] { return is_over_ || agent_.has_news() || uplink_.is_due(agent_.count_processes()); });
@@ -133,7 +136,7 @@ int RemoteAgent::run() {
 }
 
 void RemoteAgent::wind_up() {
-  SecureChannel& channel = ties_.channel();
+  SecureChannel& channel = connection_.channel();
   agent_.wind_up([this] { uplink_.flush(); });
   uplink_.flush();
   loop_.run_until([&] { return channel.is_flushed(); });

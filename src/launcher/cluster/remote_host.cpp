@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "launcher/files.hpp"
+#include "launcher/common/files.hpp"
 
 namespace ductile::launcher {
 namespace {
@@ -13,26 +13,27 @@ constexpr int seconds_for_starter_to_end = 3;
 
 }  // namespace
 
-RemoteHost::RemoteHost(const Surroundings& surroundings, JobOutput& output, AgentSetup setup,
+RemoteHost::RemoteHost(const SpawnContext& spawn_context, JobOutput& output, AgentSetup setup,
                        Handlers handlers)
-    : surroundings_(surroundings),
+    : spawn_context_(spawn_context),
       output_(output),
       setup_(std::move(setup)),
       handlers_(std::move(handlers)),
-      output_timer_(surroundings.loop, [this] { acknowledge_output(); }),
-      ticker_(surroundings.loop, [this] { tick(); }) {}
+      output_timer_(spawn_context.loop, [this] { acknowledge_output(); }),
+      ticker_(spawn_context.loop, [this] { tick(); }) {}
 
 void RemoteHost::start(const StartCommand& command, const Bootstrap& bootstrap) {
   ticket_ = bootstrap.ticket;
   setup_.is_under_slurm = command.is_srun;
   try {
-    starter_.emplace(surroundings_, command.words, command.environment, [this, name = command.words.front()] {
-      // Once the agent has called, only its own connections tell.
-      if (starter_->has_ended() && !channel_) {
-        const std::string complaint = starter_->complaint();
-        lose(complaint.empty() ? name + " has ended without a word" : complaint);
-      }
-    });
+    starter_.emplace(spawn_context_, command.words, command.environment,
+                     [this, name = command.words.front()] {
+                       // Once the agent has called, only its own connections tell.
+                       if (starter_->has_ended() && !channel_) {
+                         const std::string complaint = starter_->complaint();
+                         lose(complaint.empty() ? name + " has ended without a word" : complaint);
+                       }
+                     });
   } catch (const std::exception& error) {
     return lose(error.what());
   }
@@ -107,7 +108,7 @@ bool RemoteHost::has_left() const {
 void RemoteHost::serve() {
   while (const std::optional<std::string> bytes = channel_->receive()) {
     auto message = decode_message<FromAgent>(*bytes);
-    std::ranges::for_each(message.output, [this](const Printed& printed) { take(printed); });
+    std::ranges::for_each(message.output, [this](const OutputChunk& printed) { take(printed); });
     if (!is_dismissed_) {
       std::for_each(std::move_iterator(message.reports.begin()), std::move_iterator(message.reports.end()),
                     handlers_.report);
@@ -121,7 +122,7 @@ void RemoteHost::serve() {
   acknowledge_output();
 }
 
-void RemoteHost::take(const Printed& printed) {
+void RemoteHost::take(const OutputChunk& printed) {
   std::unique_ptr<Feed>& feed = feeds_[printed.feed];
   if (!feed) {
     feed = output_.open_feed(printed.process, printed.stream, setup_.plan.host_name);
@@ -130,9 +131,9 @@ void RemoteHost::take(const Printed& printed) {
   if (!printed.text.empty()) {
     feed->take(printed.text);
   }
-  if (printed.then == Printed::Then::flush) {
+  if (printed.then == OutputChunk::Then::flush) {
     feed->flush();
-  } else if (printed.then == Printed::Then::end) {
+  } else if (printed.then == OutputChunk::Then::end) {
     feeds_.erase(printed.feed);
   }
 }

@@ -9,7 +9,7 @@
 #include "launcher/cluster/start_command.hpp"
 #include "launcher/network/secure_channel.hpp"
 #include "launcher/output/job_output.hpp"
-#include "launcher/process/helper.hpp"
+#include "launcher/process/helper_process.hpp"
 
 namespace ductile::launcher {
 
@@ -23,13 +23,13 @@ class RemoteHost : Pinned {
     std::function<void(control::Event)> emit;
   };
 
-  RemoteHost(const Surroundings& surroundings, JobOutput& output, AgentSetup setup, Handlers handlers);
+  RemoteHost(const SpawnContext& spawn_context, JobOutput& output, AgentSetup setup, Handlers handlers);
 
   /// A failure is an event, like any later one.
   void start(const StartCommand& command, const Bootstrap& bootstrap);
   void adopt(std::unique_ptr<SecureChannel> channel, TcpAddress address);
   /// Its heartbeats are watched from now on.
-  void note_pulse() { is_watched_ = true; }
+  void note_heartbeat_connection() { is_watched_ = true; }
   void lose(const std::string& reason);
 
   HostId id() const { return setup_.plan.host; }
@@ -48,16 +48,16 @@ class RemoteHost : Pinned {
 
  private:
   void serve();
-  void take(const Printed& printed);
+  void take(const OutputChunk& printed);
   void acknowledge_output();
   void tick();
 
-  Surroundings surroundings_;
+  SpawnContext spawn_context_;
   JobOutput& output_;
   AgentSetup setup_;
   Handlers handlers_;
   std::uint64_t ticket_ = 0;
-  std::optional<Helper> starter_;
+  std::optional<HelperProcess> starter_;
   std::unique_ptr<SecureChannel> channel_;
   std::optional<TcpAddress> address_;
   ToAgent pending_;

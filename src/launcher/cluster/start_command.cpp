@@ -1,7 +1,7 @@
 #include "launcher/cluster/start_command.hpp"
 
 #include "launcher/process/own_process.hpp"
-#include "launcher/slurm/allocation.hpp"
+#include "launcher/slurm/job_step.hpp"
 
 namespace ductile::launcher {
 namespace {

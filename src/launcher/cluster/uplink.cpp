@@ -7,14 +7,14 @@ class Uplink::RelayedFeed final : public Feed {
  public:
   RelayedFeed(Uplink& uplink, ProcessId process, Stream stream)
       : uplink_(uplink), id_(++uplink.feeds_), process_(process), stream_(stream) {}
-  ~RelayedFeed() override { pass_on({}, Printed::Then::end); }
+  ~RelayedFeed() override { pass_on({}, OutputChunk::Then::end); }
 
-  void take(std::string_view text) override { pass_on(text, Printed::Then::more); }
-  void flush() override { pass_on({}, Printed::Then::flush); }
+  void take(std::string_view text) override { pass_on(text, OutputChunk::Then::more); }
+  void flush() override { pass_on({}, OutputChunk::Then::flush); }
   bool is_backed_up() const override { return uplink_.unacknowledged_ > max_unacknowledged_output; }
 
  private:
-  void pass_on(std::string_view text, Printed::Then then) {
+  void pass_on(std::string_view text, OutputChunk::Then then) {
     has_printed_ = has_printed_ || !text.empty();
     if (has_printed_) {
       uplink_.add({id_, process_, stream_, std::string(text), then});
@@ -47,7 +47,7 @@ void Uplink::report(AgentReport report) {
   is_due_ = true;
 }
 
-void Uplink::add(Printed printed) {
+void Uplink::add(OutputChunk printed) {
   unacknowledged_ += printed.text.size();
   pending_.output.push_back(std::move(printed));
   is_due_ = true;

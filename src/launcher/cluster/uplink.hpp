@@ -28,7 +28,7 @@ class Uplink : Pinned {
  private:
   class RelayedFeed;
 
-  void add(Printed printed);
+  void add(OutputChunk printed);
 
   SecureChannel& channel_;
   control::Combiner combiner_;

@@ -3,10 +3,10 @@
 #include "base/version.hpp"
 #include "launcher/agent/host_recorder.hpp"
 #include "launcher/cluster/remote_agent.hpp"
-#include "launcher/command_error.hpp"
-#include "launcher/files.hpp"
+#include "launcher/commands/subcommand_table.hpp"
+#include "launcher/common/command_error.hpp"
+#include "launcher/common/files.hpp"
 #include "launcher/options/spelling.hpp"
-#include "launcher/subcommands/table.hpp"
 #include "os/file_size_signal.hpp"
 #include "os/system_error.hpp"
 

@@ -1,5 +1,5 @@
 #include "launcher/agent/host_recorder.hpp"
-#include "launcher/mpiexec.hpp"
+#include "launcher/commands/mpiexec.hpp"
 
 int main(int argc, char** argv) {
   using namespace ductile::launcher;

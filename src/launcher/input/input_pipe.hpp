@@ -35,7 +35,7 @@ class InputPipe : Pinned {
 
   Handlers handlers_;
   os::Pipe ends_ = os::open_pipe();
-  std::optional<Watch> room_;
+  std::optional<DescriptorWatch> room_;
   Timer look_;
   os::Nanoseconds look_interval_ = 0;
   InputTaken state_;

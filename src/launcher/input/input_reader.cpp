@@ -54,17 +54,17 @@ struct InputReader::Shared {
   bool is_reading = false;
   std::optional<std::string> result;
   /// Null once the owner has gone.
-  Doorbell* doorbell = nullptr;
+  LoopNotifier* notifier = nullptr;
 
   void run() {
     std::unique_lock lock(mutex);
-    while (doorbell != nullptr) {
-      changed.wait(lock, [this] { return wish != Wish::nothing || doorbell == nullptr; });
+    while (notifier != nullptr) {
+      changed.wait(lock, [this] { return wish != Wish::nothing || notifier == nullptr; });
       lock.unlock();
       pollfd readable{STDIN_FILENO, POLLIN};
       ::poll(&readable, 1, -1);
       lock.lock();
-      if (const Wish granted = wish; granted != Wish::nothing && doorbell != nullptr) {
+      if (const Wish granted = wish; granted != Wish::nothing && notifier != nullptr) {
         is_reading = true;
         lock.unlock();
         std::optional<std::string> bytes = read_input(granted);
@@ -76,10 +76,10 @@ struct InputReader::Shared {
 
   void hand_over(std::optional<std::string> bytes) {
     is_reading = false;
-    if (bytes && doorbell != nullptr) {
+    if (bytes && notifier != nullptr) {
       wish = Wish::nothing;
       result = std::move(bytes);
-      doorbell->ring();
+      notifier->notify();
     }
     changed.notify_all();
   }
@@ -87,15 +87,15 @@ struct InputReader::Shared {
 
 InputReader::InputReader(EventLoop& loop, std::function<void(std::string)> arrived)
     : arrived_(std::move(arrived)),
-      doorbell_(loop, [this] { collect(); }),
+      notifier_(loop, [this] { collect(); }),
       shared_(std::make_shared<Shared>()) {
-  shared_->doorbell = &doorbell_;
+  shared_->notifier = &notifier_;
   os::start_background_thread([shared = shared_] { shared->run(); });
 }
 
 InputReader::~InputReader() {
   const std::lock_guard lock(shared_->mutex);
-  shared_->doorbell = nullptr;
+  shared_->notifier = nullptr;
   shared_->changed.notify_all();
 }
 

@@ -33,7 +33,7 @@ class InputReader : Pinned {
   void collect();
 
   std::function<void(std::string)> arrived_;
-  Doorbell doorbell_;
+  LoopNotifier notifier_;
   std::shared_ptr<Shared> shared_;
 };
 

@@ -80,12 +80,13 @@ void LoopHandle::dispatch(void* state) {
   }
 }
 
-Watch::Watch(EventLoop& loop, int descriptor, Callback ready) : LoopHandle(loop, std::move(ready)) {
+DescriptorWatch::DescriptorWatch(EventLoop& loop, int descriptor, Callback ready)
+    : LoopHandle(loop, std::move(ready)) {
   check(uv_poll_init(this->loop(), &state_->any.poll, descriptor));
   wait_for(true, false);
 }
 
-void Watch::wait_for(bool reading, bool writing) {
+void DescriptorWatch::wait_for(bool reading, bool writing) {
   check(uv_poll_start(&state_->any.poll, (reading ? UV_READABLE : 0) | (writing ? UV_WRITABLE : 0),
                       [](uv_poll_t* handle, int, int) { dispatch(handle->data); }));
 }
@@ -105,11 +106,11 @@ bool Timer::running() const {
   return uv_is_active(&state_->any.handle) != 0;
 }
 
-Doorbell::Doorbell(EventLoop& loop, Callback rung) : LoopHandle(loop, std::move(rung)) {
+LoopNotifier::LoopNotifier(EventLoop& loop, Callback notified) : LoopHandle(loop, std::move(notified)) {
   check(uv_async_init(this->loop(), &state_->any.async, [](uv_async_t* handle) { dispatch(handle->data); }));
 }
 
-void Doorbell::ring() {
+void LoopNotifier::notify() {
   uv_async_send(&state_->any.async);
 }
 

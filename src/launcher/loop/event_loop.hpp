@@ -46,9 +46,9 @@ class LoopHandle : Pinned {
 
 /// Calls back while a descriptor is ready or at its end. It makes the descriptor nonblocking, and must not
 /// outlive it.
-class Watch : LoopHandle {
+class DescriptorWatch : LoopHandle {
  public:
-  Watch(EventLoop& loop, int descriptor, Callback ready);
+  DescriptorWatch(EventLoop& loop, int descriptor, Callback ready);
 
   /// At first it waits for reading.
   void wait_for(bool reading, bool writing);
@@ -64,11 +64,11 @@ class Timer : LoopHandle {
 };
 
 /// Lets another thread cause a callback.
-class Doorbell : LoopHandle {
+class LoopNotifier : LoopHandle {
  public:
-  Doorbell(EventLoop& loop, Callback rung);
+  LoopNotifier(EventLoop& loop, Callback notified);
 
-  void ring();
+  void notify();
 };
 
 }  // namespace ductile::launcher

@@ -46,7 +46,7 @@ class PacketChannel : Pinned {
   pid_t peer_;
   std::deque<Outgoing> waiting_;
   bool blocked_ = false;
-  Watch watch_;
+  DescriptorWatch watch_;
 };
 
 }  // namespace ductile::launcher

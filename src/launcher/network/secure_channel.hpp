@@ -41,7 +41,7 @@ class SecureChannel : Pinned {
   os::Descriptor socket_;
   Cipher cipher_;
   Callback ready_;
-  std::optional<Watch> watch_;
+  std::optional<DescriptorWatch> watch_;
   /// Until the other end's greeting has come.
   std::vector<std::vector<std::byte>> unsealed_;
   std::string output_;

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/variables.hpp"
-#include "launcher/command_error.hpp"
+#include "launcher/common/command_error.hpp"
 #include "launcher/options/flags.hpp"
 #include "launcher/options/word_file.hpp"
 
@@ -93,7 +93,7 @@ void Parser::read_flag(Rest& rest) {
     return;
   }
   flag.apply(use);
-  std::ranges::copy(flag.words_for_restart(use.values), std::back_inserter(options_.lasting_flags));
+  std::ranges::copy(flag.words_for_restart(use.values), std::back_inserter(options_.restart_flags));
   if (use.values.size() > wanted) {
     fail_usage("{} takes no value", use.flag);
   }

@@ -5,11 +5,11 @@
 #include <filesystem>
 #include <span>
 
-#include "launcher/command_error.hpp"
+#include "launcher/common/command_error.hpp"
+#include "launcher/common/text.hpp"
 #include "launcher/options/hosts.hpp"
+#include "launcher/options/job_name.hpp"
 #include "launcher/options/values.hpp"
-#include "launcher/status/job_name.hpp"
-#include "launcher/text.hpp"
 
 namespace ductile::launcher {
 namespace {

@@ -10,9 +10,9 @@
 #include <set>
 
 #include "base/error.hpp"
-#include "launcher/command_error.hpp"
+#include "launcher/common/command_error.hpp"
+#include "launcher/common/text.hpp"
 #include "launcher/options/values.hpp"
-#include "launcher/text.hpp"
 #include "os/this_process.hpp"
 
 namespace ductile::launcher {

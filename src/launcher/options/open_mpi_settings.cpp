@@ -2,9 +2,9 @@
 
 #include <cstdlib>
 
-#include "launcher/files.hpp"
+#include "launcher/common/files.hpp"
+#include "launcher/common/text.hpp"
 #include "launcher/options/word_file.hpp"
-#include "launcher/text.hpp"
 
 namespace ductile::launcher {
 namespace {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "control/protocol/job_plan.hpp"
-#include "launcher/checkpoint/settings.hpp"
+#include "launcher/options/checkpoint_settings.hpp"
 #include "launcher/options/open_mpi_settings.hpp"
 
 namespace ductile::launcher {
@@ -124,7 +124,7 @@ struct Options {
   std::string events_file;
   CheckpointSettings checkpoints;
   /// The flags that a restart keeps.
-  Words lasting_flags;
+  Words restart_flags;
   std::optional<Adoption> adoption;
 };
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "launcher/command_error.hpp"
+#include "launcher/common/command_error.hpp"
+#include "launcher/common/text.hpp"
 #include "launcher/options/spelling.hpp"
-#include "launcher/text.hpp"
 
 namespace ductile::launcher {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "launcher/text.hpp"
+#include "launcher/common/text.hpp"
 
 namespace ductile::launcher {
 namespace {

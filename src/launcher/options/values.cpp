@@ -6,9 +6,9 @@
 #include <filesystem>
 #include <utility>
 
-#include "launcher/command_error.hpp"
-#include "launcher/output/patterns.hpp"
-#include "launcher/text.hpp"
+#include "launcher/common/command_error.hpp"
+#include "launcher/common/text.hpp"
+#include "launcher/options/output_patterns.hpp"
 
 namespace ductile::launcher {
 namespace {

@@ -3,8 +3,8 @@
 #include <cerrno>
 #include <cstring>
 
-#include "launcher/command_error.hpp"
-#include "launcher/files.hpp"
+#include "launcher/common/command_error.hpp"
+#include "launcher/common/files.hpp"
 
 namespace ductile::launcher {
 namespace {

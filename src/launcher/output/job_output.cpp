@@ -11,7 +11,7 @@
 #include <utility>
 
 #include "base/function_ref.hpp"
-#include "launcher/output/patterns.hpp"
+#include "launcher/options/output_patterns.hpp"
 #include "launcher/output/writer.hpp"
 #include "os/system_error.hpp"
 

@@ -10,8 +10,8 @@
 
 #include "launcher/loop/event_loop.hpp"
 #include "launcher/options/options.hpp"
+#include "launcher/options/output_patterns.hpp"
 #include "launcher/output/line_merger.hpp"
-#include "launcher/output/patterns.hpp"
 #include "launcher/output/rank_pipes.hpp"
 #include "launcher/output/unfinished_line.hpp"
 #include "os/descriptor.hpp"

@@ -49,7 +49,7 @@ class RankPipes : Pinned {
   struct Pipe {
     os::Descriptor read_end;
     std::unique_ptr<Feed> feed;
-    std::optional<Watch> watch;
+    std::optional<DescriptorWatch> watch;
 
     /// Reads once. Returns how much came, which is 0 at the end and negative if the pipe is empty.
     ssize_t read() const;

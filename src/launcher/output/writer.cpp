@@ -1,5 +1,5 @@
 #include "launcher/output/writer.hpp"
-#include "launcher/files.hpp"
+#include "launcher/common/files.hpp"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -28,7 +28,7 @@ struct Writer::Shared {
   Bytes backlog = 0;
   int error = 0;
   /// Null once the writer is gone.
-  Doorbell* progressed = nullptr;
+  LoopNotifier* progressed = nullptr;
 };
 
 Writer::Writer(EventLoop& loop, os::Descriptor file, Callback progressed)
@@ -53,7 +53,7 @@ void Writer::write(std::string_view text) {
   if (is_regular_file_) {
     shared_->error = write_fully(shared_->file.get(), text);
     if (shared_->error != 0) {
-      progressed_.ring();
+      progressed_.notify();
     }
     return;
   }
@@ -90,7 +90,7 @@ void Writer::write_in_background(const std::shared_ptr<Shared>& shared) {
     shared->error = error;
     shared->backlog = error == 0 ? shared->queued.size() : 0;
     if (shared->progressed != nullptr) {
-      shared->progressed->ring();
+      shared->progressed->notify();
     }
   }
 }

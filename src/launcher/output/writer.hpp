@@ -29,7 +29,7 @@ class Writer : Pinned {
 
   static void write_in_background(const std::shared_ptr<Shared>& shared);
 
-  Doorbell progressed_;
+  LoopNotifier progressed_;
   /// The thread may be stuck in a write for ever, so it is never joined and keeps what it needs alive.
   std::shared_ptr<Shared> shared_;
   bool is_regular_file_;

@@ -5,8 +5,8 @@
 #include <filesystem>
 #include <vector>
 
-#include "launcher/command_error.hpp"
-#include "launcher/text.hpp"
+#include "launcher/common/command_error.hpp"
+#include "launcher/common/text.hpp"
 
 namespace ductile::launcher {
 

@@ -1,15 +1,14 @@
 #include "launcher/process/own_process.hpp"
 
 #include <fcntl.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 #include <uv.h>
 
-#include <utility>
-
 #include <cstring>
 #include <filesystem>
+
 #include "base/error.hpp"
+#include "launcher/process/signals.hpp"
 #include "os/system_error.hpp"
 
 namespace ductile::launcher {
@@ -18,33 +17,6 @@ namespace {
 /// Two pipes, and a socket that is held twice.
 constexpr rlim_t descriptors_per_rank = 4;
 constexpr rlim_t own_descriptors = 32;
-
-bool is_ignored(int signal) {
-  struct sigaction action {};
-  ::sigaction(signal, nullptr, &action);
-  return action.sa_handler == SIG_IGN;
-}
-
-sigset_t watched_signals(std::optional<int> further_signal) {
-  sigset_t signals;
-  ::sigemptyset(&signals);
-  // A shell without job control starts background commands with SIGINT ignored, and yet whoever sends it to
-  // the launcher means it.
-  for (const int signal : {SIGCHLD, SIGINT, SIGTERM, SIGUSR1, SIGUSR2, further_signal.value_or(SIGTERM)}) {
-    ::sigaddset(&signals, signal);
-  }
-  for (const int signal : {SIGHUP, SIGQUIT, SIGTSTP}) {
-    if (!is_ignored(signal)) {
-      ::sigaddset(&signals, signal);
-    }
-  }
-  return signals;
-}
-
-os::Descriptor open_signal_descriptor(std::optional<int> further_signal) {
-  const sigset_t signals = watched_signals(further_signal);
-  return os::Descriptor(os::check(::signalfd(-1, &signals, SFD_CLOEXEC), "watch for signals"));
-}
 
 rlimit raise_descriptor_limit(std::uint32_t ranks) {
   rlimit inherited{};
@@ -100,37 +72,9 @@ void leave_parent() {
   }
 }
 
-Inheritance prepare_own_process(std::uint32_t ranks, std::optional<int> further_signal) {
-  Inheritance inheritance{.descriptor_limit = raise_descriptor_limit(ranks)};
-  sigset_t blocked = watched_signals(further_signal);
-  // With these blocked, a write to a closed pipe or a read from the background fails, and does no more.
-  ::sigaddset(&blocked, SIGPIPE);
-  ::sigaddset(&blocked, SIGTTIN);
-  ::sigprocmask(SIG_BLOCK, &blocked, &inheritance.signal_mask);
-  // If SIGCHLD were ignored, the kernel would discard the ranks' statuses; if SIGINT were, so would the
-  // ranks.
-  ::signal(SIGCHLD, SIG_DFL);
-  ::signal(SIGINT, SIG_DFL);
-  return inheritance;
-}
-
-SignalWatch::SignalWatch(EventLoop& loop, std::optional<int> further_signal,
-                         std::function<void(int)> received)
-    : signals_(open_signal_descriptor(further_signal)),
-      watch_(loop, signals_.get(), [this, received = std::move(received)] {
-        signalfd_siginfo info{};
-        if (::read(signals_.get(), &info, sizeof info) == sizeof info) {
-          received(static_cast<int>(info.ssi_signo));
-        }
-      }) {}
-
-void suspend_own_process() {
-  sigset_t stop;
-  ::sigemptyset(&stop);
-  ::sigaddset(&stop, SIGTSTP);
-  ::raise(SIGTSTP);
-  ::pthread_sigmask(SIG_UNBLOCK, &stop, nullptr);
-  ::pthread_sigmask(SIG_BLOCK, &stop, nullptr);
+InheritedState prepare_own_process(std::uint32_t ranks, std::optional<int> checkpoint_signal) {
+  return {.signal_mask = block_watched_signals(checkpoint_signal),
+          .descriptor_limit = raise_descriptor_limit(ranks)};
 }
 
 }  // namespace ductile::launcher

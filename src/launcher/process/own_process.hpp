@@ -3,14 +3,11 @@
 // How the launcher sets up its own process.
 
 #include <cstdint>
-#include <functional>
 #include <optional>
 
 #include "base/ids.hpp"
-#include "launcher/loop/event_loop.hpp"
 #include "launcher/options/options.hpp"
 #include "launcher/process/spawn.hpp"
-#include "os/descriptor.hpp"
 
 namespace ductile::launcher {
 
@@ -31,19 +28,6 @@ void leave_parent();
 
 /// Raises the limit on descriptors, and blocks the signals that
 /// SignalWatch reports. Fails if the limit is too low for so many ranks. No other thread may exist yet.
-Inheritance prepare_own_process(std::uint32_t ranks, std::optional<int> further_signal);
-
-/// Reports the signals that concern a job, except those that the launcher was told to ignore, as by nohup.
-class SignalWatch : Pinned {
- public:
-  SignalWatch(EventLoop& loop, std::optional<int> further_signal, std::function<void(int)> received);
-
- private:
-  os::Descriptor signals_;
-  Watch watch_;
-};
-
-/// Stops the launcher as Ctrl-Z would have, and returns when it is continued.
-void suspend_own_process();
+InheritedState prepare_own_process(std::uint32_t ranks, std::optional<int> checkpoint_signal);
 
 }  // namespace ductile::launcher

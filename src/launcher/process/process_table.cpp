@@ -5,8 +5,8 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "launcher/files.hpp"
-#include "launcher/text.hpp"
+#include "launcher/common/files.hpp"
+#include "launcher/common/text.hpp"
 
 namespace ductile::launcher {
 
@@ -32,7 +32,7 @@ std::vector<ProcessEntry> list_processes() {
   return processes;
 }
 
-std::vector<pid_t> glance_at_children(pid_t parent) {
+std::vector<pid_t> list_children_quickly(pid_t parent) {
   std::vector<pid_t> children;
   std::error_code gone;
   for (const auto& thread : std::filesystem::directory_iterator(fmt::format("/proc/{}/task", parent), gone)) {

@@ -21,7 +21,7 @@ struct ProcessEntry {
 std::optional<ProcessEntry> look_up_process(pid_t pid);
 std::vector<ProcessEntry> list_processes();
 /// Much quicker than `list_processes`, but it may miss a child while another ends.
-std::vector<pid_t> glance_at_children(pid_t parent);
+std::vector<pid_t> list_children_quickly(pid_t parent);
 
 /// As "'bash' with pid 4711".
 std::string name_of_process(pid_t pid);

@@ -10,7 +10,7 @@
 #include <cstring>
 
 #include "base/error.hpp"
-#include "launcher/command_error.hpp"
+#include "launcher/common/command_error.hpp"
 #include "os/system_error.hpp"
 
 namespace ductile::launcher {
@@ -45,9 +45,9 @@ std::vector<cpu_set_t> mask_of(const Processors& processors) {
 /// The child borrows the launcher's memory until exec, which spares copying it. So all is prepared here, and
 /// the child makes only system calls.
 struct Child {
-  const Recipe& recipe;
+  const ProcessSpec& spec;
   const std::array<int, 3>& streams;
-  const Inheritance& inheritance;
+  const InheritedState& inherited_state;
   std::vector<char*> arguments;
   std::vector<char*> variables;
   std::vector<cpu_set_t> mask;
@@ -56,7 +56,7 @@ struct Child {
   volatile bool reached_exec = false;
 
   bool prepare() const {
-    if (::setpgid(0, 0) < 0 || ::prctl(PR_SET_PDEATHSIG, recipe.death_signal) < 0 || ::getppid() != parent) {
+    if (::setpgid(0, 0) < 0 || ::prctl(PR_SET_PDEATHSIG, spec.death_signal) < 0 || ::getppid() != parent) {
       return false;
     }
     for (int target = 0; target < 3; ++target) {
@@ -64,19 +64,19 @@ struct Child {
         return false;
       }
     }
-    for (const int descriptor : recipe.descriptors) {
+    for (const int descriptor : spec.descriptors) {
       ::fcntl(descriptor, F_SETFD, 0);
     }
-    return (recipe.directory.empty() || ::chdir(recipe.directory.c_str()) == 0) &&
+    return (spec.directory.empty() || ::chdir(spec.directory.c_str()) == 0) &&
            (mask.empty() || ::sched_setaffinity(0, mask.size() * sizeof(cpu_set_t), mask.data()) == 0) &&
-           ::setrlimit(RLIMIT_NOFILE, &inheritance.descriptor_limit) == 0 && set_signals();
+           ::setrlimit(RLIMIT_NOFILE, &inherited_state.descriptor_limit) == 0 && set_signals();
   }
 
   /// Under nohup it would inherit deafness to the signal that is meant to end it.
   bool set_signals() const {
-    sigset_t blocked = inheritance.signal_mask;
-    ::sigdelset(&blocked, recipe.death_signal);
-    return (recipe.death_signal == SIGKILL || ::signal(recipe.death_signal, SIG_DFL) != SIG_ERR) &&
+    sigset_t blocked = inherited_state.signal_mask;
+    ::sigdelset(&blocked, spec.death_signal);
+    return (spec.death_signal == SIGKILL || ::signal(spec.death_signal, SIG_DFL) != SIG_ERR) &&
            ::sigprocmask(SIG_SETMASK, &blocked, nullptr) == 0;
   }
 
@@ -84,7 +84,7 @@ struct Child {
     if (prepare()) {
       reached_exec = true;
       // Unlike execve, this hands a script without a #! line to the shell.
-      ::execvpe(recipe.executable.c_str(), arguments.data(), variables.data());
+      ::execvpe(spec.executable.c_str(), arguments.data(), variables.data());
     }
     error = errno;
     ::_exit(control::exit_status::no_such_program);
@@ -101,15 +101,15 @@ struct Child {
 
 }  // namespace
 
-pid_t spawn(const Recipe& recipe, const Environment& environment, const std::array<int, 3>& streams,
-            const Inheritance& inheritance) {
+pid_t spawn(const ProcessSpec& spec, const Environment& environment, const std::array<int, 3>& streams,
+            const InheritedState& inherited_state) {
   const Words assignments = assignments_of(environment);
-  Child child{recipe,
+  Child child{spec,
               streams,
-              inheritance,
-              pointers_to(recipe.command),
+              inherited_state,
+              pointers_to(spec.command),
               pointers_to(assignments),
-              mask_of(recipe.processors)};
+              mask_of(spec.processors)};
   const pid_t pid = os::check(start(child), "start a process", os::Attempted::new_task);
   const int error = child.error;
   if (error == 0) {
@@ -117,15 +117,14 @@ pid_t spawn(const Recipe& recipe, const Environment& environment, const std::arr
   }
   ::waitpid(pid, nullptr, 0);
   if (!child.reached_exec) {
-    fail(ErrorClass::other, "cannot set up a process for '{}': {}", recipe.executable, std::strerror(error));
+    fail(ErrorClass::other, "cannot set up a process for '{}': {}", spec.executable, std::strerror(error));
   }
   if (error == ENOENT) {
-    throw CommandError(
-        control::exit_status::no_such_program,
-        fmt::format("cannot run '{}': it or its interpreter does not exist", recipe.executable));
+    throw CommandError(control::exit_status::no_such_program,
+                       fmt::format("cannot run '{}': it or its interpreter does not exist", spec.executable));
   }
   throw CommandError(control::exit_status::not_executable,
-                     fmt::format("cannot run '{}': {}", recipe.executable, std::strerror(error)));
+                     fmt::format("cannot run '{}': {}", spec.executable, std::strerror(error)));
 }
 
 }  // namespace ductile::launcher

@@ -14,13 +14,13 @@
 namespace ductile::launcher {
 
 /// What the launcher changes for itself, and its children get back.
-struct Inheritance {
+struct InheritedState {
   sigset_t signal_mask{};
   rlimit descriptor_limit{};
 };
 
 /// Everything about a process that stays the same when it is replaced.
-struct Recipe {
+struct ProcessSpec {
   std::string executable;
   Words command;
   /// Empty for the launcher's own.
@@ -35,7 +35,7 @@ struct Recipe {
 
 /// Starts a process that leads a process group of its own and is signalled when the calling thread ends.
 /// `streams` become its descriptors 0, 1 and 2.
-pid_t spawn(const Recipe& recipe, const Environment& environment, const std::array<int, 3>& streams,
-            const Inheritance& inheritance);
+pid_t spawn(const ProcessSpec& spec, const Environment& environment, const std::array<int, 3>& streams,
+            const InheritedState& inherited_state);
 
 }  // namespace ductile::launcher

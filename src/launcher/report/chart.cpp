@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "launcher/figures.hpp"
+#include "launcher/common/format.hpp"
 #include "launcher/report/markup.hpp"
 
 namespace ductile::launcher {
@@ -52,7 +52,7 @@ class Chart {
 };
 
 Chart::Chart(const History& history) : history_(history), span_(std::max(history.end - history.begin, 1e-3)) {
-  for (const Stretch& stretch : history.stretches) {
+  for (const RunInterval& stretch : history.intervals) {
     lanes_ = std::max(lanes_, stretch.first_rank + stretch.rank_count);
   }
   for (const Incident& incident : history.incidents) {
@@ -84,7 +84,7 @@ std::string Chart::draw_time_axis() const {
 
 std::string Chart::draw_lanes() const {
   std::string svg;
-  for (const Stretch& stretch : history_.stretches) {
+  for (const RunInterval& stretch : history_.intervals) {
     svg += fmt::format("<rect class='running' x='{:.2f}' y='{:.2f}' width='{:.2f}' height='{:.2f}'/>\n",
                        x_of(stretch.begin), y_of(stretch.first_rank), x_of(stretch.end) - x_of(stretch.begin),
                        stretch.rank_count * lane_height_);

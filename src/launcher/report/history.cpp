@@ -4,16 +4,16 @@
 #include <map>
 
 #include "base/error_of.hpp"
-#include "launcher/files.hpp"
-#include "launcher/report/chronicler.hpp"
-#include "launcher/text.hpp"
+#include "launcher/common/files.hpp"
+#include "launcher/common/text.hpp"
+#include "launcher/report/history_builder.hpp"
 #include "os/system_error.hpp"
 
 namespace ductile::launcher {
 namespace {
 
 /// Jobs may share a file, and one may be run again under its old name.
-class Chroniclers {
+class HistoryBuilders {
  public:
   void hear(const Json& event) {
     const auto job = event.at("job").get<std::string>();
@@ -26,12 +26,12 @@ class Chroniclers {
 
   std::vector<History> finish() {
     std::vector<History> histories;
-    std::ranges::transform(all_, std::back_inserter(histories), &Chronicler::finish);
+    std::ranges::transform(all_, std::back_inserter(histories), &HistoryBuilder::finish);
     return histories;
   }
 
  private:
-  std::vector<Chronicler> all_;
+  std::vector<HistoryBuilder> all_;
   std::map<std::string, std::size_t> current_;
 };
 
@@ -48,7 +48,7 @@ std::string_view without_code(std::string_view message) {
 }  // namespace
 
 std::vector<History> parse_histories(std::string_view text) {
-  Chroniclers chroniclers;
+  HistoryBuilders builders;
   for (std::size_t line_number = 1; !text.empty(); ++line_number) {
     const std::string_view line = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(text.size(), line.size() + 1));
@@ -56,13 +56,13 @@ std::vector<History> parse_histories(std::string_view text) {
       continue;
     }
     try {
-      chroniclers.hear(Json::parse(line));
+      builders.hear(Json::parse(line));
     } catch (const std::exception& error) {
       fail(ErrorClass::other, "line {} is not an event of mpiexec --events: {}", line_number,
            without_code(error.what()));
     }
   }
-  return chroniclers.finish();
+  return builders.finish();
 }
 
 std::vector<History> read_histories(const std::string& path) {

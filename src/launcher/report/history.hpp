@@ -10,13 +10,13 @@
 namespace ductile::launcher {
 
 /// Neighbouring ranks that ran from one time to another.
-struct Stretch {
+struct RunInterval {
   std::uint32_t first_rank = 0;
   std::uint32_t rank_count = 0;
   double begin = 0;
   double end = 0;
 
-  bool operator==(const Stretch&) const = default;
+  bool operator==(const RunInterval&) const = default;
 };
 
 struct Incident {
@@ -37,7 +37,7 @@ struct History {
   double end = 0;
   /// Absent if the file does not have the job's end.
   std::optional<std::int64_t> status;
-  std::vector<Stretch> stretches;
+  std::vector<RunInterval> intervals;
   /// By their beginnings.
   std::vector<Incident> incidents;
 };

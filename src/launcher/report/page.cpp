@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "launcher/figures.hpp"
+#include "launcher/common/format.hpp"
 #include "launcher/report/chart.hpp"
 #include "launcher/report/markup.hpp"
 #include "os/clock.hpp"

@@ -1,14 +1,9 @@
 #include "launcher/slurm/allocation.hpp"
 
-#include <unistd.h>
-
-#include <csignal>
 #include <cstdlib>
 
 #include "base/error.hpp"
-#include "launcher/options/hosts.hpp"
-#include "launcher/process/own_process.hpp"
-#include "launcher/text.hpp"
+#include "launcher/common/text.hpp"
 #include "os/this_process.hpp"
 
 namespace ductile::launcher {
@@ -112,59 +107,6 @@ std::vector<HostEntry> nodes_of_own_allocation() {
   return nodes_of_allocation(slurm_variable("SLURM_JOB_ID"),
                              nodes.empty() && !tasks.empty() ? os::host_name() : nodes, tasks,
                              slurm_variable("SLURM_JOB_CPUS_PER_NODE"));
-}
-
-std::string own_step_name() {
-  return fmt::format("ductile-{}-{}", os::host_name(), ::getpid());
-}
-
-Words srun_command(const HostEntry& node, const Words& command) {
-  Words words{"srun",
-              "--jobid=" + node.slurm_job,
-              "--nodelist=" + node.name,
-              "--nodes=1",
-              "--ntasks=1",
-              fmt::format("--cpus-per-task={}", node.slurm_processors),
-              "--cpu-bind=none",
-              "--mem=0",
-              "--overlap",
-              "--no-kill",
-              "--mpi=none",
-              "--chdir=/",
-              "--job-name=" + own_step_name(),
-              "--quiet"};
-  words.insert(words.end(), command.begin(), command.end());
-  return words;
-}
-
-Environment environment_for_slurm() {
-  Environment environment = own_environment();
-  std::erase_if(environment, [](const auto& variable) {
-    const std::string& name = variable.first;
-    return (name.starts_with("SLURM_") || name.starts_with("SRUN_") || name.starts_with("SQUEUE_")) &&
-           !name.starts_with("SLURM_CONF");
-  });
-  return environment;
-}
-
-void shield_ranks_from(int warning) {
-  // Linux queues a signal that is blocked, even if it is ignored.
-  sigset_t blocked;
-  ::sigemptyset(&blocked);
-  ::sigaddset(&blocked, warning);
-  ::pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
-  ::signal(warning, SIG_IGN);
-}
-
-Environment variables_of_own_node() {
-  Environment environment;
-  for (const char* name :
-       {"SLURMD_NODENAME", "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "ZE_AFFINITY_MASK"}) {
-    if (const char* value = std::getenv(name)) {
-      environment[name] = value;
-    }
-  }
-  return environment;
 }
 
 }  // namespace ductile::launcher

@@ -1,8 +1,8 @@
 #include "launcher/status/status_json.hpp"
 
-#include "launcher/figures.hpp"
-#include "launcher/json.hpp"
-#include "launcher/status/holdups.hpp"
+#include "launcher/common/format.hpp"
+#include "launcher/common/json.hpp"
+#include "launcher/status/wait_graph.hpp"
 
 namespace ductile::launcher {
 namespace {
@@ -52,7 +52,7 @@ std::string status_as_json(const JobStatus& status) {
   const CheckpointReport& checkpoints = status.checkpoints;
   job["last_checkpoint"] = checkpoints.latest ? to_json(*checkpoints.latest) : Json();
   job["checkpoint_phase"] = checkpoints.phase.empty() ? Json() : Json(checkpoints.phase);
-  job["cycles"] = find_holdups(status.ranks).cycles;
+  job["cycles"] = analyze_waits(status.ranks).cycles;
   job["ranks"] = std::move(ranks);
   return as_line(job);
 }

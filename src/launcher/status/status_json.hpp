@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "launcher/status/status_client.hpp"
+#include "launcher/requests/status_client.hpp"
 
 namespace ductile::launcher {
 

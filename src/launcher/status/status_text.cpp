@@ -6,8 +6,8 @@
 #include <set>
 #include <span>
 
-#include "launcher/figures.hpp"
-#include "launcher/status/holdups.hpp"
+#include "launcher/common/format.hpp"
+#include "launcher/status/wait_graph.hpp"
 
 namespace ductile::launcher {
 namespace {
@@ -39,7 +39,7 @@ std::string as_table(const std::vector<Row>& rows) {
   return text;
 }
 
-std::string describe_wait(const Fold& fold, const std::vector<RankReport>& ranks) {
+std::string describe_wait(const RankGroup& fold, const std::vector<RankReport>& ranks) {
   const control::Waiting& waiting = *ranks[fold.ranks.front()].waiting;
   std::string text = waiting.call;
   if (fold.peer_distance) {
@@ -59,7 +59,7 @@ std::string describe_wait(const Fold& fold, const std::vector<RankReport>& ranks
   return fmt::format("{}, for {}", text, least == most ? most : least + " to " + most);
 }
 
-Row describe_fold(const Fold& fold, const std::vector<RankReport>& ranks) {
+Row describe_fold(const RankGroup& fold, const std::vector<RankReport>& ranks) {
   const RankReport& first = ranks[fold.ranks.front()];
   std::set<std::string_view> hosts;
   for (const std::uint32_t rank : fold.ranks) {
@@ -86,11 +86,11 @@ std::string describe_cause(const RankReport& rank) {
   return rank.waiting ? "which is in " + rank.waiting->call : "which is not waiting in MPI";
 }
 
-std::string describe_holdups(const std::vector<RankReport>& ranks) {
-  const Holdups holdups = find_holdups(ranks);
+std::string describe_wait_causes(const std::vector<RankReport>& ranks) {
+  const WaitAnalysis analysis = analyze_waits(ranks);
   std::vector<std::string> lines;
-  std::ranges::transform(holdups.cycles, std::back_inserter(lines), describe_cycle);
-  for (const auto& [cause, waiters] : holdups.waiters) {
+  std::ranges::transform(analysis.cycles, std::back_inserter(lines), describe_cycle);
+  for (const auto& [cause, waiters] : analysis.waiters) {
     lines.push_back(fmt::format("{} {} {} held up by rank {}, {}\n", waiters.size() == 1 ? "rank" : "ranks",
                                 as_runs(waiters, most_shown), waiters.size() == 1 ? "is" : "are", cause,
                                 describe_cause(ranks[cause])));
@@ -128,15 +128,15 @@ std::string jobs_as_names(const std::vector<JobSummary>& jobs) {
   return text;
 }
 
-std::string status_as_table(const JobStatus& status, Folding folding) {
+std::string status_as_table(const JobStatus& status, Grouping folding) {
   std::vector<Row> rows{{"RANK", "HOST", "PID", "STATE", "WAITING IN"}};
-  for (const Fold& fold : fold_ranks(status.ranks, folding)) {
+  for (const RankGroup& fold : group_ranks(status.ranks, folding)) {
     rows.push_back(describe_fold(fold, status.ranks));
   }
   const JobSummary& job = status.summary;
   return fmt::format("job {}: size {}, epoch {}, running for {}{}\n{}{}", job.name, job.size,
                      number(job.epoch), as_clock(job.nanoseconds), describe_checkpoints(status.checkpoints),
-                     describe_holdups(status.ranks), as_table(rows));
+                     describe_wait_causes(status.ranks), as_table(rows));
 }
 
 }  // namespace ductile::launcher

@@ -5,13 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "launcher/status/folding.hpp"
-#include "launcher/status/status_client.hpp"
+#include "launcher/requests/status_client.hpp"
+#include "launcher/status/rank_groups.hpp"
 
 namespace ductile::launcher {
 
 std::string jobs_as_table(const std::vector<JobSummary>& jobs);
 std::string jobs_as_names(const std::vector<JobSummary>& jobs);
-std::string status_as_table(const JobStatus& status, Folding folding);
+std::string status_as_table(const JobStatus& status, Grouping folding);
 
 }  // namespace ductile::launcher

@@ -4,8 +4,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "launcher/files.hpp"
-#include "launcher/text.hpp"
+#include "launcher/common/files.hpp"
+#include "launcher/common/text.hpp"
 
 namespace ductile::launcher {
 namespace {

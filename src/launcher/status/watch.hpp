@@ -3,7 +3,7 @@
 #include <string>
 
 #include "base/function_ref.hpp"
-#include "launcher/status/status_client.hpp"
+#include "launcher/requests/status_client.hpp"
 
 namespace ductile::launcher {
 

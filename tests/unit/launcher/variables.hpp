@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "base/pinned.hpp"
 #include "launcher/process/own_process.hpp"
 
 namespace ductile::launcher {

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "launcher/network/gate.hpp"
+#include "launcher/network/secure_listener.hpp"
 
 namespace ductile::launcher {
 namespace {
@@ -22,11 +22,12 @@ TEST(Mesh, ACallThatIsDroppedIsRepeatedAndLosesNoMessage) {
   Mesh sender(loop, {first, secret, "", timeout, warn}, handlers);
   Mesh receiver(loop, {second, secret, "", timeout, warn}, handlers);
   int calls = 0;
-  const Gate gate(loop, "127.0.0.1", secret, [&](std::unique_ptr<SecureChannel> channel, const std::string&) {
-    if (++calls > 1) {
-      receiver.adopt(first, std::move(channel));
-    }
-  });
+  const SecureListener gate(loop, "127.0.0.1", secret,
+                            [&](std::unique_ptr<SecureChannel> channel, const std::string&) {
+                              if (++calls > 1) {
+                                receiver.adopt(first, std::move(channel));
+                              }
+                            });
 
   sender.learn({{{second, {"127.0.0.1", gate.port()}}}});
   sender.send(second, Pulled{1});

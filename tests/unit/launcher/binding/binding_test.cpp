@@ -2,9 +2,9 @@
 
 #include <gtest/gtest.h>
 
-#include "launcher/command_error.hpp"
+#include "launcher/common/command_error.hpp"
+#include "launcher/common/text.hpp"
 #include "launcher/options/command_line.hpp"
-#include "launcher/text.hpp"
 
 namespace ductile::launcher {
 namespace {

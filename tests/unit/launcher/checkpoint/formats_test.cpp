@@ -13,7 +13,7 @@
 #include "launcher/checkpoint/origin.hpp"
 #include "launcher/checkpoint/shape.hpp"
 #include "launcher/checkpoint/snapshot.hpp"
-#include "launcher/files.hpp"
+#include "launcher/common/files.hpp"
 #include "undo/log/records.hpp"
 #include "undo/protocol.hpp"
 

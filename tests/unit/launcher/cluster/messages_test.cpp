@@ -83,7 +83,7 @@ std::string line_of(const Bootstrap& bootstrap) {
 }
 
 TEST(Decoding, Calls) {
-  fuzz<Call>();
+  fuzz<ConnectionHello>();
 }
 
 TEST(Decoding, Setups) {

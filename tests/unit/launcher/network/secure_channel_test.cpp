@@ -5,7 +5,7 @@
 
 #include <list>
 
-#include "launcher/network/gate.hpp"
+#include "launcher/network/secure_listener.hpp"
 
 namespace ductile::launcher {
 namespace {
@@ -116,8 +116,8 @@ TEST_F(Channels, HalfAFrameIsNoMessage) {
 
 TEST_F(Channels, AGateAdmitsOnlyTheJobHoweverManyStrangersWait) {
   std::vector<std::string> admitted;
-  const Gate gate(loop, "127.0.0.1", secret,
-                  [&](auto /*channel*/, const std::string& first) { admitted.push_back(first); });
+  const SecureListener gate(loop, "127.0.0.1", secret,
+                            [&](auto /*channel*/, const std::string& first) { admitted.push_back(first); });
   const TcpAddress address{"127.0.0.1", gate.port()};
   std::list<Talker> strangers;
   while (strangers.size() < 300) {

@@ -2,9 +2,9 @@
 
 #include <gtest/gtest.h>
 
-#include "launcher/command_error.hpp"
+#include "launcher/common/command_error.hpp"
+#include "launcher/common/text.hpp"
 #include "launcher/options/word_file.hpp"
-#include "launcher/text.hpp"
 
 namespace ductile::launcher {
 namespace {

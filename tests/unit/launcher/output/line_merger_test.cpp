@@ -5,8 +5,8 @@
 #include <array>
 #include <random>
 
-#include "launcher/output/patterns.hpp"
-#include "launcher/text.hpp"
+#include "launcher/common/text.hpp"
+#include "launcher/options/output_patterns.hpp"
 
 namespace ductile::launcher {
 namespace {

@@ -56,8 +56,9 @@ TEST(History, ARecoveryCostsFromTheFirstFailureToTheLastReturn) {
   events.at(104, "failure", rank_1_killed).at(105, "recovery", R"("epoch":2,"size":3)").at(106, "recovered");
   events.at(109, "end", R"("status":0)");
   EXPECT_EQ(events.incidents(), (Lines{"failure 102-102", "recovery 102-106", "failure 104-104"}));
-  EXPECT_EQ(events.history().stretches,
-            (std::vector<Stretch>{{1, 1, 100, 102}, {0, 1, 100, 109}, {1, 1, 106, 109}, {2, 1, 100, 109}}));
+  EXPECT_EQ(
+      events.history().intervals,
+      (std::vector<RunInterval>{{1, 1, 100, 102}, {0, 1, 100, 109}, {1, 1, 106, 109}, {2, 1, 100, 109}}));
 }
 
 TEST(History, AFailureThatWasSurvivedIsNotChargedToALaterRecovery) {
@@ -65,7 +66,7 @@ TEST(History, AFailureThatWasSurvivedIsNotChargedToALaterRecovery) {
   events.at(102, "failure", rank_1_killed).at(900, "failure", R"("rank":2,"host":"n1","signal":9)");
   events.at(900, "recovery", R"("epoch":1,"size":2)").at(901, "recovered").at(909, "end", R"("status":0)");
   EXPECT_EQ(events.incidents(), (Lines{"failure 102-102", "failure 900-900", "recovery 900-901"}));
-  EXPECT_EQ(std::ranges::count(events.history().stretches, 1, &Stretch::first_rank), 1);
+  EXPECT_EQ(std::ranges::count(events.history().intervals, 1, &RunInterval::first_rank), 1);
 }
 
 TEST(History, ResizesStartAndEndLanes) {
@@ -74,7 +75,7 @@ TEST(History, ResizesStartAndEndLanes) {
   events.at(103, "resized").at(105, "resize", R"("from":4,"to":2,"cause":"forced","removed":"2,3")");
   events.at(105, "recovery", R"("epoch":1,"size":2)").at(106, "recovered");
   EXPECT_EQ(events.incidents(), (Lines{"resize 101-103", "resize 105-106"}));
-  EXPECT_EQ(events.history().stretches, (std::vector<Stretch>{{2, 2, 102, 105}, {0, 2, 100, 106}}));
+  EXPECT_EQ(events.history().intervals, (std::vector<RunInterval>{{2, 2, 102, 105}, {0, 2, 100, 106}}));
 }
 
 TEST(History, ARestartContinuesTheJobAndAStartDoesNot) {

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "launcher/status/holdups.hpp"
+#include "launcher/status/wait_graph.hpp"
 
 namespace ductile::launcher {
 namespace {
@@ -17,7 +17,7 @@ RankReport computing() {
   return {"n2", 4712, "running"};
 }
 
-std::string text_of(const std::vector<RankReport>& ranks, Folding folding = Folding::alike) {
+std::string text_of(const std::vector<RankReport>& ranks, Grouping folding = Grouping::alike) {
   const std::string text = status_as_table({.ranks = ranks}, folding);
   return text.substr(text.find('\n') + 1);
 }
@@ -46,22 +46,22 @@ TEST(StatusText, ARingOfAnySizeTakesAFewLines) {
 }
 
 TEST(StatusText, UnfoldedEachRankHasItsPid) {
-  EXPECT_EQ(text_of({computing(), computing()}, Folding::none),
+  EXPECT_EQ(text_of({computing(), computing()}, Grouping::none),
             "RANK  HOST  PID   STATE    WAITING IN\n"
             "0     n2    4712  running  -\n"
             "1     n2    4712  running  -\n");
 }
 
-TEST(Holdups, ChainsEndInACycleOrAtARank) {
-  const Holdups holdups =
-      find_holdups({receiving_from(3), receiving_from(2), receiving_from(3), receiving_from(1),
-                    receiving_from(6), computing(), receiving_from(5), receiving_from(7)});
-  EXPECT_EQ(holdups.cycles, (std::vector<Ranks>{{1, 2, 3}, {7}}));
-  EXPECT_EQ(holdups.waiters, (std::map<std::uint32_t, Ranks>{{5, {4, 6}}}));
+TEST(WaitAnalysis, ChainsEndInACycleOrAtARank) {
+  const WaitAnalysis analysis =
+      analyze_waits({receiving_from(3), receiving_from(2), receiving_from(3), receiving_from(1),
+                     receiving_from(6), computing(), receiving_from(5), receiving_from(7)});
+  EXPECT_EQ(analysis.cycles, (std::vector<Ranks>{{1, 2, 3}, {7}}));
+  EXPECT_EQ(analysis.waiters, (std::map<std::uint32_t, Ranks>{{5, {4, 6}}}));
 }
 
-TEST(Holdups, BriefWaitsMakeNoCycle) {
-  EXPECT_TRUE(find_holdups({receiving_from(1), receiving_from(0, 5 * os::millisecond)}).cycles.empty());
+TEST(WaitAnalysis, BriefWaitsMakeNoCycle) {
+  EXPECT_TRUE(analyze_waits({receiving_from(1), receiving_from(0, 5 * os::millisecond)}).cycles.empty());
 }
 
 }  // namespace

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "control/protocol/job_messages.hpp"
+#include "image/restore/image_file.hpp"
+#include "os/clock.hpp"
+#include "undo/relocation.hpp"
+
+namespace ductile::launcher {
+
+/// One image of a checkpoint. The manifest stores it, so a change to its fields needs a new manifest version.
+struct SavedImage {
+  /// Absent for an image of the store.
+  std::optional<ProcessId> process;
+  /// Where it was written.
+  HostId host{};
+  /// What the process's clock read, or the segments that are the store's objects, in their order.
+  os::Nanoseconds time = 0;
+  std::vector<control::SegmentId> segments;
+  std::uint64_t size = 0;
+  /// That of its header, so that no other image can pass for it.
+  std::uint64_t checksum = 0;
+
+  std::string file_name() const;
+  /// It fails unless the folder has this very image. The paths of its files follow the relocation.
+  image::ImageFile open(const std::string& folder, const undo::Relocation& relocation = {}) const;
+
+  void fields(auto& visit) { visit(process, host, time, segments, size, checksum); }
+};
+
+}  // namespace ductile::launcher

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/function_ref.hpp"
+#include "launcher/agent/agent.hpp"
+#include "launcher/cluster/messages.hpp"
+#include "launcher/network/heartbeat_monitor.hpp"
+#include "launcher/network/secure_listener.hpp"
+
+namespace ductile::launcher {
+
+/// The agent's connections to mpiexec, and the port on which other agents call.
+class LauncherConnection : Pinned {
+ public:
+  LauncherConnection(EventLoop& loop, Bootstrap bootstrap);
+
+  SecureChannel& channel() { return *channel_; }
+  AgentSetup& setup() { return setup_; }
+  /// Hands the other agents' calls to this one, those that have come already included.
+  void serve(Agent& agent);
+  /// See HeartbeatMonitor::on_lease. `renewed` may be called on the pulse's thread until it is replaced.
+  void on_lease(std::function<void(os::Nanoseconds)> renewed) { heartbeats_->on_lease(std::move(renewed)); }
+
+ private:
+  std::unique_ptr<SecureChannel> call(const std::string& address,
+                                      FunctionRef<ConnectionHello(const SecureChannel&)> first_message);
+  void admit(std::unique_ptr<SecureChannel> channel, const std::string& first_message);
+
+  EventLoop& loop_;
+  Bootstrap bootstrap_;
+  /// Empty unless the user has chosen an interface.
+  std::string source_;
+  SecureListener listener_;
+  TcpAddress launcher_;
+  std::unique_ptr<SecureChannel> channel_;
+  AgentSetup setup_;
+  std::optional<HeartbeatMonitor> heartbeats_;
+  std::vector<std::pair<HostId, std::unique_ptr<SecureChannel>>> early_peers_;
+  Agent* agent_ = nullptr;
+};
+
+}  // namespace ductile::launcher

@@ -1,0 +1,75 @@
+#include "launcher/commands/settings_list.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "base/variables.hpp"
+#include "base/version.hpp"
+#include "launcher/commands/mpiexec.hpp"
+#include "launcher/common/json.hpp"
+#include "launcher/common/text.hpp"
+#include "launcher/options/flags.hpp"
+
+namespace ductile::launcher {
+namespace {
+
+Json describe_flags(const std::vector<Setting>& flags) {
+  Json list = Json::array();
+  for (const Setting& flag : flags) {
+    Words names = split(flag.names, " ");
+    std::ranges::transform(names, names.begin(), with_dashes);
+    list.push_back({{"names", names}, {"values", split(flag.values, " ")}, {"meaning", flag.meaning}});
+  }
+  return list;
+}
+
+}  // namespace
+
+std::string settings_as_text(const std::vector<Subcommand>& subcommands) {
+  constexpr std::size_t all_names = std::numeric_limits<std::size_t>::max();
+  std::string text;
+  for (const SettingGroup& group : list_flags()) {
+    text += fmt::format("mpiexec: {}\n{}\n", group.title, help_for_flags(group.settings, all_names));
+  }
+  for (const Subcommand& command : subcommands) {
+    if (!command.flags.empty()) {
+      text += fmt::format("ductile {}\n{}\n", command.name, help_for_flags(command.flags, all_names));
+    }
+  }
+  text += "Environment\n";
+  for (const Variable& variable : variables::all) {
+    const std::string now = variable.value() != nullptr ? fmt::format("; now '{}'", variable.value()) : "";
+    text += help_entry(fmt::format("{}={}", variable.name, variable.placeholder),
+                       std::string(variable.meaning) + now);
+  }
+  return text;
+}
+
+std::string settings_as_json(const std::vector<Subcommand>& subcommands) {
+  Json groups = Json::array();
+  for (const SettingGroup& group : list_flags()) {
+    groups.push_back({{"title", group.title}, {"flags", describe_flags(group.settings)}});
+  }
+  Json commands = Json::array();
+  for (const Subcommand& command : subcommands) {
+    commands.push_back({{"name", command.name},
+                        {"operands", split(command.operands, " ")},
+                        {"meaning", command.meaning},
+                        {"flags", describe_flags(command.flags)}});
+  }
+  Json environment = Json::array();
+  for (const Variable& variable : variables::all) {
+    environment.push_back({{"name", variable.name},
+                           {"placeholder", variable.placeholder},
+                           {"meaning", variable.meaning},
+                           {"value", variable.value() != nullptr ? Json(variable.value()) : Json()}});
+  }
+  return as_line({{"release", version()},
+                  {"mpiexec", {{"usage", mpiexec_usage}, {"groups", groups}}},
+                  {"commands", commands},
+                  {"variables", environment}});
+}
+
+}  // namespace ductile::launcher

@@ -1,0 +1,62 @@
+#include "launcher/common/format.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <chrono>
+#include <cmath>
+#include <ctime>
+
+#include "base/ids.hpp"
+#include "os/clock.hpp"
+
+namespace ductile::launcher {
+
+std::string as_date(std::int64_t date) {
+  const std::time_t seconds = date / os::second;
+  std::tm parts{};
+  std::array<char, 32> text{};
+  std::strftime(text.data(), text.size(), "%FT%TZ", ::gmtime_r(&seconds, &parts));
+  return text.data();
+}
+
+std::int64_t present_date() {
+  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+std::string as_size(std::uint64_t bytes) {
+  const double mebibytes = static_cast<double>(bytes) / mebibyte;
+  return mebibytes < 1024 ? fmt::format("{:.1f} MiB", mebibytes)
+                          : fmt::format("{:.1f} GiB", mebibytes / 1024);
+}
+
+std::string as_duration(double seconds) {
+  const std::int64_t whole = std::llround(seconds);
+  if (seconds < 1) {
+    return fmt::format("{:.{}f} ms", seconds * 1000, seconds < 0.01 ? 1 : 0);
+  }
+  if (whole < 60) {
+    return fmt::format("{:.1f} s", seconds);
+  }
+  return whole < 3600 ? fmt::format("{} min {} s", whole / 60, whole % 60)
+                      : fmt::format("{} h {} min", whole / 3600, whole / 60 % 60);
+}
+
+std::string as_runs(const std::vector<std::uint32_t>& ranks, std::size_t most_runs) {
+  std::string text;
+  for (std::size_t first = 0, runs = 0; first < ranks.size(); ++runs) {
+    if (runs == most_runs) {
+      return fmt::format("{} and {} more", text, ranks.size() - first);
+    }
+    std::size_t last = first;
+    while (last + 1 < ranks.size() && ranks[last + 1] == ranks[last] + 1) {
+      ++last;
+    }
+    text += fmt::format("{}{}", text.empty() ? "" : ",", ranks[first]);
+    text += last > first ? fmt::format("-{}", ranks[last]) : "";
+    first = last + 1;
+  }
+  return text;
+}
+
+}  // namespace ductile::launcher

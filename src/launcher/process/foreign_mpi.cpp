@@ -1,0 +1,110 @@
+#include "launcher/process/foreign_mpi.hpp"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <filesystem>
+#include <vector>
+
+#include "base/error.hpp"
+#include "launcher/audit/module_name.hpp"
+#include "launcher/common/text.hpp"
+#include "launcher/process/own_process.hpp"
+#include "os/descriptor.hpp"
+
+namespace ductile::launcher {
+namespace {
+
+constexpr Bytes max_symbol_names = 256 * mebibyte;
+
+std::string audit_module_path() {
+  std::string path = find_in_own_lib(audit_module.substr(1), R_OK);
+  if (path.find(':') != std::string::npos) {
+    fail(ErrorClass::other, "the dynamic loader cannot use '{}'; move Ductile to a path without a colon",
+         path);
+  }
+  return path;
+}
+
+bool read_at(const os::Descriptor& file, Elf64_Off offset, void* data, Bytes size) {
+  return ::pread(file.get(), data, size, static_cast<off_t>(offset)) == static_cast<ssize_t>(size);
+}
+
+/// The names in an ELF file's full symbol table, each ended by a zero byte. A stripped file has none.
+std::string symbol_names(const std::string& path) {
+  const os::Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  Elf64_Ehdr header{};
+  if (!read_at(file, 0, &header, sizeof header) || std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
+      header.e_ident[EI_CLASS] != ELFCLASS64) {
+    return {};
+  }
+  std::vector<Elf64_Shdr> sections(header.e_shnum);
+  if (!read_at(file, header.e_shoff, sections.data(), sections.size() * sizeof(Elf64_Shdr))) {
+    return {};
+  }
+  for (const Elf64_Shdr& section : sections) {
+    if (section.sh_type == SHT_SYMTAB && section.sh_link < sections.size()) {
+      const Elf64_Shdr& table = sections[section.sh_link];
+      std::string names(std::min<Bytes>(table.sh_size, max_symbol_names), '\0');
+      return read_at(file, table.sh_offset, names.data(), names.size()) ? names : std::string();
+    }
+  }
+  return {};
+}
+
+bool has_symbol(const std::string& names, const char* symbol) {
+  const std::string entry = '\0' + std::string(symbol) + '\0';
+  return ::memmem(names.data(), names.size(), entry.data(), entry.size()) != nullptr;
+}
+
+void refuse_built_in_mpi(const std::string& executable, const std::string& names) {
+  // These are internal functions, which no program imports from a shared library.
+  for (const auto& [symbol, library] :
+       {std::pair{"ompi_mpi_init", "Open MPI"}, std::pair{"MPID_Init", "MPICH"}}) {
+    if (has_symbol(names, symbol)) {
+      fail(ErrorClass::other, "'{}' has {} linked into it statically; link it again with Ductile's mpicc",
+           executable, library);
+    }
+  }
+}
+
+/// With any audit module, glibc sizes the static thread-local block before it has seen the program's
+/// libraries, and one such as jemalloc then fails to load. The block comes out of each thread's stack, so it
+/// must stay well below the smallest stack, unless ThreadSanitizer needs it. A setting of the user's comes
+/// later, and wins.
+void reserve_thread_local_space(const std::string& names, std::string& tunables) {
+  const Bytes size = has_symbol(names, "__tsan_init") ? mebibyte : 6 * kibibyte;
+  tunables.insert(0, fmt::format("glibc.rtld.optional_static_tls={}{}", size, tunables.empty() ? "" : ":"));
+}
+
+}  // namespace
+
+void redirect_to_our_libraries(const std::string& executable, Environment& environment) {
+  const std::string names = symbol_names(executable);
+  refuse_built_in_mpi(executable, names);
+  reserve_thread_local_space(names, environment["GLIBC_TUNABLES"]);
+  std::string modules = audit_module_path();
+  for (const std::string& module : split(environment["LD_AUDIT"], ":")) {
+    if (!module.ends_with(audit_module)) {
+      modules += ':' + module;
+    }
+  }
+  environment["LD_AUDIT"] = modules;
+  // With any audit module, the clean-up that glibc offers to Valgrind frees memory that never came from
+  // malloc, and Valgrind blames the program.
+  std::string& valgrind_options = environment["VALGRIND_OPTS"];
+  valgrind_options.insert(0, valgrind_options.empty() ? "--run-libc-freeres=no" : "--run-libc-freeres=no ");
+  // MPICH and its relatives take a missing PMI_FD to mean that they run alone. One that cannot be open makes
+  // their MPI_Init fail.
+  environment["PMI_FD"] = "2147483647";
+  // Open MPI also runs alone if it finds no launcher of its own. Its MPI_Init fails if it is asked for a
+  // component that it lacks, and prints that name. It always opens the framework bml, for which users'
+  // scripts have no reason to choose a component.
+  environment["OMPI_MCA_bml"] = "link_this_program_again_with_the_mpicc_of_Ductile";
+  // Open MPI 4 would start a daemon and send the message through that, where it can get lost.
+  environment["OMPI_MCA_ess_singleton_isolated"] = "1";
+}
+
+}  // namespace ductile::launcher

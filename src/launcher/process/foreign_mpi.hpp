@@ -1,0 +1,16 @@
+#pragma once
+
+// A program that was built with another MPI either runs on Ductile or is refused. With its own library it
+// would run as many jobs of one rank each, and give wrong answers without a word.
+
+#include <string>
+
+#include "launcher/options/options.hpp"
+
+namespace ductile::launcher {
+
+/// Adds the variables that make a process load our libraries, and that stop an MPICH or Open MPI which is
+/// linked into it. It fails if the executable's symbols show that another MPI is linked into it.
+void redirect_to_our_libraries(const std::string& executable, Environment& environment);
+
+}  // namespace ductile::launcher

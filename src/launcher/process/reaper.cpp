@@ -1,0 +1,127 @@
+#include "launcher/process/reaper.hpp"
+
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <utility>
+#include <vector>
+
+#include "launcher/process/process_table.hpp"
+#include "os/pipe.hpp"
+#include "os/shared_memory.hpp"
+
+namespace ductile::launcher {
+namespace {
+
+std::vector<pid_t> list_children() {
+  std::vector<pid_t> children;
+  // Reading all of /proc is slow, and mostly there are none.
+  siginfo_t ignored{};
+  if (::waitid(P_ALL, 0, &ignored, WEXITED | WNOHANG | WNOWAIT) == 0) {
+    for (const ProcessEntry& entry : list_processes()) {
+      if (entry.parent == ::getpid()) {
+        children.push_back(entry.pid);
+      }
+    }
+  }
+  return children;
+}
+
+void kill_marked(const std::string& mark) {
+  // A process may fork between being listed and being killed, so look until no new one turns up.
+  std::set<pid_t> killed;
+  for (bool found = true; found;) {
+    found = false;
+    for (const ProcessEntry& entry : list_processes()) {
+      if (was_started_with(entry.pid, mark) && killed.insert(entry.pid).second) {
+        ::kill(entry.pid, SIGKILL);
+        found = true;
+      }
+    }
+  }
+}
+
+[[noreturn]] void watch_launcher(int lifeline, int groups, const std::string& mark) {
+  ::setsid();
+  ::prctl(PR_SET_NAME, "ductile-keeper");
+  // Whoever reads the launcher's output must see its end.
+  ::dup2(lifeline, 0);
+  ::dup2(groups, 1);
+  ::closefrom(2);
+  char nothing = 0;
+  os::retry_interrupted([&] { return ::read(0, &nothing, 1); });
+  for (pid_t group = 0; ::read(1, &group, sizeof group) == sizeof group;) {
+    if (group > 0) {
+      ::killpg(group, SIGKILL);
+    }
+  }
+  kill_marked(mark);
+  ::_exit(0);
+}
+
+}  // namespace
+
+Reaper::Reaper(const std::string& mark) : groups_(os::create_memory_file("ductile-groups")) {
+  const std::vector<pid_t> children = list_children();
+  exempt_.insert(children.begin(), children.end());
+  os::check(::prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt the ranks' children");
+  os::Pipe lifeline = os::open_pipe();
+  watcher_ = os::check(::fork(), "start a process", os::Attempted::new_task);
+  if (watcher_ == 0) {
+    watch_launcher(lifeline.read_end.get(), groups_.get(), mark);
+  }
+  lifeline_ = std::move(lifeline.write_end);
+}
+
+Reaper::~Reaper() {
+  kill_descendants();
+}
+
+void Reaper::note_group(ProcessId process, pid_t group) {
+  const auto offset = static_cast<off_t>(ordinal_of(process) * sizeof group);
+  os::check(::pwrite(groups_.get(), &group, sizeof group, offset), "note a process group");
+}
+
+void Reaper::forget_child(pid_t pid) {
+  exempt_.erase(pid);
+  if (pid == watcher_) {
+    watcher_ = 0;
+  }
+}
+
+std::vector<pid_t> Reaper::list_job_children() const {
+  std::vector<pid_t> children = list_children();
+  std::erase_if(children, [&](pid_t child) { return !is_of_job(child); });
+  return children;
+}
+
+void Reaper::kill_ranks() {
+  const pid_t watcher = std::exchange(watcher_, 0);
+  exempt_.insert(watcher);
+  kill_descendants();
+  exempt_.erase(watcher);
+  watcher_ = watcher;
+}
+
+void Reaper::kill_descendants() {
+  std::vector<pid_t> doomed;
+  if (watcher_ != 0) {
+    doomed.push_back(std::exchange(watcher_, 0));
+  }
+  // Each death makes the launcher the parent of the next generation.
+  do {
+    for (const pid_t child : doomed) {
+      if (::kill(child, SIGKILL) < 0) {
+        exempt_.insert(child);
+      }
+    }
+    for (const pid_t child : doomed) {
+      ::waitpid(child, nullptr, exempt_.contains(child) ? WNOHANG : 0);
+    }
+    doomed = list_job_children();
+  } while (!doomed.empty());
+}
+
+}  // namespace ductile::launcher

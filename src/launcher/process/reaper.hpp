@@ -1,0 +1,50 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/ids.hpp"
+#include "base/pinned.hpp"
+#include "os/descriptor.hpp"
+
+namespace ductile::launcher {
+
+/// Sees to it that no process outlives the job.
+///
+/// The launcher adopts its ranks' orphans, and kills all its descendants when the keeper is destroyed. For
+/// the case that the launcher is killed, a small process in a session of its own waits for that, and then
+/// kills the ranks' process groups and whatever has the job's mark in its environment.
+class Reaper : Pinned {
+ public:
+  /// `mark` is a "NAME=value" that only this job's processes have. No other thread may exist yet.
+  explicit Reaper(const std::string& mark);
+  ~Reaper();
+
+  /// Notes the process group that a rank leads now, or 0 for none.
+  void note_group(ProcessId process, pid_t group);
+  /// This child is to end by itself, and is never swept.
+  void exempt(pid_t pid) { exempt_.insert(pid); }
+  /// The launcher has collected this child's status, so its pid may come to mean another process.
+  void forget_child(pid_t pid);
+  /// Whether the launcher's child is a rank, or an orphan that one has left.
+  bool is_of_job(pid_t child) const { return child != watcher_ && !exempt_.contains(child); }
+  std::vector<pid_t> list_job_children() const;
+  /// Kills all the launcher's descendants and waits for their end.
+  void kill_descendants();
+
+  /// The same for a job that goes on, and so is still watched.
+  void kill_ranks();
+
+ private:
+  /// Children that are never swept: helpers, those that cannot be killed, and those that the launcher took
+  /// over from the program that became it by exec.
+  std::set<pid_t> exempt_;
+  os::Descriptor groups_;
+  os::Descriptor lifeline_;
+  pid_t watcher_ = 0;
+};
+
+}  // namespace ductile::launcher

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "launcher/common/json.hpp"
+#include "launcher/report/history.hpp"
+#include "launcher/report/rank_timeline.hpp"
+
+namespace ductile::launcher {
+
+/// Makes a history of one job's events. It ignores those that it does not know, which later releases may
+/// write.
+class HistoryBuilder {
+ public:
+  explicit HistoryBuilder(std::string job) : history_{std::move(job)} {}
+
+  /// Whether the event starts another job of the same name.
+  bool is_over_at(const Json& event) const;
+  void hear(const Json& event);
+  History finish();
+
+ private:
+  using Kind = Incident::Kind;
+
+  void on_start(const Json& event);
+  void on_end(const Json& event);
+  void on_failure(const Json& event);
+  void on_fault(const Json& event);
+  void on_recovery(const Json& event);
+  void on_recovered(const Json& event);
+  void on_resizing(const Json& event);
+  void on_resize(const Json& event);
+  void on_resized(const Json& event);
+  void on_checkpoint(const Json& event);
+  void on_restart(const Json& event);
+  void on_restored(const Json& event);
+  void on_evacuating(const Json& event);
+  void on_evacuated(const Json& event);
+
+  void note_failure();
+  void note(Kind kind, std::string text);
+  /// One of that kind that is under way goes on under the new text.
+  void begin(Kind kind, double time, std::string text);
+  void conclude(Kind kind);
+  void leave_unfinished(Kind kind, double time);
+  void conclude_all(double time);
+
+  History history_;
+  RankTimeline timeline_;
+  double now_ = 0;
+  double time_before_ = 0;
+  /// When the present launcher began.
+  double launched_ = 0;
+  /// The first failure that nothing has answered yet.
+  std::optional<double> failed_at_;
+  /// A resize that a rollback is about to make.
+  std::optional<std::string> forced_change_;
+  std::optional<double> resize_asked_at_;
+  std::map<Kind, Incident> under_way_;
+};
+
+}  // namespace ductile::launcher

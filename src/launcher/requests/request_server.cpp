@@ -1,0 +1,243 @@
+#include "launcher/requests/request_server.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/error_of.hpp"
+#include "base/wire.hpp"
+#include "launcher/plan/host_table.hpp"
+
+namespace ductile::launcher {
+namespace {
+
+using control::Phase;
+
+/// A host that has gone silent never answers.
+constexpr os::Nanoseconds answer_time = 1500 * os::millisecond;
+
+const char* state_of(Phase phase, const RankStatus* status, bool has_host_answered) {
+  if (status == nullptr) {
+    return phase == Phase::failed ? "failed" : has_host_answered ? "exited" : "unknown";
+  }
+  if (status->is_stopped) {
+    return "stopped";
+  }
+  if (phase == Phase::finalized || phase == Phase::detached) {
+    return "finalized";
+  }
+  return "running";
+}
+
+const char* phase_of(control::Checkpoints::State state) {
+  constexpr std::array names{"",        "waiting",    "draining",  "parking",
+                             "writing", "committing", "restoring", "moving"};
+  return names.at(number(state));
+}
+
+std::optional<ToJob> decode(const os::Packet& packet) {
+  try {
+    return wire::decode<ToJob>(packet.bytes);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+RequestServer::RequestServer(EventLoop& loop, const std::string& name, const LaunchPlan& plan,
+                             const control::Controller& controller, Agents& agents, EventHandler emit)
+    : loop_(loop),
+      plan_(plan),
+      controller_(controller),
+      agents_(agents),
+      emit_(std::move(emit)),
+      claim_(claim_job_name(name, plan.programs().front().command.front())),
+      listener_watch_(loop, claim_.listener.get(), [this] { accept(); }),
+      deadline_(loop, [this] { report_ranks(); }) {}
+
+void RequestServer::accept() {
+  while (os::Descriptor socket = os::accept_locally(claim_.listener)) {
+    const auto client = clients_.emplace(clients_.end());
+    client->id = control::ClientId{++clients_so_far_};
+    client->channel.emplace(loop_, std::move(socket), [this, client] { serve(client); });
+  }
+}
+
+void RequestServer::serve(std::list<Client>::iterator client) {
+  os::Packet packet;
+  const os::Transfer transfer = client->channel->receive(packet);
+  if (transfer == os::Transfer::would_block) {
+    return;
+  }
+  const auto request = transfer == os::Transfer::done ? decode(packet) : std::nullopt;
+  if (client->awaits_resize && (!request || std::holds_alternative<WithdrawRequest>(*request))) {
+    withdraw(*client);
+  }
+  if (!request) {
+    clients_.erase(client);
+  } else if (const auto* resize = std::get_if<AskResize>(&*request)) {
+    ask_with_hosts(*client, {.request = *resize});
+  } else if (const auto* with_hosts = std::get_if<AskWithHosts>(&*request)) {
+    ask_with_hosts(*client, *with_hosts);
+  } else if (const auto* checkpoint = std::get_if<AskCheckpoint>(&*request)) {
+    client->wish = {control::CheckpointAsked::Source::command, checkpoint->stops, number(client->id)};
+    emit_(*client->wish);
+  } else if (std::holds_alternative<AskCheckpoints>(*request)) {
+    client->channel->send(wire::encode(FromJob{
+        CheckpointReport{latest_checkpoint_, phase_of(controller_.checkpoint_state()), checkpoint_folder_}}));
+  } else if (std::holds_alternative<AskSummary>(*request)) {
+    client->channel->send(wire::encode(FromJob{summary()}));
+  } else if (std::holds_alternative<AskRanks>(*request)) {
+    client->awaits_ranks = true;
+    ask_ranks();
+  }
+}
+
+void RequestServer::ask_with_hosts(Client& client, const AskWithHosts& request) {
+  client.awaits_resize = true;
+  if (request.nodes == 0) {
+    return add_hosts(client.id, request, request.hosts);
+  }
+  const auto take = [this, id = client.id, request](std::vector<HostEntry> nodes,
+                                                    const std::string& failure) {
+    nodes.insert(nodes.end(), request.hosts.begin(), request.hosts.end());
+    failure.empty() ? add_hosts(id, request, nodes) : answer({id, failure});
+  };
+  if (const auto error =
+          error_of([&] { agents_.node_allocator().request(client.id, request.nodes, take); })) {
+    answer({client.id, error->what()});
+  }
+}
+
+void RequestServer::add_hosts(control::ClientId client, const AskWithHosts& request,
+                              const std::vector<HostEntry>& hosts) {
+  const std::vector<HostId> added = agents_.add(hosts);
+  for (std::size_t index = 0; index < added.size(); ++index) {
+    // A node that the user has only named was theirs before the request, and stays so whatever comes of it.
+    const bool was_held =
+        hosts[index].slurm_job.empty() && !plan_.hosts[number(added[index])].slurm_job.empty();
+    if (!was_held) {
+      added_hosts_.emplace(client, added[index]);
+    }
+  }
+  agents_.summon(client, added, [this, client, request, added](const std::optional<std::string>& failure) {
+    failure ? answer({client, *failure}) : pass_on(client, request, added);
+  });
+}
+
+void RequestServer::pass_on(control::ClientId client, const AskWithHosts& request,
+                            const std::vector<HostId>& added) {
+  if (const auto* resize = std::get_if<AskResize>(&request.request)) {
+    emit_(control::ResizeAsked{client, resize->size, resize->is_forced, added});
+  } else if (const auto host = find_host_entry(std::get<std::string>(request.request), plan_.hosts)) {
+    emit_(control::EvacuationAsked{client, *host});
+  } else {
+    answer({client, "it does not use that host"});
+  }
+}
+
+void RequestServer::withdraw(Client& client) {
+  if (agents_.node_allocator().cancel(client.id)) {
+    answer({client.id, "Slurm has not given the nodes, and the request was withdrawn"});
+  } else if (agents_.cancel_summons(client.id)) {
+    answer({client.id, "the new hosts have not answered, and the request was withdrawn"});
+  } else {
+    emit_(control::ResizeWithdrawn{client.id});
+  }
+}
+
+void RequestServer::answer(const control::ResizeOver& result) {
+  while (const auto added = added_hosts_.extract(result.client)) {
+    emit_(control::HostUnwanted{added.mapped()});
+  }
+  const auto client = std::ranges::find(clients_, result.client, &Client::id);
+  if (client != clients_.end() && std::exchange(client->awaits_resize, false)) {
+    client->channel->send(wire::encode(FromJob{ResizeResult{result.obstacle}}));
+  }
+}
+
+void RequestServer::answer(control::ClientId asker, const CheckpointResult& result) {
+  const auto client = std::ranges::find(clients_, asker, &Client::id);
+  if (client != clients_.end() && std::exchange(client->wish, std::nullopt)) {
+    client->channel->send(wire::encode(FromJob{result}));
+  }
+}
+
+void RequestServer::repeat_requests(const std::string& cause) {
+  for (const Client& client : clients_) {
+    if (client.wish) {
+      emit_(*client.wish);
+    }
+    agents_.node_allocator().cancel(client.id);
+    agents_.cancel_summons(client.id);
+    answer({client.id, cause + "; it has returned to a checkpoint"});
+  }
+}
+
+void RequestServer::ask_ranks() {
+  // A client that comes while the ranks are being asked shares their answers.
+  if (!deadline_.running()) {
+    statuses_.clear();
+    unanswered_ = agents_.hosts();
+    deadline_.start(answer_time);
+    agents_.order_all(AskStatuses{});
+    agents_.flush();
+  }
+}
+
+void RequestServer::hear(HostId host, RankStatuses statuses) {
+  statuses_.merge(statuses.ranks);
+  if (unanswered_.erase(host) > 0 && unanswered_.empty()) {
+    deadline_.start(0);
+  }
+}
+
+void RequestServer::report_ranks() {
+  for (Client& client : clients_) {
+    if (std::exchange(client.awaits_ranks, false)) {
+      client.channel->send(wire::encode(FromJob{summary()}));
+      const ProcessSet ranks = listed();
+      for (const ProcessId process : ranks) {
+        client.channel->send(wire::encode(FromJob{report_on(process, ranks)}));
+      }
+    }
+  }
+}
+
+ProcessSet RequestServer::listed() const {
+  ProcessSet ranks;
+  for (const auto& [process, member] : controller_.members().all()) {
+    if (member.standing != control::Standing::released) {
+      ranks.append(process);
+    }
+  }
+  return ranks;
+}
+
+JobSummary RequestServer::summary() const {
+  return {.name = claim_.name,
+          .program = plan_.programs().front().command.front(),
+          .pid = ::getpid(),
+          .size = listed().size(),
+          .epoch = controller_.epoch(),
+          .nanoseconds = os::now() - started_};
+}
+
+RankReport RequestServer::report_on(ProcessId process, const ProcessSet& ranks) const {
+  const control::Member& member = controller_.members()[process];
+  const auto found = statuses_.find(process);
+  const RankStatus* status = found != statuses_.end() ? &found->second : nullptr;
+  std::optional<control::Waiting> waiting = status != nullptr ? status->waiting : std::nullopt;
+  if (waiting && waiting->peer) {
+    const auto rank = ranks.index_of(*waiting->peer);
+    waiting->peer = rank ? std::optional(ProcessId{*rank}) : std::nullopt;
+  }
+  return {.host = controller_.plan().hosts[number(member.host)].name,
+          .pid = status != nullptr ? std::optional(status->pid) : std::nullopt,
+          .state = state_of(member.phase, status, !unanswered_.contains(member.host)),
+          .waiting = waiting};
+}
+
+}  // namespace ductile::launcher

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "launcher/requests/messages.hpp"
+#include "os/descriptor.hpp"
+
+namespace ductile::launcher {
+
+struct JobStatus {
+  JobSummary summary;
+  /// Empty if only the summary was asked for.
+  std::vector<RankReport> ranks;
+  CheckpointReport checkpoints;
+};
+
+/// Nothing if no such job runs, or if it ends meanwhile. Fails if its launcher does not answer.
+std::optional<JobStatus> ask_job(const std::string& name, const ToJob& question);
+
+/// Those that do not answer are left out, with a warning.
+std::vector<JobSummary> ask_all_jobs();
+
+/// It is empty if no such job runs.
+CheckpointReport ask_about_checkpoints(const std::string& name);
+
+[[noreturn]] void fail_unknown_job(const std::string& name);
+[[noreturn]] void fail_silent_job(const std::string& name, const os::Descriptor& socket);
+
+}  // namespace ductile::launcher

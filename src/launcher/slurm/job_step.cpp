@@ -1,0 +1,67 @@
+#include "launcher/slurm/job_step.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+
+#include "launcher/process/own_process.hpp"
+#include "os/this_process.hpp"
+
+namespace ductile::launcher {
+
+std::string own_step_name() {
+  return fmt::format("ductile-{}-{}", os::host_name(), ::getpid());
+}
+
+Words srun_command(const HostEntry& node, const Words& command) {
+  Words words{"srun",
+              "--jobid=" + node.slurm_job,
+              "--nodelist=" + node.name,
+              "--nodes=1",
+              "--ntasks=1",
+              fmt::format("--cpus-per-task={}", node.slurm_processors),
+              "--cpu-bind=none",
+              "--mem=0",
+              "--overlap",
+              "--no-kill",
+              "--mpi=none",
+              "--chdir=/",
+              "--job-name=" + own_step_name(),
+              "--quiet"};
+  words.insert(words.end(), command.begin(), command.end());
+  return words;
+}
+
+Environment environment_for_slurm() {
+  Environment environment = own_environment();
+  std::erase_if(environment, [](const auto& variable) {
+    const std::string& name = variable.first;
+    return (name.starts_with("SLURM_") || name.starts_with("SRUN_") || name.starts_with("SQUEUE_")) &&
+           !name.starts_with("SLURM_CONF");
+  });
+  return environment;
+}
+
+void ignore_signal_in_ranks(int warning) {
+  // Linux queues a signal that is blocked, even if it is ignored.
+  sigset_t blocked;
+  ::sigemptyset(&blocked);
+  ::sigaddset(&blocked, warning);
+  ::pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
+  ::signal(warning, SIG_IGN);
+}
+
+Environment variables_of_own_node() {
+  Environment environment;
+  for (const char* name :
+       {"SLURMD_NODENAME", "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "ZE_AFFINITY_MASK"}) {
+    if (const char* value = std::getenv(name)) {
+      environment[name] = value;
+    }
+  }
+  return environment;
+}
+
+}  // namespace ductile::launcher

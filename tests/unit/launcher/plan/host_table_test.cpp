@@ -1,0 +1,99 @@
+#include "launcher/plan/host_table.hpp"
+
+#include <gtest/gtest.h>
+
+#include "launcher/common/text.hpp"
+#include "launcher/complaint.hpp"
+#include "launcher/options/command_line.hpp"
+#include "launcher/variables.hpp"
+
+namespace ductile::launcher {
+namespace {
+
+Environment in_allocation() {
+  return {{"SLURM_JOB_ID", "77"},
+          {"SLURM_JOB_NODELIST", "node[1-3]"},
+          {"SLURM_TASKS_PER_NODE", "2(x2),1"},
+          {"SLURM_JOB_CPUS_PER_NODE", "8(x3)"},
+          {"SLURMD_NODENAME", "node1"}};
+}
+
+HostTable table_for(const std::string& flags, const Environment& variables = {}) {
+  const OnlyVariables scope(variables);
+  const Options options = parse_command_line(split(flags + " program", " "));
+  return {options, options.placement.ranks_per_part};
+}
+
+/// Each rank's host, with a dot for this one. By default there is a rank for each slot.
+std::string places_in(const HostTable& table, std::uint64_t ranks = 0) {
+  std::vector<control::Seat> seats(ranks > 0 ? ranks : table.count_slots());
+  table.seat(seats);
+  std::string places;
+  for (const control::Seat& seat : seats) {
+    places += seat.host == home_host ? "." : table.entries().at(number(seat.host)).name;
+  }
+  return places;
+}
+
+TEST(HostTable, RanksFillTheSlotsInOrderAndStartOver) {
+  EXPECT_EQ(places_in(table_for("")), ".");
+  EXPECT_EQ(places_in(table_for("-H a:2,localhost,b:3")), "aa.bbb");
+  EXPECT_EQ(places_in(table_for("-H a:2,b:3"), 3), "aab");
+  EXPECT_EQ(places_in(table_for("-H a:2,b"), 7), "aabaaba");
+}
+
+TEST(HostTable, AHostThatIsNamedAgainGetsMoreSlots) {
+  const HostTable table = table_for("-H a,b,a:2");
+  EXPECT_EQ(places_in(table), "abaa");
+  EXPECT_EQ(table.describe().at(1).slots, 3);
+  EXPECT_EQ(table_for("-H a,A,a.example").entries().size(), 2);
+  EXPECT_EQ(table_for("-H a.one.example,a.two.example,192.0.2.1,192.0.2.10").entries().size(), 5);
+}
+
+TEST(HostTable, ACountForEachHostOverridesItsSlots) {
+  EXPECT_EQ(places_in(table_for("-ppn 2 -H a:5,b,a")), "aabb");
+}
+
+TEST(HostTable, RanksCanBeDealtToTheHostsInTurn) {
+  EXPECT_EQ(places_in(table_for("--map-by node -H a:3,b,c:2"), 8), "abcacaab");
+  EXPECT_EQ(places_in(table_for("--map-by node -H a,a,b,b")), "abab");
+  EXPECT_EQ(places_in(table_for("--map-by node -ppn 2 -H a,a,b")), "abab");
+}
+
+TEST(HostTable, ThisHostRunsNothingUnlessItIsNamed) {
+  EXPECT_FALSE(table_for("-H a,b").describe().front().is_usable());
+  EXPECT_TRUE(table_for("-H a,127.0.0.1").describe().front().is_usable());
+}
+
+TEST(HostTable, NoHostHasMoreSlotsThanAJobHasRanks) {
+  const HostTable table = table_for("-H a:100000,a:100000");
+  EXPECT_GT(table.count_slots(), max_ranks);
+  EXPECT_EQ(table.describe().at(1).slots, max_ranks);
+}
+
+TEST(HostTable, AHostThatIsAddedAgainKeepsWhatIsNotRestated) {
+  std::vector<HostEntry> entries = table_for("-H a:2,a:3").entries();
+  enrol_host({.name = "a", .user = "me", .port = "2222"}, entries);
+  EXPECT_EQ(entries.at(1).slots, 5U);
+  EXPECT_EQ(enrol_host({.name = "a", .slots = 1}, entries), HostId{1});
+  EXPECT_EQ(entries.at(1).slots, 1U);
+  EXPECT_EQ(entries.at(1).user + ':' + entries.at(1).port, "me:2222");
+}
+
+TEST(HostTable, AnAllocationGivesTheHostsAndTheirSlots) {
+  const HostTable table = table_for("", in_allocation());
+  EXPECT_EQ(places_in(table), "..node2node2node3");
+  EXPECT_FALSE(table.describe().at(0).is_rented);
+  EXPECT_TRUE(table.describe().at(1).is_rented);
+}
+
+TEST(HostTable, HostsThatAreNamedInAnAllocationAreStillItsNodes) {
+  expect_complaint([] { table_for("-H node3,outside", in_allocation()); }, "outside is not in Slurm's");
+  const HostTable table = table_for("--launcher ssh -H node3:2,outside", in_allocation());
+  EXPECT_EQ(places_in(table), "node3node3outside");
+  EXPECT_EQ(table.entries().at(1).slurm_job, "77");
+  EXPECT_EQ(table.entries().at(2).slurm_job, "");
+}
+
+}  // namespace
+}  // namespace ductile::launcher
