@@ -6,6 +6,7 @@
 #include "base/overloaded.hpp"
 #include "control/protocol/job_number.hpp"
 #include "control/protocol/link_packets.hpp"
+#include "launcher/agent/packed_message.hpp"
 
 namespace ductile::launcher {
 
@@ -46,7 +47,7 @@ bool Neighbours::try_to_relay(HostId host, const Said& said) {
       [&](const Invite& invite) { relay(speaker, invite); },
       [&](const Nudge& nudge) {
         if (const auto callee = callees_.find(job_of(nudge.process)); callee != callees_.end()) {
-          callee->second.channel->send_unless_waiting(pack(said.message).bytes);
+          PackedMessage(said.message).send_unless_waiting(*callee->second.channel);
         }
       },
       [](const auto&) {},
@@ -59,7 +60,7 @@ bool Neighbours::try_to_withdraw(Incarnation who, Ticket ticket) {
   for (auto& [job, callee] : callees_) {
     for (const auto& [its_ticket, relayed] : callee.relayed) {
       if (relayed.speaker.who == who && relayed.ticket == ticket) {
-        callee.channel->send(pack(FromRank{Withdraw{its_ticket}}));
+        PackedMessage(FromRank{Withdraw{its_ticket}}).send(*callee.channel);
         return true;
       }
     }
@@ -75,14 +76,14 @@ void Neighbours::answer(ProcessId process, const ToRank& message, PacketChannel:
   const auto* answer = std::get_if<Answer>(&message);
   const auto* visited = answer != nullptr ? std::get_if<Visited>(&answer->reply) : nullptr;
   if (visited != nullptr && !visited->generation && !address_.empty()) {
-    caller->channel->send(pack(ToRank{Sited{address_}}));
+    PackedMessage(ToRank{Sited{address_}}).send(*caller->channel);
   }
-  caller->channel->send(pack(message), std::move(enclosed));
+  PackedMessage(message, std::move(enclosed)).send(*caller->channel);
 }
 
 void Neighbours::tell_all(const ToRank& message) {
   for (Caller& caller : callers_) {
-    caller.channel->send(pack(message));
+    PackedMessage(message).send(*caller.channel);
   }
 }
 
@@ -140,7 +141,7 @@ void Neighbours::relay(const Speaker& speaker, Ask ask) {
     });
     relayed.deadline->start(2 * os::second);
   }
-  callee->channel->send(pack(FromRank{std::move(ask)}));
+  PackedMessage(FromRank{std::move(ask)}).send(*callee->channel);
 }
 
 void Neighbours::relay(const Speaker& speaker, const Invite& invite) {
@@ -150,7 +151,7 @@ void Neighbours::relay(const Speaker& speaker, const Invite& invite) {
     return handlers_.tell(speaker, Declined{invite.invitation}, nullptr);
   }
   callee->second.inviters[speaker.who.process] = speaker;
-  callee->second.channel->send(pack(FromRank{invite}));
+  PackedMessage(FromRank{invite}).send(*callee->second.channel);
 }
 
 Neighbours::Callee* Neighbours::reach(JobNumber job) {
@@ -164,7 +165,7 @@ Neighbours::Callee* Neighbours::reach(JobNumber job) {
       return nullptr;
     }
     callees_[job].channel.emplace(loop_, std::move(socket), [this, job] { serve(job); });
-    callees_[job].channel->send(pack(FromRank{Hello{.process = first_process_of(own_)}}));
+    PackedMessage(FromRank{Hello{.process = first_process_of(own_)}}).send(*callees_[job].channel);
   }
   return &callees_[job];
 }

@@ -6,45 +6,13 @@
 
 #include "base/error_of.hpp"
 #include "control/protocol/link_packets.hpp"
+#include "launcher/agent/packed_message.hpp"
 #include "os/background_thread.hpp"
 #include "os/lifeline.hpp"
 
 namespace ductile::launcher {
-namespace {
 
 using namespace control;
-
-std::vector<std::byte> encode(const ToRank& message) {
-  return pack(message).bytes;
-}
-
-/// A message that is packed once for any number of ranks.
-class Parcel {
- public:
-  Parcel(const ToRank& message, PacketChannel::Enclosure enclosed) {
-    os::Packet packet = pack(message);
-    bytes_ = std::move(packet.bytes);
-    if (packet.enclosed) {
-      enclosures_.push_back(PacketChannel::share(std::move(packet.enclosed)));
-    }
-    if (enclosures_.empty() || attachment_in(message) != nullptr) {
-      enclosures_.push_back(std::move(enclosed));
-    }
-  }
-
-  void send(PacketChannel& channel) const {
-    for (const PacketChannel::Enclosure& enclosed : enclosures_) {
-      channel.send(bytes_, enclosed);
-    }
-  }
-
- private:
-  std::vector<std::byte> bytes_;
-  /// One for each packet.
-  std::vector<PacketChannel::Enclosure> enclosures_;
-};
-
-}  // namespace
 
 RankLinks::RankLinks(EventLoop& loop, os::Descriptor listener, EventHandler emit, AttachmentHandler attached)
     : loop_(loop),
@@ -95,7 +63,7 @@ bool RankLinks::is_watched(ProcessId process) const {
 void RankLinks::tell(ProcessId process, const ToRank& message, PacketChannel::Enclosure enclosed) {
   if (Link* link = link_of(process)) {
     link->welcomed |= std::holds_alternative<Welcome>(message) || std::holds_alternative<Restored>(message);
-    Parcel(message, std::move(enclosed)).send(*link->channel);
+    PackedMessage(message, std::move(enclosed)).send(*link->channel);
     if (const Attachment* attachment = attachment_in(message)) {
       attached_(process, attachment->generation);
     }
@@ -110,7 +78,7 @@ void RankLinks::tell_if_welcomed(ProcessId process, const ToRank& message) {
 
 void RankLinks::nudge(ProcessId process) {
   if (Link* target = link_of(process); target != nullptr && target->welcomed) {
-    target->channel->send_unless_waiting(encode(Poll{}));
+    PackedMessage(Poll{}).send_unless_waiting(*target->channel);
   }
 }
 
@@ -131,10 +99,10 @@ void RankLinks::tell(Incarnation who, const ToRank& message, PacketChannel::Encl
 }
 
 void RankLinks::tell_all(const TellAll& order, const PacketChannel::Enclosure& enclosed) {
-  const Parcel parcel(order.message, enclosed);
+  const PackedMessage packed(order.message, enclosed);
   for (Link& link : links_) {
     if (link.welcomed && (!order.audience || order.audience->contains(link.who->process))) {
-      parcel.send(*link.channel);
+      packed.send(*link.channel);
       if (const Attachment* attachment = attachment_in(order.message)) {
         attached_(link.who->process, attachment->generation);
       }
@@ -149,7 +117,7 @@ void RankLinks::ask_status(Callback answered) {
       link.owes_status = true;
       link.status.reset();
       ++unanswered_;
-      link.channel->send(encode(AskStatus{}));
+      PackedMessage(AskStatus{}).send(*link.channel);
     }
   }
 }
@@ -199,7 +167,7 @@ bool RankLinks::handle(Position link, os::Packet& packet) {
 
 bool RankLinks::greet(Position link, const Hello& hello) {
   const auto turn_away = [&](const ToRank& answer) {
-    link->channel->send(encode(answer));
+    PackedMessage(answer).send(*link->channel);
     return false;
   };
   const Incarnation who{hello.process, hello.started_in};

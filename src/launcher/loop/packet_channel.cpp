@@ -33,10 +33,6 @@ bool PacketChannel::receive_all(FunctionRef<bool(os::Packet&)> handle) {
   return transfer == os::Transfer::would_block;
 }
 
-void PacketChannel::send(os::Packet packet, Enclosure enclosed) {
-  send(std::move(packet.bytes), packet.enclosed ? share(std::move(packet.enclosed)) : std::move(enclosed));
-}
-
 void PacketChannel::send_unless_waiting(std::vector<std::byte> bytes) {
   if (std::none_of(waiting_.begin(), waiting_.end(),
                    [&](const Outgoing& old) { return old.bytes == bytes; })) {

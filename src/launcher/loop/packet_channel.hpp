@@ -29,8 +29,6 @@ class PacketChannel : Pinned {
 
   /// What is sent to a peer that has gone is dropped. `receive` reports its end.
   void send(std::vector<std::byte> bytes, Enclosure enclosed = nullptr);
-  /// The packet's own enclosure comes first.
-  void send(os::Packet packet, Enclosure enclosed = nullptr);
   /// For a message that means the same however often it comes: at most one copy waits.
   void send_unless_waiting(std::vector<std::byte> bytes);
 

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <vector>
+
+#include "control/protocol/link_messages.hpp"
+#include "launcher/loop/packet_channel.hpp"
+
+namespace ductile::launcher {
+
+/// A message for a rank or for another job's launcher, packed once for any number of channels.
+///
+/// A message that is too long for a packet travels as a memory file, which takes the place of the enclosure.
+/// If such a message has an attachment, a second packet brings the arena. Restored ranks of link 2 rely on
+/// that.
+class PackedMessage {
+ public:
+  explicit PackedMessage(const control::ToRank& message, PacketChannel::Enclosure enclosed = nullptr);
+  explicit PackedMessage(const control::FromRank& message);
+
+  void send(PacketChannel& channel) const;
+  /// For a short message with no enclosure that means the same however often it comes.
+  void send_unless_waiting(PacketChannel& channel) const { channel.send_unless_waiting(bytes_); }
+
+ private:
+  explicit PackedMessage(os::Packet packet);
+
+  std::vector<std::byte> bytes_;
+  /// One for each packet. It is null for a packet that encloses nothing.
+  std::vector<PacketChannel::Enclosure> enclosures_;
+};
+
+}  // namespace ductile::launcher
