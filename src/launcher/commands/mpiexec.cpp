@@ -4,7 +4,7 @@
 #include "launcher/common/command_error.hpp"
 #include "launcher/job.hpp"
 #include "launcher/options/command_line.hpp"
-#include "launcher/options/flags.hpp"
+#include "launcher/options/mpiexec_flags.hpp"
 #include "launcher/process/own_process.hpp"
 #include "os/file_size_signal.hpp"
 #include "os/system_error.hpp"
@@ -15,8 +15,8 @@ namespace {
 std::string mpiexec_help() {
   std::string text =
       fmt::format("Usage: {}\nRuns an MPI job. Every flag takes one dash or two.\n", mpiexec_usage);
-  for (const SettingGroup& group : list_flags()) {
-    text += fmt::format("\n{}:\n{}", group.title, help_for_flags(group.settings, 2));
+  for (const FlagGroup& group : list_flags()) {
+    text += fmt::format("\n{}:\n{}", group.title, help_for_flags(group.flags, 2));
   }
   return text + "\n`ductile settings` lists all spellings, and the environment variables.\n";
 }

@@ -10,14 +10,14 @@
 #include "launcher/commands/mpiexec.hpp"
 #include "launcher/common/json.hpp"
 #include "launcher/common/text.hpp"
-#include "launcher/options/flags.hpp"
+#include "launcher/options/mpiexec_flags.hpp"
 
 namespace ductile::launcher {
 namespace {
 
-Json describe_flags(const std::vector<Setting>& flags) {
+Json describe_flags(const std::vector<FlagSpec>& flags) {
   Json list = Json::array();
-  for (const Setting& flag : flags) {
+  for (const FlagSpec& flag : flags) {
     Words names = split(flag.names, " ");
     std::ranges::transform(names, names.begin(), with_dashes);
     list.push_back({{"names", names}, {"values", split(flag.values, " ")}, {"meaning", flag.meaning}});
@@ -30,8 +30,8 @@ Json describe_flags(const std::vector<Setting>& flags) {
 std::string settings_as_text(const std::vector<Subcommand>& subcommands) {
   constexpr std::size_t all_names = std::numeric_limits<std::size_t>::max();
   std::string text;
-  for (const SettingGroup& group : list_flags()) {
-    text += fmt::format("mpiexec: {}\n{}\n", group.title, help_for_flags(group.settings, all_names));
+  for (const FlagGroup& group : list_flags()) {
+    text += fmt::format("mpiexec: {}\n{}\n", group.title, help_for_flags(group.flags, all_names));
   }
   for (const Subcommand& command : subcommands) {
     if (!command.flags.empty()) {
@@ -49,8 +49,8 @@ std::string settings_as_text(const std::vector<Subcommand>& subcommands) {
 
 std::string settings_as_json(const std::vector<Subcommand>& subcommands) {
   Json groups = Json::array();
-  for (const SettingGroup& group : list_flags()) {
-    groups.push_back({{"title", group.title}, {"flags", describe_flags(group.settings)}});
+  for (const FlagGroup& group : list_flags()) {
+    groups.push_back({{"title", group.title}, {"flags", describe_flags(group.flags)}});
   }
   Json commands = Json::array();
   for (const Subcommand& command : subcommands) {

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "launcher/options/flag_spec.hpp"
 #include "launcher/options/options.hpp"
-#include "launcher/options/setting.hpp"
 
 namespace ductile::launcher {
 
@@ -30,7 +30,7 @@ struct Subcommand {
   std::string_view operands;
   std::string_view meaning;
   /// Each has one value or none.
-  std::vector<Setting> flags;
+  std::vector<FlagSpec> flags;
   /// Returns the exit status.
   int (*run)(const Arguments&);
 

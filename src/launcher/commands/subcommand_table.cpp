@@ -124,10 +124,10 @@ int show_settings(const Arguments& arguments) {
   return 0;
 }
 
-constexpr Setting json_flag{"json", "", "print JSON, in one line"};
-constexpr Setting add_host_flag{"add-host", "NAME[:SLOTS],...", "first give the job these hosts"};
-constexpr Setting add_nodes_flag{"add-nodes", "COUNT",
-                                 "first get so many nodes in a second Slurm allocation"};
+constexpr FlagSpec json_flag{"json", "", "print JSON, in one line"};
+constexpr FlagSpec add_host_flag{"add-host", "NAME[:SLOTS],...", "first give the job these hosts"};
+constexpr FlagSpec add_nodes_flag{"add-nodes", "COUNT",
+                                  "first get so many nodes in a second Slurm allocation"};
 
 }  // namespace
 

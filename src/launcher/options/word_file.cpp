@@ -20,7 +20,7 @@ std::string_view take_line(std::string_view& text) {
   return line;
 }
 
-std::string take_word(std::string_view& line, const std::string& origin) {
+std::string take_quotable_word(std::string_view& line, const std::string& origin) {
   std::string word;
   while (!line.empty() && blanks.find(line.front()) == std::string_view::npos) {
     const char letter = line.front();
@@ -50,7 +50,7 @@ bool add_words(std::string_view line, WordLine& target) {
     if (line.front() == '#') {
       return false;
     }
-    target.words.push_back(take_word(line, target.origin));
+    target.words.push_back(take_quotable_word(line, target.origin));
   }
   return continued;
 }

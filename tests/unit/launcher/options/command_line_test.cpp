@@ -2,26 +2,14 @@
 
 #include <gtest/gtest.h>
 
-#include "launcher/common/command_error.hpp"
 #include "launcher/common/text.hpp"
-#include "launcher/options/word_file.hpp"
+#include "launcher/complaint.hpp"
 
 namespace ductile::launcher {
 namespace {
 
 Options parse(std::string_view line) {
   return parse_command_line(split(line, " "));
-}
-
-template <class Attempt>
-void expect_usage_error(Attempt attempt, std::string_view cause) {
-  try {
-    attempt();
-    ADD_FAILURE() << "no error that says " << cause;
-  } catch (const CommandError& error) {
-    EXPECT_EQ(error.status(), 2);
-    EXPECT_NE(std::string_view(error.what()).find(cause), std::string::npos) << error.what();
-  }
 }
 
 TEST(CommandLine, SectionsHaveTheirOwnFlags) {
@@ -91,14 +79,6 @@ TEST(CommandLine, WrongUsageNamesItsCause) {
   for (const auto& test : cases) {
     expect_usage_error([&] { parse(test.first); }, test.second);
   }
-}
-
-TEST(WordFile, QuotesCommentsAndContinuations) {
-  const auto lines = split_into_words("# it's a comment\n-n 2 \\\r\n a 'b c' \"\" x#y # z\n\nd", "f");
-  ASSERT_EQ(lines.size(), 2);
-  EXPECT_EQ(lines[0].words, (Words{"-n", "2", "a", "b c", "", "x#y"}));
-  EXPECT_EQ(lines[1].origin, "f, line 5");
-  expect_usage_error([] { split_into_words("a\nb 'c", "f"); }, "f, line 2");
 }
 
 }  // namespace

@@ -1,21 +1,15 @@
-#include "launcher/options/setting.hpp"
+#include "launcher/options/flag_spec.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "launcher/common/command_error.hpp"
 #include "launcher/common/text.hpp"
-#include "launcher/options/spelling.hpp"
 
 namespace ductile::launcher {
 
-std::string Setting::first_name() const {
+std::string FlagSpec::first_name() const {
   return split(names, " ").front();
-}
-
-bool Setting::is_spelled(std::string_view flag) const {
-  return std::ranges::count(split(names, " "), flag.substr(flag.starts_with("--") ? 2 : 1)) > 0;
 }
 
 std::string with_dashes(std::string_view name) {
@@ -46,11 +40,11 @@ std::string help_entry(std::string_view term, std::string_view meaning) {
   return text;
 }
 
-std::string help_for_flags(const std::vector<Setting>& flags, std::size_t most_names,
+std::string help_for_flags(const std::vector<FlagSpec>& flags, std::size_t most_names,
                            std::string_view indent) {
   constexpr std::size_t names_on_a_line = 4;
   std::string text;
-  for (const Setting& flag : flags) {
+  for (const FlagSpec& flag : flags) {
     const std::vector<std::string> names = split(flag.names, " ");
     std::string term = std::string(indent) + with_dashes(names.front());
     for (std::size_t index = 1; index < std::min(names.size(), most_names); ++index) {
@@ -59,18 +53,6 @@ std::string help_for_flags(const std::vector<Setting>& flags, std::size_t most_n
     text += help_entry(flag.values.empty() ? term : fmt::format("{} {}", term, flag.values), flag.meaning);
   }
   return text;
-}
-
-void fail_unknown_flag(std::string_view flag, const std::vector<Setting>& known, std::string_view advice) {
-  std::vector<std::string> names;
-  for (const Setting& setting : known) {
-    std::ranges::copy(split(setting.names, " "), std::back_inserter(names));
-  }
-  const std::string_view name = flag.substr(std::min(flag.find_first_not_of('-'), flag.size()));
-  if (const std::optional<std::string> meant = guess_meant_word(name, names)) {
-    fail_usage("unknown flag '{}'; did you mean {}?", flag, with_dashes(*meant));
-  }
-  fail_usage("unknown flag '{}'; {}", flag, advice);
 }
 
 }  // namespace ductile::launcher

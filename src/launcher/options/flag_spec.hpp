@@ -9,7 +9,7 @@
 
 namespace ductile::launcher {
 
-struct Setting {
+struct FlagSpec {
   /// With blanks between them, the usual ones first. A flag's have no dashes.
   std::string_view names;
   /// A word for each value that follows it, as "NAME VALUE". A word may list the choices, as "ssh|slurm".
@@ -18,13 +18,11 @@ struct Setting {
   std::string_view meaning;
 
   std::string first_name() const;
-  /// Whether it is this flag, typed with one dash or two.
-  bool is_spelled(std::string_view flag) const;
 };
 
-struct SettingGroup {
+struct FlagGroup {
   std::string_view title;
-  std::vector<Setting> settings;
+  std::vector<FlagSpec> flags;
 };
 
 /// A flag as it is usually typed: "-n", "--timeout".
@@ -34,11 +32,7 @@ std::string with_dashes(std::string_view name);
 std::string help_entry(std::string_view term, std::string_view meaning);
 
 /// The entries of some flags, each under at most so many of its names.
-std::string help_for_flags(const std::vector<Setting>& flags, std::size_t most_names,
+std::string help_for_flags(const std::vector<FlagSpec>& flags, std::size_t most_names,
                            std::string_view indent = "");
-
-/// Fails with status 2, and names the flag that was probably meant. `advice` ends the message.
-[[noreturn]] void fail_unknown_flag(std::string_view flag, const std::vector<Setting>& known,
-                                    std::string_view advice);
 
 }  // namespace ductile::launcher

@@ -1,4 +1,4 @@
-#include "launcher/options/flags.hpp"
+#include "launcher/options/mpiexec_flags.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -132,10 +132,10 @@ void set_job_name(Use use) {
   use.options.job_name = use.value();
 }
 
-constexpr auto dropped = Flag::AtRestart::dropped;
-constexpr auto kept_as_path = Flag::AtRestart::kept_as_path;
+constexpr auto dropped = MpiexecFlag::AtRestart::dropped;
+constexpr auto kept_as_path = MpiexecFlag::AtRestart::kept_as_path;
 
-constexpr Flag program_flags[] = {
+constexpr MpiexecFlag program_flags[] = {
     {{"n np c", "COUNT", "ranks; by default the hosts' slots, or 1"},
      [](Use use) { use.program.ranks = parse_count(use.flag, use.value()); },
      dropped},
@@ -154,7 +154,7 @@ constexpr Flag program_flags[] = {
     {{"envnone", "", "inherit no variable"}, [](Use use) { use.program.inherited.emplace(); }, dropped},
 };
 
-constexpr Flag job_flags[] = {
+constexpr MpiexecFlag job_flags[] = {
     {{"configfile app", "FILE", "read the programs from a file, one on each line"}, nullptr, dropped},
     {{"job", "NAME", "the name that ductile's commands use; by default the program's"},
      set_job_name,
@@ -184,7 +184,7 @@ constexpr Flag job_flags[] = {
     {{"adopt", "JOB SOCKET", ""}, adopt, dropped},
 };
 
-constexpr Flag host_flags[] = {
+constexpr MpiexecFlag host_flags[] = {
     {{"f hostfile machinefile machine default-hostfile", "FILE",
       "hosts, as name:COUNT or name slots=COUNT on each line"},
      add_host_file,
@@ -211,7 +211,7 @@ constexpr Flag host_flags[] = {
      [](Use use) { use.options.network.host_timeout = parse_positive_duration(use); }},
 };
 
-constexpr Flag binding_flags[] = {
+constexpr MpiexecFlag binding_flags[] = {
     {{"bind-to binding", "hwthread|core|l3cache|numa|socket|none",
       "what each rank gets; by default ranks that fit the cores get an equal share of them"},
      [](Use use) { parse_binding(use.flag, use.value(), use.options.placement); }},
@@ -237,7 +237,7 @@ constexpr Flag binding_flags[] = {
      [](Use use) { use.options.placement.report_bindings = true; }},
 };
 
-constexpr Flag stream_flags[] = {
+constexpr MpiexecFlag stream_flags[] = {
     {{"l prepend-rank", "", "start each line with its rank"},
      [](Use use) { use.options.output.tag = "[%r] "; }},
     {{"tag-output", "", "the same in Open MPI's form"},
@@ -256,13 +256,13 @@ constexpr Flag stream_flags[] = {
      kept_as_path},
     {{"output", "DIRECTIVE,...", "Open MPI's list, as tag,merge or dir=logs:nocopy"},
      [](Use use) { parse_output_directives(use.flag, use.value(), use.options.output); },
-     Flag::AtRestart::kept_as_directives},
+     MpiexecFlag::AtRestart::kept_as_directives},
     {{"merge-stderr-to-stdout", "", "treat both streams as standard output"},
      [](Use use) { use.options.output.merge_streams = true; }},
     {{"stdin", "RANK", "who reads standard input, or none; by default rank 0"}, set_input_rank},
 };
 
-constexpr Flag failure_flags[] = {
+constexpr MpiexecFlag failure_flags[] = {
     {{"on-failure", "abort|continue|shrink|restart",
       "abort, the default, ends the job unless it is in a Reinit region; with continue the other ranks get "
       "ULFM errors; with shrink a Reinit region goes on without replacements; restart returns to the newest "
@@ -274,7 +274,7 @@ constexpr Flag failure_flags[] = {
      [](Use use) { use.options.limits.max_recoveries = parse_number(use.flag, use.value()); }},
 };
 
-constexpr Flag checkpoint_flags[] = {
+constexpr MpiexecFlag checkpoint_flags[] = {
     {{"checkpoint-dir", "DIRECTORY", "where checkpoints go; by default NAME.checkpoint"},
      set_checkpoint_directory,
      dropped},
@@ -294,7 +294,7 @@ constexpr Flag checkpoint_flags[] = {
      dropped},
 };
 
-constexpr Flag idle_flags[] = {
+constexpr MpiexecFlag ignored_flags[] = {
     {{"oversubscribe allow-run-as-root nooversubscribe genvall envall byslot bycore q quiet v verbose "
       "enable-x disable-x noprefix print-all-exitcodes",
       "", "no effect"},
@@ -307,7 +307,7 @@ constexpr Flag idle_flags[] = {
     {{"tune", "FILE,...", "no effect, except that -x in the files sets variables"}, add_tune_files, dropped},
 };
 
-constexpr std::pair<std::string_view, std::span<const Flag>> flag_groups[] = {
+constexpr std::pair<std::string_view, std::span<const MpiexecFlag>> flag_groups[] = {
     {"For the next program", program_flags},
     {"For the job", job_flags},
     {"Hosts", host_flags},
@@ -315,20 +315,16 @@ constexpr std::pair<std::string_view, std::span<const Flag>> flag_groups[] = {
     {"Input and output", stream_flags},
     {"Failures", failure_flags},
     {"Checkpoints", checkpoint_flags},
-    {"For scripts that were written for other launchers", idle_flags},
+    {"For scripts that were written for other launchers", ignored_flags},
 };
 
 }  // namespace
 
-std::size_t Flag::value_count() const {
-  return split(setting.values, " ").size();
-}
-
-Words Flag::words_for_restart(const Words& values) const {
+Words MpiexecFlag::words_for_restart(const Words& values) const {
   if (at_restart == dropped) {
     return {};
   }
-  Words words{"--" + setting.first_name()};
+  Words words{"--" + spec.first_name()};
   for (const std::string& value : values) {
     const bool is_path = at_restart == kept_as_path && !value.empty();
     words.push_back(is_path                                       ? std::filesystem::absolute(value).string()
@@ -338,28 +334,21 @@ Words Flag::words_for_restart(const Words& values) const {
   return words;
 }
 
-const Flag& find_flag(std::string_view flag) {
+std::vector<MpiexecFlag> all_mpiexec_flags() {
+  std::vector<MpiexecFlag> all;
   for (const auto& [title, flags] : flag_groups) {
-    for (const Flag& candidate : flags) {
-      if (candidate.setting.is_spelled(flag)) {
-        return candidate;
-      }
-    }
+    all.insert(all.end(), flags.begin(), flags.end());
   }
-  std::vector<Setting> others;
-  for (const SettingGroup& group : list_flags()) {
-    others.insert(others.end(), group.settings.begin(), group.settings.end());
-  }
-  fail_unknown_flag(flag, others, "see mpiexec --help");
+  return all;
 }
 
-std::vector<SettingGroup> list_flags() {
-  std::vector<SettingGroup> groups;
+std::vector<FlagGroup> list_flags() {
+  std::vector<FlagGroup> groups;
   for (const auto& [title, flags] : flag_groups) {
     groups.push_back({title});
-    for (const Flag& flag : flags) {
-      if (!flag.setting.meaning.empty()) {
-        groups.back().settings.push_back(flag.setting);
+    for (const MpiexecFlag& flag : flags) {
+      if (!flag.spec.meaning.empty()) {
+        groups.back().flags.push_back(flag.spec);
       }
     }
   }

@@ -2,12 +2,11 @@
 
 // The flags of mpiexec. Each takes one dash or two.
 
-#include <cstddef>
 #include <string>
 #include <string_view>
 
+#include "launcher/options/flag_spec.hpp"
 #include "launcher/options/options.hpp"
-#include "launcher/options/setting.hpp"
 
 namespace ductile::launcher {
 
@@ -23,25 +22,23 @@ struct FlagUse {
   const std::string& value() const { return values.front(); }
 };
 
-struct Flag {
+struct MpiexecFlag {
   /// A restart does not keep what is about the job's programs or hosts. It may be run from another directory.
   enum class AtRestart { kept, kept_as_path, kept_as_directives, dropped };
 
-  Setting setting;
+  FlagSpec spec;
   /// Null for the flag that names a configuration file, which the parser reads itself.
   void (*apply)(const FlagUse&);
   AtRestart at_restart = AtRestart::kept;
 
-  std::size_t value_count() const;
   /// The words that give a restart this flag again.
   Words words_for_restart(const Words& values) const;
 };
 
-/// `flag` has its dashes. It fails if there is no such flag.
-const Flag& find_flag(std::string_view flag);
+std::vector<MpiexecFlag> all_mpiexec_flags();
 
-/// Those that are meant for users.
-std::vector<SettingGroup> list_flags();
+/// The flags that are meant for users, in the groups of the help text.
+std::vector<FlagGroup> list_flags();
 
 /// Sets the job's time limit from a flag or a variable. 0 and MPICH's -1 mean none.
 void set_time_limit(std::string_view what, std::string_view text, Options& options);
