@@ -1,6 +1,7 @@
 #pragma once
 
-#include <array>
+#include <sodium.h>
+
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -20,15 +21,19 @@ struct Secret {
   void fields(auto& visit) { visit(bytes); }
 };
 
-/// Turns messages into a stream that only a holder of the secret can read or write, and back. It does no I/O.
+/// Encrypts and authenticates the messages of one connection under the job's secret. It does no I/O.
 ///
-/// Each end first sends a greeting with a random number, and both derive a key for each direction from those
-/// and the secret. A frame is then its length and its ChaCha20-Poly1305 ciphertext, with its place in the
-/// stream as the nonce. So a recording is of no use, and the first frame proves the sender.
+/// Each direction is a libsodium secretstream, which detects a frame that is altered, dropped, repeated or
+/// out of order. An end first sends its greeting, which holds its stream's random header. A frame is then a
+/// length and a ciphertext.
+///
+/// A secretstream alone would accept the replay of a whole stream. So each frame also authenticates the
+/// receiver's greeting, which is new on every connection, and the sender's end, so that it cannot be
+/// reflected. The first frame in each direction thus proves that its sender knows the secret now.
 class Cipher {
  public:
   static constexpr Bytes max_frame = 1024 * mebibyte;
-  /// Whoever has proved nothing gets next to no memory.
+  /// A peer that is not authenticated yet cannot make us hold more than this.
   static constexpr Bytes max_first_frame = 4 * kibibyte;
 
   enum class End : std::uint8_t { caller, listener };
@@ -36,32 +41,31 @@ class Cipher {
   Cipher(Secret secret, End end);
 
   const std::string& greeting() const { return greeting_; }
-  /// Whether the other's greeting has come, which sealing needs.
-  bool has_keys() const { return has_keys_; }
-  bool has_proof() const { return opened_ > 0; }
+  /// Whether the peer's greeting has come, which `seal` needs.
+  bool is_greeted() const { return !peer_greeting_.empty(); }
+  bool is_authenticated() const { return is_authenticated_; }
 
   /// Appends a frame to the stream.
   void seal(std::span<const std::byte> message, std::string& stream);
 
   void feed(std::string_view bytes);
-  /// The next message, if all of it has come. It fails if the stream is not what a holder of the secret
-  /// sends.
+  /// The next message, if all of it has been fed. Fails on anything that a holder of the secret would not
+  /// send.
   std::optional<std::string> open();
 
  private:
-  using Key = std::array<unsigned char, 32>;
-
-  void derive_keys(std::string_view theirs);
+  using Stream = crypto_secretstream_xchacha20poly1305_state;
 
   Secret secret_;
   End end_;
   std::string greeting_;
-  bool has_keys_ = false;
-  Key sealing_key_{};
-  Key opening_key_{};
-  std::uint64_t sealed_ = 0;
-  std::uint64_t opened_ = 0;
+  /// Empty until it has come.
+  std::string peer_greeting_;
+  Stream outgoing_{};
+  Stream incoming_{};
+  bool is_authenticated_ = false;
   std::string input_;
+  /// How much of the input has been opened.
   Bytes used_ = 0;
 };
 

@@ -35,7 +35,7 @@ void SecureChannel::send(std::vector<std::byte> message) {
   if (failure_) {
     return;
   }
-  if (!cipher_.has_keys()) {
+  if (!cipher_.is_greeted()) {
     return unsealed_.push_back(std::move(message));
   }
   cipher_.seal(message, output_);
@@ -85,7 +85,7 @@ std::optional<std::string> SecureChannel::receive() {
   } catch (const Error& error) {
     give_up(error.what());
   }
-  if (cipher_.has_keys()) {
+  if (cipher_.is_greeted()) {
     for (std::vector<std::byte>& early : std::exchange(unsealed_, {})) {
       send(std::move(early));
     }

@@ -23,7 +23,7 @@ class SecureChannel : Pinned {
   /// While it is not listening it does not call back for what comes.
   void set_listening(bool is_listening);
   const os::Descriptor& socket() const { return socket_; }
-  bool was_greeted() const { return cipher_.has_keys(); }
+  bool was_greeted() const { return cipher_.is_greeted(); }
 
   /// It is dropped if the channel has failed.
   void send(std::vector<std::byte> message);

@@ -79,7 +79,7 @@ TEST(Cipher, AnotherSecretProvesNothing) {
   open_all(stranger, ends.listener.greeting());
   expect_complaint([&] { open_all(ends.listener, stranger.greeting() + frame_of(stranger, "hello")); },
                    forgery);
-  EXPECT_FALSE(ends.listener.has_proof());
+  EXPECT_FALSE(ends.listener.is_authenticated());
 }
 
 TEST(Cipher, AnotherProtocolIsRefusedAtItsFirstByte) {
@@ -122,6 +122,19 @@ TEST(Cipher, ARecordingIsOfNoUseOnAnotherConnection) {
   EXPECT_EQ(open_all(ends.listener, recording), Texts{"hello"});
 }
 
+TEST(Cipher, ARecordedListenerProvesNothingToAnotherCaller) {
+  Ends ends;
+  open_all(ends.listener, ends.caller.greeting());
+  const std::string answer = frame_of(ends.listener, "welcome");
+  Cipher later(ends.secret, Cipher::End::caller);
+  expect_complaint([&] { open_all(later, ends.listener.greeting() + answer); }, forgery);
+  EXPECT_EQ(open_all(ends.caller, answer), Texts{"welcome"});
+}
+
+TEST(Cipher, ASecretOfAnotherSizeIsRefused) {
+  expect_complaint([] { Cipher({"short"}, Cipher::End::caller).greeting(); }, "has 5 bytes");
+}
+
 TEST(Cipher, AnEchoProvesNothing) {
   Cipher caller(Secret::make(), Cipher::End::caller);
   open_all(caller, caller.greeting());
@@ -134,7 +147,7 @@ TEST(Cipher, AFrameThatIsCutShortGivesNothing) {
   for (Bytes size = 0; size < stream.size(); ++size) {
     Cipher listener = ends.listener;
     EXPECT_EQ(open_all(listener, stream.substr(0, size)), Texts()) << size;
-    EXPECT_FALSE(listener.has_proof());
+    EXPECT_FALSE(listener.is_authenticated());
   }
 }
 
