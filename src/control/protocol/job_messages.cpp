@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "base/number_ranges.hpp"
+
 namespace ductile::control {
 
 std::optional<Incarnation> subject_of(const Event& event) {
@@ -16,12 +18,12 @@ std::optional<Incarnation> subject_of(const Event& event) {
 }
 
 std::string as_ordinals(const ProcessSet& processes) {
-  std::string text;
-  for (const ProcessSet::Run& run : processes.runs()) {
-    text += fmt::format("{}{}", text.empty() ? "" : ",", ordinal_of(run.first));
-    text += run.size > 1 ? fmt::format("-{}", ordinal_of(run.first) + run.size - 1) : "";
+  std::vector<std::uint32_t> ordinals;
+  ordinals.reserve(processes.size());
+  for (const ProcessId process : processes) {
+    ordinals.push_back(ordinal_of(process));
   }
-  return text;
+  return as_ranges(ordinals);
 }
 
 }  // namespace ductile::control

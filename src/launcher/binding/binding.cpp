@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
+#include "base/number_ranges.hpp"
 #include "launcher/common/command_error.hpp"
-#include "launcher/common/format.hpp"
 
 namespace ductile::launcher {
 namespace {
@@ -120,8 +120,7 @@ std::string describe_binding(const Processors& processors) {
   if (processors.empty()) {
     return "not bound";
   }
-  return fmt::format("bound to processor{} {}", processors.size() == 1 ? "" : "s",
-                     as_runs(processors, processors.size()));
+  return fmt::format("bound to processor{} {}", processors.size() == 1 ? "" : "s", as_ranges(processors));
 }
 
 }  // namespace ductile::launcher

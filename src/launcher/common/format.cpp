@@ -42,21 +42,4 @@ std::string as_duration(double seconds) {
                       : fmt::format("{} h {} min", whole / 3600, whole / 60 % 60);
 }
 
-std::string as_runs(const std::vector<std::uint32_t>& ranks, std::size_t most_runs) {
-  std::string text;
-  for (std::size_t first = 0, runs = 0; first < ranks.size(); ++runs) {
-    if (runs == most_runs) {
-      return fmt::format("{} and {} more", text, ranks.size() - first);
-    }
-    std::size_t last = first;
-    while (last + 1 < ranks.size() && ranks[last + 1] == ranks[last] + 1) {
-      ++last;
-    }
-    text += fmt::format("{}{}", text.empty() ? "" : ",", ranks[first]);
-    text += last > first ? fmt::format("-{}", ranks[last]) : "";
-    first = last + 1;
-  }
-  return text;
-}
-
 }  // namespace ductile::launcher

@@ -4,7 +4,6 @@
 
 #include <cstdint>
 #include <string>
-#include <vector>
 
 namespace ductile::launcher {
 
@@ -19,8 +18,5 @@ std::string as_size(std::uint64_t bytes);
 
 /// As "4.2 ms", "12.5 s", "3 min 20 s" or "2 h 5 min".
 std::string as_duration(double seconds);
-
-/// As "0-3,7", from ranks in rising order. After so many runs it says how many ranks are left out.
-std::string as_runs(const std::vector<std::uint32_t>& ranks, std::size_t most_runs);
 
 }  // namespace ductile::launcher

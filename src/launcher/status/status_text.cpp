@@ -6,6 +6,7 @@
 #include <set>
 #include <span>
 
+#include "base/number_ranges.hpp"
 #include "launcher/common/format.hpp"
 #include "launcher/status/wait_graph.hpp"
 
@@ -65,7 +66,7 @@ Row describe_fold(const RankGroup& fold, const std::vector<RankReport>& ranks) {
   for (const std::uint32_t rank : fold.ranks) {
     hosts.insert(ranks[rank].host);
   }
-  return {as_runs(fold.ranks, most_shown),
+  return {as_ranges(fold.ranks, most_shown),
           hosts.size() == 1 ? first.host : fmt::format("{} hosts", hosts.size()),
           fold.ranks.size() == 1 && first.pid ? std::to_string(*first.pid) : "-", first.state,
           first.waiting ? describe_wait(fold, ranks) : "-"};
@@ -92,7 +93,7 @@ std::string describe_wait_causes(const std::vector<RankReport>& ranks) {
   std::ranges::transform(analysis.cycles, std::back_inserter(lines), describe_cycle);
   for (const auto& [cause, waiters] : analysis.waiters) {
     lines.push_back(fmt::format("{} {} {} held up by rank {}, {}\n", waiters.size() == 1 ? "rank" : "ranks",
-                                as_runs(waiters, most_shown), waiters.size() == 1 ? "is" : "are", cause,
+                                as_ranges(waiters, most_shown), waiters.size() == 1 ? "is" : "are", cause,
                                 describe_cause(ranks[cause])));
   }
   if (lines.size() > most_shown) {

@@ -1,0 +1,24 @@
+#include "base/number_ranges.hpp"
+
+#include <fmt/core.h>
+
+namespace ductile {
+
+std::string as_ranges(std::span<const std::uint32_t> numbers, std::size_t most_ranges) {
+  std::string text;
+  for (std::size_t first = 0, ranges = 0; first < numbers.size(); ++ranges) {
+    if (ranges == most_ranges) {
+      return fmt::format("{} and {} more", text, numbers.size() - first);
+    }
+    std::size_t last = first;
+    while (last + 1 < numbers.size() && numbers[last + 1] == numbers[last] + 1) {
+      ++last;
+    }
+    text += fmt::format("{}{}", text.empty() ? "" : ",", numbers[first]);
+    text += last > first ? fmt::format("-{}", numbers[last]) : "";
+    first = last + 1;
+  }
+  return text;
+}
+
+}  // namespace ductile
