@@ -1,7 +1,5 @@
 #include "control/protocol/job_messages.hpp"
 
-#include <fmt/core.h>
-
 #include "base/number_ranges.hpp"
 
 namespace ductile::control {

@@ -54,7 +54,7 @@ void Mesh::Outgoing::listen() {
 void Mesh::adopt(HostId host, std::unique_ptr<SecureChannel> channel) {
   const auto link = incoming_.insert(incoming_.end(), {host, std::move(channel)});
   link->channel->send({});
-  link->channel->call_back([this, link] { serve(link); });
+  link->channel->set_callback([this, link] { serve(link); });
   serve(link);
 }
 

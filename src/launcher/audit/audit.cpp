@@ -46,7 +46,8 @@ const char* our_library_for(const char* name) {
   return nullptr;
 }
 
-/// Every other version of these is another ABI: Open MPI's, or one of MPICH's from before 2014.
+/// Whether the name is an MPI library of an ABI that we lack: Open MPI's, or one of MPICH's from before 2014.
+/// Our own versions of these names must have been ruled out.
 bool is_foreign(const char* soname) {
   for (const char* family :
        {"libmpi.so.", "libmpich.so.", "libmpi_abi.so.", "libmpi_mpifh.so.", "libmpi_cxx.so."}) {
@@ -119,7 +120,8 @@ class ElfFile {
   Elf64_Ehdr header_;
 };
 
-/// Failing only the load would let a program for which MPI is optional run as many one-rank jobs.
+/// Ends the process. If only the load failed, a program for which MPI is optional would run as many one-rank
+/// jobs.
 [[noreturn]] void refuse(const char* soname) {
   Path message;
   std::size_t length = append(message, 0, "ductile: this program needs ");
@@ -132,7 +134,8 @@ class ElfFile {
   __builtin_unreachable();
 }
 
-/// Our directory, and after it the answer to the latest search. The loader holds a lock while it searches.
+/// The directory of our libraries, followed by the name that the latest search has led to. One buffer is
+/// enough, since the loader holds a lock while it searches.
 struct {
   Path path;
   std::size_t directory_length;
@@ -155,7 +158,7 @@ char** first_environment;
   }
 }
 
-const char* steer(const char* wanted) {
+const char* redirect(const char* wanted) {
   const char* name = base_name(wanted);
   if (answer.directory_length == 0 || after(name, "libmpi") == nullptr) {
     return wanted;
@@ -186,10 +189,11 @@ extern "C" [[gnu::visibility("default")]] unsigned la_version(unsigned version) 
 /// try.
 extern "C" [[gnu::visibility("default")]] char* la_objsearch(const char* name, uintptr_t* /*cookie*/,
                                                              unsigned /*flag*/) {
-  return const_cast<char*>(ductile::launcher::steer(name));
+  return const_cast<char*>(ductile::launcher::redirect(name));
 }
 
-/// No code of an object has run when the loader tells of it.
+/// The loader calls this before any code of the object has run, so the hook is in place for libc's first
+/// write.
 extern "C" [[gnu::visibility("default")]] unsigned la_objopen(link_map* object, Lmid_t space,
                                                               uintptr_t* /*cookie*/) {
   using namespace ductile;

@@ -23,31 +23,32 @@ std::vector<Topology> parts_of(const Topology& whole, Level level) {
   return parts;
 }
 
-/// Ranks, and the part of the machine that they divide between them.
-struct Team {
+/// A part of the machine, such as a socket, and the ranks that divide it between them.
+struct Domain {
   std::vector<Topology> cores;
   std::vector<std::uint32_t> ranks;
 };
 
-std::vector<Team> form_teams(const PlacementOptions& options, std::uint32_t ranks, const Topology& topology) {
+std::vector<Domain> form_domains(const PlacementOptions& options, std::uint32_t ranks,
+                                 const Topology& topology) {
   const bool counted = options.ranks_per_part && options.counted_by != Level::host;
   const Level spread = options.spread_over > Level::core ? options.spread_over : Level::host;
   const bool by_thread =
       options.threads_are_cores || options.bind_to == Level::thread || options.spread_over == Level::thread;
-  std::vector<Team> teams;
+  std::vector<Domain> domains;
   for (const Topology& part : parts_of(topology, counted ? options.counted_by : spread)) {
-    teams.push_back({parts_of(part, by_thread ? Level::thread : Level::core)});
+    domains.push_back({parts_of(part, by_thread ? Level::thread : Level::core)});
   }
   for (std::uint32_t rank = 0; rank < ranks; ++rank) {
-    teams[rank / (counted ? *options.ranks_per_part : 1) % teams.size()].ranks.push_back(rank);
+    domains[rank / (counted ? *options.ranks_per_part : 1) % domains.size()].ranks.push_back(rank);
   }
-  return teams;
+  return domains;
 }
 
-/// The threads of the team's member at `index`.
-Topology share_of(const PlacementOptions& options, const Team& team, std::size_t index) {
-  const std::size_t cores = team.cores.size();
-  const std::size_t members = team.ranks.size();
+/// The hardware threads of the domain's rank at `index`.
+Topology share_of(const PlacementOptions& options, const Domain& domain, std::size_t index) {
+  const std::size_t cores = domain.cores.size();
+  const std::size_t members = domain.ranks.size();
   const bool packed = options.cores_per_rank || (options.bind_to && *options.bind_to <= Level::core);
   const std::size_t width = packed            ? options.cores_per_rank.value_or(1)
                             : options.bind_to ? 1
@@ -58,7 +59,7 @@ Topology share_of(const PlacementOptions& options, const Team& team, std::size_t
   const std::size_t first = packed ? index * width % cores : index * cores / members;
   Topology share;
   for (std::size_t core = first; core < first + width; ++core) {
-    share.insert(share.end(), team.cores[core].begin(), team.cores[core].end());
+    share.insert(share.end(), domain.cores[core].begin(), domain.cores[core].end());
   }
   return share;
 }
@@ -96,13 +97,13 @@ std::vector<Processors> bind_ranks(const PlacementOptions& options, std::uint32_
     return {};
   }
   std::vector<Processors> bindings(ranks);
-  for (const Team& team : form_teams(options, ranks, machine.topology())) {
-    if (by_default && team.ranks.size() > team.cores.size()) {
+  for (const Domain& domain : form_domains(options, ranks, machine.topology())) {
+    if (by_default && domain.ranks.size() > domain.cores.size()) {
       return {};
     }
-    for (std::size_t index = 0; index < team.ranks.size(); ++index) {
-      bindings[team.ranks[index]] =
-          widen(share_of(options, team, index), options.bind_to.value_or(Level::thread), machine.topology());
+    for (std::size_t index = 0; index < domain.ranks.size(); ++index) {
+      bindings[domain.ranks[index]] = widen(share_of(options, domain, index),
+                                            options.bind_to.value_or(Level::thread), machine.topology());
     }
   }
   return bindings;

@@ -10,7 +10,7 @@
 
 namespace ductile::launcher {
 
-/// How many ranks the options put on the machine, if they say how many go on each of its parts.
+/// How many ranks go on this machine, if the options give a count for each host, socket or other part.
 std::optional<std::uint64_t> count_mapped_ranks(const PlacementOptions& options, Machine& machine);
 
 /// Each rank's processors, or nothing if the ranks are not to be bound.

@@ -22,7 +22,7 @@ Processors allowed_processors() {
   return {allowed.begin(), allowed.end()};
 }
 
-/// Sets a variable that the user has not set, for a while.
+/// Sets an environment variable while this object lives, unless the user has set it.
 class DefaultVariable : Pinned {
  public:
   DefaultVariable(const char* name, const char* value) : name_(name), was_set_(std::getenv(name) != nullptr) {

@@ -29,11 +29,11 @@ class Machine {
  public:
   /// This host, in as much detail as the options need.
   explicit Machine(const PlacementOptions& options);
-  /// An imagined one.
+  /// A made-up machine, for tests.
   explicit Machine(Topology topology);
 
   std::size_t processor_count() const { return allowed_.size(); }
-  /// The first call takes a millisecond or more.
+  /// The first call loads hwloc, which takes a millisecond or more.
   const Topology& topology();
 
  private:

@@ -19,25 +19,25 @@ Agents::Agents(const SpawnContext& spawn_context, LaunchPlan& plan, JobOutput& o
       input_(input),
       handlers_(std::move(handlers)),
       own_(spawn_context, plan.resolver, std::move(plan.sockets), output.pipes(),
-           {[this](control::Event event) { hear(home_host, std::move(event)); },
-            [this](AgentReport report) { hear(home_host, std::move(report)); },
+           {[this](control::Event event) { receive(home_host, std::move(event)); },
+            [this](AgentReport report) { receive(home_host, std::move(report)); },
             [this] { return input_.share(); }}),
       node_allocator_(spawn_context, [&output](const std::string& line) { output.report(line); }),
-      errands_(spawn_context.loop, [this] {
-        answer_seekers();
+      follow_up_(spawn_context.loop, [this] {
+        answer_address_queries();
         flush();
       }) {}
 
-void Agents::hear(HostId from, control::Event event) {
+void Agents::receive(HostId from, control::Event event) {
   const auto* said = std::get_if<control::Said>(&event);
   if (network_ && said != nullptr && std::holds_alternative<control::Severed>(said->message)) {
-    network_->watch->defer_past_stall([this, from, report = *said] { pass_on(from, report); });
+    network_->detector->defer_past_stall([this, from, report = *said] { forward(from, report); });
   } else {
-    pass_on(from, std::move(event));
+    forward(from, std::move(event));
   }
 }
 
-void Agents::pass_on(HostId from, control::Event event) {
+void Agents::forward(HostId from, control::Event event) {
   const auto* loss = std::get_if<control::HostLost>(&event);
   const auto failure = loss != nullptr
                            ? std::optional(fmt::format("cannot start on the host {}: {}",
@@ -48,17 +48,17 @@ void Agents::pass_on(HostId from, control::Event event) {
     handlers_.emit(std::move(event));
   }
   if (settles) {
-    settle_summonses(from, failure);
+    settle_pending_starts(from, failure);
   }
 }
 
-void Agents::hear(HostId from, AgentReport report) {
+void Agents::receive(HostId from, AgentReport report) {
   if (const auto* question = std::get_if<WhereIs>(&report)) {
-    seekers_.emplace(from, question->host);
-    errands_.start(0);
+    address_queries_.emplace(from, question->host);
+    follow_up_.start(0);
   } else if (const auto* warning = std::get_if<Unreachable>(&report)) {
-    network_->watch->note_unreachable(plan_.hosts.at(number(from)).name,
-                                      plan_.hosts.at(number(warning->host)).name, warning->reason);
+    network_->detector->note_unreachable(plan_.hosts.at(number(from)).name,
+                                         plan_.hosts.at(number(warning->host)).name, warning->reason);
   } else {
     handlers_.report(from, std::move(report));
   }
@@ -73,7 +73,7 @@ void Agents::route(const control::Action& action, const Order& order) {
 
 void Agents::order(HostId host, const Order& order) {
   router_.open(host);
-  host == home_host ? own_.carry_out(order) : reach(host).order(order);
+  host == home_host ? own_.carry_out(order) : find_or_start(host).order(order);
 }
 
 void Agents::order_all(const Order& order) {
@@ -85,7 +85,7 @@ void Agents::order_all(const Order& order) {
 void Agents::answer(HostId host, const Order& order) {
   if (!is_lost(host)) {
     this->order(host, order);
-    errands_.start(0);
+    follow_up_.start(0);
   }
 }
 
@@ -109,15 +109,16 @@ void Agents::open_network() {
   const std::string chosen = options.interface.empty() ? "" : network->addresses.front();
   network->listener.emplace(
       spawn_context_.loop, chosen, network->secret,
-      [this](auto channel, const std::string& message) { admit(std::move(channel), message); });
-  network->watch.emplace(spawn_context_.loop, HostTimeouts::from(options.host_timeout), handlers_for_watch());
+      [this](auto channel, const std::string& message) { on_connection(std::move(channel), message); });
+  network->detector.emplace(spawn_context_.loop, HostTimeouts::from(options.host_timeout),
+                            handlers_for_detector());
   own_.join_mesh({home_host, network->secret, chosen,
-                  [this] { return network_->watch->heartbeats().timeout(); },
-                  [this](Unreachable warning) { hear(home_host, AgentReport(std::move(warning))); }});
+                  [this] { return network_->detector->heartbeats().timeout(); },
+                  [this](Unreachable warning) { receive(home_host, AgentReport(std::move(warning))); }});
   network_ = std::move(network);
 }
 
-RemoteHost& Agents::reach(HostId id) {
+RemoteHost& Agents::find_or_start(HostId id) {
   std::unique_ptr<RemoteHost>& host = remote_[id];
   if (host) {
     return *host;
@@ -131,8 +132,8 @@ RemoteHost& Agents::reach(HostId id) {
   setup.has_input = !input_.is_empty();
   host = std::make_unique<RemoteHost>(
       spawn_context_, output_, std::move(setup),
-      RemoteHost::Handlers{[this, id](AgentReport report) { hear(id, std::move(report)); },
-                           [this, id](control::Event event) { hear(id, std::move(event)); }});
+      RemoteHost::Handlers{[this, id](AgentReport report) { receive(id, std::move(report)); },
+                           [this, id](control::Event event) { receive(id, std::move(event)); }});
   if (recording_) {
     host->order(*recording_);
   }
@@ -142,74 +143,74 @@ RemoteHost& Agents::reach(HostId id) {
   }
   const std::string program = std::filesystem::read_symlink("/proc/self/exe").replace_filename("ductile");
   host->start(command_to_start_agent(entry, plan_.network, program),
-              {network_->secret, ++tickets_, network_->addresses, network_->listener->port(),
+              {network_->secret, ++last_agent_id_, network_->addresses, network_->listener->port(),
                plan_.network.interface});
   return *host;
 }
 
-RemoteHost* Agents::find(std::uint64_t ticket) {
+RemoteHost* Agents::find(std::uint64_t agent_id) {
   for (const auto& [id, host] : remote_) {
-    if (host->ticket() == ticket) {
+    if (host->agent_id() == agent_id) {
       return host.get();
     }
   }
   const auto departure =
-      std::ranges::find(departures_, ticket, [](const Departure& left) { return left.host->ticket(); });
+      std::ranges::find(departures_, agent_id, [](const Departure& left) { return left.host->agent_id(); });
   return departure != departures_.end() ? departure->host.get() : nullptr;
 }
 
-void Agents::admit(std::unique_ptr<SecureChannel> channel, const std::string& first_message) {
+void Agents::on_connection(std::unique_ptr<SecureChannel> channel, const std::string& first_message) {
   const Overloaded take{
-      [&](const AgentHello& call) {
-        if (RemoteHost* host = find(call.ticket)) {
+      [&](const AgentHello& hello) {
+        if (RemoteHost* host = find(hello.agent_id)) {
           own_.set_address(own_end_of(channel->socket()).host);
-          host->adopt(std::move(channel), call.address);
-          errands_.start(0);
+          host->adopt(std::move(channel), hello.address);
+          follow_up_.start(0);
         }
       },
-      [&](const HeartbeatHello& call) {
-        if (RemoteHost* host = find(call.ticket)) {
+      [&](const HeartbeatHello& hello) {
+        if (RemoteHost* host = find(hello.agent_id)) {
           channel->send({});
-          network_->watch->heartbeats().add(call.ticket, channel->socket().duplicate());
+          network_->detector->heartbeats().add(hello.agent_id, channel->socket().duplicate());
           host->note_heartbeat_connection();
         }
       },
-      [&](const PeerHello& call) {
-        if (remote_.contains(call.host)) {
-          own_.adopt_peer(call.host, std::move(channel));
+      [&](const PeerHello& hello) {
+        if (remote_.contains(hello.host)) {
+          own_.adopt_peer(hello.host, std::move(channel));
         }
       },
   };
   std::visit(take, decode_message<ConnectionHello>(first_message));
 }
 
-FailureDetector::Handlers Agents::handlers_for_watch() {
-  return {[this](std::uint64_t ticket) {
-            const RemoteHost* host = find(ticket);
+FailureDetector::Handlers Agents::handlers_for_detector() {
+  return {[this](std::uint64_t agent_id) {
+            const RemoteHost* host = find(agent_id);
             return host != nullptr ? std::optional(plan_.hosts.at(number(host->id())).name) : std::nullopt;
           },
-          [this](std::uint64_t ticket, const std::string& reason) {
-            if (RemoteHost* host = find(ticket)) {
+          [this](std::uint64_t agent_id, const std::string& reason) {
+            if (RemoteHost* host = find(agent_id)) {
               host->lose(reason);
             }
           },
           [this](const std::string& line) { handlers_.report(home_host, control::Report{line}); }};
 }
 
-void Agents::answer_seekers() {
-  // Whoever asks is told of all, and so seldom asks again.
+void Agents::answer_address_queries() {
+  // An agent that asks for one address gets all of them, and so seldom asks again.
   std::set<HostId> answered;
-  for (const auto& [seeker, sought] : std::exchange(seekers_, {})) {
+  for (const auto& [asker, sought] : std::exchange(address_queries_, {})) {
     const auto host = remote_.find(sought);
-    if (!hosts().contains(seeker)) {
+    if (!hosts().contains(asker)) {
       continue;
     }
     if (host == remote_.end()) {
-      order(seeker, HostGone{sought});
+      order(asker, HostGone{sought});
     } else if (host->second->address()) {
-      answered.insert(seeker);
+      answered.insert(asker);
     } else {
-      seekers_.emplace(seeker, sought);
+      address_queries_.emplace(asker, sought);
     }
   }
   Directory directory;
@@ -218,8 +219,8 @@ void Agents::answer_seekers() {
       directory.agents[host->first] = *address;
     }
   }
-  for (const HostId seeker : answered) {
-    order(seeker, directory);
+  for (const HostId asker : answered) {
+    order(asker, directory);
   }
 }
 
@@ -230,20 +231,20 @@ void Agents::end_host(const control::EndHost& order) {
   }
   const HostEntry& entry = plan_.hosts.at(number(order.host));
   if (order.is_lost) {
-    node_allocator_.write_off(entry);
+    node_allocator_.give_back_lost(entry);
   }
   auto ended = remote_.extract(order.host);
   if (!ended) {
     return order.is_lost ? void() : node_allocator_.give_back(entry);
   }
   order_all(HostGone{order.host});
-  settle_summonses(order.host, fmt::format("the host {} has been given back meanwhile", entry.name));
-  std::erase_if(seekers_, [&](const auto& pair) { return pair.second == order.host; });
+  settle_pending_starts(order.host, fmt::format("the host {} has been given back meanwhile", entry.name));
+  std::erase_if(address_queries_, [&](const auto& pair) { return pair.second == order.host; });
   ended.mapped()->dismiss();
   if (!order.is_lost) {
     departures_.push_back({std::move(ended.mapped()), entry});
   } else if (network_) {
-    network_->watch->heartbeats().remove(ended.mapped()->ticket());
+    network_->detector->heartbeats().remove(ended.mapped()->agent_id());
   }
 }
 
@@ -253,7 +254,7 @@ void Agents::remove_departed_hosts() {
       return false;
     }
     if (network_) {
-      network_->watch->heartbeats().remove(departure.host->ticket());
+      network_->detector->heartbeats().remove(departure.host->agent_id());
     }
     if (departure.to_give_back && !remote_.contains(departure.host->id())) {
       node_allocator_.give_back(*departure.to_give_back);
@@ -261,21 +262,21 @@ void Agents::remove_departed_hosts() {
     return true;
   });
   if (!departures_.empty()) {
-    errands_.start(5 * os::millisecond);
+    follow_up_.start(5 * os::millisecond);
   }
 }
 
 std::vector<HostId> Agents::add(const std::vector<HostEntry>& entries) {
   std::vector<HostId> ids;
   for (const HostEntry& named : entries) {
-    const HostId id = ids.emplace_back(enrol_host(node_allocator_.claim(named), plan_.hosts));
+    const HostId id = ids.emplace_back(add_host_entry(node_allocator_.claim(named), plan_.hosts));
     const HostEntry& entry = plan_.hosts[number(id)];
     handlers_.emit(control::HostAdded{id, describe_host(id, entry, entry.slots.value_or(1))});
   }
   return ids;
 }
 
-void Agents::summon(control::ClientId client, const std::vector<HostId>& hosts, SummonsOutcome outcome) {
+void Agents::start_agents(control::ClientId client, const std::vector<HostId>& hosts, StartOutcome outcome) {
   std::set<HostId> awaited;
   for (const HostId host : hosts) {
     if (host != home_host && !(remote_.contains(host) && remote_[host]->address())) {
@@ -285,59 +286,59 @@ void Agents::summon(control::ClientId client, const std::vector<HostId>& hosts, 
   if (awaited.empty()) {
     return outcome(std::nullopt);
   }
-  summonses_[client] = {awaited, std::move(outcome)};
+  pending_starts_[client] = {awaited, std::move(outcome)};
   for (const HostId host : awaited) {
-    reach(host);
+    find_or_start(host);
   }
 }
 
-void Agents::settle_summonses(HostId host, const std::optional<std::string>& failure) {
-  std::vector<SummonsOutcome> due;
-  for (auto summons = summonses_.begin(); summons != summonses_.end();) {
-    auto& [awaited, outcome] = summons->second;
+void Agents::settle_pending_starts(HostId host, const std::optional<std::string>& failure) {
+  std::vector<StartOutcome> due;
+  for (auto pending = pending_starts_.begin(); pending != pending_starts_.end();) {
+    auto& [awaited, outcome] = pending->second;
     if (awaited.erase(host) > 0 && (failure || awaited.empty())) {
       due.push_back(std::move(outcome));
-      summons = summonses_.erase(summons);
+      pending = pending_starts_.erase(pending);
     } else {
-      ++summons;
+      ++pending;
     }
   }
-  for (const SummonsOutcome& outcome : due) {
+  for (const StartOutcome& outcome : due) {
     outcome(failure);
   }
 }
 
 void Agents::set_paused(bool is_paused) {
   if (network_) {
-    network_->watch->heartbeats().set_paused(is_paused);
+    network_->detector->heartbeats().set_paused(is_paused);
   }
 }
 
 void Agents::use_short_timeout(bool is_short) {
   if (network_) {
-    network_->watch->use_short_timeout(is_short);
+    network_->detector->use_short_timeout(is_short);
   }
 }
 
 void Agents::dismiss_others() {
   if (network_) {
-    network_->watch->use_short_timeout(true);
-    network_->watch->drop_deferred();
+    network_->detector->use_short_timeout(true);
+    network_->detector->drop_deferred();
   }
   for (auto& [id, host] : std::exchange(remote_, {})) {
     host->dismiss();
     own_.carry_out(HostGone{id});
     departures_.push_back({std::move(host)});
   }
-  seekers_.clear();
+  address_queries_.clear();
   recording_.reset();
   router_ = {};
 }
 
 bool Agents::have_others_left() {
   remove_departed_hosts();
-  if (network_ && os::now() < network_->watch->heartbeats().end_of_abandoned_leases()) {
-    errands_.start(5 * os::millisecond);
+  if (network_ && os::now() < network_->detector->heartbeats().end_of_abandoned_leases()) {
+    follow_up_.start(5 * os::millisecond);
     return false;
   }
   return departures_.empty();

@@ -12,35 +12,35 @@
 
 namespace ductile::launcher {
 
-/// mpiexec's judgement of the other hosts: which have stalled and are waited for, and which are lost. It
-/// knows an agent by its ticket.
+/// Decides from heartbeats which hosts have stalled and are waited for, and which are lost. It runs in
+/// mpiexec, and knows each agent by the id that it was started with.
 class FailureDetector : Pinned {
  public:
   struct Handlers {
-    /// Nothing if the job has no more use for that agent.
-    std::function<std::optional<std::string>(std::uint64_t ticket)> name_of;
-    std::function<void(std::uint64_t ticket, const std::string& reason)> lose;
+    /// The name of the agent's host, or nothing if the job no longer uses that agent.
+    std::function<std::optional<std::string>(std::uint64_t agent_id)> name_of;
+    std::function<void(std::uint64_t agent_id, const std::string& reason)> lose;
     std::function<void(const std::string&)> tell_user;
   };
 
   FailureDetector(EventLoop& loop, HostTimeouts timeouts, Handlers handlers);
 
   HeartbeatMonitor& heartbeats() { return heartbeats_; }
-  /// Chooses between the two time-outs.
+  /// Chooses between the two HostTimeouts.
   void use_short_timeout(bool is_short);
 
-  /// Tells the user, unless a silent host explains it.
+  /// Tells the user that one host cannot reach another, unless a silent host explains it.
   void note_unreachable(const std::string& from, const std::string& to, const std::string& reason);
 
-  /// A rank reports a connection as severed if the peer's end is not confirmed within 2 s, and a stall may
-  /// be all that holds the confirmation up. So unless the time-out is short, `deliver` is called only when
-  /// all hosts have been heard for that long.
+  /// A rank reports a connection as severed if its peer's end is not confirmed within 2 s, but a stalled host
+  /// may merely be delaying the confirmation. So `deliver` passes the report on only after all hosts have
+  /// been heard for 2 s. Under a short time-out it is called at once.
   void defer_past_stall(Callback deliver);
   void drop_deferred() { deferred_.clear(); }
 
  private:
-  void take_news();
-  void look_for_calm();
+  void handle_changes();
+  void check_for_stall();
 
   HostTimeouts timeouts_;
   Handlers handlers_;
@@ -48,11 +48,11 @@ class FailureDetector : Pinned {
   std::set<std::pair<std::string, std::string>> unreachable_;
   std::optional<os::Nanoseconds> last_return_;
   std::vector<Callback> deferred_;
-  int calm_looks_ = 0;
-  Timer look_timer_;
-  /// The heartbeats's thread adds to the news.
+  int clean_checks_ = 0;
+  Timer stall_timer_;
+  /// Guards `changes_`, to which the heartbeat thread adds.
   std::mutex mutex_;
-  std::vector<std::pair<std::uint64_t, HeartbeatMonitor::News>> news_;
+  std::vector<std::pair<std::uint64_t, HeartbeatMonitor::Liveness>> changes_;
   LoopNotifier notifier_;
   HeartbeatMonitor heartbeats_;
 };

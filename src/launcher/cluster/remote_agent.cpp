@@ -29,7 +29,7 @@ Bootstrap read_bootstrap() {
   return decode_bootstrap(line);
 }
 
-/// Connects an agent to mpiexec on another host.
+/// The process `ductile agent`: it joins an Agent to mpiexec, which is on another host.
 class RemoteAgent : Pinned {
  public:
   explicit RemoteAgent(Bootstrap bootstrap);
@@ -112,17 +112,19 @@ void RemoteAgent::on_signal(int signal) {
   if (signal == SIGCHLD) {
     agent_.collect_ended();
   } else if (signal == connection_.setup().checkpoint_signal || signal == SIGUSR1 || signal == SIGUSR2) {
-    // Slurm sends its warning to a job's steps, unless it is asked to send it to the script.
+    // Slurm sends its signal before the time limit to a job's steps, unless it is asked to send it to the
+    // batch script.
     uplink_.emit(control::Signalled{signal});
   } else if (signal != SIGTSTP && signal != SIGHUP && !grace_period_.running()) {
-    // If the whole job is being stopped, mpiexec gives the ranks this time too.
+    // If the whole job is being stopped, mpiexec gives the ranks the grace period, so the agent must outlast
+    // that.
     grace_period_.start(connection_.setup().grace_period + os::second);
   }
 }
 
 int RemoteAgent::run() {
   connection_.serve(agent_);
-  connection_.channel().call_back([this] { take_orders(); });
+  connection_.channel().set_callback([this] { take_orders(); });
   for (take_orders(); !is_over_;) {
     loop_.run_until(
         [this] { return is_over_ || agent_.has_news() || uplink_.is_due(agent_.count_processes()); });
@@ -140,7 +142,7 @@ void RemoteAgent::wind_up() {
   agent_.wind_up([this] { uplink_.flush(); });
   uplink_.flush();
   loop_.run_until([&] { return channel.is_flushed(); });
-  // To close with unread bytes would reset the connection, and lose the last of the output.
+  // Closing with unread bytes would reset the connection, and lose the last of the output.
   ::shutdown(channel.socket().get(), SHUT_WR);
   loop_.run_until([&] { return channel.failure().has_value(); });
 }

@@ -23,15 +23,15 @@ RemoteHost::RemoteHost(const SpawnContext& spawn_context, JobOutput& output, Age
       ticker_(spawn_context.loop, [this] { tick(); }) {}
 
 void RemoteHost::start(const StartCommand& command, const Bootstrap& bootstrap) {
-  ticket_ = bootstrap.ticket;
+  agent_id_ = bootstrap.agent_id;
   setup_.is_under_slurm = command.is_srun;
   try {
     starter_.emplace(spawn_context_, command.words, command.environment,
                      [this, name = command.words.front()] {
-                       // Once the agent has called, only its own connections tell.
+                       // Once the agent has connected, only its own connections tell whether it lives.
                        if (starter_->has_ended() && !channel_) {
-                         const std::string complaint = starter_->complaint();
-                         lose(complaint.empty() ? name + " has ended without a word" : complaint);
+                         const std::string last_errors = starter_->last_errors();
+                         lose(last_errors.empty() ? name + " has ended without a word" : last_errors);
                        }
                      });
   } catch (const std::exception& error) {
@@ -43,10 +43,10 @@ void RemoteHost::start(const StartCommand& command, const Bootstrap& bootstrap) 
 
 void RemoteHost::tick() {
   ++seconds_waited_;
-  if (!is_watched_ && seconds_waited_ == seconds_to_start) {
-    lose(fmt::format("its agent has not called in {} s; {}", seconds_to_start, starter_->complaint()));
+  if (!has_heartbeats_ && seconds_waited_ == seconds_to_start) {
+    lose(fmt::format("its agent has not called in {} s; {}", seconds_to_start, starter_->last_errors()));
   }
-  if (!is_watched_ || is_lost_) {
+  if (!has_heartbeats_ || is_lost_) {
     ticker_.start(os::second);
   }
 }
@@ -57,7 +57,7 @@ void RemoteHost::adopt(std::unique_ptr<SecureChannel> channel, TcpAddress addres
   }
   channel_ = std::move(channel);
   address_ = std::move(address);
-  channel_->call_back([this] { serve(); });
+  channel_->set_callback([this] { serve(); });
   channel_->send({});
   channel_->send(encode_message(setup_));
   flush();
@@ -94,7 +94,7 @@ void RemoteHost::flush() {
 void RemoteHost::dismiss() {
   is_dismissed_ = pending_.is_dismissed = true;
   if (!channel_) {
-    // It has started no rank, and its agent, if there is one, is going to be turned away.
+    // No rank has started there, and if the agent connects later it is refused.
     is_lost_ = true;
     starter_.reset();
   }
@@ -108,7 +108,7 @@ bool RemoteHost::has_left() const {
 void RemoteHost::serve() {
   while (const std::optional<std::string> bytes = channel_->receive()) {
     auto message = decode_message<FromAgent>(*bytes);
-    std::ranges::for_each(message.output, [this](const OutputChunk& printed) { take(printed); });
+    std::ranges::for_each(message.output, [this](const OutputChunk& chunk) { take(chunk); });
     if (!is_dismissed_) {
       std::for_each(std::move_iterator(message.reports.begin()), std::move_iterator(message.reports.end()),
                     handlers_.report);
@@ -122,19 +122,19 @@ void RemoteHost::serve() {
   acknowledge_output();
 }
 
-void RemoteHost::take(const OutputChunk& printed) {
-  std::unique_ptr<Feed>& feed = feeds_[printed.feed];
+void RemoteHost::take(const OutputChunk& chunk) {
+  std::unique_ptr<Feed>& feed = feeds_[chunk.feed];
   if (!feed) {
-    feed = output_.open_feed(printed.process, printed.stream, setup_.plan.host_name);
+    feed = output_.open_feed(chunk.process, chunk.stream, setup_.plan.host_name);
   }
-  unacknowledged_ += printed.text.size();
-  if (!printed.text.empty()) {
-    feed->take(printed.text);
+  unacknowledged_ += chunk.text.size();
+  if (!chunk.text.empty()) {
+    feed->take(chunk.text);
   }
-  if (printed.then == OutputChunk::Then::flush) {
+  if (chunk.then == OutputChunk::Then::flush) {
     feed->flush();
-  } else if (printed.then == OutputChunk::Then::end) {
-    feeds_.erase(printed.feed);
+  } else if (chunk.then == OutputChunk::Then::end) {
+    feeds_.erase(chunk.feed);
   }
 }
 

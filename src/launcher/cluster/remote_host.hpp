@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "control/routing/placement_memo.hpp"
+#include "launcher/cluster/bootstrap.hpp"
 #include "launcher/cluster/messages.hpp"
 #include "launcher/cluster/start_command.hpp"
 #include "launcher/network/secure_channel.hpp"
@@ -13,11 +14,11 @@
 
 namespace ductile::launcher {
 
-/// mpiexec's end of one agent on another host, from its start to its end. Orders wait here until it has
-/// called.
+/// mpiexec's side of one agent on another host, from its start to its end. Orders are queued until the agent
+/// has connected.
 class RemoteHost : Pinned {
  public:
-  /// None of them may destroy the host.
+  /// Neither handler may destroy this object.
   struct Handlers {
     std::function<void(AgentReport)> report;
     std::function<void(control::Event)> emit;
@@ -25,30 +26,30 @@ class RemoteHost : Pinned {
 
   RemoteHost(const SpawnContext& spawn_context, JobOutput& output, AgentSetup setup, Handlers handlers);
 
-  /// A failure is an event, like any later one.
+  /// Runs ssh or srun. A failure becomes a HostLost event, like any later one.
   void start(const StartCommand& command, const Bootstrap& bootstrap);
   void adopt(std::unique_ptr<SecureChannel> channel, TcpAddress address);
-  /// Its heartbeats are watched from now on.
-  void note_heartbeat_connection() { is_watched_ = true; }
+  /// The agent's second connection has come, so its start can no longer time out.
+  void note_heartbeat_connection() { has_heartbeats_ = true; }
   void lose(const std::string& reason);
 
   HostId id() const { return setup_.plan.host; }
   bool is_lost() const { return is_lost_; }
-  std::uint64_t ticket() const { return ticket_; }
-  /// Where it listens for other agents, once it has called.
+  std::uint64_t agent_id() const { return agent_id_; }
+  /// Where the agent listens for other agents, once it has connected.
   const std::optional<TcpAddress>& address() const { return address_; }
 
   void order(Order order);
   /// Sends all that has been ordered as one message.
   void flush();
 
-  /// From now on only its output counts.
+  /// Tells the agent to end. Its last output is still passed on, but its events and reports are dropped.
   void dismiss();
   bool has_left() const;
 
  private:
   void serve();
-  void take(const OutputChunk& printed);
+  void take(const OutputChunk& chunk);
   void acknowledge_output();
   void tick();
 
@@ -56,7 +57,7 @@ class RemoteHost : Pinned {
   JobOutput& output_;
   AgentSetup setup_;
   Handlers handlers_;
-  std::uint64_t ticket_ = 0;
+  std::uint64_t agent_id_ = 0;
   std::optional<HelperProcess> starter_;
   std::unique_ptr<SecureChannel> channel_;
   std::optional<TcpAddress> address_;
@@ -67,7 +68,7 @@ class RemoteHost : Pinned {
   Timer output_timer_;
   Timer ticker_;
   int seconds_waited_ = 0;
-  bool is_watched_ = false;
+  bool has_heartbeats_ = false;
   bool is_dismissed_ = false;
   bool is_lost_ = false;
 };

@@ -6,7 +6,7 @@
 namespace ductile::launcher {
 namespace {
 
-/// The same in Bourne and C shells.
+/// This quoting means the same in Bourne shells and C shells.
 std::string quote_for_shell(const std::string& word) {
   std::string quoted = "'";
   for (const char letter : word) {

@@ -2,7 +2,7 @@
 
 namespace ductile::launcher {
 
-/// mpiexec hears nothing of a stream that stays empty.
+/// Relays one output stream of a rank to mpiexec. A stream that stays empty sends nothing.
 class Uplink::RelayedFeed final : public Feed {
  public:
   RelayedFeed(Uplink& uplink, ProcessId process, Stream stream)
@@ -30,14 +30,14 @@ class Uplink::RelayedFeed final : public Feed {
 
 Uplink::Uplink(EventLoop& loop, SecureChannel& channel)
     : channel_(channel),
-      patience_(loop, [this] { is_due_ = true; }),
+      flush_timer_(loop, [this] { is_due_ = true; }),
       pipes_(loop, [this](ProcessId process, Stream stream) {
         return std::make_unique<RelayedFeed>(*this, process, stream);
       }) {}
 
 void Uplink::emit(control::Event event) {
   if (combiner_.empty()) {
-    patience_.start(control::Combiner::longest_wait);
+    flush_timer_.start(control::Combiner::longest_wait);
   }
   combiner_.add(std::move(event));
 }
@@ -47,9 +47,9 @@ void Uplink::report(AgentReport report) {
   is_due_ = true;
 }
 
-void Uplink::add(OutputChunk printed) {
-  unacknowledged_ += printed.text.size();
-  pending_.output.push_back(std::move(printed));
+void Uplink::add(OutputChunk chunk) {
+  unacknowledged_ += chunk.text.size();
+  pending_.output.push_back(std::move(chunk));
   is_due_ = true;
 }
 

@@ -9,7 +9,7 @@
 
 namespace ductile::launcher {
 
-/// Collects all that an agent on another host has for mpiexec, and sends it in few messages.
+/// Collects a remote agent's events, reports and output for mpiexec, and sends them in few messages.
 class Uplink : Pinned {
  public:
   Uplink(EventLoop& loop, SecureChannel& channel);
@@ -21,20 +21,20 @@ class Uplink : Pinned {
   RankPipes& pipes() { return pipes_; }
   void note_output_taken(Bytes size);
 
-  /// `processes` is how many run on this host.
+  /// Whether it is time to `flush`. `processes` is how many run on this host.
   bool is_due(std::size_t processes) const { return is_due_ || combiner_.is_due(processes); }
   void flush();
 
  private:
   class RelayedFeed;
 
-  void add(OutputChunk printed);
+  void add(OutputChunk chunk);
 
   SecureChannel& channel_;
   control::Combiner combiner_;
   FromAgent pending_;
   bool is_due_ = false;
-  Timer patience_;
+  Timer flush_timer_;
   Bytes unacknowledged_ = 0;
   std::uint64_t feeds_ = 0;
   RankPipes pipes_;

@@ -36,7 +36,7 @@ const Subcommand& find_subcommand(const std::string& name) {
 }
 
 int run_command(const std::string& name, const Words& words) {
-  // After `run`, these words may be the program's.
+  // After `run`, a --help or --version may belong to the user's program.
   const auto is_given = [&](std::string_view flag) {
     return name == flag || (name != "run" && std::ranges::count(words, flag) > 0);
   };

@@ -13,7 +13,7 @@ namespace ductile::launcher {
 /// What follows a subcommand's name.
 struct Arguments {
   Words operands;
-  /// By the flag's first name, with a word for each use.
+  /// By each flag's first name: the value of each use, which is empty for a flag that takes none.
   std::map<std::string, Words> flags;
 
   bool has(const std::string& flag) const { return flags.contains(flag); }
@@ -23,13 +23,14 @@ struct Arguments {
   }
 };
 
-/// One of the things that `ductile` does.
+/// One command of `ductile`, such as `ductile status`.
 struct Subcommand {
   std::string_view name;
-  /// A word for each. If they end with "...", the flags are mpiexec's, and all words count as operands.
+  /// A word for each operand, as "JOB COUNT". If they end with "...", the command takes mpiexec's flags, and
+  /// all its words are passed on as operands.
   std::string_view operands;
   std::string_view meaning;
-  /// Each has one value or none.
+  /// Each flag takes one value or none.
   std::vector<FlagSpec> flags;
   /// Returns the exit status.
   int (*run)(const Arguments&);
@@ -38,7 +39,7 @@ struct Subcommand {
   /// As "ductile inspect DIR [--json]".
   std::string usage() const;
   std::string help() const;
-  /// Wrong usage throws.
+  /// Wrong usage fails with status 2.
   Arguments parse(const Words& words) const;
 };
 

@@ -6,7 +6,7 @@
 
 namespace ductile::launcher {
 
-/// All that are meant for users.
+/// The commands of `ductile` that are meant for users, which is all but `ductile agent`.
 const std::vector<Subcommand>& list_subcommands();
 
 }  // namespace ductile::launcher

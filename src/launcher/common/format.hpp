@@ -1,6 +1,6 @@
 #pragma once
 
-// Numbers as people read them.
+// Dates, sizes and durations, written for people.
 
 #include <cstdint>
 #include <string>
@@ -10,7 +10,7 @@ namespace ductile::launcher {
 /// As "2026-12-25T16:20:19Z", from nanoseconds since 1970.
 std::string as_date(std::int64_t date);
 
-/// In nanoseconds since 1970.
+/// The wall clock, in nanoseconds since 1970.
 std::int64_t present_date();
 
 /// As "12.5 MiB".

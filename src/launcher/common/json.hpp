@@ -7,7 +7,8 @@ namespace ductile::launcher {
 
 using Json = nlohmann::ordered_json;
 
-/// One line, so that a series of them is JSON Lines. Names and paths need not be UTF-8.
+/// The value on one line, so that a series of them is JSON Lines. Bytes that are not UTF-8, as in some names
+/// and paths, are replaced.
 inline std::string as_line(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
 }

@@ -43,7 +43,7 @@ void Progress::update(const Stage& stage) {
     line += part.empty() ? "" : part + ", ";
   }
   line += fmt::format("{} s", (now - started_) / os::second);
-  // A line that wrapped could not be drawn over.
+  // The escapes turn wrapping off, since a wrapped line could not be redrawn.
   std::fputs((is_terminal_ ? "\r\x1b[K\x1b[?7l" + line + "\x1b[?7h" : line + '\n').c_str(), stderr);
   last_shown_ = now;
   shown_phase_ = stage.phase;

@@ -15,8 +15,9 @@ struct Stage {
   std::string amount;
 };
 
-/// Tells of a long operation on standard error. A terminal gets one line that changes and then goes. A log
-/// gets a line for each phase and each half minute. An operation that is over quickly says nothing.
+/// Shows the progress of a long operation on standard error. On a terminal that is one line, which is redrawn
+/// and finally erased. A log gets a line for each phase and each half minute. An operation that ends quickly
+/// shows nothing.
 class Progress : Pinned {
  public:
   static constexpr os::Nanoseconds interval = 250 * os::millisecond;
@@ -25,7 +26,7 @@ class Progress : Pinned {
   explicit Progress(std::string activity);
   ~Progress();
 
-  /// Whether `update` would look at its argument by now.
+  /// Whether it is time for an update. A caller checks this first if the stage is costly to find.
   bool is_due() const;
   void update(const Stage& stage);
 

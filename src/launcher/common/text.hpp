@@ -13,7 +13,7 @@ std::vector<std::string> split(std::string_view text, std::string_view separator
 
 std::string lower_case(std::string_view text);
 
-/// A number that is nothing but decimal digits.
+/// Nothing unless the text is only decimal digits, and fits 32 bits.
 std::optional<std::uint32_t> to_number(std::string_view text);
 
 }  // namespace ductile::launcher

@@ -30,6 +30,7 @@ class EventLoop : Pinned {
   std::exception_ptr failure_;
 };
 
+/// What the three kinds of handle below have in common.
 class LoopHandle : Pinned {
  protected:
   struct State;
@@ -40,7 +41,7 @@ class LoopHandle : Pinned {
   uv_loop_s* loop() const;
   static void dispatch(void* state);
 
-  /// Freed by the loop, which needs it for one more turn.
+  /// libuv needs a closed handle for one more turn of the loop, so the loop frees this.
   State* state_;
 };
 
@@ -50,7 +51,7 @@ class DescriptorWatch : LoopHandle {
  public:
   DescriptorWatch(EventLoop& loop, int descriptor, Callback ready);
 
-  /// At first it waits for reading.
+  /// A new watch waits for reading only.
   void wait_for(bool reading, bool writing);
 };
 
@@ -58,7 +59,7 @@ class Timer : LoopHandle {
  public:
   Timer(EventLoop& loop, Callback expired);
 
-  /// Calls back once. An earlier start is forgotten.
+  /// Calls back once, after the delay. This replaces any earlier start.
   void start(os::Nanoseconds delay);
   bool running() const;
 };

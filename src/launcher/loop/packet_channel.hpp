@@ -10,9 +10,10 @@
 
 namespace ductile::launcher {
 
-/// A packet connection that never blocks: what the peer has no room for waits here.
+/// A local packet connection that never blocks. Packets that the socket has no room for are queued.
 class PacketChannel : Pinned {
  public:
+  /// A descriptor that travels with a packet. It is shared, since one file may be queued for many peers.
   using Enclosure = std::shared_ptr<const os::Descriptor>;
 
   /// Null for an empty descriptor.
@@ -24,12 +25,13 @@ class PacketChannel : Pinned {
   pid_t peer() const { return peer_; }
   const os::Descriptor& socket() const { return socket_; }
   os::Transfer receive(os::Packet& packet) { return os::receive_packet(socket_, packet); }
-  /// Handles what has come. It returns false if the connection has ended, or the handler has.
+  /// Passes each packet that has arrived to `handle`. Returns false if the connection has ended, or if
+  /// `handle` has returned false.
   bool receive_all(FunctionRef<bool(os::Packet&)> handle);
 
   /// What is sent to a peer that has gone is dropped. `receive` reports its end.
   void send(std::vector<std::byte> bytes, Enclosure enclosed = nullptr);
-  /// For a message that means the same however often it comes: at most one copy waits.
+  /// For a message that means the same however often it comes: at most one copy is queued.
   void send_unless_waiting(std::vector<std::byte> bytes);
 
  private:

@@ -21,28 +21,28 @@ constexpr os::Nanoseconds notable_silence = HostTimeouts::default_shortest;
 
 }  // namespace
 
-/// Both ends are of one release, so a beat travels as it lies in memory.
-struct HeartbeatMonitor::Beat {
-  /// When the agent sent it, or sent the one that it echoes.
+/// Both ends are of one release, so a heartbeat travels as raw bytes.
+struct HeartbeatMonitor::Heartbeat {
+  /// When the agent sent this heartbeat. mpiexec's echo keeps the stamp.
   os::Nanoseconds stamp = 0;
-  /// These two are mpiexec's to say.
+  /// Only mpiexec's echoes fill in these two.
   os::Nanoseconds timeout = 0;
   std::int64_t is_paused = 0;
 };
 
-struct HeartbeatMonitor::Partner {
+struct HeartbeatMonitor::Peer {
   os::Descriptor socket;
-  /// The start of a beat, and the end of one that the socket had no room for.
+  /// A heartbeat that has partly arrived, and the bytes that the socket had no room for.
   std::string unread;
   std::string unsent;
-  Beat newest;
+  Heartbeat newest;
   os::Nanoseconds heard_at = 0;
-  /// The sum of the ticks since then.
+  /// The sum of the ticks since `heard_at`.
   os::Nanoseconds silence = 0;
   bool is_reported_silent = false;
   bool is_closed = false;
 
-  /// It returns whether a beat has come.
+  /// Returns whether a whole heartbeat has arrived.
   bool receive() {
     std::array<char, 4096> bytes;
     ssize_t size = 0;
@@ -50,18 +50,18 @@ struct HeartbeatMonitor::Partner {
       unread.append(bytes.data(), size);
     }
     is_closed = size == 0 || errno != EAGAIN;
-    const std::size_t whole = unread.size() / sizeof(Beat) * sizeof(Beat);
+    const std::size_t whole = unread.size() / sizeof(Heartbeat) * sizeof(Heartbeat);
     if (whole > 0) {
-      std::memcpy(&newest, &unread[whole - sizeof(Beat)], sizeof(Beat));
+      std::memcpy(&newest, &unread[whole - sizeof(Heartbeat)], sizeof(Heartbeat));
       unread.erase(0, whole);
     }
     return whole > 0;
   }
 
-  /// The beat is dropped if the socket is still full.
-  void send(const Beat& beat) {
-    if (unsent.size() < sizeof beat) {
-      unsent.append(reinterpret_cast<const char*>(&beat), sizeof beat);
+  /// The heartbeat is dropped if an earlier one is still unsent.
+  void send(const Heartbeat& heartbeat) {
+    if (unsent.size() < sizeof heartbeat) {
+      unsent.append(reinterpret_cast<const char*>(&heartbeat), sizeof heartbeat);
     }
     const ssize_t size = ::send(socket.get(), unsent.data(), unsent.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
     unsent.erase(0, std::max<ssize_t>(size, 0));
@@ -75,13 +75,13 @@ struct HeartbeatMonitor::Shared {
   const Side side;
   const os::Nanoseconds shortest_timeout;
   const os::Nanoseconds interval = std::min(shortest_timeout, HostTimeouts::default_shortest) / 24;
-  /// mpiexec gives a host up no sooner than 23 intervals after it has read a beat. The rest is for clocks
-  /// that differ, and for whatever was begun under the lease.
+  /// mpiexec gives a host up no sooner than 23 intervals after it has read a heartbeat. The margin allows for
+  /// clocks that run at different speeds, and for work that was begun under the lease.
   const os::Nanoseconds lease_length = 18 * interval;
   os::Poller poller;
 
   std::mutex mutex;
-  std::map<std::uint64_t, Partner> partners;
+  std::map<std::uint64_t, Peer> peers;
   /// Null once the owner has gone.
   Listener listener;
   LeaseListener renewed;
@@ -90,22 +90,22 @@ struct HeartbeatMonitor::Shared {
   os::Nanoseconds end_of_abandoned_leases = 0;
   bool is_paused = false;
 
-  void echo(Partner& partner) const {
-    // Until an agent has sent its first beat, it may still be reading the connection as a SecureChannel.
-    if (partner.heard_at != 0) {
-      partner.send({partner.newest.stamp, timeout, is_paused ? 1 : 0});
+  void echo(Peer& peer) const {
+    // Until an agent has sent its first heartbeat, it may still be reading the connection as a SecureChannel.
+    if (peer.heard_at != 0) {
+      peer.send({peer.newest.stamp, timeout, is_paused ? 1 : 0});
     }
   }
 
   void echo_to_all() {
-    for (auto& [id, partner] : partners) {
-      echo(partner);
+    for (auto& [id, peer] : peers) {
+      echo(peer);
     }
   }
 
-  void take_echo(const Beat& beat) {
-    timeout = beat.timeout;
-    if (const os::Nanoseconds until = beat.stamp + lease_length; until > std::max(lease, os::now())) {
+  void take_echo(const Heartbeat& heartbeat) {
+    timeout = heartbeat.timeout;
+    if (const os::Nanoseconds until = heartbeat.stamp + lease_length; until > std::max(lease, os::now())) {
       lease = until;
       if (renewed) {
         renewed(lease);
@@ -113,61 +113,60 @@ struct HeartbeatMonitor::Shared {
     }
   }
 
-  void listen(std::uint64_t id, Partner& partner) {
-    if (partner.is_closed) {
+  void listen(std::uint64_t id, Peer& peer) {
+    if (peer.is_closed) {
       return;
     }
-    if (partner.receive()) {
-      partner.heard_at = os::now();
-      partner.silence = 0;
-      side == Side::launcher ? echo(partner) : take_echo(partner.newest);
-      if (std::exchange(partner.is_reported_silent, false)) {
-        listener(id, News::back);
+    if (peer.receive()) {
+      peer.heard_at = os::now();
+      peer.silence = 0;
+      side == Side::launcher ? echo(peer) : take_echo(peer.newest);
+      if (std::exchange(peer.is_reported_silent, false)) {
+        listener(id, Liveness::back);
       }
     }
-    if (partner.is_closed) {
-      poller.forget(partner.socket);
+    if (peer.is_closed) {
+      poller.forget(peer.socket);
     }
   }
 
-  /// It returns false if the partner is given up.
-  bool tick(std::uint64_t id, Partner& partner) {
-    listen(id, partner);
-    // Its kernel still answers for a process that is stopped.
-    const bool is_excused =
-        partner.newest.is_paused != 0 && !partner.is_closed && !is_unanswered(partner.socket);
-    partner.silence = is_excused ? 0 : partner.silence + interval;
-    // A partner that has closed the connection is not coming back.
-    const os::Nanoseconds limit = partner.is_closed ? shortest_timeout : timeout;
-    if (partner.silence >= limit - (side == Side::agent ? shortest_timeout / 8 : 0)) {
-      listener(id, News::given_up);
+  /// Returns false if the peer has timed out.
+  bool tick(std::uint64_t id, Peer& peer) {
+    listen(id, peer);
+    // A paused mpiexec may be silent for as long as its kernel still answers.
+    const bool may_be_silent = peer.newest.is_paused != 0 && !peer.is_closed && !is_unanswered(peer.socket);
+    peer.silence = may_be_silent ? 0 : peer.silence + interval;
+    // A peer that has closed the connection is not coming back, so the shortest time-out applies.
+    const os::Nanoseconds limit = peer.is_closed ? shortest_timeout : timeout;
+    if (peer.silence >= limit - (side == Side::agent ? shortest_timeout / 8 : 0)) {
+      listener(id, Liveness::timed_out);
       return false;
     }
-    if (partner.silence >= notable_silence && limit >= 2 * notable_silence &&
-        !std::exchange(partner.is_reported_silent, true)) {
-      listener(id, News::silent);
+    if (peer.silence >= notable_silence && limit >= 2 * notable_silence &&
+        !std::exchange(peer.is_reported_silent, true)) {
+      listener(id, Liveness::silent);
     }
     // A paused mpiexec reads nothing.
-    if (side == Side::agent && partner.newest.is_paused == 0) {
-      partner.send({os::now()});
+    if (side == Side::agent && peer.newest.is_paused == 0) {
+      peer.send({os::now()});
     }
     return true;
   }
 
-  void drop(std::map<std::uint64_t, Partner>::iterator entry) {
-    if (const Partner& partner = entry->second; !partner.is_closed) {
-      poller.forget(partner.socket);
-      end_of_abandoned_leases = std::max(end_of_abandoned_leases, partner.heard_at + lease_length);
+  void drop(std::map<std::uint64_t, Peer>::iterator entry) {
+    if (const Peer& peer = entry->second; !peer.is_closed) {
+      poller.forget(peer.socket);
+      end_of_abandoned_leases = std::max(end_of_abandoned_leases, peer.heard_at + lease_length);
     }
-    partners.erase(entry);
+    peers.erase(entry);
   }
 
   void run() {
     std::unique_lock lock(mutex);
     for (os::Nanoseconds next_tick = 0; listener != nullptr;) {
-      poller.poll([this](std::uint64_t id) { listen(id, partners.at(id)); });
+      poller.poll([this](std::uint64_t id) { listen(id, peers.at(id)); });
       if (os::now() >= next_tick) {
-        for (auto next = partners.begin(); next != partners.end();) {
+        for (auto next = peers.begin(); next != peers.end();) {
           if (const auto entry = next++; !tick(entry->first, entry->second)) {
             drop(entry);
           }
@@ -191,27 +190,27 @@ HeartbeatMonitor::HeartbeatMonitor(Side side, HostTimeouts timeouts, Listener li
 
 HeartbeatMonitor::~HeartbeatMonitor() {
   const std::lock_guard lock(shared_->mutex);
-  shared_->partners.clear();
+  shared_->peers.clear();
   shared_->listener = nullptr;
   shared_->renewed = nullptr;
 }
 
-void HeartbeatMonitor::add(std::uint64_t partner, os::Descriptor socket) {
-  remove(partner);
+void HeartbeatMonitor::add(std::uint64_t peer, os::Descriptor socket) {
+  remove(peer);
   const std::lock_guard lock(shared_->mutex);
-  shared_->poller.watch(socket, os::Poller::Interest::readable, partner);
-  Partner& added = shared_->partners[partner];
+  shared_->poller.watch(socket, os::Poller::Interest::readable, peer);
+  Peer& added = shared_->peers[peer];
   added.socket = std::move(socket);
   if (shared_->side == Side::agent) {
     added.send({os::now()});
   }
 }
 
-void HeartbeatMonitor::remove(std::uint64_t partner) {
+void HeartbeatMonitor::remove(std::uint64_t peer) {
   const std::lock_guard lock(shared_->mutex);
-  if (const auto entry = shared_->partners.find(partner); entry != shared_->partners.end()) {
+  if (const auto entry = shared_->peers.find(peer); entry != shared_->peers.end()) {
     // The agent may have ended just now.
-    shared_->listen(partner, entry->second);
+    shared_->listen(peer, entry->second);
     shared_->drop(entry);
   }
 }
@@ -234,9 +233,9 @@ void HeartbeatMonitor::set_paused(bool is_paused) {
   shared_->echo_to_all();
 }
 
-bool HeartbeatMonitor::hears_all() const {
+bool HeartbeatMonitor::are_all_alive() const {
   const std::lock_guard lock(shared_->mutex);
-  return std::ranges::all_of(shared_->partners, [now = os::now()](const auto& entry) {
+  return std::ranges::all_of(shared_->peers, [now = os::now()](const auto& entry) {
     return now - entry.second.heard_at < os::second;
   });
 }

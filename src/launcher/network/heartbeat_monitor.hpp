@@ -12,56 +12,58 @@ namespace ductile::launcher {
 /// Exchanges heartbeats with other hosts, on a thread and on connections of their own, so that neither a busy
 /// event loop nor a flood of output delays them.
 ///
-/// An agent sends beats that bear its time. mpiexec echoes each, and adds the time-out that is in force.
-/// Silence is counted in this thread's own ticks. So when both ends were suspended, as Slurm does it, neither
-/// takes the other for dead.
+/// An agent sends heartbeats stamped with its own clock. mpiexec echoes each, and adds the time-out that is
+/// in force. Silence is counted in this thread's ticks, and not by the clock. So after both ends have been
+/// suspended, as Slurm does it, neither takes the other for dead.
 class HeartbeatMonitor : Pinned {
  public:
   /// An agent gives up a little before mpiexec does, so that its ranks are gone before they are replaced.
   enum class Side : std::uint8_t { launcher, agent };
 
-  enum class News : std::uint8_t {
-    /// The partner has been silent for some seconds, and the time-out is still far off.
+  enum class Liveness : std::uint8_t {
+    /// The peer has been silent for some seconds, and the time-out is still far off.
     silent,
-    /// A partner that was reported silent has been heard again.
+    /// A peer that was reported silent has been heard again.
     back,
-    /// The last news of a partner.
-    given_up,
+    /// The peer has timed out. Nothing more is reported of it.
+    timed_out,
   };
 
-  using Listener = std::function<void(std::uint64_t partner, News)>;
+  using Listener = std::function<void(std::uint64_t peer, Liveness)>;
   using LeaseListener = std::function<void(os::Nanoseconds until)>;
 
-  /// Listeners are called with a lock held, mostly on the pulse's thread, and must not call the pulse. At
+  /// Listeners are called with a lock held, mostly on the monitor's thread, and must not call the monitor. At
   /// first the longest time-out is in force.
   HeartbeatMonitor(Side side, HostTimeouts timeouts, Listener listener);
   ~HeartbeatMonitor();
 
-  void add(std::uint64_t partner, os::Descriptor socket);
-  void remove(std::uint64_t partner);
+  void add(std::uint64_t peer, os::Descriptor socket);
+  void remove(std::uint64_t peer);
   os::Nanoseconds timeout() const;
 
   // For mpiexec.
 
   void set_timeout(os::Nanoseconds timeout);
-  /// While it is paused, partners wait for this process however long it is stopped.
+  /// While paused, agents wait for mpiexec however long it is stopped, as by Ctrl-Z.
   void set_paused(bool is_paused);
-  /// Whether every partner has been heard within the last second.
-  bool hears_all() const;
-  /// The time by which all leases of removed partners have ended, or their agents have.
+  /// Whether every peer has been heard within the last second.
+  bool are_all_alive() const;
+  /// A removed agent may act until its lease ends, unless it has closed its connection. This is when the last
+  /// such lease ends.
   os::Nanoseconds end_of_abandoned_leases() const;
 
   // For an agent.
 
-  /// Calls `renewed` now, with 0 if there has been no lease yet, and then at each renewal. Before `until`, on
-  /// the clock of os::now, mpiexec does not give this host up for silence.
+  /// A lease is mpiexec's promise not to give this host up for silence before `until`, on the clock of
+  /// os::now. This calls `renewed` now, with 0 if there has been no lease yet, and then at each renewal.
   ///
-  /// A lease runs from when the echoed beat was sent. So echoes that have waited in a socket renew nothing.
+  /// A lease runs from when the echoed heartbeat was sent. So echoes that have waited in a socket renew
+  /// nothing.
   void on_lease(LeaseListener renewed);
 
  private:
-  struct Beat;
-  struct Partner;
+  struct Heartbeat;
+  struct Peer;
   struct Shared;
 
   std::shared_ptr<Shared> shared_;

@@ -1,6 +1,6 @@
 #pragma once
 
-// The first message on each of a job's connections, and the codec of all that follow.
+// The hello that opens each TCP connection of a job, and the codec of all messages on those connections.
 
 #include <span>
 #include <string>
@@ -13,20 +13,23 @@
 
 namespace ductile::launcher {
 
+/// From an agent to mpiexec, on the connection for orders and events.
 struct AgentHello {
-  std::uint64_t ticket = 0;
-  /// Where it listens for other agents.
+  std::uint64_t agent_id = 0;
+  /// Where the agent listens for other agents.
   TcpAddress address;
 
-  void fields(auto& visit) { visit(ticket, address); }
+  void fields(auto& visit) { visit(agent_id, address); }
 };
 
+/// From an agent to mpiexec, on the connection for heartbeats.
 struct HeartbeatHello {
-  std::uint64_t ticket = 0;
+  std::uint64_t agent_id = 0;
 
-  void fields(auto& visit) { visit(ticket); }
+  void fields(auto& visit) { visit(agent_id); }
 };
 
+/// From one agent to another.
 struct PeerHello {
   HostId host{};
 

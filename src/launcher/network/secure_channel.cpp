@@ -17,7 +17,7 @@ SecureChannel::SecureChannel(EventLoop& loop, os::Descriptor socket, const Secre
       output_(cipher_.greeting()) {
   watch_.emplace(loop, socket_.get(), [this] {
     flush();
-    // A copy, since it may replace itself or destroy the channel.
+    // Call a copy, since the callback may replace itself or destroy the channel.
     const Callback callback = ready_;
     callback();
   });
@@ -52,7 +52,7 @@ void SecureChannel::flush() {
       output_.empty() ? 0
                       : ::send(socket_.get(), &output_[written_], output_.size() - written_, MSG_NOSIGNAL);
   if (size < 0 && errno != EAGAIN) {
-    // What has come can still be read, and reading then finds the end.
+    // Only note the error. Data that has arrived can still be read, and reading then reports the end.
     write_error_ = write_error_ != 0 ? write_error_ : errno;
     written_ = output_.size();
   }

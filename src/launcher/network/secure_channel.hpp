@@ -10,27 +10,27 @@
 
 namespace ductile::launcher {
 
-/// Messages over a TCP connection, under the job's secret. It never blocks: what the socket has no room for
-/// waits here. Each end's first message must be short.
+/// Messages over a TCP connection, encrypted under the job's secret. It never blocks: what the socket has no
+/// room for is queued. Each end's first message must fit Cipher::max_first_frame.
 class SecureChannel : Pinned {
  public:
-  /// `ready` is called when there may be something to receive, or the channel has failed. It must then be
-  /// received from until it gives nothing. It may destroy the channel.
+  /// `ready` is called when there may be something to receive, or the channel has failed. It must call
+  /// `receive` until that gives nothing, and may destroy the channel.
   SecureChannel(EventLoop& loop, os::Descriptor socket, const Secret& secret, Cipher::End end,
                 Callback ready);
 
-  void call_back(Callback ready) { ready_ = std::move(ready); }
-  /// While it is not listening it does not call back for what comes.
+  void set_callback(Callback ready) { ready_ = std::move(ready); }
+  /// While this is false, arriving data causes no callback.
   void set_listening(bool is_listening);
   const os::Descriptor& socket() const { return socket_; }
-  bool was_greeted() const { return cipher_.is_greeted(); }
+  bool is_greeted() const { return cipher_.is_greeted(); }
 
-  /// It is dropped if the channel has failed.
+  /// The message is dropped if the channel has failed.
   void send(std::vector<std::byte> message);
   bool is_flushed() const { return failure_ || (unsealed_.empty() && output_.empty()); }
 
   std::optional<std::string> receive();
-  /// Why nothing more is going to come.
+  /// Why the channel has ended, once it has.
   const std::optional<std::string>& failure() const { return failure_; }
   void give_up(std::string reason);
 
@@ -42,7 +42,7 @@ class SecureChannel : Pinned {
   Cipher cipher_;
   Callback ready_;
   std::optional<DescriptorWatch> watch_;
-  /// Until the other end's greeting has come.
+  /// Messages that wait for the peer's greeting, without which they cannot be encrypted.
   std::vector<std::vector<std::byte>> unsealed_;
   std::string output_;
   Bytes written_ = 0;

@@ -11,28 +11,29 @@ SecureListener::SecureListener(EventLoop& loop, const std::string& address, Secr
       ticker_(loop, [this] { tick(); }) {}
 
 void SecureListener::accept() {
-  // One at each turn of the loop, so that a true caller is heard long before it is the oldest.
-  constexpr std::size_t most_strangers = 256;
+  // A flood of connections pushes out the oldest. Accepting only one at each turn of the loop lets a genuine
+  // peer authenticate long before it is the oldest.
+  constexpr std::size_t most_unauthenticated = 256;
   os::Descriptor socket = accept_tcp(listener_);
   if (!socket) {
     return;
   }
-  if (strangers_.size() == most_strangers) {
-    strangers_.pop_front();
+  if (unauthenticated_.size() == most_unauthenticated) {
+    unauthenticated_.pop_front();
   }
-  const auto stranger = strangers_.emplace(strangers_.end());
-  stranger->channel = std::make_unique<SecureChannel>(
-      loop_, std::move(socket), secret_, Cipher::End::listener, [this, stranger] { serve(stranger); });
+  const auto connection = unauthenticated_.emplace(unauthenticated_.end());
+  connection->channel = std::make_unique<SecureChannel>(
+      loop_, std::move(socket), secret_, Cipher::End::listener, [this, connection] { serve(connection); });
   if (!ticker_.running()) {
     ticker_.start(os::second);
   }
 }
 
-void SecureListener::serve(std::list<Stranger>::iterator stranger) {
-  const std::optional<std::string> message = stranger->channel->receive();
-  if (message || stranger->channel->failure()) {
-    std::unique_ptr<SecureChannel> channel = std::move(stranger->channel);
-    strangers_.erase(stranger);
+void SecureListener::serve(std::list<Unauthenticated>::iterator connection) {
+  const std::optional<std::string> message = connection->channel->receive();
+  if (message || connection->channel->failure()) {
+    std::unique_ptr<SecureChannel> channel = std::move(connection->channel);
+    unauthenticated_.erase(connection);
     if (message) {
       admit_(std::move(channel), *message);
     }
@@ -40,10 +41,11 @@ void SecureListener::serve(std::list<Stranger>::iterator stranger) {
 }
 
 void SecureListener::tick() {
-  // A true caller may be busy for long between connecting and speaking.
-  constexpr int patience_in_seconds = 600;
-  std::erase_if(strangers_, [](Stranger& stranger) { return ++stranger.seconds > patience_in_seconds; });
-  if (!strangers_.empty()) {
+  // A genuine peer may be busy for long between connecting and sending its hello.
+  constexpr int timeout_in_seconds = 600;
+  std::erase_if(unauthenticated_,
+                [](Unauthenticated& connection) { return ++connection.seconds > timeout_in_seconds; });
+  if (!unauthenticated_.empty()) {
     ticker_.start(os::second);
   }
 }

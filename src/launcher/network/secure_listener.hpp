@@ -9,25 +9,26 @@
 
 namespace ductile::launcher {
 
-/// Listens for the job's other hosts. A connection is handed on with its first message, which has proved that
-/// it knows the secret. Any other is dropped, and costs little while it lasts.
+/// Accepts TCP connections from the job's other hosts. A connection is handed on with its first message,
+/// which proves that the peer knows the job's secret. Other connections are dropped, and cost little until
+/// then.
 class SecureListener : Pinned {
  public:
   using Admit = std::function<void(std::unique_ptr<SecureChannel>, const std::string& first_message)>;
 
-  /// An empty address is any.
+  /// Listens on a free port. An empty address means all interfaces.
   SecureListener(EventLoop& loop, const std::string& address, Secret secret, Admit admit);
 
   std::uint16_t port() const { return own_end_of(listener_).port; }
 
  private:
-  struct Stranger {
+  struct Unauthenticated {
     std::unique_ptr<SecureChannel> channel;
     int seconds = 0;
   };
 
   void accept();
-  void serve(std::list<Stranger>::iterator stranger);
+  void serve(std::list<Unauthenticated>::iterator connection);
   void tick();
 
   EventLoop& loop_;
@@ -36,7 +37,7 @@ class SecureListener : Pinned {
   os::Descriptor listener_;
   DescriptorWatch watch_;
   Timer ticker_;
-  std::list<Stranger> strangers_;
+  std::list<Unauthenticated> unauthenticated_;
 };
 
 }  // namespace ductile::launcher

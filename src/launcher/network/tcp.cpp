@@ -53,7 +53,8 @@ sockaddr_in as_socket_address(const std::string& host, std::uint16_t port) {
   return address;
 }
 
-/// An accepted socket inherits these options. The probes keep `is_unanswered` true to life on an idle one.
+/// An accepted socket inherits these options. The keep-alive probes let `is_unanswered` work on an idle
+/// connection.
 os::Descriptor open_bound_socket(const std::string& host, bool is_listener) {
   os::Descriptor socket(
       os::check(::socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), "open a socket"));
@@ -99,7 +100,8 @@ void sort_nearest_first(std::vector<std::string>& addresses) {
   const std::vector<Interface> interfaces = list_interfaces();
   std::stable_partition(addresses.begin(), addresses.end(), [&](const std::string& text) {
     const in_addr_t address = as_socket_address(text, 0).sin_addr.s_addr;
-    // Hosts often have a private bridge at one and the same address.
+    // An address that this host has too does not count: hosts often have a private bridge at one and the same
+    // address.
     return std::ranges::any_of(interfaces, [&](const Interface& own) {
       return address != own.address.s_addr && ((address ^ own.address.s_addr) & own.mask.s_addr) == 0;
     });

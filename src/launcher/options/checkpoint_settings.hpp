@@ -10,22 +10,22 @@ namespace ductile::launcher {
 
 /// What a command line says about checkpoints.
 struct CheckpointSettings {
-  /// Empty for the default.
+  /// Empty for default_checkpoint_directory.
   std::string directory;
   std::optional<os::Nanoseconds> interval;
   /// On this signal the job is saved and stopped.
   std::optional<int> signal;
   std::uint32_t kept = 2;
-  /// How long the ranks may take to come to rest.
+  /// How long the ranks may take to quiesce and park their threads.
   os::Nanoseconds patience = 10 * os::second;
   bool resumes = false;
-  /// The number of the checkpoint to go on from, if not the newest that can be used.
+  /// The number of the checkpoint to restart from (--from). Absent for the newest usable one.
   std::optional<std::uint32_t> chosen;
 };
 
 std::string default_checkpoint_directory(const std::string& job_name);
 
-/// As "USR1", "SIGUSR1" or "10".
+/// Parses "USR1", "SIGUSR1" or "10". `what` names the flag in the error message.
 int parse_checkpoint_signal(const std::string& what, const std::string& text);
 
 }  // namespace ductile::launcher

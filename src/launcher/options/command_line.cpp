@@ -12,7 +12,8 @@
 namespace ductile::launcher {
 namespace {
 
-/// Reads sections, each of flags and then a command, with a colon between two of them.
+/// Reads mpiexec's command line: sections separated by colons, each with flags and then a program with its
+/// arguments.
 class CommandLineParser {
  public:
   CommandLineParser() { std::ranges::transform(flags_, std::back_inserter(specs_), &MpiexecFlag::spec); }
@@ -28,7 +29,7 @@ class CommandLineParser {
   std::vector<MpiexecFlag> flags_ = all_mpiexec_flags();
   std::vector<FlagSpec> specs_;
   Options options_;
-  /// The flags so far of the program that comes next.
+  /// Collects the flags of the program whose name is still to come.
   Program program_;
   bool in_configuration_ = false;
 };

@@ -1,7 +1,7 @@
 #pragma once
 
-// What is said once about each flag and variable. The help, `ductile settings`, the man pages, the shell's
-// completion and the hints for mistyped flags are all made from it.
+// The one description of each flag. The parser, the help, `ductile settings`, the man pages and the shell's
+// completion all work from it.
 
 #include <string>
 #include <string_view>
@@ -10,11 +10,12 @@
 namespace ductile::launcher {
 
 struct FlagSpec {
-  /// With blanks between them, the usual ones first. A flag's have no dashes.
+  /// The flag's spellings, without dashes and separated by blanks. The usual ones come first.
   std::string_view names;
-  /// A word for each value that follows it, as "NAME VALUE". A word may list the choices, as "ssh|slurm".
+  /// A word for each value that follows the flag, as "NAME VALUE". A word may list the choices, as
+  /// "ssh|slurm".
   std::string_view values;
-  /// Empty for one that is not meant for users.
+  /// The help text. Empty for an internal flag, which is never listed or suggested.
   std::string_view meaning;
 
   std::string first_name() const;
@@ -31,7 +32,7 @@ std::string with_dashes(std::string_view name);
 /// One entry of a help text: the term, and beside it the meaning, wrapped.
 std::string help_entry(std::string_view term, std::string_view meaning);
 
-/// The entries of some flags, each under at most so many of its names.
+/// A help entry for each flag, which shows at most `most_names` of its spellings.
 std::string help_for_flags(const std::vector<FlagSpec>& flags, std::size_t most_names,
                            std::string_view indent = "");
 

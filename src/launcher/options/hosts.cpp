@@ -23,7 +23,8 @@ bool is_address(int family, const std::string& text) {
   return ::inet_pton(family, text.c_str(), &ignored) == 1;
 }
 
-/// ssh would take anything else for a flag, hand it to a shell, or report it with its flaw unseen.
+/// Other names are unsafe: ssh would take them for a flag or hand them to a shell, or their flaw would be
+/// invisible in its error message.
 bool is_host_name(std::string_view name) {
   const auto is_visible = [](char letter) { return letter > ' ' && letter <= '~'; };
   return !name.empty() && !name.starts_with('-') && std::ranges::all_of(name, is_visible) &&
@@ -47,7 +48,8 @@ HostEntry parse_host(const std::string& origin, const std::string& text) {
   return host;
 }
 
-/// The line's words, with a comment that has no blank before it cut off, and "key = value" made one word.
+/// The line's words, without a comment that starts within a word, and with "key = value" joined into one
+/// word.
 Words host_line_words(const WordLine& line) {
   Words words;
   for (const std::string& whole : line.words) {

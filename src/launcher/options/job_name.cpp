@@ -9,7 +9,7 @@ namespace ductile::launcher {
 namespace {
 
 constexpr Bytes max_name = 80;
-/// Leaves room for a number.
+/// A default name leaves room for a number at its end.
 constexpr Bytes max_made_name = 64;
 
 bool is_control(char letter) {

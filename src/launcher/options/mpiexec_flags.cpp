@@ -196,7 +196,7 @@ constexpr MpiexecFlag host_flags[] = {
      [](Use use) { count_ranks_by(use, Level::host, parse_count(use.flag, use.value())); }},
     {{"pernode", "", "one rank on each host"}, [](Use use) { count_ranks_by(use, Level::host, 1); }},
     {{"bynode rr", "", "deal the ranks to the hosts in turn"},
-     [](Use use) { use.options.placement.deals_to_hosts = true; }},
+     [](Use use) { use.options.placement.round_robin_hosts = true; }},
     {{"iface", "NAME", "the network interface for all that passes between hosts"},
      [](Use use) { use.options.network.interface = use.value(); },
      dropped},
@@ -328,7 +328,7 @@ Words MpiexecFlag::words_for_restart(const Words& values) const {
   for (const std::string& value : values) {
     const bool is_path = at_restart == kept_as_path && !value.empty();
     words.push_back(is_path                                       ? std::filesystem::absolute(value).string()
-                    : at_restart == AtRestart::kept_as_directives ? anchor_output_directives(value)
+                    : at_restart == AtRestart::kept_as_directives ? make_output_directives_absolute(value)
                                                                   : value);
   }
   return words;

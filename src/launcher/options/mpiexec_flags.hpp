@@ -1,6 +1,6 @@
 #pragma once
 
-// The flags of mpiexec. Each takes one dash or two.
+// The table of mpiexec's flags, and what each does to the Options.
 
 #include <string>
 #include <string_view>
@@ -23,7 +23,8 @@ struct FlagUse {
 };
 
 struct MpiexecFlag {
-  /// A restart does not keep what is about the job's programs or hosts. It may be run from another directory.
+  /// Whether a restart inherits the flag. Flags about the job's programs or hosts are dropped. A restart may
+  /// run in another directory, so a path is made absolute, also within the directives of --output.
   enum class AtRestart { kept, kept_as_path, kept_as_directives, dropped };
 
   FlagSpec spec;
@@ -31,7 +32,7 @@ struct MpiexecFlag {
   void (*apply)(const FlagUse&);
   AtRestart at_restart = AtRestart::kept;
 
-  /// The words that give a restart this flag again.
+  /// The words to store in a checkpoint so that a restart gets this flag again. None if it is dropped.
   Words words_for_restart(const Words& values) const;
 };
 

@@ -9,7 +9,7 @@
 namespace ductile::launcher {
 namespace {
 
-/// What is in `settings` already wins over the line.
+/// Reads one line of a tune file. A parameter that `settings` already has keeps its value.
 void read_tune_line(const Words& words, OpenMpiSettings& settings, Words& assignments) {
   for (std::size_t index = 0; index + 1 < words.size(); ++index) {
     const std::string& flag = words[index];

@@ -12,8 +12,8 @@ struct OpenMpiSettings {
   std::map<std::string, std::string> parameters;
   std::vector<std::string> tune_files;
 
-  /// Those of the parameter mca_base_env_list and of each -x in the files. A name without a value is
-  /// inherited.
+  /// The environment variables that the parameter mca_base_env_list and each -x in the tune files set. A
+  /// variable that is named without a value gets the launcher's.
   std::map<std::string, std::string> variables() const;
 };
 

@@ -20,28 +20,29 @@ using Environment = std::map<std::string, std::string>;
 inline constexpr std::uint32_t max_ranks = control::max_processes;
 
 struct Program {
-  /// Absent where the hosts' slots decide.
+  /// Absent without -n: the hosts' slots then decide.
   std::optional<std::uint32_t> ranks;
   Words command;
   std::string directory;
   /// Searched for the program before PATH.
   std::string search_path;
   Environment environment;
-  /// The launcher's variables that the program gets. Absent to follow the job's rule.
+  /// The names of the launcher's variables that the program inherits. If absent, Options::inherited applies.
   std::optional<Words> inherited;
 
   bool operator==(const Program&) const = default;
 };
 
+/// A host as a flag, a host file or Slurm names it.
 struct HostEntry {
   std::string name;
   std::optional<std::uint32_t> slots;
-  /// The flag, or the file and line, that named it.
+  /// The flag, or the file and line, that named the host. It is for error messages.
   std::string origin;
-  /// For ssh, where they are not empty.
+  /// The user and port for ssh. Empty for ssh's defaults.
   std::string user;
   std::string port;
-  /// For a node of a Slurm allocation.
+  /// The Slurm job that holds this node, and the node's processors in it. The job is empty for other hosts.
   std::string slurm_job;
   std::uint32_t slurm_processors = 1;
 
@@ -49,12 +50,12 @@ struct HostEntry {
 };
 
 struct NetworkOptions {
-  /// Empty for the one by which each host reaches mpiexec.
+  /// The network interface (--iface). If empty, each host uses the one by which it reaches mpiexec.
   std::string interface;
   /// What to run in place of ssh or srun.
   std::string starter;
   bool prefers_ssh = false;
-  /// Without it, the time depends on whether the job can recover.
+  /// How long a host may be silent. If absent, that depends on whether the job can recover.
   std::optional<os::Nanoseconds> host_timeout;
 };
 
@@ -68,16 +69,16 @@ struct PlacementOptions {
   Level counted_by = Level::host;
   /// Consecutive ranks go to different parts of this level, in turn.
   Level spread_over = Level::host;
-  /// Absent for the default. To be bound to the host is not to be bound.
+  /// Absent for the default binding. Level::host means no binding.
   std::optional<Level> bind_to;
   std::optional<std::uint32_t> cores_per_rank;
   /// Whether each hardware thread counts as a core.
   bool threads_are_cores = false;
   bool report_bindings = false;
   /// Whether consecutive ranks go to different hosts.
-  bool deals_to_hosts = false;
+  bool round_robin_hosts = false;
 
-  /// What an agent needs.
+  /// Only the fields that an agent needs are sent to it.
   void fields(auto& visit) {
     visit(ranks_per_part, counted_by, spread_over, bind_to, cores_per_rank, threads_are_cores,
           report_bindings);
@@ -86,7 +87,7 @@ struct PlacementOptions {
 
 enum class Stream : std::uint8_t { output, error };
 
-/// The strings are patterns for expand_pattern. An empty one has no effect.
+/// The strings are patterns, as in output_patterns.hpp. An empty one has no effect.
 struct OutputOptions {
   std::string tag;
   std::string output_pattern;
@@ -97,7 +98,7 @@ struct OutputOptions {
   bool appends = false;
 };
 
-/// See control/protocol/adoption.hpp.
+/// A program that was started without mpiexec and now starts a launcher for itself, with --adopt.
 struct Adoption {
   JobNumber number{};
   std::string agent_socket;
@@ -108,11 +109,11 @@ struct Options {
 
   Request request = Request::run;
   std::vector<Program> programs;
-  /// For all programs. A program's own settings win.
+  /// Variables for all programs. A program's own variables win.
   Environment environment;
-  /// The launcher's variables that the programs get. Absent for all.
+  /// The names of the launcher's variables that the programs inherit. Absent for all of them.
   std::optional<Words> inherited;
-  /// The parser adds its variables to `environment`.
+  /// The variables that these settings name are also in `environment`.
   OpenMpiSettings open_mpi;
   PlacementOptions placement;
   NetworkOptions network;
@@ -123,7 +124,7 @@ struct Options {
   control::Limits limits;
   std::string events_file;
   CheckpointSettings checkpoints;
-  /// The flags that a restart keeps.
+  /// The flags that a checkpoint stores, so that a restart inherits them.
   Words restart_flags;
   std::optional<Adoption> adoption;
 };

@@ -7,7 +7,7 @@
 
 namespace ductile::launcher {
 
-/// The known word that `typed` is a slip for, or else the first that it is the start of.
+/// The known word that `typed` is a typo of, or else the first one that starts with `typed`.
 std::optional<std::string> guess_meant_word(std::string_view typed, const std::vector<std::string>& known);
 
 }  // namespace ductile::launcher

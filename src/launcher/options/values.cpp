@@ -118,7 +118,7 @@ void parse_mapping(std::string_view what, std::string_view text, PlacementOption
     index = 3;
   } else if (!text.starts_with(':')) {
     placement.spread_over = parse_level(what, parts.empty() ? "" : parts.front());
-    placement.deals_to_hosts = parts.front() == "node";
+    placement.round_robin_hosts = parts.front() == "node";
     index = 1;
   }
   for (; index < parts.size(); ++index) {
@@ -154,7 +154,7 @@ void parse_output_directives(std::string_view what, std::string_view text, Outpu
   }
 }
 
-std::string anchor_output_directives(std::string_view text) {
+std::string make_output_directives_absolute(std::string_view text) {
   std::string anchored;
   for (std::string directive : split(text, ",")) {
     if (const auto equals = directive.find('=');

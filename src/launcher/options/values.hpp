@@ -1,6 +1,6 @@
 #pragma once
 
-// The values of flags. `what` names the flag or variable in the error for a wrong one.
+// Parsers for the values of flags. `what` names the flag or variable in the error message for a wrong value.
 
 #include <cstdint>
 #include <string>
@@ -11,9 +11,9 @@
 
 namespace ductile::launcher {
 
-/// From 1 to max_ranks.
+/// A whole number from 1 to max_ranks.
 std::uint32_t parse_count(std::string_view what, std::string_view text);
-/// From 0.
+/// A whole number from 0 up.
 std::uint32_t parse_number(std::string_view what, std::string_view text);
 /// Seconds, or a number with s, m or h after it.
 os::Nanoseconds parse_duration(std::string_view what, std::string_view text);
@@ -23,13 +23,13 @@ void parse_binding(std::string_view what, std::string_view text, PlacementOption
 /// As "socket", "node:PE=4" or "ppr:2:socket".
 void parse_mapping(std::string_view what, std::string_view text, PlacementOptions& placement);
 
-/// Open MPI's layout, from "DIRECTORY" or "DIRECTORY:nocopy,nojobid".
+/// Sets up Open MPI's layout of output files, from "DIRECTORY" or "DIRECTORY:nocopy,nojobid".
 void parse_output_directory(std::string_view text, OutputOptions& output);
-/// Open MPI's list, as "tag,merge" or "dir=logs:nocopy".
+/// The value of Open MPI's --output, as "tag,merge" or "dir=logs:nocopy".
 void parse_output_directives(std::string_view what, std::string_view text, OutputOptions& output);
 
-/// The same list, with its directory made absolute.
-std::string anchor_output_directives(std::string_view text);
+/// The value of --output, with its directory made absolute.
+std::string make_output_directives_absolute(std::string_view text);
 
 inline constexpr const char* open_mpi_tag = "[1,%r]<%s>: ";
 

@@ -39,7 +39,7 @@ std::string take_quotable_word(std::string_view& line, const std::string& origin
   return word;
 }
 
-/// Returns whether the line goes on in the next.
+/// Adds the line's words to `target`, and returns whether a backslash continues it on the next line.
 bool add_words(std::string_view line, WordLine& target) {
   line = line.substr(0, line.find_last_not_of(blanks) + 1);
   const bool continued = line.ends_with('\\');

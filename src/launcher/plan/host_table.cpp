@@ -29,7 +29,7 @@ std::optional<HostId> find_host_entry(const std::string& name, const std::vector
                                 : std::nullopt;
 }
 
-HostId enrol_host(HostEntry entry, std::vector<HostEntry>& entries) {
+HostId add_host_entry(HostEntry entry, std::vector<HostEntry>& entries) {
   const std::optional<HostId> known = find_host_entry(entry.name, entries);
   if (!known) {
     entries.push_back(std::move(entry));
@@ -54,8 +54,8 @@ control::Host describe_host(HostId id, const HostEntry& entry, std::uint32_t slo
 }
 
 HostTable::HostTable(const Options& options, std::optional<std::uint64_t> per_host)
-    : entries_{{.name = os::host_name()}}, deals_in_turn_(options.placement.deals_to_hosts) {
-  // A program that was started by itself is on this host, whatever its allocation has.
+    : entries_{{.name = os::host_name()}}, is_round_robin_(options.placement.round_robin_hosts) {
+  // A program that was started without mpiexec is on this host, whatever nodes its allocation has.
   const std::vector<HostEntry> nodes =
       options.adoption ? std::vector<HostEntry>() : nodes_of_own_allocation();
   std::vector<HostEntry> given = options.placement.hosts.empty() ? nodes : options.placement.hosts;
@@ -73,8 +73,8 @@ HostTable::HostTable(const Options& options, std::optional<std::uint64_t> per_ho
     }
     const auto slots = static_cast<std::uint32_t>(
         std::min<std::uint64_t>(per_host.value_or(entry.slots.value_or(1)), max_ranks + 1));
-    const HostId id = enrol_host(node != nodes.end() ? *node : std::move(entry), entries_);
-    const auto earlier = per_host || deals_in_turn_
+    const HostId id = add_host_entry(node != nodes.end() ? *node : std::move(entry), entries_);
+    const auto earlier = per_host || is_round_robin_
                              ? std::ranges::find(blocks_, id, &std::pair<HostId, std::uint32_t>::first)
                              : blocks_.end();
     if (earlier == blocks_.end()) {
@@ -83,7 +83,7 @@ HostTable::HostTable(const Options& options, std::optional<std::uint64_t> per_ho
       earlier->second = std::min(earlier->second + slots, max_ranks + 1);
     }
   }
-  // A host that is added again without a count gets these.
+  // A host that is later added again without a count gets the slots that it has now.
   const std::vector<control::Host> hosts = describe();
   for (const auto& [host, count] : blocks_) {
     entries_[number(host)].slots = hosts[number(host)].slots;
@@ -118,8 +118,8 @@ void HostTable::seat(std::vector<control::Seat>& seats) const {
       free = blocks_;
     }
     for (auto& [host, left] : free) {
-      const auto count =
-          static_cast<std::uint32_t>(std::min<std::ptrdiff_t>(deals_in_turn_ ? 1 : left, seats.end() - next));
+      const auto count = static_cast<std::uint32_t>(
+          std::min<std::ptrdiff_t>(is_round_robin_ ? 1 : left, seats.end() - next));
       for (const auto end = next + count; next != end; ++next) {
         next->host = host;
       }

@@ -14,24 +14,25 @@ class HostTable {
   /// `per_host` overrides each host's own count of slots.
   HostTable(const Options& options, std::optional<std::uint64_t> per_host);
 
-  /// By their ids. The first is this host, whether or not it is among those given.
+  /// Indexed by HostId. The first is this host, whether or not it is among those given.
   const std::vector<HostEntry>& entries() const { return entries_; }
   std::vector<control::Host> describe() const;
   std::uint64_t count_slots() const;
 
-  /// Fills the slots in the order in which they were given, or a host at a time in turn, and then starts
-  /// over.
+  /// Gives each rank its host. Ranks fill the slots in the order in which those were given, or go to the
+  /// hosts round-robin. If there are more ranks than slots, it starts over.
   void seat(std::vector<control::Seat>& seats) const;
 
  private:
   std::vector<HostEntry> entries_;
+  /// Each host and its slots, in the order given. A host may appear more than once.
   std::vector<std::pair<HostId, std::uint32_t>> blocks_;
-  bool deals_in_turn_;
+  bool is_round_robin_;
 };
 
-/// The id of that host in a table of entries, which gains it if it is new. A known host keeps its slots, user
-/// and port unless the entry has others.
-HostId enrol_host(HostEntry entry, std::vector<HostEntry>& entries);
+/// Returns the host's id in `entries`, where it is added if it is new. A known host keeps its slots, user and
+/// port unless `entry` has others.
+HostId add_host_entry(HostEntry entry, std::vector<HostEntry>& entries);
 std::optional<HostId> find_host_entry(const std::string& name, const std::vector<HostEntry>& entries);
 control::Host describe_host(HostId id, const HostEntry& entry, std::uint32_t slots);
 

@@ -74,7 +74,7 @@ std::vector<control::Seat> count_seats(const Options& options, std::uint64_t slo
   return seats;
 }
 
-/// It has no seats yet.
+/// A plan with the job's hosts but no ranks yet, and the table that places the ranks.
 std::pair<LaunchPlan, HostTable> plan_hosts(const Options& options, std::pair<JobNumber, AgentSockets> own,
                                             std::vector<PortableProgram> programs) {
   ProgramResolver resolver(

@@ -10,14 +10,14 @@
 
 namespace ductile::launcher {
 
-/// The options, made into what the controller and the agents need.
+/// What the controller and the agents need to start a job, worked out from the options.
 struct LaunchPlan {
   control::JobPlan job;
   /// How each host is reached, by its id. It grows when hosts are added.
   std::vector<HostEntry> hosts;
   NetworkOptions network;
   std::optional<int> checkpoint_signal;
-  /// These two are for mpiexec's own agent.
+  /// The resolver and the sockets are for mpiexec's own agent.
   ProgramResolver resolver;
   AgentSockets sockets;
 
@@ -29,7 +29,7 @@ std::vector<PortableProgram> make_portable(const Options& options);
 
 /// Fails, before anything runs, if a program or directory cannot be used on this host.
 LaunchPlan plan_launch(const Options& options);
-/// For a job that was saved, with its number and seats in `job`.
+/// The plan for a restart. `job` has the saved job's number and ranks.
 LaunchPlan plan_relaunch(const Options& options, control::JobPlan job, std::vector<PortableProgram> programs);
 
 }  // namespace ductile::launcher

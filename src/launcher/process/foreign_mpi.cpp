@@ -71,9 +71,9 @@ void refuse_built_in_mpi(const std::string& executable, const std::string& names
 }
 
 /// With any audit module, glibc sizes the static thread-local block before it has seen the program's
-/// libraries, and one such as jemalloc then fails to load. The block comes out of each thread's stack, so it
-/// must stay well below the smallest stack, unless ThreadSanitizer needs it. A setting of the user's comes
-/// later, and wins.
+/// libraries, and a library such as jemalloc then fails to load. The block comes out of each thread's stack,
+/// so it must stay well below the smallest stack, unless ThreadSanitizer needs more. The user's own setting
+/// comes later in the list, and so wins.
 void reserve_thread_local_space(const std::string& names, std::string& tunables) {
   const Bytes size = has_symbol(names, "__tsan_init") ? mebibyte : 6 * kibibyte;
   tunables.insert(0, fmt::format("glibc.rtld.optional_static_tls={}{}", size, tunables.empty() ? "" : ":"));
@@ -96,8 +96,8 @@ void redirect_to_our_libraries(const std::string& executable, Environment& envir
   // malloc, and Valgrind blames the program.
   std::string& valgrind_options = environment["VALGRIND_OPTS"];
   valgrind_options.insert(0, valgrind_options.empty() ? "--run-libc-freeres=no" : "--run-libc-freeres=no ");
-  // MPICH and its relatives take a missing PMI_FD to mean that they run alone. One that cannot be open makes
-  // their MPI_Init fail.
+  // MPICH and its relatives run as a single rank if PMI_FD is missing. A descriptor that cannot be open makes
+  // their MPI_Init fail instead.
   environment["PMI_FD"] = "2147483647";
   // Open MPI also runs alone if it finds no launcher of its own. Its MPI_Init fails if it is asked for a
   // component that it lacks, and prints that name. It always opens the framework bml, for which users'

@@ -38,7 +38,8 @@ HelperProcess::HelperProcess(const SpawnContext& spawn_context, const Words& com
       spawn(spec, environment, {input.read_end.get(), output.write_end.get(), errors.write_end.get()},
             spawn_context.inherited_state);
   spawn_context.reaper.exempt(pid);
-  // Its pid is collected with the ranks', and may then come to mean another process.
+  // The launcher collects all its children in one place, after which the pid may mean another process. A
+  // pidfd stays valid.
   process_ =
       os::Descriptor(os::check(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0)), "watch a process"));
   input_ = std::move(input.write_end);
@@ -62,7 +63,7 @@ HelperProcess::~HelperProcess() {
   ::syscall(SYS_pidfd_send_signal, process_.get(), SIGHUP, nullptr, 0);
 }
 
-std::string HelperProcess::complaint() const {
+std::string HelperProcess::last_errors() const {
   constexpr std::size_t most_lines = 3;
   const std::vector<std::string> lines = split(errors_.text, "\r\n");
   std::string text;

@@ -9,7 +9,7 @@
 
 namespace ductile::launcher {
 
-/// What it takes to start a process of the launcher's own.
+/// What the launcher needs to start a child process and look after it.
 struct SpawnContext {
   EventLoop& loop;
   const InheritedState& inherited_state;
@@ -20,17 +20,18 @@ struct SpawnContext {
 /// first.
 class HelperProcess : Pinned {
  public:
-  /// It fails if the program cannot be run. `changed` is called when it has printed something or has ended.
+  /// Fails if the program cannot be run. `changed` is called when the program has printed something or has
+  /// ended.
   HelperProcess(const SpawnContext& spawn_context, const Words& command, const Environment& environment,
                 Callback changed);
   ~HelperProcess();
 
   /// The pipe to its standard input.
   os::Descriptor& input() { return input_; }
-  /// The end of what it has printed.
+  /// The last 64 KiB of its standard output.
   const std::string& output() const { return output_.text; }
-  /// The last lines of its standard error, as one.
-  std::string complaint() const;
+  /// The last few lines of its standard error, joined into one.
+  std::string last_errors() const;
   bool has_ended() const { return !end_watch_; }
 
  private:

@@ -14,7 +14,7 @@
 namespace ductile::launcher {
 namespace {
 
-/// Two pipes, and a socket that is held twice.
+/// Each rank takes two pipes for its output, and two descriptors of its socket.
 constexpr rlim_t descriptors_per_rank = 4;
 constexpr rlim_t own_descriptors = 32;
 

@@ -23,11 +23,11 @@ std::string find_in_own_lib(std::string_view name, int access_mode);
 /// The host's memory, or the limit of the launcher's control group if that is less.
 Bytes usable_memory();
 
-/// Goes on in a child, whose parent exits at once.
+/// Forks and continues in the child, while the parent exits at once.
 void leave_parent();
 
-/// Raises the limit on descriptors, and blocks the signals that
-/// SignalWatch reports. Fails if the limit is too low for so many ranks. No other thread may exist yet.
+/// Raises the limit on descriptors, and blocks the signals that SignalWatch reports. Fails if the limit is
+/// too low for that many ranks. No other thread may exist yet.
 InheritedState prepare_own_process(std::uint32_t ranks, std::optional<int> checkpoint_signal);
 
 }  // namespace ductile::launcher

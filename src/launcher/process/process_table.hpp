@@ -26,8 +26,7 @@ std::vector<pid_t> list_children_quickly(pid_t parent);
 /// As "'bash' with pid 4711".
 std::string name_of_process(pid_t pid);
 
-/// For a process that has begun to end, the status that waitpid is going to give. It is 0 if that is not
-/// known.
+/// The status that waitpid is going to give for a process that has begun to end, or 0 if that is not known.
 int coming_wait_status(pid_t pid);
 
 /// Whether the process was started with this "NAME=value" in its environment.

@@ -17,7 +17,7 @@ namespace {
 
 std::vector<pid_t> list_children() {
   std::vector<pid_t> children;
-  // Reading all of /proc is slow, and mostly there are none.
+  // Reading all of /proc is slow, so first ask whether there is any child at all.
   siginfo_t ignored{};
   if (::waitid(P_ALL, 0, &ignored, WEXITED | WNOHANG | WNOWAIT) == 0) {
     for (const ProcessEntry& entry : list_processes()) {
@@ -43,11 +43,11 @@ void kill_marked(const std::string& mark) {
   }
 }
 
-[[noreturn]] void watch_launcher(int lifeline, int groups, const std::string& mark) {
+[[noreturn]] void run_watchdog(int watchdog_pipe, int groups, const std::string& mark) {
   ::setsid();
   ::prctl(PR_SET_NAME, "ductile-keeper");
-  // Whoever reads the launcher's output must see its end.
-  ::dup2(lifeline, 0);
+  // The watchdog must not hold the launcher's output open, or its reader would never see the end.
+  ::dup2(watchdog_pipe, 0);
   ::dup2(groups, 1);
   ::closefrom(2);
   char nothing = 0;
@@ -67,12 +67,12 @@ Reaper::Reaper(const std::string& mark) : groups_(os::create_memory_file("ductil
   const std::vector<pid_t> children = list_children();
   exempt_.insert(children.begin(), children.end());
   os::check(::prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt the ranks' children");
-  os::Pipe lifeline = os::open_pipe();
-  watcher_ = os::check(::fork(), "start a process", os::Attempted::new_task);
-  if (watcher_ == 0) {
-    watch_launcher(lifeline.read_end.get(), groups_.get(), mark);
+  os::Pipe watchdog_pipe = os::open_pipe();
+  watchdog_ = os::check(::fork(), "start a process", os::Attempted::new_task);
+  if (watchdog_ == 0) {
+    run_watchdog(watchdog_pipe.read_end.get(), groups_.get(), mark);
   }
-  lifeline_ = std::move(lifeline.write_end);
+  watchdog_pipe_ = std::move(watchdog_pipe.write_end);
 }
 
 Reaper::~Reaper() {
@@ -86,8 +86,8 @@ void Reaper::note_group(ProcessId process, pid_t group) {
 
 void Reaper::forget_child(pid_t pid) {
   exempt_.erase(pid);
-  if (pid == watcher_) {
-    watcher_ = 0;
+  if (pid == watchdog_) {
+    watchdog_ = 0;
   }
 }
 
@@ -98,30 +98,30 @@ std::vector<pid_t> Reaper::list_job_children() const {
 }
 
 void Reaper::kill_ranks() {
-  const pid_t watcher = std::exchange(watcher_, 0);
-  exempt_.insert(watcher);
+  const pid_t watchdog = std::exchange(watchdog_, 0);
+  exempt_.insert(watchdog);
   kill_descendants();
-  exempt_.erase(watcher);
-  watcher_ = watcher;
+  exempt_.erase(watchdog);
+  watchdog_ = watchdog;
 }
 
 void Reaper::kill_descendants() {
-  std::vector<pid_t> doomed;
-  if (watcher_ != 0) {
-    doomed.push_back(std::exchange(watcher_, 0));
+  std::vector<pid_t> to_kill;
+  if (watchdog_ != 0) {
+    to_kill.push_back(std::exchange(watchdog_, 0));
   }
   // Each death makes the launcher the parent of the next generation.
   do {
-    for (const pid_t child : doomed) {
+    for (const pid_t child : to_kill) {
       if (::kill(child, SIGKILL) < 0) {
         exempt_.insert(child);
       }
     }
-    for (const pid_t child : doomed) {
+    for (const pid_t child : to_kill) {
       ::waitpid(child, nullptr, exempt_.contains(child) ? WNOHANG : 0);
     }
-    doomed = list_job_children();
-  } while (!doomed.empty());
+    to_kill = list_job_children();
+  } while (!to_kill.empty());
 }
 
 }  // namespace ductile::launcher

@@ -12,11 +12,12 @@
 
 namespace ductile::launcher {
 
-/// Sees to it that no process outlives the job.
+/// Makes sure that no process outlives the job.
 ///
-/// The launcher adopts its ranks' orphans, and kills all its descendants when the keeper is destroyed. For
-/// the case that the launcher is killed, a small process in a session of its own waits for that, and then
-/// kills the ranks' process groups and whatever has the job's mark in its environment.
+/// The launcher becomes the subreaper of its ranks' orphans, and kills all its descendants when this object
+/// is destroyed. In case the launcher is killed, a watchdog process (ductile-keeper) waits for that in a
+/// session of its own. It then kills the ranks' process groups, and whatever has the job's mark in its
+/// environment.
 class Reaper : Pinned {
  public:
   /// `mark` is a "NAME=value" that only this job's processes have. No other thread may exist yet.
@@ -25,26 +26,28 @@ class Reaper : Pinned {
 
   /// Notes the process group that a rank leads now, or 0 for none.
   void note_group(ProcessId process, pid_t group);
-  /// This child is to end by itself, and is never swept.
+  /// This child is to end by itself, and is never killed here.
   void exempt(pid_t pid) { exempt_.insert(pid); }
   /// The launcher has collected this child's status, so its pid may come to mean another process.
   void forget_child(pid_t pid);
   /// Whether the launcher's child is a rank, or an orphan that one has left.
-  bool is_of_job(pid_t child) const { return child != watcher_ && !exempt_.contains(child); }
+  bool is_of_job(pid_t child) const { return child != watchdog_ && !exempt_.contains(child); }
   std::vector<pid_t> list_job_children() const;
   /// Kills all the launcher's descendants and waits for their end.
   void kill_descendants();
 
-  /// The same for a job that goes on, and so is still watched.
+  /// Like `kill_descendants`, but the watchdog stays, since the job goes on.
   void kill_ranks();
 
  private:
-  /// Children that are never swept: helpers, those that cannot be killed, and those that the launcher took
-  /// over from the program that became it by exec.
+  /// Children that are left alone: helper processes, those that cannot be killed, and those that the launcher
+  /// inherited from the program that became it by exec.
   std::set<pid_t> exempt_;
+  /// A memory file with each rank's process group, for the watchdog.
   os::Descriptor groups_;
-  os::Descriptor lifeline_;
-  pid_t watcher_ = 0;
+  /// The watchdog acts when this pipe closes.
+  os::Descriptor watchdog_pipe_;
+  pid_t watchdog_ = 0;
 };
 
 }  // namespace ductile::launcher

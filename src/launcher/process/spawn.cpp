@@ -42,8 +42,8 @@ std::vector<cpu_set_t> mask_of(const Processors& processors) {
   return mask;
 }
 
-/// The child borrows the launcher's memory until exec, which spares copying it. So all is prepared here, and
-/// the child makes only system calls.
+/// With vfork the child borrows the launcher's memory until exec, which spares copying it. So everything is
+/// prepared here, and the child makes only system calls.
 struct Child {
   const ProcessSpec& spec;
   const std::array<int, 3>& streams;
@@ -72,7 +72,7 @@ struct Child {
            ::setrlimit(RLIMIT_NOFILE, &inherited_state.descriptor_limit) == 0 && set_signals();
   }
 
-  /// Under nohup it would inherit deafness to the signal that is meant to end it.
+  /// The death signal must be neither blocked nor ignored, as it would be under nohup.
   bool set_signals() const {
     sigset_t blocked = inherited_state.signal_mask;
     ::sigdelset(&blocked, spec.death_signal);

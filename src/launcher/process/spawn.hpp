@@ -13,23 +13,25 @@
 
 namespace ductile::launcher {
 
-/// What the launcher changes for itself, and its children get back.
+/// The settings that the launcher was started with. It changes them for itself, and restores them for its
+/// children.
 struct InheritedState {
   sigset_t signal_mask{};
   rlimit descriptor_limit{};
 };
 
-/// Everything about a process that stays the same when it is replaced.
+/// How to start a process, apart from its environment and standard streams.
 struct ProcessSpec {
   std::string executable;
   Words command;
-  /// Empty for the launcher's own.
+  /// The working directory. Empty for the launcher's own.
   std::string directory;
   /// Empty for no binding.
   Processors processors;
-  /// What it gets when the launcher ends.
+  /// The signal that the process gets when the launcher ends.
   int death_signal = SIGKILL;
-  /// Descriptors of the launcher that it gets under the same numbers, although they close on exec.
+  /// Descriptors of the launcher that the process inherits under the same numbers, although they are
+  /// close-on-exec.
   std::vector<int> descriptors;
 };
 

@@ -11,7 +11,7 @@
 namespace ductile::launcher {
 namespace {
 
-// In the picture's own units.
+// These lengths are in the units of the SVG's viewBox.
 constexpr double picture_width = 1000;
 constexpr double left_margin = 72;
 constexpr double plot_width = picture_width - left_margin - 28;
@@ -52,8 +52,8 @@ class Chart {
 };
 
 Chart::Chart(const History& history) : history_(history), span_(std::max(history.end - history.begin, 1e-3)) {
-  for (const RunInterval& stretch : history.intervals) {
-    lanes_ = std::max(lanes_, stretch.first_rank + stretch.rank_count);
+  for (const RunInterval& interval : history.intervals) {
+    lanes_ = std::max(lanes_, interval.first_rank + interval.rank_count);
   }
   for (const Incident& incident : history.incidents) {
     lanes_ = std::max(lanes_, incident.rank.value_or(0) + 1);
@@ -84,10 +84,10 @@ std::string Chart::draw_time_axis() const {
 
 std::string Chart::draw_lanes() const {
   std::string svg;
-  for (const RunInterval& stretch : history_.intervals) {
+  for (const RunInterval& interval : history_.intervals) {
     svg += fmt::format("<rect class='running' x='{:.2f}' y='{:.2f}' width='{:.2f}' height='{:.2f}'/>\n",
-                       x_of(stretch.begin), y_of(stretch.first_rank), x_of(stretch.end) - x_of(stretch.begin),
-                       stretch.rank_count * lane_height_);
+                       x_of(interval.begin), y_of(interval.first_rank),
+                       x_of(interval.end) - x_of(interval.begin), interval.rank_count * lane_height_);
   }
   const auto step = static_cast<std::uint32_t>(round_step(std::max(1.0, line_height / lane_height_)));
   for (std::uint32_t rank = 0; rank < lanes_; rank += step) {

@@ -17,7 +17,7 @@ double as_seconds(std::chrono::nanoseconds time) {
   return std::chrono::duration<double>(std::chrono::floor<std::chrono::microseconds>(time)).count();
 }
 
-/// As a full disk leaves it.
+/// Whether the file's last line is cut short, as a full disk leaves it.
 bool ends_within_a_line(const std::string& path) {
   const os::Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   char last = '\n';

@@ -8,14 +8,13 @@
 
 namespace ductile::launcher {
 
-/// The file of --events: one JSON object on each line.
+/// Writes the file of --events: one JSON object on each line.
 class EventLog {
  public:
-  /// It writes nothing if `path` is empty, and fails if the file cannot be opened. It adds to an existing
-  /// one.
+  /// Opens the file for appending, or fails. With an empty `path` nothing is ever written.
   explicit EventLog(std::string path);
 
-  /// It fails at most once, and then writes no more.
+  /// After it has failed once, later calls write nothing.
   void write(const std::string& job, const control::Record& record);
 
  private:

@@ -12,16 +12,17 @@
 namespace ductile::launcher {
 namespace {
 
-/// Jobs may share a file, and one may be run again under its old name.
+/// Hands each event to the builder of its job. Jobs may share a file, and a job may be run again under its
+/// old name.
 class HistoryBuilders {
  public:
-  void hear(const Json& event) {
+  void add_event(const Json& event) {
     const auto job = event.at("job").get<std::string>();
     if (!current_.contains(job) || all_[current_[job]].is_over_at(event)) {
       current_[job] = all_.size();
       all_.emplace_back(job);
     }
-    all_[current_[job]].hear(event);
+    all_[current_[job]].add_event(event);
   }
 
   std::vector<History> finish() {
@@ -56,7 +57,7 @@ std::vector<History> parse_histories(std::string_view text) {
       continue;
     }
     try {
-      builders.hear(Json::parse(line));
+      builders.add_event(Json::parse(line));
     } catch (const std::exception& error) {
       fail(ErrorClass::other, "line {} is not an event of mpiexec --events: {}", line_number,
            without_code(error.what()));

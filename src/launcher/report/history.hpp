@@ -24,10 +24,10 @@ struct Incident {
 
   Kind kind{};
   double begin = 0;
-  /// Its cost is the time between the two.
+  /// The incident's cost is the time from `begin` to `end`.
   double end = 0;
   std::string text;
-  /// The one that has failed.
+  /// For a failure, the rank that has failed.
   std::optional<std::uint32_t> rank;
 };
 
@@ -38,12 +38,12 @@ struct History {
   /// Absent if the file does not have the job's end.
   std::optional<std::int64_t> status;
   std::vector<RunInterval> intervals;
-  /// By their beginnings.
+  /// Sorted by their beginnings.
   std::vector<Incident> incidents;
 };
 
-/// One for each time that a job was started afresh, in that order. A line that is cut short is ignored:
-/// the job is writing it, or its disk was full. Any other flaw fails, with its line.
+/// One history for each time that a job was started afresh, in that order. A line that is cut short is
+/// ignored, since the job is still writing it or its disk was full. Any other flaw fails, and names its line.
 std::vector<History> parse_histories(std::string_view text);
 std::vector<History> read_histories(const std::string& path);
 

@@ -13,7 +13,7 @@
 namespace ductile::launcher {
 namespace {
 
-/// Of a clock that has been read twice, and rounded.
+/// Allows for error in a launcher's starting time, which is worked out from two rounded clock readings.
 constexpr double clock_slack = 1;
 
 std::string text_at(const Json& event, const char* field) {
@@ -57,7 +57,7 @@ RankTimeline::Ranks ranks_at(const Json& event, const char* field) {
   return ranks;
 }
 
-/// What only needs telling.
+/// The text for an event that is only listed, and has no duration.
 std::optional<std::string> describe_notice(const std::string& name, const Json& event) {
   if (name == "host_lost") {
     return fmt::format("the host {} was lost: {}", text_at(event, "host"), text_at(event, "reason"));
@@ -82,7 +82,7 @@ bool HistoryBuilder::is_over_at(const Json& event) const {
           seconds_at(event, "time") - seconds_at(event, "seconds") > launched_ + clock_slack);
 }
 
-void HistoryBuilder::hear(const Json& event) {
+void HistoryBuilder::add_event(const Json& event) {
   static const std::map<std::string, void (HistoryBuilder::*)(const Json&)> handlers{
       {"start", &HistoryBuilder::on_start},           {"end", &HistoryBuilder::on_end},
       {"failure", &HistoryBuilder::on_failure},       {"fault", &HistoryBuilder::on_fault},

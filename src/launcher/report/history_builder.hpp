@@ -10,15 +10,14 @@
 
 namespace ductile::launcher {
 
-/// Makes a history of one job's events. It ignores those that it does not know, which later releases may
-/// write.
+/// Builds the History of one job from its events. It ignores unknown events, which later releases may write.
 class HistoryBuilder {
  public:
   explicit HistoryBuilder(std::string job) : history_{std::move(job)} {}
 
   /// Whether the event starts another job of the same name.
   bool is_over_at(const Json& event) const;
-  void hear(const Json& event);
+  void add_event(const Json& event);
   History finish();
 
  private:
@@ -41,7 +40,7 @@ class HistoryBuilder {
 
   void note_failure();
   void note(Kind kind, std::string text);
-  /// One of that kind that is under way goes on under the new text.
+  /// Begins an incident. If one of that kind is under way already, it only gets the new text.
   void begin(Kind kind, double time, std::string text);
   void conclude(Kind kind);
   void leave_unfinished(Kind kind, double time);

@@ -8,7 +8,7 @@
 
 namespace ductile::launcher {
 
-/// It is also the class that gives the kind its colour.
+/// The name is also the CSS class that gives the kind its colour.
 inline std::string_view name_of(Incident::Kind kind) {
   constexpr std::array names{"failure", "recovery",   "resize", "checkpoint",
                              "restart", "evacuation", "stop",   "notice"};

@@ -18,7 +18,7 @@ class RankTimeline {
   void remove(const Ranks& ranks, double time);
   void remove_all(double time);
 
-  /// It stays out until `replace_failed`, unless it is removed before.
+  /// The rank does not run again until `replace_failed`, and not at all if it is removed before that.
   void fail(std::uint32_t rank, double time);
   void replace_failed(double time);
   void give_up_failed() { failed_.clear(); }

@@ -7,7 +7,7 @@
 namespace ductile::launcher {
 
 std::string checkpoint_job(const std::string& name, bool stops) {
-  // Its reader may hold it up for ever.
+  // A stuck reader of its output can keep a stopped job from ending.
   constexpr os::Nanoseconds time_to_end = 10 * os::second;
   const PendingRequest request(name, AskCheckpoint{stops});
   request.wait_through_checkpoint(fmt::format("saving {}", name));
@@ -19,7 +19,7 @@ std::string checkpoint_job(const std::string& name, bool stops) {
   if (failure) {
     fail(ErrorClass::other, "the checkpoint of '{}' has failed, and the job goes on: {}", name, *failure);
   }
-  // So that a restart finds the job's name and directory free.
+  // Wait for the end, so that a restart finds the job's name and directory free.
   if (stops) {
     request.wait_for_end_of_job(time_to_end);
   }

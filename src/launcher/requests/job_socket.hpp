@@ -1,7 +1,7 @@
 #pragma once
 
-// A job's name is the name of a socket, so it is unique among one user's jobs on a host, and is free again
-// the moment that the launcher ends.
+// The socket on which a job takes requests from the `ductile` command. It is named after the job, so a job's
+// name is unique among one user's jobs on a host, and is free again the moment that the launcher ends.
 
 #include <string>
 #include <vector>
@@ -19,10 +19,10 @@ struct ClaimedName {
   os::Descriptor listener;
 };
 
-/// Takes `wanted`, or if that is empty, a free name made from the program's.
+/// Listens under the name `wanted`, or if that is empty, under a free name made from the program's.
 ClaimedName claim_job_name(const std::string& wanted, const std::string& program);
 
-/// Empty if no such job runs. It fails if the job takes no call.
+/// Empty if no such job runs. Fails if the job does not accept the connection in time.
 os::Descriptor connect_to_job(const std::string& name);
 
 /// In alphabetical order.

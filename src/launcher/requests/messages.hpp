@@ -19,7 +19,7 @@ struct AskSummary {};
 /// Answered by a JobSummary, and then a RankReport for each rank in order.
 struct AskRanks {};
 
-/// Answered by a ResizeResult. To close the connection withdraws it.
+/// Answered by a ResizeResult. Closing the connection withdraws the request.
 struct AskResize {
   std::uint32_t size = 0;
   bool is_forced = false;
@@ -27,7 +27,7 @@ struct AskResize {
   void fields(auto& visit) { visit(size, is_forced); }
 };
 
-/// The request's answer still comes.
+/// Withdraws the resize that was asked for on this connection. Its ResizeResult still comes.
 struct WithdrawRequest {};
 
 /// Answered by a CheckpointResult.
@@ -40,12 +40,12 @@ struct AskCheckpoint {
 /// Answered by a CheckpointReport.
 struct AskCheckpoints {};
 
-/// Gives the job more hosts, and then asks one of two things of it. It is answered by a ResizeResult.
+/// Gives the job more hosts, and then resizes it or evacuates a host. Answered by a ResizeResult.
 struct AskWithHosts {
   std::vector<HostEntry> hosts;
   /// How many nodes to get from Slurm.
   std::uint32_t nodes = 0;
-  /// The resize puts its new processes on those hosts. The name is that of a host to evacuate.
+  /// A resize, which puts its new processes on the new hosts, or the name of the host to evacuate.
   std::variant<AskResize, std::string> request;
 
   void fields(auto& visit) { visit(hosts, nodes, request); }
@@ -57,7 +57,7 @@ using ToJob = std::variant<AskSummary, AskRanks, AskResize, WithdrawRequest, Ask
 struct JobSummary {
   std::string name;
   std::string program;
-  /// The launcher's.
+  /// The pid of the job's mpiexec.
   std::int32_t pid = 0;
   std::uint32_t size = 0;
   Epoch epoch{};
@@ -68,17 +68,17 @@ struct JobSummary {
 
 struct RankReport {
   std::string host;
-  /// Absent once it has ended.
+  /// Absent once the rank has ended.
   std::optional<std::int32_t> pid;
   std::string state;
-  /// Its peer is a place in the list of ranks.
+  /// The `peer` in this is an index into the list of reports, and not a process id.
   std::optional<control::Waiting> waiting;
 
   void fields(auto& visit) { visit(host, pid, state, waiting); }
 };
 
 struct ResizeResult {
-  /// Empty if the job has taken the change.
+  /// Why the job has not taken the change. Empty if it has.
   std::string obstacle;
 
   void fields(auto& visit) { visit(obstacle); }
@@ -104,9 +104,9 @@ struct CheckpointResult {
 
 struct CheckpointReport {
   std::optional<CheckpointSummary> latest;
-  /// Empty unless one is under way.
+  /// The phase of the checkpoint that is under way. Empty if there is none.
   std::string phase;
-  /// Where the latest attempt writes.
+  /// The folder into which the latest attempt writes.
   std::string folder;
 
   void fields(auto& visit) { visit(latest, phase, folder); }

@@ -40,7 +40,8 @@ Stage no_stage() {
   return {};
 }
 
-/// The folder may be renamed at any moment.
+/// The size of a checkpoint that is being written. Errors are ignored, since its commit may rename the folder
+/// at any moment.
 std::uint64_t count_written_bytes(const std::string& folder) {
   std::uint64_t bytes = 0;
   std::error_code gone;
@@ -54,7 +55,7 @@ std::uint64_t count_written_bytes(const std::string& folder) {
 
 Stage find_checkpoint_stage(const std::string& job) {
   CheckpointReport report;
-  // A launcher that waits for the disk answers late.
+  // A launcher that is waiting for the disk may not answer in time, which is no error here.
   error_of([&] { report = ask_about_checkpoints(job); });
   return {report.phase, report.phase == "writing" ? as_size(count_written_bytes(report.folder)) : ""};
 }

@@ -9,11 +9,11 @@
 
 namespace ductile::launcher {
 
-/// Something that a running job is asked to do, and that may take long. The waits show their progress, under
-/// an `activity` such as "saving melt".
+/// A request to a running job that may take long, such as a resize or a checkpoint. The waits show their
+/// progress, under an `activity` such as "saving melt".
 class PendingRequest {
  public:
-  /// It fails if there is no such job.
+  /// Sends the request. Fails if there is no such job.
   PendingRequest(std::string job, const ToJob& message);
 
   /// Returns whether the answer has come, or the job has ended.
@@ -22,10 +22,10 @@ class PendingRequest {
   void wait_through_checkpoint(const std::string& activity) const;
   void wait_for_end_of_job(os::Nanoseconds time_limit) const;
 
-  /// The answer still comes. It fails if the launcher does not give it.
+  /// Withdraws the request, and waits for the answer that it still gets. Fails if the launcher gives none.
   void withdraw() const;
 
-  /// Nothing if the job has ended without one.
+  /// Nothing if the job has ended without answering.
   std::optional<FromJob> take_answer() const;
 
  private:

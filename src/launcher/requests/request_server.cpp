@@ -14,7 +14,7 @@ namespace {
 
 using control::Phase;
 
-/// A host that has gone silent never answers.
+/// How long a status waits for the hosts. A host that has gone silent never answers.
 constexpr os::Nanoseconds answer_time = 1500 * os::millisecond;
 
 const char* state_of(Phase phase, const RankStatus* status, bool has_host_answered) {
@@ -115,16 +115,17 @@ void RequestServer::add_hosts(control::ClientId client, const AskWithHosts& requ
                               const std::vector<HostEntry>& hosts) {
   const std::vector<HostId> added = agents_.add(hosts);
   for (std::size_t index = 0; index < added.size(); ++index) {
-    // A node that the user has only named was theirs before the request, and stays so whatever comes of it.
+    // A node that the allocation held before the request is not given back, whatever comes of the request.
     const bool was_held =
         hosts[index].slurm_job.empty() && !plan_.hosts[number(added[index])].slurm_job.empty();
     if (!was_held) {
       added_hosts_.emplace(client, added[index]);
     }
   }
-  agents_.summon(client, added, [this, client, request, added](const std::optional<std::string>& failure) {
-    failure ? answer({client, *failure}) : pass_on(client, request, added);
-  });
+  agents_.start_agents(client, added,
+                       [this, client, request, added](const std::optional<std::string>& failure) {
+                         failure ? answer({client, *failure}) : pass_on(client, request, added);
+                       });
 }
 
 void RequestServer::pass_on(control::ClientId client, const AskWithHosts& request,
@@ -141,7 +142,7 @@ void RequestServer::pass_on(control::ClientId client, const AskWithHosts& reques
 void RequestServer::withdraw(Client& client) {
   if (agents_.node_allocator().cancel(client.id)) {
     answer({client.id, "Slurm has not given the nodes, and the request was withdrawn"});
-  } else if (agents_.cancel_summons(client.id)) {
+  } else if (agents_.cancel_start(client.id)) {
     answer({client.id, "the new hosts have not answered, and the request was withdrawn"});
   } else {
     emit_(control::ResizeWithdrawn{client.id});
@@ -171,7 +172,7 @@ void RequestServer::repeat_requests(const std::string& cause) {
       emit_(*client.wish);
     }
     agents_.node_allocator().cancel(client.id);
-    agents_.cancel_summons(client.id);
+    agents_.cancel_start(client.id);
     answer({client.id, cause + "; it has returned to a checkpoint"});
   }
 }

@@ -11,10 +11,11 @@
 
 namespace ductile::launcher {
 
-/// Holds the job's name, and serves the `ductile` command.
+/// Serves the `ductile` command in a running job: status, resizes, evacuations and checkpoints. Its socket
+/// holds the job's name.
 class RequestServer : Pinned {
  public:
-  /// `name` may be empty, to have one made.
+  /// If `name` is empty, the job is named after its program.
   RequestServer(EventLoop& loop, const std::string& name, const LaunchPlan& plan,
                 const control::Controller& controller, Agents& agents, EventHandler emit);
 
@@ -25,7 +26,8 @@ class RequestServer : Pinned {
   void note_checkpoint(const std::optional<CheckpointSummary>& latest) { latest_checkpoint_ = latest; }
   void note_checkpoint_folder(const std::string& folder) { checkpoint_folder_ = folder; }
 
-  /// The job has a new controller, which has not heard what the clients are waiting for.
+  /// The job has returned to a checkpoint, and its new controller knows nothing of the waiting clients.
+  /// Requests for a checkpoint are made again, and resizes fail with `cause`.
   void repeat_requests(const std::string& cause);
   void hear(HostId host, RankStatuses statuses);
 
@@ -45,9 +47,9 @@ class RequestServer : Pinned {
   void add_hosts(control::ClientId client, const AskWithHosts& request, const std::vector<HostEntry>& hosts);
   void pass_on(control::ClientId client, const AskWithHosts& request, const std::vector<HostId>& added);
   void withdraw(Client& client);
-  /// Answers the clients that wait, with what the ranks have said by now.
+  /// Answers the clients that wait for a status, with what the hosts have reported by now.
   void report_ranks();
-  /// All but those that have been let go, in the order of their arrival.
+  /// The processes that a status lists: all but those released by a resize, in the order of their arrival.
   ProcessSet listed() const;
   JobSummary summary() const;
   RankReport report_on(ProcessId process, const ProcessSet& ranks) const;
@@ -62,11 +64,11 @@ class RequestServer : Pinned {
   DescriptorWatch listener_watch_;
   Timer deadline_;
   std::list<Client> clients_;
-  /// Those that were added for a request that has not been answered yet.
+  /// The hosts that were added for a request that has not been answered yet.
   std::multimap<control::ClientId, HostId> added_hosts_;
   std::set<HostId> unanswered_;
   std::map<ProcessId, RankStatus> statuses_;
-  /// A saved controller may remember the clients of an earlier launcher.
+  /// Ids start from the clock, since a restored controller may remember the clients of an earlier launcher.
   std::uint64_t clients_so_far_ = os::now();
   std::optional<CheckpointSummary> latest_checkpoint_;
   std::string checkpoint_folder_;

@@ -19,10 +19,10 @@ struct JobStatus {
 /// Nothing if no such job runs, or if it ends meanwhile. Fails if its launcher does not answer.
 std::optional<JobStatus> ask_job(const std::string& name, const ToJob& question);
 
-/// Those that do not answer are left out, with a warning.
+/// All of the user's jobs on this host. Those that do not answer are left out, with a warning.
 std::vector<JobSummary> ask_all_jobs();
 
-/// It is empty if no such job runs.
+/// The report is empty if no such job runs.
 CheckpointReport ask_about_checkpoints(const std::string& name);
 
 [[noreturn]] void fail_unknown_job(const std::string& name);

@@ -17,7 +17,7 @@ std::vector<std::uint32_t> expand_counts(std::string_view counts);
 /// An allocation's nodes, from the texts that Slurm puts in a job's variables.
 std::vector<HostEntry> nodes_of_allocation(const std::string& job, std::string_view nodes,
                                            std::string_view tasks, std::string_view processors);
-/// Those of the allocation in which the launcher runs, if it runs in one.
+/// The nodes of the allocation in which the launcher runs. None outside Slurm.
 std::vector<HostEntry> nodes_of_own_allocation();
 
 }  // namespace ductile::launcher

@@ -44,13 +44,13 @@ Environment environment_for_slurm() {
   return environment;
 }
 
-void ignore_signal_in_ranks(int warning) {
+void ignore_signal_in_ranks(int signal) {
   // Linux queues a signal that is blocked, even if it is ignored.
   sigset_t blocked;
   ::sigemptyset(&blocked);
-  ::sigaddset(&blocked, warning);
+  ::sigaddset(&blocked, signal);
   ::pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
-  ::signal(warning, SIG_IGN);
+  ::signal(signal, SIG_IGN);
 }
 
 Environment variables_of_own_node() {

@@ -10,17 +10,19 @@ namespace ductile::launcher {
 
 /// The name of this launcher's steps. Another mpiexec in the same allocation has another.
 std::string own_step_name();
-/// Runs a command on a node of an allocation, with all its processors and beside whatever else runs there.
+/// The srun command line that runs `command` on a node, with all the node's processors and beside whatever
+/// else runs there.
 Words srun_command(const HostEntry& node, const Words& command);
 
-/// The launcher's variables without those by which Slurm's commands would take on its own job's shape, or
-/// squeue would leave something out.
+/// The environment for Slurm's commands. It lacks the variables that would give a new step or job the shape
+/// of the launcher's own, or make squeue leave something out.
 Environment environment_for_slurm();
 
-/// Slurm may send its warning to every process of a step, and that must not kill the ranks that it is meant
-/// to save. So new processes start with the signal ignored. A SignalWatch still reports it.
-void ignore_signal_in_ranks(int warning);
-/// What srun has set for this node alone, for the ranks that run here.
+/// Slurm may send its signal before the time limit to every process of a step, and that must not kill the
+/// ranks that are to be saved. So new processes start with the signal ignored. A SignalWatch still reports
+/// it.
+void ignore_signal_in_ranks(int signal);
+/// The variables that srun sets for this node alone, such as its GPUs. The ranks here get them.
 Environment variables_of_own_node();
 
 }  // namespace ductile::launcher

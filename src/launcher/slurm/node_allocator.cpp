@@ -14,16 +14,17 @@
 namespace ductile::launcher {
 namespace {
 
-/// Its arguments are the launcher's job, the number of nodes, and further flags for salloc. The new job gets
-/// what is left of that job's time.
+/// Allocates nodes as a new job, for the time that the launcher's job has left. The arguments are the
+/// launcher's job, the number of nodes, and further flags for salloc.
 constexpr const char* allocating_script = R"(job=$1 nodes=$2; shift 2
 left=$(squeue --noheader --jobs="$job" --format=%L) || exit
 exec salloc --nodes="$nodes" --time="$left" --no-kill --job-name=ductile "$@" sh -c \
   'echo "$SLURM_JOB_ID $SLURM_JOB_NODELIST $SLURM_JOB_CPUS_PER_NODE $SLURM_TASKS_PER_NODE"; exec cat')";
 
-/// Its arguments are a job and the nodes to take from it, one on each line. Slurm is asked which the job has,
-/// since it takes away those that are down. scontrol would leave scripts for the new size in its directory,
-/// and refuses while the last change is on its way to the accounting database.
+/// Shrinks a job. The arguments are the job, and the nodes to take from it, one on each line. It asks Slurm
+/// which nodes the job has, since Slurm removes those that are down. It runs in /proc, where scontrol cannot
+/// leave its scripts for the new size. It tries twice, since scontrol refuses while the last change is on its
+/// way to the accounting database.
 constexpr const char* shrinking_script = R"(cd /proc
 nodes=$(squeue --noheader --jobs="$1" --format=%N) || exit
 kept=$(scontrol show hostnames "$nodes" | grep -vxF -e "$2" | paste -sd, -)
@@ -32,9 +33,10 @@ for attempt in 1 2; do
 done
 echo "$refusal" >&2)";
 
-/// Its arguments are a job, some of its nodes, and the name of the launcher's own steps, which may still be
-/// ending. It prints the nodes, id and name of the other steps there, one step for each list of nodes. The
-/// step "extern" is Slurm's own, on every node. The last line shows that the list is whole.
+/// Lists the steps that run on some nodes. The arguments are the job, the nodes, and the name of the
+/// launcher's own steps, which may still be ending and are left out. So is Slurm's step "extern", which is on
+/// every node. It prints the nodes, id and name of one step for each list of nodes, and then "end" to show
+/// that the list is whole.
 constexpr const char* step_listing_script = R"(
 steps=$(squeue --noheader --all --steps --jobs="$1" --nodelist="$2" --format='%N|%i|%j') || exit
 printf '%s\n' "$steps" | awk -F'|' -v own="$3" '$1 != "" && $2 !~ /[.]extern$/ && $3 != own && !seen[$1]++' &&
@@ -74,7 +76,7 @@ HostEntry NodeAllocator::claim(HostEntry host) {
     for (const auto& [name, node] : allocation.nodes) {
       if (control::name_one_host(name, host.name)) {
         allocation.unwanted.erase(name);
-        allocation.surplus.erase(name);
+        allocation.unreported.erase(name);
         const std::optional<std::uint32_t> slots = host.slots ? host.slots : node.slots;
         host = node;
         host.slots = slots;
@@ -117,11 +119,11 @@ void NodeAllocator::request(control::ClientId client, std::uint32_t nodes, Outco
     }
   }
   requests_[client] = {std::make_unique<HelperProcess>(spawn_context_, command, environment_for_slurm(),
-                                                       [this, client] { look_at(client); }),
+                                                       [this, client] { check_request(client); }),
                        std::move(outcome)};
 }
 
-void NodeAllocator::look_at(control::ClientId client) {
+void NodeAllocator::check_request(control::ClientId client) {
   const auto waiting = requests_.find(client);
   if (waiting == requests_.end() ||
       !(waiting->second.salloc->has_ended() || waiting->second.salloc->output().ends_with('\n'))) {
@@ -133,7 +135,7 @@ void NodeAllocator::look_at(control::ClientId client) {
   words.resize(4);
   error_of([&] { nodes = nodes_of_allocation(words[0], words[1], words[3], words[2]); });
   if (request.salloc->has_ended() || nodes.empty()) {
-    return request.outcome({}, "Slurm has given no nodes: " + request.salloc->complaint());
+    return request.outcome({}, "Slurm has given no nodes: " + request.salloc->last_errors());
   }
   Allocation& allocation = allocations_[words[0]] = {std::move(request.salloc)};
   for (const HostEntry& node : nodes) {
@@ -150,17 +152,17 @@ void NodeAllocator::give_back(const HostEntry& node) {
   }
   if (allocation->second.unwanted.size() == allocation->second.nodes.size()) {
     // The allocation can end as a whole, with the nodes that have had to stay so far.
-    allocation->second.surplus = allocation->second.unwanted;
+    allocation->second.unreported = allocation->second.unwanted;
     update_timer_.start(0);
     return;
   }
-  allocation->second.surplus.insert(node.name);
+  allocation->second.unreported.insert(node.name);
   // Nodes that go at about the same time go in one update: without an accounting database, Slurm 22.05
   // shrinks a job only once.
   update_timer_.start(os::second);
 }
 
-void NodeAllocator::write_off(const HostEntry& node) {
+void NodeAllocator::give_back_lost(const HostEntry& node) {
   if (const auto allocation = allocations_.find(node.slurm_job);
       allocation != allocations_.end() && allocation->second.salloc) {
     give_back(node);
@@ -169,11 +171,11 @@ void NodeAllocator::write_off(const HostEntry& node) {
 
 void NodeAllocator::run_next_update() {
   const auto due =
-      std::ranges::find_if(allocations_, [](const auto& entry) { return !entry.second.surplus.empty(); });
+      std::ranges::find_if(allocations_, [](const auto& entry) { return !entry.second.unreported.empty(); });
   if (due == allocations_.end() || script_) {
     return;
   }
-  const std::set<std::string> nodes = std::exchange(due->second.surplus, {});
+  const std::set<std::string> nodes = std::exchange(due->second.unreported, {});
   run_script(
       step_listing_script, {due->first, fmt::format("{}", fmt::join(nodes, ",")), own_step_name()},
       [this, nodes, job = due->first](const Reply& steps) { release(job, idle_among(job, nodes, steps)); });
@@ -191,7 +193,7 @@ std::set<std::string> NodeAllocator::idle_among(const std::string& job, const st
     if (error) {
       warn_(fmt::format(
           "warning: {} stays in the allocation {}, because Slurm does not say what else runs there: {}", node,
-          job, steps.complaint.empty() ? error->what() : steps.complaint));
+          job, steps.last_errors.empty() ? error->what() : steps.last_errors));
     } else if (const auto step = step_on.find(node); step != step_on.end()) {
       warn_(
           fmt::format("warning: {} stays in the allocation {}, because giving it back would kill the step {}",
@@ -213,15 +215,15 @@ void NodeAllocator::release(const std::string& job, const std::set<std::string>&
   }
   run_script(shrinking_script, {job, fmt::format("{}", fmt::join(nodes, "\n"))},
              [this, job, nodes](const Reply& reply) {
-               if (!reply.complaint.empty()) {
+               if (!reply.last_errors.empty()) {
                  return warn_(fmt::format("warning: Slurm does not take back {} from the allocation {}: {}",
-                                          fmt::join(nodes, ", "), job, reply.complaint));
+                                          fmt::join(nodes, ", "), job, reply.last_errors));
                }
                Allocation& allocation = allocations_.at(job);
                for (const std::string& name : nodes) {
                  allocation.nodes.erase(name);
                  allocation.unwanted.erase(name);
-                 allocation.surplus.erase(name);
+                 allocation.unreported.erase(name);
                }
              });
 }
@@ -239,7 +241,7 @@ void NodeAllocator::run_script(const char* script, const Words& arguments,
         std::make_unique<HelperProcess>(spawn_context_, command, environment_for_slurm(), [this, finish] {
           if (script_->has_ended()) {
             const std::unique_ptr<HelperProcess> ended = std::move(script_);
-            finish({ended->output(), ended->complaint()});
+            finish({ended->output(), ended->last_errors()});
           }
         });
   });

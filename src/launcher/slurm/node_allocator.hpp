@@ -16,25 +16,26 @@ namespace ductile::launcher {
 /// runs a command that reads a pipe from the launcher, and so the allocation ends when the launcher does.
 class NodeAllocator : Pinned {
  public:
-  /// It gets the nodes, or none and the reason.
+  /// Gets the new nodes, or else no nodes and the reason.
   using Outcome = std::function<void(const std::vector<HostEntry>&, const std::string&)>;
 
   /// `warn` gets a line for the user.
   NodeAllocator(const SpawnContext& spawn_context, std::function<void(const std::string&)> warn);
-  /// Makes a host that the user has named a node of its allocation, if the job holds one of that name. It is
-  /// then no longer to be given back.
+  /// If the job holds a node of this host's name, returns that node's entry and stops giving it back. Else
+  /// returns the host as it is.
   HostEntry claim(HostEntry host);
 
-  /// It fails outside an allocation. The wait has no bound.
+  /// Asks Slurm for more nodes, and waits without a time limit. Fails outside an allocation.
   void request(control::ClientId client, std::uint32_t nodes, Outcome outcome);
-  /// It returns false if the request is no longer waiting. Else its outcome is never called.
+  /// Withdraws a request, whose outcome is then never called. Returns false if it is no longer waiting.
   bool cancel(control::ClientId client) { return requests_.erase(client) > 0; }
 
-  /// Nothing of the job may be running there. The node stays if the allocation runs another step on it, which
-  /// Slurm would kill.
+  /// Returns a node to Slurm. Nothing of the job may be running there. The node is kept if another step of
+  /// the allocation runs on it, since Slurm would kill that.
   void give_back(const HostEntry& node);
-  /// It stays in the launcher's own allocation, where the batch script may still count on it.
-  void write_off(const HostEntry& node);
+  /// Gives back a lost node only if it came from `request`. The batch script may still count on the nodes of
+  /// its own allocation.
+  void give_back_lost(const HostEntry& node);
 
  private:
   struct Request {
@@ -43,23 +44,24 @@ class NodeAllocator : Pinned {
   };
 
   struct Allocation {
-    /// Null for the one in which the launcher was started.
+    /// Null for the allocation in which the launcher was started.
     std::unique_ptr<HelperProcess> salloc;
     /// A node stays here until Slurm has taken it.
     std::map<std::string, HostEntry> nodes;
-    /// Those that have been given back, and of them those of which Slurm has yet to be told.
+    /// The nodes that have been given back, and those among them of which Slurm has yet to be told.
     std::set<std::string> unwanted;
-    std::set<std::string> surplus;
+    std::set<std::string> unreported;
   };
 
   struct Reply {
     std::string output;
-    std::string complaint;
+    std::string last_errors;
   };
 
-  void look_at(control::ClientId client);
+  void check_request(control::ClientId client);
   void run_next_update();
-  /// Those of the nodes that are still unwanted and run no other step. The user hears of the ones that do.
+  /// The nodes that are still unwanted and run no other step. The user gets a warning for each node that runs
+  /// one.
   std::set<std::string> idle_among(const std::string& job, const std::set<std::string>& nodes,
                                    const Reply& steps);
   void release(const std::string& job, const std::set<std::string>& nodes);

@@ -15,7 +15,7 @@ namespace {
 
 using Row = std::vector<std::string>;
 
-/// Of runs of ranks in a cell, of ranks in a cycle, and of causes.
+/// The limit on ranges of ranks in a cell, on ranks in a cycle, and on lines of causes.
 constexpr std::size_t most_shown = 8;
 
 std::string as_clock(os::Nanoseconds time) {
@@ -40,11 +40,11 @@ std::string as_table(const std::vector<Row>& rows) {
   return text;
 }
 
-std::string describe_wait(const RankGroup& fold, const std::vector<RankReport>& ranks) {
-  const control::Waiting& waiting = *ranks[fold.ranks.front()].waiting;
+std::string describe_wait(const RankGroup& group, const std::vector<RankReport>& ranks) {
+  const control::Waiting& waiting = *ranks[group.ranks.front()].waiting;
   std::string text = waiting.call;
-  if (fold.peer_distance) {
-    text += fmt::format(", peer rank{:+}", *fold.peer_distance);
+  if (group.peer_distance) {
+    text += fmt::format(", peer rank{:+}", *group.peer_distance);
   } else if (waiting.peer) {
     text += fmt::format(", peer {}", number(*waiting.peer));
   }
@@ -54,22 +54,22 @@ std::string describe_wait(const RankGroup& fold, const std::vector<RankReport>& 
   const auto seconds_of = [&](std::uint32_t rank) {
     return static_cast<double>(ranks[rank].waiting->nanoseconds) / os::second;
   };
-  const auto [briefest, longest] = std::ranges::minmax(fold.ranks, {}, seconds_of);
+  const auto [briefest, longest] = std::ranges::minmax(group.ranks, {}, seconds_of);
   const std::string least = as_duration(seconds_of(briefest));
   const std::string most = as_duration(seconds_of(longest));
   return fmt::format("{}, for {}", text, least == most ? most : least + " to " + most);
 }
 
-Row describe_fold(const RankGroup& fold, const std::vector<RankReport>& ranks) {
-  const RankReport& first = ranks[fold.ranks.front()];
+Row describe_group(const RankGroup& group, const std::vector<RankReport>& ranks) {
+  const RankReport& first = ranks[group.ranks.front()];
   std::set<std::string_view> hosts;
-  for (const std::uint32_t rank : fold.ranks) {
+  for (const std::uint32_t rank : group.ranks) {
     hosts.insert(ranks[rank].host);
   }
-  return {as_ranges(fold.ranks, most_shown),
+  return {as_ranges(group.ranks, most_shown),
           hosts.size() == 1 ? first.host : fmt::format("{} hosts", hosts.size()),
-          fold.ranks.size() == 1 && first.pid ? std::to_string(*first.pid) : "-", first.state,
-          first.waiting ? describe_wait(fold, ranks) : "-"};
+          group.ranks.size() == 1 && first.pid ? std::to_string(*first.pid) : "-", first.state,
+          first.waiting ? describe_wait(group, ranks) : "-"};
 }
 
 std::string describe_cycle(const std::vector<std::uint32_t>& cycle) {
@@ -129,10 +129,10 @@ std::string jobs_as_names(const std::vector<JobSummary>& jobs) {
   return text;
 }
 
-std::string status_as_table(const JobStatus& status, Grouping folding) {
+std::string status_as_table(const JobStatus& status, Grouping grouping) {
   std::vector<Row> rows{{"RANK", "HOST", "PID", "STATE", "WAITING IN"}};
-  for (const RankGroup& fold : group_ranks(status.ranks, folding)) {
-    rows.push_back(describe_fold(fold, status.ranks));
+  for (const RankGroup& group : group_ranks(status.ranks, grouping)) {
+    rows.push_back(describe_group(group, status.ranks));
   }
   const JobSummary& job = status.summary;
   return fmt::format("job {}: size {}, epoch {}, running for {}{}\n{}{}", job.name, job.size,

@@ -12,6 +12,6 @@ namespace ductile::launcher {
 
 std::string jobs_as_table(const std::vector<JobSummary>& jobs);
 std::string jobs_as_names(const std::vector<JobSummary>& jobs);
-std::string status_as_table(const JobStatus& status, Grouping folding);
+std::string status_as_table(const JobStatus& status, Grouping grouping);
 
 }  // namespace ductile::launcher

@@ -1,7 +1,7 @@
 #pragma once
 
-// Follows the ranks' waits to their causes. A rank names one peer, so each chain of waits ends either in a
-// cycle or at a rank that names none.
+// Analyses the wait-for graph of a job, to show deadlocks and stragglers. A rank waits for at most one peer,
+// so each chain of waits ends either in a cycle or at a rank that waits for no peer.
 
 #include <cstdint>
 #include <map>
@@ -12,9 +12,10 @@
 namespace ductile::launcher {
 
 struct WaitAnalysis {
-  /// Each rank in one waits for the next, and the last for the first, which is the lowest.
+  /// In a cycle each rank waits for the next, and the last for the first. The lowest rank comes first.
   std::vector<std::vector<std::uint32_t>> cycles;
-  /// For a rank that names no peer: those that wait for it, directly or through others, in rising order.
+  /// For each rank at the end of a chain: the ranks that wait for it, directly or through others, in rising
+  /// order.
   std::map<std::uint32_t, std::vector<std::uint32_t>> waiters;
 };
 

@@ -10,8 +10,8 @@
 namespace ductile::launcher {
 namespace {
 
-/// Draws over the screen's lines, since clearing it first would flicker. The top must not scroll away, so
-/// long lines are cut too.
+/// Draws over the old lines, since clearing the screen first would flicker. The top must not scroll away, so
+/// the text is cut to the screen's height and width.
 std::string as_screen(const std::string& text, std::size_t height) {
   std::vector<std::string> lines = split(text, "\n");
   if (height > 2 && lines.size() >= height) {

@@ -7,8 +7,8 @@
 
 namespace ductile::launcher {
 
-/// Prints the job's status each second, until it ends. If `redraws` and the output is a terminal, each takes
-/// the place of the one before.
+/// `ductile status --watch`: prints the status each second, until the job ends. If `redraws` is set and the
+/// output is a terminal, each status replaces the one before.
 void watch_job(const JobStatus& first, FunctionRef<std::string(const JobStatus&)> describe, bool redraws);
 
 }  // namespace ductile::launcher

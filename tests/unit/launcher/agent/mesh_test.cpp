@@ -22,14 +22,14 @@ TEST(Mesh, ACallThatIsDroppedIsRepeatedAndLosesNoMessage) {
   Mesh sender(loop, {first, secret, "", timeout, warn}, handlers);
   Mesh receiver(loop, {second, secret, "", timeout, warn}, handlers);
   int calls = 0;
-  const SecureListener gate(loop, "127.0.0.1", secret,
-                            [&](std::unique_ptr<SecureChannel> channel, const std::string&) {
-                              if (++calls > 1) {
-                                receiver.adopt(first, std::move(channel));
-                              }
-                            });
+  const SecureListener secure_listener(loop, "127.0.0.1", secret,
+                                       [&](std::unique_ptr<SecureChannel> channel, const std::string&) {
+                                         if (++calls > 1) {
+                                           receiver.adopt(first, std::move(channel));
+                                         }
+                                       });
 
-  sender.learn({{{second, {"127.0.0.1", gate.port()}}}});
+  sender.learn({{{second, {"127.0.0.1", secure_listener.port()}}}});
   sender.send(second, Pulled{1});
   sender.send(second, Pulled{2});
   Timer limit(loop, [] { throw std::runtime_error("the messages never came"); });

@@ -11,23 +11,23 @@ namespace {
 TEST(FailureDetector, ARanksReportWaitsUntilAStallIsOver) {
   EventLoop loop;
   std::vector<std::string> lines;
-  FailureDetector watch(loop, {},
-                        {[](std::uint64_t) { return "n1"; },
-                         [](std::uint64_t, const std::string& reason) { ADD_FAILURE() << reason; },
-                         [&](const std::string& line) { lines.push_back(line); }});
+  FailureDetector detector(loop, {},
+                           {[](std::uint64_t) { return "n1"; },
+                            [](std::uint64_t, const std::string& reason) { ADD_FAILURE() << reason; },
+                            [&](const std::string& line) { lines.push_back(line); }});
   std::array<int, 2> ends{};
   ASSERT_EQ(::socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()), 0);
-  watch.heartbeats().add(1, os::Descriptor(ends[0]));
+  detector.heartbeats().add(1, os::Descriptor(ends[0]));
   Timer limit(loop, [] { throw std::runtime_error("it never came to pass"); });
   limit.start(60 * os::second);
 
   bool is_delivered = false;
-  watch.defer_past_stall([&] { is_delivered = true; });
+  detector.defer_past_stall([&] { is_delivered = true; });
   loop.run_until([&] { return !lines.empty(); });
-  watch.note_unreachable("n2", "n1", "the silence explains it");
+  detector.note_unreachable("n2", "n1", "the silence explains it");
   EXPECT_FALSE(is_delivered);
 
-  HeartbeatMonitor agent(HeartbeatMonitor::Side::agent, {}, [](std::uint64_t, HeartbeatMonitor::News) {});
+  HeartbeatMonitor agent(HeartbeatMonitor::Side::agent, {}, [](std::uint64_t, HeartbeatMonitor::Liveness) {});
   agent.add(0, os::Descriptor(ends[1]));
   loop.run_until([&] { return is_delivered; });
   EXPECT_EQ(lines,

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "base/error_of.hpp"
+#include "launcher/cluster/bootstrap.hpp"
 #include "launcher/cluster/inventor.hpp"
 #include "launcher/complaint.hpp"
 
@@ -82,7 +83,7 @@ std::string line_of(const Bootstrap& bootstrap) {
   return line.substr(0, line.size() - 1);
 }
 
-TEST(Decoding, Calls) {
+TEST(Decoding, Hellos) {
   fuzz<ConnectionHello>();
 }
 

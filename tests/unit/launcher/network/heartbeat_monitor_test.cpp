@@ -18,12 +18,12 @@ void sleep_for(os::Nanoseconds time) {
   std::this_thread::sleep_for(std::chrono::nanoseconds(time));
 }
 
-/// The pulses of mpiexec and an agent. Bytes pass between them only when the test carries them.
-class Pulses : public testing::Test {
+/// The monitors of mpiexec and an agent. Bytes pass between them only when the test carries them.
+class Heartbeats : public testing::Test {
  protected:
   static constexpr HostTimeouts timeouts{400 * os::millisecond, 600 * os::second};
 
-  Pulses() {
+  Heartbeats() {
     agent_.on_lease([this](os::Nanoseconds until) { lease_ = until; });
     launcher_.add(1, connect(at_launcher_));
     agent_.add(0, connect(at_agent_));
@@ -37,7 +37,7 @@ class Pulses : public testing::Test {
     return accept_tcp(listener);
   }
 
-  /// In pieces that split beats.
+  /// In pieces that split heartbeats.
   static void carry(const os::Descriptor& from, const os::Descriptor& to) {
     std::array<char, 7> bytes{};
     for (ssize_t size = 0; (size = ::recv(from.get(), bytes.data(), bytes.size(), 0)) > 0;) {
@@ -73,20 +73,20 @@ class Pulses : public testing::Test {
   os::Descriptor at_launcher_;
   os::Descriptor at_agent_;
   HeartbeatMonitor launcher_{HeartbeatMonitor::Side::launcher, timeouts,
-                             [this](std::uint64_t, HeartbeatMonitor::News news) {
-                               if (news == HeartbeatMonitor::News::given_up) {
+                             [this](std::uint64_t, HeartbeatMonitor::Liveness liveness) {
+                               if (liveness == HeartbeatMonitor::Liveness::timed_out) {
                                  host_given_up_at_ = os::now();
                                } else {
-                                 ++(news == HeartbeatMonitor::News::silent ? silences_ : returns_);
+                                 ++(liveness == HeartbeatMonitor::Liveness::silent ? silences_ : returns_);
                                }
                              }};
   HeartbeatMonitor agent_{HeartbeatMonitor::Side::agent, timeouts,
-                          [this](std::uint64_t, HeartbeatMonitor::News news) {
-                            has_agent_given_up_ = news == HeartbeatMonitor::News::given_up;
+                          [this](std::uint64_t, HeartbeatMonitor::Liveness liveness) {
+                            has_agent_given_up_ = liveness == HeartbeatMonitor::Liveness::timed_out;
                           }};
 };
 
-TEST_F(Pulses, ALeaseBeginsWithAnEchoAndIsRenewedAgainAndAgain) {
+TEST_F(Heartbeats, ALeaseBeginsWithAnEchoAndIsRenewedAgainAndAgain) {
   EXPECT_EQ(lease_, 0);
   for (int renewal = 0; renewal < 5; ++renewal) {
     ASSERT_TRUE(await_renewal());
@@ -96,14 +96,14 @@ TEST_F(Pulses, ALeaseBeginsWithAnEchoAndIsRenewedAgainAndAgain) {
   EXPECT_GE(lease_, before + 1000 * os::second);
 }
 
-TEST_F(Pulses, ALeaseEndsBeforeTheHostIsGivenUpThoughTheAgentNeverHeardOfTheShortTimeout) {
+TEST_F(Heartbeats, ALeaseEndsBeforeTheHostIsGivenUpThoughTheAgentNeverHeardOfTheShortTimeout) {
   ASSERT_TRUE(await_renewal());
   launcher_.set_timeout(timeouts.shortest);
   ASSERT_TRUE(await([&] { return host_given_up_at_ != 0; }));
   EXPECT_LT(lease_, host_given_up_at_);
 }
 
-TEST_F(Pulses, EchoesThatHaveWaitedRenewNothing) {
+TEST_F(Heartbeats, EchoesThatHaveWaitedRenewNothing) {
   ASSERT_TRUE(await_renewal());
   sleep_for(timeouts.shortest / 4);
   carry(at_agent_, at_launcher_);
@@ -118,10 +118,10 @@ TEST_F(Pulses, EchoesThatHaveWaitedRenewNothing) {
   EXPECT_TRUE(carry_until([&] { return lease_ > woken_at; }));
 }
 
-TEST_F(Pulses, AStallIsReportedOnceAndOutlasted) {
+TEST_F(Heartbeats, AStallIsReportedOnceAndOutlasted) {
   ASSERT_TRUE(await_renewal());
   ASSERT_TRUE(await([&] { return silences_ > 0; }));
-  EXPECT_FALSE(launcher_.hears_all());
+  EXPECT_FALSE(launcher_.are_all_alive());
   sleep_for(timeouts.shortest);
   ASSERT_TRUE(carry_until([&] { return returns_ > 0 && lease_ > os::now(); }));
   EXPECT_EQ(silences_, 1);
@@ -129,19 +129,19 @@ TEST_F(Pulses, AStallIsReportedOnceAndOutlasted) {
   EXPECT_FALSE(has_agent_given_up_);
 }
 
-TEST_F(Pulses, AnAgentTakesItsTimeoutFromMpiexec) {
+TEST_F(Heartbeats, AnAgentTakesItsTimeoutFromMpiexec) {
   ASSERT_TRUE(await_renewal());
   launcher_.set_timeout(timeouts.shortest);
   ASSERT_TRUE(carry_until([&] { return agent_.timeout() == timeouts.shortest; }));
   EXPECT_TRUE(await([&] { return has_agent_given_up_.load(); }));
 }
 
-TEST_F(Pulses, AClosedConnectionIsNotWaitedFor) {
+TEST_F(Heartbeats, AClosedConnectionIsNotWaitedFor) {
   at_agent_ = {};
   EXPECT_TRUE(await([&] { return has_agent_given_up_.load(); }));
 }
 
-TEST_F(Pulses, ALeaseLapsesInAPauseAndIsRenewedAfterIt) {
+TEST_F(Heartbeats, ALeaseLapsesInAPauseAndIsRenewedAfterIt) {
   ASSERT_TRUE(await_renewal());
   launcher_.set_paused(true);
   ASSERT_TRUE(carry_until([&] { return lease_ < os::now(); }));
@@ -149,7 +149,7 @@ TEST_F(Pulses, ALeaseLapsesInAPauseAndIsRenewedAfterIt) {
   EXPECT_TRUE(await_renewal());
 }
 
-TEST_F(Pulses, MpiexecKnowsWhenTheLeaseOfARemovedHostEnds) {
+TEST_F(Heartbeats, MpiexecKnowsWhenTheLeaseOfARemovedHostEnds) {
   ASSERT_TRUE(await_renewal());
   launcher_.remove(1);
   EXPECT_GE(launcher_.end_of_abandoned_leases(), lease_);

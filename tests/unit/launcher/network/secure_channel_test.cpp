@@ -114,11 +114,12 @@ TEST_F(Channels, HalfAFrameIsNoMessage) {
   EXPECT_EQ(listener->heard.size(), 1);
 }
 
-TEST_F(Channels, AGateAdmitsOnlyTheJobHoweverManyStrangersWait) {
+TEST_F(Channels, AListenerAdmitsOnlyTheJobHoweverManyOthersWait) {
   std::vector<std::string> admitted;
-  const SecureListener gate(loop, "127.0.0.1", secret,
-                            [&](auto /*channel*/, const std::string& first) { admitted.push_back(first); });
-  const TcpAddress address{"127.0.0.1", gate.port()};
+  const SecureListener secure_listener(
+      loop, "127.0.0.1", secret,
+      [&](auto /*channel*/, const std::string& first) { admitted.push_back(first); });
+  const TcpAddress address{"127.0.0.1", secure_listener.port()};
   std::list<Talker> strangers;
   while (strangers.size() < 300) {
     strangers.emplace_back(loop, begin_connecting(address), Secret::make(), Cipher::End::caller);

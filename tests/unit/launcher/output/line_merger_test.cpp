@@ -6,7 +6,6 @@
 #include <random>
 
 #include "launcher/common/text.hpp"
-#include "launcher/options/output_patterns.hpp"
 
 namespace ductile::launcher {
 namespace {
@@ -89,12 +88,6 @@ TEST_F(Merging, AMissingLastNewlineIsAddedOnlyIfMoreFollows) {
   merger.feed(b, "two");
   merger.remove(b);
   EXPECT_EQ(merger.take(), "\nb:two");
-}
-
-TEST(Patterns, ExpandAndEscape) {
-  const PatternValues values{ProcessId{7}, Stream::error, "node", 12};
-  EXPECT_EQ(expand_pattern("%h/%r.%R.%s %% %q %", values), "node/7.07.stderr % %q %");
-  EXPECT_EQ(expand_pattern(literal_pattern("100%r"), values), "100%r");
 }
 
 }  // namespace

@@ -73,9 +73,9 @@ TEST(HostTable, NoHostHasMoreSlotsThanAJobHasRanks) {
 
 TEST(HostTable, AHostThatIsAddedAgainKeepsWhatIsNotRestated) {
   std::vector<HostEntry> entries = table_for("-H a:2,a:3").entries();
-  enrol_host({.name = "a", .user = "me", .port = "2222"}, entries);
+  add_host_entry({.name = "a", .user = "me", .port = "2222"}, entries);
   EXPECT_EQ(entries.at(1).slots, 5U);
-  EXPECT_EQ(enrol_host({.name = "a", .slots = 1}, entries), HostId{1});
+  EXPECT_EQ(add_host_entry({.name = "a", .slots = 1}, entries), HostId{1});
   EXPECT_EQ(entries.at(1).slots, 1U);
   EXPECT_EQ(entries.at(1).user + ':' + entries.at(1).port, "me:2222");
 }

@@ -2,23 +2,13 @@
 
 #include <gtest/gtest.h>
 
-#include "launcher/status/wait_graph.hpp"
+#include "launcher/status/sample_ranks.hpp"
 
 namespace ductile::launcher {
 namespace {
 
-using Ranks = std::vector<std::uint32_t>;
-
-RankReport receiving_from(std::uint32_t peer, os::Nanoseconds time = 2 * os::second) {
-  return {"n1", 4711, "running", control::Waiting{"MPI_Recv", ProcessId{peer}, 7, time}};
-}
-
-RankReport computing() {
-  return {"n2", 4712, "running"};
-}
-
-std::string text_of(const std::vector<RankReport>& ranks, Grouping folding = Grouping::alike) {
-  const std::string text = status_as_table({.ranks = ranks}, folding);
+std::string text_of(const std::vector<RankReport>& ranks, Grouping grouping = Grouping::alike) {
+  const std::string text = status_as_table({.ranks = ranks}, grouping);
   return text.substr(text.find('\n') + 1);
 }
 
@@ -45,23 +35,11 @@ TEST(StatusText, ARingOfAnySizeTakesAFewLines) {
       "99999    n1    4711  running  MPI_Recv, peer 0, tag 7, for 2.0 s\n");
 }
 
-TEST(StatusText, UnfoldedEachRankHasItsPid) {
+TEST(StatusText, UngroupedEachRankHasItsPid) {
   EXPECT_EQ(text_of({computing(), computing()}, Grouping::none),
             "RANK  HOST  PID   STATE    WAITING IN\n"
             "0     n2    4712  running  -\n"
             "1     n2    4712  running  -\n");
-}
-
-TEST(WaitAnalysis, ChainsEndInACycleOrAtARank) {
-  const WaitAnalysis analysis =
-      analyze_waits({receiving_from(3), receiving_from(2), receiving_from(3), receiving_from(1),
-                     receiving_from(6), computing(), receiving_from(5), receiving_from(7)});
-  EXPECT_EQ(analysis.cycles, (std::vector<Ranks>{{1, 2, 3}, {7}}));
-  EXPECT_EQ(analysis.waiters, (std::map<std::uint32_t, Ranks>{{5, {4, 6}}}));
-}
-
-TEST(WaitAnalysis, BriefWaitsMakeNoCycle) {
-  EXPECT_TRUE(analyze_waits({receiving_from(1), receiving_from(0, 5 * os::millisecond)}).cycles.empty());
 }
 
 }  // namespace

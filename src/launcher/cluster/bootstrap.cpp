@@ -1,13 +1,10 @@
-#include "launcher/cluster/messages.hpp"
+#include "launcher/cluster/bootstrap.hpp"
 
-#include <fcntl.h>
 #include <sodium.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include <filesystem>
-
+#include "base/error.hpp"
 #include "base/version.hpp"
+#include "launcher/network/hello.hpp"
 
 namespace ductile::launcher {
 
@@ -34,27 +31,6 @@ Bootstrap decode_bootstrap(const std::string& line) {
     fail(ErrorClass::other, "this host has Ductile {}, and mpiexec is of {}", version(), release);
   }
   return decode_message<Bootstrap>(bytes.substr(0, size));
-}
-
-std::optional<InputFile> describe_input_file(int descriptor) {
-  struct stat status {};
-  std::error_code error;
-  const std::string path = std::filesystem::read_symlink(fmt::format("/proc/self/fd/{}", descriptor), error);
-  if (error || ::fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode) || status.st_nlink == 0) {
-    return std::nullopt;
-  }
-  return InputFile{path, status.st_size, status.st_mtim.tv_sec * os::second + status.st_mtim.tv_nsec,
-                   ::lseek(descriptor, 0, SEEK_CUR)};
-}
-
-os::Descriptor open_input_file(const InputFile& file) {
-  os::Descriptor opened(::open(file.path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  const std::optional<InputFile> found = opened ? describe_input_file(opened.get()) : std::nullopt;
-  if (!found || found->size != file.size || found->modified != file.modified) {
-    return {};
-  }
-  ::lseek(opened.get(), file.position, SEEK_SET);
-  return opened;
 }
 
 }  // namespace ductile::launcher
