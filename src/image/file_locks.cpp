@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
-#include "image/words.hpp"
+#include "image/text_scanner.hpp"
 
 namespace ductile::image {
 
@@ -13,14 +13,14 @@ std::string_view lock_lines_of(std::string_view details) {
 
 /// Each lock reads like "lock: 1: POSIX ADVISORY WRITE 4711 fe:00:123 0 EOF".
 int take_locks(int descriptor, std::string_view lines, LockOwner owner) {
-  for (Words words(lines); words.find("lock:");) {
+  for (TextScanner words(lines); words.find("lock:");) {
     const std::string_view type = words.skip_words(1).word();
     const bool is_exclusive = words.skip_words(1).word() == "WRITE";
     const auto first = static_cast<off_t>(words.skip_words(2).number());
     const std::string_view last = words.word();
     struct flock range {
       .l_type = static_cast<short>(is_exclusive ? F_WRLCK : F_RDLCK), .l_whence = SEEK_SET, .l_start = first,
-      .l_len = last == "EOF" ? 0 : static_cast<off_t>(Words(last).number()) - first + 1
+      .l_len = last == "EOF" ? 0 : static_cast<off_t>(TextScanner(last).number()) - first + 1
     };
     int result = 0;
     if (owner == LockOwner::process) {

@@ -1,12 +1,11 @@
 #pragma once
 
-// The file that holds one process. docs/internals/formats.md describes it:
+// An image is the file that holds one saved process. docs/internals/formats.md describes it:
 //
-//   header, padded to a page | the pages of each block | regions | objects | files | blocks | text |
-//   descriptions
+//   header, padded to a page | pages | regions | objects | files | blocks | text | descriptions
 //
-// It holds only what a restart must know before the process runs. Threads, descriptors and signals are in the
-// process's own memory, and the library that saved them brings them back.
+// The tables hold only what a restart must know before the process runs. Threads, descriptors and signals are
+// noted in the process's own memory, and the library that saved them restores them.
 
 #include <array>
 #include <bit>
@@ -26,10 +25,10 @@ inline constexpr std::uint64_t restorer_start = 0x4444'0000'0000;
 inline constexpr std::uint64_t restorer_end = 0x4454'0000'0000;
 inline constexpr std::uint64_t end_of_addresses = 0x7fff'ffff'f000;
 
-/// Where a string starts in the text. It ends with a zero byte.
-enum class Text : std::uint32_t {};
+/// Where a string starts in the image's text table. The string ends with a zero byte.
+enum class TextOffset : std::uint32_t {};
 
-struct Processor {
+struct CpuInfo {
   /// As in an ELF header.
   std::uint32_t architecture = 0;
   /// The size and the parts of the register state in a signal frame.
@@ -38,7 +37,7 @@ struct Processor {
   std::array<std::uint32_t, 8> features{};
 };
 
-/// The vDSO, or pages that it reads. The offset is from the vDSO's start.
+/// A mapping of the vDSO, or of the kernel's data that the vDSO reads. The offset is from the vDSO's start.
 struct KernelMapping {
   std::int64_t offset = 0;
   std::uint64_t size = 0;
@@ -46,21 +45,21 @@ struct KernelMapping {
   bool operator==(const KernelMapping&) const = default;
 };
 
-/// What a process has come to rely on in its host.
-struct Machine {
-  Processor processor;
+/// The properties of its host that a running process depends on.
+struct MachineInfo {
+  CpuInfo processor;
   std::uint64_t vdso_checksum = 0;
-  /// Those that are not needed have size 0.
+  /// Unused entries have size 0.
   std::array<KernelMapping, 4> kernel_mappings{};
   std::array<char, 72> kernel_release{};
 };
 
-struct Header {
+struct ImageHeader {
   std::array<char, 8> magic = image::magic;
   std::uint32_t version = format_version;
   std::uint32_t text_size = 0;
-  /// Of the header's page with this field 0, and then of each table with the checksum so far as the seed.
-  /// The table of descriptions counts only if it has any.
+  /// Covers the header's page, with this field 0, and then each table, with the checksum so far as the seed.
+  /// An empty table of descriptions is left out.
   std::uint64_t checksum = 0;
   std::uint64_t page_count = 0;
   std::uint32_t region_count = 0;
@@ -71,13 +70,13 @@ struct Header {
   std::uint64_t entry = 0;
   std::uint64_t thread_pointer = 0;
   std::uint64_t vdso = 0;
-  Machine machine;
+  MachineInfo machine;
   std::uint32_t description_count = 0;
   std::uint32_t unused = 0;
 };
 
 /// A range of the address space.
-struct Region {
+struct MemoryRegion {
   enum class Backing : std::uint8_t { none, object, file };
   enum Trait : std::uint16_t {
     shared = 1,
@@ -92,7 +91,7 @@ struct Region {
 
   std::uint64_t start = 0;
   std::uint64_t size = 0;
-  /// Within the object or file, whose index is `source`.
+  /// The offset within the object or file that backs the region. `source` is its index in the image's table.
   std::uint64_t offset = 0;
   std::uint32_t source = 0;
   Backing backing = Backing::none;
@@ -101,44 +100,45 @@ struct Region {
   std::uint16_t traits = 0;
 };
 
-/// A file whose contents are in the checkpoint: a library, a memory file, named shared memory, or one that
-/// has lost its name. The images of a checkpoint name it alike, and each of its blocks is in one of them.
-struct Object {
+/// A file whose contents are in the checkpoint: a library, a memory file, named shared memory, or an unlinked
+/// file. All images of a checkpoint identify it by the same device and inode, and each of its blocks is in
+/// only one of them.
+struct MemoryObject {
   enum Trait : std::uint16_t {
-    /// Else it was only seen mapped, and `size` is as far as the mappings reach.
+    /// Without this trait the file was only seen mapped, and `size` is as far as the mappings reach.
     has_exact_size = 1,
-    /// It returns in the directory that it was in, and not in memory.
+    /// The file is restored in the directory that it was in, and not in memory.
     is_on_disk = 2,
-    /// It is a file in /dev/shm, and returns under its name.
+    /// The file is in /dev/shm, and is restored under its name.
     is_named = 4,
-    /// The process can write to it. This is noted only if it is named.
+    /// The process can write to the file. This is noted only together with `is_named`.
     is_written = 8,
   };
 
   std::uint64_t device = 0;
   std::uint64_t inode = 0;
   std::uint64_t size = 0;
-  Text name{};
+  TextOffset name{};
   std::uint16_t traits = 0;
-  /// Its permissions, if it is named.
+  /// The permissions of a named object.
   std::uint16_t mode = 0;
 
   bool has(Trait trait) const { return (traits & trait) != 0; }
 };
 
-/// Adds what another sighting of the same object has shown.
-inline void merge(Object& known, const Object& seen) {
-  if ((known.traits & Object::has_exact_size) == 0) {
-    const bool is_better = (seen.traits & Object::has_exact_size) != 0 || seen.size > known.size;
+/// Adds to `known` what another mapping or descriptor of the same object has shown.
+inline void merge(MemoryObject& known, const MemoryObject& seen) {
+  if ((known.traits & MemoryObject::has_exact_size) == 0) {
+    const bool is_better = (seen.traits & MemoryObject::has_exact_size) != 0 || seen.size > known.size;
     known.size = is_better ? seen.size : known.size;
     known.traits |= seen.traits;
   }
-  known.traits |= seen.traits & (Object::is_named | Object::is_written);
+  known.traits |= seen.traits & (MemoryObject::is_named | MemoryObject::is_written);
   known.mode |= seen.mode;
 }
 
-/// How a process uses a file. Of several uses, the one that comes last here counts.
-enum class Access : std::uint32_t {
+/// How a process uses a file. If it uses one file in several ways, the last of these enumerators counts.
+enum class FileAccess : std::uint32_t {
   read,
   /// Open with O_APPEND.
   append,
@@ -147,24 +147,24 @@ enum class Access : std::uint32_t {
   write,
 };
 
-/// A file or directory that the process needs to find under its name, as it was once the process's own writes
-/// had been synced.
-struct File {
+/// A file or directory that a restored process must find under its name. The fields describe it as it was
+/// after the process's own writes had been synced.
+struct RequiredFile {
   std::uint64_t size = 0;
   /// In nanoseconds since 1970. It is 0 for all but regular files, and in an image of format 1.
   std::int64_t modified = 0;
   /// It is 0 in an image of format 1.
   std::uint64_t inode = 0;
-  Text path{};
-  Access access = Access::read;
-  /// If it is not 0, `locks` is as in a Description.
+  TextOffset path{};
+  FileAccess access = FileAccess::read;
+  /// If this is not 0, `locks` has the lines about locks from the file's entry in /proc/PID/fdinfo.
   std::uint32_t is_locked = 0;
-  Text locks{};
+  TextOffset locks{};
 };
 
 /// An open file description that the process has inherited from its launcher. The launcher opens it again,
 /// once for all of a host's processes that shared it.
-struct Description {
+struct FileDescription {
   static constexpr std::uint32_t no_object = 0xffff'ffff;
 
   std::uint64_t device = 0;
@@ -174,12 +174,12 @@ struct Description {
   std::int32_t number = 0;
   /// As F_GETFL gives them.
   std::int32_t flags = 0;
-  Text path{};
-  /// The lines about locks in its file in /proc/PID/fdinfo.
-  Text locks{};
+  TextOffset path{};
+  /// The lines about locks from the description's entry in /proc/PID/fdinfo.
+  TextOffset locks{};
   /// The object that holds the file's contents, if one does.
   std::uint32_t object = no_object;
-  /// If 0, it has been neither read nor written, and a restart can do without it.
+  /// 0 if the description has been neither read nor written, so that a restart can do without it.
   std::uint32_t is_used = 0;
 };
 
@@ -200,8 +200,8 @@ struct PageSet {
 
 inline constexpr std::uint32_t address_space = 0xffff'ffff;
 
-/// Those of 512 consecutive pages that hold anything but zeros.
-struct Block {
+/// A span of 512 pages. The image stores only those that hold anything but zeros.
+struct PageBlock {
   /// An address, or an offset in the object.
   std::uint64_t start = 0;
   std::uint64_t checksum = 0;
@@ -211,7 +211,7 @@ struct Block {
   PageSet pages;
 };
 
-static_assert(sizeof(Header) == 272 && sizeof(Region) == 32 && sizeof(Object) == 32 && sizeof(File) == 40 &&
-              sizeof(Block) == 88 && sizeof(Description) == 48);
+static_assert(sizeof(ImageHeader) == 272 && sizeof(MemoryRegion) == 32 && sizeof(MemoryObject) == 32 &&
+              sizeof(RequiredFile) == 40 && sizeof(PageBlock) == 88 && sizeof(FileDescription) == 48);
 
 }  // namespace ductile::image

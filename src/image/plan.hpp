@@ -1,7 +1,7 @@
 #pragma once
 
-// What the launcher tells the restorer, which is of its own release, and through it the restored process,
-// which may be of an earlier one.
+// The plan that the launcher writes for the restorer. Those two are of one release. The plan includes a
+// Handover for the restored process, which may be of an earlier release.
 
 #include <array>
 #include <cstdint>
@@ -10,39 +10,41 @@
 
 namespace ductile::image {
 
-/// The vDSO waits here while the restorer clears the address space.
-inline constexpr std::uint64_t vdso_refuge = restorer_start + 0x1000'0000;
+/// The restorer moves the vDSO here while it clears the address space.
+inline constexpr std::uint64_t temporary_vdso_address = restorer_start + 0x1000'0000;
 inline constexpr std::uint64_t plan_address = restorer_start + 0x2000'0000;
 
-/// The argument of an image's entry. It is part of the format.
+/// The argument of an image's entry point. Saved libraries read it, so its layout is part of the format.
 struct Handover {
   /// For os::set_clock_offset.
   std::int64_t clock_offset = 0;
-  /// The address of a 32-bit descriptor number for each of the image's objects, and whose they are.
+  /// The address of an array with a 32-bit descriptor number for each of the image's objects. The process
+  /// `holder_pid` has those descriptors open.
   std::uint64_t object_descriptors = 0;
   std::int64_t holder_pid = 0;
-  /// Text for whoever asked for the image.
+  /// Text from the launcher, which is passed on to the caller of `capture`.
   std::array<char, 256> note{};
-  /// The address of a 32-bit number for each of the image's descriptions: a descriptor that the process has
-  /// been started with, or -1.
+  /// The address of an array with a 32-bit number for each of the image's descriptions: a descriptor that the
+  /// restorer was started with, or -1.
   std::uint64_t description_descriptors = 0;
 };
 
 /// One system call.
-struct Step {
+struct PlannedCall {
   static constexpr std::uint8_t no_argument = 0xff;
 
   std::int64_t call = 0;
   std::array<std::uint64_t, 6> arguments{};
-  /// The address of the text to print if it fails, or 0 if that does not matter.
-  std::uint64_t complaint = 0;
-  /// These arguments get the address of the restorer's vDSO added, and the latest descriptor that it opened.
+  /// The address of the text to print if the call fails, or 0 if a failure does not matter.
+  std::uint64_t failure_text = 0;
+  /// Indices into `arguments`, for values that only the restorer knows. It adds the address of its vDSO to
+  /// the first, and sets the second to the descriptor that it opened last.
   std::uint8_t vdso_argument = no_argument;
   std::uint8_t descriptor_argument = no_argument;
 };
 
-/// It lies at `plan_address`.
-struct Plan {
+/// The restorer maps the plan at `plan_address`.
+struct RestorePlan {
   std::uint64_t steps = 0;
   std::uint64_t step_count = 0;
   std::uint64_t entry = 0;

@@ -19,7 +19,8 @@ struct Feature {
   const char* name;
 };
 
-/// The instructions that libraries choose as they start. The other bits of those words tell of the platform.
+/// The instruction sets by which libraries choose their code as they start. The other CPUID bits describe the
+/// platform, and may differ after a restart.
 constexpr Feature instruction_sets[] = {
     {leaf_1_ecx, 0, "SSE3"},
     {leaf_1_ecx, 1, "PCLMULQDQ"},
@@ -90,9 +91,9 @@ SignalAction action_for(void* handler, std::uint64_t flags) {
   return {handler, flags | has_restorer, ductile_end_signal, ~std::uint64_t{0}};
 }
 
-Processor describe() {
+CpuInfo describe() {
   const Leaf seventh = ask(7);
-  Processor processor{
+  CpuInfo processor{
       .architecture = EM_X86_64,
       .features = {ask(1).ecx, seventh.ebx, seventh.ecx, seventh.edx, ask(7, 1).eax, ask(0x8000'0001).ecx}};
   if ((processor.features[leaf_1_ecx] & bit_OSXSAVE) != 0) {
@@ -105,7 +106,7 @@ Processor describe() {
   return processor;
 }
 
-const char* find_lack(const Processor& saved, const Processor& here) {
+const char* find_missing_feature(const CpuInfo& saved, const CpuInfo& here) {
   if (saved.architecture != here.architecture) {
     return "the same architecture";
   }
@@ -114,7 +115,8 @@ const char* find_lack(const Processor& saved, const Processor& here) {
       return feature.name;
     }
   }
-  // More registers would not fit the room that the dynamic loader has worked out for saving them.
+  // The sets must be equal: the dynamic loader has already worked out how much room it needs to save the
+  // registers, and more would not fit.
   if (saved.state_parts != here.state_parts || saved.state_size != here.state_size) {
     return "the same set of registers";
   }

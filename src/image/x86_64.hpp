@@ -1,7 +1,7 @@
 #pragma once
 
-// All that the engine knows of the processor is here and in x86_64.cpp. The restorer includes this file, so
-// what is inline must need no library.
+// All processor-specific code of checkpoints is here and in x86_64.cpp. The restorer includes this file, so
+// its inline functions must need no library.
 
 #include <asm/prctl.h>
 #include <elf.h>
@@ -51,11 +51,12 @@ inline long system_call(long call, const std::array<std::uint64_t, 6>& arguments
   __builtin_unreachable();
 }
 
-inline Step setting_thread_pointer(std::uint64_t pointer) {
+inline PlannedCall setting_thread_pointer(std::uint64_t pointer) {
   return {.call = SYS_arch_prctl, .arguments = {ARCH_SET_FS, pointer}};
 }
 
-/// Whether the signal has made a system call fail. That instruction leaves its return address in rcx.
+/// Whether the signal has made a system call fail with EINTR. The `syscall` instruction leaves its return
+/// address in rcx.
 inline bool has_interrupted_call(const ucontext_t& frame) {
   const auto& registers = frame.uc_mcontext.gregs;
   return registers[REG_RAX] == -EINTR && registers[REG_RCX] == registers[REG_RIP];
@@ -78,9 +79,9 @@ struct SignalAction {
 /// An action that blocks all signals, with what the kernel needs to return from the handler.
 SignalAction action_for(void* handler, std::uint64_t flags);
 
-Processor describe();
+CpuInfo describe();
 
 /// The name of something that `saved` had and `here` lacks, or null.
-const char* find_lack(const Processor& saved, const Processor& here);
+const char* find_missing_feature(const CpuInfo& saved, const CpuInfo& here);
 
 }  // namespace ductile::image::cpu

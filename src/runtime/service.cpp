@@ -203,12 +203,12 @@ void Service::attach(const control::Attachment& attachment, os::Descriptor arena
   process_.other_hosts().on_attached(attachment.generation);
 }
 
-void Service::suspend(const control::Suspend& order, const os::Descriptor& board) {
+void Service::suspend(const control::Suspend& order, const os::Descriptor& shared_state) {
   round_->is_draining = false;
   const bool had_lifeline = lifeline_.has_value();
   lifeline_.reset();
   process_.other_hosts().on_detached();
-  if (const auto news = runtime::suspend(order, board, link_, endpoints_, round_->loan)) {
+  if (const auto news = runtime::suspend(order, shared_state, link_, endpoints_, round_->loan)) {
     process_.announce(*news);
   }
   if (had_lifeline) {

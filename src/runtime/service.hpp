@@ -45,7 +45,7 @@ class Service : Pinned {
   void quiesce(const control::Quiesce& order);
   void drain();
   void attach(const control::Attachment& attachment, os::Descriptor arena);
-  void suspend(const control::Suspend& order, const os::Descriptor& board);
+  void suspend(const control::Suspend& order, const os::Descriptor& shared_state);
   void end_round();
   void announce_failures(const ProcessSet& processes);
   void note_failures(const control::Failed& news);

@@ -43,7 +43,7 @@ void rejoin(const AgentLink& link, const char* agent, const os::Packet& hello) {
   }
 }
 
-std::optional<News> capture_process(const control::Suspend& order, const os::Descriptor& board_file,
+std::optional<News> capture_process(const control::Suspend& order, const os::Descriptor& shared_state_file,
                                     const AgentLink& link, ProcessId process) {
   // Nothing can be encoded while the threads are parked.
   const auto pack = [](const control::FromRank& message) { return control::pack(message); };
@@ -55,16 +55,16 @@ std::optional<News> capture_process(const control::Suspend& order, const os::Des
     std::string_view(note).copy(agent.data(), os::max_socket_name);
     rejoin(link, note, hello);
   };
-  image::Board board(board_file, link.socket().get());
-  // A restored process has no board.
-  const auto checkpoint = static_cast<int>(board.checkpoint());
+  image::SharedCheckpointState shared_state(shared_state_file, link.socket().get());
+  // A restored process has no shared state.
+  const auto checkpoint = static_cast<int>(shared_state.checkpoint());
   UndoHook hook(link);
   // The old launcher's keeper kills whatever bears the old name.
-  const image::CaptureOrder wanted{.path = order.image_path,
-                                   .attached_descriptors = {link.socket().get(), board_file.get()},
-                                   .stale_value = std::getenv(control::agent_variable),
-                                   .watcher = &hook};
-  const bool is_restored = image::capture(wanted, board,
+  const image::CaptureRequest wanted{.path = order.image_path,
+                                     .attached_descriptors = {link.socket().get(), shared_state_file.get()},
+                                     .stale_value = std::getenv(control::agent_variable),
+                                     .watcher = &hook};
+  const bool is_restored = image::capture(wanted, shared_state,
                                           {[&] { os::send_packet(link.socket(), parked.bytes); },
                                            [&] { os::send_packet(link.socket(), written.bytes); }, restored});
   if (is_restored && wanted.stale_value != nullptr) {
@@ -74,17 +74,18 @@ std::optional<News> capture_process(const control::Suspend& order, const os::Des
   if (is_restored) {
     return News{News::Kind::restart, {checkpoint}};
   }
-  return board.is_committed() ? std::optional(News{News::Kind::checkpoint, {checkpoint}}) : std::nullopt;
+  return shared_state.is_committed() ? std::optional(News{News::Kind::checkpoint, {checkpoint}})
+                                     : std::nullopt;
 }
 
 }  // namespace
 
-std::optional<News> suspend(const control::Suspend& order, const os::Descriptor& board_file,
+std::optional<News> suspend(const control::Suspend& order, const os::Descriptor& shared_state_file,
                             const AgentLink& link, EndpointSet& endpoints, EndpointSet::Loan& loan) {
   try {
     detach(endpoints, loan);
-    return capture_process(order, board_file, link, endpoints.main().address().process);
-  } catch (const image::PassingObstacle& obstacle) {
+    return capture_process(order, shared_state_file, link, endpoints.main().address().process);
+  } catch (const image::TransientCaptureError& obstacle) {
     link.send(control::Suspension{order.attempt, Stage::obstructed, obstacle.what()});
   } catch (const Error& error) {
     link.send(control::Suspension{order.attempt, Stage::failed, error.what()});

@@ -11,7 +11,7 @@ namespace ductile::runtime {
 /// Does what Suspend orders, on the service thread and with the endpoints drained and borrowed. They are
 /// detached when it returns: in this process, and in each that is restored from its image. It tells which of
 /// the two this is, unless the checkpoint has failed.
-std::optional<News> suspend(const control::Suspend& order, const os::Descriptor& board_file,
+std::optional<News> suspend(const control::Suspend& order, const os::Descriptor& shared_state_file,
                             const AgentLink& link, EndpointSet& endpoints, EndpointSet::Loan& loan);
 
 }  // namespace ductile::runtime

@@ -54,12 +54,11 @@ image::ParkingRule UndoHook::parking_rule() const {
   return may_park;
 }
 
-bool UndoHook::suspend(image::Workshop& workshop) {
+bool UndoHook::suspend(image::CaptureContext& context) {
   if (installed_hook == nullptr) {
     installed_hook = hook::install();
     if (installed_hook == nullptr) {
-      workshop.give_up(
-          "its changes to files cannot be followed, since the C library's code cannot be rewritten");
+      context.fail("its changes to files cannot be followed, since the C library's code cannot be rewritten");
     }
     return true;
   }

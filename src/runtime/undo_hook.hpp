@@ -14,7 +14,7 @@ class UndoHook final : public image::FileWatcher {
   explicit UndoHook(const AgentLink& link);
 
   image::ParkingRule parking_rule() const override;
-  bool suspend(image::Workshop& workshop) override;
+  bool suspend(image::CaptureContext& context) override;
   unsigned count_kept_links(int descriptor) const override;
   void note_descriptor(int descriptor) const override;
   void restore(const char* agent) override;

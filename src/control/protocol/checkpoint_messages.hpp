@@ -31,9 +31,9 @@ struct Suspension {
 
 // To a rank.
 
-/// The job is drained: detach, park all threads, and follow the image::Board that travels with this message.
-/// The round goes on with Attach, or with another Suspend. A process that is restored from the image says
-/// Hello again, and keeps its threads parked until it hears Restored.
+/// The job is drained: detach, park all threads, and follow the image::SharedCheckpointState that travels
+/// with this message. The round goes on with Attach, or with another Suspend. A process that is restored from
+/// the image says Hello again, and keeps its threads parked until it hears Restored.
 struct Suspend {
   Attempt attempt{};
   /// What a restored process puts in its Hello.
@@ -92,7 +92,7 @@ struct StorageOrder {
     watch,
     /// The ranks are being told to come to rest.
     drain,
-    /// Make a folder, and a board on each host, and send Suspend to the processes.
+    /// Make a folder, and the shared state on each host, and send Suspend to the processes.
     suspend,
     /// All ranks are parked, and have been told nothing since Suspend. Take the snapshot of the controller
     /// and the store now, and let the ranks write.

@@ -7,8 +7,8 @@
 
 #include "base/error.hpp"
 #include "base/function_ref.hpp"
-#include "image/board.hpp"
 #include "image/capture/parking.hpp"
+#include "image/shared_checkpoint_state.hpp"
 
 namespace ductile::image {
 
@@ -16,64 +16,69 @@ namespace ductile::image {
 /// a sleep or redirected its standard streams.
 void prepare_process();
 
-/// For whatever follows the process's changes to files. Its functions are called while the other threads are
-/// parked, so they must neither allocate nor throw.
+/// How the undo log's hook, which tracks the process's changes to files, takes part in a capture. These
+/// functions are called while the other threads are parked, so they must neither allocate nor throw.
 class FileWatcher {
  public:
-  /// See ParkingRule.
+  /// Says where a thread may be parked.
   virtual ParkingRule parking_rule() const = 0;
-  /// The threads have been parked. If it has had to rewrite code that they may be in, it returns true. They
-  /// are then let go for a moment, and it is called again.
-  virtual bool suspend(Workshop& workshop) = 0;
-  /// How many hard links to the descriptor's file only serve to bring it back, since the program has removed
-  /// it.
+  /// Called once the threads are parked. It returns true if it has rewritten code that they may be in. The
+  /// threads are then released for a moment, and it is called again.
+  virtual bool suspend(CaptureContext& context) = 0;
+  /// How many hard links to the descriptor's file exist only because the undo log keeps a file that the
+  /// program has removed.
   virtual unsigned count_kept_links(int descriptor) const = 0;
-  /// For each descriptor that is saved.
+  /// Called for each descriptor that is saved.
   virtual void note_descriptor(int descriptor) const = 0;
-  /// In a restored process, before it opens any file, and after it has opened all. `note` is Handover::note.
+  /// In a restored process, `restore` is called before any file is reopened, and `finish_restoring` after all
+  /// are. `note` is Handover::note.
   virtual void restore(const char* note) = 0;
   virtual void finish_restoring() const = 0;
-  /// The threads are about to go on.
+  /// Called just before the threads are released.
   virtual void resume() = 0;
 
  protected:
   ~FileWatcher() = default;
 };
 
-/// The cause of a failed capture that another try may not meet.
-class PassingObstacle : public Error {
+/// A capture has failed because of an obstacle that may be gone at the next attempt.
+class TransientCaptureError : public Error {
  public:
   using Error::Error;
 };
 
-struct CaptureOrder {
+struct CaptureRequest {
   /// The image, which must not exist yet.
   std::string path;
-  /// Descriptors and mappings that the caller will replace. They return as /dev/null and as zeros.
+  /// Descriptors and mappings that the caller will replace, and that are not saved. They are restored as
+  /// /dev/null and as zeros.
   std::vector<int> attached_descriptors;
   std::vector<std::uint64_t> attached_mappings;
-  /// A variable's value that a restored process must never show in /proc. It returns empty.
+  /// The value of an environment variable that a restored process must never show in /proc. It is restored
+  /// empty.
   char* stale_value = nullptr;
   FileWatcher* watcher = nullptr;
 };
 
 /// These are called while the other threads are parked, so they must neither allocate nor throw.
-struct CaptureReports {
+struct CaptureCallbacks {
   FunctionRef<void()> parked;
   FunctionRef<void()> written;
-  /// In a process that has been made from the image, with Handover::note.
+  /// Called in a process that is restored from the image, with Handover::note.
   FunctionRef<void(const char*)> restored;
 };
 
-/// Parks the other threads, waits for the board's stage `writing`, writes the image, and waits for the stage
-/// `over`. If it fails, with the cause, the process goes on unharmed. It also returns in each process that is
-/// made from the image, and says whether this is one.
+/// Saves this process: parks the other threads, waits for the stage `writing`, writes the image, and waits
+/// for the stage `over`. On failure it throws the cause, and the process goes on unharmed. It returns false
+/// in the saved process, and returns again, with true, in each process that is restored from the image.
 ///
 /// The caller must hold no lock that names its owner, such as a recursive or robust mutex.
-bool capture(const CaptureOrder& order, Board& board, const CaptureReports& reports);
+bool capture(const CaptureRequest& request, SharedCheckpointState& shared_state,
+             const CaptureCallbacks& callbacks);
 
-/// Writes an image that holds only the contents of these memory files, as its objects in this order. The
-/// processes on the board may have them mapped too.
-void save_memory_files(const std::string& path, std::span<const int> files, Board& board);
+/// Writes an image that holds only the contents of these memory files, as its objects in this order.
+/// Processes that take part in the same checkpoint may have the files mapped too.
+void save_memory_files(const std::string& path, std::span<const int> files,
+                       SharedCheckpointState& shared_state);
 
 }  // namespace ductile::image

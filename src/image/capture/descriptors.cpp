@@ -13,15 +13,14 @@
 #include "image/capture/inheritance.hpp"
 #include "image/capture/name_service.hpp"
 #include "image/capture/open_files.hpp"
-#include "image/capture/socket_names.hpp"
-#include "image/capture/socket_pairs.hpp"
+#include "image/capture/sockets.hpp"
 
 namespace ductile::image {
 namespace {
 
 using Kind = OpenFile::Kind;
 
-Identity identity_of(const struct stat& status) {
+FileId identity_of(const struct stat& status) {
   return {status.st_dev, status.st_ino};
 }
 
@@ -32,8 +31,8 @@ bool is_plain_device(const struct stat& status) {
          (unit == 3 || unit == 5 || (unit >= 7 && unit <= 9));
 }
 
-/// Descriptors that share an offset also share their status flags. Other ranks may be changing the flags of
-/// one that is inherited, so this must not be asked about such a one.
+/// Whether two descriptors share an open file description. It flips a status flag of one, and looks whether
+/// the other follows. Do not use it on an inherited descriptor, whose flags other ranks may be flipping too.
 bool share_description(const OpenFile& first, const OpenFile& second) {
   if (first.identity != second.identity || first.flags != second.flags ||
       ::fcntl(first.number, F_SETFL, first.flags ^ O_NONBLOCK) != 0) {
@@ -44,17 +43,20 @@ bool share_description(const OpenFile& first, const OpenFile& second) {
   return has_followed;
 }
 
-/// Takes a pipe, socket or device that was merely left open by whoever started the job.
-bool try_as_left_open(Workshop& workshop, OpenFile& file) {
+/// Classifies a pipe, socket or device that was merely left open by whoever started the job, and returns
+/// whether `file` is one.
+bool try_as_left_open(CaptureContext& context, OpenFile& file) {
   if (file.closes_on_exec || !is_open_in_parent(file, file.number)) {
     return false;
   }
-  // Timers, event counters and their like all have one inode, and the launcher has several of its own.
-  if (file.path.starts_with("anon_inode:") && !is_passed_on_by_parent(workshop, file.number)) {
+  // All timerfds, eventfds and the like share one inode, and the launcher has several of its own. So an equal
+  // inode proves nothing.
+  if (file.path.starts_with("anon_inode:") && !is_passed_on_by_parent(context, file.number)) {
     return false;
   }
-  // What it would give to a reader is gone, and that must not look like the end of the input.
-  file.kind = (file.flags & O_ACCMODE) == O_WRONLY ? Kind::outlet : Kind::defunct;
+  // A readable one is restored as unusable: its input is gone, and that must not look like the end of the
+  // input.
+  file.kind = (file.flags & O_ACCMODE) == O_WRONLY ? Kind::inherited_output : Kind::unusable;
   for (const int stream : {STDERR_FILENO, STDOUT_FILENO}) {
     if (file.is_for_writing() && is_open_in_parent(file, stream)) {
       file.kind = Kind::stream;
@@ -66,8 +68,8 @@ bool try_as_left_open(Workshop& workshop, OpenFile& file) {
 
 class DescriptorSaver {
  public:
-  DescriptorSaver(Workshop& workshop, Writer& writer, const Streams& streams)
-      : workshop_(workshop), writer_(writer), streams_(streams), files_(&workshop.lasting()) {}
+  DescriptorSaver(CaptureContext& context, ImageWriter& writer, const Streams& streams)
+      : context_(context), writer_(writer), streams_(streams), files_(&context.saved_memory()) {}
 
   void add(int number, bool is_attached, FunctionRef<unsigned(int)> count_kept_links);
   std::span<const OpenFile> finish();
@@ -82,12 +84,12 @@ class DescriptorSaver {
   bool peek_into_socket(OpenFile& socket);
   [[noreturn]] void refuse_socket(const OpenFile& socket);
 
-  Workshop& workshop_;
-  Writer& writer_;
+  CaptureContext& context_;
+  ImageWriter& writer_;
   const Streams& streams_;
-  List<OpenFile> files_;
+  CaptureVector<OpenFile> files_;
   /// For each of the parent's descriptors that this process shares: its number there, and here.
-  List<std::pair<int, int>> shared_with_parent_{&workshop_.passing()};
+  CaptureVector<std::pair<int, int>> shared_with_parent_{&context_.scratch_memory()};
 };
 
 void DescriptorSaver::add(int number, bool is_attached, FunctionRef<unsigned(int)> count_kept_links) {
@@ -98,16 +100,16 @@ void DescriptorSaver::add(int number, bool is_attached, FunctionRef<unsigned(int
   }
   std::array<char, PATH_MAX> path;
   const Bytes length =
-      workshop_.check(::readlink(ShortPath("/proc/self/fd/{}", number), path.data(), path.size()),
-                      "find the name of an open file");
+      context_.check(::readlink(ShortPath("/proc/self/fd/{}", number), path.data(), path.size()),
+                     "find the name of an open file");
   OpenFile file{.number = number,
                 .flags = ::fcntl(number, F_GETFL),
                 .closes_on_exec = (::fcntl(number, F_GETFD) & FD_CLOEXEC) != 0,
                 .offset = ::lseek(number, 0, SEEK_CUR),
                 .identity = identity_of(status),
                 .mode = status.st_mode,
-                .path = workshop_.keep({path.data(), length}),
-                .details = workshop_.read_file(ShortPath("/proc/self/fdinfo/{}", number))};
+                .path = context_.copy_string({path.data(), length}),
+                .details = context_.read_file(ShortPath("/proc/self/fdinfo/{}", number))};
   if (S_ISREG(file.mode) && status.st_nlink > 0 && file.path.ends_with(" (deleted)")) {
     status.st_nlink -= std::min<nlink_t>(count_kept_links(number), status.st_nlink);
   }
@@ -130,7 +132,7 @@ bool DescriptorSaver::try_as_stream(OpenFile& file) const {
 }
 
 bool DescriptorSaver::try_as_inherited(OpenFile& file, const struct stat& status) {
-  const int number = is_kernel_file(file) ? -1 : find_number_in_parent(workshop_, file);
+  const int number = is_kernel_file(file) ? -1 : find_number_in_parent(context_, file);
   if (number < 0) {
     return false;
   }
@@ -145,7 +147,7 @@ bool DescriptorSaver::try_as_inherited(OpenFile& file, const struct stat& status
     file.link = original->second;
   } else {
     shared_with_parent_.emplace_back(number, file.number);
-    classify_inherited_file(workshop_, writer_, file, status, number);
+    classify_inherited_file(context_, writer_, file, status, number);
   }
   return true;
 }
@@ -153,7 +155,7 @@ bool DescriptorSaver::try_as_inherited(OpenFile& file, const struct stat& status
 void DescriptorSaver::classify(OpenFile& file, const struct stat& status) {
   const bool is_anonymous = file.path.starts_with("anon_inode:");
   const bool is_file = !is_anonymous && (S_ISREG(file.mode) || S_ISDIR(file.mode) || is_plain_device(status));
-  if (is_file ? try_as_inherited(file, status) : try_as_stream(file) || try_as_left_open(workshop_, file)) {
+  if (is_file ? try_as_inherited(file, status) : try_as_stream(file) || try_as_left_open(context_, file)) {
     return;
   }
   const auto original = std::ranges::find_if(files_, [&](const OpenFile& earlier) {
@@ -166,7 +168,7 @@ void DescriptorSaver::classify(OpenFile& file, const struct stat& status) {
   } else if (is_plain_device(status)) {
     file.kind = Kind::named;
   } else if (is_file) {
-    classify_file(workshop_, writer_, file, status);
+    classify_file(context_, writer_, file, status);
   } else if (file.path.starts_with("pipe:")) {
     file.kind = Kind::pipe;
   } else if (file.path == "anon_inode:[eventfd]") {
@@ -179,28 +181,28 @@ void DescriptorSaver::classify(OpenFile& file, const struct stat& status) {
     file.kind = Kind::timer;
   } else {
     const char* what = is_anonymous ? "" : S_ISFIFO(file.mode) ? "the named pipe " : "the device ";
-    workshop_.give_up("it has {}'{}' open, as descriptor {}", what, file.path, file.number);
+    context_.fail("it has {}'{}' open, as descriptor {}", what, file.path, file.number);
   }
 }
 
 std::string_view DescriptorSaver::peek(const OpenFile& pipe) {
   int size = 0;
-  workshop_.check(::ioctl(pipe.number, FIONREAD, &size), "look into a pipe");
+  context_.check(::ioctl(pipe.number, FIONREAD, &size), "look into a pipe");
   if (size == 0) {
     return {};
   }
   std::array<int, 2> copy{};
-  workshop_.check(::pipe2(copy.data(), O_CLOEXEC), "look into a pipe");
-  workshop_.adopt(copy[0]);
-  workshop_.adopt(copy[1]);
+  context_.check(::pipe2(copy.data(), O_CLOEXEC), "look into a pipe");
+  context_.adopt(copy[0]);
+  context_.adopt(copy[1]);
   ::fcntl(copy[1], F_SETPIPE_SZ, pipe.capacity);
-  auto* contents = static_cast<char*>(workshop_.lasting().allocate(size, 1));
+  auto* contents = static_cast<char*>(context_.saved_memory().allocate(size, 1));
   if (::tee(pipe.number, copy[1], size, SPLICE_F_NONBLOCK) != size ||
       ::read(copy[0], contents, size) != size) {
-    workshop_.give_up("cannot copy what waits in the pipe with descriptor {}", pipe.number);
+    context_.fail("cannot copy what waits in the pipe with descriptor {}", pipe.number);
   }
-  workshop_.close(copy[0]);
-  workshop_.close(copy[1]);
+  context_.close(copy[0]);
+  context_.close(copy[1]);
   return {contents, static_cast<Bytes>(size)};
 }
 
@@ -212,7 +214,7 @@ void DescriptorSaver::classify_pipe(OpenFile& file) {
     return is_end(other) && other.is_for_writing() != file.is_for_writing();
   };
   if (std::ranges::none_of(files_, is_other_end)) {
-    workshop_.give_up("it has one end of a pipe open, as descriptor {}", file.number);
+    context_.fail("it has one end of a pipe open, as descriptor {}", file.number);
   }
   OpenFile& first = *std::ranges::find_if(files_, is_end);
   file.link = static_cast<int>(&first - files_.data());
@@ -222,11 +224,11 @@ void DescriptorSaver::classify_pipe(OpenFile& file) {
   }
 }
 
-/// Says whether all that waits in it could be copied.
+/// Copies the socket's unread bytes without consuming them, and returns whether it got all.
 bool DescriptorSaver::peek_into_socket(OpenFile& socket) {
   int size = 0;
   ::ioctl(socket.number, FIONREAD, &size);
-  auto* contents = static_cast<char*>(workshop_.lasting().allocate(size + 1, 1));
+  auto* contents = static_cast<char*>(context_.saved_memory().allocate(size + 1, 1));
   iovec room{contents, static_cast<Bytes>(size)};
   msghdr waiting{.msg_iov = &room, .msg_iovlen = 1};
   socket.contents = {contents, room.iov_len};
@@ -235,31 +237,32 @@ bool DescriptorSaver::peek_into_socket(OpenFile& socket) {
 }
 
 void DescriptorSaver::refuse_socket(const OpenFile& socket) {
-  if (const std::string_view peer = peer_name_of(workshop_, socket.number); !peer.empty()) {
-    workshop_.give_up("it has a socket open, as descriptor {}, which is connected to '{}'", socket.number,
-                      peer);
+  if (const std::string_view peer = peer_name_of(context_, socket.number); !peer.empty()) {
+    context_.fail("it has a socket open, as descriptor {}, which is connected to '{}'", socket.number, peer);
   }
-  if (const std::string_view own = own_name_of(workshop_, socket.number); !own.empty()) {
-    workshop_.give_up("it has a socket open, as descriptor {}, which is bound to '{}'", socket.number, own);
+  if (const std::string_view own = own_name_of(context_, socket.number); !own.empty()) {
+    context_.fail("it has a socket open, as descriptor {}, which is bound to '{}'", socket.number, own);
   }
-  workshop_.give_up("it has a socket open, as descriptor {}", socket.number);
+  context_.fail("it has a socket open, as descriptor {}", socket.number);
 }
 
 void DescriptorSaver::classify_socket(OpenFile& file) {
   socklen_t length = sizeof file.socket_type;
   ::getsockopt(file.number, SOL_SOCKET, SO_TYPE, &file.socket_type, &length);
-  const Identity peer{file.identity.device, find_paired_socket(workshop_, file.number, file.identity.inode)};
+  const FileId peer{file.identity.device, find_paired_socket(context_, file.number, file.identity.inode)};
   const auto other = std::ranges::find(files_, peer, &OpenFile::identity);
-  // A client of the name service may never close the socket that an earlier restart has given it.
+  // An earlier restart has turned a name service's socket into an abandoned pair, and the client may never
+  // close that.
   if (other == files_.end() && file.socket_type == SOCK_STREAM &&
-      (is_name_service_socket(peer_name_of(workshop_, file.number)) || is_abandoned_pair(file.number)) &&
+      (is_name_service_socket(peer_name_of(context_, file.number)) || is_abandoned_pair(file.number)) &&
       peek_into_socket(file)) {
     file.kind = Kind::hung_up_socket;
     return;
   }
   pollfd state{.fd = file.number, .events = POLLIN | POLLRDHUP};
   ::poll(&state, 1, 0);
-  // Only the bytes of a stream can be copied without taking them.
+  // Unread data is tolerated only in a stream socket, since datagrams cannot all be copied without consuming
+  // them.
   const int tolerated = file.socket_type == SOCK_STREAM ? POLLIN : 0;
   if (other == files_.end() || other->kind != Kind::socket || (state.revents & ~tolerated) != 0 ||
       !peek_into_socket(file)) {
@@ -291,11 +294,11 @@ Streams identify_streams() {
   return streams;
 }
 
-std::span<const OpenFile> save_descriptors(Workshop& workshop, Writer& writer, const Streams& streams,
-                                           std::span<const int> attached,
+std::span<const OpenFile> save_descriptors(CaptureContext& context, ImageWriter& writer,
+                                           const Streams& streams, std::span<const int> attached,
                                            FunctionRef<unsigned(int)> count_kept_links) {
-  DescriptorSaver saver(workshop, writer, streams);
-  for (const int number : workshop.list_numbers("/proc/self/fd")) {
+  DescriptorSaver saver(context, writer, streams);
+  for (const int number : context.list_numbers("/proc/self/fd")) {
     saver.add(number, std::ranges::count(attached, number) > 0, count_kept_links);
   }
   return saver.finish();

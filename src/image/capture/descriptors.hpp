@@ -7,43 +7,43 @@
 #include <span>
 #include <string_view>
 
+#include "image/capture/image_writer.hpp"
 #include "image/capture/parking.hpp"
-#include "image/capture/writer.hpp"
+#include "image/capture_context.hpp"
 #include "image/plan.hpp"
-#include "image/workshop.hpp"
 
 namespace ductile::image {
 
-struct Identity {
+struct FileId {
   dev_t device = 0;
   ino_t inode = 0;
 
-  bool operator==(const Identity&) const = default;
+  bool operator==(const FileId&) const = default;
 };
 
 /// What standard input, output and error are at this moment.
-using Streams = std::array<Identity, 3>;
+using Streams = std::array<FileId, 3>;
 Streams identify_streams();
 
-/// An open descriptor, and how it returns.
+/// A descriptor that was open at the checkpoint. `kind` says as what it is restored.
 struct OpenFile {
   enum class Kind : std::uint8_t {
     /// As /dev/null, which keeps the number taken.
     placeholder,
     /// As a descriptor that can be neither read nor written.
-    defunct,
-    /// As the new launcher's descriptor of the same number if that is a pipe or terminal to write to, and
-    /// else as
-    /// a defunct one.
-    outlet,
+    unusable,
+    /// As the new launcher's descriptor of the same number, if that is a pipe or terminal to write to.
+    /// Otherwise as an unusable descriptor.
+    inherited_output,
     /// As the new launcher's stream number `link`.
     stream,
     /// As a copy of descriptor `link`.
     duplicate,
     named,
-    /// By name if the new host has such a file of the kernel's, and else as a defunct one.
+    /// A file in /proc or /sys: by its name if the new host has it, and otherwise as an unusable descriptor.
     kernel_file,
-    /// Likewise, in the new process's directory in /proc, or in that of its thread that had the id `link`.
+    /// Like `kernel_file`, but in the new process's directory in /proc, or in that of its thread that had the
+    /// id `link`.
     own_kernel_file,
     /// As the image's object number `object`.
     object,
@@ -64,18 +64,18 @@ struct OpenFile {
   Kind kind = Kind::placeholder;
   int link = 0;
   /// The object that holds its contents, if one does.
-  std::uint32_t object = Description::no_object;
+  std::uint32_t object = FileDescription::no_object;
   int flags = 0;
   bool closes_on_exec = false;
-  /// For one that is inherited.
+  /// Whether an inherited file has been read or written.
   bool is_used = false;
   off_t offset = 0;
-  Identity identity;
+  FileId identity;
   mode_t mode = 0;
   std::string_view path;
-  /// Its file in /proc/self/fdinfo.
+  /// The text of its file in /proc/self/fdinfo.
   std::string_view details;
-  /// What waits in a pipe or socket, and how much could in a pipe.
+  /// The unread bytes of a pipe or socket, and the size of a pipe's buffer.
   std::string_view contents;
   int capacity = 0;
   int socket_type = 0;
@@ -83,15 +83,15 @@ struct OpenFile {
   bool is_for_writing() const { return (flags & O_ACCMODE) != O_RDONLY; }
 };
 
-/// Lists the descriptors in lasting memory and tells the image of their files, or gives up at one that cannot
-/// be saved. Those in `attached` become placeholders.
-/// `count_kept_links` is as in FileWatcher.
-std::span<const OpenFile> save_descriptors(Workshop& workshop, Writer& writer, const Streams& streams,
-                                           std::span<const int> attached,
+/// Lists the descriptors in saved memory, and adds their files to the image. It fails at a descriptor that
+/// cannot be saved. Those in `attached` become placeholders. For `count_kept_links`, see FileWatcher in
+/// capture.hpp.
+std::span<const OpenFile> save_descriptors(CaptureContext& context, ImageWriter& writer,
+                                           const Streams& streams, std::span<const int> attached,
                                            FunctionRef<unsigned(int)> count_kept_links);
 
-/// The threads must have their new ids.
-void restore_descriptors(Workshop& workshop, std::span<const OpenFile> files, const Handover& handover,
+/// Reopens the saved descriptors. Call it after the threads have got their new ids.
+void restore_descriptors(CaptureContext& context, std::span<const OpenFile> files, const Handover& handover,
                          const ParkedThread* threads);
 
 }  // namespace ductile::image

@@ -10,7 +10,7 @@
 #include <memory>
 #include <vector>
 
-#include "image/words.hpp"
+#include "image/text_scanner.hpp"
 #include "os/clock.hpp"
 
 namespace ductile::image {
@@ -18,24 +18,25 @@ namespace {
 
 /// What changes when a descriptor is used.
 struct Usage {
-  Identity identity;
+  FileId identity;
   off_t offset = 0;
-  /// It shows `pwrite`. It is 0 unless the descriptor can write in place, since others may append to a log.
+  /// The time of modification reveals a `pwrite`, which moves no offset. It is 0 unless the descriptor can
+  /// overwrite, since other programs may append to a log.
   os::Nanoseconds modified = 0;
 
   bool operator==(const Usage&) const = default;
 };
 
-struct InheritedFile {
+struct InitialFile {
   int number = -1;
   Usage at_start;
   bool was_used_before_restart = false;
 };
 
-/// It is never freed, since a checkpoint may be written while another thread runs the exit handlers.
-std::span<InheritedFile> inherited_files;
+/// This list is never freed, since a checkpoint may be written while another thread runs the exit handlers.
+std::span<InitialFile> inherited_files;
 
-/// It has no identity unless the descriptor is of a regular file or a directory.
+/// The result is empty unless the descriptor is of a regular file or a directory.
 Usage measure_usage(int number) {
   struct stat status {};
   if (::fstat(number, &status) != 0 || !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode))) {
@@ -48,8 +49,9 @@ Usage measure_usage(int number) {
           writes_in_place ? status.st_mtim.tv_sec * os::second + status.st_mtim.tv_nsec : 0};
 }
 
-/// Containers forbid kcmp. There, a description is known by a mark that all its sharers give it alike: the
-/// signal for asynchronous input, which means nothing for a file.
+/// kcmp tells whether two descriptors share a description, but containers forbid it. There, each sharer sets
+/// the same mark on the description. The mark is its signal for asynchronous input (F_SETSIG), which has no
+/// effect on a file.
 int mark_for(int number_in_parent) {
   constexpr int signal_count = 64;
   return 1 + number_in_parent % signal_count;
@@ -61,7 +63,7 @@ void mark_unless_comparable(int number, int number_in_parent) {
   }
 }
 
-bool shares_description_with_parent(Workshop& workshop, const OpenFile& file, int number) {
+bool shares_description_with_parent(CaptureContext& context, const OpenFile& file, int number) {
   const long order = ::syscall(SYS_kcmp, ::getpid(), ::getppid(), KCMP_FILE, file.number, number);
   if (order >= 0 || errno == EBADF) {
     return order == 0;
@@ -69,7 +71,7 @@ bool shares_description_with_parent(Workshop& workshop, const OpenFile& file, in
   if (::fcntl(file.number, F_GETSIG) != mark_for(number) || !is_open_in_parent(file, number)) {
     return false;
   }
-  Words details(workshop.read_file(ShortPath("/proc/./{}/fdinfo/{}", ::getppid(), number)));
+  TextScanner details(context.read_file(ShortPath("/proc/./{}/fdinfo/{}", ::getppid(), number)));
   const auto offset = static_cast<off_t>(details.after("pos:").number());
   const auto flags = static_cast<int>(details.after("flags:").number(8));
   return offset == file.offset && (flags & ~O_CLOEXEC) == file.flags;
@@ -78,15 +80,15 @@ bool shares_description_with_parent(Workshop& workshop, const OpenFile& file, in
 }  // namespace
 
 void note_inherited_files() {
-  static auto* const found = new std::vector<InheritedFile>;
+  static auto* const found = new std::vector<InitialFile>;
   found->clear();
   const std::unique_ptr<DIR, int (*)(DIR*)> directory(::opendir("/proc/self/fd"), ::closedir);
   while (const dirent* entry = directory ? ::readdir(directory.get()) : nullptr) {
-    const auto number = static_cast<int>(Words(entry->d_name).number());
+    const auto number = static_cast<int>(TextScanner(entry->d_name).number());
     if (entry->d_name[0] == '.' || (::fcntl(number, F_GETFD) & FD_CLOEXEC) != 0) {
       continue;
     }
-    if (const Usage usage = measure_usage(number); usage.identity != Identity{}) {
+    if (const Usage usage = measure_usage(number); usage.identity != FileId{}) {
       found->push_back({number, usage});
       mark_unless_comparable(number, number);
     }
@@ -95,7 +97,8 @@ void note_inherited_files() {
 }
 
 void note_restored_files(std::span<const OpenFile> files, const std::int32_t* numbers_in_parent) {
-  // A file may have another inode now. The process cannot have more of them than it was started with.
+  // Measure the files again, since their inodes may have changed. The list cannot have grown since the
+  // process was started.
   std::size_t count = 0;
   for (const OpenFile& file : files) {
     if (file.kind == OpenFile::Kind::inherited && count < inherited_files.size()) {
@@ -109,24 +112,24 @@ void note_restored_files(std::span<const OpenFile> files, const std::int32_t* nu
 bool is_open_in_parent(const OpenFile& file, int number) {
   struct stat status {};
   return ::stat(ShortPath("/proc/./{}/fd/{}", ::getppid(), number), &status) == 0 &&
-         Identity{status.st_dev, status.st_ino} == file.identity;
+         FileId{status.st_dev, status.st_ino} == file.identity;
 }
 
-bool is_passed_on_by_parent(Workshop& workshop, int number) {
-  Words details(workshop.read_file(ShortPath("/proc/./{}/fdinfo/{}", ::getppid(), number)));
+bool is_passed_on_by_parent(CaptureContext& context, int number) {
+  TextScanner details(context.read_file(ShortPath("/proc/./{}/fdinfo/{}", ::getppid(), number)));
   return (details.after("flags:").number(8) & O_CLOEXEC) == 0;
 }
 
-int find_number_in_parent(Workshop& workshop, const OpenFile& file) {
-  const auto is_same_file = [&](const InheritedFile& other) {
+int find_number_in_parent(CaptureContext& context, const OpenFile& file) {
+  const auto is_same_file = [&](const InitialFile& other) {
     return other.at_start.identity == file.identity;
   };
   const ShortPath descriptors("/proc/./{}/fd", ::getppid());
   if (std::ranges::none_of(inherited_files, is_same_file) || ::access(descriptors, R_OK) != 0) {
     return -1;
   }
-  for (const int number : workshop.list_numbers(descriptors)) {
-    if (shares_description_with_parent(workshop, file, number)) {
+  for (const int number : context.list_numbers(descriptors)) {
+    if (shares_description_with_parent(context, file, number)) {
       return number;
     }
   }
@@ -136,10 +139,10 @@ int find_number_in_parent(Workshop& workshop, const OpenFile& file) {
 bool has_been_used(const OpenFile& file) {
   const Usage now = measure_usage(file.number);
   // The program may have moved the descriptor to another number.
-  const bool is_in_place = std::ranges::any_of(inherited_files, [&](const InheritedFile& other) {
+  const bool is_in_place = std::ranges::any_of(inherited_files, [&](const InitialFile& other) {
     return other.number == file.number && other.at_start.identity == file.identity;
   });
-  return std::ranges::none_of(inherited_files, [&](const InheritedFile& other) {
+  return std::ranges::none_of(inherited_files, [&](const InitialFile& other) {
     return (other.number == file.number || !is_in_place) && other.at_start == now &&
            !other.was_used_before_restart;
   });

@@ -2,15 +2,15 @@
 
 #include <string_view>
 
+#include "image/capture_context.hpp"
 #include "image/format.hpp"
-#include "image/workshop.hpp"
 
 namespace ductile::image {
 
 /// One of this process's mappings, as Linux describes it.
-struct Mapping {
+struct ProcessMapping {
   /// Its backing and source are yet to be decided.
-  Region region;
+  MemoryRegion region;
   std::uint64_t device = 0;
   std::uint64_t inode = 0;
   std::uint64_t file_offset = 0;
@@ -20,15 +20,16 @@ struct Mapping {
   bool may_be_written = false;
   bool is_device = false;
 
-  bool is_kernels() const { return name == "[vdso]" || name.starts_with("[vvar"); }
+  bool is_vdso_part() const { return name == "[vdso]" || name.starts_with("[vvar"); }
 };
 
-List<Mapping> list_mappings(Workshop& workshop);
+CaptureVector<ProcessMapping> list_mappings(CaptureContext& context);
 
 /// The name of a file without what Linux adds to that of a memory file or of one that is unlinked.
 std::string_view plain_name(std::string_view name);
 
 /// Describes the host that has these mappings, and gives the vDSO's address.
-Machine describe_machine(Workshop& workshop, const List<Mapping>& mappings, std::uint64_t& vdso);
+MachineInfo describe_machine(CaptureContext& context, const CaptureVector<ProcessMapping>& mappings,
+                             std::uint64_t& vdso);
 
 }  // namespace ductile::image

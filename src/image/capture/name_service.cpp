@@ -19,7 +19,7 @@ bool is_cache_of_nscd(std::string_view path) {
 
 }  // namespace
 
-// What comes before these parts depends on how the daemon was built.
+// The start of each path depends on how the daemon was built.
 bool is_name_service_socket(std::string_view peer_path) {
   return contains_any(peer_path, {"/nscd/socket", "/sss/pipes/nss", "/winbindd/pipe", "/.winbindd/pipe",
                                   "/winbindd_privileged/pipe", "/nslcd/socket", "/systemd/userdb/"});

@@ -1,22 +1,22 @@
 #pragma once
 
-// Decides how the descriptor of a regular file or directory is to return, and tells the image of its file.
-// These give up at one that could not return.
+// Decides how the descriptor of a regular file or directory is restored, and adds its file to the image.
+// These functions fail at a descriptor that cannot be restored.
 
 #include "image/capture/descriptors.hpp"
 
 namespace ductile::image {
 
-/// Whether it is in /proc or /sys, where the kernel makes up the contents.
+/// Whether the file is in /proc or /sys, where the kernel makes up the contents.
 bool is_kernel_file(const OpenFile& file);
 
-void classify_file(Workshop& workshop, Writer& writer, OpenFile& file, const struct stat& status);
+void classify_file(CaptureContext& context, ImageWriter& writer, OpenFile& file, const struct stat& status);
 
-/// For one that the parent shares, as its descriptor `number`.
-void classify_inherited_file(Workshop& workshop, Writer& writer, OpenFile& file, const struct stat& status,
-                             int number);
+/// For a file whose description the parent process also has, as its descriptor `number`.
+void classify_inherited_file(CaptureContext& context, ImageWriter& writer, OpenFile& file,
+                             const struct stat& status, int number);
 
-/// Saves the contents of those that are objects.
-void save_file_contents(Workshop& workshop, Writer& writer, std::span<const OpenFile> files);
+/// Saves the contents of the files that were classified as objects.
+void save_file_contents(CaptureContext& context, ImageWriter& writer, std::span<const OpenFile> files);
 
 }  // namespace ductile::image

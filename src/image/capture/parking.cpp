@@ -14,7 +14,7 @@
 #include "image/hooks/deadlines.hpp"
 #include "image/hooks/sleeps.hpp"
 #include "image/hooks/thread_ids.hpp"
-#include "image/words.hpp"
+#include "image/text_scanner.hpp"
 #include "image/x86_64.hpp"
 #include "os/futex.hpp"
 
@@ -23,22 +23,22 @@ namespace {
 
 constexpr int parking_signal = 33;
 
-/// A thread that is ending has its signals blocked, and may wait for a lock that a parked one holds. So the
-/// others are let go after a while, and the next try waits twice as long.
-constexpr os::Nanoseconds first_patience = 20 * os::millisecond;
-constexpr os::Nanoseconds last_patience = 3 * os::second;
+/// A thread that is ending has its signals blocked, and may wait for a lock that a parked thread holds. So if
+/// not all threads have parked in time, they are released, and the next attempt waits twice as long.
+constexpr os::Nanoseconds first_timeout = 20 * os::millisecond;
+constexpr os::Nanoseconds last_timeout = 3 * os::second;
 
-/// A signal handler can reach nothing but a global.
-struct ParkingLot {
+/// This state is global, because a signal handler can reach nothing else.
+struct ParkingState {
   std::atomic_flag is_locked;
   /// Odd while threads are to park.
-  std::atomic<std::uint32_t> turn{0};
+  std::atomic<std::uint32_t> generation{0};
   std::atomic<std::uint32_t> count{0};
   ParkedThread* threads = nullptr;
   pid_t saver = 0;
   ParkingRule may_park = nullptr;
   const FunctionRef<void(ParkedThread*)>* work = nullptr;
-  std::atomic<std::uint32_t> unrevived{0};
+  std::atomic<std::uint32_t> unrestored{0};
   cpu::SignalAction libc_action;
 
   void lock() {
@@ -48,7 +48,7 @@ struct ParkingLot {
   }
   void unlock() { is_locked.clear(); }
 };
-constinit ParkingLot lot;
+constinit ParkingState parking;
 
 ParkedThread describe_self(ucontext_t* frame) {
   ParkedThread self{.frame = frame,
@@ -74,17 +74,17 @@ void wait_while(const std::atomic<std::uint32_t>& word, std::uint32_t value) {
   }
 }
 
-void wait_for_release(ParkedThread& self, std::uint32_t turn) {
-  while (lot.turn == turn) {
+void wait_for_release(ParkedThread& self, std::uint32_t generation) {
+  while (parking.generation == generation) {
     if (const std::atomic_ref is_asked(self.is_to_copy_signals); is_asked) {
       self.queued_signals.copy(QueuedSignals::Target::this_thread);
       is_asked = false;
     }
-    call_futex(lot.turn, FUTEX_WAIT, turn);
+    call_futex(parking.generation, FUTEX_WAIT, generation);
   }
 }
 
-void leave_lot(const ParkedThread& self) {
+void leave_handler(const ParkedThread& self) {
   if (cpu::has_interrupted_call(*self.frame)) {
     note_interruption(self.frame->uc_sigmask, parking_signal);
   }
@@ -93,8 +93,8 @@ void leave_lot(const ParkedThread& self) {
 
 void on_parking_signal(int signal, siginfo_t* information, void* frame) {
   if (information->si_code != SI_QUEUE) {
-    if (lot.libc_action.handler != nullptr) {
-      reinterpret_cast<decltype(&on_parking_signal)>(lot.libc_action.handler)(signal, information, frame);
+    if (parking.libc_action.handler != nullptr) {
+      reinterpret_cast<decltype(&on_parking_signal)>(parking.libc_action.handler)(signal, information, frame);
     }
     return;
   }
@@ -102,23 +102,23 @@ void on_parking_signal(int signal, siginfo_t* information, void* frame) {
     return;
   }
   ParkedThread self = describe_self(static_cast<ucontext_t*>(frame));
-  const bool is_ready = self.id == lot.saver || lot.may_park(*self.frame, signal);
-  lot.lock();
-  const std::uint32_t turn = lot.turn;
-  const bool parks = is_ready && turn % 2 == 1;
-  self.is_saver = parks && self.id == lot.saver;
+  const bool is_ready = self.id == parking.saver || parking.may_park(*self.frame, signal);
+  parking.lock();
+  const std::uint32_t generation = parking.generation;
+  const bool parks = is_ready && generation % 2 == 1;
+  self.is_saver = parks && self.id == parking.saver;
   if (parks) {
-    self.next = std::exchange(lot.threads, &self);
-    ++lot.count;
+    self.next = std::exchange(parking.threads, &self);
+    ++parking.count;
   }
-  lot.unlock();
+  parking.unlock();
   if (self.is_saver) {
-    (*lot.work)(lot.threads);
+    (*parking.work)(parking.threads);
   } else if (parks) {
-    call_futex(lot.count, FUTEX_WAKE, 1);
-    wait_for_release(self, turn);
+    call_futex(parking.count, FUTEX_WAKE, 1);
+    wait_for_release(self, generation);
   }
-  leave_lot(self);
+  leave_handler(self);
 }
 
 void install_parking_handler() {
@@ -127,7 +127,7 @@ void install_parking_handler() {
   cpu::SignalAction present;
   ::syscall(SYS_rt_sigaction, parking_signal, nullptr, &present, sizeof present.mask);
   if (present.handler != ours.handler) {
-    lot.libc_action = (present.flags & SA_SIGINFO) != 0 ? present : cpu::SignalAction{};
+    parking.libc_action = (present.flags & SA_SIGINFO) != 0 ? present : cpu::SignalAction{};
     ::syscall(SYS_rt_sigaction, parking_signal, &ours, nullptr, sizeof ours.mask);
   }
 }
@@ -139,57 +139,59 @@ bool send_parking_signal(pid_t thread) {
   return ::syscall(SYS_rt_tgsigqueueinfo, ::getpid(), thread, parking_signal, &information) == 0;
 }
 
-std::uint64_t count_threads(Workshop& workshop) {
+std::uint64_t count_threads(CaptureContext& context) {
   std::uint64_t count = 0;
-  workshop.read_lines("/proc/self/status", [&](std::string_view line) {
+  context.read_lines("/proc/self/status", [&](std::string_view line) {
     if (line.starts_with("State:\tZ")) {
-      workshop.give_up("its main thread has ended");
+      context.fail("its main thread has ended");
     }
-    count = line.starts_with("Threads:") ? Words(line).skip_words(1).number() : count;
+    count = line.starts_with("Threads:") ? TextScanner(line).skip_words(1).number() : count;
   });
   return count;
 }
 
-bool try_to_park(Workshop& workshop, os::Nanoseconds deadline) {
-  ++lot.turn;
-  List<pid_t> signalled(1, lot.saver, &workshop.passing());
+bool try_to_park(CaptureContext& context, os::Nanoseconds deadline) {
+  ++parking.generation;
+  CaptureVector<pid_t> signalled(1, parking.saver, &context.scratch_memory());
   for (os::Nanoseconds next_search = 0; os::now() < deadline;) {
     // Only a thread that is not parked can start another, so this order misses none.
-    const std::uint32_t parked = lot.count;
-    if (count_threads(workshop) == parked + 1) {
+    const std::uint32_t parked = parking.count;
+    if (count_threads(context) == parked + 1) {
       return true;
     }
     if (os::now() >= next_search) {
-      for (const pid_t thread : workshop.list_numbers("/proc/self/task")) {
+      for (const pid_t thread : context.list_numbers("/proc/self/task")) {
         if (std::ranges::count(signalled, thread) == 0 && send_parking_signal(thread)) {
           signalled.push_back(thread);
         }
       }
       next_search = os::now() + 5 * os::millisecond;
     }
-    os::futex_wait(lot.count, parked, ~0U, next_search);
+    os::futex_wait(parking.count, parked, ~0U, next_search);
   }
   return false;
 }
 
-void give_up_on_straggler(Workshop& workshop) {
-  for (const pid_t thread : workshop.list_numbers("/proc/self/task")) {
-    lot.lock();
-    const ParkedThread* parked = lot.threads;
+void fail_for_unparked_thread(CaptureContext& context) {
+  for (const pid_t thread : context.list_numbers("/proc/self/task")) {
+    parking.lock();
+    const ParkedThread* parked = parking.threads;
     while (parked != nullptr && parked->id != thread) {
       parked = parked->next;
     }
-    lot.unlock();
-    if (parked == nullptr && thread != lot.saver) {
-      workshop.give_up_for_now(
+    parking.unlock();
+    if (parked == nullptr && thread != parking.saver) {
+      context.fail_transiently(
           "its thread {} ('{}') does not stop: it is stuck in the kernel, or has blocked signal {}", thread,
-          Words(workshop.read_file(ShortPath("/proc/self/task/{}/comm", thread))).word(), parking_signal);
+          TextScanner(context.read_file(ShortPath("/proc/self/task/{}/comm", thread))).word(),
+          parking_signal);
     }
   }
-  workshop.give_up_for_now("it starts threads faster than they can be stopped");
+  context.fail_transiently("it starts threads faster than they can be stopped");
 }
 
-/// The thread's record and signal frame are above this.
+/// Where the unused part of a parked thread's stack begins. Its ParkedThread and its signal frame lie above
+/// that.
 void* free_stack_of(ParkedThread& thread) {
   return reinterpret_cast<std::byte*>(&thread) - 256;
 }
@@ -203,18 +205,19 @@ void register_restartable_sequences(const ParkedThread& self) {
   }
 }
 
-int revive(void* record) {
+int restore_thread(void* record) {
   const ParkedThread& self = *static_cast<ParkedThread*>(record);
-  const std::uint32_t turn = lot.turn;
+  const std::uint32_t generation = parking.generation;
   ::syscall(SYS_set_tid_address, self.cached_id);
   ::syscall(SYS_set_robust_list, self.robust_list, self.robust_list_size);
   ::prctl(PR_SET_NAME, self.name.data());
   register_restartable_sequences(self);
   if (self.is_saver && !may_be_stale_id(::gettid())) {
-    // It holds no lock that names its owner, and so can have its true id unless another thread goes by that.
+    // The saver holds no lock that names its owner. So it can use its new id, unless that is another thread's
+    // stale id.
     *self.cached_id = ::gettid();
   }
-  note_true_id(self.cached_id);
+  note_kernel_id(self.cached_id);
   self.clocks.restore();
   for (int signal = 1; signal <= 64 && !self.is_saver; ++signal) {
     if ((self.pending_signals >> (signal - 1) & 1) != 0 && signal != parking_signal) {
@@ -222,79 +225,78 @@ int revive(void* record) {
     }
   }
   self.queued_signals.queue(QueuedSignals::Target::this_thread);
-  --lot.unrevived;
-  os::futex_wake(lot.unrevived, ~0U);
+  --parking.unrestored;
+  os::futex_wake(parking.unrestored, ~0U);
   if (self.is_saver) {
-    while (const std::uint32_t left = lot.unrevived) {
-      wait_while(lot.unrevived, left);
+    while (const std::uint32_t left = parking.unrestored) {
+      wait_while(parking.unrestored, left);
     }
   } else {
-    wait_while(lot.turn, turn);
+    wait_while(parking.generation, generation);
   }
   Deadline::move_to_this_host();
-  leave_lot(self);
+  leave_handler(self);
   cpu::return_through(self.frame);
 }
 
 }  // namespace
 
-void park_other_threads(Workshop& workshop, ParkingRule may_park) {
+void park_other_threads(CaptureContext& context, ParkingRule may_park) {
   pid_t* cached_id = nullptr;
-  workshop.check(::prctl(PR_GET_TID_ADDRESS, &cached_id), "save threads without CONFIG_CHECKPOINT_RESTORE");
-  lot.may_park = may_park;
-  lot.saver = ::gettid();
+  context.check(::prctl(PR_GET_TID_ADDRESS, &cached_id), "save threads without CONFIG_CHECKPOINT_RESTORE");
+  parking.may_park = may_park;
+  parking.saver = ::gettid();
   install_parking_handler();
-  for (os::Nanoseconds patience = first_patience; !try_to_park(workshop, os::now() + patience);
-       patience *= 2) {
-    if (2 * patience > last_patience) {
-      give_up_on_straggler(workshop);
+  for (os::Nanoseconds timeout = first_timeout; !try_to_park(context, os::now() + timeout); timeout *= 2) {
+    if (2 * timeout > last_timeout) {
+      fail_for_unparked_thread(context);
     }
     release_threads();
-    os::futex_wait(lot.unrevived, 0, ~0U, os::now() + first_patience / 4);
+    os::futex_wait(parking.unrestored, 0, ~0U, os::now() + first_timeout / 4);
   }
 }
 
 void release_threads() {
-  lot.lock();
-  lot.turn += lot.turn % 2;
-  lot.threads = nullptr;
-  lot.count = 0;
-  lot.unlock();
-  os::futex_wake(lot.turn, ~0U);
+  parking.lock();
+  parking.generation += parking.generation % 2;
+  parking.threads = nullptr;
+  parking.count = 0;
+  parking.unlock();
+  os::futex_wake(parking.generation, ~0U);
 }
 
 void park_self(FunctionRef<void(ParkedThread*)> work) {
-  lot.work = &work;
-  send_parking_signal(lot.saver);
-  lot.work = nullptr;
+  parking.work = &work;
+  send_parking_signal(parking.saver);
+  parking.work = nullptr;
 }
 
 void have_signals_copied(ParkedThread& thread) {
   const std::atomic_ref is_asked(thread.is_to_copy_signals);
   for (is_asked = true; is_asked; ::sched_yield()) {
-    os::futex_wake(lot.turn, ~0U);
+    os::futex_wake(parking.generation, ~0U);
   }
 }
 
-void revive_other_threads(Workshop& workshop) {
+void restore_other_threads(CaptureContext& context) {
   constexpr int sharing =
       CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM | CLONE_SETTLS;
-  lot.unrevived = lot.count.load();
-  workshop.check(SavedThreadClocks::make_room(lot.count), "make room for its threads' clocks");
-  for (ParkedThread* thread = lot.threads; thread != nullptr; thread = thread->next) {
+  parking.unrestored = parking.count.load();
+  context.check(SavedThreadClocks::make_room(parking.count), "make room for its threads' clocks");
+  for (ParkedThread* thread = parking.threads; thread != nullptr; thread = thread->next) {
     thread->new_id = thread->is_leader ? ::getpid()
-                                       : ::clone(revive, free_stack_of(*thread), sharing, thread, nullptr,
-                                                 thread->thread_pointer, nullptr);
-    workshop.check(thread->new_id, "start a thread");
+                                       : ::clone(restore_thread, free_stack_of(*thread), sharing, thread,
+                                                 nullptr, thread->thread_pointer, nullptr);
+    context.check(thread->new_id, "start a thread");
   }
 }
 
-void revive_leader() {
-  ParkedThread* leader = lot.threads;
+void restore_leader() {
+  ParkedThread* leader = parking.threads;
   while (!leader->is_leader) {
     leader = leader->next;
   }
-  cpu::run_on_stack(free_stack_of(*leader), revive, leader);
+  cpu::run_on_stack(free_stack_of(*leader), restore_thread, leader);
 }
 
 }  // namespace ductile::image

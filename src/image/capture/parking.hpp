@@ -1,10 +1,11 @@
 #pragma once
 
-// Stops a process's threads in a signal handler, where their registers lie on their stacks, and sets them
-// going again: in the same process, or in one that has been given its memory.
+// Parking stops a process's threads in a signal handler, where their registers lie on their stacks. They go
+// on either in the same process, or in a new one that has been given its memory. The thread that parks the
+// others and writes the image is the saver.
 //
-// The signal is the one with which the C library has all threads change their user id. Its functions neither
-// block that one nor let a program handle it, so no signal of the program's is taken.
+// The signal is the one with which the C library has all threads change their user id. The C library lets a
+// program neither block nor handle it, so parking takes none of the program's signals.
 
 #include <sys/types.h>
 #include <sys/ucontext.h>
@@ -13,8 +14,8 @@
 #include <cstdint>
 
 #include "image/capture/queued_signals.hpp"
+#include "image/capture_context.hpp"
 #include "image/hooks/clocks.hpp"
-#include "image/workshop.hpp"
 
 namespace ductile::image {
 
@@ -33,32 +34,33 @@ struct ParkedThread {
   bool is_leader = false;
   bool is_saver = false;
   bool is_to_copy_signals = false;
-  /// Those that are not among `queued_signals`.
+  /// The pending signals that are not among `queued_signals`.
   std::uint64_t pending_signals = 0;
   QueuedSignals queued_signals;
   std::array<char, 16> name{};
   SavedThreadClocks clocks;
 };
 
-/// Says in the handler of `signal` whether the thread may be parked where it is. If not, it is asked again
-/// when it sends itself that signal, or after a while.
+/// Says, in the handler of `signal`, whether the thread may be parked where it is. A thread that may not is
+/// asked again when it sends itself that signal, or at the next attempt.
 using ParkingRule = bool (*)(const ucontext_t& frame, int signal);
 
-/// Parks all threads but the caller, or gives up. Either way, release_threads must follow.
-void park_other_threads(Workshop& workshop, ParkingRule may_park);
+/// Parks all threads but the caller, or fails. Either way, release_threads must follow.
+void park_other_threads(CaptureContext& context, ParkingRule may_park);
 void release_threads();
 
 /// Parks the caller too, and has it run `work` meanwhile with the list of all threads. It returns when that
 /// is done, and once more in each process that is restored from what `work` has saved.
 void park_self(FunctionRef<void(ParkedThread*)> work);
 
-/// For that work: has another thread fill in its `queued_signals`.
+/// Has another parked thread fill in its `queued_signals`. Call it from the `work` of park_self.
 void have_signals_copied(ParkedThread& thread);
 
-/// In a restored process that has only its first thread: starts the others, and gives each its `new_id`.
-void revive_other_threads(Workshop& workshop);
+/// Starts the other threads of a restored process, and gives each its `new_id`.
+void restore_other_threads(CaptureContext& context);
 
-/// Then makes the caller the saved process's first thread. Only the saver goes on before release_threads.
-[[noreturn]] void revive_leader();
+/// Turns the caller into the saved process's main thread. Call it after restore_other_threads. Only the saver
+/// goes on before release_threads.
+[[noreturn]] void restore_leader();
 
 }  // namespace ductile::image

@@ -8,8 +8,8 @@
 #include <ctime>
 #include <span>
 
+#include "image/capture/image_writer.hpp"
 #include "image/capture/parking.hpp"
-#include "image/capture/writer.hpp"
 #include "image/x86_64.hpp"
 
 namespace ductile::image {
@@ -17,15 +17,16 @@ namespace ductile::image {
 /// What the kernel keeps for a process beside its memory, descriptors and threads.
 class ProcessState {
  public:
-  /// Gives up if the process has a child, or a mutex that would not work after a restart.
-  void save(Workshop& workshop, Writer& writer, ParkedThread* threads);
+  /// Fails if the process has a child, or a mutex that would not work after a restart.
+  void save(CaptureContext& context, ImageWriter& writer, ParkedThread* threads);
 
-  /// This comes after the descriptors, so that the clocks are read later than any timer.
+  /// Call it after the descriptors are saved, so that the clocks are read later than any timerfd.
   void save_clocks() { clocks_.save(); }
 
-  /// These come before the descriptors, and after the threads.
-  void restore(Workshop& workshop) const;
-  void restore_timers_and_limits(Workshop& workshop, const ParkedThread* threads) const;
+  /// `restore` comes before the threads and descriptors are restored, and `restore_timers_and_limits` after
+  /// them.
+  void restore(CaptureContext& context) const;
+  void restore_timers_and_limits(CaptureContext& context, const ParkedThread* threads) const;
 
  private:
   struct Timer {
@@ -35,17 +36,17 @@ class ProcessState {
     itimerspec setting{};
   };
 
-  void save_layout(Workshop& workshop);
-  void save_timers(Workshop& workshop);
-  void save_signals_of_timers(Workshop& workshop, ParkedThread* threads);
-  void save_directory(Workshop& workshop, Writer& writer);
-  static void restore_timer(Workshop& workshop, Timer timer, const ParkedThread* threads);
+  void save_layout(CaptureContext& context);
+  void save_timers(CaptureContext& context);
+  void save_signals_of_timers(CaptureContext& context, ParkedThread* threads);
+  void save_directory(CaptureContext& context, ImageWriter& writer);
+  static void restore_timer(CaptureContext& context, Timer timer, const ParkedThread* threads);
 
   pid_t pid_ = 0;
   SavedClocks clocks_;
   prctl_mm_map layout_{};
   std::array<cpu::SignalAction, 64> actions_{};
-  /// Those that are not among `queued_signals_`.
+  /// The pending signals that are not among `queued_signals_`.
   std::uint64_t pending_signals_ = 0;
   QueuedSignals queued_signals_;
   std::array<itimerval, 3> interval_timers_{};

@@ -6,8 +6,9 @@
 
 namespace ductile::image {
 
-/// Pending signals with what they carry. /proc gives only their numbers, and a timer's signal is of no use
-/// without its value. Only a thread that could take a signal can see that.
+/// Pending signals with their siginfo. /proc gives only their numbers, and a timer's signal is of no use
+/// without its value. The only way to read the siginfo is to take the signal, on a thread that could receive
+/// it.
 struct QueuedSignals {
   enum class Target : std::uint8_t { this_thread, process };
 
@@ -17,7 +18,7 @@ struct QueuedSignals {
   void queue(Target target) const;
 
   std::uint64_t numbers = 0;
-  /// Until `copy`, it is the room for them.
+  /// Before `copy` this is the room for the signals. Afterwards it holds those that were found.
   std::span<siginfo_t> signals;
 };
 

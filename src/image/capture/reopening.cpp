@@ -14,43 +14,45 @@
 #include "image/capture/descriptors.hpp"
 #include "image/capture/inheritance.hpp"
 #include "image/file_locks.hpp"
-#include "image/words.hpp"
+#include "image/text_scanner.hpp"
 
 namespace ductile::image {
 namespace {
 
-/// Reading and writing it fail, where /dev/null would pass for an empty file and swallow what is written.
-int open_defunct() {
+/// A descriptor on which reading and writing fail. A plain /dev/null would pass for an empty file, and
+/// swallow what is written.
+int open_unusable() {
   return ::open("/dev/null", O_PATH);
 }
 
-int or_defunct(int descriptor) {
-  return descriptor >= 0 ? descriptor : open_defunct();
+int or_unusable(int descriptor) {
+  return descriptor >= 0 ? descriptor : open_unusable();
 }
 
-/// Nothing has taken the file's number yet, so what has it was left open by whoever started the launcher.
-int open_outlet(const OpenFile& file) {
+/// No saved descriptor has been put at this number yet. So if it is open, it was inherited from whoever
+/// started the launcher.
+int open_inherited_output(const OpenFile& file) {
   struct stat status {};
   const bool is_alike = ::fstat(file.number, &status) == 0 &&
                         (status.st_mode & S_IFMT) == (file.mode & S_IFMT) &&
                         (::fcntl(file.number, F_GETFL) & O_ACCMODE) == O_WRONLY;
-  return is_alike ? file.number : open_defunct();
+  return is_alike ? file.number : open_unusable();
 }
 
 class Reopener {
  public:
-  Reopener(Workshop& workshop, std::span<const OpenFile> files, const Handover& handover,
+  Reopener(CaptureContext& context, std::span<const OpenFile> files, const Handover& handover,
            const ParkedThread* threads);
 
   void reopen(const OpenFile& file);
 
-  /// Closes what was held on the side, and what else the new launcher has left open: the next checkpoint
-  /// would take that for the program's own.
+  /// Closes the temporary descriptors, and whatever else the new launcher has left open. The next checkpoint
+  /// would take those for the program's own.
   void finish();
 
  private:
   /// Moves a descriptor above all of the program's.
-  int set_aside(int descriptor);
+  int move_above_program(int descriptor);
   int open(const OpenFile& file);
   int open_by_name(const char* path, const OpenFile& file);
   int open_own_kernel_file(const OpenFile& file);
@@ -59,41 +61,41 @@ class Reopener {
   int open_socket(const OpenFile& file);
   int open_event_counter(const OpenFile& file);
 
-  Workshop& workshop_;
+  CaptureContext& context_;
   std::span<const OpenFile> files_;
   const Handover& handover_;
   const ParkedThread* threads_;
   int first_free_;
   std::array<int, 3> streams_{};
   /// For each entry that is the first to hold a pipe or a pair of sockets, the two ends.
-  List<std::array<int, 2>> pipes_;
+  CaptureVector<std::array<int, 2>> pipes_;
   /// What the launcher has opened for each of the image's descriptions, or -1.
-  List<int> descriptions_;
+  CaptureVector<int> descriptions_;
 };
 
-Reopener::Reopener(Workshop& workshop, std::span<const OpenFile> files, const Handover& handover,
+Reopener::Reopener(CaptureContext& context, std::span<const OpenFile> files, const Handover& handover,
                    const ParkedThread* threads)
-    : workshop_(workshop),
+    : context_(context),
       files_(files),
       handover_(handover),
       threads_(threads),
       first_free_(std::max(3, files.empty() ? 0 : files.back().number + 1)),
-      pipes_(files.size(), {-1, -1}, &workshop.passing()),
-      descriptions_(&workshop.passing()) {
+      pipes_(files.size(), {-1, -1}, &context.scratch_memory()),
+      descriptions_(&context.scratch_memory()) {
   for (int number = 0; number < 3; ++number) {
-    streams_[number] = set_aside(number);
+    streams_[number] = move_above_program(number);
   }
   const auto* given = reinterpret_cast<const std::int32_t*>(handover.description_descriptors);
   for (const OpenFile& file : files) {
     if (file.kind == OpenFile::Kind::inherited) {
-      descriptions_.push_back(given[file.link] < 0 ? -1 : set_aside(given[file.link]));
+      descriptions_.push_back(given[file.link] < 0 ? -1 : move_above_program(given[file.link]));
     }
   }
 }
 
-int Reopener::set_aside(int descriptor) {
+int Reopener::move_above_program(int descriptor) {
   const long copy =
-      workshop_.check(::fcntl(descriptor, F_DUPFD_CLOEXEC, first_free_), "open as many files as it had");
+      context_.check(::fcntl(descriptor, F_DUPFD_CLOEXEC, first_free_), "open as many files as it had");
   ::close(descriptor);
   return static_cast<int>(copy);
 }
@@ -116,19 +118,19 @@ int Reopener::open_own_kernel_file(const OpenFile& file) {
       fmt::format_to_n(path.data(), path.size() - 1, "/proc/self/task/{}{}", thread->new_id, file.path);
     }
   }
-  return or_defunct(open_by_name(path.data(), file));
+  return or_unusable(open_by_name(path.data(), file));
 }
 
 int Reopener::open_hung_up_socket(const OpenFile& file) {
   std::array<int, 2> ends{};
-  workshop_.check(::socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()), "open a pair of sockets");
+  context_.check(::socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()), "open a pair of sockets");
   const auto size = static_cast<ssize_t>(file.contents.size());
   if (size > 0) {
     // The old peer may have had a larger buffer than the default.
     const int room = INT_MAX;
     ::setsockopt(ends[1], SOL_SOCKET, SO_SNDBUF, &room, sizeof room);
     if (::send(ends[1], file.contents.data(), size, MSG_DONTWAIT) != size) {
-      workshop_.give_up("cannot fill the socket with descriptor {}", file.number);
+      context_.fail("cannot fill the socket with descriptor {}", file.number);
     }
   }
   ::close(ends[1]);
@@ -138,12 +140,12 @@ int Reopener::open_hung_up_socket(const OpenFile& file) {
 int Reopener::open_pipe_end(const OpenFile& file) {
   std::array<int, 2>& ends = pipes_[file.link];
   if (ends[0] < 0) {
-    workshop_.check(::pipe2(ends.data(), O_NONBLOCK), "open a pipe");
-    ends = {set_aside(ends[0]), set_aside(ends[1])};
+    context_.check(::pipe2(ends.data(), O_NONBLOCK), "open a pipe");
+    ends = {move_above_program(ends[0]), move_above_program(ends[1])};
     ::fcntl(ends[1], F_SETPIPE_SZ, file.capacity);
     const std::string_view contents = file.contents;
     if (::write(ends[1], contents.data(), contents.size()) != static_cast<ssize_t>(contents.size())) {
-      workshop_.give_up("cannot fill the pipe with descriptor {}", file.number);
+      context_.fail("cannot fill the pipe with descriptor {}", file.number);
     }
   }
   return ::dup(ends[(file.flags & O_ACCMODE) == O_RDONLY ? 0 : 1]);
@@ -153,20 +155,21 @@ int Reopener::open_socket(const OpenFile& file) {
   const OpenFile& other = files_[file.link];
   std::array<int, 2>& ends = pipes_[std::min(file.link, other.link)];
   if (ends[0] < 0) {
-    workshop_.check(::socketpair(AF_UNIX, file.socket_type, 0, ends.data()), "open a pair of sockets");
-    ends = {set_aside(ends[0]), set_aside(ends[1])};
+    context_.check(::socketpair(AF_UNIX, file.socket_type, 0, ends.data()), "open a pair of sockets");
+    ends = {move_above_program(ends[0]), move_above_program(ends[1])};
   }
   const int own = file.link < other.link ? 1 : 0;
   const auto size = static_cast<ssize_t>(file.contents.size());
   if (size > 0 && ::send(ends[1 - own], file.contents.data(), size, MSG_DONTWAIT) != size) {
-    workshop_.give_up("cannot fill the socket with descriptor {}", file.number);
+    context_.fail("cannot fill the socket with descriptor {}", file.number);
   }
   return ::dup(ends[own]);
 }
 
-/// It reads like "clockid: 1 ticks: 0 settime flags: 00 it_value: (4, 500) it_interval: (5, 0)".
+/// The timer's fdinfo reads like "clockid: 1 ticks: 0 settime flags: 00 it_value: (4, 500) it_interval: (5,
+/// 0)".
 int open_timer(const OpenFile& file) {
-  Words words(file.details);
+  TextScanner words(file.details);
   const int timer = ::timerfd_create(static_cast<clockid_t>(words.after("clockid:").number()), 0);
   const std::uint64_t ticks = words.after("ticks:").number();
   itimerspec setting{};
@@ -174,7 +177,7 @@ int open_timer(const OpenFile& file) {
     time->tv_sec = static_cast<time_t>(words.after("(").number());
     time->tv_nsec = static_cast<long>(words.number());
   }
-  // One that has expired is wound up again only when it is read.
+  // An expired timer reads as 0, since the kernel rearms it only when it is read.
   if (ticks > 0 && setting.it_value.tv_sec == 0 && setting.it_value.tv_nsec == 0) {
     setting.it_value = setting.it_interval;
   }
@@ -185,9 +188,9 @@ int open_timer(const OpenFile& file) {
 }
 
 int Reopener::open_event_counter(const OpenFile& file) {
-  const bool is_semaphore = Words(file.details).after("eventfd-semaphore:").number() != 0;
+  const bool is_semaphore = TextScanner(file.details).after("eventfd-semaphore:").number() != 0;
   const int counter = ::eventfd(0, is_semaphore ? EFD_SEMAPHORE : 0);
-  ::eventfd_write(counter, Words(file.details).after("eventfd-count:").number(16));
+  ::eventfd_write(counter, TextScanner(file.details).after("eventfd-count:").number(16));
   return counter;
 }
 
@@ -196,10 +199,10 @@ int Reopener::open(const OpenFile& file) {
   switch (file.kind) {
     case OpenFile::Kind::placeholder:
       return ::open("/dev/null", O_RDWR);
-    case OpenFile::Kind::defunct:
-      return open_defunct();
-    case OpenFile::Kind::outlet:
-      return open_outlet(file);
+    case OpenFile::Kind::unusable:
+      return open_unusable();
+    case OpenFile::Kind::inherited_output:
+      return open_inherited_output(file);
     case OpenFile::Kind::stream:
       return ::dup(streams_[file.link]);
     case OpenFile::Kind::duplicate:
@@ -207,11 +210,11 @@ int Reopener::open(const OpenFile& file) {
     case OpenFile::Kind::named:
       return open_by_name(file.path.data(), file);
     case OpenFile::Kind::kernel_file:
-      return or_defunct(open_by_name(file.path.data(), file));
+      return or_unusable(open_by_name(file.path.data(), file));
     case OpenFile::Kind::own_kernel_file:
       return open_own_kernel_file(file);
     case OpenFile::Kind::inherited:
-      return descriptions_[file.link] < 0 ? open_defunct() : ::dup(descriptions_[file.link]);
+      return descriptions_[file.link] < 0 ? open_unusable() : ::dup(descriptions_[file.link]);
     case OpenFile::Kind::hung_up_socket:
       return open_hung_up_socket(file);
     case OpenFile::Kind::object:
@@ -233,11 +236,11 @@ int Reopener::open(const OpenFile& file) {
 void Reopener::reopen(const OpenFile& file) {
   const int descriptor = open(file);
   if (descriptor < 0 || (descriptor != file.number && ::dup2(descriptor, file.number) < 0)) {
-    // The complaint needs somewhere to go.
+    // Put standard error back, so that the error message is seen.
     const int cause = errno;
     ::dup2(streams_[STDERR_FILENO], STDERR_FILENO);
     errno = cause;
-    workshop_.check(-1, "reopen", file.path);
+    context_.check(-1, "reopen", file.path);
   }
   if (descriptor != file.number) {
     ::close(descriptor);
@@ -249,7 +252,7 @@ void Reopener::reopen(const OpenFile& file) {
 }
 
 void Reopener::finish() {
-  for (const int descriptor : workshop_.list_numbers("/proc/self/fd")) {
+  for (const int descriptor : context_.list_numbers("/proc/self/fd")) {
     if (!std::ranges::binary_search(files_, descriptor, {}, &OpenFile::number)) {
       ::close(descriptor);
     }
@@ -257,31 +260,31 @@ void Reopener::finish() {
 }
 
 void watch_again(const OpenFile& poll) {
-  for (Words words(poll.details); words.find("tfd:");) {
+  for (TextScanner words(poll.details); words.find("tfd:");) {
     const auto target = static_cast<int>(words.number());
     epoll_event event{.events = static_cast<std::uint32_t>(words.after("events:").number(16))};
     event.data.u64 = words.after("data:").number(16);
-    // It fails for a placeholder, which is never ready anyway.
+    // This fails for a placeholder, which is never ready anyway.
     ::epoll_ctl(poll.number, EPOLL_CTL_ADD, target, &event);
   }
 }
 
-void lock_again(Workshop& workshop, const OpenFile& file) {
+void lock_again(CaptureContext& context, const OpenFile& file) {
   using Kind = OpenFile::Kind;
   // The launcher has taken the locks of a description that it has opened.
   if (file.kind == Kind::named || file.kind == Kind::object) {
-    workshop.check(take_locks(file.number, file.details, LockOwner::description), "lock", file.path);
+    context.check(take_locks(file.number, file.details, LockOwner::description), "lock", file.path);
   }
   if (file.kind == Kind::named || file.kind == Kind::object || file.kind == Kind::inherited) {
-    workshop.check(take_locks(file.number, file.details, LockOwner::process), "lock", file.path);
+    context.check(take_locks(file.number, file.details, LockOwner::process), "lock", file.path);
   }
 }
 
 }  // namespace
 
-void restore_descriptors(Workshop& workshop, std::span<const OpenFile> files, const Handover& handover,
+void restore_descriptors(CaptureContext& context, std::span<const OpenFile> files, const Handover& handover,
                          const ParkedThread* threads) {
-  Reopener reopener(workshop, files, handover, threads);
+  Reopener reopener(context, files, handover, threads);
   for (const OpenFile& file : files) {
     reopener.reopen(file);
   }
@@ -291,7 +294,7 @@ void restore_descriptors(Workshop& workshop, std::span<const OpenFile> files, co
     if (file.kind == OpenFile::Kind::event_poll) {
       watch_again(file);
     } else {
-      lock_again(workshop, file);
+      lock_again(context, file);
     }
   }
   note_restored_files(files, reinterpret_cast<const std::int32_t*>(handover.description_descriptors));

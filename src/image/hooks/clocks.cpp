@@ -16,10 +16,10 @@
 namespace ductile::image {
 namespace {
 
-/// The id of a clock of processor time, as Linux packs it. The owner 0 is the caller.
+/// The id of a CPU clock, as Linux packs it. An owner of 0 stands for the caller.
 struct CpuClock {
   static constexpr int of_thread = 4;
-  /// The other kinds count in ticks, or name a device.
+  /// The kind of a clock that counts nanoseconds. The other kinds count ticks, or belong to a device.
   static constexpr int precise = 2;
   static constexpr int of_device = 3;
 
@@ -35,8 +35,9 @@ struct CpuClock {
   int kind = 0;
 };
 
-/// A program may keep the id of a thread's clock through restarts, in which the kernel gives the number in it
-/// to other threads. So that number is a name: the thread's first id, and above it the restart count then.
+/// The id of a thread's CPU clock contains the thread's id. A program may keep that clock id across restarts,
+/// after which the kernel may give the number to another thread. So the program sees a stable name in its
+/// place: the thread's first id, and in the bits above it the restart count at that time.
 constexpr int thread_id_bits = 22;
 constexpr unsigned restart_counts_in_names = 64;
 
@@ -80,8 +81,8 @@ const ThreadOffsets* find_thread(pid_t ThreadOffsets::*key, pid_t value) {
   if (value == 0 || !is_restored_process()) {
     return nullptr;
   }
-  // After a restart in between, the count may be that of a larger table.
-  const std::span room = on_one_host([] { return offsets.thread_room; });
+  // If a restart falls between these two lines, the count may belong to a larger table than `room`.
+  const std::span room = repeat_if_restarted([] { return offsets.thread_room; });
   const auto threads = room.first(std::min(offsets.thread_count.load(), room.size()));
   const auto found = std::ranges::find(threads, value, key);
   return found != threads.end() ? &*found : nullptr;
@@ -147,12 +148,12 @@ clock_t job_clock() {
 }
 
 int job_pthread_getcpuclockid(pthread_t thread, clockid_t* id) {
-  return on_one_host([&] {
+  return repeat_if_restarted([&] {
     const int error = host.pthread_getcpuclockid(thread, id);
     if (error == 0 && is_restored_process()) {
       CpuClock clock = CpuClock::unpack(*id);
       const pid_t name = variable_of(thread, own_clock_name);
-      clock.owner = name != 0 ? name : name_for_new_thread(true_id_of(thread, clock.owner));
+      clock.owner = name != 0 ? name : name_for_new_thread(kernel_id_of(thread, clock.owner));
       *id = clock.pack();
     }
     return error;
@@ -161,7 +162,7 @@ int job_pthread_getcpuclockid(pthread_t thread, clockid_t* id) {
 
 [[gnu::noinline]] int read_restored_clock(clockid_t clock, timespec* time) {
   const int earlier_error = errno;
-  return on_one_host([&] {
+  return repeat_if_restarted([&] {
     errno = earlier_error;
     const HostClock here = find_host_clock(clock);
     const int result = os::detail::host_clock_gettime(here.id, time);
@@ -220,11 +221,11 @@ int job_clock_gettime(clockid_t clock, timespec* time) {
 }
 
 int job_clock_getres(clockid_t clock, timespec* resolution) {
-  return on_one_host([&] { return host.clock_getres(find_host_clock(clock).id, resolution); });
+  return repeat_if_restarted([&] { return host.clock_getres(find_host_clock(clock).id, resolution); });
 }
 
 int job_getrusage(int who, rusage* usage) {
-  return on_one_host([&] {
+  return repeat_if_restarted([&] {
     const int result = host.getrusage(who, usage);
     if (result != 0 || !is_restored_process()) {
       return result;
@@ -239,7 +240,7 @@ int job_getrusage(int who, rusage* usage) {
 }
 
 clock_t job_times(tms* used) {
-  return on_one_host([&] {
+  return repeat_if_restarted([&] {
     const clock_t ticks = host.times(used);
     if (used != nullptr && is_restored_process()) {
       for (const auto counter : tick_counters) {
@@ -260,8 +261,9 @@ void SavedClocks::save() {
 }
 
 void SavedClocks::restore() const {
-  // The agent has noted the job's time before the timers were read, and `save` came after. The timers would
-  // expire early if they were set again before the job's time is back at that point.
+  // The job's clock restarts from the time that the agent noted, which is earlier than the time at which the
+  // timers and these clocks were saved. Wait until it has caught up, or the restored timers would expire
+  // early.
   os::Nanoseconds elapsed = os::now() - times_[CLOCK_MONOTONIC];
   if (elapsed < 0) {
     const timespec gap = to_timespec(std::min(-elapsed, os::second));

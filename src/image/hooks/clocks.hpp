@@ -1,8 +1,9 @@
 #pragma once
 
-// A restored process has the monotonic clocks of another host, and has used no processor time. The functions
-// that read those clocks are redirected, and add what makes them go on from the checkpoint. What the program
-// sees is the job's time, and what the kernel sees is the host's. The wall clock is left true.
+// After a restart the kernel's monotonic clocks are those of another host, and its CPU clocks start from 0.
+// The functions that read those clocks are redirected, and add an offset that makes them go on from the
+// checkpoint. The time that the program sees is called the job's time, and the kernel's is the host's time.
+// The wall clock is not changed.
 
 #include <sys/resource.h>
 #include <sys/times.h>
@@ -23,14 +24,14 @@ namespace detail {
 inline constinit std::atomic<unsigned> restart_count{0};
 }
 
-/// How many restarts lie behind this process, or behind the one that forked it.
+/// How often this process, or the one that forked it, has been restored.
 inline unsigned restart_count() {
   return detail::restart_count.load(std::memory_order_relaxed);
 }
 
-/// Repeats `work` until no restart has fallen within it, so that all it has seen was of one host.
+/// Repeats `work` until it has run without a restart in between, so that all it has read comes from one host.
 template <class Work>
-auto on_one_host(Work work) {
+auto repeat_if_restarted(Work work) {
   while (true) {
     const unsigned before = restart_count();
     std::atomic_signal_fence(std::memory_order_seq_cst);
@@ -52,7 +53,7 @@ HostClock find_host_clock(clockid_t clock);
 
 bool is_cpu_clock(clockid_t clock);
 
-/// By how much the latest restart has put the wall clock further ahead of the job's time. It is not negative.
+/// How long the job was stopped before the latest restart, by the wall clock. It is never negative.
 os::Nanoseconds latest_downtime();
 
 /// The replacements of clock_gettime, clock_getres, getrusage and times.
@@ -65,7 +66,7 @@ clock_t job_times(tms* used);
 class SavedClocks {
  public:
   void save();
-  /// For a restored process that has its os::clock_offset, and only its first thread.
+  /// Call it in a restored process after os::set_clock_offset, and before its other threads start.
   void restore() const;
 
  private:
@@ -79,14 +80,14 @@ class SavedClocks {
 /// What a thread's clocks read at a checkpoint.
 class SavedThreadClocks {
  public:
-  /// For the thread itself, as it parks.
+  /// The thread itself calls this as it parks.
   void save_usage();
-  /// For the saver, once no thread that could read this one's clock is running.
+  /// The thread that writes the image calls this, once all threads that could read the clock are parked.
   void save_time(pid_t thread);
 
-  /// For a restored process, before its other threads start. It fails with -1 and errno.
+  /// Call it in a restored process before its other threads start. It fails with -1 and errno.
   static int make_room(std::size_t thread_count);
-  /// Then for each thread itself.
+  /// Each restored thread calls this for itself, after `make_room`.
   void restore() const;
 
  private:

@@ -13,7 +13,7 @@
 
 #include "image/hooks/clocks.hpp"
 #include "image/hooks/process_ids.hpp"
-#include "image/words.hpp"
+#include "image/text_scanner.hpp"
 #include "image/x86_64.hpp"
 #include "os/small_file.hpp"
 
@@ -43,12 +43,13 @@ constinit struct {
   std::mutex changing;
 } credentials{};
 
-/// The lines of a thread's status that hold its ids. There are none once it has ended.
+/// The lines of a thread's status file that hold its user and group ids. They are empty once the thread has
+/// ended.
 std::string read_credentials(pid_t thread) {
   const std::string status =
       os::read_small_file(fmt::format("/proc/self/task/{}/status", thread)).value_or("");
   std::string ids;
-  if (Words(status).after("\nState:").word() != "Z") {
+  if (TextScanner(status).after("\nState:").word() != "Z") {
     for (const char* label : {"\nUid:", "\nGid:", "\nGroups:"}) {
       const std::size_t start = std::min(status.find(label), status.size());
       ids += status.substr(start, status.find('\n', start + 1) - start);
@@ -57,8 +58,9 @@ std::string read_credentials(pid_t thread) {
   return ids;
 }
 
-/// A restart loses the signal, and gives all threads the same ids.
-void order_change(pid_t thread, CredentialChange& change) {
+/// Has the thread make the change, and waits for that. A restart ends the wait: it loses the signal, but
+/// gives all threads the same ids anyway.
+void request_change(pid_t thread, CredentialChange& change) {
   siginfo_t information{};
   information.si_signo = credential_signal;
   information.si_code = SI_QUEUE;
@@ -83,13 +85,13 @@ int change_in_all_threads(CredentialChange change) {
     errno = static_cast<int>(-result);
     return -1;
   }
-  // A thread that has yet to follow may start another with the old ids.
+  // Search again until no thread is found, since one that still has the old ids may start another.
   for (bool has_found = true; has_found && read_credentials(::gettid()) != before;) {
     has_found = false;
     ::rewinddir(threads.get());
     while (const dirent* entry = ::readdir(threads.get())) {
       if (const pid_t thread = std::atoi(entry->d_name); read_credentials(thread) == before) {
-        order_change(thread, change);
+        request_change(thread, change);
         has_found = true;
       }
     }

@@ -1,8 +1,8 @@
 #pragma once
 
 // Linux keeps user and group ids for each thread, so the C library signals all threads when one changes them.
-// It would miss restored threads, or signal the wrong one without end (thread_ids.hpp). In a restored process
-// setuid and its relatives therefore find the threads in /proc.
+// It has stale ids for restored threads (thread_ids.hpp), so it would miss them, or signal the wrong thread
+// for ever. In a restored process, setuid and its relatives therefore find the threads in /proc.
 
 #include <csignal>
 #include <vector>
@@ -13,8 +13,8 @@ namespace ductile::image {
 
 void add_credential_redirections(std::vector<Redirection>& redirections);
 
-/// For the handler of the parking signal, which serves here too. It says whether the signal was such an
-/// order.
+/// The parking signal also carries the requests to change ids, so its handler calls this first. If the signal
+/// is such a request, this makes the change and returns true.
 bool follow_credential_change(const siginfo_t& information);
 
 }  // namespace ductile::image

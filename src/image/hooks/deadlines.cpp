@@ -9,12 +9,13 @@
 namespace ductile::image {
 namespace {
 
-/// It is not on the stack, so that a jump out of a wait leaves a restart nothing dangling to write to.
+/// The deadline of a thread's present wait. It is thread-local, because a deadline on the stack would dangle
+/// after a longjmp out of the wait, and a restart writes to it.
 struct ThreadDeadline {
   Deadline::InJob in_job;
   timespec on_host{};
-  /// The latest time of the wall clock that a restart has put off. It outlasts the wait, since a thread that
-  /// wakes before its condition holds waits again for the same time.
+  /// The latest wall-clock deadline that a restart has postponed, and by how much. These outlast the wait,
+  /// since a thread that wakes before its condition holds waits again with the same deadline.
   os::Nanoseconds postponed = 0;
   os::Nanoseconds delay = 0;
 };
@@ -36,19 +37,19 @@ timespec convert_to_host(const Deadline::InJob& deadline) {
 void set_own_deadline(const Deadline::InJob& deadline) {
   own_deadline.in_job = deadline;
   if (deadline.time.tv_sec >= 0) {
-    on_one_host([&] {
+    repeat_if_restarted([&] {
       return own_deadline.on_host = restart_count() == 0 ? deadline.time : convert_to_host(deadline);
     });
   }
 }
 
-/// Each function has its own instance, by its type and a number that tells those of one type apart.
-template <class Object, int number = 0>
+/// Redirects one timed lock function. `number` tells apart the functions that take the same type of lock.
+template <class Lock, int number = 0>
 struct TimedWait {
-  static int call(Object* object, const timespec* time) {
+  static int call(Lock* object, const timespec* time) {
     return original(object, Deadline(CLOCK_REALTIME, time).on_host());
   }
-  static int call_on_clock(Object* object, clockid_t clock, const timespec* time) {
+  static int call_on_clock(Lock* object, clockid_t clock, const timespec* time) {
     return original_on_clock(object, clock, Deadline(clock, time).on_host());
   }
 
@@ -59,8 +60,8 @@ struct TimedWait {
     }
   }
 
-  static inline int (*original)(Object*, const timespec*);
-  static inline int (*original_on_clock)(Object*, clockid_t, const timespec*);
+  static inline int (*original)(Lock*, const timespec*);
+  static inline int (*original_on_clock)(Lock*, clockid_t, const timespec*);
 };
 
 struct {

@@ -1,8 +1,9 @@
 #pragma once
 
-// A program gives deadlines in the job's time, and the kernel takes them in the host's. The C library hands
-// the kernel the very timespec that it was given, and does so again after each signal. So a wait is given one
-// that belongs to its thread, and a restart rewrites that, wherever in the wait the thread was parked.
+// A program gives deadlines in the job's time, and the kernel needs them in the host's (clocks.hpp). The C
+// library passes the kernel the pointer that it was given, and does so again after each signal. So each wait
+// gets a pointer to a thread-local timespec. A restart rewrites that timespec, wherever in the wait the
+// thread was parked.
 
 #include <ctime>
 #include <vector>
@@ -24,8 +25,8 @@ class Deadline : Pinned {
 
   const timespec* on_host() const { return on_host_; }
 
-  /// For each restored thread, once all clocks are restored. A wait for a time of the wall clock is put off
-  /// by as long as the job was stopped: most such times stand for "so long from now".
+  /// Each restored thread calls this, once all clocks are restored. A wall-clock deadline is postponed by as
+  /// long as the job was stopped, because most such deadlines stand for "so long from now".
   static void move_to_this_host();
 
   struct InJob {
@@ -35,7 +36,7 @@ class Deadline : Pinned {
   };
 
  private:
-  /// That of the wait in which a signal handler makes this one.
+  /// If this wait is made in a signal handler, the deadline of the wait that the signal has interrupted.
   InJob interrupted_;
   const timespec* on_host_;
 };

@@ -15,8 +15,9 @@
 namespace ductile::image {
 namespace {
 
-/// A mutex that prevents checkpoints until it is destroyed, which another process may do, or is unmapped.
-struct Obstacle {
+/// A mutex that prevents checkpoints until it is destroyed or unmapped. Another process may be the one to
+/// destroy it.
+struct UnrestorableMutex {
   std::atomic<pthread_mutex_t*> mutex;
   /// The C library changes this field of the mutex when it destroys it.
   int kind;
@@ -28,8 +29,9 @@ constinit struct {
   int (*destroy)(pthread_mutex_t*);
   std::optional<pthread_key_t> exit_key;
   std::atomic<bool> has_had_obstacles;
-  std::array<Obstacle, 256> obstacles;
-  /// Describes one for which there was no room, and which therefore counts for ever.
+  std::array<UnrestorableMutex, 256> obstacles;
+  /// Describes a mutex for which the array had no room. It prevents checkpoints for the rest of the process's
+  /// life.
   std::atomic<const char*> unlisted_obstacle;
 } mutexes{};
 
@@ -46,7 +48,7 @@ bool may_have_real_time_threads() {
 
 void forget_obstacle(pthread_mutex_t* mutex) {
   if (mutexes.has_had_obstacles) {
-    for (Obstacle& obstacle : mutexes.obstacles) {
+    for (UnrestorableMutex& obstacle : mutexes.obstacles) {
       if (obstacle.mutex == mutex) {
         obstacle.mutex = nullptr;
       }
@@ -57,7 +59,7 @@ void forget_obstacle(pthread_mutex_t* mutex) {
 void note_obstacle(pthread_mutex_t* mutex, const char* description) {
   forget_obstacle(mutex);
   mutexes.has_had_obstacles = true;
-  for (Obstacle& obstacle : mutexes.obstacles) {
+  for (UnrestorableMutex& obstacle : mutexes.obstacles) {
     if (pthread_mutex_t* none = nullptr; obstacle.mutex.compare_exchange_strong(none, mutex)) {
       obstacle.description = description;
       obstacle.kind = mutex->__data.__kind;
@@ -104,8 +106,9 @@ int destroy_mutex(pthread_mutex_t* mutex) {
   return error;
 }
 
-/// The kernel then marks them as it does for any thread that ends.
-void write_true_id_into_robust_mutexes() {
+/// Puts the kernel's id of this thread into the robust mutexes that it holds, so that the kernel marks them
+/// as abandoned when the thread ends.
+void write_kernel_id_into_robust_mutexes() {
   robust_list_head* head = nullptr;
   std::size_t size = 0;
   if (::syscall(SYS_get_robust_list, 0, &head, &size) != 0 || head == nullptr) {
@@ -125,20 +128,21 @@ void write_true_id_into_robust_mutexes() {
   }
 }
 
-/// The program's destructors may still unlock a mutex, so this waits for their last round.
+/// The destructor of `exit_key`. The program's own key destructors may still unlock a mutex, so it waits for
+/// their last round.
 void on_thread_exit(void* value) {
   const auto round = reinterpret_cast<std::uintptr_t>(value);
   if (round < PTHREAD_DESTRUCTOR_ITERATIONS) {
     ::pthread_setspecific(*mutexes.exit_key, reinterpret_cast<void*>(round + 1));
   } else {
-    write_true_id_into_robust_mutexes();
+    write_kernel_id_into_robust_mutexes();
   }
 }
 
 }  // namespace
 
 void add_mutex_redirections(std::vector<Redirection>& redirections) {
-  // The C library allocates when a thread first sets a later key.
+  // Only the first keys will do: the C library allocates when a thread first sets a later one.
   constexpr pthread_key_t keys_within_thread = 32;
   if (pthread_key_t key = 0; ::pthread_key_create(&key, on_thread_exit) == 0 && key < keys_within_thread) {
     mutexes.exit_key = key;
@@ -153,14 +157,13 @@ void hand_over_robust_mutexes_at_exit() {
   }
 }
 
-void refuse_unrestorable_mutexes(Workshop& workshop) {
+void refuse_unrestorable_mutexes(CaptureContext& context) {
   if (!mutexes.has_had_obstacles) {
     return;
   }
   const char* found = mutexes.unlisted_obstacle;
-  const int memory = workshop.open("/proc/self/mem");
-  workshop.check(memory, "open its own memory");
-  for (const Obstacle& obstacle : mutexes.obstacles) {
+  const int memory = context.open("/proc/self/mem");
+  for (const UnrestorableMutex& obstacle : mutexes.obstacles) {
     pthread_mutex_t copy{};
     const auto address = reinterpret_cast<off_t>(obstacle.mutex.load());
     if (address != 0 && ::pread(memory, &copy, sizeof copy, address) == sizeof copy &&
@@ -168,9 +171,9 @@ void refuse_unrestorable_mutexes(Workshop& workshop) {
       found = obstacle.description;
     }
   }
-  workshop.close(memory);
+  context.close(memory);
   if (found != nullptr) {
-    workshop.give_up("it has {}; a thread that waits for it after a restart could wait for ever", found);
+    context.fail("it has {}; a thread that waits for it after a restart could wait for ever", found);
   }
 }
 

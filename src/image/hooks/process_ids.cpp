@@ -17,7 +17,8 @@ struct {
   int (*kill)(pid_t, int);
   int (*sigqueue)(pid_t, int, sigval);
   pid_t restored;
-  /// The first, which is the one that programs keep, and then the latest ones in a ring.
+  /// The process's earlier pids. Entry 0 is the first pid, which is the one that programs keep. The other
+  /// entries are a ring of the latest pids.
   std::array<pid_t, 256> former;
   std::size_t former_count;
 } pids;
@@ -55,7 +56,7 @@ pid_t restored_pid() {
 }
 
 bool is_restored_process() {
-  return on_one_host([] { return pids.restored != 0 && pids.restored == ::getpid(); });
+  return repeat_if_restarted([] { return pids.restored != 0 && pids.restored == ::getpid(); });
 }
 
 pid_t current_pid_for(pid_t pid) {

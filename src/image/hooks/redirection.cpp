@@ -14,24 +14,24 @@
 namespace ductile::image {
 namespace {
 
-/// The replacements, in the order of the addresses that they replace.
-class Detours {
+/// Maps the address of each redirected function to that of its replacement.
+class Replacements {
  public:
   void add(void* original, void* replacement) {
-    const std::pair detour(reinterpret_cast<Elf64_Addr>(original), reinterpret_cast<Elf64_Addr>(replacement));
-    detours_.insert(std::ranges::upper_bound(detours_, detour), detour);
+    const std::pair entry(reinterpret_cast<Elf64_Addr>(original), reinterpret_cast<Elf64_Addr>(replacement));
+    replacements_.insert(std::ranges::upper_bound(replacements_, entry), entry);
   }
 
-  /// 0 if there is none.
+  /// 0 if the function is not redirected.
   Elf64_Addr replacement_of(Elf64_Addr original) const {
-    const auto found = std::ranges::lower_bound(detours_, std::pair(original, Elf64_Addr{0}));
-    return found != detours_.end() && found->first == original ? found->second : 0;
+    const auto found = std::ranges::lower_bound(replacements_, std::pair(original, Elf64_Addr{0}));
+    return found != replacements_.end() && found->first == original ? found->second : 0;
   }
 
   Elf64_Addr libc_base = 0;
 
  private:
-  std::vector<std::pair<Elf64_Addr, Elf64_Addr>> detours_;
+  std::vector<std::pair<Elf64_Addr, Elf64_Addr>> replacements_;
 };
 
 class LoadedObject {
@@ -39,8 +39,8 @@ class LoadedObject {
   explicit LoadedObject(const dl_phdr_info& information)
       : base_(information.dlpi_addr), segments_(information.dlpi_phdr, information.dlpi_phnum) {}
 
-  void rebind(const Detours& detours) const;
-  void rewrite_symbols(const Detours& detours) const;
+  void rebind(const Replacements& replacements) const;
+  void rewrite_symbols(const Replacements& replacements) const;
 
  private:
   using Change = std::pair<Elf64_Addr*, Elf64_Addr>;
@@ -49,7 +49,7 @@ class LoadedObject {
 
   template <class Entry>
   Entry* table(Elf64_Sxword tag) const {
-    // The loader adds the base only where it can write.
+    // The loader adds the base to these addresses only if the dynamic section is writable.
     const Elf64_Addr address = value_of(tag);
     return reinterpret_cast<Entry*>(address != 0 && address < base_ ? address + base_ : address);
   }
@@ -74,7 +74,8 @@ Elf64_Xword LoadedObject::value_of(Elf64_Sxword tag) const {
   return entry->d_tag == tag ? entry->d_un.d_val : 0;
 }
 
-/// Only the hash table tells: the last chain ends at the last symbol.
+/// ELF does not store the number of dynamic symbols. The last chain of the GNU hash table ends at the last
+/// symbol.
 std::size_t LoadedObject::count_symbols() const {
   const auto* hash = table<const std::uint32_t>(DT_GNU_HASH);
   if (hash == nullptr) {
@@ -126,16 +127,16 @@ void LoadedObject::apply(std::vector<Change> changes) const {
   }
 }
 
-void LoadedObject::rebind(const Detours& detours) const {
+void LoadedObject::rebind(const Replacements& replacements) const {
   const std::span data(table<const Elf64_Rela>(DT_RELA), value_of(DT_RELASZ) / sizeof(Elf64_Rela));
   const std::span calls(table<const Elf64_Rela>(DT_JMPREL), value_of(DT_PLTRELSZ) / sizeof(Elf64_Rela));
   std::vector<Change> changes;
-  // Those that come first name no symbol, and are nearly all.
+  // Skip the first DT_RELACOUNT relocations. They name no symbol, and are nearly all that an object has.
   for (const auto relocations : {data.subspan(std::min(data.size(), value_of(DT_RELACOUNT))), calls}) {
     for (const Elf64_Rela& relocation : relocations) {
       auto* slot = reinterpret_cast<Elf64_Addr*>(base_ + relocation.r_offset);
       if (const Elf64_Addr replacement =
-              cpu::binds_function(relocation) ? detours.replacement_of(*slot) : 0) {
+              cpu::binds_function(relocation) ? replacements.replacement_of(*slot) : 0) {
         changes.emplace_back(slot, replacement);
       }
     }
@@ -143,11 +144,12 @@ void LoadedObject::rebind(const Detours& detours) const {
   apply(std::move(changes));
 }
 
-void LoadedObject::rewrite_symbols(const Detours& detours) const {
+void LoadedObject::rewrite_symbols(const Replacements& replacements) const {
   std::vector<Change> changes;
   for (Elf64_Sym& symbol : std::span(table<Elf64_Sym>(DT_SYMTAB), count_symbols())) {
     const bool is_function = ELF64_ST_TYPE(symbol.st_info) == STT_FUNC;
-    if (const Elf64_Addr replacement = is_function ? detours.replacement_of(base_ + symbol.st_value) : 0) {
+    if (const Elf64_Addr replacement =
+            is_function ? replacements.replacement_of(base_ + symbol.st_value) : 0) {
       changes.emplace_back(&symbol.st_value, replacement - base_);
     }
   }
@@ -155,11 +157,11 @@ void LoadedObject::rewrite_symbols(const Detours& detours) const {
 }
 
 int redirect_in_object(dl_phdr_info* information, std::size_t /*size*/, void* context) {
-  const Detours& detours = *static_cast<const Detours*>(context);
-  if (information->dlpi_addr == detours.libc_base) {
-    LoadedObject(*information).rewrite_symbols(detours);
+  const Replacements& replacements = *static_cast<const Replacements*>(context);
+  if (information->dlpi_addr == replacements.libc_base) {
+    LoadedObject(*information).rewrite_symbols(replacements);
   } else {
-    LoadedObject(*information).rebind(detours);
+    LoadedObject(*information).rebind(replacements);
   }
   return 0;
 }
@@ -172,16 +174,16 @@ void redirect(std::span<const Redirection> redirections) {
   if (libc == nullptr || ::dlinfo(libc, RTLD_DI_LINKMAP, &map) != 0) {
     return;
   }
-  Detours detours;
-  detours.libc_base = map->l_addr;
+  Replacements replacements;
+  replacements.libc_base = map->l_addr;
   for (const Redirection& wanted : redirections) {
     *wanted.original =
         wanted.version != nullptr ? ::dlvsym(libc, wanted.name, wanted.version) : ::dlsym(libc, wanted.name);
     if (*wanted.original != nullptr) {
-      detours.add(*wanted.original, wanted.replacement);
+      replacements.add(*wanted.original, wanted.replacement);
     }
   }
-  ::dl_iterate_phdr(redirect_in_object, &detours);
+  ::dl_iterate_phdr(redirect_in_object, &replacements);
 }
 
 }  // namespace ductile::image

@@ -4,7 +4,7 @@
 
 namespace ductile::image {
 
-/// A function of the C library whose callers are to reach another.
+/// A function of the C library, and the replacement that its callers are to reach.
 struct Redirection {
   template <class Function>
   Redirection(const char* name, Function* replacement, Function*& original, const char* version = nullptr)
@@ -14,16 +14,16 @@ struct Redirection {
         original(reinterpret_cast<void**>(&original)) {}
 
   const char* name;
-  /// Null for the newest.
+  /// The symbol's version, or null for the newest.
   const char* version;
   void* replacement;
-  /// Where the C library's function is noted.
+  /// Where `redirect` stores the address of the C library's function.
   void** original;
 };
 
-/// Rewrites the addresses that the loader has bound so far, and those that it will find from now on.
-/// Exporting the names would not do for a program that loads MPI late, nor would an audit module for one that
-/// is built with -fno-plt. No code is changed, and calls within the C library stay as they are.
+/// Rewrites the addresses that the loader has bound so far, and the C library's symbol table for those that
+/// it binds later. No code is changed, and calls within the C library stay as they are. Exporting the names
+/// would miss a program that loads MPI late, and an audit module would miss one that is built with -fno-plt.
 void redirect(std::span<const Redirection> redirections);
 
 }  // namespace ductile::image

@@ -14,7 +14,7 @@
 
 #include "base/checked.hpp"
 #include "image/hooks/clocks.hpp"
-#include "image/hooks/persistence.hpp"
+#include "image/hooks/resumed_waits.hpp"
 
 namespace ductile::image {
 namespace {
@@ -44,67 +44,68 @@ struct {
 } waits;
 
 template <class Call>
-int persist_for_milliseconds(int duration, Call call) {
+int resume_wait_for_milliseconds(int duration, Call call) {
   if (duration <= 0) {
-    return persist([&] { return call(duration); });
+    return resume_wait([&] { return call(duration); });
   }
   const timespec whole = to_timespec(duration * os::millisecond);
-  return persist_for(&whole, [&](const timespec* left) {
+  return resume_wait_for(&whole, [&](const timespec* left) {
     return call(static_cast<int>(divide_rounding_up(to_nanoseconds(*left), os::millisecond)));
   });
 }
 
 /// Only the kernel can tell how much processor time is left to sleep.
 template <class Call>
-int persist_for_cpu_time(const timespec* duration, timespec* remainder, Call call) {
+int resume_wait_for_cpu_time(const timespec* duration, timespec* remainder, Call call) {
   timespec left{};
-  const int result = persist([&] { return call(duration, &left); }, [&] { return call(&left, &left); });
+  const int result = resume_wait([&] { return call(duration, &left); }, [&] { return call(&left, &left); });
   if (result != 0 && errno == EINTR && remainder != nullptr) {
     *remainder = left;
   }
   return result;
 }
 
-int whole_nanosleep(const timespec* duration, timespec* remainder) {
-  return persist_for(duration, [&](const timespec* left) { return waits.nanosleep(left, remainder); });
+int job_nanosleep(const timespec* duration, timespec* remainder) {
+  return resume_wait_for(duration, [&](const timespec* left) { return waits.nanosleep(left, remainder); });
 }
 
-int whole_thrd_sleep(const timespec* duration, timespec* remainder) {
-  const int error = whole_clock_nanosleep(CLOCK_REALTIME, 0, duration, remainder);
+int job_thrd_sleep(const timespec* duration, timespec* remainder) {
+  const int error = job_clock_nanosleep(CLOCK_REALTIME, 0, duration, remainder);
   return error == 0 ? 0 : error == EINTR ? -1 : -2;
 }
 
-int whole_usleep(useconds_t microseconds) {
+int job_usleep(useconds_t microseconds) {
   const timespec duration = to_timespec(microseconds * os::microsecond);
-  return whole_nanosleep(&duration, nullptr);
+  return job_nanosleep(&duration, nullptr);
 }
 
-unsigned whole_sleep(unsigned seconds) {
+unsigned job_sleep(unsigned seconds) {
   timespec duration{.tv_sec = seconds};
-  return whole_nanosleep(&duration, &duration) == 0 ? 0 : static_cast<unsigned>(duration.tv_sec);
+  return job_nanosleep(&duration, &duration) == 0 ? 0 : static_cast<unsigned>(duration.tv_sec);
 }
 
-int whole_poll(pollfd* watched, nfds_t count, int timeout) {
-  return persist_for_milliseconds(timeout, [&](int left) { return waits.poll(watched, count, left); });
+int job_poll(pollfd* watched, nfds_t count, int timeout) {
+  return resume_wait_for_milliseconds(timeout, [&](int left) { return waits.poll(watched, count, left); });
 }
 
-int whole_checked_poll(pollfd* watched, nfds_t count, int timeout, std::size_t room) {
-  return persist_for_milliseconds(timeout,
-                                  [&](int left) { return waits.checked_poll(watched, count, left, room); });
+int job_checked_poll(pollfd* watched, nfds_t count, int timeout, std::size_t room) {
+  return resume_wait_for_milliseconds(
+      timeout, [&](int left) { return waits.checked_poll(watched, count, left, room); });
 }
 
-int whole_ppoll(pollfd* watched, nfds_t count, const timespec* timeout, const sigset_t* mask) {
-  return persist_for(timeout, [&](const timespec* left) { return waits.ppoll(watched, count, left, mask); });
+int job_ppoll(pollfd* watched, nfds_t count, const timespec* timeout, const sigset_t* mask) {
+  return resume_wait_for(timeout,
+                         [&](const timespec* left) { return waits.ppoll(watched, count, left, mask); });
 }
 
-int whole_select(int count, fd_set* reading, fd_set* writing, fd_set* failing, timeval* timeout) {
+int job_select(int count, fd_set* reading, fd_set* writing, fd_set* failing, timeval* timeout) {
   const auto call = [&] { return waits.select(count, reading, writing, failing, timeout); };
   if (timeout == nullptr) {
-    return persist(call);
+    return resume_wait(call);
   }
   const timeval whole = *timeout;
   const os::Nanoseconds start = os::now();
-  return persist(call, [&] {
+  return resume_wait(call, [&] {
     const timespec left =
         to_timespec(start + to_nanoseconds({whole.tv_sec, whole.tv_usec * os::microsecond}) - os::now());
     *timeout = {left.tv_sec, divide_rounding_up(left.tv_nsec, os::microsecond)};
@@ -112,114 +113,113 @@ int whole_select(int count, fd_set* reading, fd_set* writing, fd_set* failing, t
   });
 }
 
-int whole_pselect(int count, fd_set* reading, fd_set* writing, fd_set* failing, const timespec* timeout,
-                  const sigset_t* mask) {
-  return persist_for(timeout, [&](const timespec* left) {
+int job_pselect(int count, fd_set* reading, fd_set* writing, fd_set* failing, const timespec* timeout,
+                const sigset_t* mask) {
+  return resume_wait_for(timeout, [&](const timespec* left) {
     return waits.pselect(count, reading, writing, failing, left, mask);
   });
 }
 
-int whole_epoll_wait(int poll, epoll_event* events, int room, int timeout) {
-  return persist_for_milliseconds(timeout,
-                                  [&](int left) { return waits.epoll_wait(poll, events, room, left); });
+int job_epoll_wait(int poll, epoll_event* events, int room, int timeout) {
+  return resume_wait_for_milliseconds(timeout,
+                                      [&](int left) { return waits.epoll_wait(poll, events, room, left); });
 }
 
-int whole_epoll_pwait(int poll, epoll_event* events, int room, int timeout, const sigset_t* mask) {
-  return persist_for_milliseconds(
+int job_epoll_pwait(int poll, epoll_event* events, int room, int timeout, const sigset_t* mask) {
+  return resume_wait_for_milliseconds(
       timeout, [&](int left) { return waits.epoll_pwait(poll, events, room, left, mask); });
 }
 
-int whole_pause() {
-  return persist(waits.pause);
+int job_pause() {
+  return resume_wait(waits.pause);
 }
 
-int whole_sigsuspend(const sigset_t* mask) {
-  return persist([&] { return waits.sigsuspend(mask); });
+int job_sigsuspend(const sigset_t* mask) {
+  return resume_wait([&] { return waits.sigsuspend(mask); });
 }
 
-int whole_sigwaitinfo(const sigset_t* wanted, siginfo_t* information) {
-  return persist([&] { return waits.sigwaitinfo(wanted, information); });
+int job_sigwaitinfo(const sigset_t* wanted, siginfo_t* information) {
+  return resume_wait([&] { return waits.sigwaitinfo(wanted, information); });
 }
 
-int whole_sigtimedwait(const sigset_t* wanted, siginfo_t* information, const timespec* timeout) {
-  return persist_for(timeout,
-                     [&](const timespec* left) { return waits.sigtimedwait(wanted, information, left); });
+int job_sigtimedwait(const sigset_t* wanted, siginfo_t* information, const timespec* timeout) {
+  return resume_wait_for(timeout,
+                         [&](const timespec* left) { return waits.sigtimedwait(wanted, information, left); });
 }
 
-int whole_sem_timedwait(sem_t* semaphore, const timespec* time) {
-  return persist_until(CLOCK_REALTIME, time,
-                       [&](const timespec* until) { return waits.sem_timedwait(semaphore, until); });
+int job_sem_timedwait(sem_t* semaphore, const timespec* time) {
+  return resume_wait_until(CLOCK_REALTIME, time,
+                           [&](const timespec* until) { return waits.sem_timedwait(semaphore, until); });
 }
 
-int whole_sem_clockwait(sem_t* semaphore, clockid_t clock, const timespec* time) {
-  return persist_until(clock, time,
-                       [&](const timespec* until) { return waits.sem_clockwait(semaphore, clock, until); });
+int job_sem_clockwait(sem_t* semaphore, clockid_t clock, const timespec* time) {
+  return resume_wait_until(
+      clock, time, [&](const timespec* until) { return waits.sem_clockwait(semaphore, clock, until); });
 }
 
-int whole_checked_ppoll(pollfd* watched, nfds_t count, const timespec* timeout, const sigset_t* mask,
-                        std::size_t room) {
-  return persist_for(
+int job_checked_ppoll(pollfd* watched, nfds_t count, const timespec* timeout, const sigset_t* mask,
+                      std::size_t room) {
+  return resume_wait_for(
       timeout, [&](const timespec* left) { return waits.checked_ppoll(watched, count, left, mask, room); });
 }
 
-int whole_epoll_pwait2(int poll, epoll_event* events, int room, const timespec* timeout,
-                       const sigset_t* mask) {
-  return persist_for(
+int job_epoll_pwait2(int poll, epoll_event* events, int room, const timespec* timeout, const sigset_t* mask) {
+  return resume_wait_for(
       timeout, [&](const timespec* left) { return waits.epoll_pwait2(poll, events, room, left, mask); });
 }
 
-int whole_aio_suspend(const aiocb* const* requests, int count, const timespec* timeout) {
-  return persist_for(timeout, [&](const timespec* left) { return waits.aio_suspend(requests, count, left); });
+int job_aio_suspend(const aiocb* const* requests, int count, const timespec* timeout) {
+  return resume_wait_for(timeout,
+                         [&](const timespec* left) { return waits.aio_suspend(requests, count, left); });
 }
 
 }  // namespace
 
-int whole_clock_nanosleep(clockid_t clock, int flags, const timespec* time, timespec* remainder) {
+int job_clock_nanosleep(clockid_t clock, int flags, const timespec* time, timespec* remainder) {
   const int earlier_error = errno;
   const auto call_with = [&](const timespec* until, timespec* left) {
     errno = waits.clock_nanosleep(find_host_clock(clock).id, flags, until, left);
     return errno == 0 ? 0 : -1;
   };
   const auto call = [&](const timespec* until) { return call_with(until, remainder); };
-  const int result = (flags & TIMER_ABSTIME) != 0 ? persist_until(clock, time, call)
-                     : is_cpu_clock(clock)        ? persist_for_cpu_time(time, remainder, call_with)
-                                                  : persist_for(time, call);
+  const int result = (flags & TIMER_ABSTIME) != 0 ? resume_wait_until(clock, time, call)
+                     : is_cpu_clock(clock)        ? resume_wait_for_cpu_time(time, remainder, call_with)
+                                                  : resume_wait_for(time, call);
   const int error = std::exchange(errno, earlier_error);
   return result == 0 ? 0 : error;
 }
 
 void add_sleep_redirections(std::vector<Redirection>& redirections) {
-  redirections.insert(redirections.end(),
-                      {
-                          {"clock_nanosleep", whole_clock_nanosleep, waits.clock_nanosleep},
-                          {"nanosleep", whole_nanosleep, waits.nanosleep},
-                          {"thrd_sleep", whole_thrd_sleep, waits.thrd_sleep},
-                          {"usleep", whole_usleep, waits.usleep},
-                          {"sleep", whole_sleep, waits.sleep},
-                          {"poll", whole_poll, waits.poll},
-                          {"__poll_chk", whole_checked_poll, waits.checked_poll},
-                          {"ppoll", whole_ppoll, waits.ppoll},
-                          {"select", whole_select, waits.select},
-                          {"pselect", whole_pselect, waits.pselect},
-                          {"epoll_wait", whole_epoll_wait, waits.epoll_wait},
-                          {"epoll_pwait", whole_epoll_pwait, waits.epoll_pwait},
-                          {"pause", whole_pause, waits.pause},
-                          {"sigsuspend", whole_sigsuspend, waits.sigsuspend},
-                          {"sigwaitinfo", whole_sigwaitinfo, waits.sigwaitinfo},
-                          {"sigtimedwait", whole_sigtimedwait, waits.sigtimedwait},
-                          {"sem_timedwait", whole_sem_timedwait, waits.sem_timedwait},
-                          {"sem_clockwait", whole_sem_clockwait, waits.sem_clockwait},
-                          {"__ppoll_chk", whole_checked_ppoll, waits.checked_ppoll},
-                          {"epoll_pwait2", whole_epoll_pwait2, waits.epoll_pwait2},
-                          {"aio_suspend", whole_aio_suspend, waits.aio_suspend},
-                      });
+  redirections.insert(redirections.end(), {
+                                              {"clock_nanosleep", job_clock_nanosleep, waits.clock_nanosleep},
+                                              {"nanosleep", job_nanosleep, waits.nanosleep},
+                                              {"thrd_sleep", job_thrd_sleep, waits.thrd_sleep},
+                                              {"usleep", job_usleep, waits.usleep},
+                                              {"sleep", job_sleep, waits.sleep},
+                                              {"poll", job_poll, waits.poll},
+                                              {"__poll_chk", job_checked_poll, waits.checked_poll},
+                                              {"ppoll", job_ppoll, waits.ppoll},
+                                              {"select", job_select, waits.select},
+                                              {"pselect", job_pselect, waits.pselect},
+                                              {"epoll_wait", job_epoll_wait, waits.epoll_wait},
+                                              {"epoll_pwait", job_epoll_pwait, waits.epoll_pwait},
+                                              {"pause", job_pause, waits.pause},
+                                              {"sigsuspend", job_sigsuspend, waits.sigsuspend},
+                                              {"sigwaitinfo", job_sigwaitinfo, waits.sigwaitinfo},
+                                              {"sigtimedwait", job_sigtimedwait, waits.sigtimedwait},
+                                              {"sem_timedwait", job_sem_timedwait, waits.sem_timedwait},
+                                              {"sem_clockwait", job_sem_clockwait, waits.sem_clockwait},
+                                              {"__ppoll_chk", job_checked_ppoll, waits.checked_ppoll},
+                                              {"epoll_pwait2", job_epoll_pwait2, waits.epoll_pwait2},
+                                              {"aio_suspend", job_aio_suspend, waits.aio_suspend},
+                                          });
 }
 
 void note_interruption(const sigset_t& mask, int signal) {
   std::uint64_t blocked = 0;
   std::memcpy(&blocked, &mask, sizeof blocked);
   blocked |= std::uint64_t{1} << (signal - 1);
-  // This fails just if it has run a handler.
+  // Unblock the program's signals for a moment. This ppoll fails exactly if a handler of the program has run.
   timespec no_time{};
   was_only_parked = ::syscall(SYS_ppoll, nullptr, 0, &no_time, &blocked, sizeof blocked) == 0;
 }

@@ -1,8 +1,8 @@
 #pragma once
 
-// The kernel does not resume a sleep or a poll after a signal handler, and does not always tell how much of
-// it was left. So these calls go through functions that note when they are due, and take them up again if it
-// was only the parking signal that ended them.
+// The kernel does not resume a sleep or a poll after a signal handler, and does not always tell how much time
+// was left. So these calls are redirected to functions that note the time at which the wait ends, and that
+// wait again if only the parking signal has interrupted them.
 
 #include <csignal>
 #include <ctime>
@@ -15,10 +15,11 @@ namespace ductile::image {
 void add_sleep_redirections(std::vector<Redirection>& redirections);
 
 /// The replacement of clock_nanosleep.
-int whole_clock_nanosleep(clockid_t clock, int flags, const timespec* time, timespec* remainder);
+int job_clock_nanosleep(clockid_t clock, int flags, const timespec* time, timespec* remainder);
 
-/// For the handler of `signal`, which has made a call fail in a thread that has this mask. If a signal of the
-/// program's has come meanwhile, that one is handled now, and the call stays interrupted.
+/// The handler of the parking `signal` calls this if it has interrupted a system call. `mask` is the thread's
+/// own. If one of the program's signals has come meanwhile, it is handled now, and the call fails with EINTR.
+/// Otherwise the call is repeated.
 void note_interruption(const sigset_t& mask, int signal);
 
 }  // namespace ductile::image

@@ -8,7 +8,7 @@
 #include <cstdarg>
 
 #include "image/hooks/clocks.hpp"
-#include "image/hooks/persistence.hpp"
+#include "image/hooks/resumed_waits.hpp"
 #include "image/hooks/sleeps.hpp"
 #include "image/hooks/timers.hpp"
 #include "os/futex.hpp"
@@ -49,7 +49,7 @@ struct RawCall {
 };
 
 long wait_until(const RawCall& call, clockid_t clock, std::size_t index) {
-  return persist_until(clock, call.pointer<const timespec>(index), call.with_time_at(index));
+  return resume_wait_until(clock, call.pointer<const timespec>(index), call.with_time_at(index));
 }
 
 long call_futex(const RawCall& call) {
@@ -60,7 +60,7 @@ long call_futex(const RawCall& call) {
   const int operation = call.integer(1);
   switch (operation & FUTEX_CMD_MASK) {
     case FUTEX_WAIT:
-      return persist_for(call.pointer<const timespec>(timeout), call.with_time_at(timeout));
+      return resume_wait_for(call.pointer<const timespec>(timeout), call.with_time_at(timeout));
     case FUTEX_WAIT_BITSET:
     case FUTEX_WAIT_REQUEUE_PI:
     case futex_lock_pi2:
@@ -74,8 +74,8 @@ long call_futex(const RawCall& call) {
 }
 
 long call_clock_nanosleep(const RawCall& call) {
-  const int error = whole_clock_nanosleep(call.integer(0), call.integer(1), call.pointer<const timespec>(2),
-                                          call.pointer<timespec>(3));
+  const int error = job_clock_nanosleep(call.integer(0), call.integer(1), call.pointer<const timespec>(2),
+                                        call.pointer<timespec>(3));
   errno = error != 0 ? error : errno;
   return error != 0 ? -1 : 0;
 }
@@ -91,7 +91,7 @@ long dispatch(const RawCall& call) {
     case SYS_clock_nanosleep:
       return call_clock_nanosleep(call);
     case SYS_nanosleep:
-      return persist_for(call.pointer<const timespec>(0), call.with_time_at(0));
+      return resume_wait_for(call.pointer<const timespec>(0), call.with_time_at(0));
     case SYS_clock_gettime:
       return job_clock_gettime(call.integer(0), call.pointer<timespec>(1));
     case SYS_clock_getres:

@@ -19,16 +19,18 @@
 namespace ductile::image {
 namespace {
 
-struct TrueId {
+struct ThreadIds {
   pid_t* cached_id = nullptr;
-  /// Once the C library has something else there, the thread has ended or forked.
-  pid_t goes_by = 0;
+  /// The id that the C library keeps in `cached_id`. If something else is there, the thread has ended or
+  /// forked.
+  pid_t in_libc = 0;
   pid_t in_kernel = 0;
 };
 
-[[gnu::tls_model("initial-exec")]] constinit thread_local TrueId own_id;
+[[gnu::tls_model("initial-exec")]] constinit thread_local ThreadIds own_id;
 
-/// These read nothing of a thread but its id. The rest of their arguments are integers and pointers.
+/// The type of the functions below, which read nothing of a thread but its id. Their other arguments are
+/// integers and pointers.
 using ThreadFunction = int(pthread_t, long, long, long);
 constexpr std::array<std::pair<const char*, const char*>, 10> functions_of_id{{
     {"pthread_kill", nullptr},
@@ -52,37 +54,37 @@ struct {
   int (*cancel)(pthread_t);
   int (*get_attributes)(pthread_t, pthread_attr_t*);
   bool is_restored;
-  /// By remainder, so that an id may be taken for stale when it is not. That does no harm.
+  /// Indexed by the id modulo the size. So an id may be taken for stale when it is not, which does no harm.
   std::bitset<1 << 15> stale_ids;
   std::atomic<pid_t> ids_made_up;
 } threading;
 
-const TrueId* stale_identity_of(pthread_t thread) {
+const ThreadIds* stale_identity_of(pthread_t thread) {
   if (!threading.is_restored || thread == 0) {
     return nullptr;
   }
-  const TrueId* id = &variable_of(thread, own_id);
-  return id->goes_by != id->in_kernel && *id->cached_id == id->goes_by ? id : nullptr;
+  const ThreadIds* id = &variable_of(thread, own_id);
+  return id->in_libc != id->in_kernel && *id->cached_id == id->in_libc ? id : nullptr;
 }
 
-[[gnu::noinline]] int call_with_stand_in(ThreadFunction* function, pthread_t thread, const TrueId& id,
-                                         std::array<long, 3> arguments) {
-  alignas(64) std::array<std::byte, 4096> stand_in{};
-  std::memcpy(&stand_in[reinterpret_cast<pthread_t>(id.cached_id) - thread], &id.in_kernel,
+[[gnu::noinline]] int call_with_fake_thread(ThreadFunction* function, pthread_t thread, const ThreadIds& id,
+                                            std::array<long, 3> arguments) {
+  alignas(64) std::array<std::byte, 4096> fake_thread{};
+  std::memcpy(&fake_thread[reinterpret_cast<pthread_t>(id.cached_id) - thread], &id.in_kernel,
               sizeof id.in_kernel);
-  return function(reinterpret_cast<pthread_t>(stand_in.data()), arguments[0], arguments[1], arguments[2]);
+  return function(reinterpret_cast<pthread_t>(fake_thread.data()), arguments[0], arguments[1], arguments[2]);
 }
 
 template <std::size_t index>
-int with_true_id(pthread_t thread, long first, long second, long third) {
-  const TrueId* id = stale_identity_of(thread);
+int with_kernel_id(pthread_t thread, long first, long second, long third) {
+  const ThreadIds* id = stale_identity_of(thread);
   return id == nullptr ? threading.of_id[index](thread, first, second, third)
-                       : call_with_stand_in(threading.of_id[index], thread, *id, {first, second, third});
+                       : call_with_fake_thread(threading.of_id[index], thread, *id, {first, second, third});
 }
 
-int cancel_with_true_id(pthread_t thread) {
+int cancel_with_kernel_id(pthread_t thread) {
   constexpr int cancelling_signal = 32;
-  const TrueId* id = stale_identity_of(thread);
+  const ThreadIds* id = stale_identity_of(thread);
   const pid_t target = id != nullptr ? id->in_kernel : 0;
   const int error = threading.cancel(thread);
   if (error != ESRCH || target == 0) {
@@ -92,15 +94,16 @@ int cancel_with_true_id(pthread_t thread) {
   return 0;
 }
 
-int get_attributes_with_true_id(pthread_t thread, pthread_attr_t* attributes) {
-  // It needs the whole thread, whose id only the thread itself can safely change for a moment.
+int get_attributes_with_kernel_id(pthread_t thread, pthread_attr_t* attributes) {
+  // pthread_getattr_np reads more than the id, so it cannot be given a fake thread. The real id is changed
+  // for a moment, which only the thread itself can do safely.
   if (thread != ::pthread_self() || stale_identity_of(thread) == nullptr) {
     return threading.get_attributes(thread, attributes);
   }
-  const TrueId id = own_id;
+  const ThreadIds id = own_id;
   *id.cached_id = id.in_kernel;
   const int error = threading.get_attributes(thread, attributes);
-  *id.cached_id = own_id.goes_by = id.goes_by;
+  *id.cached_id = own_id.in_libc = id.in_libc;
   return error;
 }
 
@@ -115,7 +118,7 @@ void* start_with_unique_id(void* context) {
   pid_t* cached_id = nullptr;
   if (may_be_stale_id(::gettid()) && ::prctl(PR_GET_TID_ADDRESS, &cached_id) == 0) {
     own_id = {cached_id, first_made_up_id + threading.ids_made_up++, ::gettid()};
-    std::atomic_ref<pid_t>{*cached_id}.store(own_id.goes_by);
+    std::atomic_ref<pid_t>{*cached_id}.store(own_id.in_libc);
     hand_over_robust_mutexes_at_exit();
   }
   return start.function(start.argument);
@@ -137,7 +140,7 @@ int create_with_unique_id(pthread_t* thread, const pthread_attr_t* attributes, v
 
 template <std::size_t... index>
 void add_functions_of_id(std::vector<Redirection>& redirections, std::index_sequence<index...> /*all*/) {
-  (redirections.emplace_back(functions_of_id[index].first, with_true_id<index>, threading.of_id[index],
+  (redirections.emplace_back(functions_of_id[index].first, with_kernel_id<index>, threading.of_id[index],
                              functions_of_id[index].second),
    ...);
 }
@@ -147,8 +150,8 @@ void add_functions_of_id(std::vector<Redirection>& redirections, std::index_sequ
 void add_thread_redirections(std::vector<Redirection>& redirections) {
   add_functions_of_id(redirections, std::make_index_sequence<functions_of_id.size()>());
   redirections.emplace_back("pthread_create", create_with_unique_id, threading.create);
-  redirections.emplace_back("pthread_cancel", cancel_with_true_id, threading.cancel);
-  redirections.emplace_back("pthread_getattr_np", get_attributes_with_true_id, threading.get_attributes);
+  redirections.emplace_back("pthread_cancel", cancel_with_kernel_id, threading.cancel);
+  redirections.emplace_back("pthread_getattr_np", get_attributes_with_kernel_id, threading.get_attributes);
 }
 
 void forget_stale_ids() {
@@ -164,12 +167,12 @@ bool may_be_stale_id(pid_t id) {
   return threading.stale_ids[id % threading.stale_ids.size()];
 }
 
-pid_t true_id_of(pthread_t thread, pid_t goes_by) {
-  const TrueId* id = stale_identity_of(thread);
-  return id != nullptr ? id->in_kernel : goes_by;
+pid_t kernel_id_of(pthread_t thread, pid_t in_libc) {
+  const ThreadIds* id = stale_identity_of(thread);
+  return id != nullptr ? id->in_kernel : in_libc;
 }
 
-void note_true_id(pid_t* cached_id) {
+void note_kernel_id(pid_t* cached_id) {
   if (cached_id != nullptr) {
     own_id = {cached_id, *cached_id, ::gettid()};
     hand_over_robust_mutexes_at_exit();

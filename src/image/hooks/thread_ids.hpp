@@ -1,9 +1,9 @@
 #pragma once
 
-// The C library keeps each thread's id, and writes it into the locks that the thread takes. A restored thread
-// has a new id in the kernel, but keeps the old one there so that it still owns its locks. The functions that
-// hand the id to the kernel are therefore redirected, and so is pthread_create, lest a new thread be given an
-// id that a restored one still goes by.
+// The C library caches each thread's id, and writes it into the locks that the thread takes. A restored
+// thread has a new id in the kernel, but keeps the old, stale id in the C library, so that it still owns its
+// locks. The functions that pass the id to the kernel are therefore redirected. So is pthread_create, because
+// the kernel may give a new thread an id that a restored thread still uses.
 
 #include <pthread.h>
 #include <sys/types.h>
@@ -16,16 +16,17 @@ namespace ductile::image {
 
 void add_thread_redirections(std::vector<Redirection>& redirections);
 
-/// For a restored process, before its threads run: the ids that they go by.
+/// Before its threads run, a restored process clears the set of stale ids, and notes the id that each thread
+/// has in the C library.
 void forget_stale_ids();
 void note_stale_id(pid_t id);
 bool may_be_stale_id(pid_t id);
 
-/// For each restored thread, with the place where the C library keeps its id.
-void note_true_id(pid_t* cached_id);
+/// Each restored thread calls this, with the place where the C library keeps its id.
+void note_kernel_id(pid_t* cached_id);
 
-/// The kernel's id for a thread that the C library knows as `goes_by`.
-pid_t true_id_of(pthread_t thread, pid_t goes_by);
+/// The kernel's id for a thread that the C library knows as `in_libc`.
+pid_t kernel_id_of(pthread_t thread, pid_t in_libc);
 
 /// Another thread's instance of an initial-exec variable. A pthread_t is the thread's pointer, and each
 /// thread's instance lies at the same distance from that.

@@ -16,7 +16,7 @@
 namespace ductile::image {
 namespace {
 
-/// The C library's own for this purpose, which programs cannot use.
+/// The signal that the C library reserves for its timers. Programs cannot use it.
 constexpr int timer_signal = 32;
 
 struct Notification {
@@ -24,7 +24,7 @@ struct Notification {
   sigval value;
 };
 
-/// Its helper thread owns it, once that has made the kernel's timer.
+/// A SIGEV_THREAD timer. Its helper thread owns this object once it has created the kernel's timer.
 struct ThreadTimer : Pinned {
   ThreadTimer(clockid_t clock, const sigevent& event);
   ~ThreadTimer() { ::pthread_attr_destroy(&attributes); }
@@ -38,7 +38,7 @@ struct ThreadTimer : Pinned {
 };
 
 /// What a helper thread is started with. Its creator waits for `is_done`.
-struct TimerOrder {
+struct HelperStart {
   ThreadTimer* timer = nullptr;
   sem_t is_done{};
   int error = 0;
@@ -47,7 +47,7 @@ struct TimerOrder {
 constinit struct {
   int (*create)(clockid_t, sigevent*, timer_t*);
   int (*remove)(timer_t);
-  /// It guards the list and each `is_deleted`.
+  /// Guards the list and each timer's `is_deleted`.
   std::mutex lock;
   ThreadTimer* first;
 } thread_timers{};
@@ -88,12 +88,12 @@ int create_for_this_thread(ThreadTimer& timer) {
 }
 
 void* serve_timer(void* context) {
-  TimerOrder& order = *static_cast<TimerOrder*>(context);
+  HelperStart& start = *static_cast<HelperStart*>(context);
   const std::uint64_t awaited = std::uint64_t{1} << (timer_signal - 1);
   ::syscall(SYS_rt_sigprocmask, SIG_BLOCK, &awaited, nullptr, sizeof awaited);
-  order.error = create_for_this_thread(*order.timer);
-  const std::unique_ptr<ThreadTimer> timer(order.error == 0 ? order.timer : nullptr);
-  ::sem_post(&order.is_done);
+  start.error = create_for_this_thread(*start.timer);
+  const std::unique_ptr<ThreadTimer> timer(start.error == 0 ? start.timer : nullptr);
+  ::sem_post(&start.is_done);
   while (timer) {
     if (::syscall(SYS_rt_sigtimedwait, &awaited, nullptr, nullptr, sizeof awaited) != timer_signal) {
       continue;
@@ -114,8 +114,8 @@ void* serve_timer(void* context) {
 /// Returns the error number. The helper takes none of the program's signals, nor do the threads that it
 /// starts.
 int start_helper(ThreadTimer& timer) {
-  TimerOrder order{&timer};
-  ::sem_init(&order.is_done, 0, 0);
+  HelperStart start{&timer};
+  ::sem_init(&start.is_done, 0, 0);
   sigset_t all;
   ::sigfillset(&all);
   pthread_attr_t attributes;
@@ -123,21 +123,21 @@ int start_helper(ThreadTimer& timer) {
   ::pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
   ::pthread_attr_setsigmask_np(&attributes, &all);
   pthread_t helper{};
-  const int error = ::pthread_create(&helper, &attributes, serve_timer, &order);
+  const int error = ::pthread_create(&helper, &attributes, serve_timer, &start);
   ::pthread_attr_destroy(&attributes);
   int cancellation = 0;
   ::pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
-  while (error == 0 && ::sem_wait(&order.is_done) != 0) {
+  while (error == 0 && ::sem_wait(&start.is_done) != 0) {
   }
   ::pthread_setcancelstate(cancellation, nullptr);
-  return error != 0 ? error : order.error;
+  return error != 0 ? error : start.error;
 }
 
 int create_timer(clockid_t clock, sigevent* event, timer_t* handle) {
   if (event == nullptr || event->sigev_notify != SIGEV_THREAD || !is_restored_process()) {
     return thread_timers.create(find_host_clock(clock).id, event, handle);
   }
-  // For the helper, this id would name its own processor time.
+  // The helper thread creates the timer, and this clock id would mean the helper's CPU time there.
   if (clock == CLOCK_THREAD_CPUTIME_ID) {
     ::pthread_getcpuclockid(::pthread_self(), &clock);
   }
@@ -160,7 +160,7 @@ int delete_timer(timer_t handle) {
       if (ThreadTimer* timer = *link; timer->handle == handle) {
         *link = timer->next;
         timer->is_deleted = true;
-        // It expires at once, and its helper then deletes it.
+        // Make the timer expire at once, so that its helper thread wakes and deletes it.
         const itimerspec long_ago{.it_value = {0, 1}};
         return ::timer_settime(handle, TIMER_ABSTIME, &long_ago, nullptr);
       }

@@ -7,11 +7,11 @@
 #include <cstring>
 #include <optional>
 
+#include "image/capture_context.hpp"
 #include "image/hooks/clocks.hpp"
 #include "image/hooks/signals_blocked.hpp"
 #include "image/hooks/timespecs.hpp"
-#include "image/words.hpp"
-#include "image/workshop.hpp"
+#include "image/text_scanner.hpp"
 #include "image/x86_64.hpp"
 
 namespace ductile::image {
@@ -22,8 +22,8 @@ struct {
   int (*timerfd_settime)(int, int, const itimerspec*, itimerspec*);
 } timer_calls;
 
-/// Calls back with each of a file's short lines. A signal handler may set a timer, so this does not allocate,
-/// nor is it a point at which a thread can be cancelled. It fails with errno.
+/// Calls back with each line of a file whose lines are short. It returns false, with errno, if it cannot open
+/// the file. A signal handler may set a timer, so this does not allocate, and is no cancellation point.
 bool scan_lines(const char* path, FunctionRef<void(std::string_view)> take) {
   const long file = cpu::system_call(SYS_open, {reinterpret_cast<std::uint64_t>(path), O_RDONLY | O_CLOEXEC});
   if (file < 0) {
@@ -56,11 +56,11 @@ std::optional<clockid_t> clock_of_timer(timer_t timer) {
   clockid_t clock = CLOCK_REALTIME;
   const bool is_read = scan_lines("/proc/self/timers", [&](std::string_view line) {
     if (!starts_threads && line.starts_with("ID:")) {
-      is_wanted = Words(line).skip_words(1).number() == handle;
+      is_wanted = TextScanner(line).skip_words(1).number() == handle;
     } else if (starts_threads && line.starts_with("signal:")) {
-      is_wanted = Words(line).after("/").number(16) == handle << 1;
+      is_wanted = TextScanner(line).after("/").number(16) == handle << 1;
     } else if (is_wanted && line.starts_with("ClockID:")) {
-      clock = static_cast<clockid_t>(Words(line).skip_words(1).number());
+      clock = static_cast<clockid_t>(TextScanner(line).skip_words(1).number());
     }
   });
   return is_read ? std::optional(clock) : std::nullopt;
@@ -70,17 +70,19 @@ std::optional<clockid_t> clock_of_descriptor(int timer) {
   clockid_t clock = CLOCK_REALTIME;
   const bool is_read =
       scan_lines(ShortPath("/proc/thread-self/fdinfo/{}", timer), [&](std::string_view line) {
-        clock =
-            line.starts_with("clockid:") ? static_cast<clockid_t>(Words(line).skip_words(1).number()) : clock;
+        clock = line.starts_with("clockid:")
+                    ? static_cast<clockid_t>(TextScanner(line).skip_words(1).number())
+                    : clock;
       });
-  // If it is not open, setting it gives the right error.
+  // If the descriptor is not open, go on: timerfd_settime then gives the right error.
   return is_read || errno == ENOENT ? std::optional(clock) : std::nullopt;
 }
 
 itimerspec setting_on_host(itimerspec setting, clockid_t clock) {
   os::Nanoseconds time = to_nanoseconds(setting.it_value) - find_host_clock(clock).offset;
   if (time <= 0) {
-    // The host was not up then. The earliest time in step with the period stands in, and 0 would disarm.
+    // The time lies before this host's boot. Use the earliest time that is in step with the period, but not
+    // 0, which would disarm the timer.
     const os::Nanoseconds period = is_ordinary(setting.it_interval) ? to_nanoseconds(setting.it_interval) : 0;
     time = period > 0 ? time % period + period : 1;
   }
@@ -97,7 +99,8 @@ int set_timer(int (*set)(Timer, int, const itimerspec*, itimerspec*),
       to_nanoseconds(setting->it_value) == 0) {
     return set(timer, flags, setting, earlier);
   }
-  // This cannot be repeated after a restart as reading a clock can, since the timer may have expired.
+  // Keep a checkpoint out. Unlike reading a clock, setting a timer cannot be repeated after a restart, since
+  // the timer may have expired.
   const SignalsBlocked blocked;
   if (restart_count() == 0) {
     return set(timer, flags, setting, earlier);

@@ -1,7 +1,7 @@
 #pragma once
 
-// A timer that is set for a time of the job's clocks is set for the same moment on the host's. Once it runs,
-// a checkpoint saves it by the time that it has left.
+// Converts the absolute time for which a timer is set from the job's time to the host's (clocks.hpp). A timer
+// that is running needs no conversion, since a checkpoint saves the time that it has left.
 
 #include <ctime>
 #include <vector>

@@ -19,14 +19,14 @@
 namespace ductile::image {
 
 /// What the images of a host say about one description.
-struct Descriptions::Wanted {
-  Description description;
+struct RestoredDescriptions::MergedDescription {
+  FileDescription description;
   std::string name;
-  /// It differs from the name if the file's contents are in the checkpoint.
+  /// Where to open the file. It differs from `name` if the file's contents are in the checkpoint.
   std::string path;
   std::string locks;
-  bool does_first_sharer_return = false;
-  bool do_all_sharers_return = true;
+  bool is_first_sharer_here = false;
+  bool are_all_sharers_here = true;
 };
 
 namespace {
@@ -39,8 +39,9 @@ struct HeldFile {
   bool is_locked = false;
 };
 
-/// Those of the file at `path`, or of the saved file if the path leads nowhere.
-std::vector<HeldFile> list_held(const Description& description, const std::string& path) {
+/// The launcher's own descriptors of the file at `path`, or of the saved device and inode if that path does
+/// not exist.
+std::vector<HeldFile> list_held(const FileDescription& description, const std::string& path) {
   constexpr int telling_flags = O_ACCMODE | O_APPEND | O_PATH;
   struct stat wanted {};
   if (::stat(path.c_str(), &wanted) != 0) {
@@ -64,8 +65,8 @@ std::vector<HeldFile> list_held(const Description& description, const std::strin
   return held;
 }
 
-/// It is empty, and errno says why, if the file cannot be opened.
-os::Descriptor open_like(const Description& description, const std::string& path) {
+/// Opens `path` with the description's flags. On failure the result is empty, and errno says why.
+os::Descriptor open_like(const FileDescription& description, const std::string& path) {
   // A named pipe that has taken the file's place must not block the restart.
   os::Descriptor file(
       ::open(path.c_str(), (description.flags & ~(O_TMPFILE | O_NOFOLLOW)) | O_NONBLOCK | O_CLOEXEC));
@@ -75,9 +76,10 @@ os::Descriptor open_like(const Description& description, const std::string& path
   return file;
 }
 
-/// Whoever held the lock for the job that has just been stopped or killed may need a moment to exit.
-bool lock_patiently(const os::Descriptor& file, const std::string& locks, const std::string& name,
-                    LockOwner owner = LockOwner::description) {
+/// Tries for 2 s, because the processes of a job that has just been stopped or killed may need a moment to
+/// exit and release the lock.
+bool lock_with_retries(const os::Descriptor& file, const std::string& locks, const std::string& name,
+                       LockOwner owner = LockOwner::description) {
   constexpr int attempts = 200;
   for (int attempt = 0; attempt < attempts; ++attempt) {
     if (take_locks(file.get(), locks, owner) == 0) {
@@ -96,13 +98,13 @@ bool lock_patiently(const os::Descriptor& file, const std::string& locks, const 
 }
 
 void require_free(const std::string& path, const std::string& locks) {
-  // A file that is gone, or may not be written, is the playback's matter.
+  // A file that is missing or not writable is no error here: the playback of the undo log checks for that.
   const int mode = ::access(path.c_str(), W_OK) == 0 ? O_RDWR : O_RDONLY;
   for (const LockOwner owner : {LockOwner::description, LockOwner::process}) {
     const os::Descriptor file =
         open_like({.flags = std::filesystem::is_directory(path) ? O_RDONLY : mode}, path);
     if (bool is_free = true;
-        file && !error_of([&] { is_free = lock_patiently(file, locks, path, owner); }) && !is_free) {
+        file && !error_of([&] { is_free = lock_with_retries(file, locks, path, owner); }) && !is_free) {
       refuse_foreign_lock(path);
     }
   }
@@ -111,12 +113,12 @@ void require_free(const std::string& path, const std::string& locks) {
 }  // namespace
 
 void require_free_locks(const ImageFile& image, bool with_inherited) {
-  for (const File& file : image.files()) {
+  for (const RequiredFile& file : image.files()) {
     if (file.is_locked != 0) {
       require_free(image.text(file.path), image.text(file.locks));
     }
   }
-  for (const Description& description : image.descriptions()) {
+  for (const FileDescription& description : image.descriptions()) {
     const std::string path = image.text(description.path);
     const std::string locks = image.text(description.locks);
     if (with_inherited && !locks.empty() &&
@@ -126,44 +128,46 @@ void require_free_locks(const ImageFile& image, bool with_inherited) {
   }
 }
 
-DescriptionKey key_of(const Description& description) {
+DescriptionKey key_of(const FileDescription& description) {
   return {description.device, description.inode, description.number, description.flags};
 }
 
-Descriptions::Descriptions(std::span<const ImageFile> images, std::span<const std::size_t> returning,
-                           const Objects& objects, Circumstances circumstances) {
-  std::map<DescriptionKey, Wanted> all;
+RestoredDescriptions::RestoredDescriptions(std::span<const ImageFile> images,
+                                           std::span<const std::size_t> restored,
+                                           const RestoredObjects& objects, Options options) {
+  std::map<DescriptionKey, MergedDescription> all;
   for (std::size_t index = 0; index < images.size(); ++index) {
     const ImageFile& image = images[index];
-    const bool returns = std::ranges::count(returning, index) > 0;
-    for (const Description& seen : image.descriptions()) {
-      const Wanted first{seen, image.text(seen.path), {}, image.text(seen.locks), returns};
-      Wanted& wanted = all.try_emplace(key_of(seen), first).first->second;
+    const bool is_restored_here = std::ranges::count(restored, index) > 0;
+    for (const FileDescription& seen : image.descriptions()) {
+      const MergedDescription first{
+          seen, image.text(seen.path), {}, image.text(seen.locks), is_restored_here};
+      MergedDescription& wanted = all.try_emplace(key_of(seen), first).first->second;
       wanted.description.offset = std::max(wanted.description.offset, seen.offset);
       wanted.description.is_used |= seen.is_used;
-      wanted.do_all_sharers_return = wanted.do_all_sharers_return && returns;
-      if (returns && seen.object != Description::no_object) {
+      wanted.are_all_sharers_here = wanted.are_all_sharers_here && is_restored_here;
+      if (is_restored_here && seen.object != FileDescription::no_object) {
         wanted.path = path_for_others(objects.file_of(image.objects()[seen.object]));
-      } else if (returns && wanted.path.empty()) {
+      } else if (is_restored_here && wanted.path.empty()) {
         wanted.path = wanted.name;
       }
     }
   }
   for (const auto& [key, wanted] : all) {
-    // Only the sharers of an unused description can be parted. Two hosts cannot share an offset, so one gets
-    // it.
-    const bool is_for_this_host = wanted.do_all_sharers_return ||
-                                  (wanted.description.flags & O_APPEND) != 0 ||
-                                  (wanted.does_first_sharer_return && !circumstances.is_move);
+    // A restart may put processes that shared a description on different hosts, but only if the description
+    // was unused. Two hosts cannot share an offset, so only one of them reopens it.
+    const bool is_for_this_host = wanted.are_all_sharers_here || (wanted.description.flags & O_APPEND) != 0 ||
+                                  (wanted.is_first_sharer_here && !options.is_move);
     if (!wanted.path.empty() && is_for_this_host) {
-      reopen(wanted, circumstances);
+      reopen(wanted, options);
     }
   }
 }
 
-void Descriptions::reopen(const Wanted& wanted, Circumstances circumstances) {
-  const Description& description = wanted.description;
-  // The launcher holds the description itself if it is the one that started the job, or was started like it.
+void RestoredDescriptions::reopen(const MergedDescription& wanted, Options options) {
+  const FileDescription& description = wanted.description;
+  // The launcher may still hold the description: if it is the launcher that started the job, or was started
+  // with the same redirection.
   const std::vector<HeldFile> held = list_held(description, wanted.path);
   const bool has_lock_already = !wanted.locks.empty() && std::ranges::any_of(held, &HeldFile::is_locked);
   const auto own = std::ranges::find_if(held, [&](const HeldFile& file) {
@@ -183,18 +187,18 @@ void Descriptions::reopen(const Wanted& wanted, Circumstances circumstances) {
                     wanted.name, std::strerror(errno)));
     return;
   }
-  if (circumstances.may_be_locked_by_job || has_lock_already) {
+  if (options.may_be_locked_by_job || has_lock_already) {
     take_locks(file.get(), wanted.locks, LockOwner::description);
-  } else if (!lock_patiently(file, wanted.locks, wanted.name)) {
+  } else if (!lock_with_retries(file, wanted.locks, wanted.name)) {
     refuse_foreign_lock(wanted.name);
   }
   ::lseek(file.get(), static_cast<off_t>(description.offset), SEEK_SET);
   files_[key_of(description)] = std::move(file);
 }
 
-std::vector<int> Descriptions::descriptors_for(const ImageFile& image) const {
+std::vector<int> RestoredDescriptions::descriptors_for(const ImageFile& image) const {
   std::vector<int> descriptors;
-  for (const Description& description : image.descriptions()) {
+  for (const FileDescription& description : image.descriptions()) {
     const auto file = files_.find(key_of(description));
     descriptors.push_back(file != files_.end() ? file->second.get() : -1);
   }

@@ -10,42 +10,44 @@
 
 namespace ductile::image {
 
-/// It is the same for the descriptions that processes of one host have shared.
+/// The key is equal for a description that several processes of one host have shared.
 using DescriptionKey = std::tuple<std::uint64_t, std::uint64_t, std::int32_t, std::int32_t>;
-DescriptionKey key_of(const Description& description);
+DescriptionKey key_of(const FileDescription& description);
 
-/// The open file descriptions that the processes of one host had inherited, open again at their offsets and
-/// with their locks. Restorers inherit them in turn. The launcher keeps them while the processes run, as the
-/// first launcher did: that is how the next checkpoint knows them.
-class Descriptions {
+/// Reopens the open file descriptions that the processes of one host had inherited, at their offsets and with
+/// their locks, for the restorers to inherit. The launcher keeps them open while the processes run, as the
+/// first launcher did, because that is how the next checkpoint recognises them as inherited.
+class RestoredDescriptions {
  public:
-  struct Circumstances {
-    /// Whether the processes that do not return here are still running.
+  struct Options {
+    /// Whether this is an evacuation, in which the processes that are not restored here are still running.
     bool is_move = false;
     /// Whether a lock may be held by the job's own launcher on another host.
     bool may_be_locked_by_job = false;
   };
 
-  /// `images` are all of that host's, and `returning` has the indices of those that return here.
-  Descriptions(std::span<const ImageFile> images, std::span<const std::size_t> returning,
-               const Objects& objects, Circumstances circumstances);
+  /// `images` are all that one host has written, and `restored` has the indices of those that are restored
+  /// here.
+  RestoredDescriptions(std::span<const ImageFile> images, std::span<const std::size_t> restored,
+                       const RestoredObjects& objects, Options options);
 
-  /// A descriptor for each of the image's descriptions, or -1 for one that does not return.
+  /// A descriptor for each of the image's descriptions, or -1 for one that was not reopened.
   std::vector<int> descriptors_for(const ImageFile& image) const;
 
-  /// One for each that was never used, and whose file cannot be opened any more.
+  /// A warning for each unused description whose file cannot be opened any more.
   const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
-  struct Wanted;
-  void reopen(const Wanted& wanted, Circumstances circumstances);
+  struct MergedDescription;
+  void reopen(const MergedDescription& wanted, Options options);
 
   std::map<DescriptionKey, os::Descriptor> files_;
   std::vector<std::string> warnings_;
 };
 
 /// Fails if another process holds a lock that the image's process had, as a second run on the same files
-/// would. Only the host of the launcher can tell that of the inherited ones.
+/// would. Only the host of mpiexec can check the locks of inherited files, so only it passes
+/// `with_inherited`.
 void require_free_locks(const ImageFile& image, bool with_inherited);
 
 }  // namespace ductile::image

@@ -15,22 +15,24 @@
 namespace ductile::image {
 namespace {
 
-/// No file is longer, so sums of a few such numbers cannot overflow.
+/// No real file is longer than this, and sums of a few such sizes cannot overflow.
 constexpr std::uint64_t largest_extent = std::uint64_t{1} << 60;
 
 /// An entry in the table of files in format 1.
 struct FileOfFormat1 {
   std::uint64_t size = 0;
-  Text path{};
+  TextOffset path{};
   std::uint32_t is_written = 0;
 };
 
-File convert(const FileOfFormat1& old) {
-  return {.size = old.size, .path = old.path, .access = old.is_written != 0 ? Access::write : Access::read};
+RequiredFile convert(const FileOfFormat1& old) {
+  return {.size = old.size,
+          .path = old.path,
+          .access = old.is_written != 0 ? FileAccess::write : FileAccess::read};
 }
 
 /// How far a block's pages reach from its start.
-std::uint64_t reach_of(const Block& block) {
+std::uint64_t reach_of(const PageBlock& block) {
   std::uint64_t reach = 0;
   for_each_run(block, [&](std::uint64_t distance, std::uint64_t size) { reach = distance + size; });
   return reach;
@@ -38,7 +40,7 @@ std::uint64_t reach_of(const Block& block) {
 
 }  // namespace
 
-void for_each_run(const Block& block, FunctionRef<void(std::uint64_t, std::uint64_t)> take) {
+void for_each_run(const PageBlock& block, FunctionRef<void(std::uint64_t, std::uint64_t)> take) {
   for (std::uint64_t first = 0; first < pages_per_block;) {
     std::uint64_t end = first;
     while (end < pages_per_block && block.pages.has(end)) {
@@ -82,7 +84,7 @@ ImageFile::ImageFile(std::string path) : path_(std::move(path)) {
   check_files();
   check_regions();
   offset = page;
-  for (const Block& block : blocks_) {
+  for (const PageBlock& block : blocks_) {
     check_block(block);
     offsets_.push_back(offset);
     offset += block.pages.count() * page;
@@ -93,20 +95,20 @@ ImageFile::ImageFile(std::string path) : path_(std::move(path)) {
 }
 
 void ImageFile::relocate_files(FunctionRef<std::string(const std::string&)> relocate) {
-  const auto rename = [&](Text& name) {
+  const auto rename = [&](TextOffset& name) {
     const std::string path = relocate(text(name));
-    name = Text{narrow<std::uint32_t>(text_.size())};
+    name = TextOffset{narrow<std::uint32_t>(text_.size())};
     text_.insert(text_.end(), path.c_str(), path.c_str() + path.size() + 1);
   };
-  for (File& file : files_) {
+  for (RequiredFile& file : files_) {
     rename(file.path);
   }
-  for (Description& description : descriptions_) {
+  for (FileDescription& description : descriptions_) {
     rename(description.path);
   }
-  // One that has lost its name returns in its directory.
-  for (Object& object : objects_) {
-    object.has(Object::is_on_disk) ? rename(object.name) : void();
+  // An unlinked file is restored in its old directory, which may have moved too.
+  for (MemoryObject& object : objects_) {
+    object.has(MemoryObject::is_on_disk) ? rename(object.name) : void();
   }
 }
 
@@ -146,47 +148,47 @@ std::uint64_t ImageFile::read_header(const os::Descriptor& file) {
          header_.version, format_version);
   }
   size_ = os::check(::lseek(file.get(), 0, SEEK_END), "measure an image");
-  const std::uint64_t file_entry_size = header_.version == 1 ? sizeof(FileOfFormat1) : sizeof(File);
-  const std::uint64_t expected = (std::min(header_.page_count, largest_extent / page) + 1) * page +
-                                 header_.region_count * sizeof(Region) +
-                                 header_.object_count * sizeof(Object) +
-                                 header_.file_count * file_entry_size + header_.block_count * sizeof(Block) +
-                                 header_.text_size + header_.description_count * sizeof(Description);
+  const std::uint64_t file_entry_size = header_.version == 1 ? sizeof(FileOfFormat1) : sizeof(RequiredFile);
+  const std::uint64_t expected =
+      (std::min(header_.page_count, largest_extent / page) + 1) * page +
+      header_.region_count * sizeof(MemoryRegion) + header_.object_count * sizeof(MemoryObject) +
+      header_.file_count * file_entry_size + header_.block_count * sizeof(PageBlock) + header_.text_size +
+      header_.description_count * sizeof(FileDescription);
   if (size_ != expected) {
     reject(fmt::format("it has {} bytes instead of {}", size_, expected));
   }
   header_.machine.kernel_release.back() = '\0';
-  std::memset(first_page.data() + offsetof(Header, checksum), 0, sizeof header_.checksum);
+  std::memset(first_page.data() + offsetof(ImageHeader, checksum), 0, sizeof header_.checksum);
   return checksum(first_page);
 }
 
-void ImageFile::check_text(Text start) const {
+void ImageFile::check_text(TextOffset start) const {
   if (number(start) >= text_.size() || text_.back() != '\0') {
     reject("a name lies outside its text");
   }
 }
 
 void ImageFile::check_files() const {
-  for (const Object& object : objects_) {
+  for (const MemoryObject& object : objects_) {
     check_text(object.name);
     if (object.size > largest_extent) {
       reject("one of its objects is too large");
     }
-    if (object.has(Object::is_named) && !std::string_view(text(object.name)).starts_with("/dev/shm/")) {
+    if (object.has(MemoryObject::is_named) && !std::string_view(text(object.name)).starts_with("/dev/shm/")) {
       reject("its shared memory lies outside /dev/shm");
     }
   }
-  for (const File& needed : files_) {
+  for (const RequiredFile& needed : files_) {
     check_text(needed.path);
     check_text(needed.locks);
-    if (needed.access > Access::write) {
+    if (needed.access > FileAccess::write) {
       reject("one of its files is used in an unknown way");
     }
   }
-  for (const Description& description : descriptions_) {
+  for (const FileDescription& description : descriptions_) {
     check_text(description.path);
     check_text(description.locks);
-    if (description.object != Description::no_object && description.object >= objects_.size()) {
+    if (description.object != FileDescription::no_object && description.object >= objects_.size()) {
       reject("a descriptor leads to what is not listed");
     }
   }
@@ -194,7 +196,7 @@ void ImageFile::check_files() const {
 
 void ImageFile::check_regions() const {
   std::uint64_t end = 0;
-  for (const Region& region : regions_) {
+  for (const MemoryRegion& region : regions_) {
     const bool is_in_order = region.start >= end && region.start < end_of_addresses && region.size > 0 &&
                              region.size <= end_of_addresses - region.start;
     end = region.start + region.size;
@@ -202,24 +204,24 @@ void ImageFile::check_regions() const {
         (region.start < restorer_end && end > restorer_start)) {
       reject("a region lies where none can");
     }
-    const std::size_t sources = region.backing == Region::Backing::object ? objects_.size()
-                                : region.backing == Region::Backing::file ? files_.size()
-                                : region.backing == Region::Backing::none ? 1
-                                                                          : 0;
+    const std::size_t sources = region.backing == MemoryRegion::Backing::object ? objects_.size()
+                                : region.backing == MemoryRegion::Backing::file ? files_.size()
+                                : region.backing == MemoryRegion::Backing::none ? 1
+                                                                                : 0;
     if (region.source >= sources) {
       reject("a region maps what is not listed");
     }
   }
 }
 
-void ImageFile::check_block(const Block& block) const {
+void ImageFile::check_block(const PageBlock& block) const {
   const std::uint64_t end = block.start + reach_of(block);
   bool fits = false;
   if (block.owner != address_space) {
     fits = block.owner < objects_.size() && block.start <= largest_extent;
-  } else if (const auto next = std::ranges::upper_bound(regions_, block.start, {}, &Region::start);
+  } else if (const auto next = std::ranges::upper_bound(regions_, block.start, {}, &MemoryRegion::start);
              next != regions_.begin()) {
-    fits = next[-1].backing == Region::Backing::none && end <= next[-1].start + next[-1].size;
+    fits = next[-1].backing == MemoryRegion::Backing::none && end <= next[-1].start + next[-1].size;
   }
   if (!fits || end <= block.start || block.start % page != 0) {
     reject("a block belongs nowhere");

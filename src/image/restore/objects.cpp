@@ -13,9 +13,9 @@
 namespace ductile::image {
 namespace {
 
-os::Descriptor create_nameless_file(const Object& object, const std::string& name) {
+os::Descriptor create_nameless_file(const MemoryObject& object, const std::string& name) {
   const std::string directory = name.substr(0, name.rfind('/'));
-  if ((object.traits & Object::is_on_disk) != 0 && directory.starts_with('/')) {
+  if ((object.traits & MemoryObject::is_on_disk) != 0 && directory.starts_with('/')) {
     std::string path = directory + "/ductile-XXXXXX";
     os::Descriptor file(::mkostemp(path.data(), O_CLOEXEC));
     // Another host may lack the scratch directory, and memory serves as well.
@@ -42,48 +42,50 @@ void write_fully(const os::Descriptor& file, std::uint64_t offset, std::span<con
 
 }  // namespace
 
-Objects::Objects(std::span<const ImageFile> images, std::optional<std::vector<Object>> wanted) {
+RestoredObjects::RestoredObjects(std::span<const ImageFile> images,
+                                 std::optional<std::vector<MemoryObject>> wanted) {
   for (const ImageFile& image : images) {
-    for (const Object& object : image.objects()) {
-      Revived& revived =
-          files_.try_emplace(key_of(object), Revived{object, image.text(object.name)}).first->second;
-      merge(revived.object, object);
-      if (object.has(Object::is_named)) {
-        revived.name = image.text(object.name);
+    for (const MemoryObject& object : image.objects()) {
+      RestoredObject& restored =
+          files_.try_emplace(key_of(object), RestoredObject{object, image.text(object.name)}).first->second;
+      merge(restored.object, object);
+      if (object.has(MemoryObject::is_named)) {
+        restored.name = image.text(object.name);
       }
     }
   }
   if (wanted) {
-    std::map<Key, Revived> all = std::exchange(files_, {});
-    for (const Object& object : *wanted) {
+    std::map<Key, RestoredObject> all = std::exchange(files_, {});
+    for (const MemoryObject& object : *wanted) {
       files_.insert(all.extract(key_of(object)));
     }
   }
-  for (auto& [key, revived] : files_) {
-    revived.file = revived.object.has(Object::is_named) ? create_shared_memory_for(revived.name)
-                                                        : create_nameless_file(revived.object, revived.name);
+  for (auto& [key, restored] : files_) {
+    restored.file = restored.object.has(MemoryObject::is_named)
+                        ? create_shared_memory_for(restored.name)
+                        : create_nameless_file(restored.object, restored.name);
   }
   for (const ImageFile& image : images) {
     fill_from(image);
   }
-  for (auto& [key, revived] : files_) {
-    os::check(::ftruncate(revived.file.get(), static_cast<off_t>(revived.object.size)),
-              fmt::format("bring back '{}'", revived.name));
-    if (revived.object.has(Object::is_named)) {
-      revived.file = name_shared_memory(revived.file, revived.object, revived.name);
+  for (auto& [key, restored] : files_) {
+    os::check(::ftruncate(restored.file.get(), static_cast<off_t>(restored.object.size)),
+              fmt::format("bring back '{}'", restored.name));
+    if (restored.object.has(MemoryObject::is_named)) {
+      restored.file = name_shared_memory(restored.file, restored.object, restored.name);
     }
   }
 }
 
-void Objects::fill_from(const ImageFile& image) {
+void RestoredObjects::fill_from(const ImageFile& image) {
   const os::Descriptor source = image.open();
   std::vector<std::byte> buffer(block_span);
   for (std::size_t index = 0; index < image.blocks().size(); ++index) {
-    const Block& block = image.blocks()[index];
+    const PageBlock& block = image.blocks()[index];
     if (block.owner == address_space || !files_.contains(key_of(image.objects()[block.owner]))) {
       continue;
     }
-    const Revived& target = files_.at(key_of(image.objects()[block.owner]));
+    const RestoredObject& target = files_.at(key_of(image.objects()[block.owner]));
     image.read_block(source, index, buffer.data());
     const std::byte* next = buffer.data();
     for_each_run(block, [&](std::uint64_t distance, std::uint64_t size) {

@@ -9,28 +9,29 @@
 
 namespace ductile::image {
 
-/// The objects of a checkpoint's images, as files again. Restorers open them through /proc, so this must last
-/// until they are done.
-class Objects {
+/// Turns the memory objects of a checkpoint's images back into files. Restorers open those through this
+/// process's /proc/PID/fd, so this must live until they are done.
+class RestoredObjects {
  public:
-  /// Only those of the images' objects that are wanted, or all. Named shared memory that is there already
-  /// serves only if it has the checkpoint's contents.
-  explicit Objects(std::span<const ImageFile> images, std::optional<std::vector<Object>> wanted = {});
+  /// Restores the `wanted` objects, or all. If named shared memory exists already, it must have the
+  /// checkpoint's contents.
+  explicit RestoredObjects(std::span<const ImageFile> images,
+                           std::optional<std::vector<MemoryObject>> wanted = {});
 
-  const os::Descriptor& file_of(const Object& object) const { return files_.at(key_of(object)).file; }
+  const os::Descriptor& file_of(const MemoryObject& object) const { return files_.at(key_of(object)).file; }
 
  private:
-  struct Revived {
-    Object object;
+  struct RestoredObject {
+    MemoryObject object;
     std::string name;
     os::Descriptor file;
   };
   using Key = std::pair<std::uint64_t, std::uint64_t>;
 
-  static Key key_of(const Object& object) { return {object.device, object.inode}; }
+  static Key key_of(const MemoryObject& object) { return {object.device, object.inode}; }
   void fill_from(const ImageFile& image);
 
-  std::map<Key, Revived> files_;
+  std::map<Key, RestoredObject> files_;
 };
 
 }  // namespace ductile::image

@@ -53,15 +53,17 @@ os::Descriptor create_shared_memory_for(const std::string& name) {
                                   fmt::format("create '{}'", name)));
 }
 
-os::Descriptor name_shared_memory(const os::Descriptor& file, const Object& object, const std::string& name) {
-  // The file may have been another user's, which this one could read as a member of its group.
+os::Descriptor name_shared_memory(const os::Descriptor& file, const MemoryObject& object,
+                                  const std::string& name) {
+  // Add S_IRUSR: the saved file may have belonged to another user, and been readable only through its group.
   os::check(::fchmod(file.get(), (object.mode & ACCESSPERMS) | S_IRUSR), fmt::format("create '{}'", name));
   const bool is_named =
       ::linkat(AT_FDCWD, path_for_others(file).c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
   if (!is_named && errno != EEXIST) {
     os::fail_with_errno(fmt::format("create '{}'", name));
   }
-  // Linux lists a file under the name by which it was opened, and the next checkpoint goes by that.
+  // Open the file again by its name. /proc shows the name by which a file was opened, and the next checkpoint
+  // relies on that.
   os::Descriptor named = find_shared_memory(name);
   if (!named || (!is_named && !have_same_contents(file, named))) {
     fail(ErrorClass::other, "the ranks bring the shared memory '{}', and this host has another of that name",

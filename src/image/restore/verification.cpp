@@ -12,10 +12,10 @@ namespace ductile::image {
 
 namespace {
 
-/// Long enough for the kernel to read ahead.
+/// A thread reads so many blocks in a row, which lets the kernel read ahead.
 constexpr std::size_t blocks_per_task = 64;
 
-/// Each is an image and its first block.
+/// Each task is an image and the index of its first block.
 auto list_tasks(std::span<const ImageFile> images) {
   std::vector<std::pair<const ImageFile*, std::size_t>> tasks;
   for (const ImageFile& image : images) {

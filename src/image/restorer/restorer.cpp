@@ -1,5 +1,6 @@
-// Turns itself into a saved process, by making the system calls of the plan that its argument names. They
-// unmap all but the restorer's own addresses, so it uses no library and leaves the stack that it was given.
+// The restorer turns itself into a saved process, by making the system calls of the plan that its last
+// argument names. Those calls unmap everything outside the restorer's own address range. So it uses no
+// library, and first moves off the stack that the kernel gave it.
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -15,7 +16,7 @@ std::uint64_t address_of(const void* pointer) {
   return reinterpret_cast<std::uint64_t>(pointer);
 }
 
-[[noreturn]] void complain(const char* complaint, long error) {
+[[noreturn]] void exit_with_error(const char* failure_text, long error) {
   std::array<char, 2 * page> line;
   std::uint64_t size = 0;
   const auto append = [&](const char* text) {
@@ -24,7 +25,7 @@ std::uint64_t address_of(const void* pointer) {
     }
   };
   append("ductile: the restart has failed: cannot ");
-  append(complaint);
+  append(failure_text);
   append(" (error number ");
   for (long unit = error >= 100 ? 100 : error >= 10 ? 10 : 1; unit > 0; unit /= 10) {
     line[size++] = static_cast<char>('0' + error / unit % 10);
@@ -36,9 +37,9 @@ std::uint64_t address_of(const void* pointer) {
   __builtin_unreachable();
 }
 
-std::uint64_t expect(long result, const char* complaint) {
-  if (result < 0 && complaint != nullptr) {
-    complain(complaint, -result);
+std::uint64_t expect(long result, const char* failure_text) {
+  if (result < 0 && failure_text != nullptr) {
+    exit_with_error(failure_text, -result);
   }
   return static_cast<std::uint64_t>(result);
 }
@@ -55,22 +56,22 @@ std::uint64_t find_vdso(const std::uint64_t* initial_stack) {
   return 0;
 }
 
-const Plan& map_plan(std::uint64_t path) {
-  const char* complaint = "read the launcher's plan";
+const RestorePlan& map_plan(std::uint64_t path) {
+  const char* failure_text = "read the launcher's plan";
   const auto here = static_cast<std::uint64_t>(AT_FDCWD);
-  const std::uint64_t file = expect(cpu::system_call(SYS_openat, {here, path, O_RDONLY}), complaint);
-  const std::uint64_t size = expect(cpu::system_call(SYS_lseek, {file, 0, SEEK_END}), complaint);
+  const std::uint64_t file = expect(cpu::system_call(SYS_openat, {here, path, O_RDONLY}), failure_text);
+  const std::uint64_t size = expect(cpu::system_call(SYS_lseek, {file, 0, SEEK_END}), failure_text);
   expect(cpu::system_call(SYS_mmap, {plan_address, size, PROT_READ, MAP_PRIVATE | MAP_FIXED, file}),
-         complaint);
+         failure_text);
   cpu::system_call(SYS_close, {file});
-  return *reinterpret_cast<const Plan*>(plan_address);
+  return *reinterpret_cast<const RestorePlan*>(plan_address);
 }
 
-/// A read may stop early for no reason.
-void read_fully(std::array<std::uint64_t, 6> arguments, const char* complaint) {
+/// `arguments` are those of pread, which may read less than it is asked for.
+void read_fully(std::array<std::uint64_t, 6> arguments, const char* failure_text) {
   while (arguments[2] > 0) {
     const long result = cpu::system_call(SYS_pread64, arguments);
-    const std::uint64_t size = expect(result == 0 ? -EIO : result, complaint);
+    const std::uint64_t size = expect(result == 0 ? -EIO : result, failure_text);
     arguments[1] += size;
     arguments[2] -= size;
     arguments[3] += size;
@@ -80,22 +81,22 @@ void read_fully(std::array<std::uint64_t, 6> arguments, const char* complaint) {
 int restore(void* start) {
   const auto* initial_stack = static_cast<const std::uint64_t*>(start);
   const std::uint64_t vdso = find_vdso(initial_stack);
-  const Plan& plan = map_plan(initial_stack[initial_stack[0]]);
+  const RestorePlan& plan = map_plan(initial_stack[initial_stack[0]]);
   std::uint64_t descriptor = 0;
   for (std::uint64_t index = 0; index < plan.step_count; ++index) {
-    const Step& step = reinterpret_cast<const Step*>(plan.steps)[index];
-    const auto* complaint = reinterpret_cast<const char*>(step.complaint);
+    const PlannedCall& step = reinterpret_cast<const PlannedCall*>(plan.steps)[index];
+    const auto* failure_text = reinterpret_cast<const char*>(step.failure_text);
     std::array<std::uint64_t, 6> arguments = step.arguments;
-    if (step.vdso_argument != Step::no_argument) {
+    if (step.vdso_argument != PlannedCall::no_argument) {
       arguments[step.vdso_argument] += vdso;
     }
-    if (step.descriptor_argument != Step::no_argument) {
+    if (step.descriptor_argument != PlannedCall::no_argument) {
       arguments[step.descriptor_argument] = descriptor;
     }
     if (step.call == SYS_pread64) {
-      read_fully(arguments, complaint);
+      read_fully(arguments, failure_text);
     } else {
-      const std::uint64_t result = expect(cpu::system_call(step.call, arguments), complaint);
+      const std::uint64_t result = expect(cpu::system_call(step.call, arguments), failure_text);
       descriptor = step.call == SYS_openat ? result : descriptor;
     }
   }
@@ -103,7 +104,7 @@ int restore(void* start) {
   return 1;
 }
 
-/// The image's entry runs on it too.
+/// The restorer's stack. The image's entry point also runs on it.
 alignas(page) std::array<std::byte, 64 * page> stack;
 
 }  // namespace

@@ -10,7 +10,7 @@
 
 #include "base/error_of.hpp"
 #include "image/capture/capture.hpp"
-#include "image/restore/fit.hpp"
+#include "image/restore/compatibility.hpp"
 #include "image/restore/planner.hpp"
 #include "launcher/process/own_process.hpp"
 #include "os/this_process.hpp"
@@ -39,8 +39,8 @@ void sync_working_directories(const RankLinks& links) {
 
 void HostImages::suspend(const SuspendRanks& order) {
   folder_ = order.folder;
-  const PacketChannel::Enclosure file = PacketChannel::share(os::create_memory_file("ductile-board"));
-  board_.emplace(*file).set_checkpoint(order.checkpoint);
+  const PacketChannel::Enclosure file = PacketChannel::share(os::create_memory_file("ductile-checkpoint"));
+  shared_state_.emplace(*file).set_checkpoint(order.checkpoint);
   for (const control::Incarnation who : links_.connected()) {
     const std::string path = folder_ + '/' + SavedImage{who.process}.file_name();
     links_.tell(who, control::Suspend{order.attempt, who.started_in, path}, file);
@@ -49,12 +49,12 @@ void HostImages::suspend(const SuspendRanks& order) {
 
 HostSaved HostImages::write(const WriteImages& order) {
   HostSaved saved{order.attempt};
-  if (!board_) {
+  if (!shared_state_) {
     // Its agent has been started since, for a copy of the store.
     saved.failure = order.segments.empty() ? std::nullopt : std::optional("a host has joined meanwhile");
     return saved;
   }
-  board_->announce(image::Board::Stage::writing);
+  shared_state_->announce(image::SharedCheckpointState::Stage::writing);
   const os::Nanoseconds now = os::now();
   for (const control::Incarnation who : links_.connected()) {
     saved.times[who.process] = now + clock_offsets_[who.process];
@@ -65,7 +65,7 @@ HostSaved HostImages::write(const WriteImages& order) {
       files.push_back(files_.segment(segment.segment, segment.size)->get());
     }
     if (!files.empty()) {
-      image::save_memory_files(folder_ + '/' + SavedImage{.host = host_}.file_name(), files, *board_);
+      image::save_memory_files(folder_ + '/' + SavedImage{.host = host_}.file_name(), files, *shared_state_);
     }
     sync_working_directories(links_);
   });
@@ -74,12 +74,12 @@ HostSaved HostImages::write(const WriteImages& order) {
 }
 
 void HostImages::release(const ReleaseRanks& order) {
-  if (board_) {
+  if (shared_state_) {
     if (order.is_committed) {
-      board_->note_commit();
+      shared_state_->note_commit();
     }
-    board_->announce(image::Board::Stage::over);
-    board_.reset();
+    shared_state_->announce(image::SharedCheckpointState::Stage::over);
+    shared_state_.reset();
   }
 }
 
@@ -89,7 +89,7 @@ ReturnStep HostImages::check_return(const CheckReturn& order) {
     playback_.reset();
     for (const SavedImage& saved : order.images) {
       const image::ImageFile image = saved.open(order.folder, order.files.scope.relocation);
-      image::check_fit(image);
+      image::check_compatibility(image);
       image::require_free_locks(image, host_ == home_host);
     }
     if (step.host_name != order.launcher_host || order.files.scope.has_shared_files) {
@@ -119,7 +119,7 @@ void HostImages::begin_revival(const BeginRevival& order, const std::string& age
   for (const SavedImage& saved : order.images) {
     origins.insert(saved.host);
     if (order.revive.is_move && is_to_run(saved, order.revive)) {
-      image::check_fit(saved.open(order.folder));
+      image::check_compatibility(saved.open(order.folder));
     }
   }
   for (const HostId origin : origins) {
@@ -134,14 +134,14 @@ void HostImages::revive_from(HostId origin, const BeginRevival& order, const std
   std::vector<const SavedImage*> listed;
   std::vector<image::ImageFile> images;
   std::vector<std::size_t> returning;
-  std::vector<image::Object> wanted;
-  std::map<control::SegmentId, image::Object> segments;
+  std::vector<image::MemoryObject> wanted;
+  std::map<control::SegmentId, image::MemoryObject> segments;
   for (const SavedImage& saved : order.images) {
     if (saved.host != origin) {
       continue;
     }
     listed.push_back(&saved);
-    const std::vector<image::Object>& objects =
+    const std::vector<image::MemoryObject>& objects =
         images.emplace_back(saved.open(order.folder, order.relocation)).objects();
     if (is_to_run(saved, order.revive)) {
       returning.push_back(images.size() - 1);
@@ -156,11 +156,12 @@ void HostImages::revive_from(HostId origin, const BeginRevival& order, const std
       }
     }
   }
-  const image::Objects& objects = objects_.emplace_back(images, wanted);
+  const image::RestoredObjects& objects = objects_.emplace_back(images, wanted);
   for (const auto& [segment, object] : segments) {
     files_.adopt_segment(segment, objects.file_of(object).duplicate());
   }
-  const image::Descriptions& descriptions = reopen_descriptions(images, returning, order.revive.is_move);
+  const image::RestoredDescriptions& descriptions =
+      reopen_descriptions(images, returning, order.revive.is_move);
   const os::Nanoseconds now = os::now();
   for (const std::size_t index : returning) {
     const SavedImage& saved = *listed[index];
@@ -171,13 +172,13 @@ void HostImages::revive_from(HostId origin, const BeginRevival& order, const std
   }
 }
 
-const image::Descriptions& HostImages::reopen_descriptions(std::span<const image::ImageFile> images,
-                                                           std::span<const std::size_t> returning,
-                                                           bool is_move) {
+const image::RestoredDescriptions& HostImages::reopen_descriptions(std::span<const image::ImageFile> images,
+                                                                   std::span<const std::size_t> returning,
+                                                                   bool is_move) {
   if (objects_.size() == 1 && !is_move) {
     outdated_descriptions_ = descriptions_.size();
   }
-  const image::Descriptions::Circumstances circumstances{
+  const image::RestoredDescriptions::Options circumstances{
       .is_move = is_move, .may_be_locked_by_job = is_move || host_ != home_host};
   descriptions_.emplace_back(images, returning, objects_.back(), circumstances);
   for (const std::string& warning : descriptions_.back().warnings()) {
@@ -188,13 +189,13 @@ const image::Descriptions& HostImages::reopen_descriptions(std::span<const image
 
 /// Each host had its own /dev/shm, and one host cannot give a name to two files.
 void HostImages::claim_shared_memory(HostId origin, const image::ImageFile& image) {
-  for (const image::Object& object : image.objects()) {
-    if (!object.has(image::Object::is_named)) {
+  for (const image::MemoryObject& object : image.objects()) {
+    if (!object.has(image::MemoryObject::is_named)) {
       continue;
     }
     auto& [owner, is_written] =
         shared_memory_.try_emplace(image.text(object.name), origin, false).first->second;
-    is_written = is_written || object.has(image::Object::is_written);
+    is_written = is_written || object.has(image::MemoryObject::is_written);
     if (owner != origin && is_written) {
       fail(ErrorClass::other, "ranks of two hosts each had their own '{}', so they cannot share one host",
            image.text(object.name));

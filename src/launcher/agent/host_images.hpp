@@ -3,9 +3,9 @@
 #include <map>
 #include <optional>
 
-#include "image/board.hpp"
 #include "image/restore/descriptions.hpp"
 #include "image/restore/objects.hpp"
+#include "image/shared_checkpoint_state.hpp"
 #include "launcher/agent/orders.hpp"
 #include "launcher/agent/rank_links.hpp"
 #include "launcher/agent/shared_files.hpp"
@@ -41,8 +41,9 @@ class HostImages : Pinned {
   };
 
   void revive_from(HostId origin, const BeginRevival& order, const std::string& agent_socket);
-  const image::Descriptions& reopen_descriptions(std::span<const image::ImageFile> images,
-                                                 std::span<const std::size_t> returning, bool is_move);
+  const image::RestoredDescriptions& reopen_descriptions(std::span<const image::ImageFile> images,
+                                                         std::span<const std::size_t> returning,
+                                                         bool is_move);
   void claim_shared_memory(HostId origin, const image::ImageFile& image);
 
   HostId host_;
@@ -50,18 +51,18 @@ class HostImages : Pinned {
   SharedFiles& files_;
 
   std::string folder_;
-  std::optional<image::Board> board_;
+  std::optional<image::SharedCheckpointState> shared_state_;
 
   std::optional<undo::Playback> playback_;
 
   /// Restorers open these through /proc.
-  std::vector<image::Objects> objects_;
+  std::vector<image::RestoredObjects> objects_;
   std::map<ProcessId, RestorerStart> plans_;
   /// For each named shared memory of this revival: the host that it comes from, and whether it is written.
   std::map<std::string, std::pair<HostId, bool>> shared_memory_;
   /// They are kept for as long as the restored processes run. The first `outdated_descriptions_` are of
   /// processes that this revival replaces, and keep their locks until it has taken those over.
-  std::vector<image::Descriptions> descriptions_;
+  std::vector<image::RestoredDescriptions> descriptions_;
   std::size_t outdated_descriptions_ = 0;
   /// What the clock of each restored process is ahead of this host's.
   std::map<ProcessId, os::Nanoseconds> clock_offsets_;

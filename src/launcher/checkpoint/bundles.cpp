@@ -15,20 +15,21 @@ struct Sharing {
   bool is_written = false;
 };
 
-std::string key_of_object(const image::Object& object) {
+std::string key_of_object(const image::MemoryObject& object) {
   return fmt::format("{}:{}", object.device, object.inode);
 }
 
 /// The same for all that map one thing on a host. It is empty for what is private, and for what a restart
 /// replaces or moves by itself.
-std::string key_of_shared(const image::ImageFile& image, const image::Region& region) {
-  if ((region.traits & image::Region::shared) == 0 || region.backing == image::Region::Backing::none) {
+std::string key_of_shared(const image::ImageFile& image, const image::MemoryRegion& region) {
+  if ((region.traits & image::MemoryRegion::shared) == 0 ||
+      region.backing == image::MemoryRegion::Backing::none) {
     return {};
   }
-  if (region.backing == image::Region::Backing::file) {
+  if (region.backing == image::MemoryRegion::Backing::file) {
     return image.text(image.files().at(region.source).path);
   }
-  const image::Object& object = image.objects().at(region.source);
+  const image::MemoryObject& object = image.objects().at(region.source);
   const std::string_view name = image.text(object.name);
   const bool is_own = name.ends_with("ductile-store") || name.ends_with("ductile-arena");
   return is_own ? "" : key_of_object(object);
@@ -37,18 +38,18 @@ std::string key_of_shared(const image::ImageFile& image, const image::Region& re
 /// Calls back with the key of each thing that the process may share with others of its host, and with whether
 /// it changes that.
 void for_each_shared(const image::ImageFile& image, FunctionRef<void(const std::string&, bool)> take) {
-  for (const image::Region& region : image.regions()) {
+  for (const image::MemoryRegion& region : image.regions()) {
     if (const std::string key = key_of_shared(image, region); !key.empty()) {
       take(key, (region.protection & PROT_WRITE) != 0);
     }
   }
-  for (const image::Object& object : image.objects()) {
-    if (object.has(image::Object::is_named)) {
-      take(key_of_object(object), object.has(image::Object::is_written));
+  for (const image::MemoryObject& object : image.objects()) {
+    if (object.has(image::MemoryObject::is_named)) {
+      take(key_of_object(object), object.has(image::MemoryObject::is_written));
     }
   }
   // Reading moves a shared offset just as writing does.
-  for (const image::Description& description : image.descriptions()) {
+  for (const image::FileDescription& description : image.descriptions()) {
     const auto [device, inode, number, flags] = image::key_of(description);
     take(fmt::format("{}:{}:{}:{}", device, inode, number, flags), description.is_used != 0);
   }

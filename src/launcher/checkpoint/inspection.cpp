@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include "base/error_of.hpp"
-#include "image/restore/fit.hpp"
+#include "image/restore/compatibility.hpp"
 #include "launcher/checkpoint/moves.hpp"
 #include "launcher/checkpoint/playback_orders.hpp"
 #include "launcher/common/format.hpp"
@@ -16,7 +16,7 @@ namespace {
 /// A restart gives each host the files that only it has. This looks for all of them here.
 void check_restart_here(const SavedJob& job) {
   job.check_release();
-  std::ranges::for_each(job.images, image::check_fit);
+  std::ranges::for_each(job.images, image::check_compatibility);
   SavedLaunch launch = job.manifest.launch;
   follow_move(launch, std::filesystem::canonical(job.folder.path + "/.."), job.manifest.has_undo_log());
   undo::PlaybackOrder order = order_playback(launch, &job);

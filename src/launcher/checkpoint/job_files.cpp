@@ -89,7 +89,7 @@ void JobFiles::check_return(const SavedJob* saved, const Placement& placement) {
           });
     }
     for (const undo::NeededFile& file : check.files.needed) {
-      written_.insert(file.access != image::Access::read ? file.path : "");
+      written_.insert(file.access != image::FileAccess::read ? file.path : "");
     }
     agents_.order(host, check);
   }

@@ -18,8 +18,8 @@ undo::PlaybackOrder order_playback(const SavedLaunch& launch, const SavedJob* sa
     order.scope.is_copied =
         undo::examine(launch.directory).value().stamp.inode != saved->manifest.directory_inode;
     for (const image::ImageFile& image : saved->images) {
-      for (const image::Object& object : image.objects()) {
-        if (object.has(image::Object::is_named)) {
+      for (const image::MemoryObject& object : image.objects()) {
+        if (object.has(image::MemoryObject::is_named)) {
           order.carried.insert(image.text(object.name));
         }
       }
@@ -33,7 +33,7 @@ std::vector<undo::NeededFile> list_needed_files(const SavedJob& saved, const Sav
   std::map<std::string, undo::NeededFile> files;
   for (std::size_t index = 0; index < saved.images.size(); ++index) {
     const image::ImageFile& image = saved.images[index];
-    for (const image::File& file : image.files()) {
+    for (const image::RequiredFile& file : image.files()) {
       const std::string path = launch.relocation.apply(image.text(file.path));
       if (!is_wanted(saved.manifest.images[index].process.value_or(ProcessId{}), path)) {
         continue;
@@ -60,9 +60,9 @@ std::set<std::string> find_unwritten_files(const std::vector<image::ImageFile>& 
                                            const std::optional<std::set<std::string>>& unwritten_before) {
   std::set<std::string> paths;
   for (const image::ImageFile& image : images) {
-    for (const image::File& file : image.files()) {
+    for (const image::RequiredFile& file : image.files()) {
       const std::string path = image.text(file.path);
-      if (file.access > image::Access::append && file.modified != 0 && file.modified < date &&
+      if (file.access > image::FileAccess::append && file.modified != 0 && file.modified < date &&
           (!unwritten_before || unwritten_before->contains(path))) {
         paths.insert(path);
       }

@@ -11,7 +11,7 @@
 namespace ductile::undo {
 namespace {
 
-using image::Access;
+using image::FileAccess;
 
 /// A copy may have new times, and then only its size tells anything.
 bool is_alike(const Stamp& then, const Stamp& now, bool is_copied) {
@@ -69,15 +69,15 @@ Playback::Playback(PlaybackOrder order)
 void Playback::add_cuts() {
   for (const NeededFile& file : order_.needed) {
     const std::optional<FileStatus> present = examine(file.path);
-    if (!present || (file.access != Access::read && ::access(file.path.c_str(), W_OK) != 0)) {
+    if (!present || (file.access != FileAccess::read && ::access(file.path.c_str(), W_OK) != 0)) {
       os::fail_with_errno(fmt::format("use '{}', which the program had open", file.path));
     }
     const std::uint64_t size = std::ranges::max(file.stamps).size;
-    if (file.access != Access::read && present->stamp.size < size) {
+    if (file.access != FileAccess::read && present->stamp.size < size) {
       fail(ErrorClass::other, "'{}', which the program was writing, had {} bytes and now has only {}",
            file.path, size, present->stamp.size);
     }
-    if (file.access != Access::read && present->stamp.size > size) {
+    if (file.access != FileAccess::read && present->stamp.size > size) {
       history_.paths[file.path].file = {.mode = present->mode, .stamp = {size, present->stamp.modified}};
     }
   }
@@ -154,7 +154,7 @@ void Playback::check_needed(const NeededFile& file) {
   const auto history = history_.paths.find(file.path);
   const bool is_logged = history != history_.paths.end();
   const std::optional<Stamp> coming = predict(file.path);
-  if (!coming || (!is_logged && file.access != Access::read && ::access(file.path.c_str(), W_OK) != 0)) {
+  if (!coming || (!is_logged && file.access != FileAccess::read && ::access(file.path.c_str(), W_OK) != 0)) {
     errno = coming ? errno : ENOENT;
     os::fail_with_errno(fmt::format("use '{}', which the program had open", file.path));
   }
@@ -166,14 +166,14 @@ void Playback::check_needed(const NeededFile& file) {
     return;
   }
   const std::uint64_t size = std::ranges::max(file.stamps).size;
-  if (file.access >= Access::extend && coming->size < size) {
+  if (file.access >= FileAccess::extend && coming->size < size) {
     fail(ErrorClass::other, "'{}', which the program was writing, had {} bytes and now has only {}",
          file.path, size, coming->size);
   }
-  if (!is_shared_log && (file.access == Access::write || (is_logged && history->second.is_reshaped))) {
+  if (!is_shared_log && (file.access == FileAccess::write || (is_logged && history->second.is_reshaped))) {
     refuse_foreign_change(file.path, "changed");
   }
-  if (file.access >= Access::extend && (is_shared_log || coming->size > size)) {
+  if (file.access >= FileAccess::extend && (is_shared_log || coming->size > size)) {
     endangered_[file.path] = size;
     warnings_.push_back(fmt::format(
         "the job is going to write over what something else has appended to '{}'; a copy is kept in '{}'",
@@ -181,7 +181,7 @@ void Playback::check_needed(const NeededFile& file) {
   } else if (!is_shared_log) {
     warnings_.push_back(
         fmt::format("'{}' has been changed by something other than the job, which only {} it and goes on",
-                    file.path, file.access == Access::read ? "reads" : "appends to"));
+                    file.path, file.access == FileAccess::read ? "reads" : "appends to"));
   }
 }
 

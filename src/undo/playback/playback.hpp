@@ -13,7 +13,7 @@ namespace ductile::undo {
 struct NeededFile {
   std::string path;
   /// The strongest of the job's uses.
-  image::Access access{};
+  image::FileAccess access{};
   /// What the ranks found. They differ if hosts wrote their data back at different times. The time is 0 where
   /// it does not count.
   std::vector<Stamp> stamps;

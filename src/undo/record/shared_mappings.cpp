@@ -4,7 +4,7 @@
 
 #include <fstream>
 
-#include "image/words.hpp"
+#include "image/text_scanner.hpp"
 #include "os/system_error.hpp"
 
 namespace ductile::undo {
@@ -28,10 +28,10 @@ std::vector<SharedMapping> read_mappings(const std::string& table, std::uint64_t
   std::vector<SharedMapping> mappings;
   bool is_listed = false;
   for (std::string line; std::getline(lines, line);) {
-    image::Words words(line);
+    image::TextScanner words(line);
     if (has_flags && is_listed && line.starts_with("VmFlags:") && line.find(" mw") == std::string::npos) {
       mappings.pop_back();
-    } else if (!image::Words(line).word().ends_with(':')) {
+    } else if (!image::TextScanner(line).word().ends_with(':')) {
       SharedMapping mapping{words.number(16)};
       mapping.size = words.number(16) - mapping.address;
       const bool is_shared = words.word().ends_with('s');

@@ -277,7 +277,7 @@ TEST_F(NamedSharedMemory, ThatIsThereServesOnlyWithTheSameContentsAndStaysLocked
   while_stopped = [this] {
     std::ofstream(table) << "new";
     const std::array images{ImageFile(path("image"))};
-    const auto error = error_of([&] { const Objects objects(images); });
+    const auto error = error_of([&] { const RestoredObjects objects(images); });
     EXPECT_TRUE(error && std::string(error->what()).ends_with("this host has another of that name"));
     std::ofstream(table) << "old";
   };

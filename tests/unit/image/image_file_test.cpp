@@ -4,7 +4,7 @@
 #include <fstream>
 #include <random>
 
-#include "image/capture/writer.hpp"
+#include "image/capture/image_writer.hpp"
 #include "image/checksum.hpp"
 #include "image/restore/verification.hpp"
 #include "image/subject.hpp"
@@ -18,19 +18,19 @@ class Reading : public InFolder {
   /// A small image with something in each table.
   std::string make_image() const {
     const os::Descriptor file(::creat(path("good").c_str(), 0600));
-    Board board(os::create_memory_file("board"));
-    Workshop workshop;
+    SharedCheckpointState shared_state(os::create_memory_file("state"));
+    CaptureContext context;
     const std::vector<std::byte> pages(2 * page, std::byte{1});
-    EXPECT_TRUE(workshop.attempt([&] {
-      Writer writer(workshop, board, file.get(), "good");
+    EXPECT_TRUE(context.try_run([&] {
+      ImageWriter writer(context, shared_state, file.get(), "good");
       const std::uint32_t object = writer.add_object({.inode = 1, .size = 8 * page}, "library");
       writer.add_region({.start = 16 * page, .size = 4 * page});
       writer.add_region(
-          {.start = 32 * page, .size = page, .source = object, .backing = Region::Backing::object});
+          {.start = 32 * page, .size = page, .source = object, .backing = MemoryRegion::Backing::object});
       writer.add_region({.start = 48 * page,
                          .size = page,
                          .source = writer.add_file({}, "/"),
-                         .backing = Region::Backing::file});
+                         .backing = MemoryRegion::Backing::file});
       writer.add_description({.object = object}, "input", "");
       writer.stage(pages.data(), first_pages(2));
       writer.write_staged(address_space, 17 * page);
@@ -49,33 +49,34 @@ class Reading : public InFolder {
     return !error_of([&] {
       const std::array images{ImageFile(path_for_others(file))};
       verify_pages(images);
-      plan_restoration(images[0], Objects(images), 0, "");
+      plan_restoration(images[0], RestoredObjects(images), 0, "");
     });
   }
 };
 
 /// Gives the tables a true checksum again, so that the checks behind that one are reached.
 void reseal(std::string& bytes) {
-  Header header;
+  ImageHeader header;
   std::memcpy(&header, bytes.data(), sizeof header);
-  std::memset(&bytes[offsetof(Header, checksum)], 0, sizeof header.checksum);
+  std::memset(&bytes[offsetof(ImageHeader, checksum)], 0, sizeof header.checksum);
   std::span<const std::byte> rest = std::as_bytes(std::span(bytes));
   std::uint64_t sum = checksum(rest.first(page));
   rest = rest.subspan(std::min(rest.size(), (header.page_count + 1) * page));
-  for (const Bytes size : {header.region_count * sizeof(Region), header.object_count * sizeof(Object),
-                           header.file_count * sizeof(File), header.block_count * sizeof(Block),
-                           Bytes{header.text_size}, header.description_count * sizeof(Description)}) {
+  for (const Bytes size :
+       {header.region_count * sizeof(MemoryRegion), header.object_count * sizeof(MemoryObject),
+        header.file_count * sizeof(RequiredFile), header.block_count * sizeof(PageBlock),
+        Bytes{header.text_size}, header.description_count * sizeof(FileDescription)}) {
     sum = checksum(rest.first(std::min(size, rest.size())), sum);
     rest = rest.subspan(std::min(size, rest.size()));
   }
-  std::memcpy(&bytes[offsetof(Header, checksum)], &sum, sizeof sum);
+  std::memcpy(&bytes[offsetof(ImageHeader, checksum)], &sum, sizeof sum);
 }
 
 TEST_F(Reading, NoticesAnyChangedOrMissingByte) {
   const std::string good = make_image();
   EXPECT_TRUE(is_accepted(good));
   EXPECT_FALSE(is_accepted(good + '\0'));
-  for (Bytes at = 0; at < good.size(); at += at < sizeof(Header) || at >= 4 * page ? 1 : 509) {
+  for (Bytes at = 0; at < good.size(); at += at < sizeof(ImageHeader) || at >= 4 * page ? 1 : 509) {
     std::string changed = good;
     changed[at] ^= 0x10;
     EXPECT_FALSE(is_accepted(changed)) << at;
@@ -92,8 +93,8 @@ TEST_F(Reading, SurvivesAnyTablesWhoseChecksumIsTrue) {
     std::mt19937_64 random(seed);
     std::string bytes = good;
     for (auto changes = 1 + random() % 3; changes > 0; --changes) {
-      const Bytes at =
-          random() % 5 == 0 ? random() % sizeof(Header) : 4 * page + random() % (good.size() - 4 * page - 8);
+      const Bytes at = random() % 5 == 0 ? random() % sizeof(ImageHeader)
+                                         : 4 * page + random() % (good.size() - 4 * page - 8);
       const std::array<std::uint64_t, 5> values{0, ~0ULL, 1ULL << random() % 64, -page, random()};
       std::memcpy(&bytes[at / 4 * 4], &values[random() % values.size()], Bytes{1} << random() % 4);
     }
@@ -105,29 +106,29 @@ TEST_F(Reading, SurvivesAnyTablesWhoseChecksumIsTrue) {
 }
 
 TEST(Fit, NamesTheProcessorOrTheKernel) {
-  const Machine saved = describe_this_machine();
-  const auto complaint = [&](const std::function<void(Machine&)>& change) {
-    Machine here = saved;
+  const MachineInfo saved = describe_this_machine();
+  const auto complaint = [&](const std::function<void(MachineInfo&)>& change) {
+    MachineInfo here = saved;
     change(here);
     const auto error = error_of([&] { check_machine(saved, here); });
     return std::string(error ? error->what() : "fits");
   };
-  EXPECT_EQ(complaint([](Machine& here) { here.processor.features.fill(~0U); }), "fits");
-  EXPECT_TRUE(complaint([](Machine& here) {
+  EXPECT_EQ(complaint([](MachineInfo& here) { here.processor.features.fill(~0U); }), "fits");
+  EXPECT_TRUE(complaint([](MachineInfo& here) {
                 here.processor.features[0] &= ~1U;
               }).starts_with("it needs a CPU with SSE3"));
   EXPECT_TRUE(
-      complaint([](Machine& here) { here.processor.state_size += 64; }).starts_with("it needs a CPU"));
-  EXPECT_TRUE(complaint([](Machine& here) { ++here.vdso_checksum; }).starts_with("it needs the vDSO"));
-  EXPECT_TRUE(complaint([](Machine& here) {
+      complaint([](MachineInfo& here) { here.processor.state_size += 64; }).starts_with("it needs a CPU"));
+  EXPECT_TRUE(complaint([](MachineInfo& here) { ++here.vdso_checksum; }).starts_with("it needs the vDSO"));
+  EXPECT_TRUE(complaint([](MachineInfo& here) {
                 here.kernel_mappings[0].size += page;
               }).starts_with("it needs the vDSO"));
 }
 
-TEST(Claims, GoToOneOfThoseWhoShareABoard) {
-  const os::Descriptor file = os::create_memory_file("board");
-  Board first(file);
-  Board second(file);
+TEST(Claims, GoToOneOfThoseWhoShareTheState) {
+  const os::Descriptor file = os::create_memory_file("state");
+  SharedCheckpointState first(file);
+  SharedCheckpointState second(file);
   EXPECT_TRUE(first.claim({.inode = 1}, 0, page));
   EXPECT_FALSE(second.claim({.inode = 1}, 0, page));
   EXPECT_TRUE(second.claim({.inode = 1}, 0, 2 * page));

@@ -13,18 +13,18 @@ namespace {
 
 using NeededFiles = Subject;
 
-std::map<std::string, File> list_by_name(const ImageFile& image) {
-  std::map<std::string, File> files;
-  for (const File& file : image.files()) {
+std::map<std::string, RequiredFile> list_by_name(const ImageFile& image) {
+  std::map<std::string, RequiredFile> files;
+  for (const RequiredFile& file : image.files()) {
     files[std::filesystem::path(image.text(file.path)).filename()] = file;
   }
   return files;
 }
 
 TEST_F(NeededFiles, HaveTheirStrongestAccessSizeTimeAndInode) {
-  const std::map<std::string, Access> uses{{"read", Access::read},     {"append", Access::append},
-                                           {"extend", Access::extend}, {"write", Access::write},
-                                           {"both", Access::extend},   {"mapped", Access::write}};
+  const std::map<std::string, FileAccess> uses{{"read", FileAccess::read},     {"append", FileAccess::append},
+                                               {"extend", FileAccess::extend}, {"write", FileAccess::write},
+                                               {"both", FileAccess::extend},   {"mapped", FileAccess::write}};
   for (const auto& [name, access] : uses) {
     std::ofstream(path(name)) << "12345";
   }
@@ -40,17 +40,17 @@ TEST_F(NeededFiles, HaveTheirStrongestAccessSizeTimeAndInode) {
     REQUIRE(::mmap(nullptr, page, PROT_WRITE, MAP_SHARED, mapped, 0) != MAP_FAILED);
     save();
   });
-  const std::map<std::string, File> files = list_by_name(ImageFile(path("image")));
+  const std::map<std::string, RequiredFile> files = list_by_name(ImageFile(path("image")));
   for (const auto& [name, access] : uses) {
     struct stat status {};
     ASSERT_EQ(::stat(path(name).c_str(), &status), 0);
-    const File& file = files.at(name);
+    const RequiredFile& file = files.at(name);
     EXPECT_EQ(file.access, access) << name;
     EXPECT_EQ(file.size, name == "append" ? 6U : 5U) << name;
     EXPECT_EQ(file.inode, status.st_ino) << name;
     EXPECT_EQ(file.modified, status.st_mtim.tv_sec * os::second + status.st_mtim.tv_nsec) << name;
   }
-  EXPECT_EQ(files.at("directory").access, Access::read);
+  EXPECT_EQ(files.at("directory").access, FileAccess::read);
   EXPECT_EQ(files.at("directory").modified, 0);
 }
 

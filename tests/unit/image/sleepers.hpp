@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "image/words.hpp"
+#include "image/text_scanner.hpp"
 #include "os/small_file.hpp"
 
 namespace ductile::image {

@@ -13,7 +13,7 @@
 
 #include "base/error_of.hpp"
 #include "image/capture/capture.hpp"
-#include "image/restore/fit.hpp"
+#include "image/restore/compatibility.hpp"
 #include "image/restore/planner.hpp"
 #include "image/restore/verification.hpp"
 
@@ -93,16 +93,16 @@ class Subject : public InFolder {
   bool capture_self(bool stops) {
     const std::string clock = path("clock");
     ::unlink(path("image").c_str());
-    Board board(os::create_memory_file("board"));
+    SharedCheckpointState shared_state(os::create_memory_file("state"));
     const auto written = [&] {
       if (stops) {
         const os::Nanoseconds now = os::now();
         ::_exit(::write(::creat(clock.c_str(), 0600), &now, sizeof now) > 0 ? stopped : 1);
       }
-      board.announce(Board::Stage::over);
+      shared_state.announce(SharedCheckpointState::Stage::over);
     };
-    return capture({path("image")}, board,
-                   {[&] { board.announce(Board::Stage::writing); }, written,
+    return capture({path("image")}, shared_state,
+                   {[&] { shared_state.announce(SharedCheckpointState::Stage::writing); }, written,
                     [](const char* note) { REQUIRE(std::string_view(note) == "a note"); }});
   }
 
@@ -115,10 +115,10 @@ class Subject : public InFolder {
   int restore() {
     const std::array images{ImageFile(path("image"))};
     verify_pages(images);
-    check_fit(images[0]);
+    check_compatibility(images[0]);
     os::Nanoseconds then = 0;
     EXPECT_GT(::read(os::Descriptor(::open(path("clock").c_str(), O_RDONLY)).get(), &then, sizeof then), 0);
-    const Objects objects(images);
+    const RestoredObjects objects(images);
     const os::Descriptor plan = plan_restoration(images[0], objects, then - os::now(), "a note");
     const std::string argument = path_for_others(plan);
     const pid_t child = ::fork();

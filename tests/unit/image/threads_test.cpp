@@ -16,7 +16,7 @@
 #include <thread>
 
 #include "image/subject.hpp"
-#include "image/words.hpp"
+#include "image/text_scanner.hpp"
 #include "os/processor.hpp"
 #include "os/resources.hpp"
 #include "os/small_file.hpp"
@@ -233,12 +233,12 @@ TEST_F(Sleeps, AreStillEndedByTheProgramsOwnSignals) {
       id = ::gettid();
       REQUIRE(::sleep(1000) > 900 && times_handled[SIGUSR1] == 1);
     });
-    Board board(os::create_memory_file("board"));
+    SharedCheckpointState shared_state(os::create_memory_file("state"));
     const auto parked = [&] {
       ::tgkill(::getpid(), id, SIGUSR1);
-      board.announce(Board::Stage::over);
+      shared_state.announce(SharedCheckpointState::Stage::over);
     };
-    capture({path("image")}, board, {parked, [] {}, [](const char* /*note*/) {}});
+    capture({path("image")}, shared_state, {parked, [] {}, [](const char* /*note*/) {}});
   });
 }
 

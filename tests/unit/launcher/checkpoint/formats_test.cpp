@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "image/capture/writer.hpp"
+#include "image/capture/image_writer.hpp"
 #include "image/plan.hpp"
 #include "image/restore/objects.hpp"
 #include "launcher/checkpoint/origin.hpp"
@@ -68,12 +68,12 @@ TEST(Formats, TheHandoverIsWhatSavedLibrariesExpect) {
             (std::pair<std::uint64_t, std::uint64_t>(0x4444'0000'0000, 0x4454'0000'0000)));
 }
 
-TEST(Formats, TheBoardIsWhatSavedLibrariesExpect) {
-  const os::Descriptor file = os::create_memory_file("board");
-  image::Board board(file);
-  board.announce(image::Board::Stage::over);
-  board.set_checkpoint(7);
-  board.note_commit();
+TEST(Formats, TheSharedStateIsWhatSavedLibrariesExpect) {
+  const os::Descriptor file = os::create_memory_file("state");
+  image::SharedCheckpointState shared_state(file);
+  shared_state.announce(image::SharedCheckpointState::Stage::over);
+  shared_state.set_checkpoint(7);
+  shared_state.note_commit();
   std::array<std::uint32_t, 3> words{};
   ASSERT_EQ(::pread(file.get(), words.data(), sizeof words, 0), ssize_t{sizeof words});
   EXPECT_EQ(words, (std::array<std::uint32_t, 3>{2, 7, 1}));
@@ -108,15 +108,17 @@ Snapshot make_sample_snapshot() {
 void write_sample_image(const std::string& path) {
   using namespace image;
   const os::Descriptor file(::creat(path.c_str(), 0600));
-  Board board(os::create_memory_file("board"));
-  Workshop workshop;
+  SharedCheckpointState shared_state(os::create_memory_file("state"));
+  CaptureContext context;
   const std::vector<std::byte> bytes(page, std::byte{'x'});
-  EXPECT_TRUE(workshop.attempt([&] {
-    Writer writer(workshop, board, file.get(), path);
+  EXPECT_TRUE(context.try_run([&] {
+    ImageWriter writer(context, shared_state, file.get(), path);
     writer.header().thread_pointer = 17 * page;
     writer.header().machine = {{1, 2, 3, {4}}, 5, {{{6, 7}}}, {'8'}};
-    const std::uint32_t object = writer.add_object({3, 5, 4 * page, {}, Object::has_exact_size}, "library");
-    writer.add_region({16 * page, 2 * page, page, object, Region::Backing::object, 5, Region::shared});
+    const std::uint32_t object =
+        writer.add_object({3, 5, 4 * page, {}, MemoryObject::has_exact_size}, "library");
+    writer.add_region(
+        {16 * page, 2 * page, page, object, MemoryRegion::Backing::object, 5, MemoryRegion::shared});
     writer.add_file({.size = 9}, "/");
     writer.stage(bytes.data(), first_pages(1));
     writer.write_staged(object, page);
@@ -142,21 +144,23 @@ CheckpointFolder make_sample(const std::string& path) {
 void expect_sample_image(const std::vector<image::ImageFile>& images) {
   const image::ImageFile& image = images.at(0);
   const auto& [processor, vdso, mappings, kernel] = image.header().machine;
-  const image::Region& region = image.regions().at(0);
-  const image::Object& object = image.objects().at(0);
-  const image::File& file = image.files().at(0);
+  const image::MemoryRegion& region = image.regions().at(0);
+  const image::MemoryObject& object = image.objects().at(0);
+  const image::RequiredFile& file = image.files().at(0);
   EXPECT_EQ(fmt::format("{} {} {} {} {} {} {} {} {}", image.header().thread_pointer, processor.architecture,
                         processor.state_size, processor.state_parts, processor.features[0], vdso,
                         mappings[0].offset, mappings[0].size, kernel.data()),
             "69632 1 2 3 4 5 6 7 8");
   EXPECT_EQ(fmt::format("{} {} {} {}", region.start, region.size, region.offset, region.protection),
             "65536 8192 4096 5");
-  EXPECT_TRUE(region.backing == image::Region::Backing::object && region.traits == image::Region::shared);
+  EXPECT_TRUE(region.backing == image::MemoryRegion::Backing::object &&
+              region.traits == image::MemoryRegion::shared);
   EXPECT_EQ(fmt::format("{} {} {} {} {} {}", object.device, object.inode, object.size,
                         image.text(object.name), image.text(file.path), file.size),
             "3 5 16384 library / 9");
   std::array<char, 2> edge{};
-  EXPECT_EQ(::pread(image::Objects(images).file_of(object).get(), edge.data(), 2, image::page - 1), 2);
+  EXPECT_EQ(::pread(image::RestoredObjects(images).file_of(object).get(), edge.data(), 2, image::page - 1),
+            2);
   EXPECT_EQ(edge, (std::array{'\0', 'x'}));
 }
 

@@ -1,4 +1,4 @@
-#include "image/board.hpp"
+#include "image/shared_checkpoint_state.hpp"
 
 #include <poll.h>
 
@@ -9,32 +9,32 @@
 
 namespace ductile::image {
 
-struct Board::Layout {
+struct SharedCheckpointState::Layout {
   std::atomic<std::uint32_t> stage;
   std::atomic<std::uint32_t> checkpoint;
   std::atomic<std::uint32_t> is_committed;
   std::array<std::atomic<std::uint64_t>, 1 << 18> claims;
 };
 
-Board::Board(const os::Descriptor& file, int socket) : socket_(socket) {
+SharedCheckpointState::SharedCheckpointState(const os::Descriptor& file, int socket) : socket_(socket) {
   os::grow_memory_file(file, sizeof(Layout));
   mapping_ = os::Mapping(file, 0, sizeof(Layout));
 }
 
-Board::Layout& Board::layout() const {
+SharedCheckpointState::Layout& SharedCheckpointState::layout() const {
   return *reinterpret_cast<Layout*>(mapping_.data());
 }
 
-Board::Stage Board::stage() const {
+SharedCheckpointState::Stage SharedCheckpointState::stage() const {
   return Stage{layout().stage.load()};
 }
 
-void Board::announce(Stage stage) {
+void SharedCheckpointState::announce(Stage stage) {
   layout().stage = number(stage);
   os::futex_wake(layout().stage, ~0U);
 }
 
-Board::Stage Board::wait_beyond(Stage present) const {
+SharedCheckpointState::Stage SharedCheckpointState::wait_beyond(Stage present) const {
   while (stage() == present) {
     os::futex_wait(layout().stage, number(present), ~0U, os::now() + os::second);
     if (pollfd end{.fd = socket_, .events = POLLRDHUP}; ::poll(&end, 1, 0) > 0) {
@@ -44,23 +44,23 @@ Board::Stage Board::wait_beyond(Stage present) const {
   return stage();
 }
 
-std::uint32_t Board::checkpoint() const {
+std::uint32_t SharedCheckpointState::checkpoint() const {
   return layout().checkpoint;
 }
 
-void Board::set_checkpoint(std::uint32_t checkpoint) {
+void SharedCheckpointState::set_checkpoint(std::uint32_t checkpoint) {
   layout().checkpoint = checkpoint;
 }
 
-bool Board::is_committed() const {
+bool SharedCheckpointState::is_committed() const {
   return layout().is_committed != 0;
 }
 
-void Board::note_commit() {
+void SharedCheckpointState::note_commit() {
   layout().is_committed = 1;
 }
 
-bool Board::claim(const Object& object, std::uint64_t offset, std::uint64_t size) {
+bool SharedCheckpointState::claim(const MemoryObject& object, std::uint64_t offset, std::uint64_t size) {
   constexpr std::uint64_t most_probes = 64;
   const std::array part{object.device, object.inode, offset, size};
   const std::uint64_t key = checksum(std::as_bytes(std::span(part))) | 1;

@@ -7,17 +7,18 @@
 
 namespace ductile::image {
 
-/// Reads through the text of a file in /proc. What is missing reads as empty or 0.
-class Words {
+/// Reads words and numbers from the text of a file in /proc, without allocating. Past the end it gives empty
+/// words and 0.
+class TextScanner {
  public:
-  explicit Words(std::string_view text) : rest_(text) {}
+  explicit TextScanner(std::string_view text) : rest_(text) {}
 
   std::string_view word() {
     skip_blanks();
     return take(rest_.find_first_of(blanks));
   }
 
-  /// A number, and the one character that ends it. A negative one wraps around.
+  /// Reads a number, and skips the one character that ends it. A negative number wraps around.
   std::uint64_t number(int base = 10) {
     skip_blanks();
     const bool is_negative = rest_.starts_with('-');
@@ -28,7 +29,7 @@ class Words {
     return is_negative ? -value : value;
   }
 
-  Words& skip_words(int count) {
+  TextScanner& skip_words(int count) {
     for (; count > 0; --count) {
       word();
     }
@@ -41,7 +42,7 @@ class Words {
     return !take(label.size()).empty();
   }
 
-  Words& after(std::string_view label) {
+  TextScanner& after(std::string_view label) {
     find(label);
     return *this;
   }
@@ -66,8 +67,8 @@ class Words {
 };
 
 /// The fields of a `stat` file from the third on. The second is a name, which may hold anything.
-inline Words fields_of_stat(std::string_view stat) {
-  return Words(stat.substr(std::min(stat.rfind(')') + 1, stat.size())));
+inline TextScanner fields_of_stat(std::string_view stat) {
+  return TextScanner(stat.substr(std::min(stat.rfind(')') + 1, stat.size())));
 }
 
 }  // namespace ductile::image

@@ -1,4 +1,4 @@
-#include "image/workshop.hpp"
+#include "image/capture_context.hpp"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -9,12 +9,13 @@
 #include <cstring>
 
 #include "base/checked.hpp"
-#include "image/words.hpp"
+#include "image/text_scanner.hpp"
 #include "os/system_error.hpp"
 
 namespace ductile::image {
 
-Workshop::Arena::Arena(Workshop& workshop, Bytes size, int sharing) : workshop_(workshop), size_(size) {
+CaptureContext::BumpAllocator::BumpAllocator(CaptureContext& context, Bytes size, int sharing)
+    : context_(context), size_(size) {
   void* start = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, sharing | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (start == MAP_FAILED) {
     os::fail_with_errno("reserve memory for a checkpoint");
@@ -22,32 +23,33 @@ Workshop::Arena::Arena(Workshop& workshop, Bytes size, int sharing) : workshop_(
   start_ = static_cast<std::byte*>(start);
 }
 
-Workshop::Arena::~Arena() {
+CaptureContext::BumpAllocator::~BumpAllocator() {
   ::munmap(start_, size_);
 }
 
-void* Workshop::Arena::do_allocate(std::size_t size, std::size_t alignment) {
+void* CaptureContext::BumpAllocator::do_allocate(std::size_t size, std::size_t alignment) {
   const Bytes offset = round_up(used_, alignment);
   if (offset + size > size_) {
-    workshop_.give_up("it has too much memory or too many files to list in {} MiB", size_ / mebibyte);
+    context_.fail("it has too much memory or too many files to list in {} MiB", size_ / mebibyte);
   }
   used_ = offset + size;
   return start_ + offset;
 }
 
-// Linux never merges a shared mapping with its neighbours, so the passing one can be told by its address.
-Workshop::Workshop()
-    : lasting_(*this, 64 * mebibyte, MAP_PRIVATE), passing_(*this, 256 * mebibyte, MAP_SHARED) {}
+// The scratch memory is a shared mapping because Linux never merges those with their neighbours. So the list
+// of mappings shows it at its own address, and it can be left out of the image.
+CaptureContext::CaptureContext()
+    : saved_memory_(*this, 64 * mebibyte, MAP_PRIVATE), scratch_memory_(*this, 256 * mebibyte, MAP_SHARED) {}
 
-std::string_view Workshop::keep(std::string_view text) {
-  auto* copy = static_cast<char*>(lasting_.allocate(text.size() + 1, 1));
+std::string_view CaptureContext::copy_string(std::string_view text) {
+  auto* copy = static_cast<char*>(saved_memory_.allocate(text.size() + 1, 1));
   *std::copy(text.begin(), text.end(), copy) = '\0';
   return {copy, text.size()};
 }
 
-bool Workshop::attempt(FunctionRef<void()> work) {
-  trouble_[0] = '\0';
-  may_trouble_pass_ = false;
+bool CaptureContext::try_run(FunctionRef<void()> work) {
+  error_[0] = '\0';
+  is_error_transient_ = false;
   descriptor_count_ = 0;
   if (setjmp(escape_) == 0) {
     work();
@@ -55,41 +57,41 @@ bool Workshop::attempt(FunctionRef<void()> work) {
   while (descriptor_count_ > 0) {
     close(descriptors_[0]);
   }
-  return trouble_[0] == '\0';
+  return error_[0] == '\0';
 }
 
-void Workshop::give_up_with(fmt::string_view format, fmt::format_args arguments) {
-  *fmt::vformat_to_n(trouble_.data(), trouble_.size() - 1, format, arguments).out = '\0';
+void CaptureContext::fail_with(fmt::string_view format, fmt::format_args arguments) {
+  *fmt::vformat_to_n(error_.data(), error_.size() - 1, format, arguments).out = '\0';
   std::longjmp(escape_, 1);
 }
 
-long Workshop::check(long result, std::string_view action, std::string_view subject) {
+long CaptureContext::check(long result, std::string_view action, std::string_view subject) {
   if (result < 0) {
     const os::ErrorText cause(errno,
                               action == "start a thread" ? os::Attempted::new_task : os::Attempted::other);
-    give_up("cannot {}{}{}: {}", action, subject.empty() ? "" : " ", subject, cause.view());
+    fail("cannot {}{}{}: {}", action, subject.empty() ? "" : " ", subject, cause.view());
   }
   return result;
 }
 
-int Workshop::adopt(int descriptor) {
+int CaptureContext::adopt(int descriptor) {
   if (descriptor >= 0) {
     descriptors_[descriptor_count_++] = descriptor;
   }
   return descriptor;
 }
 
-int Workshop::open(const char* path) {
+int CaptureContext::open(const char* path) {
   return static_cast<int>(check(adopt(::open(path, O_RDONLY | O_CLOEXEC)), "open", path));
 }
 
-void Workshop::close(int descriptor) {
+void CaptureContext::close(int descriptor) {
   ::close(descriptor);
   int* place = std::find(descriptors_.begin(), descriptors_.end(), descriptor);
   *place = descriptors_[--descriptor_count_];
 }
 
-bool Workshop::read_lines(const char* path, FunctionRef<void(std::string_view)> take) {
+bool CaptureContext::read_lines(const char* path, FunctionRef<void(std::string_view)> take) {
   const int file = adopt(::open(path, O_RDONLY | O_CLOEXEC));
   if (file < 0) {
     return false;
@@ -108,29 +110,29 @@ bool Workshop::read_lines(const char* path, FunctionRef<void(std::string_view)> 
   return true;
 }
 
-std::string_view Workshop::read_file(const char* path) {
+std::string_view CaptureContext::read_file(const char* path) {
   const int file = adopt(::open(path, O_RDONLY | O_CLOEXEC));
   if (file < 0) {
     return {};
   }
-  List<char> text(&passing_);
+  CaptureVector<char> text(&scratch_memory_);
   std::array<char, 4 * kibibyte> buffer;
   for (ssize_t size = 0; (size = ::read(file, buffer.data(), buffer.size())) > 0;) {
     text.insert(text.end(), buffer.begin(), buffer.begin() + size);
   }
   close(file);
-  return keep({text.data(), text.size()});
+  return copy_string({text.data(), text.size()});
 }
 
-List<int> Workshop::list_numbers(const char* path) {
+CaptureVector<int> CaptureContext::list_numbers(const char* path) {
   const int directory = open(path);
-  List<int> numbers(&passing_);
+  CaptureVector<int> numbers(&scratch_memory_);
   alignas(dirent64) std::array<char, 4 * kibibyte> buffer;
   while (const Bytes size = check(::getdents64(directory, buffer.data(), buffer.size()), "list", path)) {
     for (Bytes at = 0; at < size;) {
       const auto* entry = reinterpret_cast<const dirent64*>(buffer.data() + at);
       if (entry->d_name[0] != '.') {
-        numbers.push_back(static_cast<int>(Words(entry->d_name).number()));
+        numbers.push_back(static_cast<int>(TextScanner(entry->d_name).number()));
       }
       at += entry->d_reclen;
     }

@@ -1,4 +1,4 @@
-#include "image/restore/fit.hpp"
+#include "image/restore/compatibility.hpp"
 
 #include "base/error.hpp"
 #include "image/capture/mappings.hpp"
@@ -6,18 +6,18 @@
 
 namespace ductile::image {
 
-Machine describe_this_machine() {
-  Workshop workshop;
-  Machine machine;
+MachineInfo describe_this_machine() {
+  CaptureContext context;
+  MachineInfo machine;
   std::uint64_t vdso = 0;
-  if (!workshop.attempt([&] { machine = describe_machine(workshop, list_mappings(workshop), vdso); })) {
-    fail(ErrorClass::other, "{}", workshop.trouble());
+  if (!context.try_run([&] { machine = describe_machine(context, list_mappings(context), vdso); })) {
+    fail(ErrorClass::other, "{}", context.error());
   }
   return machine;
 }
 
-void check_machine(const Machine& saved, const Machine& here) {
-  if (const char* lack = cpu::find_lack(saved.processor, here.processor)) {
+void check_machine(const MachineInfo& saved, const MachineInfo& here) {
+  if (const char* lack = cpu::find_missing_feature(saved.processor, here.processor)) {
     fail(ErrorClass::other, "it needs a CPU with {}; restart it on a host like the one that it ran on", lack);
   }
   if (saved.vdso_checksum != here.vdso_checksum || saved.kernel_mappings != here.kernel_mappings) {
@@ -27,8 +27,8 @@ void check_machine(const Machine& saved, const Machine& here) {
   }
 }
 
-void check_fit(const ImageFile& image) {
-  static const Machine here = describe_this_machine();
+void check_compatibility(const ImageFile& image) {
+  static const MachineInfo here = describe_this_machine();
   if (image.header().entry != 0) {
     check_machine(image.header().machine, here);
   }

@@ -1,4 +1,4 @@
-#include "image/capture/writer.hpp"
+#include "image/capture/image_writer.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -15,23 +15,23 @@
 namespace ductile::image {
 namespace {
 
-/// The disk is set to work this often, so that little is left for the final sync.
+/// Writeback is started after so many bytes, so that little is left for the final fsync.
 constexpr std::uint64_t flush_interval = 4 * mebibyte;
 
 bool is_blank(const std::byte* data) {
   return data[0] == std::byte{0} && std::memcmp(data, data + 1, page - 1) == 0;
 }
 
-std::byte* take_block(Workshop& workshop) {
-  return static_cast<std::byte*>(workshop.passing().allocate(block_span, page));
+std::byte* take_block(CaptureContext& context) {
+  return static_cast<std::byte*>(context.scratch_memory().allocate(block_span, page));
 }
 
 }  // namespace
 
-File measure_file(Workshop& workshop, std::string_view path, Access access) {
+RequiredFile measure_file(CaptureContext& context, std::string_view path, FileAccess access) {
   struct statx status {};
-  workshop.check(::statx(AT_FDCWD, path.data(), AT_STATX_FORCE_SYNC, STATX_BASIC_STATS, &status), "examine",
-                 path);
+  context.check(::statx(AT_FDCWD, path.data(), AT_STATX_FORCE_SYNC, STATX_BASIC_STATS, &status), "examine",
+                path);
   if (!S_ISREG(status.stx_mode)) {
     return {.inode = status.stx_ino};
   }
@@ -49,29 +49,30 @@ PageSet first_pages(std::uint64_t count) {
   return pages;
 }
 
-Writer::Writer(Workshop& workshop, Board& board, int file, std::string_view path)
-    : workshop_(workshop),
-      board_(board),
+ImageWriter::ImageWriter(CaptureContext& context, SharedCheckpointState& shared_state, int file,
+                         std::string_view path)
+    : context_(context),
+      shared_state_(shared_state),
       file_(file),
       path_(path),
-      regions_(&workshop.passing()),
-      objects_(&workshop.passing()),
-      files_(&workshop.passing()),
-      blocks_(&workshop.passing()),
-      text_(&workshop.passing()),
-      descriptions_(&workshop.passing()),
-      staged_(take_block(workshop)),
-      spare_(take_block(workshop)) {}
+      regions_(&context.scratch_memory()),
+      objects_(&context.scratch_memory()),
+      files_(&context.scratch_memory()),
+      blocks_(&context.scratch_memory()),
+      text_(&context.scratch_memory()),
+      descriptions_(&context.scratch_memory()),
+      staged_(take_block(context)),
+      scratch_(take_block(context)) {}
 
-Text Writer::add_text(std::string_view text) {
-  const Text start{static_cast<std::uint32_t>(text_.size())};
+TextOffset ImageWriter::add_text(std::string_view text) {
+  const TextOffset start{static_cast<std::uint32_t>(text_.size())};
   text_.insert(text_.end(), text.begin(), text.end());
   text_.push_back('\0');
   return start;
 }
 
-std::uint32_t Writer::add_object(Object object, std::string_view name) {
-  const auto known = std::ranges::find_if(objects_, [&](const Object& other) {
+std::uint32_t ImageWriter::add_object(MemoryObject object, std::string_view name) {
+  const auto known = std::ranges::find_if(objects_, [&](const MemoryObject& other) {
     return other.device == object.device && other.inode == object.inode;
   });
   const auto index = static_cast<std::uint32_t>(known - objects_.begin());
@@ -79,15 +80,15 @@ std::uint32_t Writer::add_object(Object object, std::string_view name) {
     object.name = add_text(name);
     objects_.push_back(object);
   } else {
-    known->name = object.has(Object::is_named) ? add_text(name) : known->name;
+    known->name = object.has(MemoryObject::is_named) ? add_text(name) : known->name;
     merge(*known, object);
   }
   return index;
 }
 
-std::uint32_t Writer::add_file(File file, std::string_view path, std::string_view locks) {
-  const auto known =
-      std::ranges::find_if(files_, [&](const File& other) { return &text_[number(other.path)] == path; });
+std::uint32_t ImageWriter::add_file(RequiredFile file, std::string_view path, std::string_view locks) {
+  const auto known = std::ranges::find_if(
+      files_, [&](const RequiredFile& other) { return &text_[number(other.path)] == path; });
   const auto index = static_cast<std::uint32_t>(known - files_.begin());
   if (!locks.empty()) {
     file.is_locked = 1;
@@ -107,25 +108,25 @@ std::uint32_t Writer::add_file(File file, std::string_view path, std::string_vie
   return index;
 }
 
-std::uint32_t Writer::add_description(Description description, std::string_view path,
-                                      std::string_view locks) {
+std::uint32_t ImageWriter::add_description(FileDescription description, std::string_view path,
+                                           std::string_view locks) {
   description.path = add_text(path);
   description.locks = add_text(locks);
   descriptions_.push_back(description);
   return static_cast<std::uint32_t>(descriptions_.size() - 1);
 }
 
-bool Writer::is_named(std::uint64_t device, std::uint64_t inode) const {
-  return std::ranges::any_of(objects_, [&](const Object& object) {
-    return object.device == device && object.inode == inode && object.has(Object::is_named);
+bool ImageWriter::is_named(std::uint64_t device, std::uint64_t inode) const {
+  return std::ranges::any_of(objects_, [&](const MemoryObject& object) {
+    return object.device == device && object.inode == inode && object.has(MemoryObject::is_named);
   });
 }
 
-bool Writer::claim(std::uint32_t object, std::uint64_t offset, std::uint64_t size) {
-  return board_.claim(objects_[object], offset, size);
+bool ImageWriter::claim(std::uint32_t object, std::uint64_t offset, std::uint64_t size) {
+  return shared_state_.claim(objects_[object], offset, size);
 }
 
-void Writer::stage(const std::byte* source, const PageSet& wanted) {
+void ImageWriter::stage(const std::byte* source, const PageSet& wanted) {
   staged_pages_ = {};
   std::byte* next = staged_;
   for (std::uint64_t index = 0; index < pages_per_block; ++index) {
@@ -137,9 +138,9 @@ void Writer::stage(const std::byte* source, const PageSet& wanted) {
   }
 }
 
-void Writer::write_staged(std::uint32_t owner, std::uint64_t start) {
-  if (board_.stage() == Board::Stage::over) {
-    workshop_.give_up("the checkpoint was called off");
+void ImageWriter::write_staged(std::uint32_t owner, std::uint64_t start) {
+  if (shared_state_.stage() == SharedCheckpointState::Stage::over) {
+    context_.fail("the checkpoint was called off");
   }
   const std::span<const std::byte> bytes(staged_, staged_pages_.count() * page);
   if (bytes.empty()) {
@@ -154,7 +155,7 @@ void Writer::write_staged(std::uint32_t owner, std::uint64_t start) {
   }
 }
 
-void Writer::add_contents(std::uint32_t object, int descriptor, bool skips_holes) {
+void ImageWriter::add_contents(std::uint32_t object, int descriptor, bool skips_holes) {
   const std::uint64_t size = objects_[object].size;
   const std::string_view name = &text_[number(objects_[object].name)];
   const off_t position = ::lseek(descriptor, 0, SEEK_CUR);
@@ -173,18 +174,18 @@ void Writer::add_contents(std::uint32_t object, int descriptor, bool skips_holes
       continue;
     }
     std::uint64_t filled = 0;
-    while (const std::uint64_t read = workshop_.check(
-               ::pread(descriptor, spare_ + filled, length - filled, static_cast<off_t>(offset + filled)),
+    while (const std::uint64_t read = context_.check(
+               ::pread(descriptor, scratch_ + filled, length - filled, static_cast<off_t>(offset + filled)),
                "read", name)) {
       filled += read;
     }
-    std::memset(spare_ + filled, 0, length - filled);
-    stage(spare_, first_pages(length / page));
+    std::memset(scratch_ + filled, 0, length - filled);
+    stage(scratch_, first_pages(length / page));
     write_staged(object, offset);
   }
 }
 
-void Writer::finish() {
+void ImageWriter::finish() {
   header_.page_count = end_ / page - 1;
   header_.region_count = static_cast<std::uint32_t>(regions_.size());
   header_.object_count = static_cast<std::uint32_t>(objects_.size());
@@ -192,9 +193,9 @@ void Writer::finish() {
   header_.block_count = static_cast<std::uint32_t>(blocks_.size());
   header_.text_size = static_cast<std::uint32_t>(text_.size());
   header_.description_count = static_cast<std::uint32_t>(descriptions_.size());
-  std::memset(spare_, 0, page);
-  std::memcpy(spare_, &header_, sizeof header_);
-  header_.checksum = checksum({spare_, page});
+  std::memset(scratch_, 0, page);
+  std::memcpy(scratch_, &header_, sizeof header_);
+  header_.checksum = checksum({scratch_, page});
   for (const auto table : {std::as_bytes(std::span(regions_)), std::as_bytes(std::span(objects_)),
                            std::as_bytes(std::span(files_)), std::as_bytes(std::span(blocks_)),
                            std::as_bytes(std::span(text_))}) {
@@ -205,23 +206,23 @@ void Writer::finish() {
     header_.checksum = checksum(table, header_.checksum);
     append(table);
   }
-  std::memcpy(spare_, &header_, sizeof header_);
-  write_at(0, {spare_, page});
-  workshop_.check(::fsync(file_), "write", path_);
+  std::memcpy(scratch_, &header_, sizeof header_);
+  write_at(0, {scratch_, page});
+  context_.check(::fsync(file_), "write", path_);
 }
 
-void Writer::append(std::span<const std::byte> bytes) {
+void ImageWriter::append(std::span<const std::byte> bytes) {
   write_at(end_, bytes);
   end_ += bytes.size();
 }
 
-void Writer::write_at(std::uint64_t offset, std::span<const std::byte> bytes) {
+void ImageWriter::write_at(std::uint64_t offset, std::span<const std::byte> bytes) {
   while (!bytes.empty()) {
     const auto write = [&] {
       const os::FileSizeSignalGuard guard;
       return ::pwrite(file_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
     };
-    const std::uint64_t written = workshop_.check(write(), "write", path_);
+    const std::uint64_t written = context_.check(write(), "write", path_);
     bytes = bytes.subspan(written);
     offset += written;
   }
