@@ -59,6 +59,7 @@ class Settings(CommandTest):
 class Manual(CommandTest):
     pages = sorted((CHECKOUT / "docs").rglob("*.md"))
     all_pages = [*pages, *CHECKOUT.glob("*.md"), *CHECKOUT.glob("bench/*.md"), CHECKOUT / "api/README.md"]
+    all_pages += CHECKOUT.glob("tests/*/README.md")
 
     def test_links_lead_to_files_and_titles(self):
         for page in self.all_pages:
@@ -82,8 +83,7 @@ class Manual(CommandTest):
         tops = {"src", "tests", "tools", "api", *(layer.name for layer in roots[1].iterdir())}
         names = {file.name for top in ("src", "tests", "tools") for file in (CHECKOUT / top).rglob("*")}
         for page in (*self.pages, CHECKOUT / "README.md"):
-            # The page on conformance names the files of other projects' suites.
-            for path in re.findall(r"`([\w./-]+)`", page.read_text()) if page.stem != "conformance" else []:
+            for path in re.findall(r"`([\w./-]+)`", page.read_text()):
                 with self.subTest(page=page, path=path):
                     if "/" in path and (path.split("/")[0] in tops or path.endswith((".cpp", ".hpp"))):
                         self.assertTrue(any((root / path).exists() for root in roots))
