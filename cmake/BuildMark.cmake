@@ -1,4 +1,4 @@
-# A script that writes OUTPUT, the source of transport/shm/build_mark.hpp, from the files that LIST names.
+# A script that writes OUTPUT, the source of transport/channel/build_mark.hpp, from the files that LIST names.
 
 file(STRINGS ${LIST} sources ENCODING UTF-8)
 set(digests "")
@@ -9,9 +9,9 @@ endforeach()
 string(SHA256 digest ${digests})
 string(SUBSTRING ${digest} 0 7 digest)
 # The first digit keeps it from being 0, which stands for no mark.
-file(WRITE ${OUTPUT} "#include \"transport/shm/build_mark.hpp\"
+file(WRITE ${OUTPUT} "#include \"transport/channel/build_mark.hpp\"
 
-const char* ductile::transport::shm::build_mark() {
+const char* ductile::transport::build_mark() {
   return \"ductile-build-b${digest}\";
 }
 ")

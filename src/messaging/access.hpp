@@ -22,7 +22,7 @@ class Access : Pinned {
   explicit Access(Endpoint& endpoint, Purpose purpose = Purpose::call) : endpoint_(endpoint) {
     endpoint.pass_ = &enter(endpoint, purpose);
     if (purpose == Purpose::call || purpose == Purpose::progress) {
-      endpoint.attendance_.note_visit();
+      endpoint.activity_.note_entry();
     }
   }
 

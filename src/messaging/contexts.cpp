@@ -11,8 +11,8 @@ Context::Context(ContextTable& table, ContextId id, Ref<const Roster> local, Ref
   if (!table_.live_.emplace(id, this).second) {
     fail(ErrorClass::intern, "the new communicator's id, {:#x}, is that of another", number(id));
   }
-  if (table_.losses_.any()) {
-    review(table_.losses_);
+  if (table_.failures_.any()) {
+    review(table_.failures_);
     table_.impaired_ |= is_impaired() ? ContextTable::bit_of(id_) : 0;
   }
 }
@@ -25,11 +25,11 @@ Context::~Context() {
   }
 }
 
-Loss Context::collective_loss() const {
+FailureCause Context::collective_failure_cause() const {
   if (is_revoked()) {
-    return Loss::revocation;
+    return FailureCause::revoked;
   }
-  return is_broken_.load(std::memory_order_acquire) ? Loss::failure : Loss::none;
+  return is_broken_.load(std::memory_order_acquire) ? FailureCause::process_failed : FailureCause::none;
 }
 
 std::vector<Address> Context::failed() const {
@@ -44,10 +44,10 @@ std::vector<Address> Context::acknowledge(std::size_t count) {
   return {failed_.begin(), failed_.begin() + static_cast<std::ptrdiff_t>(acknowledged_)};
 }
 
-void Context::review(const Losses& losses) {
-  is_revoked_ = losses.is_revoked(id_) || losses.is_revoked(parent_);
-  const ProcessSet failed = losses.failed();
-  const ProcessSet settled = losses.settled();
+void Context::review(const KnownFailures& failures) {
+  is_revoked_ = failures.is_revoked(id_) || failures.is_revoked(parent_);
+  const ProcessSet failed = failures.failed();
+  const ProcessSet settled = failures.settled();
   std::vector<std::pair<std::uint32_t, Address>> found;
   for (const Roster* side : {local_.get(), remote_.get()}) {
     for (Rank rank = 0; side != nullptr && !failed.empty() && rank < side->size(); ++rank) {
@@ -76,26 +76,27 @@ void ContextTable::break_collectives(ContextId context) {
 void ContextTable::review() {
   const std::lock_guard lock(mutex_);
   for (const auto& [id, context] : live_) {
-    context->review(losses_);
+    context->review(failures_);
   }
   update_mask();
 }
 
-Loss ContextTable::judge(const Envelope& wanted) const {
+FailureCause ContextTable::find_cause(const Envelope& wanted) const {
   const std::lock_guard lock(mutex_);
   const auto found = live_.find(on_plane(wanted.context, Plane::point_to_point));
   if (found == live_.end()) {
-    return Loss::none;
+    return FailureCause::none;
   }
   const Context& context = *found->second;
   const Plane plane = plane_of(wanted.context);
   if (context.is_revoked() || (plane != Plane::point_to_point && context.is_broken_)) {
-    return context.collective_loss();
+    return context.collective_failure_cause();
   }
   const Roster& senders = context.remote_ && plane <= Plane::collective ? *context.remote_ : *context.local_;
   const bool is_named = wanted.source >= 0 && wanted.source < senders.size();
-  return is_named && std::ranges::count(context.failed_, senders[wanted.source]) > 0 ? Loss::failure
-                                                                                     : Loss::none;
+  return is_named && std::ranges::count(context.failed_, senders[wanted.source]) > 0
+             ? FailureCause::process_failed
+             : FailureCause::none;
 }
 
 void ContextTable::update_mask() {

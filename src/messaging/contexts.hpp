@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/pinned.hpp"
-#include "messaging/losses.hpp"
+#include "messaging/failures.hpp"
 #include "messaging/roster.hpp"
 
 namespace ductile::messaging {
@@ -27,7 +27,7 @@ class Context : Pinned {
   /// Whether a member has failed that the program has not acknowledged. Receives with a wildcard then stall.
   bool has_unacknowledged_failure() const { return has_unacknowledged_.load(std::memory_order_acquire); }
   /// What an operation that needs all members comes to.
-  Loss collective_loss() const;
+  FailureCause collective_failure_cause() const;
 
   /// The members of either side that are known to have failed, in the order in which that became known.
   std::vector<Address> failed() const;
@@ -38,7 +38,7 @@ class Context : Pinned {
  private:
   friend class ContextTable;
 
-  void review(const Losses& losses);
+  void review(const KnownFailures& failures);
   bool is_impaired() const { return is_revoked() || !failed_.empty(); }
 
   ContextTable& table_;
@@ -58,7 +58,7 @@ class Context : Pinned {
 /// The live contexts of one endpoint. Any thread may use it.
 class ContextTable : Pinned {
  public:
-  explicit ContextTable(const Losses& losses) : losses_(losses) {}
+  explicit ContextTable(const KnownFailures& failures) : failures_(failures) {}
 
   /// False for nearly all contexts that losses have not touched, and quick.
   bool may_be_impaired(ContextId context) const {
@@ -67,12 +67,12 @@ class ContextTable : Pinned {
   }
 
   /// What any operation in this plane of a context comes to.
-  Loss loss_of(ContextId context) const {
-    return may_be_impaired(context) ? judge({context, any_source}) : Loss::none;
+  FailureCause failure_cause_of(ContextId context) const {
+    return may_be_impaired(context) ? find_cause({context, any_source}) : FailureCause::none;
   }
   /// The same for a receive, for which no message is waiting.
-  Loss loss_of(const Envelope& wanted) const {
-    return may_be_impaired(wanted.context) ? judge(wanted) : Loss::none;
+  FailureCause failure_cause_of(const Envelope& wanted) const {
+    return may_be_impaired(wanted.context) ? find_cause(wanted) : FailureCause::none;
   }
 
   /// A collective has failed, so later ones need not wait for the failure to settle.
@@ -84,11 +84,11 @@ class ContextTable : Pinned {
   friend class Context;
 
   static std::uint64_t bit_of(ContextId context) { return std::uint64_t{1} << (number(context) >> 58); }
-  Loss judge(const Envelope& wanted) const;
+  FailureCause find_cause(const Envelope& wanted) const;
   void update_mask();
 
   std::atomic<std::uint64_t> impaired_{0};
-  const Losses& losses_;
+  const KnownFailures& failures_;
   mutable std::mutex mutex_;
   std::unordered_map<ContextId, Context*> live_;
 };

@@ -4,10 +4,10 @@
 
 namespace ductile::messaging {
 
-Endpoint::Endpoint(Address address, const EndpointSettings& settings, Owner& owner)
+Endpoint::Endpoint(Address address, const EndpointSettings& settings, EndpointOwner& owner)
     : gate_(settings.can_fence),
       lane_(lane_of(address)),
-      contexts_(owner.losses()),
+      contexts_(owner.failures()),
       address_(address),
       credit_per_peer_(settings.credit_per_peer),
       owner_(owner) {}
@@ -16,8 +16,9 @@ Endpoint::~Endpoint() = default;
 
 void Endpoint::start(Send& send) {
   begin(send);
-  if (const Loss loss = contexts_.loss_of(send.envelope.context); loss != Loss::none) [[unlikely]] {
-    return complete_lost(send, loss);
+  if (const FailureCause cause = contexts_.failure_cause_of(send.envelope.context);
+      cause != FailureCause::none) [[unlikely]] {
+    return complete_failed(send, cause);
   }
   statistics_.count_sent(send.buffer.size());
   guarded([&] {
@@ -30,15 +31,15 @@ void Endpoint::start(Send& send) {
   });
 }
 
-void Endpoint::start(Receive& receive, std::unique_ptr<Message> message) {
+void Endpoint::start(Receive& receive, std::unique_ptr<UnexpectedMessage> message) {
   begin(receive);
   --message->peer.taken_messages;
-  guarded([&] { hand_over(std::move(message), receive); });
+  guarded([&] { deliver_unexpected(std::move(message), receive); });
 }
 
-void Endpoint::hand_over(std::unique_ptr<Message> message, Receive& receive) {
+void Endpoint::deliver_unexpected(std::unique_ptr<UnexpectedMessage> message, Receive& receive) {
   Inbound& inbound = message->peer.inbound;
-  inbound.hand_over(std::move(message), receive);
+  inbound.deliver_unexpected(std::move(message), receive);
 }
 
 void Endpoint::start(Task& task) {
@@ -66,8 +67,8 @@ void Endpoint::cancel(Receive& receive) {
   }
 }
 
-std::unique_ptr<Message> Endpoint::take_message(const Envelope& wanted) {
-  Message* message = matcher_.find_waiting(wanted);
+std::unique_ptr<UnexpectedMessage> Endpoint::take_message(const Envelope& wanted) {
+  UnexpectedMessage* message = matcher_.find_unexpected(wanted);
   if (message == nullptr) {
     return nullptr;
   }
@@ -75,24 +76,24 @@ std::unique_ptr<Message> Endpoint::take_message(const Envelope& wanted) {
   return matcher_.take(*message);
 }
 
-bool Endpoint::progress_frames() {
+bool Endpoint::async_progress() {
   return !has_failed() && guarded([&] {
-    port_->hurry();
-    is_moved_by_borrower_ = true;
+    channels_->force_full_poll();
+    is_in_async_progress_ = true;
     const bool moved = move_frames();
-    is_moved_by_borrower_ = false;
-    return advance_unattended_tasks() || moved;
+    is_in_async_progress_ = false;
+    return advance_async_tasks() || moved;
   });
 }
 
-bool Endpoint::advance_unattended_tasks() {
+bool Endpoint::advance_async_tasks() {
   // They would write frames. The end of quiescing makes up for it.
   if (is_quiescing_) {
     return false;
   }
-  ring_due_alarms();
+  run_due_timers();
   bool advanced = false;
-  while (Task* task = ready_tasks_.find([](const Task& ready) { return ready.is_unattended; })) {
+  while (Task* task = ready_tasks_.find([](const Task& ready) { return ready.allows_async_progress; })) {
     task->unlink();
     advance(*task);
     advanced = true;
@@ -100,26 +101,26 @@ bool Endpoint::advance_unattended_tasks() {
   return advanced;
 }
 
-void Endpoint::set_alarm(Alarm& alarm, os::Nanoseconds time) {
-  alarm.time_ = time;
-  if (!alarm.is_linked()) {
-    alarms_.push_back(alarm);
+void Endpoint::set_timer(ProgressTimer& timer, os::Nanoseconds time) {
+  timer.time_ = time;
+  if (!timer.is_linked()) {
+    timers_.push_back(timer);
   }
-  stir();
+  wake_if_sleeping();
 }
 
-void Endpoint::ring_due_alarms() {
+void Endpoint::run_due_timers() {
   const os::Nanoseconds now = os::now();
-  while (Alarm* due = alarms_.find([now](const Alarm& alarm) { return alarm.time_ < now; })) {
+  while (ProgressTimer* due = timers_.find([now](const ProgressTimer& timer) { return timer.time_ < now; })) {
     due->unlink();
-    due->ring();
+    due->on_timer();
   }
 }
 
 void Endpoint::defer(Outbound& outbound) {
   if (!outbound.is_linked()) {
     deferred_.push_back(outbound);
-    stir();
+    wake_if_sleeping();
   }
 }
 
@@ -133,7 +134,7 @@ bool Endpoint::flush_deferred() {
 
 void Endpoint::schedule(Task& task) {
   if (task.is_advancing_) {
-    task.has_news_ = true;
+    task.must_advance_again_ = true;
   } else if (!task.is_linked()) {
     ready_tasks_.push_back(task);
   }
@@ -151,35 +152,35 @@ void Endpoint::advance(Task& task) {
   task.is_advancing_ = true;
   bool is_finished = false;
   do {
-    task.has_news_ = false;
+    task.must_advance_again_ = false;
     is_finished = task.advance();
-  } while (!is_finished && task.has_news_);
+  } while (!is_finished && task.must_advance_again_);
   task.is_advancing_ = false;
   if (is_finished) {
     complete(task);
   }
 }
 
-bool Endpoint::try_prepare(transport::Nap& nap) {
+bool Endpoint::try_prepare(transport::SleepPlan& plan) {
   return guarded([&] {
     may_have_sleepers_ = true;
-    if (!port_->try_prepare(nap) || !ready_tasks_.empty()) {
+    if (!channels_->try_prepare(plan) || !ready_tasks_.empty()) {
       return false;
     }
     for (Outbound& outbound : deferred_) {
       outbound.request_wake();
       // Another job's reader cannot ring this one's bell.
-      if (outbound.is_abroad()) {
-        nap.end_by(os::now() + os::millisecond);
+      if (outbound.is_to_other_job()) {
+        plan.end_by(os::now() + os::millisecond);
       }
     }
     // The receiver may be computing, and its answer may have found the channel full.
-    for (const Send& send : withdrawing_) {
+    for (const Send& send : cancelling_) {
       nudge(send.destination.process);
-      nap.end_by(os::now() + 10 * os::millisecond);
+      plan.end_by(os::now() + 10 * os::millisecond);
     }
-    for (const Alarm& alarm : alarms_) {
-      nap.end_by(alarm.time_);
+    for (const ProgressTimer& timer : timers_) {
+      plan.end_by(timer.time_);
     }
     return !flush_deferred();
   });
@@ -187,44 +188,44 @@ bool Endpoint::try_prepare(transport::Nap& nap) {
 
 void Endpoint::wake_sleepers() {
   may_have_sleepers_ = false;
-  port_->bell().ring_if_sleeping();
+  channels_->waker().wake_if_sleeping();
 }
 
 void Endpoint::set_quiescing(bool is_quiescing) {
   is_quiescing_ = is_quiescing;
-  stir();
+  wake_if_sleeping();
 }
 
 void Endpoint::accept_invitation(Address from, const std::string& card) {
-  port_->accept_invitation(from, card);
-  stir();
+  channels_->accept_invitation(from, card);
+  wake_if_sleeping();
 }
 
 void Endpoint::note_declined(Address to) {
-  port_->note_declined(to);
-  stir();
+  channels_->note_declined(to);
+  wake_if_sleeping();
 }
 
 void Endpoint::request_confirmation() {
-  guarded([&] { port_->request_confirmation(); });
-  stir();
+  guarded([&] { channels_->request_confirmation(); });
+  wake_if_sleeping();
 }
 
 void Endpoint::attach(std::shared_ptr<transport::Network> network) {
   peers_.detach();
-  port_.emplace(std::move(network), address_, peers_);
+  channels_.emplace(std::move(network), address_, peers_);
 }
 
 void Endpoint::fail(const Error& error) {
   failure_ = error;
   update_flag();
   peers_.reset();
-  port_->close_fabric();
+  channels_->close_fabric();
   matcher_.clear();
   ready_tasks_.clear();
-  alarms_.clear();
-  withdrawing_.clear();
-  stir();
+  timers_.clear();
+  cancelling_.clear();
+  wake_if_sleeping();
 }
 
 void Endpoint::end_job_unless_failed() {

@@ -7,34 +7,34 @@
 
 #include "base/error.hpp"
 #include "base/intrusive_list.hpp"
-#include "messaging/alarm.hpp"
-#include "messaging/attendance.hpp"
+#include "messaging/activity_monitor.hpp"
 #include "messaging/contexts.hpp"
 #include "messaging/gate.hpp"
 #include "messaging/lane.hpp"
 #include "messaging/matcher.hpp"
 #include "messaging/operation.hpp"
 #include "messaging/peer.hpp"
+#include "messaging/progress_timer.hpp"
 #include "messaging/statistics.hpp"
-#include "messaging/wait_board.hpp"
-#include "transport/port.hpp"
+#include "messaging/wait_registry.hpp"
+#include "transport/channel_set.hpp"
 
 namespace ductile::messaging {
 
 /// What an endpoint needs from the process around it.
-class Owner {
+class EndpointOwner {
  public:
   /// Has another process handle what it has been sent, even if it is computing.
   virtual void nudge(ProcessId process) = 0;
   /// For an endpoint that reports its entries: a call is about to use it.
   virtual void before_entry() = 0;
-  virtual WaitBoard& wait_board() = 0;
-  virtual const Losses& losses() const = 0;
+  virtual WaitRegistry& wait_registry() = 0;
+  virtual const KnownFailures& failures() const = 0;
   /// It does not return.
   virtual void end_job(const std::string& reason) = 0;
 
  protected:
-  ~Owner() = default;
+  ~EndpointOwner() = default;
 };
 
 struct EndpointSettings {
@@ -45,46 +45,46 @@ struct EndpointSettings {
 };
 
 /// All endpoints of one member.
-using Lanes = std::array<Endpoint*, lane_count>;
+using LaneEndpoints = std::array<Endpoint*, lane_count>;
 
 /// The unit of rank, matching and progress. Endpoints share no lock and no hot cache line.
 ///
 /// Except where a function says otherwise, its caller holds an Access or has borrowed the gate. All endpoints
 /// of a process fail together. They then let go of every operation, without completing it, and each Access
 /// throws until they are revived. Where the job goes on without a process, only the operations that need it
-/// complete, with a Loss. Any other exception, such as running out of memory, ends the job: a frame
+/// complete, with a FailureCause. Any other exception, such as running out of memory, ends the job: a frame
 /// is lost with it, and peers would wait for ever.
 class alignas(2 * cache_line) Endpoint {
  public:
-  Endpoint(Address address, const EndpointSettings& settings, Owner& owner);
+  Endpoint(Address address, const EndpointSettings& settings, EndpointOwner& owner);
   ~Endpoint();
 
   /// These need no access.
   Address address() const { return address_; }
   Gate& gate() { return gate_; }
-  Attendance& attendance() { return attendance_; }
-  WaitBoard& wait_board() { return owner_.wait_board(); }
-  const Losses& losses() const { return owner_.losses(); }
+  ActivityMonitor& activity() { return activity_; }
+  WaitRegistry& wait_registry() { return owner_.wait_registry(); }
+  const KnownFailures& failures() const { return owner_.failures(); }
   ContextTable& contexts() { return contexts_; }
 
   /// So do these, which are for tools.
   Bytes credit_per_peer() const { return credit_per_peer_; }
   const Statistics& statistics() const { return statistics_; }
-  const Tally& messages_held() const { return matcher_.held(); }
-  const Tally& messages_waiting() const { return matcher_.waiting(); }
+  const Tally& unexpected_total() const { return matcher_.unexpected_total(); }
+  const Tally& unexpected_now() const { return matcher_.unexpected_now(); }
 
   /// Null while this is its member's only endpoint. A wait on one lane keeps the others moving.
-  const Lanes* lanes() const { return lanes_.load(std::memory_order_acquire); }
-  void set_lanes(const Lanes& lanes) { lanes_.store(&lanes, std::memory_order_release); }
+  const LaneEndpoints* lanes() const { return lanes_.load(std::memory_order_acquire); }
+  void set_lanes(const LaneEndpoints& lanes) { lanes_.store(&lanes, std::memory_order_release); }
 
   // Communication.
 
   /// Sends a small message at once, or does nothing and returns false.
   bool try_send(Address destination, const Envelope& envelope, const datatype::Buffer& buffer) {
     const bool is_sent =
-        buffer.is_contiguous() && contexts_.loss_of(envelope.context) == Loss::none && guarded([&] {
-          return outbound_to(destination).try_send_whole(envelope, buffer.data(), buffer.size());
-        });
+        buffer.is_contiguous() && contexts_.failure_cause_of(envelope.context) == FailureCause::none &&
+        guarded(
+            [&] { return outbound_to(destination).try_send_eager(envelope, buffer.data(), buffer.size()); });
     if (is_sent) {
       statistics_.count_sent(buffer.size());
     }
@@ -98,8 +98,8 @@ class alignas(2 * cache_line) Endpoint {
     guarded([&] {
       if (contexts_.may_be_impaired(receive.envelope.context)) [[unlikely]] {
         start_impaired(receive);
-      } else if (Message* message = matcher_.find_waiting(receive.envelope)) {
-        hand_over(matcher_.take(*message), receive);
+      } else if (UnexpectedMessage* message = matcher_.find_unexpected(receive.envelope)) {
+        deliver_unexpected(matcher_.take(*message), receive);
       } else {
         matcher_.post(receive);
       }
@@ -107,7 +107,7 @@ class alignas(2 * cache_line) Endpoint {
   }
 
   /// Receives a message that take_message gave out.
-  void start(Receive& receive, std::unique_ptr<Message> message);
+  void start(Receive& receive, std::unique_ptr<UnexpectedMessage> message);
 
   /// Advances the task for the first time.
   void start(Task& task);
@@ -116,7 +116,7 @@ class alignas(2 * cache_line) Endpoint {
   static void begin(Operation& operation) {
     operation.is_complete_.store(false, std::memory_order_relaxed);
     operation.was_cancelled_ = false;
-    operation.loss_ = Loss::none;
+    operation.failure_cause_ = FailureCause::none;
   }
 
   void complete(Operation& operation) {
@@ -125,7 +125,7 @@ class alignas(2 * cache_line) Endpoint {
     if (task != nullptr) {
       schedule(*task);
     }
-    stir();
+    wake_if_sleeping();
   }
 
   /// An operation that cannot be cancelled any more completes as usual.
@@ -133,13 +133,15 @@ class alignas(2 * cache_line) Endpoint {
   void cancel(Receive& receive);
 
   /// The same, and it completes with that loss. A receive that has been matched is left to finish.
-  void abandon(Send& send, Loss loss);
-  void abandon(Receive& receive, Loss loss);
+  void abandon(Send& send, FailureCause cause);
+  void abandon(Receive& receive, FailureCause cause);
   /// How often it has abandoned all its operations, by which a wait that has none notices that too.
   std::uint32_t stalls() const { return stalls_; }
 
-  const Message* find_message(const Envelope& wanted) const { return matcher_.find_waiting(wanted); }
-  std::unique_ptr<Message> take_message(const Envelope& wanted);
+  const UnexpectedMessage* find_message(const Envelope& wanted) const {
+    return matcher_.find_unexpected(wanted);
+  }
+  std::unique_ptr<UnexpectedMessage> take_message(const Envelope& wanted);
 
   // Progress.
 
@@ -147,52 +149,52 @@ class alignas(2 * cache_line) Endpoint {
   bool progress() {
     return guarded([&] {
       const bool moved = move_frames();
-      if (!alarms_.empty()) [[unlikely]] {
-        ring_due_alarms();
+      if (!timers_.empty()) [[unlikely]] {
+        run_due_timers();
       }
       return (!ready_tasks_.empty() && advance_tasks()) || moved;
     });
   }
 
   /// The same without the tasks that may run the program's code. For the borrower.
-  bool progress_frames();
-  bool is_moved_by_borrower() const { return is_moved_by_borrower_; }
+  bool async_progress();
+  bool is_in_async_progress() const { return is_in_async_progress_; }
 
   /// Moves the alarm if it is already set.
-  void set_alarm(Alarm& alarm, os::Nanoseconds time);
+  void set_timer(ProgressTimer& timer, os::Nanoseconds time);
   /// Has another process make progress, even if it is computing.
   void nudge(ProcessId process) { owner_.nudge(process); }
   /// Whether frames to that process travel through memory, as the endpoint is attached now.
-  bool shares_memory_with(ProcessId process) const { return port_->shares_memory_with(process); }
+  bool shares_memory_with(ProcessId process) const { return channels_->shares_memory_with(process); }
 
-  /// See Courtesy.
-  std::atomic<os::Nanoseconds>& last_yield_here() { return port_->last_yield_here(); }
+  /// See SpinPolicy.
+  std::atomic<os::Nanoseconds>& last_yield_here() { return channels_->last_yield_here(); }
   /// Has whatever needs this endpoint's attention end the nap. It fails if something already does.
-  bool try_prepare(transport::Nap& nap);
+  bool try_prepare(transport::SleepPlan& plan);
 
   /// Has the threads that wait on this endpoint look again at what they wait for. It needs no access, but
   /// must not race with attach.
-  void wake() { port_->bell().ring(); }
+  void wake() { channels_->waker().wake(); }
 
   /// Has the peers on other hosts confirm that they have all frames so far.
   void request_confirmation();
-  bool is_confirmed() const { return port_->is_confirmed(); }
+  bool is_confirmed() const { return channels_->is_confirmed(); }
 
   /// When a borrower must make progress, if nobody else has. It needs no access, but must not race with
   /// attach.
-  os::Nanoseconds due() const { return port_->due(); }
+  os::Nanoseconds due() const { return channels_->due(); }
 
   // For the borrower.
 
-  /// See transport::fabric::Port.
+  /// See transport::fabric::ConnectedChannels.
   void accept_invitation(Address from, const std::string& card);
   void note_declined(Address to);
-  bool is_unsettled() const { return port_->is_unsettled(); }
+  bool is_unsettled() const { return channels_->is_unsettled(); }
 
   /// While it is quiescing an endpoint takes in what arrives and writes no new frame.
   void set_quiescing(bool is_quiescing);
   bool is_quiescing() const { return is_quiescing_; }
-  transport::Traffic traffic(const ProcessSet& among) const { return port_->traffic(among); }
+  transport::Traffic traffic(const ProcessSet& among) const { return channels_->traffic(among); }
 
   /// Replaces all attached state. Nothing may be under way, unless the endpoint has failed.
   void attach(std::shared_ptr<transport::Network> network);
@@ -204,14 +206,14 @@ class alignas(2 * cache_line) Endpoint {
   void renew_routes_to(JobNumber job);
 
   /// Completes every operation that the process's losses have doomed.
-  void review_losses();
+  void apply_failures();
   void abandon_stalled();
 
   void fail(const Error& error);
   void revive();
   bool has_failed() const { return failure_.has_value(); }
 
-  /// Has Owner::before_entry called from now on.
+  /// Has EndpointOwner::before_entry called from now on.
   void report_entries();
 
  private:
@@ -233,19 +235,19 @@ class alignas(2 * cache_line) Endpoint {
   Outbound& outbound_to(Address member) { return peers_[on_lane(member, lane_)].outbound; }
 
   bool move_frames() {
-    bool moved = port_->poll();
+    bool moved = channels_->poll();
     if (!deferred_.empty()) {
       moved |= flush_deferred();
     }
     if (moved) {
-      stir();
+      wake_if_sleeping();
     }
     return moved;
   }
 
   /// A sleeper has arranged to be woken for the state that it saw. When another thread changes that, it must
   /// look again.
-  void stir() {
+  void wake_if_sleeping() {
     if (may_have_sleepers_) [[unlikely]] {
       wake_sleepers();
     }
@@ -256,46 +258,46 @@ class alignas(2 * cache_line) Endpoint {
   void update_flag() { gate_.set_flag(has_failed() || reports_entries_); }
   bool flush_deferred();
   bool advance_tasks();
-  bool advance_unattended_tasks();
-  void ring_due_alarms();
+  bool advance_async_tasks();
+  void run_due_timers();
   void advance(Task& task);
   void schedule(Task& task);
   void start_impaired(Receive& receive);
-  void abandon_each(FunctionRef<Loss(const Operation&, const Envelope&)> judge);
-  static void hand_over(std::unique_ptr<Message> message, Receive& receive);
+  void abandon_each(FunctionRef<FailureCause(const Operation&, const Envelope&)> find_cause);
+  static void deliver_unexpected(std::unique_ptr<UnexpectedMessage> message, Receive& receive);
 
   // For the two halves of the protocols.
   Matcher& matcher() { return matcher_; }
-  transport::Port& port() { return *port_; }
+  transport::ChannelSet& channels() { return *channels_; }
   void defer(Outbound& outbound);
   void complete_cancelled(Operation& operation);
-  void complete_lost(Operation& operation, Loss loss);
+  void complete_failed(Operation& operation, FailureCause cause);
 
   Gate gate_;
-  Attendance attendance_;
-  std::atomic<const Lanes*> lanes_{nullptr};
+  ActivityMonitor activity_;
+  std::atomic<const LaneEndpoints*> lanes_{nullptr};
   /// What the thread inside clears to leave.
   Gate::Pass* pass_ = nullptr;
   Lane lane_;
   bool may_have_sleepers_ = false;
   bool is_quiescing_ = false;
-  bool is_moved_by_borrower_ = false;
+  bool is_in_async_progress_ = false;
   bool reports_entries_ = false;
   std::uint32_t stalls_ = 0;
   ContextTable contexts_;
   Statistics statistics_;
-  std::optional<transport::Port> port_;
+  std::optional<transport::ChannelSet> channels_;
   Matcher matcher_;
   PeerTable peers_{*this};
   /// The peers for which something is waiting to be written.
   IntrusiveList<Outbound, Outbound> deferred_;
   IntrusiveList<Task, Task> ready_tasks_;
-  IntrusiveList<Alarm, Alarm> alarms_;
+  IntrusiveList<ProgressTimer, ProgressTimer> timers_;
   /// The sends whose cancellation the receiver has yet to answer.
-  IntrusiveList<Send, Send> withdrawing_;
+  IntrusiveList<Send, Send> cancelling_;
   Address address_;
   Bytes credit_per_peer_;
-  Owner& owner_;
+  EndpointOwner& owner_;
   std::optional<Error> failure_;
 };
 

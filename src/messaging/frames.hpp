@@ -4,49 +4,52 @@
 //
 // A message travels in one of three ways:
 //
-//   small      whole
-//   medium     announce, part, part...
-//   otherwise  offer -> (once a receive matches) accept <- data, data...
-//              or, within a process: offer -> (once a receive has copied it) taken
+//   small      eager
+//   medium     eager_start, eager_fragment, eager_fragment...
+//   otherwise  rendezvous_request; once a receive matches, clear_to_send comes back; then rendezvous_data...
+//              or, within a process: rendezvous_request; once a receive has copied the data, rendezvous_done
 //
-// The first two are eager, and spend the sender's credit, which the receiver gives back as it matches them. A
-// sender without credit offers, and so is slowed to its receiver's pace. Offered data stays with the sender.
-// Parts follow their announcement, and data comes in the order of the accepts, so neither names its message.
+// Eager messages spend the sender's credit, which the receiver gives back as it matches them. A sender
+// without credit uses the rendezvous, in which the data stays with the sender, and so is slowed to its
+// receiver's pace. Fragments follow their eager_start, and rendezvous data comes in the order of the
+// clear_to_send frames, so neither names its message.
 
 #include <cstdint>
 
 #include "base/ids.hpp"
 #include "datatype/buffer.hpp"
 #include "messaging/envelope.hpp"
-#include "transport/channel.hpp"
+#include "transport/channel/channel.hpp"
 
 namespace ductile::messaging {
 
 enum class FrameKind : std::uint8_t {
-  /// An envelope; the payload is the message.
-  whole,
-  /// An envelope; the payload is a Notice with the message's size.
-  announce,
-  part,
-  /// An envelope; the payload is a Notice with the message's size and the offer's number.
-  offer,
-  /// A Notice with the bytes that the receiver has room for and the offer's number.
-  accept,
-  data,
-  /// An envelope and a Notice with the offer's number: the sender wants to cancel it.
-  withdraw,
-  /// A Notice with the number of an offer that will never be accepted.
-  withdrawn,
-  /// A Notice with the credit that is given back.
+  /// An envelope; the payload is the whole message.
+  eager,
+  /// An envelope, and ProtocolFields with the message's size.
+  eager_start,
+  eager_fragment,
+  /// An envelope, and ProtocolFields with the message's size and the rendezvous id.
+  rendezvous_request,
+  /// ProtocolFields with the rendezvous id and the bytes that the receive has room for.
+  clear_to_send,
+  rendezvous_data,
+  /// An envelope, and ProtocolFields with the id of a rendezvous that the sender wants to cancel.
+  cancel_request,
+  /// ProtocolFields with the id of a rendezvous that has been cancelled, and will never be matched.
+  cancel_ack,
+  /// ProtocolFields with the bytes of credit that are given back.
   credit,
-  /// A Notice with the number of an offer that the receiver has copied from the sender's buffer.
-  taken,
+  /// ProtocolFields with the id of a rendezvous whose data the receiver has copied from the sender's buffer.
+  rendezvous_done,
 };
 
-struct Notice {
+/// The payload of each frame that carries no message data.
+struct ProtocolFields {
   std::uint64_t bytes = 0;
-  std::uint64_t offer = 0;
-  /// Only in an offer within one process, where an address is logical state like any other.
+  /// Counts the rendezvous from one sender to one receiver, from 1.
+  std::uint64_t rendezvous_id = 0;
+  /// The send buffer. Only a rendezvous_request within one process has it, since there a pointer is valid.
   datatype::Buffer source;
 };
 
@@ -60,13 +63,13 @@ constexpr Bytes cost_of(Bytes message_size) {
   return message_size + 128;
 }
 
-constexpr transport::Header header_of(FrameKind kind, const Envelope& envelope = {}) {
+constexpr transport::FrameHeader header_of(FrameKind kind, const Envelope& envelope = {}) {
   const std::uint64_t source = static_cast<std::uint32_t>(envelope.source);
   const std::uint64_t tag = static_cast<std::uint32_t>(envelope.tag);
   return {number(kind), number(envelope.context), tag << 32 | source};
 }
 
-constexpr Envelope envelope_of(const transport::Header& header) {
+constexpr Envelope envelope_of(const transport::FrameHeader& header) {
   return {ContextId{header.first}, static_cast<Rank>(header.second), static_cast<Tag>(header.second >> 32)};
 }
 

@@ -28,112 +28,112 @@ inline void Inbound::store(Receive& receive, std::span<const std::byte> bytes) {
   }
 }
 
-void Inbound::take_piece(Receive& receive, std::span<const std::byte> piece) {
-  if (receive.consumer != nullptr && !endpoint_.is_moved_by_borrower() &&
-      receive.consumer->try_consume(receive.received_, piece)) {
-    receive.received_ += piece.size();
+void Inbound::take_fragment(Receive& receive, std::span<const std::byte> fragment) {
+  if (receive.consumer != nullptr && !endpoint_.is_in_async_progress() &&
+      receive.consumer->try_consume(receive.received_, fragment)) {
+    receive.received_ += fragment.size();
   } else {
-    store(receive, piece);
+    store(receive, fragment);
   }
 }
 
-inline void Inbound::repay(Bytes message_size) {
-  owed_ += cost_of(message_size);
-  if (owed_ >= credit_batch) [[unlikely]] {
-    peer_.outbound.signal(FrameKind::credit, {.bytes = std::exchange(owed_, 0)});
+inline void Inbound::return_credit(Bytes message_size) {
+  credit_owed_ += cost_of(message_size);
+  if (credit_owed_ >= credit_batch) [[unlikely]] {
+    peer_.outbound.send_protocol_frame(FrameKind::credit, {.bytes = std::exchange(credit_owed_, 0)});
   }
 }
 
-inline bool Inbound::on_whole(const Envelope& envelope, std::span<const std::byte> payload) {
+inline bool Inbound::on_eager(const Envelope& envelope, std::span<const std::byte> payload) {
   Receive* receive = endpoint_.matcher().take_posted(envelope);
   if (receive == nullptr) {
-    hold(envelope, payload.size());
-    on_part(payload);
+    add_unexpected(envelope, payload.size());
+    on_eager_fragment(payload);
     return true;
   }
   match(*receive, envelope, payload.size());
   store(*receive, payload);
   endpoint_.complete(*receive);
-  repay(payload.size());
+  return_credit(payload.size());
   // With no receive left the next message is better off in the channel, where it costs no copy.
   return endpoint_.matcher().has_posted();
 }
 
-bool Inbound::deliver(const transport::Header& header, std::span<const std::byte> payload) {
-  if (header.kind == number(FrameKind::whole) && !is_lost_) [[likely]] {
-    return on_whole(envelope_of(header), payload);
+bool Inbound::deliver(const transport::FrameHeader& header, std::span<const std::byte> payload) {
+  if (header.kind == number(FrameKind::eager) && !has_peer_failed_) [[likely]] {
+    return on_eager(envelope_of(header), payload);
   }
   const bool was_expecting = filling_receive_ != nullptr;
   on_other(header, payload);
   return !was_expecting || filling_receive_ != nullptr || endpoint_.matcher().has_posted();
 }
 
-void Inbound::on_other(const transport::Header& header, std::span<const std::byte> payload) {
+void Inbound::on_other(const transport::FrameHeader& header, std::span<const std::byte> payload) {
   // A dying process may write a few frames after it has been given up.
-  if (is_lost_) {
+  if (has_peer_failed_) {
     return;
   }
   const FrameKind kind{header.kind};
-  if (kind == FrameKind::part) {
-    return on_part(payload);
+  if (kind == FrameKind::eager_fragment) {
+    return on_eager_fragment(payload);
   }
-  if (kind == FrameKind::data) {
-    return on_data(payload);
+  if (kind == FrameKind::rendezvous_data) {
+    return on_rendezvous_data(payload);
   }
-  Notice notice;
-  if (payload.size() != sizeof notice) {
+  ProtocolFields fields;
+  if (payload.size() != sizeof fields) {
     fail_protocol();
   }
-  std::memcpy(&notice, payload.data(), sizeof notice);
+  std::memcpy(&fields, payload.data(), sizeof fields);
   switch (kind) {
-    case FrameKind::announce:
-      return on_announce(envelope_of(header), notice.bytes);
-    case FrameKind::offer:
-      return on_offer(envelope_of(header), notice);
-    case FrameKind::withdraw:
-      return on_withdraw(envelope_of(header), notice);
-    case FrameKind::accept:
-      return peer_.outbound.on_accept(notice);
-    case FrameKind::withdrawn:
-      return peer_.outbound.on_withdrawn(notice);
-    case FrameKind::taken:
-      return peer_.outbound.on_taken(notice);
+    case FrameKind::eager_start:
+      return on_eager_start(envelope_of(header), fields.bytes);
+    case FrameKind::rendezvous_request:
+      return on_rendezvous_request(envelope_of(header), fields);
+    case FrameKind::cancel_request:
+      return on_cancel_request(envelope_of(header), fields);
+    case FrameKind::clear_to_send:
+      return peer_.outbound.on_clear_to_send(fields);
+    case FrameKind::cancel_ack:
+      return peer_.outbound.on_cancel_ack(fields);
+    case FrameKind::rendezvous_done:
+      return peer_.outbound.on_rendezvous_done(fields);
     case FrameKind::credit:
-      return peer_.outbound.on_credit(notice);
+      return peer_.outbound.on_credit(fields);
     default:
       fail_protocol();
   }
 }
 
-void Inbound::on_announce(const Envelope& envelope, Bytes size) {
+void Inbound::on_eager_start(const Envelope& envelope, Bytes size) {
   filling_receive_ = endpoint_.matcher().take_posted(envelope);
   if (filling_receive_ == nullptr) {
-    hold(envelope, size);
+    add_unexpected(envelope, size);
     return;
   }
   match(*filling_receive_, envelope, size);
-  repay(size);
+  return_credit(size);
 }
 
-void Inbound::hold(const Envelope& envelope, Bytes size) {
+void Inbound::add_unexpected(const Envelope& envelope, Bytes size) {
   if (size > eager_limit) {
     fail_protocol();
   }
-  auto message = Message::eager(peer_, envelope, size);
+  auto message = UnexpectedMessage::eager(peer_, envelope, size);
   filling_message_ = message.get();
-  endpoint_.matcher().hold(std::move(message));
+  endpoint_.matcher().add_unexpected(std::move(message));
 }
 
-void Inbound::on_part(std::span<const std::byte> payload) {
+void Inbound::on_eager_fragment(std::span<const std::byte> payload) {
   if (Receive* receive = filling_receive_) {
-    take_piece(*receive, payload);
+    take_fragment(*receive, payload);
     if (receive->received_ >= receive->message_size_) {
       filling_receive_ = nullptr;
       endpoint_.complete(*receive);
     }
     return;
   }
-  Message* message = filling_message_;
+  UnexpectedMessage* message = filling_message_;
   if (message == nullptr || payload.size() > message->size() - message->arrived) {
     fail_protocol();
   }
@@ -144,45 +144,48 @@ void Inbound::on_part(std::span<const std::byte> payload) {
   }
 }
 
-void Inbound::on_offer(const Envelope& envelope, const Notice& notice) {
+void Inbound::on_rendezvous_request(const Envelope& envelope, const ProtocolFields& fields) {
   Receive* receive = endpoint_.matcher().take_posted(envelope);
   if (receive == nullptr) {
-    endpoint_.matcher().hold(Message::offered(peer_, envelope, notice));
+    endpoint_.matcher().add_unexpected(UnexpectedMessage::rendezvous(peer_, envelope, fields));
     return;
   }
-  match(*receive, envelope, notice.bytes);
-  accept(*receive, notice);
+  match(*receive, envelope, fields.bytes);
+  begin_rendezvous(*receive, fields);
 }
 
-void Inbound::accept(Receive& receive, const Notice& offer) {
+void Inbound::begin_rendezvous(Receive& receive, const ProtocolFields& request) {
   if (peer_.outbound.is_within_process()) {
-    datatype::copy(offer.source, receive.buffer, receive.stored_size());
-    peer_.outbound.signal_then_complete(FrameKind::taken, {.offer = offer.offer}, receive);
+    datatype::copy(request.source, receive.buffer, receive.stored_size());
+    peer_.outbound.send_protocol_frame_then_complete(FrameKind::rendezvous_done,
+                                                     {.rendezvous_id = request.rendezvous_id}, receive);
     return;
   }
-  accepted_.push_back(receive);
-  peer_.outbound.signal(FrameKind::accept, {.bytes = receive.stored_size(), .offer = offer.offer});
+  awaiting_data_.push_back(receive);
+  peer_.outbound.send_protocol_frame(
+      FrameKind::clear_to_send, {.bytes = receive.stored_size(), .rendezvous_id = request.rendezvous_id});
 }
 
-std::byte* Inbound::place_for(const transport::Header& header, Bytes size) {
-  return header.kind == number(FrameKind::data) && !accepted_.empty() ? place_for_data(size) : nullptr;
+std::byte* Inbound::place_for(const transport::FrameHeader& header, Bytes size) {
+  return header.kind == number(FrameKind::rendezvous_data) && !awaiting_data_.empty() ? place_for_data(size)
+                                                                                      : nullptr;
 }
 
 std::byte* Inbound::place_for_data(Bytes size) const {
-  const Receive& receive = accepted_.front();
+  const Receive& receive = awaiting_data_.front();
   const bool fits = receive.buffer.is_contiguous() && receive.received_ + size <= receive.buffer.size();
   return fits ? receive.buffer.data() + receive.received_ : nullptr;
 }
 
-void Inbound::on_data(std::span<const std::byte> payload) {
-  if (accepted_.empty()) {
+void Inbound::on_rendezvous_data(std::span<const std::byte> payload) {
+  if (awaiting_data_.empty()) {
     fail_protocol();
   }
-  Receive& receive = accepted_.front();
+  Receive& receive = awaiting_data_.front();
   if (payload.data() == place_for_data(payload.size())) {
     receive.received_ += payload.size();
   } else {
-    take_piece(receive, payload);
+    take_fragment(receive, payload);
   }
   if (receive.received_ >= receive.stored_size()) {
     receive.unlink();
@@ -190,22 +193,23 @@ void Inbound::on_data(std::span<const std::byte> payload) {
   }
 }
 
-void Inbound::on_withdraw(const Envelope& envelope, const Notice& notice) {
+void Inbound::on_cancel_request(const Envelope& envelope, const ProtocolFields& fields) {
   // An offer that is no longer waiting has been matched, and the sender is going to get an accept.
-  if (Message* message = endpoint_.matcher().find_offer(envelope, peer_, notice.offer)) {
+  if (UnexpectedMessage* message =
+          endpoint_.matcher().find_rendezvous(envelope, peer_, fields.rendezvous_id)) {
     endpoint_.matcher().take(*message);
-    peer_.outbound.signal(FrameKind::withdrawn, {.offer = notice.offer});
+    peer_.outbound.send_protocol_frame(FrameKind::cancel_ack, {.rendezvous_id = fields.rendezvous_id});
   }
 }
 
-void Inbound::hand_over(std::unique_ptr<Message> message, Receive& receive) {
-  if (is_lost_ && (message->is_offer() || message->arrived < message->size())) [[unlikely]] {
+void Inbound::deliver_unexpected(std::unique_ptr<UnexpectedMessage> message, Receive& receive) {
+  if (has_peer_failed_ && (message->is_rendezvous() || message->arrived < message->size())) [[unlikely]] {
     match(receive, message->envelope, 0);
-    return endpoint_.complete_lost(receive, Loss::failure);
+    return endpoint_.complete_failed(receive, FailureCause::process_failed);
   }
   match(receive, message->envelope, message->size());
-  if (message->is_offer()) {
-    accept(receive, message->notice);
+  if (message->is_rendezvous()) {
+    begin_rendezvous(receive, message->fields);
     return;
   }
   store(receive, {message->bytes(), message->arrived});
@@ -215,29 +219,29 @@ void Inbound::hand_over(std::unique_ptr<Message> message, Receive& receive) {
   } else {
     endpoint_.complete(receive);
   }
-  repay(message->size());
+  return_credit(message->size());
 }
 
-void Inbound::discard(std::unique_ptr<Message> message) {
-  repay(message->size());
+void Inbound::discard(std::unique_ptr<UnexpectedMessage> message) {
+  return_credit(message->size());
 }
 
-void Inbound::lose() {
+void Inbound::on_peer_failed() {
   if (filling_receive_ != nullptr) {
-    endpoint_.complete_lost(*filling_receive_, Loss::failure);
+    endpoint_.complete_failed(*filling_receive_, FailureCause::process_failed);
   }
-  while (!accepted_.empty()) {
-    endpoint_.complete_lost(accepted_.pop_front(), Loss::failure);
+  while (!awaiting_data_.empty()) {
+    endpoint_.complete_failed(awaiting_data_.pop_front(), FailureCause::process_failed);
   }
   reset();
-  is_lost_ = true;
+  has_peer_failed_ = true;
 }
 
 void Inbound::reset() {
-  owed_ = 0;
+  credit_owed_ = 0;
   filling_receive_ = nullptr;
   filling_message_ = nullptr;
-  accepted_.clear();
+  awaiting_data_.clear();
 }
 
 void Inbound::fail_protocol() const {

@@ -41,38 +41,39 @@ Receive* Matcher::earliest_with_wildcards(Receive* exact, const Envelope& messag
   return earliest;
 }
 
-void Matcher::hold(std::unique_ptr<Message> message) {
-  waiting_.insert(*message);
-  held_.add();
-  still_held_.add();
-  Message& held = *message.release();
+void Matcher::add_unexpected(std::unique_ptr<UnexpectedMessage> message) {
+  unexpected_.insert(*message);
+  unexpected_total_.add();
+  unexpected_now_.add();
+  UnexpectedMessage& held = *message.release();
   arrivals_[list_of(held.envelope.context)].push_back(held);
 }
 
-Message* Matcher::search_waiting(const Envelope& wanted) const {
+UnexpectedMessage* Matcher::search_unexpected(const Envelope& wanted) const {
   if (!wanted.has_wildcard()) {
-    return waiting_.find(wanted);
+    return unexpected_.find(wanted);
   }
   return arrivals_[list_of(wanted.context)].find(
-      [&](const Message& message) { return wanted.admits(message.envelope); });
+      [&](const UnexpectedMessage& message) { return wanted.admits(message.envelope); });
 }
 
-Message* Matcher::find_offer(const Envelope& envelope, const Peer& peer, std::uint64_t offer) const {
-  return waiting_.find(envelope, [&](const Message& message) {
-    return &message.peer == &peer && message.notice.offer == offer;
+UnexpectedMessage* Matcher::find_rendezvous(const Envelope& envelope, const Peer& peer,
+                                            std::uint64_t rendezvous_id) const {
+  return unexpected_.find(envelope, [&](const UnexpectedMessage& message) {
+    return &message.peer == &peer && message.fields.rendezvous_id == rendezvous_id;
   });
 }
 
-std::unique_ptr<Message> Matcher::take(Message& message) {
-  waiting_.remove(message);
-  still_held_.take_one();
+std::unique_ptr<UnexpectedMessage> Matcher::take(UnexpectedMessage& message) {
+  unexpected_.remove(message);
+  unexpected_now_.take_one();
   message.ListLink<ByArrival>::unlink();
-  return std::unique_ptr<Message>(&message);
+  return std::unique_ptr<UnexpectedMessage>(&message);
 }
 
-void Matcher::for_each_waiting(FunctionRef<void(Message&)> visit) {
+void Matcher::for_each_unexpected(FunctionRef<void(UnexpectedMessage&)> visit) {
   for (Arrivals& arrivals : arrivals_) {
-    for (Message& message : arrivals) {
+    for (UnexpectedMessage& message : arrivals) {
       visit(message);
     }
   }
@@ -82,7 +83,7 @@ void Matcher::clear() {
   in_order_.clear();
   posted_.clear();
   posted_wildcards_ = 0;
-  for_each_waiting([this](Message& message) { take(message); });
+  for_each_unexpected([this](UnexpectedMessage& message) { take(message); });
 }
 
 }  // namespace ductile::messaging

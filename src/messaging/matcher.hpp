@@ -7,8 +7,8 @@
 #include "base/function_ref.hpp"
 #include "base/tally.hpp"
 #include "messaging/envelope_table.hpp"
-#include "messaging/message.hpp"
 #include "messaging/operation.hpp"
+#include "messaging/unexpected_message.hpp"
 
 namespace ductile::messaging {
 
@@ -50,28 +50,29 @@ class Matcher {
     return take_by_hash(message);
   }
 
-  void hold(std::unique_ptr<Message> message);
+  void add_unexpected(std::unique_ptr<UnexpectedMessage> message);
   /// How many messages it has ever held, and how many it holds. Any thread may ask.
-  const Tally& held() const { return held_; }
-  const Tally& waiting() const { return still_held_; }
+  const Tally& unexpected_total() const { return unexpected_total_; }
+  const Tally& unexpected_now() const { return unexpected_now_; }
 
   /// The waiting message that a receive with this envelope would match, or null.
-  Message* find_waiting(const Envelope& wanted) const {
-    return waiting_.empty() ? nullptr : search_waiting(wanted);
+  UnexpectedMessage* find_unexpected(const Envelope& wanted) const {
+    return unexpected_.empty() ? nullptr : search_unexpected(wanted);
   }
 
-  Message* find_offer(const Envelope& envelope, const Peer& peer, std::uint64_t offer) const;
-  std::unique_ptr<Message> take(Message& message);
+  UnexpectedMessage* find_rendezvous(const Envelope& envelope, const Peer& peer,
+                                     std::uint64_t rendezvous_id) const;
+  std::unique_ptr<UnexpectedMessage> take(UnexpectedMessage& message);
 
   std::vector<Receive*> posted();
   /// The visitor may take the message.
-  void for_each_waiting(FunctionRef<void(Message&)> visit);
+  void for_each_unexpected(FunctionRef<void(UnexpectedMessage&)> visit);
 
   /// Forgets every receive and drops every message.
   void clear();
 
  private:
-  using Arrivals = IntrusiveList<Message, ByArrival>;
+  using Arrivals = IntrusiveList<UnexpectedMessage, ByArrival>;
   static constexpr std::size_t arrival_lists = 61;
 
   static std::size_t list_of(ContextId context) { return number(context) % arrival_lists; }
@@ -80,17 +81,17 @@ class Matcher {
   void hash_all();
   Receive* take_by_hash(const Envelope& message);
   Receive* earliest_with_wildcards(Receive* exact, const Envelope& message) const;
-  Message* search_waiting(const Envelope& wanted) const;
+  UnexpectedMessage* search_unexpected(const Envelope& wanted) const;
 
   /// These were posted after all those in the table.
   IntrusiveList<Receive, Receive> in_order_;
   EnvelopeTable<Receive, Receive> posted_;
   std::uint64_t posts_ = 0;
   std::size_t posted_wildcards_ = 0;
-  EnvelopeTable<Message, ByEnvelope> waiting_;
+  EnvelopeTable<UnexpectedMessage, ByEnvelope> unexpected_;
   std::array<Arrivals, arrival_lists> arrivals_;
-  Tally held_;
-  Tally still_held_;
+  Tally unexpected_total_;
+  Tally unexpected_now_;
 };
 
 }  // namespace ductile::messaging

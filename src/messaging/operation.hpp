@@ -10,7 +10,7 @@
 #include "base/error_class.hpp"
 #include "base/intrusive_list.hpp"
 #include "datatype/buffer.hpp"
-#include "messaging/losses.hpp"
+#include "messaging/failures.hpp"
 
 namespace ductile::messaging {
 
@@ -25,7 +25,7 @@ class Operation {
   bool is_complete() const { return is_complete_.load(std::memory_order_acquire); }
   bool was_cancelled() const { return was_cancelled_; }
   /// Why it was given up, if it was. It may then count as cancelled too.
-  Loss loss() const { return loss_; }
+  FailureCause failure_cause() const { return failure_cause_; }
 
   /// The task to advance whenever this completes, if any.
   Task* task = nullptr;
@@ -35,7 +35,7 @@ class Operation {
 
   std::atomic<bool> is_complete_{true};
   bool was_cancelled_ = false;
-  Loss loss_ = Loss::none;
+  FailureCause failure_cause_ = FailureCause::none;
 };
 
 enum class SendMode : std::uint8_t {
@@ -56,23 +56,30 @@ class Send : public Operation, public ListLink<Send> {
  private:
   friend class Outbound;
 
-  enum class Stage : std::uint8_t { queued, sending_parts, offered, withdrawing, sending_data, flushing };
+  enum class Stage : std::uint8_t {
+    queued,
+    sending_fragments,
+    awaiting_match,
+    cancelling,
+    sending_data,
+    flushing
+  };
 
   Stage stage_ = Stage::queued;
   Bytes sent_ = 0;
   Bytes wanted_ = 0;
-  std::uint64_t offer_ = 0;
+  std::uint64_t rendezvous_id_ = 0;
 };
 
 /// Can use the data of a long message where it arrives.
-class Consumer {
+class FragmentConsumer {
  public:
   /// A piece that it refuses, or is not shown, goes to the receive's buffer. It runs none of the program's
   /// code. The borrower shows it nothing, since that thread may round differently.
-  virtual bool try_consume(Bytes offset, std::span<const std::byte> piece) = 0;
+  virtual bool try_consume(Bytes offset, std::span<const std::byte> fragment) = 0;
 
  protected:
-  ~Consumer() = default;
+  ~FragmentConsumer() = default;
 };
 
 class Receive : public Operation, public ListLink<Receive> {
@@ -80,7 +87,7 @@ class Receive : public Operation, public ListLink<Receive> {
   /// What it accepts.
   Envelope envelope;
   datatype::Buffer buffer;
-  Consumer* consumer = nullptr;
+  FragmentConsumer* consumer = nullptr;
 
   /// What it got, once it is complete.
   const Envelope& matched() const { return matched_; }
@@ -110,7 +117,7 @@ class Task : public Operation, public ListLink<Task> {
   virtual bool advance() = 0;
 
   /// Promises that it runs none of the program's code, so that the borrower advances it too.
-  bool is_unattended = false;
+  bool allows_async_progress = false;
 
  protected:
   ~Task() = default;
@@ -119,7 +126,7 @@ class Task : public Operation, public ListLink<Task> {
   friend class Endpoint;
 
   bool is_advancing_ = false;
-  bool has_news_ = false;
+  bool must_advance_again_ = false;
 };
 
 }  // namespace ductile::messaging

@@ -20,13 +20,13 @@ bool Outbound::is_within_process() const {
   return destination_.process == endpoint_.address().process;
 }
 
-bool Outbound::is_abroad() const {
+bool Outbound::is_to_other_job() const {
   return job_of(destination_.process) != job_of(endpoint_.address().process);
 }
 
 void Outbound::start(Send& send) {
-  if (is_lost_) [[unlikely]] {
-    return endpoint_.complete_lost(send, Loss::failure);
+  if (has_peer_failed_) [[unlikely]] {
+    return endpoint_.complete_failed(send, FailureCause::process_failed);
   }
   send.stage_ = Send::Stage::queued;
   send.sent_ = 0;
@@ -39,54 +39,55 @@ void Outbound::cancel(Send& send) {
   if (send.stage_ == Send::Stage::queued) {
     send.unlink();
     endpoint_.complete_cancelled(send);
-  } else if (send.stage_ == Send::Stage::offered) {
-    send.stage_ = Send::Stage::withdrawing;
-    signal(FrameKind::withdraw, {.offer = send.offer_}, send.envelope);
-    endpoint_.withdrawing_.push_back(send);
+  } else if (send.stage_ == Send::Stage::awaiting_match) {
+    send.stage_ = Send::Stage::cancelling;
+    send_protocol_frame(FrameKind::cancel_request, {.rendezvous_id = send.rendezvous_id_}, send.envelope);
+    endpoint_.cancelling_.push_back(send);
     endpoint_.nudge(destination_.process);
   }
 }
 
-void Outbound::signal(FrameKind kind, const Notice& notice, const Envelope& envelope) {
-  if (!is_lost_) {
-    signals_.push_back({header_of(kind, envelope), notice});
+void Outbound::send_protocol_frame(FrameKind kind, const ProtocolFields& fields, const Envelope& envelope) {
+  if (!has_peer_failed_) {
+    protocol_frames_.push_back({header_of(kind, envelope), fields});
     flush_or_defer();
   }
 }
 
-void Outbound::signal_then_complete(FrameKind kind, const Notice& notice, Operation& operation) {
-  signals_.push_back({header_of(kind), notice, &operation});
+void Outbound::send_protocol_frame_then_complete(FrameKind kind, const ProtocolFields& fields,
+                                                 Operation& operation) {
+  protocol_frames_.push_back({header_of(kind), fields, &operation});
   flush_or_defer();
 }
 
-Send& Outbound::take_offered(std::uint64_t offer) {
-  const auto entry = offered_.extract(offer);
+Send& Outbound::take_rendezvous(std::uint64_t rendezvous_id) {
+  const auto entry = awaiting_match_.extract(rendezvous_id);
   if (entry.empty()) {
-    fail(ErrorClass::intern, "process {} answered an offer that was never made",
+    fail(ErrorClass::intern, "process {} answered a rendezvous request that was never made",
          number(destination_.process));
   }
   entry.mapped()->unlink_if_linked();
   return *entry.mapped();
 }
 
-void Outbound::on_accept(const Notice& notice) {
-  Send& send = take_offered(notice.offer);
+void Outbound::on_clear_to_send(const ProtocolFields& fields) {
+  Send& send = take_rendezvous(fields.rendezvous_id);
   send.stage_ = Send::Stage::sending_data;
-  send.wanted_ = std::min<Bytes>(notice.bytes, send.buffer.size());
+  send.wanted_ = std::min<Bytes>(fields.bytes, send.buffer.size());
   queue_.push_back(send);
   flush_or_defer();
 }
 
-void Outbound::on_withdrawn(const Notice& notice) {
-  endpoint_.complete_cancelled(take_offered(notice.offer));
+void Outbound::on_cancel_ack(const ProtocolFields& fields) {
+  endpoint_.complete_cancelled(take_rendezvous(fields.rendezvous_id));
 }
 
-void Outbound::on_taken(const Notice& notice) {
-  endpoint_.complete(take_offered(notice.offer));
+void Outbound::on_rendezvous_done(const ProtocolFields& fields) {
+  endpoint_.complete(take_rendezvous(fields.rendezvous_id));
 }
 
 void Outbound::flush_or_defer() {
-  fast_outlet_ = nullptr;
+  fast_sender_ = nullptr;
   if (!is_linked()) {
     flush();
   }
@@ -96,33 +97,35 @@ void Outbound::flush_or_defer() {
 }
 
 bool Outbound::flush() {
-  if (endpoint_.is_quiescing() || (route_.outlet == nullptr && !try_find_route())) {
+  if (endpoint_.is_quiescing() || (route_.sender == nullptr && !try_find_route())) {
     return false;
   }
-  const auto unwritten = std::find_if_not(signals_.begin(), signals_.end(),
-                                          [this](const Signal& signal) { return write_signal(signal); });
-  const bool signalled = unwritten != signals_.begin();
-  signals_.erase(signals_.begin(), unwritten);
+  const auto unwritten =
+      std::find_if_not(protocol_frames_.begin(), protocol_frames_.end(),
+                       [this](const ProtocolFrame& frame) { return write_protocol_frame(frame); });
+  const bool wrote_protocol_frames = unwritten != protocol_frames_.begin();
+  protocol_frames_.erase(protocol_frames_.begin(), unwritten);
   int frames = 0;
-  while (frames < frames_per_flush && signals_.empty() && !queue_.empty() && write_next(queue_.front())) {
+  while (frames < frames_per_flush && protocol_frames_.empty() && !queue_.empty() &&
+         write_next(queue_.front())) {
     ++frames;
   }
-  const bool wrote = signalled || frames > 0;
+  const bool wrote = wrote_protocol_frames || frames > 0;
   if (wrote && route_.shared_memory == nullptr) {
-    outlet().pause();
+    sender().pause();
     // In sending, the transport may have taken in what a sleeper was to be woken by.
-    endpoint_.stir();
+    endpoint_.wake_if_sleeping();
   }
   if (is_idle()) {
     unlink_if_linked();
-    fast_outlet_ = route_.shared_memory;
+    fast_sender_ = route_.shared_memory;
   }
   return wrote;
 }
 
 void Outbound::request_wake() {
-  if (route_.outlet != nullptr) {
-    outlet().request_wake();
+  if (route_.sender != nullptr) {
+    sender().request_wake();
   }
 }
 
@@ -130,17 +133,17 @@ bool Outbound::try_find_route() {
   if (is_idle()) {
     unlink_if_linked();
   } else {
-    route_ = endpoint_.port().connect(destination_);
+    route_ = endpoint_.channels().connect(destination_);
   }
-  return route_.outlet != nullptr;
+  return route_.sender != nullptr;
 }
 
-bool Outbound::write_signal(const Signal& signal) {
-  if (!outlet().write(signal.header, std::as_bytes(std::span(&signal.notice, 1)))) {
+bool Outbound::write_protocol_frame(const ProtocolFrame& frame) {
+  if (!sender().write(frame.header, std::as_bytes(std::span(&frame.fields, 1)))) {
     return false;
   }
-  if (signal.completes != nullptr) {
-    endpoint_.complete(*signal.completes);
+  if (frame.completes != nullptr) {
+    endpoint_.complete(*frame.completes);
   }
   return true;
 }
@@ -149,10 +152,10 @@ bool Outbound::write_next(Send& send) {
   bool wrote = false;
   if (send.stage_ == Send::Stage::queued) {
     wrote = write_envelope(send);
-  } else if (send.stage_ == Send::Stage::sending_parts) {
-    wrote = write_bytes(send, header_of(FrameKind::part));
+  } else if (send.stage_ == Send::Stage::sending_fragments) {
+    wrote = write_bytes(send, header_of(FrameKind::eager_fragment));
   } else if (send.stage_ == Send::Stage::sending_data) {
-    wrote = write_bytes(send, header_of(FrameKind::data));
+    wrote = write_bytes(send, header_of(FrameKind::rendezvous_data));
   }
   // A send is complete only when its receiver can have it without this endpoint's help.
   if (send.stage_ != Send::Stage::flushing || has_unflushed_frame()) {
@@ -166,44 +169,44 @@ bool Outbound::write_next(Send& send) {
 bool Outbound::write_envelope(Send& send) {
   const Bytes size = send.buffer.size();
   if (send.mode == SendMode::synchronous || size > eager_limit || !has_credit_for(size)) {
-    return write_offer(send);
+    return write_rendezvous_request(send);
   }
   if (size <= transport::whole_payload_limit) {
-    if (!write_bytes(send, header_of(FrameKind::whole, send.envelope))) {
+    if (!write_bytes(send, header_of(FrameKind::eager, send.envelope))) {
       return false;
     }
   } else {
-    if (!write_signal({header_of(FrameKind::announce, send.envelope), {.bytes = size}})) {
+    if (!write_protocol_frame({header_of(FrameKind::eager_start, send.envelope), {.bytes = size}})) {
       return false;
     }
-    send.stage_ = Send::Stage::sending_parts;
+    send.stage_ = Send::Stage::sending_fragments;
   }
   credit_ -= cost_of(size);
   return true;
 }
 
-bool Outbound::write_offer(Send& send) {
-  const Notice notice{send.buffer.size(), offers_ + 1,
-                      is_within_process() ? send.buffer : datatype::Buffer()};
-  if (!write_signal({header_of(FrameKind::offer, send.envelope), notice})) {
+bool Outbound::write_rendezvous_request(Send& send) {
+  const ProtocolFields fields{send.buffer.size(), last_rendezvous_id_ + 1,
+                              is_within_process() ? send.buffer : datatype::Buffer()};
+  if (!write_protocol_frame({header_of(FrameKind::rendezvous_request, send.envelope), fields})) {
     return false;
   }
-  send.stage_ = Send::Stage::offered;
-  send.offer_ = ++offers_;
-  endpoint_.statistics_.offers.add();
+  send.stage_ = Send::Stage::awaiting_match;
+  send.rendezvous_id_ = ++last_rendezvous_id_;
+  endpoint_.statistics_.rendezvous_sends.add();
   send.unlink();
-  offered_.emplace(send.offer_, &send);
+  awaiting_match_.emplace(send.rendezvous_id_, &send);
   return true;
 }
 
-bool Outbound::write_bytes(Send& send, const transport::Header& header) {
+bool Outbound::write_bytes(Send& send, const transport::FrameHeader& header) {
   const Bytes left = send.wanted_ - send.sent_;
   std::optional<Bytes> written;
   if (send.buffer.is_contiguous()) {
-    written = outlet().write(header, {send.buffer.data() + send.sent_, left});
-  } else if (const auto room = outlet().reserve(left)) {
+    written = sender().write(header, {send.buffer.data() + send.sent_, left});
+  } else if (const auto room = sender().reserve(left)) {
     send.buffer.read(send.sent_, *room);
-    outlet().commit(header);
+    sender().commit(header);
     written = room->size();
   }
   if (!written) {
@@ -223,34 +226,34 @@ std::vector<Send*> Outbound::unmatched() {
       sends.push_back(&send);
     }
   }
-  for (const auto& [offer, send] : offered_) {
+  for (const auto& [rendezvous_id, send] : awaiting_match_) {
     sends.push_back(send);
   }
   return sends;
 }
 
-void Outbound::lose() {
+void Outbound::on_peer_failed() {
   while (!queue_.empty()) {
-    endpoint_.complete_lost(queue_.pop_front(), Loss::failure);
+    endpoint_.complete_failed(queue_.pop_front(), FailureCause::process_failed);
   }
-  while (!offered_.empty()) {
-    endpoint_.complete_lost(take_offered(offered_.begin()->first), Loss::failure);
+  while (!awaiting_match_.empty()) {
+    endpoint_.complete_failed(take_rendezvous(awaiting_match_.begin()->first), FailureCause::process_failed);
   }
   reset();
-  is_lost_ = true;
+  has_peer_failed_ = true;
 }
 
 void Outbound::detach() {
   route_ = {};
-  fast_outlet_ = nullptr;
+  fast_sender_ = nullptr;
 }
 
 void Outbound::reset() {
   detach();
   unlink_if_linked();
-  signals_.clear();
+  protocol_frames_.clear();
   queue_.clear();
-  offered_.clear();
+  awaiting_match_.clear();
   credit_ = endpoint_.credit_per_peer();
 }
 

@@ -7,7 +7,7 @@
 #include "base/intrusive_list.hpp"
 #include "messaging/frames.hpp"
 #include "messaging/operation.hpp"
-#include "transport/port.hpp"
+#include "transport/channel_set.hpp"
 
 namespace ductile::messaging {
 
@@ -18,10 +18,10 @@ class Outbound : public ListLink<Outbound> {
   Outbound(Endpoint& endpoint, Address destination);
 
   /// The fast path: sends a small message at once, or does nothing and returns false.
-  bool try_send_whole(const Envelope& envelope, const std::byte* bytes, Bytes size) {
+  bool try_send_eager(const Envelope& envelope, const std::byte* bytes, Bytes size) {
     const Bytes cost = cost_of(size);
-    if (size > transport::whole_payload_limit || cost > credit_ || fast_outlet_ == nullptr ||
-        !fast_outlet_->try_write_whole(header_of(FrameKind::whole, envelope), bytes, size)) [[unlikely]] {
+    if (size > transport::whole_payload_limit || cost > credit_ || fast_sender_ == nullptr ||
+        !fast_sender_->try_write_whole(header_of(FrameKind::eager, envelope), bytes, size)) [[unlikely]] {
       return false;
     }
     credit_ -= cost;
@@ -35,14 +35,14 @@ class Outbound : public ListLink<Outbound> {
   void cancel(Send& send);
 
   /// Sends a frame of the protocol itself, ahead of the messages that are queued.
-  void signal(FrameKind kind, const Notice& notice, const Envelope& envelope = {});
+  void send_protocol_frame(FrameKind kind, const ProtocolFields& fields, const Envelope& envelope = {});
   /// For a signal that the peer cannot do without: the operation keeps its thread here until it is written.
-  void signal_then_complete(FrameKind kind, const Notice& notice, Operation& operation);
+  void send_protocol_frame_then_complete(FrameKind kind, const ProtocolFields& fields, Operation& operation);
 
-  void on_accept(const Notice& notice);
-  void on_withdrawn(const Notice& notice);
-  void on_taken(const Notice& notice);
-  void on_credit(const Notice& notice) { credit_ += notice.bytes; }
+  void on_clear_to_send(const ProtocolFields& fields);
+  void on_cancel_ack(const ProtocolFields& fields);
+  void on_rendezvous_done(const ProtocolFields& fields);
+  void on_credit(const ProtocolFields& fields) { credit_ += fields.bytes; }
 
   /// Writes what is queued, as far as the channel takes it, and says whether it took any.
   bool flush();
@@ -51,46 +51,46 @@ class Outbound : public ListLink<Outbound> {
   /// The sends that no receive is known to have matched.
   std::vector<Send*> unmatched();
   /// The peer has failed. Every send to it is lost, now and later.
-  void lose();
-  bool is_at_rest() const { return is_idle() && offered_.empty() && !is_linked(); }
-  bool is_abroad() const;
+  void on_peer_failed();
+  bool has_no_transfers() const { return is_idle() && awaiting_match_.empty() && !is_linked(); }
+  bool is_to_other_job() const;
 
   void detach();
   /// Forgets every transfer.
   void reset();
 
  private:
-  struct Signal {
-    transport::Header header;
-    Notice notice;
+  struct ProtocolFrame {
+    transport::FrameHeader header;
+    ProtocolFields fields;
     Operation* completes = nullptr;
   };
 
-  bool is_idle() const { return signals_.empty() && queue_.empty() && !has_unflushed_frame(); }
-  bool has_unflushed_frame() const { return route_.outlet != nullptr && !route_.outlet->is_flushed(); }
+  bool is_idle() const { return protocol_frames_.empty() && queue_.empty() && !has_unflushed_frame(); }
+  bool has_unflushed_frame() const { return route_.sender != nullptr && !route_.sender->is_flushed(); }
   bool try_find_route();
-  transport::Outlet& outlet() const { return *route_.outlet; }
+  transport::FrameSender& sender() const { return *route_.sender; }
   void flush_or_defer();
-  Send& take_offered(std::uint64_t offer);
+  Send& take_rendezvous(std::uint64_t rendezvous_id);
 
   /// Each of these writes one frame, or returns false if the channel is full.
-  bool write_signal(const Signal& signal);
+  bool write_protocol_frame(const ProtocolFrame& frame);
   bool write_next(Send& send);
   bool write_envelope(Send& send);
-  bool write_offer(Send& send);
-  bool write_bytes(Send& send, const transport::Header& header);
+  bool write_rendezvous_request(Send& send);
+  bool write_bytes(Send& send, const transport::FrameHeader& header);
 
   /// Set only while nothing is queued, so that the fast path overtakes nothing.
-  transport::shm::Outlet* fast_outlet_ = nullptr;
+  transport::shm::ShmSender* fast_sender_ = nullptr;
   Bytes credit_;
   Endpoint& endpoint_;
   Address destination_;
   transport::Route route_;
-  std::vector<Signal> signals_;
+  std::vector<ProtocolFrame> protocol_frames_;
   IntrusiveList<Send, Send> queue_;
-  std::unordered_map<std::uint64_t, Send*> offered_;
-  std::uint64_t offers_ = 0;
-  bool is_lost_ = false;
+  std::unordered_map<std::uint64_t, Send*> awaiting_match_;
+  std::uint64_t last_rendezvous_id_ = 0;
+  bool has_peer_failed_ = false;
 };
 
 }  // namespace ductile::messaging

@@ -6,9 +6,9 @@ namespace ductile::messaging {
 
 Peer::Peer(Endpoint& endpoint, Address peer)
     : address(peer), outbound(endpoint, peer), inbound(endpoint, *this) {
-  if (endpoint.losses().any() && endpoint.losses().has_failed(peer.process)) {
-    outbound.lose();
-    inbound.lose();
+  if (endpoint.failures().any() && endpoint.failures().has_failed(peer.process)) {
+    outbound.on_peer_failed();
+    inbound.on_peer_failed();
   }
 }
 

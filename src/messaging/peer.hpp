@@ -23,7 +23,7 @@ class Peer {
 };
 
 /// An endpoint's peers, each made on first use. A peer never moves.
-class PeerTable final : public transport::Inbox {
+class PeerTable final : public transport::SinkDirectory {
  public:
   explicit PeerTable(Endpoint& endpoint) : endpoint_(endpoint) {}
 
@@ -35,7 +35,7 @@ class PeerTable final : public transport::Inbox {
     return *cached;
   }
 
-  transport::Sink& sink_for(Address source) override { return (*this)[source].inbound; }
+  transport::FrameSink& sink_for(Address source) override { return (*this)[source].inbound; }
 
   /// The visitor adds no peer.
   void for_each(FunctionRef<void(Peer&)> visit);

@@ -22,7 +22,7 @@ struct Statistics {
   Tally messages_received;
   Tally bytes_received;
   /// The sends that had to wait for their receives.
-  Tally offers;
+  Tally rendezvous_sends;
 };
 
 }  // namespace ductile::messaging

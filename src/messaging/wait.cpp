@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "base/current_call.hpp"
-#include "messaging/courtesy.hpp"
+#include "messaging/spin_policy.hpp"
 #include "os/clock.hpp"
 #include "os/processor.hpp"
 
@@ -14,7 +14,7 @@ namespace {
 /// Waking takes some 50 µs, so a wait that sleeps after this long is slowed by a few percent at most.
 constexpr os::Nanoseconds time_before_sleep = 2 * os::millisecond;
 
-[[gnu::tls_model("initial-exec")]] constinit thread_local Courtesy courtesy;
+[[gnu::tls_model("initial-exec")]] constinit thread_local SpinPolicy spin_policy;
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local unsigned turns_given_way = 0;
 
@@ -30,13 +30,13 @@ inline bool try_progress(Endpoint& endpoint, Access::Purpose purpose) {
 /// MPI promises that a blocked call moves all of its rank's operations along. A lane that another thread is
 /// using moves anyway, and entering it would slow that thread.
 bool needs_help(Endpoint& lane, std::optional<os::Nanoseconds> now) {
-  return lane.gate().favours_caller() || (now && lane.attendance().is_neglected(*now));
+  return lane.gate().favours_caller() || (now && lane.activity().is_unused(*now));
 }
 
 [[gnu::noinline]] bool help_other_lanes(Endpoint& own) {
   constexpr unsigned turns_per_help = 16;
   constexpr unsigned turns_per_look_at_the_clock = 256;
-  const unsigned turn = own.attendance().next_turn();
+  const unsigned turn = own.activity().next_turn();
   if (turn % turns_per_help != 0) {
     return false;
   }
@@ -62,7 +62,7 @@ inline bool make_progress(Endpoints endpoints) {
 }
 
 /// Polls several times in one visit, with few pauses, so that a frame is seen within nanoseconds.
-inline bool watch_closely(Endpoint& endpoint) {
+inline bool poll_tightly(Endpoint& endpoint) {
   constexpr unsigned polls_per_visit = 16;
   constexpr unsigned polls_per_pause = 8;
   const Access access(endpoint, Access::Purpose::progress);
@@ -78,21 +78,21 @@ inline bool watch_closely(Endpoint& endpoint) {
 }
 
 /// These fail if something has happened, or needs doing now.
-bool try_prepare_lane(Endpoint& lane, transport::Nap& nap) {
+bool try_prepare_lane(Endpoint& lane, transport::SleepPlan& plan) {
   const Access access(lane, Access::Purpose::help);
-  return !access->progress() && access->try_prepare(nap);
+  return !access->progress() && access->try_prepare(plan);
 }
 
-bool try_prepare(Endpoint& own, transport::Nap& nap) {
+bool try_prepare(Endpoint& own, transport::SleepPlan& plan) {
   if (own.lanes() == nullptr) {
-    return try_prepare_lane(own, nap);
+    return try_prepare_lane(own, plan);
   }
   const os::Nanoseconds now = os::now();
   for (Endpoint* lane : *own.lanes()) {
     if (lane != &own && !needs_help(*lane, now)) {
       // Its thread may leave it at any time, and tells nobody.
-      nap.end_by(now + time_before_sleep);
-    } else if (!try_prepare_lane(*lane, nap)) {
+      plan.end_by(now + time_before_sleep);
+    } else if (!try_prepare_lane(*lane, plan)) {
       return false;
     }
   }
@@ -112,13 +112,13 @@ class Idler {
 
   /// It says whether anything happened meanwhile.
   bool idle() {
-    if (spins_ >= courtesy.spin_limit()) {
+    if (spins_ >= spin_policy.spin_limit()) {
       yield_or_sleep();
     } else if (Endpoint& first = *endpoints_.front();
                endpoints_.size() == 1 && first.gate().favours_caller()) {
-      spins_ += spins_per_watch;
-      if (watch_closely(first)) {
-        courtesy.note_spin_paid();
+      spins_ += spins_per_tight_poll;
+      if (poll_tightly(first)) {
+        spin_policy.note_useful_spin();
         return true;
       }
     } else {
@@ -129,31 +129,32 @@ class Idler {
   }
 
  private:
-  static constexpr unsigned spins_per_watch = 4;
+  static constexpr unsigned spins_per_tight_poll = 4;
 
   [[gnu::noinline]] void yield_or_sleep() {
     const os::Nanoseconds now = os::now();
     if (idle_since_ == 0) {
       idle_since_ = now;
     }
-    if (now - idle_since_ < time_before_sleep && !courtesy.is_yielding_too_slow(now)) {
-      courtesy.yield(now, endpoints_);
+    if (now - idle_since_ < time_before_sleep && !spin_policy.is_yielding_too_slow(now)) {
+      spin_policy.yield(now, endpoints_);
     } else {
       sleep(now);
     }
   }
 
   void sleep(os::Nanoseconds now) {
-    if (!notice_) {
-      notice_.emplace(endpoints_.front()->wait_board(), LongWait{current_call, describe_(), idle_since_});
+    if (!registration_) {
+      registration_.emplace(endpoints_.front()->wait_registry(),
+                            LongWait{current_call, describe_(), idle_since_});
     }
-    transport::Nap nap;
+    transport::SleepPlan plan;
     const bool is_quiet =
-        std::ranges::all_of(endpoints_, [&](Endpoint* own) { return try_prepare(*own, nap); });
+        std::ranges::all_of(endpoints_, [&](Endpoint* own) { return try_prepare(*own, plan); });
     if (is_quiet && !is_done_()) {
-      notice_->note_quiet(now);
-      courtesy.note_sleep(now);
-      nap.take();
+      registration_->note_quiet(now);
+      spin_policy.note_sleep(now);
+      plan.sleep();
     }
   }
 
@@ -162,7 +163,7 @@ class Idler {
   FunctionRef<Awaited()> describe_;
   unsigned spins_ = 0;
   os::Nanoseconds idle_since_ = 0;
-  std::optional<WaitBoard::Notice> notice_;
+  std::optional<WaitRegistry::Registration> registration_;
 };
 
 }  // namespace
@@ -189,7 +190,7 @@ bool test_once(Endpoints endpoints, FunctionRef<bool()> is_done) {
   const bool happened = make_progress(endpoints);
   const bool done = is_done();
   if (!done && !happened) {
-    courtesy.note_idle_test(endpoints);
+    spin_policy.note_idle_test(endpoints);
   }
   return done;
 }

@@ -7,7 +7,7 @@
 
 #include "base/function_ref.hpp"
 #include "messaging/access.hpp"
-#include "messaging/wait_board.hpp"
+#include "messaging/wait_registry.hpp"
 
 namespace ductile::messaging {
 

@@ -7,7 +7,7 @@
 
 namespace ductile::runtime {
 
-EndpointSet::EndpointSet(ProcessId process, Bytes credit_per_peer, messaging::Owner& owner,
+EndpointSet::EndpointSet(ProcessId process, Bytes credit_per_peer, messaging::EndpointOwner& owner,
                          std::shared_ptr<transport::Network> network)
     : process_(process),
       settings_{credit_per_peer, os::enable_fencing_other_threads()},
@@ -47,7 +47,7 @@ os::Nanoseconds EndpointSet::tend() {
     os::Nanoseconds due = endpoint->due();
     if (due <= os::now()) {
       endpoint->gate().borrow();
-      for (int turn = 0; turn < most_turns && endpoint->progress_frames(); ++turn) {
+      for (int turn = 0; turn < most_turns && endpoint->async_progress(); ++turn) {
       }
       endpoint->gate().give_back();
       // One that has failed stays due.
@@ -58,26 +58,26 @@ os::Nanoseconds EndpointSet::tend() {
   return next;
 }
 
-EndpointSet::Loan::Loan(EndpointSet& set) : set_(set), lock_(set.mutex_) {
+LockedEndpoints::LockedEndpoints(EndpointSet& set) : set_(set), lock_(set.mutex_) {
   for (const auto& endpoint : set_.endpoints_) {
     endpoint->gate().borrow();
   }
 }
 
-EndpointSet::Loan::~Loan() {
+LockedEndpoints::~LockedEndpoints() {
   for (const auto& endpoint : set_.endpoints_) {
     endpoint->gate().give_back();
   }
 }
 
-void EndpointSet::Loan::move_frames() {
+void LockedEndpoints::move_frames() {
   for (const auto& endpoint : set_.endpoints_) {
-    while (endpoint->progress_frames()) {
+    while (endpoint->async_progress()) {
     }
   }
 }
 
-transport::Traffic EndpointSet::Loan::traffic(const ProcessSet& among) const {
+transport::Traffic LockedEndpoints::traffic(const ProcessSet& among) const {
   transport::Traffic total;
   for (const auto& endpoint : set_.endpoints_) {
     total += endpoint->traffic(among);
@@ -85,13 +85,13 @@ transport::Traffic EndpointSet::Loan::traffic(const ProcessSet& among) const {
   return total;
 }
 
-void EndpointSet::Loan::set_quiescing(bool is_quiescing) {
+void LockedEndpoints::set_quiescing(bool is_quiescing) {
   for (const auto& endpoint : set_.endpoints_) {
     endpoint->set_quiescing(is_quiescing);
   }
 }
 
-void EndpointSet::Loan::attach(const std::shared_ptr<transport::Network>& network) {
+void LockedEndpoints::attach(const std::shared_ptr<transport::Network>& network) {
   const auto old = std::exchange(set_.network_, network);
   for (const auto& endpoint : set_.endpoints_) {
     endpoint->attach(network);
@@ -99,68 +99,68 @@ void EndpointSet::Loan::attach(const std::shared_ptr<transport::Network>& networ
   old->close_site();
 }
 
-void EndpointSet::Loan::forget_all_but(const ProcessSet& processes) {
+void LockedEndpoints::forget_all_but(const ProcessSet& processes) {
   for (const auto& endpoint : set_.endpoints_) {
     endpoint->forget_all_but(processes);
   }
 }
 
-void EndpointSet::Loan::review_losses() {
+void LockedEndpoints::apply_failures() {
   for (const auto& endpoint : set_.endpoints_) {
-    endpoint->review_losses();
+    endpoint->apply_failures();
   }
 }
 
-void EndpointSet::Loan::abandon_stalled() {
+void LockedEndpoints::abandon_stalled() {
   for (const auto& endpoint : set_.endpoints_) {
     endpoint->abandon_stalled();
   }
 }
 
-void EndpointSet::Loan::wake() {
+void LockedEndpoints::wake() {
   for (const auto& endpoint : set_.endpoints_) {
     endpoint->wake();
   }
 }
 
-void EndpointSet::Loan::fail(const Error& error) {
+void LockedEndpoints::fail(const Error& error) {
   set_.failure_ = error;
   for (const auto& endpoint : set_.endpoints_) {
     endpoint->fail(error);
   }
 }
 
-void EndpointSet::Loan::revive() {
+void LockedEndpoints::revive() {
   set_.failure_.reset();
   for (const auto& endpoint : set_.endpoints_) {
     endpoint->revive();
   }
 }
 
-void EndpointSet::Loan::report_entries() {
+void LockedEndpoints::report_entries() {
   set_.reports_entries_ = true;
   for (const auto& endpoint : set_.endpoints_) {
     endpoint->report_entries();
   }
 }
 
-bool EndpointSet::Loan::is_unsettled() const {
+bool LockedEndpoints::is_unsettled() const {
   return std::ranges::any_of(set_.endpoints_, [](const auto& endpoint) { return endpoint->is_unsettled(); });
 }
 
-messaging::Endpoint* EndpointSet::Loan::find(EndpointIndex index) const {
+messaging::Endpoint* LockedEndpoints::find(EndpointIndex index) const {
   const auto found = std::ranges::find(set_.endpoints_, index,
                                        [](const auto& endpoint) { return endpoint->address().endpoint; });
   return found != set_.endpoints_.end() ? found->get() : nullptr;
 }
 
-void EndpointSet::Loan::require_working() const {
+void LockedEndpoints::require_working() const {
   if (set_.failure_) {
     throw Error(*set_.failure_);
   }
 }
 
-void EndpointSet::Loan::add_neighbour(JobNumber job, os::Descriptor arena) {
+void LockedEndpoints::add_neighbour(JobNumber job, os::Descriptor arena) {
   if (!has_neighbour(job)) {
     set_.network_->add_neighbour(job, std::move(arena));
     for (const auto& endpoint : set_.endpoints_) {
@@ -169,7 +169,7 @@ void EndpointSet::Loan::add_neighbour(JobNumber job, os::Descriptor arena) {
   }
 }
 
-void EndpointSet::Loan::remove_neighbour(JobNumber job) {
+void LockedEndpoints::remove_neighbour(JobNumber job) {
   set_.network_->remove_neighbour(job);
   for (const auto& endpoint : set_.endpoints_) {
     endpoint->renew_routes_to(job);

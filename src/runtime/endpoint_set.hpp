@@ -13,46 +13,7 @@ namespace ductile::runtime {
 /// A process's endpoints, and the network to which they are attached.
 class EndpointSet {
  public:
-  /// All endpoints, borrowed: no thread of the program is inside one, or gets in, until the loan ends. It
-  /// must end on the thread on which it began.
-  class Loan : Pinned {
-   public:
-    explicit Loan(EndpointSet& set);
-    ~Loan();
-
-    /// Handles what has arrived.
-    void move_frames();
-    /// The rest do to each endpoint what messaging::Endpoint's functions of these names do.
-    transport::Traffic traffic(const ProcessSet& among) const;
-    void set_quiescing(bool is_quiescing);
-    void attach(const std::shared_ptr<transport::Network>& network);
-    void forget_all_but(const ProcessSet& processes);
-    void review_losses();
-    void abandon_stalled();
-    void wake();
-    void fail(const Error& error);
-    void revive();
-    void report_entries();
-    bool is_unsettled() const;
-
-    /// Null if the process has no such endpoint.
-    messaging::Endpoint* find(EndpointIndex index) const;
-
-    /// Throws the error with which the endpoints have failed, if they have.
-    void require_working() const;
-
-    bool has_neighbour(JobNumber job) const { return set_.network_->has_neighbour(job); }
-    bool has_site() const { return set_.network_->site() != nullptr; }
-    std::weak_ptr<transport::Network> network() const { return set_.network_; }
-    void add_neighbour(JobNumber job, os::Descriptor arena);
-    void remove_neighbour(JobNumber job);
-
-   private:
-    EndpointSet& set_;
-    std::lock_guard<std::mutex> lock_;
-  };
-
-  EndpointSet(ProcessId process, Bytes credit_per_peer, messaging::Owner& owner,
+  EndpointSet(ProcessId process, Bytes credit_per_peer, messaging::EndpointOwner& owner,
               std::shared_ptr<transport::Network> network);
 
   /// The endpoint that every process has.
@@ -71,15 +32,56 @@ class EndpointSet {
   transport::Network& network() { return *network_; }
 
  private:
+  friend class LockedEndpoints;
+
   ProcessId process_;
   messaging::EndpointSettings settings_;
-  messaging::Owner& owner_;
+  messaging::EndpointOwner& owner_;
   std::mutex mutex_;
   std::shared_ptr<transport::Network> network_;
   std::optional<Error> failure_;
   bool reports_entries_ = false;
   std::vector<std::unique_ptr<messaging::Endpoint>> endpoints_;
   messaging::Endpoint& main_;
+};
+
+/// All endpoints, borrowed: no thread of the program is inside one, or gets in, until the loan ends. It
+/// must end on the thread on which it began.
+class LockedEndpoints : Pinned {
+ public:
+  explicit LockedEndpoints(EndpointSet& set);
+  ~LockedEndpoints();
+
+  /// Handles what has arrived.
+  void move_frames();
+  /// The rest do to each endpoint what messaging::Endpoint's functions of these names do.
+  transport::Traffic traffic(const ProcessSet& among) const;
+  void set_quiescing(bool is_quiescing);
+  void attach(const std::shared_ptr<transport::Network>& network);
+  void forget_all_but(const ProcessSet& processes);
+  void apply_failures();
+  void abandon_stalled();
+  void wake();
+  void fail(const Error& error);
+  void revive();
+  void report_entries();
+  bool is_unsettled() const;
+
+  /// Null if the process has no such endpoint.
+  messaging::Endpoint* find(EndpointIndex index) const;
+
+  /// Throws the error with which the endpoints have failed, if they have.
+  void require_working() const;
+
+  bool has_neighbour(JobNumber job) const { return set_.network_->has_neighbour(job); }
+  bool has_site() const { return set_.network_->site() != nullptr; }
+  std::weak_ptr<transport::Network> network() const { return set_.network_; }
+  void add_neighbour(JobNumber job, os::Descriptor arena);
+  void remove_neighbour(JobNumber job);
+
+ private:
+  EndpointSet& set_;
+  std::lock_guard<std::mutex> lock_;
 };
 
 }  // namespace ductile::runtime

@@ -31,12 +31,12 @@ void OtherHosts::finish_sending() {
 }
 
 bool OtherHosts::spans_hosts() const {
-  return process_.whereabouts().latest()->hosts.has_several_hosts();
+  return process_.locations().latest()->hosts.has_several_hosts();
 }
 
 void OtherHosts::on_detached() {
   address_.reset();
-  has_far_neighbours_ = false;
+  has_remote_neighbours_ = false;
   invitations_.clear();
 }
 
@@ -54,16 +54,16 @@ void OtherHosts::on_invited(control::Invitation invitation) {
   }
 }
 
-void OtherHosts::on_declined(EndpointSet::Loan& loan, const control::Invitation& invitation) {
-  messaging::Endpoint* endpoint = loan.find(invitation.from.endpoint);
+void OtherHosts::on_declined(LockedEndpoints& locked, const control::Invitation& invitation) {
+  messaging::Endpoint* endpoint = locked.find(invitation.from.endpoint);
   if (invitation.generation == generation_ && endpoint != nullptr) {
     endpoint->note_declined(invitation.to);
-    loan.move_frames();
+    locked.move_frames();
   }
 }
 
 bool OtherHosts::is_site_wanted() const {
-  return address_ && (spans_hosts() || has_far_neighbours_) &&
+  return address_ && (spans_hosts() || has_remote_neighbours_) &&
          process_.endpoints().network().site() == nullptr;
 }
 
@@ -73,7 +73,7 @@ void OtherHosts::prepare() {
   }
 }
 
-void OtherHosts::update(EndpointSet::Loan& loan) {
+void OtherHosts::update(LockedEndpoints& locked) {
   transport::Network& network = process_.endpoints().network();
   if (is_site_wanted()) {
     network.open_site(provider_, *this);
@@ -82,14 +82,14 @@ void OtherHosts::update(EndpointSet::Loan& loan) {
   if (network.site() != nullptr) {
     for (const control::Invitation& invitation : std::exchange(invitations_, {})) {
       // It comes again, should the endpoint be made later.
-      messaging::Endpoint* endpoint = loan.find(invitation.to.endpoint);
-      if (endpoint != nullptr && !process_.losses().has_failed(invitation.from.process)) {
+      messaging::Endpoint* endpoint = locked.find(invitation.to.endpoint);
+      if (endpoint != nullptr && !process_.failures().has_failed(invitation.from.process)) {
         endpoint->accept_invitation(invitation.from, invitation.card);
       }
     }
   }
-  loan.move_frames();
-  loan.wake();
+  locked.move_frames();
+  locked.wake();
 }
 
 void OtherHosts::invite(Address from, Address to, const std::string& card) {

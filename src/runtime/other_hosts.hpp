@@ -21,21 +21,21 @@ class OtherHosts final : transport::fabric::Liaison {
   /// Waits until all that has been sent to other hosts has arrived, so that the process may end.
   void finish_sending();
   /// Whether this process has met another job that it reaches over the fabric.
-  bool has_far_neighbours() const { return has_far_neighbours_; }
+  bool has_remote_neighbours() const { return has_remote_neighbours_; }
 
   // For the service thread.
 
   void on_detached();
   void on_attached(control::Generation generation);
   void on_sited(std::string address) { address_ = std::move(address); }
-  void on_far_neighbour() { has_far_neighbours_ = true; }
+  void on_remote_neighbour() { has_remote_neighbours_ = true; }
   void on_invited(control::Invitation invitation);
-  void on_declined(EndpointSet::Loan& loan, const control::Invitation& invitation);
+  void on_declined(LockedEndpoints& locked, const control::Invitation& invitation);
 
   /// Loads libfabric if the time has come. That is slow, so call it with no loan if possible.
   void prepare();
   /// Acts on all that has been heard, and has the endpoints look for their routes again.
-  void update(EndpointSet::Loan& loan);
+  void update(LockedEndpoints& locked);
 
  private:
   void invite(Address from, Address to, const std::string& card) override;
@@ -53,7 +53,7 @@ class OtherHosts final : transport::fabric::Liaison {
   std::shared_ptr<const transport::fabric::Provider> provider_;
   /// Those that wait for the site.
   std::vector<control::Invitation> invitations_;
-  std::atomic<bool> has_far_neighbours_{false};
+  std::atomic<bool> has_remote_neighbours_{false};
   std::atomic<bool> has_had_site_{false};
 };
 

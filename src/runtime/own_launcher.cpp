@@ -45,7 +45,7 @@ std::vector<std::string> launcher_command(JobNumber job, const std::string& sock
   return words;
 }
 
-void run_launcher(const std::vector<std::string>& words, std::span<const os::Descriptor* const> gifts) {
+void run_launcher(const std::vector<std::string>& words, std::span<const os::Descriptor* const> inherited) {
   std::vector<char*> arguments;
   arguments.reserve(words.size() + 1);
   for (const std::string& word : words) {
@@ -57,9 +57,9 @@ void run_launcher(const std::vector<std::string>& words, std::span<const os::Des
   // Copies above the places that they go to, so that none is overwritten on the way.
   std::vector<os::Descriptor> copies;
   int place = control::adoption::agent_listener;
-  for (const os::Descriptor* gift : gifts) {
-    copies.emplace_back(::fcntl(gift->get(), F_DUPFD_CLOEXEC, control::adoption::number_claim + 1));
-    if (*gift) {
+  for (const os::Descriptor* descriptor : inherited) {
+    copies.emplace_back(::fcntl(descriptor->get(), F_DUPFD_CLOEXEC, control::adoption::number_claim + 1));
+    if (*descriptor) {
       ::posix_spawn_file_actions_adddup2(&actions, copies.back().get(), place++);
     }
   }

@@ -36,13 +36,13 @@ void flush_output() {
   }
 }
 
-std::shared_ptr<transport::Network> first_network(Admission& admission) {
-  const control::Attachment& attachment = admission.welcome.attachment;
-  if (!admission.link) {
-    return make_network(nullptr, admission.process, attachment, admission.arena.duplicate());
+std::shared_ptr<transport::Network> first_network(JobMembership& membership) {
+  const control::Attachment& attachment = membership.welcome.attachment;
+  if (!membership.link) {
+    return make_network(nullptr, membership.process, attachment, membership.arena.duplicate());
   }
   try {
-    return make_network(&*admission.link, admission.process, attachment, std::move(admission.arena));
+    return make_network(&*membership.link, membership.process, attachment, std::move(membership.arena));
   } catch (const Error& error) {
     // A job admits a process only once, and a second try would end the whole job.
     abort_alone(1, error.what());
@@ -51,18 +51,18 @@ std::shared_ptr<transport::Network> first_network(Admission& admission) {
 
 }  // namespace
 
-Process::Process(NewsListener& listener)
+Process::Process(JobEventListener& listener)
     : listener_(listener),
-      admission_(join_job()),
-      endpoints_(id(), credit_per_peer(welcome()), *this, first_network(admission_)) {
+      membership_(join_job()),
+      endpoints_(id(), credit_per_peer(welcome()), *this, first_network(membership_)) {
   endpoints_.network().set_hosts(welcome().placed.hosts);
-  losses_.note_failure(welcome().failed, true);
-  if (!admission_.link) {
+  failures_.note_failure(welcome().failed, true);
+  if (!membership_.link) {
     return;
   }
-  drill_ = ReattachDrill::from_environment(*admission_.link, id());
-  if (drill_) {
-    EndpointSet::Loan(endpoints_).report_entries();
+  test_mode_ = ReattachTestMode::from_environment(*membership_.link, id());
+  if (test_mode_) {
+    LockedEndpoints(endpoints_).report_entries();
   }
   serve();
   if (welcome().parents) {
@@ -71,17 +71,17 @@ Process::Process(NewsListener& listener)
 }
 
 void Process::serve() {
-  link_ = &*admission_.link;
-  service_.emplace(*this, *admission_.link, drill_.get());
+  link_ = &*membership_.link;
+  service_.emplace(*this, *membership_.link, test_mode_.get());
 }
 
 const AgentLink& Process::agent() {
   if (!has_agent()) {
     const std::lock_guard lock(adoption_);
     if (!has_agent()) {
-      admission_.link = start_own_launcher(admission_.claim, admission_.arena);
-      admission_.arena = {};
-      admission_.claim = {};
+      membership_.link = start_own_launcher(membership_.claim, membership_.arena);
+      membership_.arena = {};
+      membership_.claim = {};
       serve();
     }
   }
@@ -100,27 +100,27 @@ bool Process::has_several_threads() const {
 
 void Process::revoke(messaging::ContextId context, ProcessSet processes) {
   {
-    EndpointSet::Loan loan(endpoints_);
-    loan.require_working();
-    if (!losses_.note_revocation(context)) {
+    LockedEndpoints locked(endpoints_);
+    locked.require_working();
+    if (!failures_.note_revocation(context)) {
       return;
     }
-    loan.review_losses();
+    locked.apply_failures();
   }
   tell(control::Revoke{region_.epoch(), number(context), std::move(processes)});
 }
 
-void Process::visit(JobNumber job) {
-  while (job != job_of(id()) && !EndpointSet::Loan(endpoints_).has_neighbour(job)) {
-    const control::Visit question{.is_from_home = whereabouts_.host_of(id()) == home_host};
-    Inquiry visit(*this, endpoints_.main(), {.question = question, .job = job});
-    const bool is_near = visit.wait().reply<control::Visited>().generation.has_value();
+void Process::connect_to_job(JobNumber job) {
+  while (job != job_of(id()) && !LockedEndpoints(endpoints_).has_neighbour(job)) {
+    const control::Visit question{.is_from_home = locations_.host_of(id()) == home_host};
+    ControllerQuery visit(*this, endpoints_.main(), {.question = question, .job = job});
+    const bool is_local = visit.wait().reply<control::Visited>().generation.has_value();
     os::Descriptor arena = visit.take_enclosed();
-    if (is_near && !arena) {
+    if (is_local && !arena) {
       fail(ErrorClass::other, "cannot receive the other job's memory: too many files are open");
     }
-    if (EndpointSet::Loan loan(endpoints_); is_near || loan.has_site()) {
-      return loan.add_neighbour(job, std::move(arena));
+    if (LockedEndpoints locked(endpoints_); is_local || locked.has_site()) {
+      return locked.add_neighbour(job, std::move(arena));
     }
     // Neither job knows its address until the first agent on another host has started.
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
@@ -128,12 +128,12 @@ void Process::visit(JobNumber job) {
 }
 
 std::optional<HostId> Process::host_towards(ProcessId process) const {
-  return job_of(process) == job_of(id()) ? whereabouts_.host_of(process) : home_host;
+  return job_of(process) == job_of(id()) ? locations_.host_of(process) : home_host;
 }
 
 void Process::nudge(ProcessId process) {
   if (!has_agent()) {
-    os::start_background_thread([this] { EndpointSet::Loan(endpoints_).move_frames(); });
+    os::start_background_thread([this] { LockedEndpoints(endpoints_).move_frames(); });
     return;
   }
   if (const auto host = host_towards(process)) {
@@ -153,7 +153,7 @@ void Process::abort(int status, const std::string& reason) {
   }
 }
 
-void Process::follow_agent_out() const {
+void Process::exit_with_agent() const {
   ::_exit(last_status_);
 }
 

@@ -6,36 +6,36 @@
 #include <optional>
 #include <string>
 
-#include "runtime/admission.hpp"
+#include "runtime/controller_query.hpp"
 #include "runtime/endpoint_set.hpp"
-#include "runtime/inquiry.hpp"
-#include "runtime/news.hpp"
+#include "runtime/job_event.hpp"
+#include "runtime/job_membership.hpp"
 #include "runtime/other_hosts.hpp"
 #include "runtime/outdated_rounds.hpp"
-#include "runtime/region.hpp"
-#include "runtime/service.hpp"
+#include "runtime/process_locations.hpp"
+#include "runtime/reinit_region.hpp"
+#include "runtime/service_thread.hpp"
 #include "runtime/store_client.hpp"
-#include "runtime/whereabouts.hpp"
 
 namespace ductile::runtime {
 
 /// This process as a member of its job. It is made when MPI is first needed and lasts until the process ends,
 /// since a session may be opened at any time.
-class Process final : messaging::Owner {
+class Process final : messaging::EndpointOwner {
  public:
-  explicit Process(NewsListener& listener);
+  explicit Process(JobEventListener& listener);
 
-  ProcessId id() const { return admission_.process; }
-  const control::Welcome& welcome() const { return admission_.welcome; }
+  ProcessId id() const { return membership_.process; }
+  const control::Welcome& welcome() const { return membership_.welcome; }
   EndpointSet& endpoints() { return endpoints_; }
-  Whereabouts& whereabouts() { return whereabouts_; }
+  ProcessLocations& locations() { return locations_; }
   OtherHosts& other_hosts() { return other_hosts_; }
-  Region& region() { return region_; }
-  Inquiries& inquiries() { return inquiries_; }
+  ReinitRegion& region() { return region_; }
+  PendingQueries& pending_queries() { return pending_queries_; }
   StoreClient& store() { return store_; }
   OutdatedRounds& outdated_rounds() { return outdated_rounds_; }
-  messaging::Losses& losses() { return losses_; }
-  const messaging::Losses& losses() const override { return losses_; }
+  messaging::KnownFailures& failures() { return failures_; }
+  const messaging::KnownFailures& failures() const override { return failures_; }
 
   /// A program that was started without mpiexec has no agent until it first needs one.
   bool has_agent() const { return link_.load() != nullptr; }
@@ -49,42 +49,42 @@ class Process final : messaging::Owner {
   /// Revokes a context, here at once and then in these processes. It fails if the endpoints have.
   void revoke(messaging::ContextId context, ProcessSet processes);
   /// Lets this process send to those of another job.
-  void visit(JobNumber job);
+  void connect_to_job(JobNumber job);
   /// The host whose agent can pass something on to that process, if that is known yet.
   std::optional<HostId> host_towards(ProcessId process) const;
 
   void nudge(ProcessId process) override;
 
   /// Raises an event of the tool interface. Any thread may call it, holding anything.
-  void announce(const News& news) { listener_.hear(news); }
+  void raise_event(const JobEvent& news) { listener_.on_event(news); }
 
   /// Ends the whole job.
   [[noreturn]] void abort(int status, const std::string& reason);
   /// No rank outlives its job.
-  [[noreturn]] void follow_agent_out() const;
+  [[noreturn]] void exit_with_agent() const;
 
  private:
   void serve();
-  void before_entry() override { drill_->before_call(); }
+  void before_entry() override { test_mode_->before_call(); }
   void end_job(const std::string& reason) override { abort(1, reason); }
-  messaging::WaitBoard& wait_board() override { return wait_board_; }
+  messaging::WaitRegistry& wait_registry() override { return wait_registry_; }
 
-  NewsListener& listener_;
-  Admission admission_;
-  Whereabouts whereabouts_{admission_.welcome.placed};
-  messaging::WaitBoard wait_board_;
-  messaging::Losses losses_;
-  OtherHosts other_hosts_{*this, admission_.welcome.attachment.generation};
+  JobEventListener& listener_;
+  JobMembership membership_;
+  ProcessLocations locations_{membership_.welcome.placed};
+  messaging::WaitRegistry wait_registry_;
+  messaging::KnownFailures failures_;
+  OtherHosts other_hosts_{*this, membership_.welcome.attachment.generation};
   EndpointSet endpoints_;
-  Region region_{*this};
-  Inquiries inquiries_;
+  ReinitRegion region_{*this};
+  PendingQueries pending_queries_;
   StoreClient store_{*this};
   OutdatedRounds outdated_rounds_;
-  std::unique_ptr<ReattachDrill> drill_;
+  std::unique_ptr<ReattachTestMode> test_mode_;
   std::mutex adoption_;
   std::atomic<const AgentLink*> link_{nullptr};
   std::atomic<int> last_status_{1};
-  std::optional<Service> service_;
+  std::optional<ServiceThread> service_;
 };
 
 /// Ends a process that has no agent to speak for it.

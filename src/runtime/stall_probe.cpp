@@ -4,20 +4,20 @@
 
 namespace ductile::runtime {
 
-control::Stall StallProbe::look(EndpointSet::Loan& loan, Epoch epoch) {
+control::Stall StallProbe::look(LockedEndpoints& locked, Epoch epoch) {
   // Another thread of the program may yet send what the call is waiting for.
   constexpr os::Nanoseconds patience_with_threads = 10 * os::second;
-  const Region& region = process_.region();
-  loan.move_frames();
-  const transport::Traffic traffic = loan.traffic(ProcessSet::whole_job(job_of(process_.id())));
-  const auto wait = process_.endpoints().main().wait_board().of(region.awaited_thread());
+  const ReinitRegion& region = process_.region();
+  locked.move_frames();
+  const transport::Traffic traffic = locked.traffic(ProcessSet::whole_job(job_of(process_.id())));
+  const auto wait = process_.endpoints().main().wait_registry().of(region.awaited_thread());
   const auto last = std::exchange(last_, std::nullopt);
-  if (!wait || region.has_failure() || loan.is_unsettled()) {
+  if (!wait || region.has_failure() || locked.is_unsettled()) {
     return {epoch};
   }
   last_ = {os::now(), wait->since, traffic};
   // By the next look it must have woken, and found nothing.
-  loan.wake();
+  locked.wake();
   const bool is_stuck =
       last && last->waiting_since == wait->since && last->traffic == traffic && wait->last_quiet > last->time;
   const bool is_alone = region.stands_at_entry() || !process_.has_several_threads();
@@ -25,10 +25,10 @@ control::Stall StallProbe::look(EndpointSet::Loan& loan, Epoch epoch) {
           traffic.received};
 }
 
-void StallProbe::release(EndpointSet::Loan& loan) {
+void StallProbe::release(LockedEndpoints& locked) {
   if (!process_.region().stands_at_entry()) {
-    loan.abandon_stalled();
-    process_.inquiries().refuse_all(messaging::error_for(messaging::Loss::stall));
+    locked.abandon_stalled();
+    process_.pending_queries().refuse_all(messaging::error_for(messaging::FailureCause::stalled));
   }
 }
 

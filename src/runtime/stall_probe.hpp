@@ -14,9 +14,9 @@ class StallProbe {
  public:
   explicit StallProbe(Process& process) : process_(process) {}
 
-  control::Stall look(EndpointSet::Loan& loan, Epoch epoch);
+  control::Stall look(LockedEndpoints& locked, Epoch epoch);
   /// Fails the call that is stuck.
-  void release(EndpointSet::Loan& loan);
+  void release(LockedEndpoints& locked);
 
  private:
   struct Look {

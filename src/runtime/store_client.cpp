@@ -26,28 +26,28 @@ void StoreClient::put(const std::string& name, std::uint64_t offset, std::span<c
 
 control::Piece StoreClient::make_room(Bytes size) {
   constexpr Bytes small_limit = 64 * kibibyte;
-  store::Shelf& shelf = size < small_limit ? small_ : large_;
-  if (const auto piece = shelf.try_to_take(size)) {
+  store::SegmentAllocator& allocator = size < small_limit ? small_ : large_;
+  if (const auto piece = allocator.try_allocate(size)) {
     return *piece;
   }
-  unmap_scrapped();
-  Inquiry loan(process_, process_.endpoints().main(),
-               {.question = control::Borrow{shelf.size_to_borrow(size)}});
-  const auto& file = loan.wait().reply<control::SegmentFile>();
-  shelf.add(file);
+  unmap_destroyed();
+  ControllerQuery query(process_, process_.endpoints().main(),
+                        {.question = control::Borrow{allocator.size_to_borrow(size)}});
+  const auto& file = query.wait().reply<control::SegmentFile>();
+  allocator.add(file);
   try {
-    map(loan).begin(file.lease);
+    map(query).begin(file.lease);
   } catch (const Error&) {
     // Nothing may be put in a segment that does not show its lease.
-    shelf.try_to_take(file.size - store::Segment::header_size);
+    allocator.try_allocate(file.size - store::SegmentMapping::header_size);
     throw;
   }
-  return *shelf.try_to_take(size);
+  return *allocator.try_allocate(size);
 }
 
 void StoreClient::commit(messaging::Endpoint& endpoint, control::Party party) {
   const auto error = error_of([&] {
-    Inquiry(process_, endpoint, {.question = take_puts(), .party = std::move(party)}).wait().reply();
+    ControllerQuery(process_, endpoint, {.question = take_puts(), .party = std::move(party)}).wait().reply();
   });
   const std::lock_guard lock(mutex_);
   --commits_under_way_;
@@ -87,7 +87,7 @@ bool StoreClient::get(const std::string& name, std::uint64_t offset, std::span<s
 
 bool StoreClient::try_read(const control::Piece& piece, std::byte* to) {
   const std::lock_guard lock(mutex_);
-  const store::Segment* segment = open(piece.segment);
+  const store::SegmentMapping* segment = open(piece.segment);
   return segment != nullptr && segment->try_read(piece, to);
 }
 
@@ -96,11 +96,11 @@ bool StoreClient::try_fetch(const control::Piece& piece, HostId source, std::byt
   constexpr Bytes step = 32 * mebibyte;
   for (Bytes done = 0; done < piece.size; done += step) {
     const control::Piece part = piece.between(piece.offset + done, piece.offset + done + step);
-    Inquiry inquiry(process_, process_.endpoints().main(), {.question = control::Fetch{part, source}});
-    if (!std::holds_alternative<control::Fetched>(inquiry.wait().reply())) {
+    ControllerQuery query(process_, process_.endpoints().main(), {.question = control::Fetch{part, source}});
+    if (!std::holds_alternative<control::Fetched>(query.wait().reply())) {
       return false;
     }
-    std::memcpy(to + done, os::Mapping(inquiry.take_enclosed(), 0, part.size).data(), part.size);
+    std::memcpy(to + done, os::Mapping(query.take_enclosed(), 0, part.size).data(), part.size);
   }
   return true;
 }
@@ -110,30 +110,31 @@ std::optional<std::uint64_t> StoreClient::size_of(const std::string& name) {
 }
 
 control::Location StoreClient::locate(const std::string& name, std::uint64_t offset, Bytes size) {
-  Inquiry inquiry(process_, process_.endpoints().main(), {.question = control::Locate{name, offset, size}});
-  return std::move(inquiry.wait().reply<control::Location>());
+  ControllerQuery query(process_, process_.endpoints().main(),
+                        {.question = control::Locate{name, offset, size}});
+  return std::move(query.wait().reply<control::Location>());
 }
 
-store::Segment* StoreClient::open(control::SegmentId segment) {
+store::SegmentMapping* StoreClient::open(control::SegmentId segment) {
   if (has_restarted_.exchange(false)) {
     mapped_.clear();
   }
   // One that was scrapped here may have been copied to this host again.
-  if (const auto found = mapped_.find(segment); found != mapped_.end() && !found->second.is_scrapped()) {
+  if (const auto found = mapped_.find(segment); found != mapped_.end() && !found->second.is_destroyed()) {
     return &found->second;
   }
-  unmap_scrapped();
-  Inquiry inquiry(process_, process_.endpoints().main(), {.question = control::OpenSegment{segment}});
-  return std::holds_alternative<control::SegmentFile>(inquiry.wait().reply()) ? &map(inquiry) : nullptr;
+  unmap_destroyed();
+  ControllerQuery query(process_, process_.endpoints().main(), {.question = control::OpenSegment{segment}});
+  return std::holds_alternative<control::SegmentFile>(query.wait().reply()) ? &map(query) : nullptr;
 }
 
-store::Segment& StoreClient::map(Inquiry& answered) {
+store::SegmentMapping& StoreClient::map(ControllerQuery& answered) {
   const auto& file = answered.reply<control::SegmentFile>();
   return mapped_.try_emplace(file.segment, answered.take_enclosed(), file.size).first->second;
 }
 
-void StoreClient::unmap_scrapped() {
-  std::erase_if(mapped_, [](const auto& entry) { return entry.second.is_scrapped(); });
+void StoreClient::unmap_destroyed() {
+  std::erase_if(mapped_, [](const auto& entry) { return entry.second.is_destroyed(); });
 }
 
 void StoreClient::reset() {

@@ -6,9 +6,9 @@
 #include <string>
 
 #include <atomic>
-#include "runtime/inquiry.hpp"
-#include "store/draft.hpp"
-#include "store/shelf.hpp"
+#include "runtime/controller_query.hpp"
+#include "store/segment_allocator.hpp"
+#include "store/uncommitted_puts.hpp"
 
 namespace ductile::runtime {
 
@@ -33,9 +33,9 @@ class StoreClient : Pinned {
   control::Piece make_room(Bytes size);
   control::Commit take_puts();
   /// Null if the segment is gone.
-  store::Segment* open(control::SegmentId segment);
-  store::Segment& map(Inquiry& answered);
-  void unmap_scrapped();
+  store::SegmentMapping* open(control::SegmentId segment);
+  store::SegmentMapping& map(ControllerQuery& answered);
+  void unmap_destroyed();
   /// These return false if the piece is no longer there.
   bool try_read(const control::Piece& piece, std::byte* to);
   bool try_fetch(const control::Piece& piece, HostId source, std::byte* to);
@@ -43,12 +43,12 @@ class StoreClient : Pinned {
 
   Process& process_;
   std::mutex mutex_;
-  std::map<std::string, store::Draft> drafts_;
+  std::map<std::string, store::UncommittedPuts> drafts_;
   /// Small puts share a segment across commits. Large ones have their own, which they do not keep alive.
-  store::Shelf small_;
-  store::Shelf large_;
+  store::SegmentAllocator small_;
+  store::SegmentAllocator large_;
   unsigned commits_under_way_ = 0;
-  std::map<control::SegmentId, store::Segment> mapped_;
+  std::map<control::SegmentId, store::SegmentMapping> mapped_;
   std::atomic<bool> has_restarted_{false};
 };
 

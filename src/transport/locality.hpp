@@ -12,18 +12,18 @@ class Locality {
   Locality(HostMap hosts, ProcessId self)
       : hosts_(std::move(hosts)),
         own_(hosts_.host_of(self)),
-        near_below_(hosts_.has_several_hosts() ? 0 : hosts_.size()) {}
+        local_below_(hosts_.has_several_hosts() ? 0 : hosts_.size()) {}
 
   /// Both are false for a process of which the launcher has yet to tell.
-  bool is_near(ProcessId process) const {
-    return ordinal_of(process) < near_below_ || (hosts_.knows(process) && hosts_.host_of(process) == own_);
+  bool is_local(ProcessId process) const {
+    return ordinal_of(process) < local_below_ || (hosts_.knows(process) && hosts_.host_of(process) == own_);
   }
-  bool is_far(ProcessId process) const { return hosts_.knows(process) && hosts_.host_of(process) != own_; }
+  bool is_remote(ProcessId process) const { return hosts_.knows(process) && hosts_.host_of(process) != own_; }
 
  private:
   HostMap hosts_;
   HostId own_{};
-  std::uint32_t near_below_ = processes_per_job;
+  std::uint32_t local_below_ = processes_per_job;
 };
 
 }  // namespace ductile::transport

@@ -1,6 +1,6 @@
 #include "transport/network.hpp"
 
-#include "transport/shm/bell.hpp"
+#include "transport/shm/waker.hpp"
 
 namespace ductile::transport {
 namespace {
@@ -24,19 +24,19 @@ void Network::add_neighbour(JobNumber job, os::Descriptor arena) {
 
 void Network::open_site(std::shared_ptr<const fabric::Provider> provider, fabric::Liaison& liaison) {
   site_.emplace(std::move(provider), liaison);
-  alarms_.watch(site_->tending.summons(), os::Poller::Interest::readable, summons_token);
+  wakeups_.watch(site_->tending.summons(), os::Poller::Interest::readable, summons_token);
 }
 
-void Network::set_alarm(const os::Descriptor& descriptor, EndpointIndex endpoint) {
-  alarms_.watch(descriptor, os::Poller::Interest::readable_once, number(endpoint));
+void Network::wake_when_readable(const os::Descriptor& descriptor, EndpointIndex endpoint) {
+  wakeups_.watch(descriptor, os::Poller::Interest::readable_once, number(endpoint));
 }
 
-void Network::forward_alarms() {
-  alarms_.poll([this](std::uint64_t token) {
+void Network::forward_wakeups() {
+  wakeups_.poll([this](std::uint64_t token) {
     if (token == summons_token) {
       site_->tending.answer_summons();
     } else {
-      shm::Bell(arena_, {process_, EndpointIndex{static_cast<std::uint32_t>(token)}}).ring_if_sleeping();
+      shm::Waker(arena_, {process_, EndpointIndex{static_cast<std::uint32_t>(token)}}).wake_if_sleeping();
     }
   });
 }

@@ -39,17 +39,17 @@ class Network {
   void close_site() { site_.reset(); }
 
   /// Has the endpoint's bell rung once when `descriptor` is readable. A thread cannot sleep on a futex and a
-  /// descriptor at once, so it takes another one to watch alarms() and call forward_alarms(). That
+  /// descriptor at once, so it takes another one to watch wakeups() and call forward_wakeups(). That
   /// thread is the site's tender too, and is summoned the same way.
-  void set_alarm(const os::Descriptor& descriptor, EndpointIndex endpoint);
-  const os::Descriptor& alarms() const { return alarms_.descriptor(); }
-  void forward_alarms();
+  void wake_when_readable(const os::Descriptor& descriptor, EndpointIndex endpoint);
+  const os::Descriptor& wakeups() const { return wakeups_.descriptor(); }
+  void forward_wakeups();
 
  private:
   shm::Arena arena_;
   ProcessId process_;
   std::optional<std::string> stream_name_;
-  os::Poller alarms_;
+  os::Poller wakeups_;
   std::map<JobNumber, std::shared_ptr<shm::Arena>> neighbours_;
   Locality locality_;
   std::optional<fabric::Site> site_;

@@ -6,7 +6,7 @@ namespace ductile::collective {
 
 /// Runs a kernel on each piece of an operand as that arrives, straight from the transport's memory. That
 /// saves a copy of the operand. The kernel's own step does what is left.
-class HeadStart final : public messaging::Consumer {
+class HeadStart final : public messaging::FragmentConsumer {
  public:
   /// The elements have no gaps.
   HeadStart(KernelStep& step, bool arrives_left) : step_(step), arrives_left_(arrives_left) {}

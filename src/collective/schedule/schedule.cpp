@@ -24,7 +24,7 @@ void Schedule::start_from_task() {
   next_ = first_;
   unsettled_ = first_;
   mismatch_.reset();
-  abandoned_for_ = endpoint_.contexts().loss_of(context_);
+  abandoned_for_ = endpoint_.contexts().failure_cause_of(context_);
   endpoint_.start(*this);
 }
 
@@ -139,16 +139,16 @@ inline bool Schedule::is_settled_before(const Step* end) {
       if (!send.is_complete()) {
         return false;
       }
-      if (send.loss() != messaging::Loss::none) [[unlikely]] {
-        abandon(send.loss());
+      if (send.failure_cause() != messaging::FailureCause::none) [[unlikely]] {
+        abandon(send.failure_cause());
       }
     } else if (unsettled_->kind == Step::Kind::receive) {
       const messaging::Receive& receive = static_cast<const ReceiveStep*>(unsettled_)->receive;
       if (!receive.is_complete()) {
         return false;
       }
-      if (receive.loss() != messaging::Loss::none) [[unlikely]] {
-        abandon(receive.loss());
+      if (receive.failure_cause() != messaging::FailureCause::none) [[unlikely]] {
+        abandon(receive.failure_cause());
       } else if (receive.message_size() != receive.buffer.size()) [[unlikely]] {
         note({receive.envelope.source, receive.message_size(), receive.buffer.size()});
       }
@@ -179,19 +179,19 @@ void Schedule::call(const CallStep& step) {
   Access::run_outside(endpoint_, [&] { step.function->apply(step.in, step.inout, step.count); });
 }
 
-void Schedule::abandon(messaging::Loss loss) {
+void Schedule::abandon(messaging::FailureCause cause) {
   if (is_abandoned()) {
     return;
   }
-  abandoned_for_ = loss;
-  if (loss == messaging::Loss::failure) {
+  abandoned_for_ = cause;
+  if (cause == messaging::FailureCause::process_failed) {
     endpoint_.contexts().break_collectives(context_);
   }
   for (Step* step = first_; step != next_; step = step->next) {
     if (step->kind == Step::Kind::send) {
-      endpoint_.abandon(static_cast<SendStep*>(step)->send, loss);
+      endpoint_.abandon(static_cast<SendStep*>(step)->send, cause);
     } else if (step->kind == Step::Kind::receive) {
-      endpoint_.abandon(static_cast<ReceiveStep*>(step)->receive, loss);
+      endpoint_.abandon(static_cast<ReceiveStep*>(step)->receive, cause);
     }
   }
 }

@@ -8,7 +8,7 @@
 #include "collective/schedule/arena.hpp"
 #include "collective/schedule/steps.hpp"
 #include "collective/schedule/team.hpp"
-#include "messaging/wait_board.hpp"
+#include "messaging/wait_registry.hpp"
 
 namespace ductile::collective {
 
@@ -38,7 +38,7 @@ class Schedule final : public messaging::Task {
   /// What went wrong in the last run, once that is complete. After a mismatch the run went on, so that no
   /// peer hangs. After a loss it stopped.
   std::optional<Error> error() const;
-  bool is_abandoned() const { return abandoned_for_ != messaging::Loss::none; }
+  bool is_abandoned() const { return abandoned_for_ != messaging::FailureCause::none; }
 
   // For planning.
 
@@ -93,12 +93,12 @@ class Schedule final : public messaging::Task {
   bool is_settled_before(const Step* end);
   void note(const Mismatch& mismatch);
   /// Gives up the steps that are pending, and begins no more.
-  void abandon(messaging::Loss loss);
+  void abandon(messaging::FailureCause cause);
 
   messaging::Endpoint& endpoint_;
   messaging::ContextId context_;
   Tag tag_;
-  messaging::Loss abandoned_for_ = messaging::Loss::none;
+  messaging::FailureCause abandoned_for_ = messaging::FailureCause::none;
   bool allows_early_sends_ = false;
   bool demands_exact_sizes_ = false;
   Step* first_ = nullptr;

@@ -1,7 +1,7 @@
 #include "launcher/agent/shared_files.hpp"
 
 #include "os/shared_memory.hpp"
-#include "store/segment.hpp"
+#include "store/segment_mapping.hpp"
 
 namespace ductile::launcher {
 
@@ -29,7 +29,7 @@ void SharedFiles::adopt_first_arena(os::Descriptor arena) {
 
 void SharedFiles::scrap(control::SegmentId segment) {
   if (const auto entry = segments_.extract(segment)) {
-    store::Segment::scrap(entry.mapped());
+    store::SegmentMapping::destroy(entry.mapped());
   }
 }
 

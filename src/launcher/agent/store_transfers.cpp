@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "os/shared_memory.hpp"
-#include "store/segment.hpp"
+#include "store/segment_mapping.hpp"
 
 namespace ductile::launcher {
 namespace {
@@ -25,7 +25,8 @@ std::optional<std::string> read_ranges(const os::Descriptor& file, const Pull& r
   }
   // No lease comes twice, so one that is still there was there all along.
   const bool is_stale =
-      request.lease && !store::Segment(file, store::Segment::header_size).has_lease(*request.lease);
+      request.lease &&
+      !store::SegmentMapping(file, store::SegmentMapping::header_size).has_lease(*request.lease);
   return is_stale ? std::nullopt : std::optional(std::move(bytes));
 }
 
@@ -35,7 +36,7 @@ void StoreTransfers::copy(const control::Copy& order, std::function<void(bool)> 
   // Without the header, whose lease is the copy's own to set.
   Pull whole{.segment = order.segment.segment};
   for (const auto& [position, size] : order.ranges) {
-    const Bytes start = std::max(position, store::Segment::header_size);
+    const Bytes start = std::max(position, store::SegmentMapping::header_size);
     whole.ranges.emplace_back(start, position + size - start);
   }
   begin(order.from, whole,
@@ -107,7 +108,7 @@ void StoreTransfers::finish(const Part& part, const std::optional<std::string>& 
       !transfer.new_lease || (held != files_.segments().end() && held->second == transfer.file);
   transfer.has_worked = transfer.has_worked && bytes && is_wanted;
   if (transfer.has_worked && transfer.new_lease) {
-    store::Segment(*transfer.file, store::Segment::header_size).begin(*transfer.new_lease);
+    store::SegmentMapping(*transfer.file, store::SegmentMapping::header_size).begin(*transfer.new_lease);
   }
   Bytes used = 0;
   for (const auto& [position, size] : part.request.ranges) {

@@ -7,7 +7,7 @@ namespace ductile::mpi {
 
 void checkpoint(bool& restarted) {
   runtime::Process& process = this_process();
-  runtime::Inquiry inquiry(process, process.endpoints().main(), {.question = control::SaveJob{}});
+  runtime::ControllerQuery inquiry(process, process.endpoints().main(), {.question = control::SaveJob{}});
   restarted = inquiry.wait().reply<control::JobSaved>().is_restart;
 }
 

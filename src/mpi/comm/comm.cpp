@@ -37,7 +37,7 @@ ContextId Comm::next_child_context() {
 
 ContextId Comm::next_child_context_now() {
   require_working(endpoint());
-  messaging::require_no(health().collective_loss());
+  messaging::require_success(health().collective_failure_cause());
   const ContextId child = derive_context(context(), ++children_);
   if (placement_ < Placement::first_of_lanes) {
     return with_placement(child, placement_);

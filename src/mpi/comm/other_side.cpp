@@ -54,7 +54,7 @@ void get_acquainted(const messaging::Roster& others) {
     process.tell(control::Joined{});
   }
   for (const ProcessSet::Run& run : strangers.runs()) {
-    process.visit(job_of(run.first));
+    process.connect_to_job(job_of(run.first));
   }
 }
 

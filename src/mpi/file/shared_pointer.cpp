@@ -43,7 +43,7 @@ class ScopedNudging final : NudgeTimer {
 }  // namespace
 
 SharedPointer::Desk::Desk(SharedPointer& pointer, Rank client) : pointer_(pointer) {
-  is_unattended = true;
+  allows_async_progress = true;
   question_.task = this;
   question_.envelope = envelope_on(pointer.comm_, client, question_tag);
   question_.buffer = {&etypes_, sizeof etypes_};
@@ -55,7 +55,7 @@ SharedPointer::Desk::Desk(SharedPointer& pointer, Rank client) : pointer_(pointe
 
 bool SharedPointer::Desk::advance() {
   while (question_.is_complete() && answer_.is_complete()) {
-    if (is_closed_ || question_.loss() != messaging::Loss::none) {
+    if (is_closed_ || question_.failure_cause() != messaging::FailureCause::none) {
       return true;
     }
     is_listening_ = !is_listening_;
@@ -97,7 +97,7 @@ Count SharedPointer::move_by(Count etypes) {
 }
 
 Count SharedPointer::advance(Count etypes) {
-  messaging::require_no(comm_.health().collective_loss());
+  messaging::require_success(comm_.health().collective_failure_cause());
   if (comm_.rank() != keeper) {
     return ask_keeper(etypes);
   }
@@ -121,7 +121,7 @@ Count SharedPointer::ask_keeper(Count etypes) {
   messaging::wait_until(
       comm_.endpoint(), [&] { return question.is_complete() && answer.is_complete(); },
       [&] { return messaging::Awaited{.peer = comm_.peers()[keeper].process}; });
-  messaging::require_no(question.loss());
+  messaging::require_success(question.failure_cause());
   answer.check_fit();
   return before;
 }

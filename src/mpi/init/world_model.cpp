@@ -62,7 +62,8 @@ void wait_for_all_ranks() {
   if (!this_process().has_agent()) {
     return;
   }
-  runtime::Inquiry barrier(this_process(), comm_world().endpoint(), {.question = control::Finalize{}});
+  runtime::ControllerQuery barrier(this_process(), comm_world().endpoint(),
+                                   {.question = control::Finalize{}});
   local_members().wait_on_all([&] { return barrier.is_answered(); }, [] { return messaging::Awaited{}; });
   // Those whom the barrier has left out may still be receiving.
   if (barrier.reply<control::Finalized>().is_leaving || has_had_peers_outside_world()) {

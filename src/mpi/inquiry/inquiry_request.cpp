@@ -8,7 +8,7 @@
 #include "mpi/job/process.hpp"
 #include "mpi/member/local_member.hpp"
 #include "mpi/member/member_table.hpp"
-#include "runtime/inquiry.hpp"
+#include "runtime/controller_query.hpp"
 
 namespace ductile::mpi {
 namespace {
@@ -37,7 +37,7 @@ class InquiryRequest final : public Request {
   control::Ask ask_;
   Delivery deliver_;
   Cancellable cancellable_;
-  std::optional<runtime::Inquiry> inquiry_;
+  std::optional<runtime::ControllerQuery> inquiry_;
   std::optional<Error> error_;
 };
 
@@ -49,7 +49,7 @@ RequestPool& pool_or_own(RequestPool* pool) {
 
 control::Reply inquire(control::Ask ask, RequestPool* pool) {
   return std::move(
-      runtime::Inquiry(this_process(), pool_or_own(pool).endpoint(), std::move(ask)).wait().reply());
+      runtime::ControllerQuery(this_process(), pool_or_own(pool).endpoint(), std::move(ask)).wait().reply());
 }
 
 HandleOf<Request> submit_inquiry(ErrorScope& scope, control::Ask ask, Delivery deliver,

@@ -10,7 +10,7 @@ namespace ductile::mpi {
 namespace {
 
 std::shared_ptr<const control::Placed> latest_places() {
-  return this_process().whereabouts().latest();
+  return this_process().locations().latest();
 }
 
 bool is_of_this_job(ProcessId process) {
@@ -24,7 +24,7 @@ HostId current_host() {
 }
 
 bool job_spans_hosts() {
-  return latest_places()->hosts.has_several_hosts() || this_process().other_hosts().has_far_neighbours();
+  return latest_places()->hosts.has_several_hosts() || this_process().other_hosts().has_remote_neighbours();
 }
 
 bool job_has_always_had_one_host() {

@@ -17,7 +17,7 @@ void NudgeTimer::back_off() {
 
 void NudgeTimer::set_delay(os::Nanoseconds delay) {
   delay_ = std::min(delay, backoff_.longest);
-  endpoint_.set_alarm(*this, os::now() + delay_);
+  endpoint_.set_timer(*this, os::now() + delay_);
 }
 
 }  // namespace ductile::mpi

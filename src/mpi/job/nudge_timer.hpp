@@ -10,7 +10,7 @@ namespace ductile::mpi {
 ///
 /// Callers have access to the endpoint. The timer is stopped before it is destroyed, unless the endpoint has
 /// failed.
-class NudgeTimer : messaging::Alarm {
+class NudgeTimer : messaging::ProgressTimer {
  public:
   struct Backoff {
     /// The first delay is also never shorter than a prompt answer takes.
@@ -31,7 +31,7 @@ class NudgeTimer : messaging::Alarm {
 
  protected:
   /// An override that knows more of the process's progress may leave out either step.
-  void ring() override {
+  void on_timer() override {
     nudge();
     back_off();
   }

@@ -7,7 +7,7 @@
 
 #include "mpi/object/object.hpp"
 #include "mpi/object/process_wide.hpp"
-#include "runtime/news.hpp"
+#include "runtime/job_event.hpp"
 
 namespace ductile::mpi {
 
@@ -16,7 +16,7 @@ namespace ductile::mpi {
 class Lifecycle : Pinned {
  public:
   /// The listener hears what happens to the job.
-  explicit Lifecycle(runtime::NewsListener& listener) : listener_(listener) {}
+  explicit Lifecycle(runtime::JobEventListener& listener) : listener_(listener) {}
 
   void add_user();
   void remove_user();
@@ -24,7 +24,7 @@ class Lifecycle : Pinned {
   void require_in_use() const;
 
  private:
-  runtime::NewsListener& listener_;
+  runtime::JobEventListener& listener_;
   std::mutex mutex_;
   std::atomic<int> users_{0};
 };

@@ -57,7 +57,7 @@ class LocalMember : Pinned {
   std::uint32_t members_ = 0;
   std::mutex mutex_;
   std::array<std::unique_ptr<LocalLane>, messaging::lane_count> lanes_;
-  messaging::Lanes lane_endpoints_{};
+  messaging::LaneEndpoints lane_endpoints_{};
   std::atomic<std::uint64_t> minted_{0};
   std::atomic<std::uint64_t> lane_turns_{1};
 };

@@ -49,9 +49,9 @@ PartitionedRequest::PartitionedRequest(Comm& comm, PartitionChannels::Side side,
   }
 }
 
-void PartitionedRequest::note_loss(const messaging::Operation& operation) {
-  if (first_loss_ == messaging::Loss::none) {
-    first_loss_ = operation.loss();
+void PartitionedRequest::note_failure(const messaging::Operation& operation) {
+  if (first_failure_ == messaging::FailureCause::none) {
+    first_failure_ = operation.failure_cause();
   }
 }
 

@@ -29,7 +29,7 @@ class PartitionedBuffer {
 class PartitionedRequest : public Request, protected messaging::Task {
  public:
   bool is_complete() const override { return Task::is_complete(); }
-  bool is_lost() const override { return is_complete() && first_loss_ != messaging::Loss::none; }
+  bool is_lost() const override { return is_complete() && first_failure_ != messaging::FailureCause::none; }
   messaging::Awaited awaited() const override;
 
  protected:
@@ -38,7 +38,7 @@ class PartitionedRequest : public Request, protected messaging::Task {
 
   bool has_peer() const { return peer_ != constant::proc_null; }
   /// Keeps the loss of an operation that is complete. No later round can do better.
-  void note_loss(const messaging::Operation& operation);
+  void note_failure(const messaging::Operation& operation);
   void check_index(int partition, const char* argument) const;
 
   Comm& comm_;
@@ -46,7 +46,7 @@ class PartitionedRequest : public Request, protected messaging::Task {
   Tag tag_;
   PartitionedBuffer buffer_;
   ContextId channel_{};
-  messaging::Loss first_loss_ = messaging::Loss::none;
+  messaging::FailureCause first_failure_ = messaging::FailureCause::none;
 
  private:
   /// Has failures and the communicator's revocation reach the channel.

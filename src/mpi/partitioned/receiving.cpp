@@ -35,7 +35,7 @@ class PartitionedReceive final : public PartitionedRequest, NudgeTimer {
   bool is_owed_to_peers() const override { return false; }
 
   void report(Status& status) override {
-    messaging::require_no(first_loss_);
+    messaging::require_success(first_failure_);
     const Bytes room = buffer_.whole().size();
     status = has_peer() ? Status{peer_, tag_, static_cast<Count>(std::min(sent_size(), room))}
                         : status_from_nobody;
@@ -87,8 +87,8 @@ class PartitionedReceive final : public PartitionedRequest, NudgeTimer {
     Piece& piece = pieces_[index];
     if (!piece.is_settled && piece.receive->is_complete()) {
       piece.is_settled = true;
-      note_loss(*piece.receive);
-      if (!staging_.empty() && piece.receive->loss() == messaging::Loss::none) {
+      note_failure(*piece.receive);
+      if (!staging_.empty() && piece.receive->failure_cause() == messaging::FailureCause::none) {
         buffer_.whole().write(offset_of(index), {piece.receive->buffer.data(), piece.receive->stored_size()});
       }
     }
@@ -100,14 +100,14 @@ class PartitionedReceive final : public PartitionedRequest, NudgeTimer {
     const Bytes size = buffer_.outline().partition_size;
     const Bytes end = (static_cast<Bytes>(partition) + 1) * size;
     if (!are_posted_ || size == 0 || end > sent_size()) {
-      messaging::require_no(first_loss_);
+      messaging::require_success(first_failure_);
       return Task::is_complete();
     }
     for (Bytes index = (end - size) / sent_.partition_size; index * sent_.partition_size < end; ++index) {
       if (!try_settle(index)) {
         return false;
       }
-      messaging::require_no(pieces_[index].receive->loss());
+      messaging::require_success(pieces_[index].receive->failure_cause());
     }
     return true;
   }
@@ -119,7 +119,7 @@ class PartitionedReceive final : public PartitionedRequest, NudgeTimer {
     if (!outline_receive_.is_complete()) {
       return false;
     }
-    note_loss(outline_receive_);
+    note_failure(outline_receive_);
     if (!are_posted_) {
       post_pieces();
     }
@@ -141,7 +141,7 @@ class PartitionedReceive final : public PartitionedRequest, NudgeTimer {
                                       });
   }
 
-  void ring() override {
+  void on_timer() override {
     const bool has_moved = std::exchange(arrivals_, 0) > 0;
     if (!has_moved) {
       nudge();

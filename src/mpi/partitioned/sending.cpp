@@ -31,7 +31,7 @@ class PartitionedSend final : public PartitionedRequest {
     access->start(*this);
   }
 
-  void report(Status& /*status*/) override { messaging::require_no(first_loss_); }
+  void report(Status& /*status*/) override { messaging::require_success(first_failure_); }
 
   /// Sends the partitions `partition_at(0)` to `partition_at(count - 1)`, or none of them if one is wrong.
   void make_ready(Count count, FunctionRef<int(Count)> partition_at, const char* argument) {
@@ -51,7 +51,7 @@ class PartitionedSend final : public PartitionedRequest {
       has_peer() ? access->cancel(all_ready_) : access->complete(all_ready_);
     }
     // The receiver may have accepted earlier partitions since the last call.
-    access->progress_frames();
+    access->async_progress();
   }
 
  private:
@@ -77,7 +77,7 @@ class PartitionedSend final : public PartitionedRequest {
 
   void send(messaging::Send& send) {
     // After a loss the round may be over before its partitions are ready, and must then start nothing.
-    if (has_peer() && first_loss_ == messaging::Loss::none &&
+    if (has_peer() && first_failure_ == messaging::FailureCause::none &&
         !comm_.endpoint().try_send(send.destination, send.envelope, send.buffer)) {
       comm_.endpoint().start(send);
     }
@@ -93,9 +93,9 @@ class PartitionedSend final : public PartitionedRequest {
     if (!all_ready_.is_complete()) {
       return false;
     }
-    note_loss(all_ready_);
+    note_failure(all_ready_);
     while (settled_ < sends_.size() && sends_[settled_].is_complete()) {
-      note_loss(sends_[settled_++]);
+      note_failure(sends_[settled_++]);
     }
     return settled_ == sends_.size();
   }

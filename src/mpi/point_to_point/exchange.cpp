@@ -46,12 +46,14 @@ class Exchange {
 
   bool is_complete() const { return incoming_.is_complete() && outgoing_.is_complete(); }
   bool is_stalled() const { return incoming_.is_stalled(comm_); }
-  messaging::Loss loss() const { return std::max(incoming_.loss(), outgoing_.loss()); }
+  messaging::FailureCause failure_cause() const {
+    return std::max(incoming_.failure_cause(), outgoing_.failure_cause());
+  }
 
   /// Once one half is lost, the other's partner may never come. It needs access to the endpoint.
   bool settle() {
-    if (const messaging::Loss lost = loss();
-        lost != messaging::Loss::none && !comm_.endpoint().has_failed()) {
+    if (const messaging::FailureCause lost = failure_cause();
+        lost != messaging::FailureCause::none && !comm_.endpoint().has_failed()) {
       incoming_.abandon(comm_.endpoint(), lost);
       outgoing_.abandon(comm_.endpoint(), lost);
     }
@@ -60,7 +62,7 @@ class Exchange {
 
   void report(Status& status) const {
     status = incoming_.status();
-    messaging::require_no(outgoing_.loss());
+    messaging::require_success(outgoing_.failure_cause());
     incoming_.check_fit();
   }
 
@@ -74,7 +76,7 @@ class Exchange {
       const Ref kept(&comm_);
       const auto is_over = [this] {
         incoming_.abandon_if_stalled(comm_);
-        if (loss() != messaging::Loss::none) [[unlikely]] {
+        if (failure_cause() != messaging::FailureCause::none) [[unlikely]] {
           const Access endpoint(comm_.endpoint(), Access::Purpose::upkeep);
           settle();
         }
@@ -83,7 +85,7 @@ class Exchange {
       messaging::wait_until(comm_.endpoint(), is_over, [this] { return awaited(); });
     }
     status.set(incoming_.status());
-    messaging::require_no(outgoing_.loss());
+    messaging::require_success(outgoing_.failure_cause());
     incoming_.check_fit();
   }
 
@@ -118,7 +120,9 @@ class ExchangeRequest final : public Request {
 
   bool is_complete() const override { return settler_.is_complete(); }
   bool is_stalled() const override { return exchange_.is_stalled(); }
-  bool is_lost() const override { return is_complete() && exchange_.loss() != messaging::Loss::none; }
+  bool is_lost() const override {
+    return is_complete() && exchange_.failure_cause() != messaging::FailureCause::none;
+  }
   messaging::Awaited awaited() const override { return exchange_.awaited(); }
   void report(Status& status) override { exchange_.report(status); }
 

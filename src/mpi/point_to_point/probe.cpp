@@ -42,7 +42,7 @@ class Probe {
   void look(const Access& endpoint) {
     if (pattern_.source == constant::proc_null) {
       status_ = status_from_nobody;
-    } else if (const messaging::Message* found = endpoint->find_message(pattern_);
+    } else if (const messaging::UnexpectedMessage* found = endpoint->find_message(pattern_);
                found == nullptr || comm_->health().is_revoked()) {
       require_hope(endpoint);
     } else {
@@ -54,13 +54,13 @@ class Probe {
   }
 
   void require_hope(const Access& endpoint) const {
-    using messaging::Loss;
-    messaging::require_no(endpoint->contexts().loss_of(pattern_));
+    using messaging::FailureCause;
+    messaging::require_success(endpoint->contexts().failure_cause_of(pattern_));
     const bool is_stalled =
         pattern_.source == constant::any_source && comm_->health().has_unacknowledged_failure();
-    messaging::require_no(is_stalled                      ? Loss::failure
-                          : endpoint->stalls() != stalls_ ? Loss::stall
-                                                          : Loss::none);
+    messaging::require_success(is_stalled                      ? FailureCause::process_failed
+                               : endpoint->stalls() != stalls_ ? FailureCause::stalled
+                                                               : FailureCause::none);
   }
 
   bool look_again() {
@@ -84,7 +84,7 @@ class Probe {
   HandleOf<Message>* message_;
   std::uint32_t stalls_ = 0;
   std::optional<Status> status_;
-  std::unique_ptr<messaging::Message> taken_;
+  std::unique_ptr<messaging::UnexpectedMessage> taken_;
 };
 
 }  // namespace

@@ -21,7 +21,7 @@ class ReceiveRequest : public Request {
   bool is_stalled() const override {
     return scope() && incoming_.is_stalled(static_cast<const Comm&>(*scope()));
   }
-  bool is_lost() const override { return incoming_.loss() != messaging::Loss::none; }
+  bool is_lost() const override { return incoming_.failure_cause() != messaging::FailureCause::none; }
   void cancel() override { incoming_.cancel(Access(pool().endpoint())); }
   bool is_owed_to_peers() const override { return false; }
 

@@ -17,12 +17,12 @@ class SendRequest final : public Request {
 
   void launch() override { outgoing_.start(Access(pool().endpoint())); }
   bool is_complete() const override { return outgoing_.is_complete(); }
-  bool is_lost() const override { return outgoing_.loss() != messaging::Loss::none; }
+  bool is_lost() const override { return outgoing_.failure_cause() != messaging::FailureCause::none; }
   void cancel() override { outgoing_.cancel(Access(pool().endpoint())); }
   messaging::Awaited awaited() const override { return outgoing_.awaited(); }
 
   void report(Status& status) override {
-    messaging::require_no(outgoing_.loss());
+    messaging::require_success(outgoing_.failure_cause());
     status.cancelled = outgoing_.was_cancelled();
   }
 
@@ -66,7 +66,7 @@ void send_and_wait(Comm& comm, const Destination& destination, const datatype::B
     messaging::wait_until(
         comm.endpoint(), [&] { return outgoing.is_complete(); }, [&] { return outgoing.awaited(); });
   }
-  messaging::require_no(outgoing.loss());
+  messaging::require_success(outgoing.failure_cause());
 }
 
 void ssend(const void* buf, Count count, const Datatype& type, Rank dest, Tag tag, Comm& comm) {

@@ -36,12 +36,12 @@ bool Incoming::is_unmatched(const Comm& comm) const {
 
 void Incoming::abandon_if_stalled(const Comm& comm) {
   if (is_stalled(comm)) {
-    messaging::Access(comm.endpoint())->abandon(receive_, messaging::Loss::failure);
+    messaging::Access(comm.endpoint())->abandon(receive_, messaging::FailureCause::process_failed);
   }
 }
 
 void Incoming::check_unusual_fit() const {
-  messaging::require_no(receive_.loss());
+  messaging::require_success(receive_.failure_cause());
   const messaging::Envelope& message = receive_.matched();
   const Bytes size = receive_.message_size();
   if (receive_.is_truncated()) {

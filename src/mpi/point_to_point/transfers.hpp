@@ -80,12 +80,14 @@ class Outgoing {
 
   bool is_complete() const { return send_.is_complete(); }
   void cancel(const messaging::Access& endpoint) { endpoint->cancel(send_); }
-  void abandon(messaging::Endpoint& endpoint, messaging::Loss loss) { endpoint.abandon(send_, loss); }
+  void abandon(messaging::Endpoint& endpoint, messaging::FailureCause cause) {
+    endpoint.abandon(send_, cause);
+  }
   /// Has the task advanced when this completes.
   void tell(messaging::Task& task) { send_.task = &task; }
   /// None until it is complete.
-  messaging::Loss loss() const {
-    return went_through_send_ && is_complete() ? send_.loss() : messaging::Loss::none;
+  messaging::FailureCause failure_cause() const {
+    return went_through_send_ && is_complete() ? send_.failure_cause() : messaging::FailureCause::none;
   }
   bool was_cancelled() const { return went_through_send_ && send_.was_cancelled(); }
   messaging::Awaited awaited() const { return {send_.destination.process, send_.envelope.tag}; }
@@ -111,16 +113,20 @@ class Incoming {
     }
   }
 
-  void start(const messaging::Access& endpoint, std::unique_ptr<messaging::Message> message) {
+  void start(const messaging::Access& endpoint, std::unique_ptr<messaging::UnexpectedMessage> message) {
     endpoint->start(receive_, std::move(message));
   }
 
   bool is_complete() const { return receive_.is_complete(); }
   void cancel(const messaging::Access& endpoint) { endpoint->cancel(receive_); }
-  void abandon(messaging::Endpoint& endpoint, messaging::Loss loss) { endpoint.abandon(receive_, loss); }
+  void abandon(messaging::Endpoint& endpoint, messaging::FailureCause cause) {
+    endpoint.abandon(receive_, cause);
+  }
   void tell(messaging::Task& task) { receive_.task = &task; }
   /// None until it is complete.
-  messaging::Loss loss() const { return is_complete() ? receive_.loss() : messaging::Loss::none; }
+  messaging::FailureCause failure_cause() const {
+    return is_complete() ? receive_.failure_cause() : messaging::FailureCause::none;
+  }
 
   /// Whether it has a wildcard, has matched nothing, and a sender has failed without being acknowledged.
   bool is_stalled(const Comm& comm) const {
@@ -145,7 +151,7 @@ class Incoming {
   /// Fails if it was lost, or the message was too long for the buffer, or of a type that cannot be the
   /// buffer's.
   void check_fit() const {
-    if (receive_.is_truncated() || receive_.loss() != messaging::Loss::none ||
+    if (receive_.is_truncated() || receive_.failure_cause() != messaging::FailureCause::none ||
         !receive_.buffer.is_contiguous()) [[unlikely]] {
       check_unusual_fit();
     }

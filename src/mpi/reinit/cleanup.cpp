@@ -75,7 +75,7 @@ void delete_attributes_of_old_epoch() {
 }
 
 void begin_next_epoch() {
-  runtime::Region& region = this_process().region();
+  runtime::ReinitRegion& region = this_process().region();
   const ProcessSet old_world = region.world().members;
   free_old_epoch();
   region.resume();

@@ -91,7 +91,7 @@ void Recovery::return_to_entry() {
 }
 
 bool Recovery::pass_through(FunctionRef<void()> body) {
-  runtime::Region& region = this_process().region();
+  runtime::ReinitRegion& region = this_process().region();
   if (!region.enter()) {
     return false;
   }
@@ -219,7 +219,7 @@ void Recovery::on_signal(int /*signal*/) {
   }
 }
 
-void Recovery::prod() {
+void Recovery::request_rollback() {
   if (style_.own_code == nullptr && style_.thrower == nullptr) {
     return;
   }

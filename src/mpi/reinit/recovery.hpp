@@ -11,12 +11,12 @@
 #include "mpi/binding/rollback.hpp"
 #include "mpi/object/process_wide.hpp"
 #include "os/stack_walk.hpp"
-#include "runtime/region.hpp"
+#include "runtime/reinit_region.hpp"
 
 namespace ductile::mpi {
 
 /// Where the process stands with respect to MPIX_Reinit, and how it gets back to the region's entry.
-class Recovery final : public Rollback, runtime::Region::Driver {
+class Recovery final : public Rollback, runtime::ReinitRegion::Driver {
  public:
   using Function = void(void* data);
 
@@ -86,7 +86,7 @@ class Recovery final : public Rollback, runtime::Region::Driver {
   os::StackVerdict judge_runtimes() const;
   [[noreturn]] static void jump();
   static void on_signal(int signal);
-  void prod() override;
+  void request_rollback() override;
 
   std::atomic<Phase> phase_{Phase::before};
   std::atomic<Stage> stage_{Stage::nothing};

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "base/intrusive_list.hpp"
-#include "messaging/wait_board.hpp"
+#include "messaging/wait_registry.hpp"
 #include "mpi/binding/status.hpp"
 #include "mpi/errors/errhandler.hpp"
 #include "mpi/object/handles.hpp"

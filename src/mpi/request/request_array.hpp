@@ -51,7 +51,7 @@ class RequestArray {
   /// One that a failure or a revocation has ended or stalled.
   int find_setback() const {
     const auto has_setback = [](const Request& request) { return request.is_lost() || request.is_stalled(); };
-    return first_endpoint_->losses().any() ? find(0, has_setback) : count_;
+    return first_endpoint_->failures().any() ? find(0, has_setback) : count_;
   }
 
   messaging::Awaited awaited() const {

@@ -53,7 +53,7 @@ void SendBuffer::send(messaging::Endpoint& endpoint, Address destination, const 
     access->start(send);
   }
   if (send.is_complete()) {
-    messaging::require_no(send.loss());
+    messaging::require_success(send.failure_cause());
   }
 }
 

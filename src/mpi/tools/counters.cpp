@@ -28,12 +28,12 @@ std::uint64_t of_endpoints() {
 
 std::uint64_t unexpected_so_far() {
   return sum_over_endpoints(
-      [](const messaging::Endpoint& endpoint) { return endpoint.messages_held().value(); });
+      [](const messaging::Endpoint& endpoint) { return endpoint.unexpected_total().value(); });
 }
 
 std::uint64_t unexpected_now() {
   return sum_over_endpoints(
-      [](const messaging::Endpoint& endpoint) { return endpoint.messages_waiting().value(); });
+      [](const messaging::Endpoint& endpoint) { return endpoint.unexpected_now().value(); });
 }
 
 template <std::atomic<std::uint64_t> FileStatistics::*Member>
@@ -46,7 +46,7 @@ std::uint64_t live_objects() {
   return the_objects->published(Wanted).size();
 }
 
-template <runtime::News::Kind Wanted>
+template <runtime::JobEvent::Kind Wanted>
 std::uint64_t of_news() {
   return the_tools->events.times_heard(Wanted);
 }
@@ -72,7 +72,7 @@ constexpr PerformanceVariable variables[] = {
       "Sends that were large, synchronous or out of credit, and so waited for a receive.",
       Category::messages},
      counter,
-     of_endpoints<&Statistics::offers>},
+     of_endpoints<&Statistics::rendezvous_sends>},
     {{"ductile_unexpected_messages", "Messages that were taken in before a receive for them.",
       Category::messages},
      counter,
@@ -103,10 +103,10 @@ constexpr PerformanceVariable variables[] = {
      of_files<&FileStatistics::aggregated_accesses>},
     {{"ductile_failures", "Failed processes that this one has heard of.", Category::job},
      counter,
-     of_news<runtime::News::Kind::failure>},
+     of_news<runtime::JobEvent::Kind::failure>},
     {{"ductile_rollbacks", "Rollbacks to the Reinit region.", Category::job},
      counter,
-     of_news<runtime::News::Kind::rollback>},
+     of_news<runtime::JobEvent::Kind::rollback>},
 };
 
 }  // namespace

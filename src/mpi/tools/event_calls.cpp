@@ -26,7 +26,7 @@ int elements_of(const tools::Event& event) {
 void t_event_handle_alloc(int index, void* /*object*/, const Info* /*hints*/, Token& registration) {
   tools::entry_at(tools::event_types(), index);
   registration = the_tools->new_token();
-  event_queue().add(registration, static_cast<runtime::News::Kind>(index));
+  event_queue().add(registration, static_cast<runtime::JobEvent::Kind>(index));
 }
 
 void t_event_handle_free(Token registration, void* data, const EventFreeFunction& function) {

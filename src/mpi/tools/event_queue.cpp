@@ -11,7 +11,7 @@ constexpr std::size_t most_waiting = 4096;
 
 }  // namespace
 
-void EventQueue::hear(const runtime::News& news) {
+void EventQueue::on_event(const runtime::JobEvent& news) {
   const std::lock_guard lock(mutex_);
   ++times_heard_[news.kind];
   for (auto& [token, registration] : registrations_) {
@@ -27,7 +27,7 @@ void EventQueue::hear(const runtime::News& news) {
   }
 }
 
-std::uint64_t EventQueue::times_heard(runtime::News::Kind kind) {
+std::uint64_t EventQueue::times_heard(runtime::JobEvent::Kind kind) {
   const std::lock_guard lock(mutex_);
   return times_heard_[kind];
 }
@@ -99,7 +99,7 @@ void EventQueue::call_unlocked(std::unique_lock<std::mutex>& lock, const Deliver
   end_turn();
 }
 
-void EventQueue::add(Token token, runtime::News::Kind kind) {
+void EventQueue::add(Token token, runtime::JobEvent::Kind kind) {
   const std::lock_guard lock(mutex_);
   registrations_.emplace(token, Registration{kind});
 }

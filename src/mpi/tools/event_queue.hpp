@@ -9,12 +9,12 @@
 #include "mpi/binding/callers.hpp"
 #include "mpi/tools/binding.hpp"
 #include "os/clock.hpp"
-#include "runtime/news.hpp"
+#include "runtime/job_event.hpp"
 
 namespace ductile::mpi::tools {
 
 struct Event {
-  runtime::News news;
+  runtime::JobEvent news;
   os::Nanoseconds time;
 };
 
@@ -24,7 +24,7 @@ struct Registration {
     void* data;
   };
 
-  runtime::News::Kind kind;
+  runtime::JobEvent::Kind kind;
   /// By the safety level that each meets. The levels ascend with what they demand.
   std::map<int, Callback> callbacks;
   EventDroppedFunction on_dropped;
@@ -33,13 +33,13 @@ struct Registration {
 
 /// Turns the runtime's news into the callbacks of tools. News comes on the service thread, which runs none of
 /// the program's code. So it waits here until some thread next enters MPI, where a callback may do anything.
-class EventQueue final : public runtime::NewsListener, Callers::Errand {
+class EventQueue final : public runtime::JobEventListener, Callers::Errand {
  public:
   /// Raises an event.
-  void hear(const runtime::News& news) override;
-  std::uint64_t times_heard(runtime::News::Kind kind);
+  void on_event(const runtime::JobEvent& news) override;
+  std::uint64_t times_heard(runtime::JobEvent::Kind kind);
 
-  void add(Token token, runtime::News::Kind kind);
+  void add(Token token, runtime::JobEvent::Kind kind);
   /// These fail for a handle that is none.
   void change(Token token, FunctionRef<void(Registration&)> step);
   /// `farewell` is called once no callback of the registration runs, which may be after this has returned.
@@ -62,7 +62,7 @@ class EventQueue final : public runtime::NewsListener, Callers::Errand {
   Registration& find(Token token);
 
   std::mutex mutex_;
-  std::map<runtime::News::Kind, std::uint64_t> times_heard_;
+  std::map<runtime::JobEvent::Kind, std::uint64_t> times_heard_;
   std::map<Token, Registration> registrations_;
   std::deque<Delivery> waiting_;
   /// One thread at a time delivers, which keeps the order.

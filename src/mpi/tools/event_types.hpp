@@ -14,7 +14,7 @@ struct EventType {
   Enumeration elements;
 };
 
-/// In the order of runtime::News::Kind.
+/// In the order of runtime::JobEvent::Kind.
 std::span<const EventType> event_types();
 
 /// All events have one source.

@@ -32,7 +32,7 @@ void Connection::open(fi_info& info) {
 
 void Connection::connect(const Card& card, Address self) {
   // verbs finds its route when the endpoint is made. libfabric frees the address with the rest.
-  const Info info = domain_.provider().copy_info();
+  const OwnedInfo info = domain_.provider().copy_info();
   info->dest_addr = std::malloc(sizeof card.listener);
   if (info->dest_addr == nullptr) {
     throw std::bad_alloc();
@@ -40,8 +40,8 @@ void Connection::connect(const Card& card, Address self) {
   std::memcpy(info->dest_addr, &card.listener, sizeof card.listener);
   info->dest_addrlen = sizeof card.listener;
   open(*info);
-  awaited_key_ = card.host_key;
-  const Greeting greeting{self, card.guest_key};
+  awaited_key_ = card.listener_key;
+  const ConnectRequest greeting{self, card.connector_key};
   if (const int result = fi_connect(endpoint_.get(), &card.listener, &greeting, sizeof greeting);
       result < 0) {
     note_failure(result);
@@ -50,7 +50,8 @@ void Connection::connect(const Card& card, Address self) {
 
 void Connection::accept(fi_info& request, const Card& card) {
   open(request);
-  if (const int result = fi_accept(endpoint_.get(), &card.host_key, sizeof card.host_key); result < 0) {
+  if (const int result = fi_accept(endpoint_.get(), &card.listener_key, sizeof card.listener_key);
+      result < 0) {
     note_failure(result);
   }
 }
@@ -75,20 +76,20 @@ void Connection::retire() {
   is_retired_ = true;
 }
 
-bool Connection::try_send(Transfer& transfer, std::span<const std::byte> message) {
-  return failure_.empty() && note_posting(transfer, fi_send(endpoint_.get(), message.data(), message.size(),
-                                                            registration(), FI_ADDR_UNSPEC, &transfer));
+bool Connection::try_send(WorkRequest& work, std::span<const std::byte> message) {
+  return failure_.empty() && note_posting(work, fi_send(endpoint_.get(), message.data(), message.size(),
+                                                        registration(), FI_ADDR_UNSPEC, &work));
 }
 
-bool Connection::try_receive(Transfer& transfer, std::span<std::byte> room) {
-  return note_posting(transfer, fi_recv(endpoint_.get(), room.data(), room.size(), registration(),
-                                        FI_ADDR_UNSPEC, &transfer));
+bool Connection::try_receive(WorkRequest& work, std::span<std::byte> room) {
+  return note_posting(
+      work, fi_recv(endpoint_.get(), room.data(), room.size(), registration(), FI_ADDR_UNSPEC, &work));
 }
 
-bool Connection::note_posting(Transfer& transfer, std::int64_t result) {
+bool Connection::note_posting(WorkRequest& work, std::int64_t result) {
   if (result == 0) {
-    transfer.connection = this;
-    transfer.state = Transfer::State::posted;
+    work.connection = this;
+    work.state = WorkRequest::State::posted;
   } else if (result != -FI_EAGAIN) {
     note_failure(result);
   }
@@ -102,17 +103,17 @@ void Connection::note_work() {
 }
 
 void Connection::note_connected(std::span<const std::byte> data) {
-  const auto key = read_record<Key>(data);
-  is_proved_ = !awaited_key_ || (key && key->matches(*awaited_key_));
-  if (!is_proved_) {
+  const auto key = read_record<ConnectionKey>(data);
+  is_authenticated_ = !awaited_key_ || (key && key->matches(*awaited_key_));
+  if (!is_authenticated_) {
     note_failure("a stranger answered at its address");
   }
   note_work();
 }
 
-void Connection::note_completion(Transfer& transfer, Bytes size) {
-  transfer.state = Transfer::State::done;
-  transfer.size = size;
+void Connection::note_completion(WorkRequest& work, Bytes size) {
+  work.state = WorkRequest::State::done;
+  work.size = size;
   note_work();
 }
 

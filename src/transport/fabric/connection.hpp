@@ -13,7 +13,7 @@ namespace ductile::transport::fabric {
 
 /// One message on its way in or out. A queue may name it even after its connection is closed, so it lasts as
 /// long as the domain is read.
-struct Transfer {
+struct WorkRequest {
   enum class State : std::uint8_t { idle, posted, done };
 
   /// The provider's to use. It comes first, so that its address is the transfer's.
@@ -49,7 +49,7 @@ class Connection : public ListLink<Connection> {
 
   bool is_outgoing() const { return awaited_key_.has_value(); }
   /// Whether it has been made, and the other end has shown its key.
-  bool is_proved() const { return is_proved_; }
+  bool is_authenticated() const { return is_authenticated_; }
   /// Empty until it fails.
   const std::string& failure() const { return failure_; }
 
@@ -57,13 +57,13 @@ class Connection : public ListLink<Connection> {
   std::span<std::byte> incoming_batch(std::size_t index) const { return batch(most_batches + index); }
 
   /// These do nothing if the provider has no room now, or the connection has failed.
-  bool try_send(Transfer& transfer, std::span<const std::byte> message);
-  bool try_receive(Transfer& transfer, std::span<std::byte> room);
+  bool try_send(WorkRequest& work, std::span<const std::byte> message);
+  bool try_receive(WorkRequest& work, std::span<std::byte> room);
 
   /// Puts it among the domain's busy connections.
   void note_work();
   void note_connected(std::span<const std::byte> data);
-  void note_completion(Transfer& transfer, Bytes size);
+  void note_completion(WorkRequest& work, Bytes size);
   void note_failure(std::int64_t error);
   void note_failure(std::string reason);
 
@@ -75,7 +75,7 @@ class Connection : public ListLink<Connection> {
     return {memory_.get() + index * batch_size, batch_size};
   }
   void* registration() const { return region_ ? fi_mr_desc(region_.get()) : nullptr; }
-  bool note_posting(Transfer& transfer, std::int64_t result);
+  bool note_posting(WorkRequest& work, std::int64_t result);
 
   struct Unmap {
     void operator()(std::byte* memory) const;
@@ -87,8 +87,8 @@ class Connection : public ListLink<Connection> {
   std::unique_ptr<std::byte, Unmap> memory_;
   Owned<fid_mr> region_;
   Owned<fid_ep> endpoint_;
-  std::optional<Key> awaited_key_;
-  bool is_proved_ = false;
+  std::optional<ConnectionKey> awaited_key_;
+  bool is_authenticated_ = false;
   bool is_retired_ = false;
   std::string failure_;
 };

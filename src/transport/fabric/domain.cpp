@@ -64,10 +64,10 @@ void Domain::listen() {
   std::size_t size = sizeof room;
   provider_.check(fi_getopt(&listener->fid, FI_OPT_ENDPOINT, FI_OPT_CM_DATA_SIZE, &room, &size),
                   "send a key with a connection request");
-  if (room < sizeof(Greeting)) {
+  if (room < sizeof(ConnectRequest)) {
     fail(ErrorClass::other,
          "libfabric's provider sends {} bytes with a connection request, and a key needs {}", room,
-         sizeof(Greeting));
+         sizeof(ConnectRequest));
   }
   provider_.check(fi_pep_bind(listener, &events_->fid, 0), "bind a listener");
   provider_.check(fi_listen(listener), "listen");
@@ -101,15 +101,15 @@ void Domain::read_completions() {
     if (count == -FI_EAGAIN || count == -FI_EINTR) {
       return;
     }
-    has_news_ = true;
+    has_activity_ = true;
     if (count == -FI_EAVAIL) {
       read_failed_completion();
       continue;
     }
     provider_.check(count, "read its completion queue");
     for (const fi_cq_msg_entry& entry : std::span(entries).first(count)) {
-      Transfer& transfer = *static_cast<Transfer*>(entry.op_context);
-      transfer.connection->note_completion(transfer, entry.len);
+      WorkRequest& work = *static_cast<WorkRequest*>(entry.op_context);
+      work.connection->note_completion(work, entry.len);
     }
     if (count < std::ssize(entries)) {
       return;
@@ -120,29 +120,29 @@ void Domain::read_completions() {
 void Domain::read_failed_completion() {
   fi_cq_err_entry entry{};
   provider_.check(fi_cq_readerr(completions_.get(), &entry, 0), "read its completion queue");
-  if (const auto* transfer = static_cast<Transfer*>(entry.op_context)) {
-    transfer->connection->note_failure(entry.err == FI_ECANCELED ? FI_ECONNRESET : entry.err);
+  if (const auto* work = static_cast<WorkRequest*>(entry.op_context)) {
+    work->connection->note_failure(entry.err == FI_ECANCELED ? FI_ECONNRESET : entry.err);
   }
 }
 
-void Domain::read_events(Doorkeeper doorkeeper) {
+void Domain::read_events(AcceptHandler try_accept) {
   // Each reading takes a handshake one step further, and most steps make no event. Strangers may make many.
   constexpr int most_readings = 64;
   int spare_readings = 2;
   for (int reading = 0; reading < most_readings; ++reading) {
-    if (!read_event(doorkeeper) && spare_readings-- == 0) {
+    if (!read_event(try_accept) && spare_readings-- == 0) {
       return;
     }
   }
 }
 
-void Domain::thin_out_callers(std::size_t expected) {
+void Domain::drop_silent_clients(std::size_t expected) {
   if (guard_) {
-    guard_->thin_out(expected);
+    guard_->drop_silent_clients(expected);
   }
 }
 
-bool Domain::read_event(Doorkeeper doorkeeper) {
+bool Domain::read_event(AcceptHandler try_accept) {
   constexpr std::size_t most_data = 256;
   alignas(fi_eq_cm_entry) std::array<std::byte, sizeof(fi_eq_cm_entry) + most_data> room{};
   std::uint32_t event = 0;
@@ -160,12 +160,12 @@ bool Domain::read_event(Doorkeeper doorkeeper) {
   const auto& entry = *reinterpret_cast<const fi_eq_cm_entry*>(room.data());
   const auto data = std::span(room).first(std::max<std::size_t>(size, sizeof entry)).subspan(sizeof entry);
   if (event == FI_CONNREQ) {
-    const Info request = provider_.adopt(entry.info);
-    if (!doorkeeper(*request, data)) {
+    const OwnedInfo request = provider_.adopt(entry.info);
+    if (!try_accept(*request, data)) {
       fi_reject(listener_.get(), request->handle, nullptr, 0);
     }
   } else if (Connection* connection = connection_of(entry.fid)) {
-    has_news_ = true;
+    has_activity_ = true;
     if (event == FI_CONNECTED) {
       connection->note_connected(data);
     } else if (event == FI_SHUTDOWN) {
@@ -179,7 +179,7 @@ void Domain::read_failed_event() {
   fi_eq_err_entry entry{};
   provider_.check(fi_eq_readerr(events_.get(), &entry, 0), "read its event queue");
   if (Connection* connection = connection_of(entry.fid)) {
-    has_news_ = true;
+    has_activity_ = true;
     connection->note_failure(entry.err);
   }
 }
@@ -187,7 +187,7 @@ void Domain::read_failed_event() {
 bool Domain::try_prepare_to_sleep() {
   std::array queues{&completions_->fid, &events_->fid};
   errno = 0;
-  return !has_news_ && fi_trywait(fabric_.get(), queues.data(), queues.size()) == FI_SUCCESS;
+  return !has_activity_ && fi_trywait(fabric_.get(), queues.data(), queues.size()) == FI_SUCCESS;
 }
 
 }  // namespace ductile::transport::fabric

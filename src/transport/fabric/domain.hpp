@@ -25,7 +25,7 @@ class Connection;
 class Domain : Pinned {
  public:
   /// It gets a request to connect and the data that came with it, and says whether it has accepted.
-  using Doorkeeper = FunctionRef<bool(fi_info&, std::span<const std::byte>)>;
+  using AcceptHandler = FunctionRef<bool(fi_info&, std::span<const std::byte>)>;
 
   explicit Domain(const Provider& provider);
 
@@ -37,14 +37,14 @@ class Domain : Pinned {
   Owned<fid_mr> register_memory(std::span<std::byte> memory);
 
   void read_completions();
-  void read_events(Doorkeeper doorkeeper);
-  /// See ListenerGuard::thin_out.
-  void thin_out_callers(std::size_t expected);
+  void read_events(AcceptHandler try_accept);
+  /// See ListenerGuard::drop_silent_clients.
+  void drop_silent_clients(std::size_t expected);
 
   /// The connections that may have something to do. Their port unlinks them.
   IntrusiveList<Connection, Connection>& busy() { return busy_; }
   /// Whether a queue has had an entry since the last call.
-  bool take_news() { return std::exchange(has_news_, false); }
+  bool take_activity() { return std::exchange(has_activity_, false); }
 
   /// If it succeeds, one of the descriptors is readable as soon as there is a reason to read the queues.
   bool try_prepare_to_sleep();
@@ -56,11 +56,11 @@ class Domain : Pinned {
   void read_failed_completion();
   void read_failed_event();
   /// It says whether there was one.
-  bool read_event(Doorkeeper doorkeeper);
+  bool read_event(AcceptHandler try_accept);
 
   const Provider& provider_;
   std::optional<ListenerGuard> guard_;
-  Info info_;
+  OwnedInfo info_;
   Owned<fid_fabric> fabric_;
   Owned<fid_eq> events_;
   Owned<fid_domain> domain_;
@@ -70,7 +70,7 @@ class Domain : Pinned {
   std::array<os::Descriptor, 2> readiness_;
   IntrusiveList<Connection, Connection> busy_;
   std::uint64_t registrations_ = 0;
-  bool has_news_ = false;
+  bool has_activity_ = false;
 };
 
 }  // namespace ductile::transport::fabric

@@ -5,19 +5,19 @@
 #include <string_view>
 
 #include "os/system_error.hpp"
-#include "transport/shm/build_mark.hpp"
+#include "transport/channel/build_mark.hpp"
 
 namespace ductile::transport::fabric {
 namespace {
 
-bool is_well_formed(const Prefix& prefix, Bytes following) {
-  switch (prefix.form) {
-    case Form::whole:
+bool is_well_formed(const BatchHeader& prefix, Bytes following) {
+  switch (prefix.type) {
+    case FrameType::whole:
       return prefix.size <= max_payload && prefix.size <= following;
-    case Form::bulk:
+    case FrameType::bulk:
       return prefix.size > 0 && prefix.size <= max_bulk && following == 0;
-    case Form::receipt:
-    case Form::query:
+    case FrameType::ack:
+    case FrameType::ack_request:
       return prefix.size == 0;
   }
   return false;
@@ -25,8 +25,8 @@ bool is_well_formed(const Prefix& prefix, Bytes following) {
 
 }  // namespace
 
-Key Key::random() {
-  Key key;
+ConnectionKey ConnectionKey::random() {
+  ConnectionKey key;
   os::check(os::retry_interrupted([&] { return ::getrandom(key.words.data(), sizeof key.words, 0); }),
             "make a random key");
   return key;
@@ -34,18 +34,19 @@ Key Key::random() {
 
 Build this_build() {
   Build build{};
-  std::string_view(shm::build_mark()).copy(build.data(), build.size());
+  std::string_view(build_mark()).copy(build.data(), build.size());
   return build;
 }
 
-std::optional<Frame> take_frame(std::span<const std::byte>& batch) {
-  const auto prefix = read_record<Prefix>(batch);
-  if (!prefix || !is_well_formed(*prefix, batch.size() - sizeof(Prefix))) {
+std::optional<BatchFrame> take_frame(std::span<const std::byte>& batch) {
+  const auto prefix = read_record<BatchHeader>(batch);
+  if (!prefix || !is_well_formed(*prefix, batch.size() - sizeof(BatchHeader))) {
     return std::nullopt;
   }
-  const auto payload = batch.subspan(sizeof(Prefix), prefix->form == Form::whole ? prefix->size : 0);
-  batch = batch.subspan(sizeof(Prefix) + payload.size());
-  return Frame{*prefix, payload};
+  const auto payload =
+      batch.subspan(sizeof(BatchHeader), prefix->type == FrameType::whole ? prefix->size : 0);
+  batch = batch.subspan(sizeof(BatchHeader) + payload.size());
+  return BatchFrame{*prefix, payload};
 }
 
 }  // namespace ductile::transport::fabric

@@ -2,9 +2,9 @@
 
 // What travels between hosts.
 //
-// A Card goes through the agents. Its receiver connects with a Greeting, and is accepted with the card's
-// other key. From then on each of libfabric's messages is a batch of frames, each a Prefix and its payload,
-// or the payload of the bulk frame with which the batch before it ended.
+// A Card goes through the agents. Its receiver connects with a ConnectRequest, and is accepted with the
+// card's other key. From then on each of libfabric's messages is a batch of frames, each a BatchHeader and
+// its payload, or the payload of the bulk frame with which the batch before it ended.
 
 #include <netinet/in.h>
 
@@ -14,7 +14,7 @@
 #include <optional>
 #include <span>
 
-#include "transport/channel.hpp"
+#include "transport/channel/channel.hpp"
 
 namespace ductile::transport::fabric {
 
@@ -23,58 +23,58 @@ inline constexpr Bytes max_payload = 64 * kibibyte;
 inline constexpr Bytes batch_size = max_payload + 4 * kibibyte;
 inline constexpr Bytes max_bulk = mebibyte;
 
-struct Key {
-  static Key random();
+struct ConnectionKey {
+  static ConnectionKey random();
   /// It takes the same time wherever they differ.
-  bool matches(const Key& other) const {
+  bool matches(const ConnectionKey& other) const {
     return ((words[0] ^ other.words[0]) | (words[1] ^ other.words[1])) == 0;
   }
 
   std::array<std::uint64_t, 2> words{};
 };
 
-/// See shm::build_mark.
+/// See build_mark.
 using Build = std::array<char, 32>;
 Build this_build();
 
 struct Card {
   Build build{};
   sockaddr_in listener{};
-  Key guest_key;
-  Key host_key;
+  ConnectionKey connector_key;
+  ConnectionKey listener_key;
 };
 
-struct Greeting {
-  Address guest;
-  Key key;
+struct ConnectRequest {
+  Address connector;
+  ConnectionKey key;
 };
 
-enum class Form : std::uint16_t {
+enum class FrameType : std::uint16_t {
   whole,
   bulk,
   /// `first` says how many whole and bulk frames its sender has received.
-  receipt,
+  ack,
   /// The same, and it asks for a receipt in return.
-  query,
+  ack_request,
 };
 
-struct Prefix {
+struct BatchHeader {
   std::uint32_t size = 0;
-  Form form = Form::whole;
+  FrameType type = FrameType::whole;
   std::uint16_t kind = 0;
   std::uint64_t first = 0;
   std::uint64_t second = 0;
 
-  Header header() const { return {static_cast<std::uint8_t>(kind), first, second}; }
+  FrameHeader header() const { return {static_cast<std::uint8_t>(kind), first, second}; }
 };
 
-struct Frame {
-  Prefix prefix;
+struct BatchFrame {
+  BatchHeader prefix;
   /// Empty unless the frame is whole.
   std::span<const std::byte> payload;
 };
 
 /// Takes the first frame off a batch. There is none if the batch is malformed.
-std::optional<Frame> take_frame(std::span<const std::byte>& batch);
+std::optional<BatchFrame> take_frame(std::span<const std::byte>& batch);
 
 }  // namespace ductile::transport::fabric

@@ -55,7 +55,7 @@ ListenerGuard::ListenerGuard(const sockaddr_in& listener) : address_(listener) {
   }
 }
 
-void ListenerGuard::thin_out(std::size_t expected) {
+void ListenerGuard::drop_silent_clients(std::size_t expected) {
   constexpr unsigned calls_per_look = 16;
   constexpr int tolerated = 32;
   if (!socket_ || ++calls_ % calls_per_look != 0) {

@@ -18,7 +18,7 @@ class ListenerGuard : Pinned {
 
   /// Hangs up on the oldest silent callers, if there are many more than `expected` true ones. Call it
   /// whenever the provider may have accepted a few.
-  void thin_out(std::size_t expected);
+  void drop_silent_clients(std::size_t expected);
 
  private:
   sockaddr_in address_;

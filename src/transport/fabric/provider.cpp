@@ -66,8 +66,8 @@ void Provider::load() {
   find_function(library, "fi_strerror", describe_);
 }
 
-Info Provider::make_hints() const {
-  Info hints = adopt(copy_info_(nullptr));
+OwnedInfo Provider::make_hints() const {
+  OwnedInfo hints = adopt(copy_info_(nullptr));
   if (!hints) {
     throw std::bad_alloc();
   }
@@ -86,8 +86,8 @@ Info Provider::make_hints() const {
   return hints;
 }
 
-Info Provider::copy_info() const {
-  Info copy = adopt(copy_info_(info_.get()));
+OwnedInfo Provider::copy_info() const {
+  OwnedInfo copy = adopt(copy_info_(info_.get()));
   if (!copy) {
     throw std::bad_alloc();
   }

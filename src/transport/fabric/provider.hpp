@@ -19,7 +19,7 @@ struct CloseObject {
 template <class Object>
 using Owned = std::unique_ptr<Object, CloseObject>;
 
-using Info = std::unique_ptr<fi_info, void (*)(fi_info*)>;
+using OwnedInfo = std::unique_ptr<fi_info, void (*)(fi_info*)>;
 
 /// libfabric, and what its chosen provider offers at one of this host's addresses. It holds no descriptor, so
 /// it is kept from one attachment to the next. Any thread may use it.
@@ -34,8 +34,8 @@ class Provider : Pinned {
   /// Whether transfers may use only registered memory. The program's own buffers are then never used.
   bool registers_memory() const { return registers_memory_; }
 
-  Info copy_info() const;
-  Info adopt(fi_info* info) const { return {info, free_info_}; }
+  OwnedInfo copy_info() const;
+  OwnedInfo adopt(fi_info* info) const { return {info, free_info_}; }
   Owned<fid_fabric> open_fabric() const;
 
   std::string describe(std::int64_t error) const;
@@ -44,7 +44,7 @@ class Provider : Pinned {
 
  private:
   void load();
-  Info make_hints() const;
+  OwnedInfo make_hints() const;
 
   std::string address_;
   decltype(&fi_getinfo) get_info_ = nullptr;
@@ -52,7 +52,7 @@ class Provider : Pinned {
   decltype(&fi_freeinfo) free_info_ = nullptr;
   decltype(&fi_fabric) open_fabric_ = nullptr;
   const char* (*describe_)(int) = nullptr;
-  Info info_{nullptr, nullptr};
+  OwnedInfo info_{nullptr, nullptr};
   bool registers_memory_ = false;
 };
 

@@ -20,7 +20,8 @@ inline constexpr os::Nanoseconds tending_interval = 200 * os::microsecond;
 /// What a port has the agents do for it. Any thread may call these, from inside an endpoint.
 class Liaison {
  public:
-  /// The card comes to Port::accept_invitation at `to`, or else Port::note_declined is called here.
+  /// The card comes to ConnectedChannels::accept_invitation at `to`, or else ConnectedChannels::note_declined
+  /// is called here.
   virtual void invite(Address from, Address to, const std::string& card) = 0;
   /// Has that process poll, even if it is computing.
   virtual void nudge(ProcessId process) = 0;

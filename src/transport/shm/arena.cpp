@@ -6,7 +6,7 @@
 #include "base/checked.hpp"
 #include "base/error.hpp"
 #include "os/processor.hpp"
-#include "transport/shm/build_mark.hpp"
+#include "transport/channel/build_mark.hpp"
 
 namespace ductile::transport::shm {
 

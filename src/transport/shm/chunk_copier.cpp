@@ -40,7 +40,7 @@ void ChunkCopier::fill(std::byte* chunk, const std::byte* from, const Ring& ring
 
 void ChunkCopier::measure_distance(const Ring& ring) {
   const os::Nanoseconds start = os::now();
-  const Position consumed = ring.consumed.load(std::memory_order_acquire);
+  const RingPosition consumed = ring.consumed.load(std::memory_order_acquire);
   const os::Nanoseconds time = os::now() - start;
   // A line that has not changed was still in this core's cache.
   if (std::exchange(last_consumed_, consumed) != consumed) {

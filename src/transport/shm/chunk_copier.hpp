@@ -34,7 +34,7 @@ class ChunkCopier {
   std::array<os::Nanoseconds, 2> typical_times_{};
   /// How long it takes to fetch a line that the reader has written.
   os::Nanoseconds distance_ = 0;
-  Position last_consumed_ = 0;
+  RingPosition last_consumed_ = 0;
 };
 
 }  // namespace ductile::transport::shm

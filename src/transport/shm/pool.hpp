@@ -23,7 +23,7 @@ class Pool {
     std::byte* data = nullptr;
     /// The chunk is free once the reader of this ring has passed `busy_until`.
     RingWriter* ring = nullptr;
-    Position busy_until = 0;
+    RingPosition busy_until = 0;
   };
 
   struct Search {

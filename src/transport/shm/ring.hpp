@@ -16,15 +16,15 @@
 #include "base/checked.hpp"
 #include "base/ids.hpp"
 #include "base/prefetch.hpp"
-#include "transport/channel.hpp"
+#include "transport/channel/channel.hpp"
 #include "transport/shm/arena.hpp"
 
 namespace ductile::transport::shm {
 
 /// Counts the lines that have passed through a ring.
-using Position = std::uint64_t;
+using RingPosition = std::uint64_t;
 
-enum class Form : std::uint8_t {
+enum class SlotKind : std::uint8_t {
   /// The payload follows the header.
   in_ring,
   /// The payload is in the writer's pool, and its Offset follows the header.
@@ -39,22 +39,22 @@ struct alignas(cache_line) Slot {
   /// The low bits of one more than the slot's position.
   std::atomic<std::uint32_t> stamp;
   std::uint16_t size;
-  Form form;
+  SlotKind slot_kind;
   std::uint8_t kind;
   std::uint64_t first;
   std::uint64_t second;
 
   std::byte* payload() { return reinterpret_cast<std::byte*>(this) + header_size; }
-  static constexpr std::uint32_t stamp_at(Position position) {
+  static constexpr std::uint32_t stamp_at(RingPosition position) {
     return static_cast<std::uint32_t>(position + 1);
   }
-  static constexpr Position lines_for(Bytes payload) {
+  static constexpr RingPosition lines_for(Bytes payload) {
     return divide_rounding_up(header_size + payload, cache_line);
   }
 };
 
 struct Ring {
-  static constexpr Position capacity = 124;
+  static constexpr RingPosition capacity = 124;
 
   Address source;
   /// Whether the reader polls this ring. While it does not, the writer must use its doorbell.
@@ -65,7 +65,7 @@ struct Ring {
   std::uint32_t reader_number;
 
   // Apart from the rest by two lines, since processors fetch lines in pairs.
-  alignas(2 * cache_line) std::atomic<Position> consumed;
+  alignas(2 * cache_line) std::atomic<RingPosition> consumed;
   alignas(2 * cache_line) std::array<Slot, capacity> slots;
 };
 
@@ -76,9 +76,9 @@ class RingWriter {
   explicit RingWriter(Ring& ring) : ring_(ring), next_(ring.slots.data()) {}
 
   Ring& ring() const { return ring_; }
-  Position position() const { return position_; }
+  RingPosition position() const { return position_; }
 
-  bool has_consumed(Position position) {
+  bool has_consumed(RingPosition position) {
     if (consumed_ < position) {
       consumed_ = ring_.consumed.load(std::memory_order_acquire);
     }
@@ -86,19 +86,19 @@ class RingWriter {
   }
 
   /// The slot for a frame of `lines` lines, or null if the ring is full.
-  Slot* claim(Position lines) {
-    const auto lines_to_end = static_cast<Position>(end() - next_);
+  Slot* claim(RingPosition lines) {
+    const auto lines_to_end = static_cast<RingPosition>(end() - next_);
     if (lines > lines_to_end) [[unlikely]] {
       if (!has_room(lines_to_end + lines)) {
         return nullptr;
       }
-      next_->form = Form::wrap;
+      next_->slot_kind = SlotKind::wrap;
       publish(lines_to_end);
     }
     return has_room(lines) ? next_ : nullptr;
   }
 
-  void publish(Position lines) {
+  void publish(RingPosition lines) {
     Slot& slot = *next_;
     const std::uint32_t stamp = Slot::stamp_at(position_);
     position_ += lines;
@@ -121,8 +121,8 @@ class RingWriter {
   Slot* end() const { return ring_.slots.data() + Ring::capacity; }
 
   /// One line more stays free, for spoil_false_stamp.
-  bool has_room(Position lines) {
-    const Position needed = position_ + lines + 1;
+  bool has_room(RingPosition lines) {
+    const RingPosition needed = position_ + lines + 1;
     return needed <= Ring::capacity || has_consumed(needed - Ring::capacity);
   }
 
@@ -136,9 +136,9 @@ class RingWriter {
 
   Ring& ring_;
   Slot* next_;
-  Position position_ = 0;
-  Position consumed_ = 0;
-  Position holds_payload_until_ = 0;
+  RingPosition position_ = 0;
+  RingPosition consumed_ = 0;
+  RingPosition holds_payload_until_ = 0;
 };
 
 class RingReader {
@@ -146,16 +146,18 @@ class RingReader {
   explicit RingReader(Ring& ring) : ring_(ring), next_(ring.slots.data()) {}
 
   Ring& ring() const { return ring_; }
-  Position position() const { return position_; }
+  RingPosition position() const { return position_; }
 
   /// The next slot, if it has been published.
   Slot* peek() const {
     return next_->stamp.load(std::memory_order_acquire) == Slot::stamp_at(position_) ? next_ : nullptr;
   }
 
-  Position lines_to_end() const { return static_cast<Position>(ring_.slots.data() + Ring::capacity - next_); }
+  RingPosition lines_to_end() const {
+    return static_cast<RingPosition>(ring_.slots.data() + Ring::capacity - next_);
+  }
 
-  void consume(Position lines) {
+  void consume(RingPosition lines) {
     next_ = lines == lines_to_end() ? ring_.slots.data() : next_ + lines;
     position_ += lines;
     ring_.consumed.store(position_, std::memory_order_release);
@@ -164,7 +166,7 @@ class RingReader {
  private:
   Ring& ring_;
   Slot* next_;
-  Position position_ = 0;
+  RingPosition position_ = 0;
 };
 
 }  // namespace ductile::transport::shm

@@ -1,6 +1,6 @@
 #pragma once
 
-// What travels on a byte stream: one Greeting, then frames, each a Prefix and its payload.
+// What travels on a byte stream: one StreamHello, then frames, each a StreamHeader and its payload.
 
 #include <cstdint>
 
@@ -11,12 +11,12 @@ namespace ductile::transport::stream {
 inline constexpr std::uint32_t format_version = 1;
 inline constexpr Bytes max_payload = 32 * kibibyte;
 
-struct Greeting {
+struct StreamHello {
   std::uint32_t version = format_version;
   Address source;
 };
 
-struct Prefix {
+struct StreamHeader {
   std::uint32_t size;
   std::uint32_t kind;
   std::uint64_t first;

@@ -19,12 +19,12 @@ namespace ductile::messaging {
 
 /// A job whose processes are endpoints of this one, over the real transports. One thread can drive them all,
 /// in whatever order a test likes.
-class LocalJob final : Owner, transport::fabric::Liaison {
+class LocalJob final : EndpointOwner, transport::fabric::Liaison {
  public:
   explicit LocalJob(Rank size, Bytes credit_per_peer = 2 * credit_batch) {
     for (Rank rank = 0; rank < size; ++rank) {
       endpoints_.push_back(std::make_unique<Endpoint>(address(rank), EndpointSettings{credit_per_peer},
-                                                      static_cast<Owner&>(*this)));
+                                                      static_cast<EndpointOwner&>(*this)));
     }
     attach();
   }
@@ -56,7 +56,7 @@ class LocalJob final : Owner, transport::fabric::Liaison {
     set_quiescing(true);
     do {
       for (const auto& endpoint : endpoints_) {
-        endpoint->progress_frames();
+        endpoint->async_progress();
       }
     } while (!is_drained());
     ++generation_;
@@ -84,9 +84,9 @@ class LocalJob final : Owner, transport::fabric::Liaison {
   /// Tells every endpoint of a change to the losses, which they all share.
   template <class Change>
   void lose(Change change) {
-    change(losses_);
+    change(failures_);
     for (const auto& endpoint : endpoints_) {
-      endpoint->review_losses();
+      endpoint->apply_failures();
     }
   }
 
@@ -94,8 +94,8 @@ class LocalJob final : Owner, transport::fabric::Liaison {
   void nudge(ProcessId /*process*/) override {}
   void before_entry() override {}
   void end_job(const std::string& reason) override { throw Error(ErrorClass::intern, reason); }
-  WaitBoard& wait_board() override { return wait_board_; }
-  const Losses& losses() const override { return losses_; }
+  WaitRegistry& wait_registry() override { return wait_registry_; }
+  const KnownFailures& failures() const override { return failures_; }
 
   void report_severed(ProcessId /*process*/, const std::string& reason) override { end_job(reason); }
 
@@ -141,14 +141,14 @@ class LocalJob final : Owner, transport::fabric::Liaison {
     }
   }
 
-  Losses losses_;
+  KnownFailures failures_;
   std::vector<std::unique_ptr<Endpoint>> endpoints_;
   std::vector<std::shared_ptr<transport::Network>> networks_;
   std::vector<std::function<void()>> invitations_;
   bool is_on_hosts_ = false;
   unsigned transports_ = 2;
   unsigned generation_ = 0;
-  WaitBoard wait_board_;
+  WaitRegistry wait_registry_;
 };
 
 }  // namespace ductile::messaging

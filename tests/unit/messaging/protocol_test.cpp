@@ -147,23 +147,23 @@ TEST(Protocol, AFailedEndpointTouchesNoBufferThatAnotherHostWasFilling) {
   const Sending sending(job, 0, 1, 0, pattern(16 * mebibyte, 1));
   while (receiving.bytes[0] == std::byte{0}) {
     job.carry_invitations();
-    job[0].progress_frames();
-    job[1].progress_frames();
+    job[0].async_progress();
+    job[1].async_progress();
   }
   job[1].fail({ErrorClass::proc_failed, "gone"});
   const std::vector<std::byte> before = receiving.bytes;
   job[1].revive();
   for (int turn = 0; turn < 100; ++turn) {
-    job[0].progress_frames();
-    job[1].progress_frames();
+    job[0].async_progress();
+    job[1].async_progress();
   }
   EXPECT_TRUE(receiving.bytes == before && before != sending.bytes);
   job[0].fail({ErrorClass::proc_failed, "gone"});
 }
 
-struct Counter final : Task, Alarm {
+struct Counter final : Task, ProgressTimer {
   bool advance() override { return ++calls < 0; }
-  void ring() override { ++calls; }
+  void on_timer() override { ++calls; }
 
   int calls = 0;
 };
@@ -172,16 +172,16 @@ TEST(Protocol, TheBorrowerAdvancesOnlyUnattendedTasksAndNoneWhileQuiescing) {
   LocalJob job(1);
   Counter ordinary;
   Counter unattended;
-  unattended.is_unattended = true;
+  unattended.allows_async_progress = true;
   for (Task* task : {&ordinary, &unattended}) {
     Operation step;
     step.task = task;
     job[0].complete(step);
   }
   job[0].set_quiescing(true);
-  EXPECT_FALSE(job[0].progress_frames());
+  EXPECT_FALSE(job[0].async_progress());
   job[0].set_quiescing(false);
-  EXPECT_TRUE(job[0].progress_frames());
+  EXPECT_TRUE(job[0].async_progress());
   EXPECT_EQ(ordinary.calls, 0);
   EXPECT_EQ(unattended.calls, 1);
   job.settle();
@@ -192,14 +192,14 @@ TEST(Protocol, AnAlarmRingsOnceAfterItsTime) {
   LocalJob job(1);
   Counter due;
   Counter distant;
-  job[0].set_alarm(distant, os::now() + 3600 * os::second);
-  job[0].set_alarm(due, os::now() - 1);
+  job[0].set_timer(distant, os::now() + 3600 * os::second);
+  job[0].set_timer(due, os::now() - 1);
   job.settle();
   job.settle();
   EXPECT_EQ(due.calls, 1);
   EXPECT_EQ(distant.calls, 0);
   job[0].fail({ErrorClass::proc_failed, "gone"});
-  EXPECT_FALSE(distant.Alarm::is_linked());
+  EXPECT_FALSE(distant.ProgressTimer::is_linked());
 }
 
 /// Random sends and receives on three ranks, with progress and changes of transport at random moments. The

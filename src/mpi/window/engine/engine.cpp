@@ -68,7 +68,7 @@ void Engine::wait_for_calls(std::optional<Rank> rank, FunctionRef<bool()> is_don
   std::optional<std::uint32_t> stalls;
   wait_until(rank, [&] {
     if (stalls.value_or(endpoint_.stalls()) != endpoint_.stalls()) {
-      messaging::fail_with(messaging::Loss::stall);
+      messaging::fail_with(messaging::FailureCause::stalled);
     }
     stalls = endpoint_.stalls();
     return is_done();
@@ -93,7 +93,7 @@ void Engine::wait_regardless(std::optional<Rank> rank, FunctionRef<bool()> is_do
 
 void Engine::look_again_soon() {
   if (!wakener_.is_linked()) {
-    endpoint_.set_alarm(wakener_, os::now() + 100 * os::microsecond);
+    endpoint_.set_timer(wakener_, os::now() + 100 * os::microsecond);
   }
 }
 

@@ -119,8 +119,8 @@ class Engine : Pinned {
 
  private:
   /// Only ends a nap, since nobody announces that a guard is free.
-  struct Wakener final : messaging::Alarm {
-    void ring() override {}
+  struct Wakener final : messaging::ProgressTimer {
+    void on_timer() override {}
   };
 
   /// These three return how many bytes the step covered, which is none if it must wait.

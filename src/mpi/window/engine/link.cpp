@@ -15,7 +15,7 @@ Link::Link(const Circle& circle, Rank peer)
       endpoint_(*team_.endpoint),
       peer_(peer),
       address_(team_.peers()[peer]) {
-  is_unattended = true;
+  allows_async_progress = true;
 }
 
 void Link::send(std::list<Parcel>& queue, const messaging::Envelope& envelope, const datatype::Buffer& data,
@@ -136,7 +136,7 @@ void Link::watch() {
   }
 }
 
-void Link::ring() {
+void Link::on_timer() {
   // A wait for a request ends this way.
   if (circle_.is_broken()) {
     give_up();

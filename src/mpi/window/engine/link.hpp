@@ -100,7 +100,7 @@ class Link final : messaging::Task, NudgeTimer {
   enum class Lifetime : bool { call, transfer };
 
   bool advance() override;
-  void ring() override;
+  void on_timer() override;
 
   void send(std::list<Parcel>& queue, const messaging::Envelope& envelope, const datatype::Buffer& data,
             Lifetime lifetime);

@@ -11,7 +11,7 @@ Server::Server(const Circle& circle, const Segment& own, Links& links, Workspace
       own_(own),
       links_(links),
       workspace_(workspace) {
-  is_unattended = true;
+  allows_async_progress = true;
   order_.task = this;
   order_.envelope = order_envelope(team_.context);
   order_.buffer = {inbox_.data(), inbox_.size()};
@@ -31,14 +31,14 @@ void Server::close() {
 
 void Server::withdraw() {
   Task::unlink_if_linked();
-  Alarm::unlink_if_linked();
+  ProgressTimer::unlink_if_linked();
 }
 
 bool Server::advance() {
   constexpr os::Nanoseconds time_between_attempts = 5 * os::microsecond;
   while (is_open_ && is_idle() && !circle_.is_broken()) {
     if (!try_obey(decode())) {
-      endpoint_.set_alarm(*this, os::now() + time_between_attempts);
+      endpoint_.set_timer(*this, os::now() + time_between_attempts);
       break;
     }
     endpoint_.start(order_);

@@ -7,7 +7,7 @@ namespace ductile::mpi::rma {
 
 /// Obeys the orders that reach a member, within whichever call makes progress or on the service thread.
 /// Callers have access to the endpoint.
-class Server final : messaging::Task, messaging::Alarm {
+class Server final : messaging::Task, messaging::ProgressTimer {
  public:
   Server(const Circle& circle, const Segment& own, Links& links, Workspace& workspace);
 
@@ -23,7 +23,7 @@ class Server final : messaging::Task, messaging::Alarm {
 
  private:
   bool advance() override;
-  void ring() override { advance(); }
+  void on_timer() override { advance(); }
 
   Order decode() const;
   /// These do nothing, and return false, if another has the guard.

@@ -16,7 +16,7 @@ namespace {
 /// Has the first party invite the second, and keeps the card from it.
 Card intercept_card(TwoHosts& hosts) {
   hosts.carries_invitations = false;
-  EXPECT_FALSE(hosts.outlet(hosts.first).reserve(0));
+  EXPECT_FALSE(hosts.sender(hosts.first).reserve(0));
   return read_record<Card>(std::as_bytes(std::span(hosts.invitations.at(0).card))).value_or(Card{});
 }
 
@@ -38,12 +38,12 @@ struct Impostor {
     connection.connect(card, hosts.second.address);
     EXPECT_TRUE(hosts.run_until([&] {
       domain.read_events([](fi_info&, std::span<const std::byte>) { return false; });
-      return connection.is_proved() || !connection.failure().empty();
+      return connection.is_authenticated() || !connection.failure().empty();
     }));
   }
 
   Domain domain;
-  Transfer transfer;
+  WorkRequest work;
   Connection connection;
 };
 
@@ -51,18 +51,18 @@ TEST(FabricStrangers, AWrongKeyIsRejectedAndTheRightOneWorksOnce) {
   TwoHosts hosts;
   const Card card = intercept_card(hosts);
   Card forged = card;
-  forged.guest_key.words[1] ^= 1;
-  EXPECT_FALSE(Impostor(hosts, forged).connection.is_proved());
+  forged.connector_key.words[1] ^= 1;
+  EXPECT_FALSE(Impostor(hosts, forged).connection.is_authenticated());
   hosts.carries_invitations = true;
   EXPECT_TRUE(hosts.pass_frame(hosts.first));
-  EXPECT_FALSE(Impostor(hosts, card).connection.is_proved());
+  EXPECT_FALSE(Impostor(hosts, card).connection.is_authenticated());
   EXPECT_TRUE(hosts.pass_frame(hosts.second));
 }
 
 TEST(FabricStrangers, AListenerWithoutTheOtherKeyIsNotBelieved) {
   TwoHosts hosts;
   Card card = intercept_card(hosts);
-  card.host_key.words[0] ^= 1;
+  card.listener_key.words[0] ^= 1;
   EXPECT_EQ(Impostor(hosts, card).connection.failure(), "a stranger answered at its address");
 }
 
@@ -93,7 +93,7 @@ TEST(FabricStrangers, GarbageAndHalfOpenSocketsDisturbNothingAndLeaveNothing) {
     callers.push_back(call(listener, std::array<std::uint8_t, 32>{3, 0, 0, 24}));
     hosts.carries_invitations = true;
     EXPECT_TRUE(hosts.pass_frame(hosts.first) && hosts.pass_frame(hosts.second));
-    EXPECT_TRUE(hosts.run_until([&] { return hosts.first.port->try_prepare_to_sleep(); }));
+    EXPECT_TRUE(hosts.run_until([&] { return hosts.first.channels->try_prepare_to_sleep(); }));
   }
   EXPECT_EQ(count_entries("/proc/self/fd"), descriptors);
   EXPECT_EQ(count_entries("/proc/self/task"), threads);
@@ -115,12 +115,12 @@ TEST(FabricStrangers, ManySilentCallersDoNotUseUpTheDescriptors) {
 }
 
 TEST(FabricStrangers, AMalformedOrOversizedMessageEndsOnlyItsConnection) {
-  for (const Bytes size : {Bytes{5}, sizeof(Prefix), batch_size + 1}) {
+  for (const Bytes size : {Bytes{5}, sizeof(BatchHeader), batch_size + 1}) {
     TwoHosts hosts(Provider::Registration::if_required, 0);
     const std::vector<std::byte> message(size, std::byte{0xff});
     Impostor impostor(hosts, intercept_card(hosts));
-    ASSERT_TRUE(hosts.run_until([&] { return hosts.outlet(hosts.first).write({}, {}).has_value(); }));
-    ASSERT_TRUE(impostor.connection.try_send(impostor.transfer, message));
+    ASSERT_TRUE(hosts.run_until([&] { return hosts.sender(hosts.first).write({}, {}).has_value(); }));
+    ASSERT_TRUE(impostor.connection.try_send(impostor.work, message));
     EXPECT_TRUE(hosts.run_until([&] {
       impostor.domain.read_completions();
       return !hosts.severed.empty();

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "transport/fabric/port.hpp"
+#include "transport/fabric/connected_channels.hpp"
 
 namespace ductile::transport::fabric {
 
@@ -19,15 +19,15 @@ inline std::shared_ptr<const Provider> loopback(Provider::Registration registrat
 }
 
 /// A port, and all that it has received.
-struct Party final : Inbox, Sink {
+struct Party final : SinkDirectory, FrameSink {
   struct Received {
-    Header header;
+    FrameHeader header;
     std::vector<std::byte> payload;
   };
 
-  Sink& sink_for(Address /*source*/) override { return *this; }
+  FrameSink& sink_for(Address /*source*/) override { return *this; }
 
-  bool deliver(const Header& header, std::span<const std::byte> payload) override {
+  bool deliver(const FrameHeader& header, std::span<const std::byte> payload) override {
     delivered_in_place += !place.empty() && payload.data() == place.data() ? 1 : 0;
     received.push_back({header, {payload.begin(), payload.end()}});
     if (on_delivery) {
@@ -36,14 +36,14 @@ struct Party final : Inbox, Sink {
     return true;
   }
 
-  std::byte* place_for(const Header& /*header*/, Bytes /*size*/) override {
+  std::byte* place_for(const FrameHeader& /*header*/, Bytes /*size*/) override {
     return place.empty() ? nullptr : place.data();
   }
 
   Address address;
   std::atomic<os::Nanoseconds> due{os::never};
   std::vector<std::byte> place;
-  std::optional<Port> port;
+  std::optional<ConnectedChannels> channels;
   std::vector<Received> received;
   int delivered_in_place = 0;
   std::function<void()> on_delivery;
@@ -63,20 +63,20 @@ class TwoHosts final : Liaison {
       : site(loopback(registration), *this) {
     second.address.process = ProcessId{1};
     for (Party* party : {&first, &second}) {
-      party->port.emplace(site, party->address, *party, party->due, patience);
+      party->channels.emplace(site, party->address, *party, party->due, patience);
     }
   }
 
   Party& other(const Party& party) { return &party == &first ? second : first; }
-  Outlet& outlet(Party& from) { return from.port->connect(other(from).address); }
+  FrameSender& sender(Party& from) { return from.channels->connect(other(from).address); }
 
   void carry_invitations() {
     for (const auto& [from, to, card] : std::exchange(invitations, {})) {
-      Party& guest = to == first.address ? first : second;
-      if (guest.port) {
-        guest.port->accept_invitation(from, card);
+      Party& connector = to == first.address ? first : second;
+      if (connector.channels) {
+        connector.channels->accept_invitation(from, card);
       } else if (declines) {
-        other(guest).port->note_declined(to);
+        other(connector).channels->note_declined(to);
       }
     }
   }
@@ -86,9 +86,9 @@ class TwoHosts final : Liaison {
       carry_invitations();
     }
     for (Party* party : {&first, &second}) {
-      if (party->port) {
-        party->port->hurry();
-        party->port->poll();
+      if (party->channels) {
+        party->channels->force_full_poll();
+        party->channels->poll();
       }
     }
   }
@@ -106,7 +106,7 @@ class TwoHosts final : Liaison {
   /// Sends a small frame and waits until it has arrived.
   [[nodiscard]] bool pass_frame(Party& from) {
     const std::size_t before = other(from).received.size();
-    return run_until([&] { return outlet(from).write({}, {}).has_value(); }) &&
+    return run_until([&] { return sender(from).write({}, {}).has_value(); }) &&
            run_until([&] { return other(from).received.size() == before + 1; });
   }
 

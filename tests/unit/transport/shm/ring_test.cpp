@@ -12,31 +12,31 @@ namespace {
 class RingTest : public testing::Test {
  protected:
   /// Fills every later line of the frame with the stamp that the reader will expect there on its next lap.
-  bool write_deceptive(Position lines) {
+  bool write_deceptive(RingPosition lines) {
     Slot* slot = writer.claim(lines);
     if (slot == nullptr) {
       return false;
     }
-    for (Position line = 1; line < lines; ++line) {
+    for (RingPosition line = 1; line < lines; ++line) {
       slot[line].stamp = Slot::stamp_at(writer.position() + line + Ring::capacity);
     }
-    slot->form = Form::in_ring;
+    slot->slot_kind = SlotKind::in_ring;
     slot->first = lines;
     writer.publish(lines);
     return true;
   }
 
   /// The lines of the next frame, or 0 if there is none.
-  Position read() {
+  RingPosition read() {
     Slot* slot = reader.peek();
-    if (slot != nullptr && slot->form == Form::wrap) {
+    if (slot != nullptr && slot->slot_kind == SlotKind::wrap) {
       reader.consume(reader.lines_to_end());
       slot = reader.peek();
     }
     if (slot == nullptr) {
       return 0;
     }
-    const Position lines = slot->first;
+    const RingPosition lines = slot->first;
     reader.consume(lines);
     return lines;
   }
@@ -48,10 +48,10 @@ class RingTest : public testing::Test {
 
 TEST_F(RingTest, OldPayloadIsNeverTakenForAFrame) {
   std::mt19937 random(1);
-  std::deque<Position> written;
+  std::deque<RingPosition> written;
   for (int step = 0; step < 100000; ++step) {
     if (random() % 2 == 0) {
-      const Position lines = random() % 8 == 0 ? 1 + random() % Slot::lines_for(whole_payload_limit) : 1;
+      const RingPosition lines = random() % 8 == 0 ? 1 + random() % Slot::lines_for(whole_payload_limit) : 1;
       if (write_deceptive(lines)) {
         written.push_back(lines);
       }
@@ -65,7 +65,7 @@ TEST_F(RingTest, OldPayloadIsNeverTakenForAFrame) {
 }
 
 TEST_F(RingTest, AFullRingRefusesUntilTheReaderMoves) {
-  Position frames = 0;
+  RingPosition frames = 0;
   while (write_deceptive(1)) {
     ++frames;
   }

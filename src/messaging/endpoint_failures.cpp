@@ -1,0 +1,110 @@
+// How an endpoint gives up the operations that losses have doomed, and carries on with the rest.
+
+#include "messaging/endpoint.hpp"
+
+namespace ductile::messaging {
+
+void Endpoint::complete_failed(Operation& operation, FailureCause cause) {
+  operation.failure_cause_ = cause;
+  complete_cancelled(operation);
+}
+
+void Endpoint::abandon(Send& send, FailureCause cause) {
+  if (!send.is_complete()) {
+    send.failure_cause_ = cause;
+    cancel(send);
+  }
+}
+
+void Endpoint::abandon(Receive& receive, FailureCause cause) {
+  if (!receive.is_complete() && Matcher::is_posted(receive)) {
+    receive.failure_cause_ = cause;
+    cancel(receive);
+  }
+}
+
+void Endpoint::start_impaired(Receive& receive) {
+  UnexpectedMessage* message = matcher_.find_unexpected(receive.envelope);
+  const FailureCause cause = message != nullptr ? contexts_.failure_cause_of(receive.envelope.context)
+                                                : contexts_.failure_cause_of(receive.envelope);
+  if (cause == FailureCause::none && message != nullptr) {
+    return deliver_unexpected(matcher_.take(*message), receive);
+  }
+  matcher_.post(receive);
+  if (cause != FailureCause::none) {
+    abandon(receive, cause);
+  }
+}
+
+void Endpoint::apply_failures() {
+  contexts_.review();
+  if (has_failed()) {
+    return;
+  }
+  const ProcessSet failed = owner_.failures().failed();
+  channels_->give_up_on(failed);
+  peers_.for_each([&](Peer& peer) {
+    if (failed.contains(peer.address.process)) {
+      peer.outbound.on_peer_failed();
+      peer.inbound.on_peer_failed();
+    }
+  });
+  abandon_each(
+      [this](const Operation&, const Envelope& wanted) { return contexts_.failure_cause_of(wanted); });
+  // Their senders would never get the credit back. Some came only after their context was revoked and freed.
+  matcher_.for_each_unexpected([this](UnexpectedMessage& message) {
+    const ContextId context = message.envelope.context;
+    if (!message.is_rendezvous() && message.arrived == message.size() &&
+        (contexts_.failure_cause_of(context) != FailureCause::none ||
+         failures().is_revoked(on_plane(context, Plane::point_to_point)))) {
+      message.peer.inbound.discard(matcher_.take(message));
+    }
+  });
+  while (async_progress()) {
+  }
+}
+
+void Endpoint::abandon_stalled() {
+  ++stalls_;
+  abandon_each([](const Operation& operation, const Envelope&) {
+    return operation.task != nullptr && operation.task->allows_async_progress ? FailureCause::none
+                                                                              : FailureCause::stalled;
+  });
+}
+
+void Endpoint::abandon_each(FunctionRef<FailureCause(const Operation&, const Envelope&)> find_cause) {
+  for (Receive* receive : matcher_.posted()) {
+    if (const FailureCause cause = find_cause(*receive, receive->envelope); cause != FailureCause::none) {
+      abandon(*receive, cause);
+    }
+  }
+  peers_.for_each([&](Peer& peer) {
+    for (Send* send : peer.outbound.unmatched()) {
+      if (const FailureCause cause = find_cause(*send, {send->envelope.context, any_source});
+          cause != FailureCause::none) {
+        abandon(*send, cause);
+      }
+    }
+  });
+  wake_if_sleeping();
+}
+
+void Endpoint::forget_all_but(const ProcessSet& processes) {
+  std::unordered_set<const Peer*> senders;
+  matcher_.for_each_unexpected([&](const UnexpectedMessage& message) { senders.insert(&message.peer); });
+  peers_.erase_if([&](const Peer& peer) {
+    return !processes.contains(peer.address.process) && !senders.contains(&peer) &&
+           peer.taken_messages == 0 && peer.outbound.has_no_transfers() && peer.inbound.has_no_transfers();
+  });
+}
+
+void Endpoint::renew_routes_to(JobNumber job) {
+  peers_.for_each([job](Peer& peer) {
+    if (job_of(peer.address.process) == job) {
+      peer.outbound.detach();
+    }
+  });
+  channels_->disconnect(job);
+}
+
+}  // namespace ductile::messaging

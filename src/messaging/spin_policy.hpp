@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+
+#include "messaging/wait.hpp"
+#include "os/clock.hpp"
+
+namespace ductile::messaging {
+
+/// Decides how a thread waits, from who else wants its processor.
+///
+///   nobody            spin, since a reply is seen soonest that way
+///   other waiters     yield at once, since one of them has the reply
+///   one that computes sleep, since a yield would give it a whole time slice, and a wake-up takes the
+///   processor back
+///
+/// Counting ranks and cores would miss threads and other programs, and would slow two ranks among many that
+/// sleep. So the thread watches what its yields do. Waiters note each yield in the arena, by which they tell
+/// one long turn of another thread from many short ones.
+class SpinPolicy {
+ public:
+  unsigned spin_limit() const { return spin_limit_; }
+
+  bool is_yielding_too_slow(os::Nanoseconds now) const { return now < avoid_yielding_until_; }
+  void yield(os::Nanoseconds now, Endpoints endpoints);
+  /// A wait is going to sleep, or has ended while it was spinning.
+  void note_sleep(os::Nanoseconds now);
+  void note_useful_spin() { useless_spins_ = 0; }
+
+  /// The program has tested for something in vain.
+  void note_idle_test(Endpoints endpoints);
+
+ private:
+  static constexpr unsigned spins_when_alone = 1000;
+  static constexpr unsigned spins_before_sleep = 300;
+
+  void note_lost_slice(os::Nanoseconds start, os::Nanoseconds end);
+
+  unsigned spin_limit_ = 0;
+  unsigned yields_ = 0;
+  unsigned idle_tests_ = 0;
+  unsigned useless_spins_ = 0;
+  std::int64_t times_preempted_ = 0;
+  os::Nanoseconds avoid_yielding_for_ = 0;
+  os::Nanoseconds avoid_yielding_until_ = 0;
+};
+
+}  // namespace ductile::messaging

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <mutex>
+
+#include "control/protocol/link_messages.hpp"
+#include "messaging/endpoint.hpp"
+
+namespace ductile::runtime {
+
+class Process;
+
+/// A question to the controller, from its sending until its reply has been read. To destroy it sooner
+/// withdraws it. Its caller holds no Access.
+class ControllerQuery : Pinned {
+ public:
+  /// Threads that wait on `endpoint` are woken by the answer. It fails if that has.
+  ControllerQuery(Process& process, messaging::Endpoint& endpoint, control::Ask ask);
+  ~ControllerQuery();
+
+  /// Any thread may ask.
+  bool is_answered() const { return is_answered_.load(std::memory_order_acquire); }
+  ControllerQuery& wait();
+  /// It is answered soon in any case: with Withdrawn if this was in time.
+  void withdraw() const;
+
+  /// These are for when it is answered. They throw a refusal.
+  control::Reply& reply();
+  template <class Expected>
+  Expected& reply() {
+    return std::get<Expected>(reply());
+  }
+  bool was_withdrawn() const { return std::holds_alternative<control::Withdrawn>(reply_); }
+  os::Descriptor take_enclosed() { return std::move(enclosed_); }
+
+ private:
+  friend class PendingQueries;
+
+  Process& process_;
+  messaging::Endpoint& endpoint_;
+  control::Ticket ticket_{};
+  bool is_fetch_;
+  std::atomic<bool> is_answered_{false};
+  control::Reply reply_;
+  os::Descriptor enclosed_;
+};
+
+/// The inquiries that wait for their answers.
+class PendingQueries : Pinned {
+ public:
+  // For the service thread.
+  void deliver(control::Answer answer, os::Descriptor enclosed);
+  /// Withdraws all of them, and has them fail.
+  void refuse_all(const Error& error);
+  /// A restored process has a new agent, which knows nothing of what the old one was fetching.
+  void give_up_fetches();
+
+ private:
+  friend class ControllerQuery;
+
+  static void settle(ControllerQuery& query, control::Reply reply);
+
+  std::mutex mutex_;
+  std::map<control::Ticket, ControllerQuery*> waiting_;
+  std::uint64_t tickets_ = 0;
+};
+
+}  // namespace ductile::runtime

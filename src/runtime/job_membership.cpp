@@ -1,0 +1,77 @@
+#include "runtime/job_membership.hpp"
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "base/error.hpp"
+#include "os/resources.hpp"
+#include "os/shared_memory.hpp"
+
+namespace ductile::runtime {
+namespace {
+
+void refuse_foreign_launcher() {
+  for (const char* name : {"PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS", "PMIX_RANK"}) {
+    const char* value = std::getenv(name);
+    // PMIx tells a process only its rank. Whichever is not the first ends the job by failing here.
+    const long alone = std::string_view(name) == "PMIX_RANK" ? 0 : 1;
+    if (value != nullptr && std::strtol(value, nullptr, 10) > alone) {
+      fail(
+          ErrorClass::other,
+          "this program uses Ductile but was started by another launcher ({} is {}); start it with Ductile's "
+          "mpiexec",
+          name, value);
+    }
+  }
+}
+
+JobMembership run_alone() {
+  control::NumberClaim claim = control::claim_job_number();
+  const ProcessId process = first_process_of(claim.number);
+  const auto processors = static_cast<std::uint32_t>(os::allowed_processors().size());
+  HostMap hosts;
+  hosts.append(home_host);
+  return {.process = process,
+          .welcome = {.world = {{}, ProcessSet::only(process)},
+                      .universe_size = processors,
+                      .placed = {hosts, hosts}},
+          .arena = os::create_memory_file("ductile"),
+          .claim = std::move(claim)};
+}
+
+control::Hello identify() {
+  const char* identity = std::getenv(control::identity_variable);
+  std::uint32_t process = 0;
+  std::uint32_t epoch = 0;
+  if (identity == nullptr || std::sscanf(identity, "%u.%u", &process, &epoch) != 2) {
+    fail(ErrorClass::other, "{} is set, but {} is missing or malformed; a wrapper script must pass both on",
+         control::agent_variable, control::identity_variable);
+  }
+  return {.process = ProcessId{process}, .started_in = Epoch{epoch}};
+}
+
+}  // namespace
+
+JobMembership join_job() {
+  const char* agent = std::getenv(control::agent_variable);
+  if (agent == nullptr) {
+    refuse_foreign_launcher();
+    return run_alone();
+  }
+  const control::Hello hello = identify();
+  AgentLink link(agent);
+  link.send(hello);
+  auto answer = link.receive();
+  if (!answer) {
+    fail(ErrorClass::other, "mpiexec ended while this process was starting");
+  }
+  if (const auto* welcome = std::get_if<control::Welcome>(&answer->message)) {
+    return {std::move(link), hello.process, *welcome, std::move(answer->enclosed)};
+  }
+  if (const auto* refusal = std::get_if<control::Refused>(&answer->message)) {
+    fail(ErrorClass::other, "mpiexec refused this process: {}", refusal->reason);
+  }
+  return run_alone();
+}
+
+}  // namespace ductile::runtime

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+
+#include "control/protocol/job_number.hpp"
+#include "runtime/agent_link.hpp"
+
+namespace ductile::runtime {
+
+/// A process's place in its job.
+struct JobMembership {
+  /// Absent in a program that was started without mpiexec, and so is a job of one rank. That keeps its arena
+  /// and its number for the launcher that it may come to need.
+  std::optional<AgentLink> link;
+  ProcessId process{};
+  control::Welcome welcome;
+  os::Descriptor arena;
+  control::NumberClaim claim;
+};
+
+/// Reports to the agent that the environment names. It waits for no other rank. It fails under another MPI's
+/// launcher, where each process would otherwise take itself for the whole job.
+JobMembership join_job();
+
+}  // namespace ductile::runtime

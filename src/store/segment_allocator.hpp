@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "store/segment_mapping.hpp"
+
+namespace ductile::store {
+
+/// Hands out room in borrowed segments, one after another.
+class SegmentAllocator {
+ public:
+  /// The piece has no offset yet. There is none if another segment is needed.
+  std::optional<control::Piece> try_allocate(Bytes size);
+
+  /// The size of the segment to borrow for that. They grow, so that many puts need few.
+  Bytes size_to_borrow(Bytes size) const;
+  void add(const control::SegmentFile& segment);
+
+  /// Gives up the segments that are full, or all.
+  std::vector<control::SegmentId> give_up_full();
+  std::vector<control::SegmentId> give_up_all();
+
+ private:
+  std::optional<control::SegmentFile> current_;
+  Bytes position_ = 0;
+  std::vector<control::SegmentId> full_;
+  /// Since segments were last given up.
+  Bytes taken_ = 0;
+};
+
+}  // namespace ductile::store

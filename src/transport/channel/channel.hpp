@@ -1,0 +1,112 @@
+#pragma once
+
+// What every transport offers: ordered, reliable, one-way channels of frames between endpoints.
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <optional>
+#include <span>
+
+#include "base/ids.hpp"
+#include "base/pinned.hpp"
+#include "base/process_set.hpp"
+
+namespace ductile::transport {
+
+/// The part of a frame that the layer above fills in. A transport only carries it.
+struct FrameHeader {
+  std::uint8_t kind = 0;
+  std::uint64_t first = 0;
+  std::uint64_t second = 0;
+};
+
+/// A payload up to this size is never split.
+inline constexpr Bytes whole_payload_limit = 2 * kibibyte;
+
+/// The sending end of a channel. Nothing here blocks: a full channel is an ordinary result.
+class FrameSender : Pinned {
+ public:
+  virtual ~FrameSender() = default;
+
+  /// Room for the next frame's payload, to be filled and committed, or nothing if the channel is full. It is
+  /// smaller than `wanted` only where that exceeds whole_payload_limit.
+  virtual std::optional<std::span<std::byte>> reserve(Bytes wanted) = 0;
+  virtual void commit(const FrameHeader& header) = 0;
+
+  /// Sends one frame with as much of `payload` as fits, and says how much that was. More than 64 KiB may
+  /// be sent from where they lie, and must stay there until the outlet is flushed.
+  virtual std::optional<Bytes> write(const FrameHeader& header, std::span<const std::byte> payload);
+
+  /// The writer has no more frames for now. An outlet that gathers them may wait for this.
+  virtual void pause() {}
+
+  /// Whether all that was committed will arrive without further calls.
+  virtual bool is_flushed() const { return true; }
+
+  /// Has the sender's bell rung when a full channel has room again.
+  virtual void request_wake() = 0;
+};
+
+/// Takes the frames of one channel.
+class FrameSink {
+ public:
+  /// The payload is valid only during the call. The result says whether another frame is welcome right now,
+  /// which a transport may ignore.
+  virtual bool deliver(const FrameHeader& header, std::span<const std::byte> payload) = 0;
+
+  /// Where the payload of the next frame belongs, or null. A transport that puts it there delivers it there.
+  virtual std::byte* place_for(const FrameHeader& /*header*/, Bytes /*size*/) { return nullptr; }
+
+ protected:
+  ~FrameSink() = default;
+};
+
+/// Tells a transport where the frames of a new channel go.
+class SinkDirectory {
+ public:
+  virtual FrameSink& sink_for(Address source) = 0;
+
+ protected:
+  ~SinkDirectory() = default;
+};
+
+/// Frames through all channels of a port. When a job's sums are equal, nothing is under way.
+struct Traffic {
+  std::uint64_t sent = 0;
+  std::uint64_t received = 0;
+
+  Traffic& operator+=(const Traffic& other) {
+    sent += other.sent;
+    received += other.received;
+    return *this;
+  }
+
+  bool operator==(const Traffic&) const = default;
+};
+
+/// Counts the frames of a transport's channels to and from these processes.
+template <class Senders, class Receivers>
+Traffic traffic_among(const ProcessSet& processes, const Senders& senders, const Receivers& receivers) {
+  Traffic total;
+  for (const auto& sender : senders) {
+    total.sent += processes.contains(sender->destination()) ? sender->frames_sent() : 0;
+  }
+  for (const auto& receiver : receivers) {
+    total.received += processes.contains(receiver->source()) ? receiver->frames_received() : 0;
+  }
+  return total;
+}
+
+/// The record with which the bytes begin, if there are enough.
+template <class Record>
+std::optional<Record> read_record(std::span<const std::byte> bytes) {
+  if (bytes.size() < sizeof(Record)) {
+    return std::nullopt;
+  }
+  Record record;
+  std::memcpy(&record, bytes.data(), sizeof record);
+  return record;
+}
+
+}  // namespace ductile::transport

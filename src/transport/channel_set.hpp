@@ -1,0 +1,131 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "os/clock.hpp"
+#include "transport/channel/channel.hpp"
+#include "transport/channel/discarding_sender.hpp"
+#include "transport/fabric/site.hpp"
+#include "transport/locality.hpp"
+#include "transport/shm/shm_channels.hpp"
+
+namespace ductile::transport {
+
+class Network;
+
+namespace fabric {
+class ConnectedChannels;
+}
+
+namespace stream {
+class StreamChannels;
+}
+
+/// What a thread sleeps on, after it has let go of its endpoints. It keeps the futex mapped meanwhile.
+class SleepPlan {
+ public:
+  /// Whatever happens after this call ends the nap.
+  void include(const std::shared_ptr<Network>& network, const shm::Waker& waker);
+  void end_by(os::Nanoseconds deadline) { deadline_ = std::min(deadline, deadline_.value_or(deadline)); }
+  void sleep() const;
+
+ private:
+  std::shared_ptr<Network> network_;
+  const std::atomic<std::uint32_t>* futex_ = nullptr;
+  std::uint32_t seen_ = 0;
+  std::uint32_t mask_ = 0;
+  std::optional<os::Nanoseconds> deadline_;
+};
+
+/// The way to one peer. `shared_memory` is the same outlet, where it is of that kind, for the fast path.
+struct Route {
+  FrameSender* sender = nullptr;
+  shm::ShmSender* shared_memory = nullptr;
+};
+
+/// All channels of one endpoint, over whichever transport reaches each peer. One thread uses it at a time.
+class ChannelSet {
+ public:
+  ChannelSet(std::shared_ptr<Network> network, Address self, SinkDirectory& sinks);
+  /// Wakes its sleepers, so that they let go of the network.
+  ~ChannelSet();
+
+  /// Call it for each peer until it gives an outlet. There is none while the way is not known.
+  Route connect(Address destination);
+  /// Drops the channels to another job's processes. Those on the fabric carry what that job sends too, and
+  /// stay while it is a neighbour.
+  void disconnect(JobNumber job);
+  /// Frees what the dead were holding. No transfer to or from them touches memory after this.
+  void give_up_on(const ProcessSet& dead);
+
+  bool shares_memory_with(ProcessId process) const {
+    return process == self_.process ||
+           (stream_ == nullptr && job_of(process) == job_of(self_.process) && locality_.is_local(process));
+  }
+
+  /// Delivers what has arrived, and says whether anything happened.
+  bool poll() {
+    const bool happened = has_sockets_ && poll_sockets();
+    return shared_memory_.poll() || happened;
+  }
+
+  /// Has the next poll leave nothing out to save time.
+  void force_full_poll();
+
+  /// Has the next frame from anyone end the nap. It fails if one is already waiting.
+  bool try_prepare(SleepPlan& plan);
+
+  /// Any thread may ring it.
+  shm::Waker& waker() { return waker_; }
+  std::atomic<os::Nanoseconds>& last_yield_here();
+
+  Traffic traffic(const ProcessSet& among) const;
+
+  // For other hosts: see fabric::ConnectedChannels.
+
+  /// The network must have a site.
+  void accept_invitation(Address from, const std::string& card);
+  void note_declined(Address to);
+  void request_confirmation();
+  bool is_confirmed() const;
+  bool is_unsettled() const;
+  /// Any thread may ask when it must next be polled.
+  os::Nanoseconds due() const { return due_; }
+  /// Ends every transfer. No route to another host may be used again.
+  void close_fabric();
+
+ private:
+  /// The channels to the processes of another job. They lie in its arena, and its replies come through ours.
+  struct OtherJob {
+    OtherJob(std::shared_ptr<shm::Arena> theirs, Address self, SinkDirectory& sinks)
+        : arena(std::move(theirs)), channels(*arena, self, sinks) {}
+
+    std::shared_ptr<shm::Arena> arena;
+    shm::ShmChannels channels;
+  };
+
+  bool poll_sockets();
+  fabric::ConnectedChannels& open_fabric();
+  Route connect_to_other_job(Address destination);
+
+  std::shared_ptr<Network> network_;
+  bool has_sockets_ = false;
+  shm::ShmChannels shared_memory_;
+  shm::Waker waker_;
+  Address self_;
+  SinkDirectory& sinks_;
+  std::map<JobNumber, OtherJob> other_jobs_;
+  DiscardingSender discarding_sender_;
+  const Locality& locality_;
+  std::unique_ptr<stream::StreamChannels> stream_;
+  std::atomic<os::Nanoseconds> due_{os::never};
+  std::unique_ptr<fabric::ConnectedChannels> fabric_;
+};
+
+}  // namespace ductile::transport
