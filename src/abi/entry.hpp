@@ -8,7 +8,7 @@
 #include "abi/conversion.hpp"
 #include "base/current_call.hpp"
 #include "base/function_ref.hpp"
-#include "mpi/binding/callers.hpp"
+#include "messaging/entry_handshake.hpp"
 #include "mpi/errors/raise.hpp"
 #include "mpi/object/object_table.hpp"
 
@@ -37,7 +37,7 @@ template <class Work>
 [[gnu::always_inline]] inline int enter_inline(const char* call, mpi::Handle source, Work work) {
   current_call = call;
   try {
-    const mpi::Callers::Call in_call(*mpi::the_callers);
+    const messaging::CallScope in_call;
     work();
     return MPI_SUCCESS;
   } catch (const Error& error) {

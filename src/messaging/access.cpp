@@ -2,21 +2,21 @@
 
 namespace ductile::messaging {
 
-Gate::Pass& Access::enter_slowly(Endpoint& endpoint, Purpose purpose) {
+BiasedLock::Hold& Access::enter_slowly(Endpoint& endpoint, Purpose purpose) {
   if (purpose == Purpose::call && endpoint.reports_entries_) {
     endpoint.owner_.before_entry();
   }
-  Gate::Pass& pass = endpoint.gate_.enter();
+  BiasedLock::Hold& hold = endpoint.lock_.lock();
   if (purpose != Purpose::upkeep && endpoint.has_failed()) {
     const Error failure = *endpoint.failure_;
-    Gate::leave(pass);
+    BiasedLock::unlock(hold);
     throw Error(failure);
   }
-  return pass;
+  return hold;
 }
 
 void Access::return_inside(Endpoint& endpoint) {
-  endpoint.pass_ = &enter(endpoint, Purpose::upkeep);
+  endpoint.hold_ = &enter(endpoint, Purpose::upkeep);
   if (endpoint.has_failed()) {
     throw Error(*endpoint.failure_);
   }

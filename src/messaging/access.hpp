@@ -20,36 +20,36 @@ class Access : Pinned {
   };
 
   explicit Access(Endpoint& endpoint, Purpose purpose = Purpose::call) : endpoint_(endpoint) {
-    endpoint.pass_ = &enter(endpoint, purpose);
+    endpoint.hold_ = &enter(endpoint, purpose);
     if (purpose == Purpose::call || purpose == Purpose::progress) {
       endpoint.activity_.note_entry();
     }
   }
 
-  ~Access() { Gate::leave(*endpoint_.pass_); }
+  ~Access() { BiasedLock::unlock(*endpoint_.hold_); }
 
   Endpoint* operator->() const { return &endpoint_; }
 
   /// Runs the program's code from within a task, with the thread's access given up meanwhile.
   template <class Callback>
   static void run_outside(Endpoint& endpoint, Callback callback) {
-    Gate::leave(*endpoint.pass_);
+    BiasedLock::unlock(*endpoint.hold_);
     try {
       callback();
     } catch (...) {
-      endpoint.pass_ = &enter(endpoint, Purpose::upkeep);
+      endpoint.hold_ = &enter(endpoint, Purpose::upkeep);
       throw;
     }
     return_inside(endpoint);
   }
 
  private:
-  static Gate::Pass& enter(Endpoint& endpoint, Purpose purpose) {
-    Gate::Pass* pass = endpoint.gate_.try_enter_quickly();
-    return pass != nullptr ? *pass : enter_slowly(endpoint, purpose);
+  static BiasedLock::Hold& enter(Endpoint& endpoint, Purpose purpose) {
+    BiasedLock::Hold* hold = endpoint.lock_.try_lock_as_owner();
+    return hold != nullptr ? *hold : enter_slowly(endpoint, purpose);
   }
 
-  static Gate::Pass& enter_slowly(Endpoint& endpoint, Purpose purpose);
+  static BiasedLock::Hold& enter_slowly(Endpoint& endpoint, Purpose purpose);
   static void return_inside(Endpoint& endpoint);
 
   Endpoint& endpoint_;

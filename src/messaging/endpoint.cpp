@@ -4,12 +4,11 @@
 
 namespace ductile::messaging {
 
-Endpoint::Endpoint(Address address, const EndpointSettings& settings, EndpointOwner& owner)
-    : gate_(settings.can_fence),
-      lane_(lane_of(address)),
+Endpoint::Endpoint(Address address, Bytes credit_per_peer, EndpointOwner& owner)
+    : lane_(lane_of(address)),
       contexts_(owner.failures()),
       address_(address),
-      credit_per_peer_(settings.credit_per_peer),
+      credit_per_peer_(credit_per_peer),
       owner_(owner) {}
 
 Endpoint::~Endpoint() = default;
@@ -218,7 +217,7 @@ void Endpoint::attach(std::shared_ptr<transport::Network> network) {
 
 void Endpoint::fail(const Error& error) {
   failure_ = error;
-  update_flag();
+  update_bias();
   peers_.reset();
   channels_->close_fabric();
   matcher_.clear();
@@ -244,12 +243,12 @@ void Endpoint::end_job_unless_failed() {
 
 void Endpoint::revive() {
   failure_.reset();
-  update_flag();
+  update_bias();
 }
 
 void Endpoint::report_entries() {
   reports_entries_ = true;
-  update_flag();
+  update_bias();
 }
 
 }  // namespace ductile::messaging

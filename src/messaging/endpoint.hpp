@@ -8,8 +8,8 @@
 #include "base/error.hpp"
 #include "base/intrusive_list.hpp"
 #include "messaging/activity_monitor.hpp"
+#include "messaging/biased_lock.hpp"
 #include "messaging/contexts.hpp"
-#include "messaging/gate.hpp"
 #include "messaging/lane.hpp"
 #include "messaging/matcher.hpp"
 #include "messaging/operation.hpp"
@@ -37,13 +37,6 @@ class EndpointOwner {
   ~EndpointOwner() = default;
 };
 
-struct EndpointSettings {
-  /// Bounds the memory that an endpoint's unmatched messages take at one receiver.
-  Bytes credit_per_peer = 0;
-  /// See Gate.
-  bool can_fence = false;
-};
-
 /// All endpoints of one member.
 using LaneEndpoints = std::array<Endpoint*, lane_count>;
 
@@ -56,12 +49,13 @@ using LaneEndpoints = std::array<Endpoint*, lane_count>;
 /// is lost with it, and peers would wait for ever.
 class alignas(2 * cache_line) Endpoint {
  public:
-  Endpoint(Address address, const EndpointSettings& settings, EndpointOwner& owner);
+  /// `credit_per_peer` bounds the memory that this endpoint's unexpected messages take at one receiver.
+  Endpoint(Address address, Bytes credit_per_peer, EndpointOwner& owner);
   ~Endpoint();
 
   /// These need no access.
   Address address() const { return address_; }
-  Gate& gate() { return gate_; }
+  BiasedLock& lock() { return lock_; }
   ActivityMonitor& activity() { return activity_; }
   WaitRegistry& wait_registry() { return owner_.wait_registry(); }
   const KnownFailures& failures() const { return owner_.failures(); }
@@ -255,7 +249,7 @@ class alignas(2 * cache_line) Endpoint {
 
   void wake_sleepers();
   void end_job_unless_failed();
-  void update_flag() { gate_.set_flag(has_failed() || reports_entries_); }
+  void update_bias() { lock_.forbid_bias(has_failed() || reports_entries_); }
   bool flush_deferred();
   bool advance_tasks();
   bool advance_async_tasks();
@@ -273,11 +267,11 @@ class alignas(2 * cache_line) Endpoint {
   void complete_cancelled(Operation& operation);
   void complete_failed(Operation& operation, FailureCause cause);
 
-  Gate gate_;
+  BiasedLock lock_;
   ActivityMonitor activity_;
   std::atomic<const LaneEndpoints*> lanes_{nullptr};
   /// What the thread inside clears to leave.
-  Gate::Pass* pass_ = nullptr;
+  BiasedLock::Hold* hold_ = nullptr;
   Lane lane_;
   bool may_have_sleepers_ = false;
   bool is_quiescing_ = false;

@@ -12,7 +12,7 @@ namespace {
 /// Notes the time for the other waiters on this processor, and returns the one that was noted last. A thread
 /// that would have to wait for the endpoint does without.
 os::Nanoseconds swap_last_yield(Endpoints endpoints, os::Nanoseconds now) {
-  if (endpoints.empty() || !endpoints.front()->gate().favours_caller()) {
+  if (endpoints.empty() || !endpoints.front()->lock().is_biased_to_caller()) {
     return 0;
   }
   const Access access(*endpoints.front(), Access::Purpose::upkeep);

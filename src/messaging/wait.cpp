@@ -21,7 +21,7 @@ constexpr os::Nanoseconds time_before_sleep = 2 * os::millisecond;
 /// A thread that only polls gives way to those with work, but not for ever: they may all be pollers too.
 inline bool try_progress(Endpoint& endpoint, Access::Purpose purpose) {
   constexpr unsigned turns_before_insisting = 8;
-  if (endpoint.gate().is_busy() && ++turns_given_way % turns_before_insisting != 0) {
+  if (endpoint.lock().is_busy() && ++turns_given_way % turns_before_insisting != 0) {
     return false;
   }
   return Access(endpoint, purpose)->progress();
@@ -30,7 +30,7 @@ inline bool try_progress(Endpoint& endpoint, Access::Purpose purpose) {
 /// MPI promises that a blocked call moves all of its rank's operations along. A lane that another thread is
 /// using moves anyway, and entering it would slow that thread.
 bool needs_help(Endpoint& lane, std::optional<os::Nanoseconds> now) {
-  return lane.gate().favours_caller() || (now && lane.activity().is_unused(*now));
+  return lane.lock().is_biased_to_caller() || (now && lane.activity().is_unused(*now));
 }
 
 [[gnu::noinline]] bool help_other_lanes(Endpoint& own) {
@@ -115,7 +115,7 @@ class Idler {
     if (spins_ >= spin_policy.spin_limit()) {
       yield_or_sleep();
     } else if (Endpoint& first = *endpoints_.front();
-               endpoints_.size() == 1 && first.gate().favours_caller()) {
+               endpoints_.size() == 1 && first.lock().is_biased_to_caller()) {
       spins_ += spins_per_tight_poll;
       if (poll_tightly(first)) {
         spin_policy.note_useful_spin();

@@ -3,7 +3,7 @@ set(FOLDER_ORDER
   .            # the generated constants.hpp
   # What every chapter stands on.
   object       # handles, and the table that finds their objects
-  binding      # the types in which entry points pass arguments, and which threads are in a call
+  binding      # the types in which entry points pass arguments
   job          # this process in its job, and the hosts of the others
   errors info attributes datatype request
   member       # the members of groups that live in this process, each with its endpoints and requests

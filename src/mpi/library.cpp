@@ -1,6 +1,5 @@
 #include "mpi/library.hpp"
 
-#include "mpi/binding/callers.hpp"
 #include "mpi/collective/op.hpp"
 #include "mpi/datatype/datatype.hpp"
 #include "mpi/errors/errhandler.hpp"
@@ -17,7 +16,6 @@ namespace ductile::mpi {
 
 void create_library(const AbiProfile& profile) {
   the_abi.create(profile);
-  the_callers.create();
   the_requests.create();
   the_error_codes.create(profile.last_error_code);
   the_send_buffer.create();
@@ -33,7 +31,7 @@ void create_library(const AbiProfile& profile) {
   the_null_file.create(Kind::file, Ref(static_cast<Errhandler*>(objects.find(constant::errors_return))))
       .make_immortal();
 
-  // These two are the only ways in which a lower folder calls a higher one.
+  // Apart from messaging::CallHook, these two are the only ways in which a lower folder calls a higher one.
   the_lifecycle.create(the_tools.create().events);
   the_rollback = &the_recovery.create();
 }

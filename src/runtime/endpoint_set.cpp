@@ -3,20 +3,18 @@
 #include <algorithm>
 #include <utility>
 
-#include "os/processor.hpp"
-
 namespace ductile::runtime {
 
 EndpointSet::EndpointSet(ProcessId process, Bytes credit_per_peer, messaging::EndpointOwner& owner,
                          std::shared_ptr<transport::Network> network)
     : process_(process),
-      settings_{credit_per_peer, os::enable_fencing_other_threads()},
+      credit_per_peer_(credit_per_peer),
       owner_(owner),
       network_(std::move(network)),
       main_(add(EndpointIndex{0})) {}
 
 messaging::Endpoint& EndpointSet::add(EndpointIndex index) {
-  auto endpoint = std::make_unique<messaging::Endpoint>(Address{process_, index}, settings_, owner_);
+  auto endpoint = std::make_unique<messaging::Endpoint>(Address{process_, index}, credit_per_peer_, owner_);
   const std::lock_guard lock(mutex_);
   endpoint->attach(network_);
   if (failure_) {
@@ -46,10 +44,10 @@ os::Nanoseconds EndpointSet::tend() {
   for (const auto& endpoint : endpoints_) {
     os::Nanoseconds due = endpoint->due();
     if (due <= os::now()) {
-      endpoint->gate().borrow();
+      endpoint->lock().lock_for_long();
       for (int turn = 0; turn < most_turns && endpoint->async_progress(); ++turn) {
       }
-      endpoint->gate().give_back();
+      endpoint->lock().unlock_after_long();
       // One that has failed stays due.
       due = std::max(endpoint->due(), os::now() + transport::fabric::tending_interval / 2);
     }
@@ -60,13 +58,13 @@ os::Nanoseconds EndpointSet::tend() {
 
 LockedEndpoints::LockedEndpoints(EndpointSet& set) : set_(set), lock_(set.mutex_) {
   for (const auto& endpoint : set_.endpoints_) {
-    endpoint->gate().borrow();
+    endpoint->lock().lock_for_long();
   }
 }
 
 LockedEndpoints::~LockedEndpoints() {
   for (const auto& endpoint : set_.endpoints_) {
-    endpoint->gate().give_back();
+    endpoint->lock().unlock_after_long();
   }
 }
 

@@ -35,7 +35,7 @@ class EndpointSet {
   friend class LockedEndpoints;
 
   ProcessId process_;
-  messaging::EndpointSettings settings_;
+  Bytes credit_per_peer_;
   messaging::EndpointOwner& owner_;
   std::mutex mutex_;
   std::shared_ptr<transport::Network> network_;

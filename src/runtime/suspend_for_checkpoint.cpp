@@ -73,6 +73,7 @@ std::optional<JobEvent> capture_process(const control::Suspend& order,
     ::setenv(control::agent_variable, agent.data(), 1);
   }
   if (is_restored) {
+    messaging::probe_membarrier();
     return JobEvent{JobEvent::Kind::restart, {checkpoint}};
   }
   return shared_state.is_committed() ? std::optional(JobEvent{JobEvent::Kind::checkpoint, {checkpoint}})

@@ -10,8 +10,6 @@ class Rollback {
   virtual bool is_in_region() const = 0;
   /// Whether a process has failed, and this one has not rolled back yet.
   virtual bool has_failure() const = 0;
-  /// Whether the call that is being entered is to fail at once. See Callers::set_interrupting.
-  virtual bool interrupts_call() = 0;
   /// For a call that has failed, and has nothing left to clean up. If a rollback is due, it does not return.
   virtual void roll_back_if_due() = 0;
 

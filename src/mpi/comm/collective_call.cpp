@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "mpi/binding/callers.hpp"
+#include "messaging/entry_handshake.hpp"
 
 namespace ductile::mpi {
 
@@ -11,7 +11,7 @@ void CollectiveCall::enter_slowly(const Comm& comm, Kind kind) {
     caller_ = nullptr;
   } else if (caller_->load(std::memory_order_relaxed) == this_thread()) {
     // Either a callback has made this call within another, or a jump has skipped the end of an earlier one.
-    caller_ = Callers::depth() > 1 ? nullptr : caller_;
+    caller_ = messaging::CallScope::depth() > 1 ? nullptr : caller_;
   } else if (is_alone(comm)) {
     while (!try_to_enter(comm)) {
       ::usleep(50);

@@ -23,7 +23,7 @@ class NudgeTimer : messaging::ProgressTimer {
       : endpoint_(endpoint), process_(process), backoff_(backoff) {}
 
   bool is_running() const { return is_linked(); }
-  /// Each of these three sets the time of the next ring.
+  /// Each of these three sets the time at which the timer next runs.
   void restart();
   void restart_slowly() { set_delay(backoff_.longest); }
   void back_off();

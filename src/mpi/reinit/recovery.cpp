@@ -5,7 +5,7 @@
 #include <csignal>
 
 #include "base/current_call.hpp"
-#include "mpi/binding/callers.hpp"
+#include "messaging/entry_handshake.hpp"
 #include "mpi/comm/comm.hpp"
 #include "mpi/job/process.hpp"
 #include "mpi/reinit/cleanup.hpp"
@@ -54,7 +54,7 @@ void Recovery::run_region(FunctionRef<void()> body, Style style) {
          phase == Phase::inside ? "not from within the resilient function" : "its region has ended");
   }
   style_ = style;
-  depth_ = Callers::depth();
+  depth_ = messaging::CallScope::depth();
   thread_ = ::pthread_self();
   if (style.own_code != nullptr) {
     own_code_ = os::object_holding(style.own_code);
@@ -112,7 +112,7 @@ bool Recovery::run_stage(Stage stage, FunctionRef<void()> body) {
   }
   stack_limit_ = nullptr;
   stage_ = Stage::nothing;
-  Callers::set_depth(depth_);
+  messaging::CallScope::set_depth(depth_);
   return !has_failure();
 }
 
@@ -126,8 +126,8 @@ void Recovery::tear_down() {
   }
   // Other threads can still call MPI meanwhile, so a delete callback may join one.
   delete_attributes_of_old_epoch();
-  const Callers::Exclusion alone(*the_callers);
-  the_callers->set_interrupting(false);
+  const messaging::CallExclusion alone;
+  messaging::CallScope::unhook_every_call();
   begin_next_epoch();
 }
 
@@ -144,13 +144,19 @@ void Recovery::test_failure() {
 
 bool Recovery::is_due(unsigned calls) const {
   // From a callback the jump would skip the frames of the call that made it.
-  return thread_ == ::pthread_self() && stage_ != Stage::nothing && Callers::depth() == depth_ + calls &&
-         has_failure();
+  return thread_ == ::pthread_self() && stage_ != Stage::nothing &&
+         messaging::CallScope::depth() == depth_ + calls && has_failure();
+}
+
+void Recovery::on_call() {
+  if (interrupts_call()) {
+    fail(ErrorClass::proc_failed, "a process has failed");
+  }
 }
 
 bool Recovery::interrupts_call() {
   if (!has_failure()) {
-    the_callers->set_interrupting(false);
+    messaging::CallScope::unhook_every_call();
   }
   if (!is_due(1) || stage_ != Stage::function) {
     return false;
@@ -223,7 +229,7 @@ void Recovery::request_rollback() {
   if (style_.own_code == nullptr && style_.thrower == nullptr) {
     return;
   }
-  the_callers->set_interrupting(true);
+  messaging::CallScope::hook_every_call(*this);
   if (style_.own_code != nullptr && stage_ == Stage::function && !this_process().has_several_threads()) {
     ::pthread_kill(thread_, rollback_signal());
   }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/function_ref.hpp"
+#include "messaging/entry_handshake.hpp"
 #include "mpi/binding/rollback.hpp"
 #include "mpi/object/process_wide.hpp"
 #include "os/stack_walk.hpp"
@@ -16,7 +17,7 @@
 namespace ductile::mpi {
 
 /// Where the process stands with respect to MPIX_Reinit, and how it gets back to the region's entry.
-class Recovery final : public Rollback, runtime::ReinitRegion::Driver {
+class Recovery final : public Rollback, runtime::ReinitRegion::Driver, messaging::CallHook {
  public:
   using Function = void(void* data);
 
@@ -53,7 +54,6 @@ class Recovery final : public Rollback, runtime::ReinitRegion::Driver {
 
   /// If a process has failed, the call in hand ends with that error, and then rolls back if it can.
   void test_failure();
-  bool interrupts_call() override;
   void roll_back_if_due() override;
 
  private:
@@ -87,6 +87,9 @@ class Recovery final : public Rollback, runtime::ReinitRegion::Driver {
   [[noreturn]] static void jump();
   static void on_signal(int signal);
   void request_rollback() override;
+  /// While a rollback is requested, a call that can lead to it fails at once.
+  void on_call() override;
+  bool interrupts_call();
 
   std::atomic<Phase> phase_{Phase::before};
   std::atomic<Stage> stage_{Stage::nothing};

@@ -12,7 +12,7 @@
 
 namespace ductile::mpi {
 
-/// The requests of one endpoint. The endpoint's gate guards it, so callers must hold no Access.
+/// The requests of one endpoint. The endpoint's lock guards it, so callers must hold no Access.
 class RequestPool : Pinned {
  public:
   explicit RequestPool(messaging::Endpoint& endpoint) : endpoint_(endpoint) {}

@@ -23,7 +23,7 @@ void EventQueue::on_event(const runtime::JobEvent& news) {
     } else {
       ++registration.dropped;
     }
-    the_callers->ask_next_caller(*this);
+    messaging::CallScope::hook_next_call(*this);
   }
 }
 
@@ -32,7 +32,7 @@ std::uint64_t EventQueue::times_heard(runtime::JobEvent::Kind kind) {
   return times_heard_[kind];
 }
 
-void EventQueue::run() {
+void EventQueue::on_call() {
   std::unique_lock lock(mutex_);
   if (running_) {
     return;
@@ -80,9 +80,9 @@ void EventQueue::call_unlocked(std::unique_lock<std::mutex>& lock, const Deliver
     lock.lock();
     running_.reset();
     instance_ = {};
-    // Another thread may have taken the errand meanwhile, and found the queue busy.
+    // Another thread may have run the hook meanwhile, and found the queue busy.
     if (!waiting_.empty()) {
-      the_callers->ask_next_caller(*this);
+      messaging::CallScope::hook_next_call(*this);
     }
     if (const std::function<void()> farewell = std::exchange(farewell_, {})) {
       call_unlocked(lock, {}, farewell);

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "base/function_ref.hpp"
-#include "mpi/binding/callers.hpp"
+#include "messaging/entry_handshake.hpp"
 #include "mpi/tools/binding.hpp"
 #include "os/clock.hpp"
 #include "runtime/job_event.hpp"
@@ -33,7 +33,7 @@ struct Registration {
 
 /// Turns the runtime's news into the callbacks of tools. News comes on the service thread, which runs none of
 /// the program's code. So it waits here until some thread next enters MPI, where a callback may do anything.
-class EventQueue final : public runtime::JobEventListener, Callers::Errand {
+class EventQueue final : public runtime::JobEventListener, messaging::CallHook {
  public:
   /// Raises an event.
   void on_event(const runtime::JobEvent& news) override;
@@ -55,7 +55,7 @@ class EventQueue final : public runtime::JobEventListener, Callers::Errand {
     Event event;
   };
 
-  void run() override;
+  void on_call() override;
   void deliver_next(std::unique_lock<std::mutex>& lock);
   void report_drops(std::unique_lock<std::mutex>& lock);
   void call_unlocked(std::unique_lock<std::mutex>& lock, const Delivery& delivery, FunctionRef<void()> call);

@@ -23,7 +23,7 @@ class Win final : public ErrorScope {
   rma::Engine& engine() { return engine_; }
   const rma::Engine& engine() const { return engine_; }
   messaging::Endpoint& endpoint() const { return engine_.endpoint(); }
-  /// The endpoint's gate guards them.
+  /// The endpoint's lock guards them.
   Epochs& epochs() { return epochs_; }
 
   /// Says whether the argument of that name is one of its ranks, or else MPI_PROC_NULL. Otherwise it fails.

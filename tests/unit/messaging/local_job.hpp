@@ -23,8 +23,8 @@ class LocalJob final : EndpointOwner, transport::fabric::Liaison {
  public:
   explicit LocalJob(Rank size, Bytes credit_per_peer = 2 * credit_batch) {
     for (Rank rank = 0; rank < size; ++rank) {
-      endpoints_.push_back(std::make_unique<Endpoint>(address(rank), EndpointSettings{credit_per_peer},
-                                                      static_cast<EndpointOwner&>(*this)));
+      endpoints_.push_back(
+          std::make_unique<Endpoint>(address(rank), credit_per_peer, static_cast<EndpointOwner&>(*this)));
     }
     attach();
   }

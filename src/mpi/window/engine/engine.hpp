@@ -26,7 +26,7 @@ struct Target {
 /// Once the window is broken, every function that is called without access closes it and fails. So no
 /// transfer touches the program's buffers after that error.
 ///
-/// The endpoint's gate guards it. Callers hold no Access, except where a function says so.
+/// The endpoint's lock guards it. Callers hold no Access, except where a function says so.
 class Engine : Pinned {
  public:
   Engine(const Circle& circle, std::vector<Target> targets);

@@ -31,7 +31,7 @@ struct Transfer {
   }
 };
 
-/// Where a step is put together. The origin's and the target's side share it, under the endpoint's gate.
+/// Where a step is put together. The origin's and the target's side share it, under the endpoint's lock.
 struct Workspace {
   /// The place of the step that begins `done` bytes into the transfer. It ends between two elements.
   Place plan_step(const Transfer& transfer, Bytes done, Bytes element_size);
