@@ -60,8 +60,6 @@ void Endpoint::apply_failures() {
       message.peer.inbound.discard(matcher_.take(message));
     }
   });
-  while (async_progress()) {
-  }
 }
 
 void Endpoint::abandon_stalled() {

@@ -4,6 +4,19 @@
 #include <utility>
 
 namespace ductile::runtime {
+namespace {
+
+/// Returns whether the endpoint still had work in the last turn.
+bool progress_for_some_turns(messaging::Endpoint& endpoint) {
+  constexpr int most_turns = 16;
+  int turns = 0;
+  while (turns < most_turns && endpoint.async_progress()) {
+    ++turns;
+  }
+  return turns == most_turns;
+}
+
+}  // namespace
 
 EndpointSet::EndpointSet(ProcessId process, Bytes credit_per_peer, messaging::EndpointOwner& owner,
                          std::shared_ptr<transport::Network> network)
@@ -37,19 +50,16 @@ std::vector<messaging::Endpoint*> EndpointSet::all() {
 }
 
 os::Nanoseconds EndpointSet::tend() {
-  // The program may want its endpoint back.
-  constexpr int most_turns = 16;
   const std::lock_guard lock(mutex_);
   os::Nanoseconds next = os::never;
   for (const auto& endpoint : endpoints_) {
     os::Nanoseconds due = endpoint->due();
     if (due <= os::now()) {
       endpoint->lock().lock_for_long();
-      for (int turn = 0; turn < most_turns && endpoint->async_progress(); ++turn) {
-      }
+      progress_for_some_turns(*endpoint);
       endpoint->lock().unlock_after_long();
       // One that has failed stays due.
-      due = std::max(endpoint->due(), os::now() + transport::fabric::tending_interval / 2);
+      due = std::max(endpoint->due(), os::now() + async_progress_pause);
     }
     next = std::min(next, due);
   }
@@ -68,9 +78,23 @@ LockedEndpoints::~LockedEndpoints() {
   }
 }
 
-void LockedEndpoints::move_frames() {
+bool LockedEndpoints::async_progress() {
+  bool has_backlog = false;
   for (const auto& endpoint : set_.endpoints_) {
-    while (endpoint->async_progress()) {
+    has_backlog |= progress_for_some_turns(*endpoint);
+  }
+  set_.backlog_due_ = has_backlog ? os::now() + async_progress_pause : os::never;
+  return has_backlog;
+}
+
+void LockedEndpoints::drain_frames_from(const ProcessSet& dead) {
+  // A process that was given up with its host may still be sending. This many steps take in more frames than
+  // a sender has credit for, even at one frame in each turn.
+  constexpr int most_steps = 1 << 13;
+  for (int step = 0; step < most_steps; ++step) {
+    const std::uint64_t received = traffic(dead).received;
+    if (!async_progress() || traffic(dead).received == received) {
+      return;
     }
   }
 }
@@ -107,6 +131,7 @@ void LockedEndpoints::apply_failures() {
   for (const auto& endpoint : set_.endpoints_) {
     endpoint->apply_failures();
   }
+  async_progress();
 }
 
 void LockedEndpoints::abandon_stalled() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -9,6 +10,9 @@
 #include "transport/network.hpp"
 
 namespace ductile::runtime {
+
+/// How long an endpoint that still has work is left unlocked, so that the program can get in.
+inline constexpr os::Nanoseconds async_progress_pause = 100 * os::microsecond;
 
 /// A process's endpoints, and the network to which they are attached.
 class EndpointSet {
@@ -28,6 +32,10 @@ class EndpointSet {
   /// Makes progress on each endpoint that is due, borrowing no other, and says when the next one is.
   os::Nanoseconds tend();
 
+  /// When the service thread must call LockedEndpoints::async_progress again, because the last call left work
+  /// undone. Otherwise it is os::never.
+  os::Nanoseconds backlog_due() const { return backlog_due_; }
+
   /// Only for the thread that attaches.
   transport::Network& network() { return *network_; }
 
@@ -41,6 +49,7 @@ class EndpointSet {
   std::shared_ptr<transport::Network> network_;
   std::optional<Error> failure_;
   bool reports_entries_ = false;
+  std::atomic<os::Nanoseconds> backlog_due_{os::never};
   std::vector<std::unique_ptr<messaging::Endpoint>> endpoints_;
   messaging::Endpoint& main_;
 };
@@ -52,8 +61,12 @@ class LockedEndpoints : Pinned {
   explicit LockedEndpoints(EndpointSet& set);
   ~LockedEndpoints();
 
-  /// Handles what has arrived.
-  void move_frames();
+  /// Makes a bounded amount of progress, since peers may send without end. It returns whether work is left,
+  /// and sets the set's backlog_due to match.
+  bool async_progress();
+  /// Makes progress until all that these processes sent before they died has been taken in.
+  void drain_frames_from(const ProcessSet& dead);
+
   /// The rest do to each endpoint what messaging::Endpoint's functions of these names do.
   transport::Traffic traffic(const ProcessSet& among) const;
   void set_quiescing(bool is_quiescing);

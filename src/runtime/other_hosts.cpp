@@ -58,7 +58,7 @@ void OtherHosts::on_declined(LockedEndpoints& locked, const control::Invitation&
   messaging::Endpoint* endpoint = locked.find(invitation.from.endpoint);
   if (invitation.generation == generation_ && endpoint != nullptr) {
     endpoint->note_declined(invitation.to);
-    locked.move_frames();
+    locked.async_progress();
   }
 }
 
@@ -88,7 +88,7 @@ void OtherHosts::update(LockedEndpoints& locked) {
       }
     }
   }
-  locked.move_frames();
+  locked.async_progress();
   locked.wake();
 }
 

@@ -107,6 +107,10 @@ void Process::revoke(messaging::ContextId context, ProcessSet processes) {
     }
     locked.apply_failures();
   }
+  // The service thread may be asleep, and know nothing of the backlog.
+  if (endpoints_.backlog_due() != os::never) {
+    nudge(id());
+  }
   tell(control::Revoke{region_.epoch(), number(context), std::move(processes)});
 }
 
@@ -133,7 +137,11 @@ std::optional<HostId> Process::host_towards(ProcessId process) const {
 
 void Process::nudge(ProcessId process) {
   if (!has_agent()) {
-    os::start_background_thread([this] { LockedEndpoints(endpoints_).move_frames(); });
+    os::start_background_thread([this] {
+      while (LockedEndpoints(endpoints_).async_progress()) {
+        std::this_thread::sleep_for(std::chrono::nanoseconds(async_progress_pause));
+      }
+    });
     return;
   }
   if (const auto host = host_towards(process)) {

@@ -58,6 +58,9 @@ void ServiceThread::serve_once() {
   if (quiescence_ && quiescence_->is_draining) {
     drain();
   }
+  if (!quiescence_ && endpoints_.backlog_due() <= os::now()) {
+    LockedEndpoints(endpoints_).async_progress();
+  }
   if (next_rollback_request_ && *next_rollback_request_ <= os::now()) {
     request_rollback();
   }
@@ -83,8 +86,9 @@ std::optional<os::Nanoseconds> ServiceThread::time_to_next_duty() const {
     return drain_interval;
   }
 
-  const os::Nanoseconds next = std::min(next_rollback_request_.value_or(os::never),
-                                        tending() != nullptr ? tending()->next_look() : os::never);
+  const os::Nanoseconds next = std::min({next_rollback_request_.value_or(os::never),
+                                         quiescence_ ? os::never : endpoints_.backlog_due(),
+                                         tending() != nullptr ? tending()->next_look() : os::never});
   return next != os::never ? std::optional(std::max<os::Nanoseconds>(next - os::now(), 0)) : std::nullopt;
 }
 
@@ -142,7 +146,9 @@ void ServiceThread::handle(AgentLink::Incoming incoming) {
       [&](control::Resume&) { end_quiescence(); },
       [&](control::ReattachOver&) { test_mode_->on_over(); },
       [&](control::AskStatus&) { report_status(); },
-      [&](control::Poll&) { with_endpoints_locked([](LockedEndpoints& locked) { locked.move_frames(); }); },
+      [&](control::Poll&) {
+        with_endpoints_locked([](LockedEndpoints& locked) { locked.async_progress(); });
+      },
       [&](control::Failed& news) { note_failures(news); },
       [&](control::Revoked& news) {
         if (process_.failures().note_revocation(messaging::ContextId{news.context})) {
@@ -173,7 +179,7 @@ void ServiceThread::note_failures(const control::Failed& news) {
   raise_failure_events(news.processes);
   with_endpoints_locked([&](LockedEndpoints& locked) {
     // What the dead sent before they died can still be received.
-    locked.move_frames();
+    locked.drain_frames_from(news.processes);
     process_.failures().note_failure(news.processes, news.is_settled);
     locked.apply_failures();
   });
@@ -193,7 +199,7 @@ void ServiceThread::quiesce(const control::Quiesce& order) {
 }
 
 void ServiceThread::drain() {
-  quiescence_->locked.move_frames();
+  quiescence_->locked.async_progress();
   const transport::Traffic traffic = quiescence_->locked.traffic(quiescence_->participants);
   if (quiescence_->reported != traffic) {
     quiescence_->reported = traffic;
@@ -225,7 +231,7 @@ void ServiceThread::end_quiescence() {
   if (quiescence_) {
     quiescence_->locked.set_quiescing(false);
     // What was held back must go out even if the program is computing: a peer may be waiting for it.
-    quiescence_->locked.move_frames();
+    quiescence_->locked.async_progress();
     quiescence_.reset();
   }
 }

@@ -8,11 +8,11 @@ control::Stall StallProbe::look(LockedEndpoints& locked, Epoch epoch) {
   // Another thread of the program may yet send what the call is waiting for.
   constexpr os::Nanoseconds patience_with_threads = 10 * os::second;
   const ReinitRegion& region = process_.region();
-  locked.move_frames();
+  const bool has_backlog = locked.async_progress();
   const transport::Traffic traffic = locked.traffic(ProcessSet::whole_job(job_of(process_.id())));
   const auto wait = process_.endpoints().main().wait_registry().of(region.awaited_thread());
   const auto last = std::exchange(last_, std::nullopt);
-  if (!wait || region.has_failure() || locked.is_unsettled()) {
+  if (!wait || has_backlog || region.has_failure() || locked.is_unsettled()) {
     return {epoch};
   }
   last_ = {os::now(), wait->since, traffic};
