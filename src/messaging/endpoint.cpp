@@ -195,13 +195,13 @@ void Endpoint::set_quiescing(bool is_quiescing) {
   wake_if_sleeping();
 }
 
-void Endpoint::accept_invitation(Address from, const std::string& card) {
-  channels_->accept_invitation(from, card);
+void Endpoint::on_note(Address from, const std::string& bytes) {
+  channels_->on_note(from, bytes);
   wake_if_sleeping();
 }
 
-void Endpoint::note_declined(Address to) {
-  channels_->note_declined(to);
+void Endpoint::on_note_returned(Address to) {
+  channels_->on_note_returned(to);
   wake_if_sleeping();
 }
 
@@ -219,7 +219,7 @@ void Endpoint::fail(const Error& error) {
   failure_ = error;
   update_bias();
   peers_.reset();
-  channels_->close_fabric();
+  channels_->close_remote();
   matcher_.clear();
   ready_tasks_.clear();
   timers_.clear();

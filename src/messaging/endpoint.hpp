@@ -180,9 +180,9 @@ class alignas(2 * cache_line) Endpoint {
 
   // For the borrower.
 
-  /// See transport::fabric::ConnectedChannels.
-  void accept_invitation(Address from, const std::string& card);
-  void note_declined(Address to);
+  /// See transport::RemoteChannels.
+  void on_note(Address from, const std::string& bytes);
+  void on_note_returned(Address to);
   bool is_unsettled() const { return channels_->is_unsettled(); }
 
   /// While it is quiescing an endpoint takes in what arrives and writes no new frame.

@@ -49,7 +49,7 @@ std::vector<messaging::Endpoint*> EndpointSet::all() {
   return all;
 }
 
-os::Nanoseconds EndpointSet::tend() {
+os::Nanoseconds EndpointSet::poll_due_endpoints() {
   const std::lock_guard lock(mutex_);
   os::Nanoseconds next = os::never;
   for (const auto& endpoint : endpoints_) {
@@ -118,7 +118,7 @@ void LockedEndpoints::attach(const std::shared_ptr<transport::Network>& network)
   for (const auto& endpoint : set_.endpoints_) {
     endpoint->attach(network);
   }
-  old->close_site();
+  old->close_remote();
 }
 
 void LockedEndpoints::forget_all_but(const ProcessSet& processes) {

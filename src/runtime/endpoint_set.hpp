@@ -30,7 +30,7 @@ class EndpointSet {
   std::vector<messaging::Endpoint*> all();
 
   /// Makes progress on each endpoint that is due, borrowing no other, and says when the next one is.
-  os::Nanoseconds tend();
+  os::Nanoseconds poll_due_endpoints();
 
   /// When the service thread must call LockedEndpoints::async_progress again, because the last call left work
   /// undone. Otherwise it is os::never.
@@ -87,7 +87,7 @@ class LockedEndpoints : Pinned {
   void require_working() const;
 
   bool has_neighbour(JobNumber job) const { return set_.network_->has_neighbour(job); }
-  bool has_site() const { return set_.network_->site() != nullptr; }
+  bool has_remote_access() const { return set_.network_->remote() != nullptr; }
   std::weak_ptr<transport::Network> network() const { return set_.network_; }
   void add_neighbour(JobNumber job, os::Descriptor arena);
   void remove_neighbour(JobNumber job);

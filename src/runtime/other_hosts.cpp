@@ -5,13 +5,13 @@
 #include "base/error_of.hpp"
 #include "messaging/wait.hpp"
 #include "runtime/process.hpp"
-#include "transport/fabric/provider.hpp"
+#include "transport/backends.hpp"
 
 namespace ductile::runtime {
 
 void OtherHosts::finish_sending() {
   using messaging::Access;
-  const auto is_on_one_host = [this] { return !has_had_site_ && !spans_hosts(); };
+  const auto is_on_one_host = [this] { return !has_had_remote_access_ && !spans_hosts(); };
   if (is_on_one_host()) {
     return;
   }
@@ -24,7 +24,7 @@ void OtherHosts::finish_sending() {
   };
   // libfabric's destructor must not run while the service thread is still starting it.
   const auto is_done = [&] {
-    return is_on_one_host() || (has_had_site_ && std::ranges::all_of(endpoints, is_confirmed));
+    return is_on_one_host() || (has_had_remote_access_ && std::ranges::all_of(endpoints, is_confirmed));
   };
   // If the endpoints have failed, nobody wants what they sent.
   error_of([&] { messaging::wait_until(endpoints, is_done, [] { return messaging::Awaited{}; }); });
@@ -57,34 +57,35 @@ void OtherHosts::on_invited(control::Invitation invitation) {
 void OtherHosts::on_declined(LockedEndpoints& locked, const control::Invitation& invitation) {
   messaging::Endpoint* endpoint = locked.find(invitation.from.endpoint);
   if (invitation.generation == generation_ && endpoint != nullptr) {
-    endpoint->note_declined(invitation.to);
+    endpoint->on_note_returned(invitation.to);
     locked.async_progress();
   }
 }
 
-bool OtherHosts::is_site_wanted() const {
+bool OtherHosts::is_remote_access_wanted() const {
   return address_ && (spans_hosts() || has_remote_neighbours_) &&
-         process_.endpoints().network().site() == nullptr;
+         process_.endpoints().network().remote() == nullptr;
 }
 
 void OtherHosts::prepare() {
-  if (is_site_wanted() && (!provider_ || provider_->address() != *address_)) {
-    provider_ = std::make_shared<const transport::fabric::Provider>(*address_);
+  if (is_remote_access_wanted() && backend_address_ != address_) {
+    backend_ = transport::load_backend(*address_);
+    backend_address_ = address_;
   }
 }
 
 void OtherHosts::update(LockedEndpoints& locked) {
   transport::Network& network = process_.endpoints().network();
-  if (is_site_wanted()) {
-    network.open_site(provider_, *this);
-    has_had_site_ = true;
+  if (is_remote_access_wanted()) {
+    network.open_remote(backend_, *this);
+    has_had_remote_access_ = true;
   }
-  if (network.site() != nullptr) {
+  if (network.remote() != nullptr) {
     for (const control::Invitation& invitation : std::exchange(invitations_, {})) {
       // It comes again, should the endpoint be made later.
       messaging::Endpoint* endpoint = locked.find(invitation.to.endpoint);
       if (endpoint != nullptr && !process_.failures().has_failed(invitation.from.process)) {
-        endpoint->accept_invitation(invitation.from, invitation.card);
+        endpoint->on_note(invitation.from, invitation.card);
       }
     }
   }
@@ -92,9 +93,9 @@ void OtherHosts::update(LockedEndpoints& locked) {
   locked.wake();
 }
 
-void OtherHosts::invite(Address from, Address to, const std::string& card) {
+void OtherHosts::send_note(Address from, Address to, const std::string& bytes) {
   if (const auto host = process_.host_towards(to.process)) {
-    process_.tell(control::Invite{*host, {generation_, from, to, card}});
+    process_.tell(control::Invite{*host, {generation_, from, to, bytes}});
   }
 }
 
@@ -102,7 +103,7 @@ void OtherHosts::nudge(ProcessId process) {
   process_.nudge(process);
 }
 
-void OtherHosts::report_severed(ProcessId process, const std::string& reason) {
+void OtherHosts::report_unreachable(ProcessId process, const std::string& reason) {
   process_.tell(control::Severed{generation_, process, reason});
 }
 

@@ -14,7 +14,7 @@ namespace ductile::runtime {
 class Process;
 
 /// Stands between a process's endpoints and the agents, in what it takes to reach other hosts.
-class OtherHosts final : transport::fabric::Liaison {
+class OtherHosts final : transport::OutOfBand {
  public:
   OtherHosts(Process& process, control::Generation generation) : process_(process), generation_(generation) {}
 
@@ -38,11 +38,11 @@ class OtherHosts final : transport::fabric::Liaison {
   void update(LockedEndpoints& locked);
 
  private:
-  void invite(Address from, Address to, const std::string& card) override;
+  void send_note(Address from, Address to, const std::string& bytes) override;
   void nudge(ProcessId process) override;
-  void report_severed(ProcessId process, const std::string& reason) override;
+  void report_unreachable(ProcessId process, const std::string& reason) override;
 
-  bool is_site_wanted() const;
+  bool is_remote_access_wanted() const;
   bool spans_hosts() const;
 
   Process& process_;
@@ -50,11 +50,12 @@ class OtherHosts final : transport::fabric::Liaison {
   control::Generation generation_;
   /// This host's, once it has been told for this attachment.
   std::optional<std::string> address_;
-  std::shared_ptr<const transport::fabric::Provider> provider_;
+  std::shared_ptr<const transport::Backend> backend_;
+  std::optional<std::string> backend_address_;
   /// Those that wait for the site.
   std::vector<control::Invitation> invitations_;
   std::atomic<bool> has_remote_neighbours_{false};
-  std::atomic<bool> has_had_site_{false};
+  std::atomic<bool> has_had_remote_access_{false};
 };
 
 }  // namespace ductile::runtime

@@ -123,7 +123,7 @@ void Process::connect_to_job(JobNumber job) {
     if (is_local && !arena) {
       fail(ErrorClass::other, "cannot receive the other job's memory: too many files are open");
     }
-    if (LockedEndpoints locked(endpoints_); is_local || locked.has_site()) {
+    if (LockedEndpoints locked(endpoints_); is_local || locked.has_remote_access()) {
       return locked.add_neighbour(job, std::move(arena));
     }
     // Neither job knows its address until the first agent on another host has started.

@@ -67,8 +67,8 @@ void ServiceThread::serve_once() {
   if (watched[1].revents != 0) {
     endpoints_.network().forward_wakeups();
   }
-  if (auto* ports = tending(); ports != nullptr && ports->next_look() <= os::now()) {
-    ports->look([this] { return endpoints_.tend(); });
+  if (auto* async_polling = polling(); async_polling != nullptr && async_polling->next_poll() <= os::now()) {
+    async_polling->poll([this] { return endpoints_.poll_due_endpoints(); });
   }
   if (watched[0].revents != 0) {
     auto incoming = link_.receive();
@@ -88,13 +88,13 @@ std::optional<os::Nanoseconds> ServiceThread::time_to_next_duty() const {
 
   const os::Nanoseconds next = std::min({next_rollback_request_.value_or(os::never),
                                          quiescence_ ? os::never : endpoints_.backlog_due(),
-                                         tending() != nullptr ? tending()->next_look() : os::never});
+                                         polling() != nullptr ? polling()->next_poll() : os::never});
   return next != os::never ? std::optional(std::max<os::Nanoseconds>(next - os::now(), 0)) : std::nullopt;
 }
 
-transport::fabric::Tending* ServiceThread::tending() const {
-  transport::fabric::Site* site = endpoints_.network().site();
-  return site != nullptr && !quiescence_ ? &site->tending : nullptr;
+transport::AsyncPolling* ServiceThread::polling() const {
+  transport::RemoteAccess* remote = endpoints_.network().remote();
+  return remote != nullptr && !quiescence_ ? &remote->polling : nullptr;
 }
 
 bool ServiceThread::try_handle_hosts(control::ToRank& message) {

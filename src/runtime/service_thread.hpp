@@ -40,7 +40,7 @@ class ServiceThread : Pinned {
   void with_endpoints_locked(FunctionRef<void(LockedEndpoints&)> work);
 
   /// Null unless ports on the fabric may need this thread. A round polls them itself, or has stopped them.
-  transport::fabric::Tending* tending() const;
+  transport::AsyncPolling* polling() const;
 
   void quiesce(const control::Quiesce& order);
   void drain();

@@ -1,7 +1,6 @@
 #include "transport/channel_set.hpp"
 
 #include "os/futex.hpp"
-#include "transport/fabric/connected_channels.hpp"
 #include "transport/network.hpp"
 #include "transport/stream/stream_channels.hpp"
 
@@ -44,8 +43,8 @@ Route ChannelSet::connect(Address destination) {
     return connect_to_other_job(destination);
   }
   if (!locality_.is_local(destination.process)) {
-    const bool is_known = locality_.is_remote(destination.process) && network_->site() != nullptr;
-    return {.sender = is_known ? &open_fabric().connect(destination) : nullptr};
+    const bool is_known = locality_.is_remote(destination.process) && network_->remote() != nullptr;
+    return {.sender = is_known ? &open_remote().sender_to(destination) : nullptr};
   }
   if (!shares_memory_with(destination.process)) {
     return {.sender = &stream_->connect(destination)};
@@ -59,7 +58,7 @@ Route ChannelSet::connect_to_other_job(Address destination) {
   auto arena = network_->arena_of(job);
   if (!arena) {
     return {.sender =
-                network_->has_neighbour(job) ? &open_fabric().connect(destination) : &discarding_sender_};
+                network_->has_neighbour(job) ? &open_remote().sender_to(destination) : &discarding_sender_};
   }
   shm::ShmSender& sender = other_jobs_.try_emplace(job, std::move(arena), self_, sinks_)
                                .first->second.channels.connect(destination);
@@ -68,8 +67,8 @@ Route ChannelSet::connect_to_other_job(Address destination) {
 
 void ChannelSet::disconnect(JobNumber job) {
   other_jobs_.erase(job);
-  if (fabric_ != nullptr && !network_->has_neighbour(job)) {
-    fabric_->forget(job);
+  if (remote_ != nullptr && !network_->has_neighbour(job)) {
+    remote_->forget(job);
   }
 }
 
@@ -78,19 +77,19 @@ void ChannelSet::give_up_on(const ProcessSet& dead) {
   for (auto& [job, other] : other_jobs_) {
     other.channels.give_up_on(dead);
   }
-  if (fabric_ != nullptr) {
-    fabric_->give_up_on(dead);
+  if (remote_ != nullptr) {
+    remote_->give_up_on(dead);
   }
 }
 
 bool ChannelSet::poll_sockets() {
   const bool streamed = stream_ != nullptr && stream_->poll();
-  return (fabric_ != nullptr && fabric_->poll()) || streamed;
+  return (remote_ != nullptr && remote_->poll()) || streamed;
 }
 
 void ChannelSet::force_full_poll() {
-  if (fabric_ != nullptr) {
-    fabric_->force_full_poll();
+  if (remote_ != nullptr) {
+    remote_->force_full_poll();
   }
 }
 
@@ -100,11 +99,11 @@ bool ChannelSet::try_prepare(SleepPlan& plan) {
   if (stream_ != nullptr) {
     network_->wake_when_readable(stream_->readiness(), self_.endpoint);
   }
-  if (fabric_ != nullptr) {
-    if (!fabric_->try_prepare_to_sleep()) {
+  if (remote_ != nullptr) {
+    if (!remote_->try_prepare_to_sleep()) {
       return false;
     }
-    for (const os::Descriptor& readiness : fabric_->readiness()) {
+    for (const os::Descriptor& readiness : remote_->readiness()) {
       network_->wake_when_readable(readiness, self_.endpoint);
     }
   }
@@ -124,46 +123,46 @@ Traffic ChannelSet::traffic(const ProcessSet& among) const {
   if (stream_ != nullptr) {
     total += stream_->traffic(among);
   }
-  if (fabric_ != nullptr) {
-    total += fabric_->traffic(among);
+  if (remote_ != nullptr) {
+    total += remote_->traffic(among);
   }
   return total;
 }
 
-fabric::ConnectedChannels& ChannelSet::open_fabric() {
-  if (fabric_ == nullptr) {
-    fabric_ = std::make_unique<fabric::ConnectedChannels>(*network_->site(), self_, sinks_, due_);
+RemoteChannels& ChannelSet::open_remote() {
+  if (remote_ == nullptr) {
+    remote_ = network_->remote()->backend->open_channels(*network_->remote(), self_, sinks_, due_);
     has_sockets_ = true;
   }
-  return *fabric_;
+  return *remote_;
 }
 
-void ChannelSet::close_fabric() {
-  fabric_.reset();
+void ChannelSet::close_remote() {
+  remote_.reset();
 }
 
-void ChannelSet::accept_invitation(Address from, const std::string& card) {
-  open_fabric().accept_invitation(from, card);
+void ChannelSet::on_note(Address from, const std::string& bytes) {
+  open_remote().on_note(from, bytes);
 }
 
-void ChannelSet::note_declined(Address to) {
-  if (fabric_ != nullptr) {
-    fabric_->note_declined(to);
+void ChannelSet::on_note_returned(Address to) {
+  if (remote_ != nullptr) {
+    remote_->on_note_returned(to);
   }
 }
 
 void ChannelSet::request_confirmation() {
-  if (fabric_ != nullptr) {
-    fabric_->request_confirmation();
+  if (remote_ != nullptr) {
+    remote_->request_confirmation();
   }
 }
 
 bool ChannelSet::is_confirmed() const {
-  return fabric_ == nullptr || fabric_->is_confirmed();
+  return remote_ == nullptr || remote_->is_confirmed();
 }
 
 bool ChannelSet::is_unsettled() const {
-  return fabric_ != nullptr && fabric_->is_unsettled();
+  return remote_ != nullptr && remote_->is_unsettled();
 }
 
 }  // namespace ductile::transport

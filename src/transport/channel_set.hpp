@@ -11,17 +11,13 @@
 #include "os/clock.hpp"
 #include "transport/channel/channel.hpp"
 #include "transport/channel/discarding_sender.hpp"
-#include "transport/fabric/site.hpp"
 #include "transport/locality.hpp"
+#include "transport/remote/backend.hpp"
 #include "transport/shm/shm_channels.hpp"
 
 namespace ductile::transport {
 
 class Network;
-
-namespace fabric {
-class ConnectedChannels;
-}
 
 namespace stream {
 class StreamChannels;
@@ -87,18 +83,18 @@ class ChannelSet {
 
   Traffic traffic(const ProcessSet& among) const;
 
-  // For other hosts: see fabric::ConnectedChannels.
+  // For other hosts: see RemoteChannels.
 
   /// The network must have a site.
-  void accept_invitation(Address from, const std::string& card);
-  void note_declined(Address to);
+  void on_note(Address from, const std::string& bytes);
+  void on_note_returned(Address to);
   void request_confirmation();
   bool is_confirmed() const;
   bool is_unsettled() const;
   /// Any thread may ask when it must next be polled.
   os::Nanoseconds due() const { return due_; }
   /// Ends every transfer. No route to another host may be used again.
-  void close_fabric();
+  void close_remote();
 
  private:
   /// The channels to the processes of another job. They lie in its arena, and its replies come through ours.
@@ -111,7 +107,7 @@ class ChannelSet {
   };
 
   bool poll_sockets();
-  fabric::ConnectedChannels& open_fabric();
+  RemoteChannels& open_remote();
   Route connect_to_other_job(Address destination);
 
   std::shared_ptr<Network> network_;
@@ -125,7 +121,7 @@ class ChannelSet {
   const Locality& locality_;
   std::unique_ptr<stream::StreamChannels> stream_;
   std::atomic<os::Nanoseconds> due_{os::never};
-  std::unique_ptr<fabric::ConnectedChannels> fabric_;
+  std::unique_ptr<RemoteChannels> remote_;
 };
 
 }  // namespace ductile::transport

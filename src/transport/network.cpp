@@ -6,7 +6,7 @@ namespace ductile::transport {
 namespace {
 
 // Any other token is the index of an endpoint.
-constexpr std::uint64_t summons_token = ~std::uint64_t{0};
+constexpr std::uint64_t polling_token = ~std::uint64_t{0};
 
 }  // namespace
 
@@ -22,9 +22,9 @@ void Network::add_neighbour(JobNumber job, os::Descriptor arena) {
   neighbours_[job] = arena ? std::make_shared<shm::Arena>(std::move(arena)) : nullptr;
 }
 
-void Network::open_site(std::shared_ptr<const fabric::Provider> provider, fabric::Liaison& liaison) {
-  site_.emplace(std::move(provider), liaison);
-  wakeups_.watch(site_->tending.summons(), os::Poller::Interest::readable, summons_token);
+void Network::open_remote(std::shared_ptr<const Backend> backend, OutOfBand& out_of_band) {
+  remote_.emplace(std::move(backend), out_of_band);
+  wakeups_.watch(remote_->polling.wakeup(), os::Poller::Interest::readable, polling_token);
 }
 
 void Network::wake_when_readable(const os::Descriptor& descriptor, EndpointIndex endpoint) {
@@ -33,8 +33,8 @@ void Network::wake_when_readable(const os::Descriptor& descriptor, EndpointIndex
 
 void Network::forward_wakeups() {
   wakeups_.poll([this](std::uint64_t token) {
-    if (token == summons_token) {
-      site_->tending.answer_summons();
+    if (token == polling_token) {
+      remote_->polling.take_wakeup();
     } else {
       shm::Waker(arena_, {process_, EndpointIndex{static_cast<std::uint32_t>(token)}}).wake_if_sleeping();
     }

@@ -7,8 +7,8 @@
 
 #include "base/ids.hpp"
 #include "os/poller.hpp"
-#include "transport/fabric/site.hpp"
 #include "transport/locality.hpp"
+#include "transport/remote/backend.hpp"
 #include "transport/shm/arena.hpp"
 
 namespace ductile::transport {
@@ -33,10 +33,10 @@ class Network {
   /// Whoever changes these has borrowed all endpoints too. Without a site, other hosts cannot be reached yet.
   const Locality& locality() const { return locality_; }
   void set_hosts(const HostMap& hosts) { locality_ = {hosts, process_}; }
-  fabric::Site* site() { return site_ ? &*site_ : nullptr; }
-  void open_site(std::shared_ptr<const fabric::Provider> provider, fabric::Liaison& liaison);
+  RemoteAccess* remote() { return remote_ ? &*remote_ : nullptr; }
+  void open_remote(std::shared_ptr<const Backend> backend, OutOfBand& out_of_band);
   /// For when no port uses the network any more, though a sleeper may still hold it.
-  void close_site() { site_.reset(); }
+  void close_remote() { remote_.reset(); }
 
   /// Has the endpoint's bell rung once when `descriptor` is readable. A thread cannot sleep on a futex and a
   /// descriptor at once, so it takes another one to watch wakeups() and call forward_wakeups(). That
@@ -52,7 +52,7 @@ class Network {
   os::Poller wakeups_;
   std::map<JobNumber, std::shared_ptr<shm::Arena>> neighbours_;
   Locality locality_;
-  std::optional<fabric::Site> site_;
+  std::optional<RemoteAccess> remote_;
 };
 
 }  // namespace ductile::transport

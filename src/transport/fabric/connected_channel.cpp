@@ -82,7 +82,7 @@ void ConnectedChannel::pause() {
   burst_length_ = is_new_burst ? 1 : burst_length_ + 1;
   paused_at_ = now;
   if (burst_length_ <= sent_singly || writer_.batched() >= worth_a_send ||
-      now - pushed_at_ > tending_interval / 2) {
+      now - pushed_at_ > async_poll_interval / 2) {
     send_now();
   } else {
     owner_.note_batch(now);
@@ -109,40 +109,40 @@ void ConnectedChannel::push() {
 // Connecting.
 
 void ConnectedChannel::invite() {
-  card_ = {this_build(), owner_.domain().listener(), ConnectionKey::random(), ConnectionKey::random()};
+  invitation_ = {this_build(), owner_.domain().listener(), ConnectionKey::random(), ConnectionKey::random()};
   stage_ = Stage::inviting;
-  send_card();
+  send_invitation();
   remind_in(first_reinvitation);
   owner_.note_activity(os::now());
 }
 
-void ConnectedChannel::send_card() {
-  owner_.liaison().invite(owner_.self(), connection_.peer(),
-                          {reinterpret_cast<const char*>(&card_), sizeof card_});
+void ConnectedChannel::send_invitation() {
+  owner_.out_of_band().send_note(owner_.self(), connection_.peer(),
+                                 {reinterpret_cast<const char*>(&invitation_), sizeof invitation_});
 }
 
-void ConnectedChannel::accept_invitation(const Card& card) {
+void ConnectedChannel::accept_invitation(const Invitation& invitation) {
   if (stage_ == Stage::unused || (stage_ == Stage::inviting && owner_.self() > connection_.peer())) {
     stage_ = Stage::connecting;
     remind_at_ = os::never;
-    connection_.connect(card, owner_.self());
+    connection_.connect(invitation, owner_.self());
     reader_.post_receives();
     owner_.note_activity(os::now());
   }
 }
 
 bool ConnectedChannel::try_accept(fi_info& request, const ConnectionKey& key) {
-  if (stage_ != Stage::inviting || !key.matches(card_.connector_key)) {
+  if (stage_ != Stage::inviting || !key.matches(invitation_.connector_key)) {
     return false;
   }
   stage_ = Stage::connecting;
   remind_at_ = os::never;
-  connection_.accept(request, card_);
+  connection_.accept(request, invitation_);
   reader_.post_receives();
   return true;
 }
 
-void ConnectedChannel::note_declined() {
+void ConnectedChannel::on_note_returned() {
   // If the peer connected before it ended, what it sent may still be unread.
   if (stage_ == Stage::inviting || stage_ == Stage::unexplained) {
     give_up();
@@ -246,16 +246,16 @@ void ConnectedChannel::remind_in(os::Nanoseconds interval) {
 
 void ConnectedChannel::remind(os::Nanoseconds now) {
   if (now >= report_at_) {
-    owner_.liaison().report_severed(peer(), connection_.failure());
+    owner_.out_of_band().report_unreachable(peer(), connection_.failure());
     return give_up();
   }
   if (stage_ == Stage::inviting) {
-    send_card();
+    send_invitation();
   } else if (stage_ == Stage::unexplained) {
     // A process that is there ignores an empty card. For one that has ended it is declined.
-    owner_.liaison().invite(owner_.self(), connection_.peer(), {});
+    owner_.out_of_band().send_note(owner_.self(), connection_.peer(), {});
   } else {
-    owner_.liaison().nudge(peer());
+    owner_.out_of_band().nudge(peer());
   }
   remind_in(std::min(2 * reminder_interval_, longest_reminder_interval));
 }

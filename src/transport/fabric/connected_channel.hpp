@@ -6,7 +6,7 @@
 #include "transport/channel/discarding_sender.hpp"
 #include "transport/fabric/batch_reader.hpp"
 #include "transport/fabric/batch_writer.hpp"
-#include "transport/fabric/site.hpp"
+#include "transport/remote/backend.hpp"
 
 namespace ductile::transport::fabric {
 
@@ -29,10 +29,10 @@ class ConnectedChannel final : public FrameSender {
   /// The port's readiness covers it.
   void request_wake() override {}
 
-  void accept_invitation(const Card& card);
+  void accept_invitation(const Invitation& invitation);
   /// It accepts only the guest that it has invited, and only once.
   bool try_accept(fi_info& request, const ConnectionKey& key);
-  void note_declined();
+  void on_note_returned();
   /// The peer has ended or failed.
   void give_up();
   /// The port never serves it again.
@@ -83,7 +83,7 @@ class ConnectedChannel final : public FrameSender {
   void await_explanation();
   void remind_in(os::Nanoseconds interval);
   void remind(os::Nanoseconds now);
-  void send_card();
+  void send_invitation();
 
   ConnectedChannels& owner_;
   Stage stage_ = Stage::unused;
@@ -91,7 +91,7 @@ class ConnectedChannel final : public FrameSender {
   BatchWriter writer_;
   BatchReader reader_;
   DiscardingSender discarding_sender_;
-  Card card_;
+  Invitation invitation_;
   bool has_retried_ = false;
   std::uint64_t frames_sent_ = 0;
 

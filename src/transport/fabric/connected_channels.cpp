@@ -14,13 +14,14 @@ constexpr int idle_pause_per_poll = 8;
 constexpr os::Nanoseconds longest_idle_pause = 100 * os::microsecond;
 /// Outside a handshake the only events are strangers and closed connections.
 constexpr os::Nanoseconds event_interval = 10 * os::millisecond;
-constexpr os::Nanoseconds longest_tending_interval = 20 * os::millisecond;
+constexpr os::Nanoseconds longest_async_poll_interval = 20 * os::millisecond;
 
 }  // namespace
 
-ConnectedChannels::ConnectedChannels(Site& site, Address self, SinkDirectory& sinks,
-                                     std::atomic<os::Nanoseconds>& due, os::Nanoseconds patience)
-    : site_(site), self_(self), sinks_(sinks), due_(due), patience_(patience), domain_(*site.provider) {}
+ConnectedChannels::ConnectedChannels(const Provider& provider, RemoteAccess& access, Address self,
+                                     SinkDirectory& sinks, std::atomic<os::Nanoseconds>& due,
+                                     os::Nanoseconds patience)
+    : access_(access), self_(self), sinks_(sinks), due_(due), patience_(patience), domain_(provider) {}
 
 ConnectedChannels::~ConnectedChannels() {
   due_ = os::never;
@@ -34,11 +35,8 @@ ConnectedChannel& ConnectedChannels::channel_to(Address peer) {
   return *channel;
 }
 
-void ConnectedChannels::accept_invitation(Address from, const std::string& card) {
-  if (card.empty()) {
-    return;
-  }
-  const auto contents = read_record<Card>(std::as_bytes(std::span(card)));
+void ConnectedChannels::on_note(Address from, const std::string& bytes) {
+  const auto contents = read_record<Invitation>(std::as_bytes(std::span(bytes)));
   if (!contents || contents->build != this_build()) {
     fail(ErrorClass::other, "process {}, on another host, uses another build of Ductile than process {}",
          ordinal_of(from.process), ordinal_of(self_.process));
@@ -52,9 +50,9 @@ bool ConnectedChannels::try_accept(fi_info& request, std::span<const std::byte> 
   return found != channels_.end() && found->second->try_accept(request, greeting->key);
 }
 
-void ConnectedChannels::note_declined(Address to) {
+void ConnectedChannels::on_note_returned(Address to) {
   if (const auto found = channels_.find(key_of(to)); found != channels_.end()) {
-    found->second->note_declined();
+    found->second->on_note_returned();
   }
 }
 
@@ -113,7 +111,7 @@ void ConnectedChannels::force_full_poll() {
 void ConnectedChannels::review(os::Nanoseconds now) {
   // A peer that has long been silent is computing, or has yet to start.
   const os::Nanoseconds interval =
-      std::clamp((now - active_at_) / 4, tending_interval, longest_tending_interval);
+      std::clamp((now - active_at_) / 4, async_poll_interval, longest_async_poll_interval);
   os::Nanoseconds due = os::never;
   is_connecting_ = false;
   for (Connection& connection : domain_.busy()) {
@@ -140,13 +138,13 @@ void ConnectedChannels::note_activity(os::Nanoseconds now) {
 
 void ConnectedChannels::note_batch(os::Nanoseconds now) {
   active_at_ = now;
-  need_poll_by(now + tending_interval);
+  need_poll_by(now + async_poll_interval);
 }
 
 void ConnectedChannels::need_poll_by(os::Nanoseconds time) {
   if (time < due_.load(std::memory_order_relaxed)) {
     due_ = time;
-    site_.tending.call_for(time);
+    access_.polling.request_poll_by(time);
   }
 }
 

@@ -12,40 +12,32 @@ namespace ductile::transport::fabric {
 
 /// One endpoint's channels to and from other hosts. One thread uses it at a time, and it shares nothing of
 /// libfabric's with another port.
-class ConnectedChannels : Pinned {
+class ConnectedChannels final : public RemoteChannels {
  public:
-  /// In `due` it keeps the time by which it must be polled again. A lost connection is reported after
-  /// `patience`, unless that has been explained meanwhile.
-  ConnectedChannels(Site& site, Address self, SinkDirectory& sinks, std::atomic<os::Nanoseconds>& due,
-                    os::Nanoseconds patience = 2 * os::second);
-  ~ConnectedChannels();
+  /// A lost connection is reported after `patience`, unless the peer's end has explained it meanwhile.
+  ConnectedChannels(const Provider& provider, RemoteAccess& access, Address self, SinkDirectory& sinks,
+                    std::atomic<os::Nanoseconds>& due, os::Nanoseconds patience = 2 * os::second);
+  ~ConnectedChannels() override;
 
-  FrameSender& connect(Address destination) { return channel_to(destination); }
-  void accept_invitation(Address from, const std::string& card);
-  void note_declined(Address to);
-  /// No transfer to or from them touches memory after this.
-  void give_up_on(const ProcessSet& dead);
-  /// The job has ended, and another may take its processes' ids. No outlet to them may be used again.
-  void forget(JobNumber job);
+  FrameSender& sender_to(Address destination) override { return channel_to(destination); }
+  /// Every note is an Invitation.
+  void on_note(Address from, const std::string& bytes) override;
+  void on_note_returned(Address to) override;
+  void give_up_on(const ProcessSet& dead) override;
+  void forget(JobNumber job) override;
 
-  /// Sends what is batched, delivers what has arrived, and says whether anything happened. That takes a
-  /// system call, so a port that has been idle does nothing unless some microseconds have passed.
-  bool poll();
-  /// Has the next poll do all that it can.
-  void force_full_poll();
+  /// Polling takes a system call, so idle channels do nothing unless some microseconds have passed.
+  bool poll() override;
+  void force_full_poll() override;
+  bool try_prepare_to_sleep() override;
+  std::span<const os::Descriptor> readiness() const override { return domain_.readiness(); }
 
-  /// If it succeeds, one of the descriptors is readable as soon as there is a reason to poll.
-  bool try_prepare_to_sleep();
-  const std::array<os::Descriptor, 2>& readiness() const { return domain_.readiness(); }
+  /// A process that ends with unread data resets its TCP connections, which loses what it has sent.
+  void request_confirmation() override;
+  bool is_confirmed() const override;
 
-  /// A process that ends with unread data resets its connections, and what it has sent may be lost. So it
-  /// asks for confirmation, and polls until it has that.
-  void request_confirmation();
-  bool is_confirmed() const;
-
-  /// Whether a channel is being made, or has failed for a reason that is not known yet.
-  bool is_unsettled() const;
-  Traffic traffic(const ProcessSet& among) const;
+  bool is_unsettled() const override;
+  Traffic traffic(const ProcessSet& among) const override;
 
  private:
   friend class ConnectedChannel;
@@ -62,14 +54,14 @@ class ConnectedChannels : Pinned {
   Address self() const { return self_; }
   Domain& domain() { return domain_; }
   SinkDirectory& sinks() { return sinks_; }
-  Liaison& liaison() { return site_.liaison; }
+  OutOfBand& out_of_band() { return access_.out_of_band; }
   os::Nanoseconds patience() const { return patience_; }
   std::uint64_t polls() const { return polls_; }
   void note_activity(os::Nanoseconds now);
   void note_batch(os::Nanoseconds now);
   void need_poll_by(os::Nanoseconds time);
 
-  Site& site_;
+  RemoteAccess& access_;
   Address self_;
   SinkDirectory& sinks_;
   std::atomic<os::Nanoseconds>& due_;

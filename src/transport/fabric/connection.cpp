@@ -30,27 +30,27 @@ void Connection::open(fi_info& info) {
   note_work();
 }
 
-void Connection::connect(const Card& card, Address self) {
+void Connection::connect(const Invitation& invitation, Address self) {
   // verbs finds its route when the endpoint is made. libfabric frees the address with the rest.
   const OwnedInfo info = domain_.provider().copy_info();
-  info->dest_addr = std::malloc(sizeof card.listener);
+  info->dest_addr = std::malloc(sizeof invitation.listener);
   if (info->dest_addr == nullptr) {
     throw std::bad_alloc();
   }
-  std::memcpy(info->dest_addr, &card.listener, sizeof card.listener);
-  info->dest_addrlen = sizeof card.listener;
+  std::memcpy(info->dest_addr, &invitation.listener, sizeof invitation.listener);
+  info->dest_addrlen = sizeof invitation.listener;
   open(*info);
-  awaited_key_ = card.listener_key;
-  const ConnectRequest greeting{self, card.connector_key};
-  if (const int result = fi_connect(endpoint_.get(), &card.listener, &greeting, sizeof greeting);
+  awaited_key_ = invitation.listener_key;
+  const ConnectRequest greeting{self, invitation.connector_key};
+  if (const int result = fi_connect(endpoint_.get(), &invitation.listener, &greeting, sizeof greeting);
       result < 0) {
     note_failure(result);
   }
 }
 
-void Connection::accept(fi_info& request, const Card& card) {
+void Connection::accept(fi_info& request, const Invitation& invitation) {
   open(request);
-  if (const int result = fi_accept(endpoint_.get(), &card.listener_key, sizeof card.listener_key);
+  if (const int result = fi_accept(endpoint_.get(), &invitation.listener_key, sizeof invitation.listener_key);
       result < 0) {
     note_failure(result);
   }

@@ -38,8 +38,8 @@ class Connection : public ListLink<Connection> {
   bool carries_bulk() const { return !domain_.provider().registers_memory(); }
 
   /// The two ways to open it.
-  void connect(const Card& card, Address self);
-  void accept(fi_info& request, const Card& card);
+  void connect(const Invitation& invitation, Address self);
+  void accept(fi_info& request, const Invitation& invitation);
   /// The provider touches no memory after this.
   void close();
   /// Closes one that was never made, so that it can be opened again.

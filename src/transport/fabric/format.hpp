@@ -2,7 +2,7 @@
 
 // What travels between hosts.
 //
-// A Card goes through the agents. Its receiver connects with a ConnectRequest, and is accepted with the
+// A Invitation goes through the agents. Its receiver connects with a ConnectRequest, and is accepted with the
 // card's other key. From then on each of libfabric's messages is a batch of frames, each a BatchHeader and
 // its payload, or the payload of the bulk frame with which the batch before it ended.
 
@@ -37,7 +37,7 @@ struct ConnectionKey {
 using Build = std::array<char, 32>;
 Build this_build();
 
-struct Card {
+struct Invitation {
   Build build{};
   sockaddr_in listener{};
   ConnectionKey connector_key;

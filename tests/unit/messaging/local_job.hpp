@@ -12,14 +12,14 @@
 #include "messaging/access.hpp"
 #include "messaging/endpoint.hpp"
 #include "os/shared_memory.hpp"
-#include "transport/fabric/provider.hpp"
+#include "transport/backends.hpp"
 #include "transport/network.hpp"
 
 namespace ductile::messaging {
 
 /// A job whose processes are endpoints of this one, over the real transports. One thread can drive them all,
 /// in whatever order a test likes.
-class LocalJob final : EndpointOwner, transport::fabric::Liaison {
+class LocalJob final : EndpointOwner, transport::OutOfBand {
  public:
   explicit LocalJob(Rank size, Bytes credit_per_peer = 2 * credit_batch) {
     for (Rank rank = 0; rank < size; ++rank) {
@@ -33,8 +33,8 @@ class LocalJob final : EndpointOwner, transport::fabric::Liaison {
   Rank size() const { return static_cast<Rank>(endpoints_.size()); }
   Endpoint& operator[](Rank rank) { return *endpoints_[rank]; }
 
-  void carry_invitations() {
-    for (const auto& carry : std::exchange(invitations_, {})) {
+  void carry_notes() {
+    for (const auto& carry : std::exchange(notes_, {})) {
       carry();
     }
   }
@@ -42,7 +42,7 @@ class LocalJob final : EndpointOwner, transport::fabric::Liaison {
   /// Makes progress everywhere until nothing more happens.
   void settle() {
     for (bool happened = true; happened;) {
-      carry_invitations();
+      carry_notes();
       happened = is_on_hosts_ && is_under_way();
       for (const auto& endpoint : endpoints_) {
         happened |= Access(*endpoint)->progress();
@@ -64,20 +64,20 @@ class LocalJob final : EndpointOwner, transport::fabric::Liaison {
     set_quiescing(false);
   }
 
-  /// The test must then carry the invitations.
+  /// The test must then carry the notes.
   void include_libfabric() { transports_ = 3; }
 
   transport::Network& network(Rank rank) { return *networks_[rank]; }
 
   /// Tells a rank that the odd ranks are on one host and the even on another, and how to reach them.
   void place_on_hosts(Rank rank) {
-    static const auto provider = std::make_shared<const transport::fabric::Provider>("127.0.0.1");
+    static const auto backend = transport::load_backend("127.0.0.1");
     HostMap hosts;
     for (Rank other = 0; other < size(); ++other) {
       hosts.append(HostId{static_cast<std::uint32_t>(other % 2)});
     }
     network(rank).set_hosts(hosts);
-    network(rank).open_site(provider, *this);
+    network(rank).open_remote(backend, *this);
     is_on_hosts_ = true;
   }
 
@@ -97,11 +97,10 @@ class LocalJob final : EndpointOwner, transport::fabric::Liaison {
   WaitRegistry& wait_registry() override { return wait_registry_; }
   const KnownFailures& failures() const override { return failures_; }
 
-  void report_severed(ProcessId /*process*/, const std::string& reason) override { end_job(reason); }
+  void report_unreachable(ProcessId /*process*/, const std::string& reason) override { end_job(reason); }
 
-  void invite(Address from, Address to, const std::string& card) override {
-    invitations_.emplace_back(
-        [this, from, to, card] { endpoints_[number(to.process)]->accept_invitation(from, card); });
+  void send_note(Address from, Address to, const std::string& bytes) override {
+    notes_.emplace_back([this, from, to, bytes] { endpoints_[number(to.process)]->on_note(from, bytes); });
   }
 
   bool is_drained() const {
@@ -130,7 +129,7 @@ class LocalJob final : EndpointOwner, transport::fabric::Liaison {
       stream_name = "ductile-test/" + std::to_string(::getpid()) + "." + std::to_string(generation_);
     }
     networks_.clear();
-    invitations_.clear();
+    notes_.clear();
     is_on_hosts_ = false;
     for (Rank rank = 0; rank < size(); ++rank) {
       endpoints_[rank]->attach(networks_.emplace_back(
@@ -144,7 +143,7 @@ class LocalJob final : EndpointOwner, transport::fabric::Liaison {
   KnownFailures failures_;
   std::vector<std::unique_ptr<Endpoint>> endpoints_;
   std::vector<std::shared_ptr<transport::Network>> networks_;
-  std::vector<std::function<void()>> invitations_;
+  std::vector<std::function<void()>> notes_;
   bool is_on_hosts_ = false;
   unsigned transports_ = 2;
   unsigned generation_ = 0;

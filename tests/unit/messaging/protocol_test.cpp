@@ -146,7 +146,7 @@ TEST(Protocol, AFailedEndpointTouchesNoBufferThatAnotherHostWasFilling) {
   Receiving receiving(job, 1, 0, 0, 16 * mebibyte);
   const Sending sending(job, 0, 1, 0, pattern(16 * mebibyte, 1));
   while (receiving.bytes[0] == std::byte{0}) {
-    job.carry_invitations();
+    job.carry_notes();
     job[0].async_progress();
     job[1].async_progress();
   }
@@ -217,7 +217,7 @@ class RandomTraffic {
     } else if (choice < 50) {
       receive(from, to);
     } else if (choice < 98) {
-      job_.carry_invitations();
+      job_.carry_notes();
       Access(job_[from])->progress();
     } else {
       job_.switch_transport();

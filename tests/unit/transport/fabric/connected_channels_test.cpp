@@ -102,20 +102,20 @@ TEST(ConnectedBackend, IsDueWhileItHoldsABatchAndNotOtherwise) {
   TwoHosts hosts;
   ASSERT_TRUE(hosts.pass_frame(hosts.first));
   ASSERT_TRUE(hosts.run_until([&] { return hosts.first.due == os::never; }));
-  hosts.site.tending.answer_summons();
+  hosts.access.polling.take_wakeup();
   for (int looks = 0; looks < 2; ++looks) {
-    hosts.site.tending.look([] { return os::never; });
+    hosts.access.polling.poll([] { return os::never; });
   }
-  ASSERT_EQ(hosts.site.tending.next_look(), os::never);
+  ASSERT_EQ(hosts.access.polling.next_poll(), os::never);
   FrameSender& sender = hosts.sender(hosts.first);
   std::size_t frames = 1;
   for (; hosts.first.due == os::never && frames < 10000; ++frames) {
     ASSERT_TRUE(sender.write({}, {}));
     sender.pause();
   }
-  EXPECT_LE(hosts.first.due, os::now() + tending_interval);
-  pollfd summons{.fd = hosts.site.tending.summons().get(), .events = POLLIN};
-  EXPECT_EQ(::poll(&summons, 1, 0), 1);
+  EXPECT_LE(hosts.first.due, os::now() + async_poll_interval);
+  pollfd wakeup{.fd = hosts.access.polling.wakeup().get(), .events = POLLIN};
+  EXPECT_EQ(::poll(&wakeup, 1, 0), 1);
   EXPECT_TRUE(hosts.run_until(
       [&] { return hosts.second.received.size() == frames && hosts.first.due == os::never; }));
 }
@@ -126,10 +126,10 @@ TEST(ConnectedBackend, AFrameMayBeAnsweredAtOnceWhileOtherConnectionsAreBusy) {
   ASSERT_TRUE(hosts.pass_frame(first));
   Party third;
   third.address.process = ProcessId{2};
-  third.channels.emplace(hosts.site, third.address, third, third.due);
-  FrameSender& to_third = first.channels->connect(third.address);
+  third.channels.emplace(hosts.provider, hosts.access, third.address, third, third.due);
+  FrameSender& to_third = first.channels->sender_to(third.address);
   to_third.reserve(0);
-  third.channels->accept_invitation(first.address, std::exchange(hosts.invitations, {}).at(0).card);
+  third.channels->on_note(first.address, std::exchange(hosts.invitations, {}).at(0).bytes);
   hosts.carries_invitations = false;
   ASSERT_TRUE(hosts.run_until([&] {
     third.channels->force_full_poll();
@@ -205,7 +205,7 @@ TEST(ConnectedBackend, ACallThatFailsIsRepeatedOnTheNextInvitation) {
     Party& inviter = first_invites ? hosts.first : hosts.second;
     ASSERT_FALSE(hosts.sender(inviter).write({}, {}));
     // The inviter turns this call away.
-    hosts.invitations.at(0).card.at(offsetof(Card, connector_key)) ^= 1;
+    hosts.invitations.at(0).bytes.at(offsetof(Invitation, connector_key)) ^= 1;
     EXPECT_TRUE(hosts.pass_frame(inviter) && hosts.pass_frame(hosts.other(inviter)));
     EXPECT_TRUE(hosts.severed.empty());
   }
@@ -228,7 +228,7 @@ TEST(ConnectedBackend, AJobThatIsForgottenLeavesItsIdsToAnother) {
   TwoHosts hosts;
   ASSERT_TRUE(hosts.pass_frame(hosts.first));
   Party& second = hosts.second;
-  second.channels.emplace(hosts.site, second.address, second, second.due);
+  second.channels.emplace(hosts.provider, hosts.access, second.address, second, second.due);
   hosts.first.channels->forget(job_of(second.address.process));
   EXPECT_TRUE(hosts.pass_frame(hosts.first) && hosts.pass_frame(second));
 }

@@ -14,10 +14,11 @@ namespace ductile::transport::fabric {
 namespace {
 
 /// Has the first party invite the second, and keeps the card from it.
-Card intercept_card(TwoHosts& hosts) {
+Invitation intercept_invitation(TwoHosts& hosts) {
   hosts.carries_invitations = false;
   EXPECT_FALSE(hosts.sender(hosts.first).reserve(0));
-  return read_record<Card>(std::as_bytes(std::span(hosts.invitations.at(0).card))).value_or(Card{});
+  return read_record<Invitation>(std::as_bytes(std::span(hosts.invitations.at(0).bytes)))
+      .value_or(Invitation{});
 }
 
 std::ptrdiff_t count_entries(const char* folder) {
@@ -33,9 +34,9 @@ os::Descriptor call(const sockaddr_in& listener, std::span<const std::uint8_t> w
 
 /// Stands in the second party's place, and sends whatever it is told.
 struct Impostor {
-  Impostor(TwoHosts& hosts, const Card& card)
-      : domain(*hosts.site.provider), connection(domain, hosts.first.address) {
-    connection.connect(card, hosts.second.address);
+  Impostor(TwoHosts& hosts, const Invitation& invitation)
+      : domain(hosts.provider), connection(domain, hosts.first.address) {
+    connection.connect(invitation, hosts.second.address);
     EXPECT_TRUE(hosts.run_until([&] {
       domain.read_events([](fi_info&, std::span<const std::byte>) { return false; });
       return connection.is_authenticated() || !connection.failure().empty();
@@ -49,27 +50,27 @@ struct Impostor {
 
 TEST(FabricStrangers, AWrongKeyIsRejectedAndTheRightOneWorksOnce) {
   TwoHosts hosts;
-  const Card card = intercept_card(hosts);
-  Card forged = card;
+  const Invitation invitation = intercept_invitation(hosts);
+  Invitation forged = invitation;
   forged.connector_key.words[1] ^= 1;
   EXPECT_FALSE(Impostor(hosts, forged).connection.is_authenticated());
   hosts.carries_invitations = true;
   EXPECT_TRUE(hosts.pass_frame(hosts.first));
-  EXPECT_FALSE(Impostor(hosts, card).connection.is_authenticated());
+  EXPECT_FALSE(Impostor(hosts, invitation).connection.is_authenticated());
   EXPECT_TRUE(hosts.pass_frame(hosts.second));
 }
 
 TEST(FabricStrangers, AListenerWithoutTheOtherKeyIsNotBelieved) {
   TwoHosts hosts;
-  Card card = intercept_card(hosts);
-  card.listener_key.words[0] ^= 1;
-  EXPECT_EQ(Impostor(hosts, card).connection.failure(), "a stranger answered at its address");
+  Invitation invitation = intercept_invitation(hosts);
+  invitation.listener_key.words[0] ^= 1;
+  EXPECT_EQ(Impostor(hosts, invitation).connection.failure(), "a stranger answered at its address");
 }
 
 TEST(FabricStrangers, ACardOfAnotherBuildIsRefused) {
   TwoHosts hosts;
-  intercept_card(hosts);
-  hosts.invitations.at(0).card.at(15) ^= 1;
+  intercept_invitation(hosts);
+  hosts.invitations.at(0).bytes.at(15) ^= 1;
   EXPECT_THROW(hosts.carry_invitations(), Error);
 }
 
@@ -80,7 +81,7 @@ TEST(FabricStrangers, GarbageAndHalfOpenSocketsDisturbNothingAndLeaveNothing) {
   {
     std::vector<os::Descriptor> callers;
     TwoHosts hosts;
-    const sockaddr_in listener = intercept_card(hosts).listener;
+    const sockaddr_in listener = intercept_invitation(hosts).listener;
     std::mt19937 random(3);
     for (const Bytes size : {0, 0, 1, 5, 23, 24, 31, 32, 33, 100, 5000}) {
       std::vector<std::uint8_t> words(size);
@@ -102,7 +103,7 @@ TEST(FabricStrangers, GarbageAndHalfOpenSocketsDisturbNothingAndLeaveNothing) {
 TEST(FabricStrangers, ManySilentCallersDoNotUseUpTheDescriptors) {
   constexpr int callers = 400;
   TwoHosts hosts;
-  const sockaddr_in listener = intercept_card(hosts).listener;
+  const sockaddr_in listener = intercept_invitation(hosts).listener;
   const auto before = count_entries("/proc/self/fd");
   std::vector<os::Descriptor> sockets;
   for (int caller = 0; caller < callers; ++caller) {
@@ -118,7 +119,7 @@ TEST(FabricStrangers, AMalformedOrOversizedMessageEndsOnlyItsConnection) {
   for (const Bytes size : {Bytes{5}, sizeof(BatchHeader), batch_size + 1}) {
     TwoHosts hosts(Provider::Registration::if_required, 0);
     const std::vector<std::byte> message(size, std::byte{0xff});
-    Impostor impostor(hosts, intercept_card(hosts));
+    Impostor impostor(hosts, intercept_invitation(hosts));
     ASSERT_TRUE(hosts.run_until([&] { return hosts.sender(hosts.first).write({}, {}).has_value(); }));
     ASSERT_TRUE(impostor.connection.try_send(impostor.work, message));
     EXPECT_TRUE(hosts.run_until([&] {

@@ -11,10 +11,9 @@
 
 namespace ductile::transport::fabric {
 
-inline std::shared_ptr<const Provider> loopback(Provider::Registration registration) {
-  static const std::array providers{
-      std::make_shared<const Provider>("127.0.0.1"),
-      std::make_shared<const Provider>("127.0.0.1", Provider::Registration::always)};
+inline const Provider& loopback(Provider::Registration registration) {
+  static const std::array<Provider, 2> providers{Provider("127.0.0.1"),
+                                                 Provider("127.0.0.1", Provider::Registration::always)};
   return providers[registration == Provider::Registration::always ? 1 : 0];
 }
 
@@ -50,33 +49,33 @@ struct Party final : SinkDirectory, FrameSink {
 };
 
 /// Two ports that reach each other over the loopback interface, and the agents between them.
-class TwoHosts final : Liaison {
+class TwoHosts final : OutOfBand {
  public:
-  struct Invitation {
+  struct Note {
     Address from;
     Address to;
-    std::string card;
+    std::string bytes;
   };
 
   explicit TwoHosts(Provider::Registration registration = Provider::Registration::if_required,
                     os::Nanoseconds patience = 60 * os::second)
-      : site(loopback(registration), *this) {
+      : provider(loopback(registration)) {
     second.address.process = ProcessId{1};
     for (Party* party : {&first, &second}) {
-      party->channels.emplace(site, party->address, *party, party->due, patience);
+      party->channels.emplace(provider, access, party->address, *party, party->due, patience);
     }
   }
 
   Party& other(const Party& party) { return &party == &first ? second : first; }
-  FrameSender& sender(Party& from) { return from.channels->connect(other(from).address); }
+  FrameSender& sender(Party& from) { return from.channels->sender_to(other(from).address); }
 
   void carry_invitations() {
-    for (const auto& [from, to, card] : std::exchange(invitations, {})) {
+    for (const auto& [from, to, bytes] : std::exchange(invitations, {})) {
       Party& connector = to == first.address ? first : second;
-      if (connector.channels) {
-        connector.channels->accept_invitation(from, card);
-      } else if (declines) {
-        other(connector).channels->note_declined(to);
+      if (connector.channels && !bytes.empty()) {
+        connector.channels->on_note(from, bytes);
+      } else if (!connector.channels && declines) {
+        other(connector).channels->on_note_returned(to);
       }
     }
   }
@@ -110,21 +109,22 @@ class TwoHosts final : Liaison {
            run_until([&] { return other(from).received.size() == before + 1; });
   }
 
-  Site site;
+  const Provider& provider;
+  RemoteAccess access{nullptr, *this};
   Party first;
   Party second;
-  std::vector<Invitation> invitations;
+  std::vector<Note> invitations;
   bool carries_invitations = true;
   bool declines = true;
   int nudges = 0;
   std::vector<std::string> severed;
 
  private:
-  void invite(Address from, Address to, const std::string& card) override {
-    invitations.push_back({from, to, card});
+  void send_note(Address from, Address to, const std::string& bytes) override {
+    invitations.push_back({from, to, bytes});
   }
   void nudge(ProcessId /*process*/) override { ++nudges; }
-  void report_severed(ProcessId /*process*/, const std::string& reason) override {
+  void report_unreachable(ProcessId /*process*/, const std::string& reason) override {
     severed.push_back(reason);
   }
 };
