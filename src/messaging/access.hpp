@@ -5,15 +5,15 @@
 
 namespace ductile::messaging {
 
-/// A thread's turn in an endpoint. It is held briefly, never while waiting, and a thread holds one at a time.
+/// Holds an endpoint's lock. A thread holds it briefly, never while it waits, and for one endpoint at a time.
 class Access : Pinned {
  public:
   enum class Purpose {
     /// A call of the program that communicates. It throws if the endpoint has failed.
     call,
-    /// Carrying on with such a call.
+    /// Making progress for such a call. It throws too.
     progress,
-    /// The same for another lane than the call's own. It does not count as a visit.
+    /// Making progress on another lane than the call's own. The lane's ActivityMonitor does not count it.
     help,
     /// Local book-keeping, which works on a failed endpoint too.
     upkeep,

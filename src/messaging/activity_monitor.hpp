@@ -11,20 +11,21 @@ namespace ductile::messaging {
 /// Tells other threads whether anyone is using an endpoint.
 class ActivityMonitor {
  public:
-  /// Call it from inside the gate.
+  /// The caller holds the endpoint's lock.
   void note_entry() {
     entries_.store(entries_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
   }
 
-  /// Counts the turns of the wait loop here, across waits. It is only roughly right while threads share the
-  /// endpoint.
+  /// Counts the turns of the wait loop on this endpoint, across waits. The count is only approximate while
+  /// threads share the endpoint.
   std::uint32_t next_turn() {
     const std::uint32_t turn = turns_.load(std::memory_order_relaxed) + 1;
     turns_.store(turn, std::memory_order_relaxed);
     return turn;
   }
 
-  /// Whether nobody has come for a while. Any thread may ask, and it takes two looks to tell.
+  /// Whether no thread has entered for a while. Any thread may ask. It compares with the previous call, so
+  /// the first says no.
   bool is_unused(os::Nanoseconds now) {
     constexpr os::Nanoseconds a_while = 100 * os::microsecond;
     if (now - looked_at_.load(std::memory_order_relaxed) < a_while) {
@@ -42,7 +43,7 @@ class ActivityMonitor {
  private:
   std::atomic<std::uint32_t> entries_{0};
   std::atomic<std::uint32_t> turns_{0};
-  // On a line of their own, so that those who look seldom disturb the visitor.
+  // On a cache line of their own, so that the threads that ask seldom disturb the one that uses the endpoint.
   alignas(cache_line) std::atomic<std::uint32_t> entries_seen_{0};
   std::atomic<os::Nanoseconds> looked_at_{0};
 };

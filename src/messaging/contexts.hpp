@@ -13,12 +13,12 @@ namespace ductile::messaging {
 
 class ContextTable;
 
-/// Makes a context and its members known to an endpoint while it lives, and knows what losses have done to
-/// it. Any thread may use it, with or without access.
+/// While it lives, this makes a communicator's context and members known to an endpoint. It knows whether the
+/// context is revoked, and which members have failed. Any thread may use it, with or without access.
 class Context : Pinned {
  public:
-  /// `remote` is null unless there are two sides. It fails if the endpoint has another context with that id.
-  /// If there is a parent, its revocation counts too.
+  /// `remote` is null except for an intercommunicator. The constructor fails if the endpoint has another
+  /// context with that id. Revoking `parent` revokes this context too.
   Context(ContextTable& table, ContextId id, Ref<const Roster> local, Ref<const Roster> remote,
           ContextId parent = {});
   ~Context();
@@ -26,12 +26,12 @@ class Context : Pinned {
   bool is_revoked() const { return is_revoked_.load(std::memory_order_acquire); }
   /// Whether a member has failed that the program has not acknowledged. Receives with a wildcard then stall.
   bool has_unacknowledged_failure() const { return has_unacknowledged_.load(std::memory_order_acquire); }
-  /// What an operation that needs all members comes to.
+  /// Why an operation that needs all members fails, if it does.
   FailureCause collective_failure_cause() const;
 
   /// The members of either side that are known to have failed, in the order in which that became known.
   std::vector<Address> failed() const;
-  /// Acknowledges at least the first so many of them, and returns all that have been.
+  /// Acknowledges at least the first `count` failed members, and returns all that have been acknowledged.
   std::vector<Address> acknowledge(std::size_t count);
   std::vector<Address> acknowledged() { return acknowledge(0); }
 
@@ -48,7 +48,7 @@ class Context : Pinned {
   Ref<const Roster> remote_;
   std::atomic<bool> is_revoked_{false};
   std::atomic<bool> has_unacknowledged_{false};
-  /// Whether a member's failure is settled.
+  /// Whether collectives fail: a member's failure is settled (see KnownFailures), or a collective has failed.
   std::atomic<bool> is_broken_{false};
   // The table's lock guards these.
   std::vector<Address> failed_;
@@ -60,24 +60,24 @@ class ContextTable : Pinned {
  public:
   explicit ContextTable(const KnownFailures& failures) : failures_(failures) {}
 
-  /// False for nearly all contexts that losses have not touched, and quick.
+  /// A quick filter. It is true for a context that is revoked or has a failed member, and for few others.
   bool may_be_impaired(ContextId context) const {
     const std::uint64_t impaired = impaired_.load(std::memory_order_relaxed);
     return impaired != 0 && (impaired & bit_of(context)) != 0;
   }
 
-  /// What any operation in this plane of a context comes to.
+  /// Why every operation in this plane of a context fails, if it does.
   FailureCause failure_cause_of(ContextId context) const {
     return may_be_impaired(context) ? find_cause({context, any_source}) : FailureCause::none;
   }
-  /// The same for a receive, for which no message is waiting.
+  /// Why a receive that matches no unexpected message fails, if it does.
   FailureCause failure_cause_of(const Envelope& wanted) const {
     return may_be_impaired(wanted.context) ? find_cause(wanted) : FailureCause::none;
   }
 
   /// A collective has failed, so later ones need not wait for the failure to settle.
   void break_collectives(ContextId context);
-  /// Brings every context up to date with the process's losses.
+  /// Brings every context up to date with the process's KnownFailures.
   void review();
 
  private:

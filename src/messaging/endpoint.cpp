@@ -86,7 +86,7 @@ bool Endpoint::async_progress() {
 }
 
 bool Endpoint::advance_async_tasks() {
-  // They would write frames. The end of quiescing makes up for it.
+  // Tasks would write frames. They are advanced when quiescing ends.
   if (is_quiescing_) {
     return false;
   }
@@ -168,12 +168,13 @@ bool Endpoint::try_prepare(transport::SleepPlan& plan) {
     }
     for (Outbound& outbound : deferred_) {
       outbound.request_wake();
-      // Another job's reader cannot ring this one's bell.
+      // A reader in another job cannot wake this process when the ring has room again.
       if (outbound.is_to_other_job()) {
         plan.end_by(os::now() + os::millisecond);
       }
     }
-    // The receiver may be computing, and its answer may have found the channel full.
+    // A cancellation needs the receiver's answer. The receiver may be computing, and its answer may have
+    // found the channel full.
     for (const Send& send : cancelling_) {
       nudge(send.destination.process);
       plan.end_by(os::now() + 10 * os::millisecond);

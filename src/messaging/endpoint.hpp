@@ -26,11 +26,11 @@ class EndpointOwner {
  public:
   /// Has another process handle what it has been sent, even if it is computing.
   virtual void nudge(ProcessId process) = 0;
-  /// For an endpoint that reports its entries: a call is about to use it.
+  /// An MPI call is about to use an endpoint on which report_entries was called.
   virtual void before_entry() = 0;
   virtual WaitRegistry& wait_registry() = 0;
   virtual const KnownFailures& failures() const = 0;
-  /// It does not return.
+  /// Ends the whole job, and does not return.
   virtual void end_job(const std::string& reason) = 0;
 
  protected:
@@ -42,11 +42,12 @@ using LaneEndpoints = std::array<Endpoint*, lane_count>;
 
 /// The unit of rank, matching and progress. Endpoints share no lock and no hot cache line.
 ///
-/// Except where a function says otherwise, its caller holds an Access or has borrowed the gate. All endpoints
-/// of a process fail together. They then let go of every operation, without completing it, and each Access
-/// throws until they are revived. Where the job goes on without a process, only the operations that need it
-/// complete, with a FailureCause. Any other exception, such as running out of memory, ends the job: a frame
-/// is lost with it, and peers would wait for ever.
+/// Except where a function says otherwise, its caller holds the endpoint's lock: by an Access, or for long,
+/// as the service thread does. For a rollback, all endpoints of a process fail together. They then let go of
+/// every operation, without completing it, and each Access throws until they are revived. Where the job goes
+/// on without a process, only the operations that need that process complete, with a FailureCause. Any other
+/// exception, such as running out of memory, ends the job: a frame is lost with it, and peers would wait for
+/// ever.
 class alignas(2 * cache_line) Endpoint {
  public:
   /// `credit_per_peer` bounds the memory that this endpoint's unexpected messages take at one receiver.
@@ -61,7 +62,7 @@ class alignas(2 * cache_line) Endpoint {
   const KnownFailures& failures() const { return owner_.failures(); }
   ContextTable& contexts() { return contexts_; }
 
-  /// So do these, which are for tools.
+  /// These are for the tool interface, and need no access either.
   Bytes credit_per_peer() const { return credit_per_peer_; }
   const Statistics& statistics() const { return statistics_; }
   const Tally& unexpected_total() const { return matcher_.unexpected_total(); }
@@ -126,10 +127,12 @@ class alignas(2 * cache_line) Endpoint {
   void cancel(Send& send);
   void cancel(Receive& receive);
 
-  /// The same, and it completes with that loss. A receive that has been matched is left to finish.
+  /// Cancels the operation, which then completes with that cause. A receive that has been matched is left to
+  /// finish.
   void abandon(Send& send, FailureCause cause);
   void abandon(Receive& receive, FailureCause cause);
-  /// How often it has abandoned all its operations, by which a wait that has none notices that too.
+  /// How often abandon_stalled has been called. A probe has no operation to abandon, and watches this
+  /// instead.
   std::uint32_t stalls() const { return stalls_; }
 
   const UnexpectedMessage* find_message(const Envelope& wanted) const {
@@ -150,11 +153,12 @@ class alignas(2 * cache_line) Endpoint {
     });
   }
 
-  /// The same without the tasks that may run the program's code. For the borrower.
+  /// Like `progress`, but it runs none of the program's code, so the service thread may call it. It advances
+  /// only the tasks that allow that.
   bool async_progress();
   bool is_in_async_progress() const { return is_in_async_progress_; }
 
-  /// Moves the alarm if it is already set.
+  /// Sets the timer, or changes its time if it is already set.
   void set_timer(ProgressTimer& timer, os::Nanoseconds time);
   /// Has another process make progress, even if it is computing.
   void nudge(ProcessId process) { owner_.nudge(process); }
@@ -163,7 +167,8 @@ class alignas(2 * cache_line) Endpoint {
 
   /// See SpinPolicy.
   std::atomic<os::Nanoseconds>& last_yield_here() { return channels_->last_yield_here(); }
-  /// Has whatever needs this endpoint's attention end the nap. It fails if something already does.
+  /// Adds to the plan all that should wake a thread which sleeps on this endpoint. It fails if there is work
+  /// already.
   bool try_prepare(transport::SleepPlan& plan);
 
   /// Has the threads that wait on this endpoint look again at what they wait for. It needs no access, but
@@ -174,11 +179,11 @@ class alignas(2 * cache_line) Endpoint {
   void request_confirmation();
   bool is_confirmed() const { return channels_->is_confirmed(); }
 
-  /// When a borrower must make progress, if nobody else has. It needs no access, but must not race with
-  /// attach.
+  /// When the service thread must make progress here, if no other thread has. It needs no access, but must
+  /// not race with attach.
   os::Nanoseconds due() const { return channels_->due(); }
 
-  // For the borrower.
+  // For a thread that has locked all endpoints of the process.
 
   /// See transport::RemoteChannels.
   void on_note(Address from, const std::string& bytes);
@@ -193,14 +198,16 @@ class alignas(2 * cache_line) Endpoint {
   /// Replaces all attached state. Nothing may be under way, unless the endpoint has failed.
   void attach(std::shared_ptr<transport::Network> network);
 
-  /// Call it after attaching, before any progress. It frees what the endpoint knows of other processes, as
-  /// far as it can.
+  /// Frees what the endpoint knows of all other processes, as far as nothing refers to it. Call it after
+  /// attaching, before any progress.
   void forget_all_but(const ProcessSet& processes);
   /// The network has gained or lost that job's arena.
   void renew_routes_to(JobNumber job);
 
-  /// Completes every operation that the process's losses have doomed.
+  /// Completes every operation that the process's KnownFailures have doomed. Make progress afterwards, since
+  /// cancelling writes frames.
   void apply_failures();
+  /// Completes the program's unmatched operations with FailureCause::stalled.
   void abandon_stalled();
 
   void fail(const Error& error);
@@ -239,8 +246,8 @@ class alignas(2 * cache_line) Endpoint {
     return moved;
   }
 
-  /// A sleeper has arranged to be woken for the state that it saw. When another thread changes that, it must
-  /// look again.
+  /// A sleeping thread has arranged to be woken for the state that it saw. When another thread changes that
+  /// state, the sleeper must look again.
   void wake_if_sleeping() {
     if (may_have_sleepers_) [[unlikely]] {
       wake_sleepers();
@@ -260,7 +267,7 @@ class alignas(2 * cache_line) Endpoint {
   void abandon_each(FunctionRef<FailureCause(const Operation&, const Envelope&)> find_cause);
   static void deliver_unexpected(std::unique_ptr<UnexpectedMessage> message, Receive& receive);
 
-  // For the two halves of the protocols.
+  // For Inbound and Outbound.
   Matcher& matcher() { return matcher_; }
   transport::ChannelSet& channels() { return *channels_; }
   void defer(Outbound& outbound);
@@ -270,7 +277,7 @@ class alignas(2 * cache_line) Endpoint {
   BiasedLock lock_;
   ActivityMonitor activity_;
   std::atomic<const LaneEndpoints*> lanes_{nullptr};
-  /// What the thread inside clears to leave.
+  /// What the thread that holds an Access clears to unlock.
   BiasedLock::Hold* hold_ = nullptr;
   Lane lane_;
   bool may_have_sleepers_ = false;

@@ -1,4 +1,5 @@
-// How an endpoint gives up the operations that losses have doomed, and carries on with the rest.
+// How an endpoint gives up the operations that a failed process or a revocation has doomed, and carries on
+// with the rest.
 
 #include "messaging/endpoint.hpp"
 
@@ -51,7 +52,8 @@ void Endpoint::apply_failures() {
   });
   abandon_each(
       [this](const Operation&, const Envelope& wanted) { return contexts_.failure_cause_of(wanted); });
-  // Their senders would never get the credit back. Some came only after their context was revoked and freed.
+  // Drop the unexpected messages that no receive can match any more, or their senders would never get the
+  // credit back. Some arrived only after their context was revoked and freed.
   matcher_.for_each_unexpected([this](UnexpectedMessage& message) {
     const ContextId context = message.envelope.context;
     if (!message.is_rendezvous() && message.arrived == message.size() &&

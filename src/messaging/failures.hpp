@@ -17,7 +17,7 @@ enum class FailureCause : std::uint8_t {
   /// A process that it needs has failed.
   process_failed,
   revoked,
-  /// Those whom it needs stand at the entry of the Reinit region.
+  /// The ranks that it needs are waiting at the entry of the Reinit region, and will not make their calls.
   stalled,
 };
 
@@ -30,20 +30,21 @@ inline void require_success(FailureCause cause) {
   }
 }
 
-/// What a process has heard of failures that the job goes on with, and of revoked contexts. Any thread may
-/// use it. After a change each endpoint must review its losses.
+/// What a process has heard of failures that the job survives without a rollback, and of revoked contexts.
+/// Any thread may use it. After a change, call Endpoint::apply_failures on each endpoint.
 class KnownFailures {
  public:
   bool any() const { return any_.load(std::memory_order_acquire); }
 
-  /// See control::Failed.
+  /// The controller tells of each failure twice: at once, and again when it is settled. Only then does it
+  /// fail the collectives that have not met the failed process themselves.
   void note_failure(const ProcessSet& processes, bool is_settled);
-  /// It returns whether that is news.
+  /// Returns whether the context was not revoked before.
   bool note_revocation(ContextId context);
   /// For a new epoch, in which contexts are used again.
   void forget_revocations();
 
-  /// In the order in which they became known.
+  /// The failed processes, in the order in which they became known.
   ProcessSet failed() const;
   ProcessSet settled() const;
   bool has_failed(ProcessId process) const;
@@ -54,7 +55,7 @@ class KnownFailures {
   mutable std::mutex mutex_;
   ProcessSet failed_;
   ProcessSet settled_;
-  /// News of a context may come before the context is made, or after it is gone.
+  /// A revocation may arrive before its context is made, or after it is gone.
   std::unordered_set<ContextId> revoked_;
 };
 

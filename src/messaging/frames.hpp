@@ -58,7 +58,7 @@ inline constexpr Bytes eager_limit = 64 * kibibyte;
 /// Credit goes back in amounts of at least this.
 inline constexpr Bytes credit_batch = 256 * kibibyte;
 
-/// What an eager message costs: about the memory that it takes while it waits for a receive.
+/// The credit that an eager message takes: about its memory while it is in the unexpected queue.
 constexpr Bytes cost_of(Bytes message_size) {
   return message_size + 128;
 }

@@ -55,7 +55,7 @@ inline bool Inbound::on_eager(const Envelope& envelope, std::span<const std::byt
   store(*receive, payload);
   endpoint_.complete(*receive);
   return_credit(payload.size());
-  // With no receive left the next message is better off in the channel, where it costs no copy.
+  // With no receive posted, the next message is better left in the channel, where it costs no copy.
   return endpoint_.matcher().has_posted();
 }
 
@@ -69,7 +69,7 @@ bool Inbound::deliver(const transport::FrameHeader& header, std::span<const std:
 }
 
 void Inbound::on_other(const transport::FrameHeader& header, std::span<const std::byte> payload) {
-  // A dying process may write a few frames after it has been given up.
+  // A process may still write a few frames after it has been declared failed.
   if (has_peer_failed_) {
     return;
   }
@@ -194,7 +194,8 @@ void Inbound::on_rendezvous_data(std::span<const std::byte> payload) {
 }
 
 void Inbound::on_cancel_request(const Envelope& envelope, const ProtocolFields& fields) {
-  // An offer that is no longer waiting has been matched, and the sender is going to get an accept.
+  // A request that has left the unexpected queue has been matched, and the sender gets a clear_to_send
+  // instead.
   if (UnexpectedMessage* message =
           endpoint_.matcher().find_rendezvous(envelope, peer_, fields.rendezvous_id)) {
     endpoint_.matcher().take(*message);

@@ -11,7 +11,8 @@
 
 namespace ductile::messaging {
 
-/// The receiving half of the protocols, from one peer. All of it is logical state.
+/// The receiving half of the protocols of frames.hpp, for one peer. It points into no channel, so it outlasts
+/// a reattachment.
 class Inbound final : public transport::FrameSink {
  public:
   Inbound(Endpoint& endpoint, Peer& peer) : endpoint_(endpoint), peer_(peer) {}
@@ -19,10 +20,10 @@ class Inbound final : public transport::FrameSink {
   bool deliver(const transport::FrameHeader& header, std::span<const std::byte> payload) override;
   std::byte* place_for(const transport::FrameHeader& header, Bytes size) override;
 
-  /// Gives a message that was waiting to the receive that has matched it.
+  /// Gives a message from the unexpected queue to the receive that has matched it.
   void deliver_unexpected(std::unique_ptr<UnexpectedMessage> message, Receive& receive);
 
-  /// Drops a whole message that was waiting.
+  /// Drops an unexpected eager message that has arrived whole.
   void discard(std::unique_ptr<UnexpectedMessage> message);
 
   /// The peer has failed. What has arrived whole can still be received, and nothing more is taken in.
@@ -40,15 +41,16 @@ class Inbound final : public transport::FrameSink {
   void on_rendezvous_data(std::span<const std::byte> payload);
   void on_cancel_request(const Envelope& envelope, const ProtocolFields& fields);
 
-  /// Makes an eager message that nobody has asked for yet the one that is arriving.
+  /// Puts an eager message in the unexpected queue, where its bytes then go as they arrive.
   void add_unexpected(const Envelope& envelope, Bytes size);
   void match(Receive& receive, const Envelope& envelope, Bytes size);
   void begin_rendezvous(Receive& receive, const ProtocolFields& request);
-  /// Where that much more data goes, if it can be copied there as it is.
+  /// Where the next `size` bytes of rendezvous data belong, or null if they cannot be copied there as they
+  /// are.
   std::byte* place_for_data(Bytes size) const;
   /// Appends to what the receive has got, as far as its buffer has room.
   static void store(Receive& receive, std::span<const std::byte> bytes);
-  /// The same, unless its consumer takes them.
+  /// Stores the fragment, unless the receive's consumer takes it.
   void take_fragment(Receive& receive, std::span<const std::byte> fragment);
   void return_credit(Bytes message_size);
   [[noreturn]] void fail_protocol() const;
@@ -57,7 +59,7 @@ class Inbound final : public transport::FrameSink {
   Peer& peer_;
   Bytes credit_owed_ = 0;
   bool has_peer_failed_ = false;
-  /// Where the parts of the eager message that is arriving go: one of the two.
+  /// The fragments of the eager message that is arriving go to one of these two.
   Receive* filling_receive_ = nullptr;
   UnexpectedMessage* filling_message_ = nullptr;
   IntrusiveList<Receive, Receive> awaiting_data_;

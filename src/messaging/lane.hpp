@@ -1,8 +1,8 @@
 #pragma once
 
-// From a group's member to the endpoint that carries one of its communicators.
+// How a group's member maps to the endpoint that carries one of its communicators.
 //
-// Threads that use different communicators of one member must not meet at one gate. So a member may have
+// Threads that use different communicators of one member must not contend for one lock. So a member may have
 // several endpoints, its lanes, and a communicator runs on the same lane at all its members.
 //
 // An endpoint's index is a slot in its process and, above that, a lane. A member's index is the slot and,

@@ -12,12 +12,13 @@
 
 namespace ductile::messaging {
 
-/// Pairs receives with messages in MPI's order: a message takes the first receive that was posted for it, and
-/// a receive the first message that arrived for it. All of it takes constant time, except that a receive with
-/// a wildcard walks the waiting messages of its context.
+/// The posted-receive queue and the unexpected queue of one endpoint. It matches in MPI's order: a message
+/// takes the first receive that was posted for it, and a receive the first message that arrived for it. All
+/// of it takes constant time, except that a receive with a wildcard walks the unexpected messages of its
+/// context.
 ///
-/// Messages mostly come in the order of their receives. So those stay in a plain queue, and are hashed only
-/// when a message does not match the first.
+/// Messages mostly come in the order of their receives. So posted receives stay in a plain queue, and are
+/// hashed only when a message does not match the first.
 class Matcher {
  public:
   ~Matcher() { clear(); }
@@ -51,11 +52,11 @@ class Matcher {
   }
 
   void add_unexpected(std::unique_ptr<UnexpectedMessage> message);
-  /// How many messages it has ever held, and how many it holds. Any thread may ask.
+  /// How many messages have ever been in the unexpected queue, and how many are now. Any thread may ask.
   const Tally& unexpected_total() const { return unexpected_total_; }
   const Tally& unexpected_now() const { return unexpected_now_; }
 
-  /// The waiting message that a receive with this envelope would match, or null.
+  /// The unexpected message that a receive with this envelope would match, or null.
   UnexpectedMessage* find_unexpected(const Envelope& wanted) const {
     return unexpected_.empty() ? nullptr : search_unexpected(wanted);
   }
@@ -83,7 +84,7 @@ class Matcher {
   Receive* earliest_with_wildcards(Receive* exact, const Envelope& message) const;
   UnexpectedMessage* search_unexpected(const Envelope& wanted) const;
 
-  /// These were posted after all those in the table.
+  /// These receives were posted after all those in `posted_`.
   IntrusiveList<Receive, Receive> in_order_;
   EnvelopeTable<Receive, Receive> posted_;
   std::uint64_t posts_ = 0;

@@ -24,7 +24,7 @@ class Operation {
   /// operation, and its results can be read.
   bool is_complete() const { return is_complete_.load(std::memory_order_acquire); }
   bool was_cancelled() const { return was_cancelled_; }
-  /// Why it was given up, if it was. It may then count as cancelled too.
+  /// Why the operation was given up, if it was. It may then count as cancelled too.
   FailureCause failure_cause() const { return failure_cause_; }
 
   /// The task to advance whenever this completes, if any.
@@ -71,11 +71,12 @@ class Send : public Operation, public ListLink<Send> {
   std::uint64_t rendezvous_id_ = 0;
 };
 
-/// Can use the data of a long message where it arrives.
+/// Uses the data of a long message where it arrives, which saves the copy to the receive's buffer.
 class FragmentConsumer {
  public:
-  /// A piece that it refuses, or is not shown, goes to the receive's buffer. It runs none of the program's
-  /// code. The borrower shows it nothing, since that thread may round differently.
+  /// A fragment that the consumer refuses, or is not shown, goes to the receive's buffer. The consumer runs
+  /// none of the program's code. Asynchronous progress shows it nothing, since the service thread may have
+  /// another rounding mode.
   virtual bool try_consume(Bytes offset, std::span<const std::byte> fragment) = 0;
 
  protected:
@@ -84,12 +85,12 @@ class FragmentConsumer {
 
 class Receive : public Operation, public ListLink<Receive> {
  public:
-  /// What it accepts.
+  /// The messages that the receive matches.
   Envelope envelope;
   datatype::Buffer buffer;
   FragmentConsumer* consumer = nullptr;
 
-  /// What it got, once it is complete.
+  /// These describe the message, once the receive is complete.
   const Envelope& matched() const { return matched_; }
   Bytes message_size() const { return message_size_; }
   bool is_truncated() const { return message_size_ > buffer.size(); }
@@ -103,7 +104,7 @@ class Receive : public Operation, public ListLink<Receive> {
   Envelope matched_;
   Bytes message_size_ = 0;
   Bytes received_ = 0;
-  /// Zero unless it waits for a match. Among the receives that are hashed, its place in the order of posting.
+  /// Zero unless the receive is posted. Once it is hashed, this is its place in the order of posting.
   std::uint64_t posted_as_ = 0;
 };
 
@@ -116,7 +117,7 @@ class Task : public Operation, public ListLink<Task> {
   /// An exception ends the job, so a task keeps the errors that it can survive.
   virtual bool advance() = 0;
 
-  /// Promises that it runs none of the program's code, so that the borrower advances it too.
+  /// Promises that the task runs none of the program's code, so that the service thread may advance it too.
   bool allows_async_progress = false;
 
  protected:

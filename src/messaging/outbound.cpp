@@ -113,7 +113,7 @@ bool Outbound::flush() {
   const bool wrote = wrote_protocol_frames || frames > 0;
   if (wrote && route_.shared_memory == nullptr) {
     sender().pause();
-    // In sending, the transport may have taken in what a sleeper was to be woken by.
+    // In sending, the transport may have consumed the event that was to wake a sleeping thread.
     endpoint_.wake_if_sleeping();
   }
   if (is_idle()) {

@@ -11,8 +11,8 @@
 
 namespace ductile::messaging {
 
-/// The sending half of the protocols, towards one peer. Apart from its route, all of it is logical state:
-/// a transfer that began over one transport goes on over the next.
+/// The sending half of the protocols of frames.hpp, for one peer. Only its route points into a channel, so a
+/// transfer that began over one transport goes on over the next.
 class Outbound : public ListLink<Outbound> {
  public:
   Outbound(Endpoint& endpoint, Address destination);
@@ -36,7 +36,8 @@ class Outbound : public ListLink<Outbound> {
 
   /// Sends a frame of the protocol itself, ahead of the messages that are queued.
   void send_protocol_frame(FrameKind kind, const ProtocolFields& fields, const Envelope& envelope = {});
-  /// For a signal that the peer cannot do without: the operation keeps its thread here until it is written.
+  /// For a frame that the peer cannot do without. The operation completes only once the frame is written, so
+  /// its thread keeps making progress until then.
   void send_protocol_frame_then_complete(FrameKind kind, const ProtocolFields& fields, Operation& operation);
 
   void on_clear_to_send(const ProtocolFields& fields);
@@ -50,7 +51,7 @@ class Outbound : public ListLink<Outbound> {
 
   /// The sends that no receive is known to have matched.
   std::vector<Send*> unmatched();
-  /// The peer has failed. Every send to it is lost, now and later.
+  /// The peer has failed. Every send to it fails, now and later.
   void on_peer_failed();
   bool has_no_transfers() const { return is_idle() && awaiting_match_.empty() && !is_linked(); }
   bool is_to_other_job() const;

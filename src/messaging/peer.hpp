@@ -18,7 +18,7 @@ class Peer {
   const Address address;
   Outbound outbound;
   Inbound inbound;
-  /// Its messages that a matching probe has taken out of the matcher.
+  /// How many of the peer's messages a matching probe has taken out of the unexpected queue.
   std::uint32_t taken_messages = 0;
 };
 
@@ -39,7 +39,7 @@ class PeerTable final : public transport::SinkDirectory {
 
   /// The visitor adds no peer.
   void for_each(FunctionRef<void(Peer&)> visit);
-  /// No channel may refer to them.
+  /// No channel may still refer to a peer that is erased.
   void erase_if(FunctionRef<bool(const Peer&)> is_gone);
 
   void detach();

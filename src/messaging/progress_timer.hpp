@@ -5,11 +5,12 @@
 
 namespace ductile::messaging {
 
-/// Work that no frame announces. An endpoint does it in the first progress after its time, and ends naps for
-/// it. The borrower does it too, so it runs none of the program's code. Unlinking it takes it back.
+/// Work that is due at a time, rather than when a frame arrives. The endpoint runs it in the first progress
+/// after that time, and a sleeping thread wakes for it. Asynchronous progress runs it too, so it must not run
+/// the program's code. Unlinking the timer cancels it.
 class ProgressTimer : public ListLink<ProgressTimer> {
  public:
-  /// Called with access to the endpoint, once each time that the alarm is set. It may set it again.
+  /// Called with access to the endpoint, once each time that the timer is set. It may set the timer again.
   virtual void on_timer() = 0;
 
  protected:

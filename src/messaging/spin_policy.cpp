@@ -9,8 +9,8 @@
 namespace ductile::messaging {
 namespace {
 
-/// Notes the time for the other waiters on this processor, and returns the one that was noted last. A thread
-/// that would have to wait for the endpoint does without.
+/// Records the time of a yield for the other waiters on this processor, and returns the previous one. A
+/// thread that would have to wait for the endpoint's lock skips this.
 os::Nanoseconds swap_last_yield(Endpoints endpoints, os::Nanoseconds now) {
   if (endpoints.empty() || !endpoints.front()->lock().is_biased_to_caller()) {
     return 0;
@@ -23,7 +23,7 @@ os::Nanoseconds swap_last_yield(Endpoints endpoints, os::Nanoseconds now) {
 
 void SpinPolicy::yield(os::Nanoseconds now, Endpoints endpoints) {
   constexpr unsigned yields_per_review = 16;
-  // One switch may be a passing kernel thread.
+  // A single context switch may be due to a passing kernel thread.
   constexpr std::int64_t switches_when_crowded = 2;
   constexpr os::Nanoseconds shortest_slice = os::millisecond;
   swap_last_yield(endpoints, now);
@@ -37,8 +37,8 @@ void SpinPolicy::yield(os::Nanoseconds now, Endpoints endpoints) {
   }
 }
 
-/// One lost slice may be chance, and costs nothing. Each that follows at once lengthens the time without
-/// yields.
+/// A yield has given away a whole time slice. Once may be chance, and changes nothing. Each time that it
+/// happens again at once, the thread avoids yielding for longer.
 void SpinPolicy::note_lost_slice(os::Nanoseconds start, os::Nanoseconds end) {
   constexpr os::Nanoseconds longest = 250 * os::millisecond;
   const os::Nanoseconds lost = end - start;
@@ -50,8 +50,8 @@ void SpinPolicy::note_lost_slice(os::Nanoseconds start, os::Nanoseconds end) {
   }
 }
 
-/// Spinning before a sleep pays if the peer has another processor, and holds it up if it needs this one. So
-/// while it does not pay, it is tried only now and then.
+/// Spinning before a sleep pays if the peer has another processor, and holds the peer up if it needs this
+/// one. So while spinning does not pay, it is tried only now and then.
 void SpinPolicy::note_sleep(os::Nanoseconds now) {
   constexpr unsigned sleeps_per_trial = 32;
   if (is_yielding_too_slow(now)) {

@@ -11,23 +11,23 @@ namespace ductile::messaging {
 ///
 ///   nobody            spin, since a reply is seen soonest that way
 ///   other waiters     yield at once, since one of them has the reply
-///   one that computes sleep, since a yield would give it a whole time slice, and a wake-up takes the
-///   processor back
+///   one that computes sleep, since a yield would give it a whole time slice, while a wake-up preempts it
 ///
-/// Counting ranks and cores would miss threads and other programs, and would slow two ranks among many that
-/// sleep. So the thread watches what its yields do. Waiters note each yield in the arena, by which they tell
-/// one long turn of another thread from many short ones.
+/// Comparing the numbers of ranks and cores would miss threads and other programs, and would slow two ranks
+/// among many that sleep. So the thread watches what its yields do. Waiting threads record each yield in the
+/// arena. That tells one long time slice of a computing thread from many short turns of other waiters.
 class SpinPolicy {
  public:
   unsigned spin_limit() const { return spin_limit_; }
 
   bool is_yielding_too_slow(os::Nanoseconds now) const { return now < avoid_yielding_until_; }
   void yield(os::Nanoseconds now, Endpoints endpoints);
-  /// A wait is going to sleep, or has ended while it was spinning.
+  /// A wait is about to sleep.
   void note_sleep(os::Nanoseconds now);
+  /// A wait has ended while it was spinning.
   void note_useful_spin() { useless_spins_ = 0; }
 
-  /// The program has tested for something in vain.
+  /// A call such as MPI_Test has found nothing to do.
   void note_idle_test(Endpoints endpoints);
 
  private:

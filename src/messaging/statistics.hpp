@@ -21,7 +21,7 @@ struct Statistics {
   Tally bytes_sent;
   Tally messages_received;
   Tally bytes_received;
-  /// The sends that had to wait for their receives.
+  /// The sends that had to wait for their receives to be posted.
   Tally rendezvous_sends;
 };
 

@@ -14,7 +14,8 @@ class Peer;
 struct ByEnvelope;
 struct ByArrival;
 
-/// A message that has arrived before a receive for it. An eager message's bytes follow it in memory.
+/// A message that has arrived before a receive for it: a rendezvous request, or an eager message, whose bytes
+/// follow this object in memory.
 class UnexpectedMessage : public ListLink<ByEnvelope>, public ListLink<ByArrival> {
  public:
   static std::unique_ptr<UnexpectedMessage> eager(Peer& peer, const Envelope& envelope, Bytes size) {

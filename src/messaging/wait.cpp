@@ -61,7 +61,7 @@ inline bool make_progress(Endpoints endpoints) {
   return happened;
 }
 
-/// Polls several times in one visit, with few pauses, so that a frame is seen within nanoseconds.
+/// Polls several times under one Access, with few pauses, so that a frame is seen within nanoseconds.
 inline bool poll_tightly(Endpoint& endpoint) {
   constexpr unsigned polls_per_visit = 16;
   constexpr unsigned polls_per_pause = 8;
@@ -77,7 +77,7 @@ inline bool poll_tightly(Endpoint& endpoint) {
   return false;
 }
 
-/// These fail if something has happened, or needs doing now.
+/// This and try_prepare add to a plan to sleep. They fail if something has happened, or needs doing now.
 bool try_prepare_lane(Endpoint& lane, transport::SleepPlan& plan) {
   const Access access(lane, Access::Purpose::help);
   return !access->progress() && access->try_prepare(plan);
@@ -90,7 +90,7 @@ bool try_prepare(Endpoint& own, transport::SleepPlan& plan) {
   const os::Nanoseconds now = os::now();
   for (Endpoint* lane : *own.lanes()) {
     if (lane != &own && !needs_help(*lane, now)) {
-      // Its thread may leave it at any time, and tells nobody.
+      // The thread that uses this lane may stop at any time, and tells nobody.
       plan.end_by(now + time_before_sleep);
     } else if (!try_prepare_lane(*lane, plan)) {
       return false;
@@ -110,7 +110,7 @@ class Idler {
     idle_since_ = 0;
   }
 
-  /// It says whether anything happened meanwhile.
+  /// Returns whether anything happened meanwhile.
   bool idle() {
     if (spins_ >= spin_policy.spin_limit()) {
       yield_or_sleep();

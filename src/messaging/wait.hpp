@@ -1,7 +1,7 @@
 #pragma once
 
-// The one wait loop. It spins briefly, then yields, then sleeps, and it is where a blocked call notices that
-// its endpoint has failed or is wanted. The caller holds no Access.
+// The one wait loop. It spins briefly, then yields, then sleeps. It is where a blocked call notices that its
+// endpoint has failed, and lets other threads take the endpoint's lock. The caller holds no Access.
 
 #include <span>
 

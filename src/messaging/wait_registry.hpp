@@ -21,14 +21,15 @@ struct LongWait {
   Awaited awaited;
   os::Nanoseconds since;
   std::thread::id thread = std::this_thread::get_id();
-  /// When it last began a look that found nothing to do.
+  /// When the thread last began a check for work that found none.
   os::Nanoseconds last_quiet = 0;
 };
 
-/// Where threads that have waited long enough to sleep say what for. Any thread may use it.
+/// Lists the waits that have lasted long enough to sleep, for `ductile status` and for finding stalls. Any
+/// thread may use it.
 class WaitRegistry {
  public:
-  /// Stays on the board while it lives.
+  /// The wait is listed while this lives.
   class Registration : public ListLink<> {
    public:
     Registration(WaitRegistry& registry, const LongWait& wait);

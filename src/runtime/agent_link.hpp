@@ -33,7 +33,7 @@ class AgentLink {
   os::Descriptor socket_;
 };
 
-/// What the agent has told the process to attach to.
+/// Makes the network to which the agent has told the process to attach.
 std::shared_ptr<transport::Network> make_network(const AgentLink* link, ProcessId process,
                                                  const control::Attachment& attachment, os::Descriptor arena);
 

@@ -11,21 +11,23 @@ namespace ductile::runtime {
 
 class Process;
 
-/// A question to the controller, from its sending until its reply has been read. To destroy it sooner
-/// withdraws it. Its caller holds no Access.
+/// A question to the controller, from its sending until its reply has been read. Destroying it before the
+/// answer withdraws it. Its caller holds no Access.
 class ControllerQuery : Pinned {
  public:
-  /// Threads that wait on `endpoint` are woken by the answer. It fails if that has.
+  /// The answer wakes the threads that wait on `endpoint`. The constructor throws if that endpoint has
+  /// failed.
   ControllerQuery(Process& process, messaging::Endpoint& endpoint, control::Ask ask);
   ~ControllerQuery();
 
   /// Any thread may ask.
   bool is_answered() const { return is_answered_.load(std::memory_order_acquire); }
   ControllerQuery& wait();
-  /// It is answered soon in any case: with Withdrawn if this was in time.
+  /// An answer then comes soon in any case. It is Withdrawn if the controller had not yet acted on the
+  /// question.
   void withdraw() const;
 
-  /// These are for when it is answered. They throw a refusal.
+  /// These may be called once the query is answered. `reply` throws if the controller has refused.
   control::Reply& reply();
   template <class Expected>
   Expected& reply() {
@@ -46,14 +48,15 @@ class ControllerQuery : Pinned {
   os::Descriptor enclosed_;
 };
 
-/// The inquiries that wait for their answers.
+/// The queries that wait for their answers.
 class PendingQueries : Pinned {
  public:
   // For the service thread.
   void deliver(control::Answer answer, os::Descriptor enclosed);
-  /// Withdraws all of them, and has them fail.
+  /// Withdraws all queries, and has them fail with that error.
   void refuse_all(const Error& error);
-  /// A restored process has a new agent, which knows nothing of what the old one was fetching.
+  /// Ends the queries for store data from other hosts. A restored process has a new agent, which knows
+  /// nothing of what the old one was fetching.
   void give_up_fetches();
 
  private:

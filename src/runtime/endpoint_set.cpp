@@ -58,7 +58,7 @@ os::Nanoseconds EndpointSet::poll_due_endpoints() {
       endpoint->lock().lock_for_long();
       progress_for_some_turns(*endpoint);
       endpoint->lock().unlock_after_long();
-      // One that has failed stays due.
+      // An endpoint that has failed stays due, and must not keep the service thread spinning.
       due = std::max(endpoint->due(), os::now() + async_progress_pause);
     }
     next = std::min(next, due);

@@ -29,7 +29,8 @@ class EndpointSet {
 
   std::vector<messaging::Endpoint*> all();
 
-  /// Makes progress on each endpoint that is due, borrowing no other, and says when the next one is.
+  /// Makes progress on each endpoint whose channels to other hosts are due, locking one at a time. It returns
+  /// when the next one is due.
   os::Nanoseconds poll_due_endpoints();
 
   /// When the service thread must call LockedEndpoints::async_progress again, because the last call left work
@@ -54,8 +55,8 @@ class EndpointSet {
   messaging::Endpoint& main_;
 };
 
-/// All endpoints, borrowed: no thread of the program is inside one, or gets in, until the loan ends. It
-/// must end on the thread on which it began.
+/// Holds the locks of all endpoints: no thread of the program is inside one, or gets in, while this lives. It
+/// must be destroyed on the thread that made it.
 class LockedEndpoints : Pinned {
  public:
   explicit LockedEndpoints(EndpointSet& set);
@@ -67,7 +68,8 @@ class LockedEndpoints : Pinned {
   /// Makes progress until all that these processes sent before they died has been taken in.
   void drain_frames_from(const ProcessSet& dead);
 
-  /// The rest do to each endpoint what messaging::Endpoint's functions of these names do.
+  /// These call messaging::Endpoint's functions of the same names on each endpoint. apply_failures then makes
+  /// progress.
   transport::Traffic traffic(const ProcessSet& among) const;
   void set_quiescing(bool is_quiescing);
   void attach(const std::shared_ptr<transport::Network>& network);

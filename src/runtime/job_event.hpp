@@ -6,7 +6,7 @@ namespace ductile::runtime {
 
 /// Something that has happened to the job, for the tools in this process.
 struct JobEvent {
-  /// The comments give the values. mpi/tools/event_types.cpp describes them to tools.
+  /// Each kind's comment says what `values` holds. mpi/tools/event_types.cpp describes them to tools.
   enum class Kind {
     /// The ordinal of the process that has failed, or -1 if it is another job's.
     failure,
@@ -26,8 +26,8 @@ struct JobEvent {
 
 class JobEventListener {
  public:
-  /// It may be called on any thread, holding anything. It waits for nothing and runs none of the program's
-  /// code.
+  /// It may be called on any thread, whatever locks that holds. It waits for nothing and runs none of the
+  /// program's code.
   virtual void on_event(const JobEvent& news) = 0;
 
  protected:

@@ -13,7 +13,7 @@ namespace {
 void refuse_foreign_launcher() {
   for (const char* name : {"PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS", "PMIX_RANK"}) {
     const char* value = std::getenv(name);
-    // PMIx tells a process only its rank. Whichever is not the first ends the job by failing here.
+    // PMIx tells a process only its rank, so rank 0 cannot know. Any other rank ends the job by failing here.
     const long alone = std::string_view(name) == "PMIX_RANK" ? 0 : 1;
     if (value != nullptr && std::strtol(value, nullptr, 10) > alone) {
       fail(

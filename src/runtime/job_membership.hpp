@@ -9,8 +9,8 @@ namespace ductile::runtime {
 
 /// A process's place in its job.
 struct JobMembership {
-  /// Absent in a program that was started without mpiexec, and so is a job of one rank. That keeps its arena
-  /// and its number for the launcher that it may come to need.
+  /// Absent in a program that was started without mpiexec, and so is a job of one rank. Such a program keeps
+  /// `arena` and `claim`, to hand them to a launcher if it comes to need one.
   std::optional<AgentLink> link;
   ProcessId process{};
   control::Welcome welcome;
@@ -18,7 +18,7 @@ struct JobMembership {
   control::NumberClaim claim;
 };
 
-/// Reports to the agent that the environment names. It waits for no other rank. It fails under another MPI's
+/// Reports to the agent that the environment names, and waits for no other rank. It fails under another MPI's
 /// launcher, where each process would otherwise take itself for the whole job.
 JobMembership join_job();
 

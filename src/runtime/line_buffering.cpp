@@ -19,7 +19,8 @@ Function* find_in_python(const char* name) {
 }
 
 int reconfigure_python_output(void* /*unused*/) {
-  // It has globals of its own. The program may have closed or detached the stream.
+  // The statement runs with globals of its own. It ignores errors, since the program may have closed or
+  // detached the stream.
   constexpr const char* statement = R"python(exec("""
 import sys
 try:

@@ -22,7 +22,8 @@ void OtherHosts::finish_sending() {
   const auto is_confirmed = [](messaging::Endpoint* endpoint) {
     return Access(*endpoint, Access::Purpose::upkeep)->is_confirmed();
   };
-  // libfabric's destructor must not run while the service thread is still starting it.
+  // The process must not exit, and run the destructors of the back end's library, while the service thread is
+  // still loading that.
   const auto is_done = [&] {
     return is_on_one_host() || (has_had_remote_access_ && std::ranges::all_of(endpoints, is_confirmed));
   };
@@ -82,7 +83,7 @@ void OtherHosts::update(LockedEndpoints& locked) {
   }
   if (network.remote() != nullptr) {
     for (const control::Invitation& invitation : std::exchange(invitations_, {})) {
-      // It comes again, should the endpoint be made later.
+      // If the endpoint does not exist yet, the note is dropped. Its sender repeats it.
       messaging::Endpoint* endpoint = locked.find(invitation.to.endpoint);
       if (endpoint != nullptr && !process_.failures().has_failed(invitation.from.process)) {
         endpoint->on_note(invitation.from, invitation.card);

@@ -13,14 +13,16 @@ namespace ductile::runtime {
 
 class Process;
 
-/// Stands between a process's endpoints and the agents, in what it takes to reach other hosts.
+/// A process's access to other hosts. It loads the transport's back end once one is needed, and passes the
+/// back end's notes to and from the agent.
 class OtherHosts final : transport::OutOfBand {
  public:
   OtherHosts(Process& process, control::Generation generation) : process_(process), generation_(generation) {}
 
   /// Waits until all that has been sent to other hosts has arrived, so that the process may end.
   void finish_sending();
-  /// Whether this process has met another job that it reaches over the fabric.
+  /// Whether this process has connected to another job that it reaches through the network, and not through
+  /// shared memory.
   bool has_remote_neighbours() const { return has_remote_neighbours_; }
 
   // For the service thread.
@@ -32,7 +34,8 @@ class OtherHosts final : transport::OutOfBand {
   void on_invited(control::Invitation invitation);
   void on_declined(LockedEndpoints& locked, const control::Invitation& invitation);
 
-  /// Loads libfabric if the time has come. That is slow, so call it with no loan if possible.
+  /// Loads the back end if it is needed now. That is slow, so call it with the endpoints unlocked if
+  /// possible.
   void prepare();
   /// Acts on all that has been heard, and has the endpoints look for their routes again.
   void update(LockedEndpoints& locked);
@@ -46,13 +49,13 @@ class OtherHosts final : transport::OutOfBand {
   bool spans_hosts() const;
 
   Process& process_;
-  /// It changes only while all endpoints are borrowed.
+  /// The current attachment. It changes only while all endpoints are locked.
   control::Generation generation_;
-  /// This host's, once it has been told for this attachment.
+  /// This host's address, once the agent has told it for this attachment.
   std::optional<std::string> address_;
   std::shared_ptr<const transport::Backend> backend_;
   std::optional<std::string> backend_address_;
-  /// Those that wait for the site.
+  /// The notes that have arrived before the back end was open.
   std::vector<control::Invitation> invitations_;
   std::atomic<bool> has_remote_neighbours_{false};
   std::atomic<bool> has_had_remote_access_{false};

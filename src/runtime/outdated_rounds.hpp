@@ -7,10 +7,11 @@
 
 namespace ductile::runtime {
 
-/// For each series of rounds, the latest whose communicator is out of date. Any thread may use it.
+/// A program that can be resized asks for a new communicator in rounds, which form series. For each series,
+/// this has the latest round whose communicator is out of date. Any thread may use it.
 class OutdatedRounds {
  public:
-  /// It stays where it is, so a communicator can watch it without a lock.
+  /// The counter never moves, so a communicator can watch it without a lock.
   std::atomic<std::uint64_t>& of(std::uint32_t series) {
     const std::lock_guard lock(mutex_);
     return latest_[series];

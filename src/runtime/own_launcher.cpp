@@ -54,7 +54,7 @@ void run_launcher(const std::vector<std::string>& words, std::span<const os::Des
   arguments.push_back(nullptr);
   posix_spawn_file_actions_t actions;
   ::posix_spawn_file_actions_init(&actions);
-  // Copies above the places that they go to, so that none is overwritten on the way.
+  // The descriptors are first copied to numbers above their targets, so that none is overwritten on the way.
   std::vector<os::Descriptor> copies;
   int place = control::adoption::agent_listener;
   for (const os::Descriptor* descriptor : inherited) {
@@ -71,7 +71,7 @@ void run_launcher(const std::vector<std::string>& words, std::span<const os::Des
     fail(ErrorClass::other, "this call needs mpiexec, and {} cannot be run: {}", words.front(),
          os::ErrorText(error, os::Attempted::new_task).view());
   }
-  // It goes on in a child of its own, so that the program never finds it among its children.
+  // The launcher forks and its first process exits, so that the program never finds it among its children.
   os::retry_interrupted([&] { return ::waitpid(pid, nullptr, 0); });
 }
 

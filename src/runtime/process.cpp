@@ -15,14 +15,14 @@
 namespace ductile::runtime {
 namespace {
 
-/// Generous, because programs that rely on buffering are common and would hang without it, but bounded at
-/// each receiver however many senders it has.
+/// The credit is generous, because programs that rely on buffering are common and would hang without it. It
+/// shrinks as the job grows, to bound the memory of a receiver with many senders.
 Bytes credit_per_peer(const control::Welcome& welcome) {
   return std::clamp(128 * mebibyte / welcome.world.members.size(), 2 * messaging::credit_batch, 8 * mebibyte);
 }
 
-/// The program's last words are often in a file. Another thread may hold a stream's lock for as long as it
-/// likes, for instance while it reads, so the wait is limited.
+/// Flushes the program's streams before an abort, since they often explain it. Another thread may hold a
+/// stream's lock for as long as it likes, for instance while it reads, so the wait is limited.
 void flush_output() {
   const auto flushed = std::make_shared<std::promise<void>>();
   const std::future<void> done = flushed->get_future();

@@ -40,13 +40,13 @@ class Process final : messaging::EndpointOwner {
   /// A program that was started without mpiexec has no agent until it first needs one.
   bool has_agent() const { return link_.load() != nullptr; }
   const AgentLink& agent();
-  /// For what matters only if there is one.
+  /// Sends a message to the agent, or does nothing if there is none.
   void tell(const control::FromRank& message) const;
 
   /// Whether the program has more than one thread.
   bool has_several_threads() const;
 
-  /// Revokes a context, here at once and then in these processes. It fails if the endpoints have.
+  /// Revokes a context, here at once and then in these processes. It throws if the endpoints have failed.
   void revoke(messaging::ContextId context, ProcessSet processes);
   /// Lets this process send to those of another job.
   void connect_to_job(JobNumber job);
@@ -55,12 +55,12 @@ class Process final : messaging::EndpointOwner {
 
   void nudge(ProcessId process) override;
 
-  /// Raises an event of the tool interface. Any thread may call it, holding anything.
+  /// Raises an event of the tool interface. Any thread may call it, whatever locks it holds.
   void raise_event(const JobEvent& news) { listener_.on_event(news); }
 
   /// Ends the whole job.
   [[noreturn]] void abort(int status, const std::string& reason);
-  /// No rank outlives its job.
+  /// Ends the process because its agent has gone. No rank outlives its job.
   [[noreturn]] void exit_with_agent() const;
 
  private:
@@ -87,7 +87,7 @@ class Process final : messaging::EndpointOwner {
   std::optional<ServiceThread> service_;
 };
 
-/// Ends a process that has no agent to speak for it.
+/// Prints the reason and ends a process that has no agent to report it.
 [[noreturn]] void abort_alone(int status, const std::string& reason);
 
 }  // namespace ductile::runtime

@@ -34,7 +34,8 @@ void ReattachTestMode::before_call() {
   }
   const std::uint64_t request = ++requests_;
   link_.send(control::Reattach{});
-  // Waiting pins the switch to this call. Going on lets it strike in the middle of a later one.
+  // If the caller waits, the reattachment happens before this call. If not, it may happen in the middle of a
+  // later one.
   if (next_random() % 2 == 0) {
     answered_.wait(lock, [&] { return answers_ >= request; });
   }

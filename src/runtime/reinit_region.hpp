@@ -33,10 +33,10 @@ class ReinitRegion {
   /// Whether a process has failed, so that the program must roll back.
   bool has_failure() const { return newest_epoch_.load() != epoch_.load(); }
 
-  /// Whether this process has ever been let in.
+  /// Whether the controller has ever let this process into the region.
   bool has_opened() const { return opened_before_.load() != Epoch{}; }
 
-  /// The caller is from now on the thread that the other ranks wait for.
+  /// From now on the calling thread is the one that the other ranks wait for.
   void set_driver(Driver& driver);
 
   /// Each waits for all ranks, and returns false if a failure comes first.
@@ -63,7 +63,7 @@ class ReinitRegion {
   std::atomic<Epoch> epoch_;
   std::atomic<Epoch> newest_epoch_;
   control::World world_;
-  /// A loan of the endpoints guards it.
+  /// The endpoints' locks guard it.
   control::World newest_world_;
   /// One more than the last epoch in which the region was opened.
   std::atomic<Epoch> opened_before_{};

@@ -117,7 +117,7 @@ bool ServiceThread::try_handle_hosts(control::ToRank& message) {
   }
   hosts.prepare();
   with_endpoints_locked([&](LockedEndpoints& locked) { hosts.update(locked); });
-  // The visitor gets its answer now that there is a site.
+  // The thread that connects to another job gets its answer only now that the back end is open.
   return !std::holds_alternative<control::Answer>(message);
 }
 
@@ -236,14 +236,15 @@ void ServiceThread::end_quiescence() {
   }
 }
 
-// A failure is told twice, the second time when it is settled.
+// The controller tells of a failure twice, the second time when it is settled. Only the first raises an
+// event.
 void ServiceThread::raise_failure_events(const ProcessSet& processes) {
   const ProcessSet news = processes.without(process_.failures().failed());
   const ProcessSet own = news.within(ProcessSet::whole_job(job_of(process_.id())));
   for (const ProcessId failed : own) {
     process_.raise_event({JobEvent::Kind::failure, {static_cast<int>(ordinal_of(failed))}});
   }
-  // Another job that dies takes all of its millions of ids with it.
+  // A job that dies is reported as all of its millions of possible ids, so it gets one event.
   if (own.size() != news.size()) {
     process_.raise_event({JobEvent::Kind::failure, {-1}});
   }

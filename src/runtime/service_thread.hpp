@@ -18,7 +18,7 @@ class ServiceThread : Pinned {
   ServiceThread(Process& process, const AgentLink& link, ReattachTestMode* test_mode);
 
  private:
-  /// A round of quiescing that is under way. It holds the endpoints from Quiesce to Resume.
+  /// The process's part in quiescing the job. It keeps the endpoints locked from Quiesce to Resume.
   struct Quiescence {
     explicit Quiescence(EndpointSet& endpoints) : locked(endpoints) {}
 
@@ -36,10 +36,11 @@ class ServiceThread : Pinned {
   /// Acts on news of where processes are and how they are reached. It returns false if `handle` must still
   /// see the message.
   bool try_handle_hosts(control::ToRank& message);
-  /// With the round's loan, or else a new one.
+  /// Uses the locks of the quiescence, if one is under way, and else takes them.
   void with_endpoints_locked(FunctionRef<void(LockedEndpoints&)> work);
 
-  /// Null unless ports on the fabric may need this thread. A round polls them itself, or has stopped them.
+  /// Null unless channels to other hosts may need this thread. A quiescence polls them itself, or has stopped
+  /// them.
   transport::AsyncPolling* polling() const;
 
   void quiesce(const control::Quiesce& order);
@@ -51,7 +52,8 @@ class ServiceThread : Pinned {
   void note_failures(const control::Failed& news);
   void roll_back(const control::RollBack& order, os::Descriptor arena);
   void request_rollback();
-  /// Once the job may outlive this process, it pays to hear of its death early.
+  /// Gives the agent a lifeline, by which it hears of this process's death sooner than by the socket. That
+  /// pays once the job can survive the death.
   void offer_lifeline();
   void report_status();
 
@@ -62,7 +64,7 @@ class ServiceThread : Pinned {
   std::optional<Quiescence> quiescence_;
   StallProbe stall_probe_{process_};
   std::optional<os::Lifeline> lifeline_;
-  /// While the program has yet to roll back.
+  /// Set while the program has yet to roll back.
   std::optional<os::Nanoseconds> next_rollback_request_;
   os::Nanoseconds rollback_request_interval_ = 0;
 };

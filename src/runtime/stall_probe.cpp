@@ -16,7 +16,7 @@ control::Stall StallProbe::look(LockedEndpoints& locked, Epoch epoch) {
     return {epoch};
   }
   last_ = {os::now(), wait->since, traffic};
-  // By the next look it must have woken, and found nothing.
+  // The waiting thread counts as stuck only if, by the next look, it has woken and found nothing to do.
   locked.wake();
   const bool is_stuck =
       last && last->waiting_since == wait->since && last->traffic == traffic && wait->last_quiet > last->time;

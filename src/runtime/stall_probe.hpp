@@ -9,7 +9,8 @@ namespace ductile::runtime {
 
 class Process;
 
-/// A rank's part in control::StallWatch. Only the service thread uses it.
+/// Tells the controller whether this rank is stuck in a call that waits for ranks at the entry of the Reinit
+/// region, which will never answer. Only the service thread uses it.
 class StallProbe {
  public:
   explicit StallProbe(Process& process) : process_(process) {}

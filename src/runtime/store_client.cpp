@@ -59,7 +59,7 @@ void StoreClient::commit(messaging::Endpoint& endpoint, control::Party party) {
 control::Commit StoreClient::take_puts() {
   const std::lock_guard lock(mutex_);
   control::Commit commit{.returned = large_.give_up_all()};
-  // Another thread's commit may have pieces in them.
+  // Another thread's commit may still have pieces in the full segments of small puts.
   if (commits_under_way_++ == 0) {
     std::ranges::copy(small_.give_up_full(), std::back_inserter(commit.returned));
   }
@@ -92,7 +92,7 @@ bool StoreClient::try_read(const control::Piece& piece, std::byte* to) {
 }
 
 bool StoreClient::try_fetch(const control::Piece& piece, HostId source, std::byte* to) {
-  // Each step's bytes are in memory twice.
+  // The bytes of a step are in memory twice, so a large piece is fetched in several.
   constexpr Bytes step = 32 * mebibyte;
   for (Bytes done = 0; done < piece.size; done += step) {
     const control::Piece part = piece.between(piece.offset + done, piece.offset + done + step);
@@ -119,7 +119,7 @@ store::SegmentMapping* StoreClient::open(control::SegmentId segment) {
   if (has_restarted_.exchange(false)) {
     mapped_.clear();
   }
-  // One that was scrapped here may have been copied to this host again.
+  // A segment that was destroyed on this host may have been copied here again.
   if (const auto found = mapped_.find(segment); found != mapped_.end() && !found->second.is_destroyed()) {
     return &found->second;
   }

@@ -44,7 +44,8 @@ class StoreClient : Pinned {
   Process& process_;
   std::mutex mutex_;
   std::map<std::string, store::UncommittedPuts> drafts_;
-  /// Small puts share a segment across commits. Large ones have their own, which they do not keep alive.
+  /// Small puts share a segment across commits. Large puts get segments of their own, so that a small put
+  /// cannot keep a large one's memory alive.
   store::SegmentAllocator small_;
   store::SegmentAllocator large_;
   unsigned commits_under_way_ = 0;

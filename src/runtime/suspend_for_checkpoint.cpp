@@ -22,7 +22,7 @@ void detach(EndpointSet& endpoints, LockedEndpoints& locked) {
   const std::weak_ptr<transport::Network> old = locked.network();
   locked.attach(std::make_shared<transport::Network>(os::create_memory_file("ductile-detached"),
                                                      endpoints.main().address().process, std::nullopt));
-  // Threads that slept on the old one let go as they wake. If one is slow, the image is merely larger.
+  // Threads that slept on the old arena release it as they wake. If one is slow, the image is merely larger.
   const os::Nanoseconds deadline = os::now() + 100 * os::millisecond;
   while (!old.expired() && os::now() < deadline) {
     ::usleep(50);
@@ -46,7 +46,7 @@ void rejoin(const AgentLink& link, const char* agent, const os::Packet& hello) {
 std::optional<JobEvent> capture_process(const control::Suspend& order,
                                         const os::Descriptor& shared_state_file, const AgentLink& link,
                                         ProcessId process) {
-  // Nothing can be encoded while the threads are parked.
+  // Encoding allocates, which is not possible while the threads are parked.
   const auto pack = [](const control::FromRank& message) { return control::pack(message); };
   const os::Packet parked = pack(control::Suspension{order.attempt, Stage::parked});
   const os::Packet written = pack(control::Suspension{order.attempt, Stage::written});
@@ -57,10 +57,11 @@ std::optional<JobEvent> capture_process(const control::Suspend& order,
     rejoin(link, note, hello);
   };
   image::SharedCheckpointState shared_state(shared_state_file, link.socket().get());
-  // A restored process has no shared state.
+  // Read the number now, since the shared state is not restored with the process.
   const auto checkpoint = static_cast<int>(shared_state.checkpoint());
   UndoHook hook(link);
-  // The old launcher's keeper kills whatever bears the old name.
+  // The old launcher kills leftover processes by the agent's name in their environment, so a restored process
+  // must not keep that name.
   const image::CaptureRequest wanted{.path = order.image_path,
                                      .attached_descriptors = {link.socket().get(), shared_state_file.get()},
                                      .stale_value = std::getenv(control::agent_variable),
@@ -69,7 +70,8 @@ std::optional<JobEvent> capture_process(const control::Suspend& order,
                                           {[&] { os::send_packet(link.socket(), parked.bytes); },
                                            [&] { os::send_packet(link.socket(), written.bytes); }, restored});
   if (is_restored && wanted.stale_value != nullptr) {
-    // For the MPI programs that this one starts. Replacing a value moves no other.
+    // For the MPI programs that this one starts. Replacing a variable's value does not move the environment
+    // under other threads.
     ::setenv(control::agent_variable, agent.data(), 1);
   }
   if (is_restored) {

@@ -8,9 +8,9 @@
 
 namespace ductile::runtime {
 
-/// Does what Suspend orders, on the service thread and with the endpoints drained and borrowed. They are
-/// detached when it returns: in this process, and in each that is restored from its image. It tells which of
-/// the two this is, unless the checkpoint has failed.
+/// Saves this process for a checkpoint. Call it on the service thread, with the endpoints drained. It returns
+/// with them detached: in this process, and again in each process that is restored from the image. The event
+/// says which of the two this is. There is none if the checkpoint has failed.
 std::optional<JobEvent> suspend_for_checkpoint(const control::Suspend& order,
                                                const os::Descriptor& shared_state_file, const AgentLink& link,
                                                EndpointSet& endpoints, LockedEndpoints& locked);

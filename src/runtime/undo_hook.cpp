@@ -44,7 +44,8 @@ void UndoHook::prepare() {
 }
 
 UndoHook::UndoHook(const AgentLink& link) : agent_socket_(link.socket().get()) {
-  // The link keeps the name of the agent with which the process has started.
+  // The link keeps the name of the process's first agent, so after a restart the name that `restore` has set
+  // must stay.
   if (recorder_name.front() == '\0') {
     name_recorder_after(link.name());
   }
@@ -88,7 +89,7 @@ void UndoHook::finish_restoring() const {
 
 void UndoHook::resume() {
   installed_hook.load()->show_true_identities(false);
-  // No recorder answers if the job has no checkpoint yet.
+  // Attaching fails if the job has no checkpoint yet, since then no recorder runs.
   if (is_attached_ || installed_hook.load()->attach(recorder_name.data())) {
     installed_hook.load()->log_shared_mappings();
   }

@@ -10,10 +10,10 @@ namespace ductile::store {
 /// Hands out room in borrowed segments, one after another.
 class SegmentAllocator {
  public:
-  /// The piece has no offset yet. There is none if another segment is needed.
+  /// Returns a piece whose offset is still to be set, or nothing if another segment is needed.
   std::optional<control::Piece> try_allocate(Bytes size);
 
-  /// The size of the segment to borrow for that. They grow, so that many puts need few.
+  /// The size of the segment to borrow for a put of `size` bytes. Segments grow, so that many puts need few.
   Bytes size_to_borrow(Bytes size) const;
   void add(const control::SegmentFile& segment);
 
@@ -25,7 +25,7 @@ class SegmentAllocator {
   std::optional<control::SegmentFile> current_;
   Bytes position_ = 0;
   std::vector<control::SegmentId> full_;
-  /// Since segments were last given up.
+  /// The bytes allocated since segments were last given up.
   Bytes taken_ = 0;
 };
 

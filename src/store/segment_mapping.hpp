@@ -10,9 +10,9 @@ namespace ductile::store {
 
 /// A process's mapping of one of the store's memory files.
 ///
-/// The file starts with the lease under which it is being used. A reader holds no lock, and a later commit
-/// may free the segment under it. So it looks at the lease again after copying, and starts over if that has
-/// changed.
+/// The file starts with its lease, a number that changes each time that the segment is lent to a writer. A
+/// reader holds no lock, and a later commit may free the segment under it. So the reader looks at the lease
+/// again after copying, and starts over if that has changed.
 class SegmentMapping {
  public:
   /// Where the data begins.
@@ -20,16 +20,16 @@ class SegmentMapping {
 
   SegmentMapping(const os::Descriptor& file, Bytes size) : mapping_(file, 0, size) {}
 
-  /// For its borrower, before it writes.
+  /// The process that has borrowed the segment calls this before it writes.
   void begin(control::Lease lease);
   void write(const control::Piece& piece, const std::byte* from) const;
 
-  /// It returns false, having copied anything, if the piece is no longer there.
+  /// Returns false if the piece is no longer there. `to` may then hold garbage.
   bool try_read(const control::Piece& piece, std::byte* to) const;
   bool has_lease(control::Lease wanted) const { return lease().load() == wanted; }
   bool is_destroyed() const { return has_lease({}); }
 
-  /// For the agent: tells all who have it mapped that it is gone, and frees its memory.
+  /// For the agent: shows all who have the segment mapped that it is gone, and frees its memory.
   static void destroy(const std::shared_ptr<const os::Descriptor>& file);
 
  private:

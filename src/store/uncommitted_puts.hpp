@@ -15,11 +15,11 @@ class UncommittedPuts {
   std::optional<control::Piece> place_of(std::uint64_t offset, Bytes size) const;
   /// The piece overrides whatever it overlaps.
   void add(const control::Piece& piece);
-  /// In order.
+  /// The pieces, in the order of their offsets.
   std::vector<control::Piece> pieces() const;
 
  private:
-  /// By their ends. They do not overlap.
+  /// Keyed by the offsets at which they end. They do not overlap.
   std::map<std::uint64_t, control::Piece> pieces_;
 };
 

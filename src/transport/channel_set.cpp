@@ -7,8 +7,8 @@
 namespace ductile::transport {
 
 void SleepPlan::include(const std::shared_ptr<Network>& network, const shm::Waker& waker) {
-  // A process's endpoints share one futex. If the network has changed since the first, that one has been
-  // rung.
+  // A process's endpoints share one futex. If the network has changed since the first call, the old futex has
+  // been woken, so the sleep ends at once.
   if (futex_ == nullptr) {
     network_ = network;
     futex_ = &waker.futex();

@@ -23,10 +23,11 @@ namespace stream {
 class StreamChannels;
 }
 
-/// What a thread sleeps on, after it has let go of its endpoints. It keeps the futex mapped meanwhile.
+/// What a thread sleeps on, and until when, after it has unlocked its endpoints. It keeps the futex mapped
+/// meanwhile.
 class SleepPlan {
  public:
-  /// Whatever happens after this call ends the nap.
+  /// Any wake-up after this call ends the sleep, even one that comes before the sleep begins.
   void include(const std::shared_ptr<Network>& network, const shm::Waker& waker);
   void end_by(os::Nanoseconds deadline) { deadline_ = std::min(deadline, deadline_.value_or(deadline)); }
   void sleep() const;
@@ -39,7 +40,8 @@ class SleepPlan {
   std::optional<os::Nanoseconds> deadline_;
 };
 
-/// The way to one peer. `shared_memory` is the same outlet, where it is of that kind, for the fast path.
+/// The way to one peer. If the sender is one over shared memory, `shared_memory` points to it too, so that
+/// the fast path makes no virtual call.
 struct Route {
   FrameSender* sender = nullptr;
   shm::ShmSender* shared_memory = nullptr;
@@ -49,15 +51,17 @@ struct Route {
 class ChannelSet {
  public:
   ChannelSet(std::shared_ptr<Network> network, Address self, SinkDirectory& sinks);
-  /// Wakes its sleepers, so that they let go of the network.
+  /// Wakes the endpoint's sleepers, so that they release the network.
   ~ChannelSet();
 
-  /// Call it for each peer until it gives an outlet. There is none while the way is not known.
+  /// Call it for each peer until the route has a sender. It has none while the peer's host is unknown or
+  /// cannot be reached yet.
   Route connect(Address destination);
-  /// Drops the channels to another job's processes. Those on the fabric carry what that job sends too, and
+  /// Drops the channels to another job's processes. Those to other hosts carry what that job sends too, and
   /// stay while it is a neighbour.
   void disconnect(JobNumber job);
-  /// Frees what the dead were holding. No transfer to or from them touches memory after this.
+  /// Frees the buffers that dead processes were holding. No transfer to or from them touches memory after
+  /// this.
   void give_up_on(const ProcessSet& dead);
 
   bool shares_memory_with(ProcessId process) const {
@@ -74,10 +78,10 @@ class ChannelSet {
   /// Has the next poll leave nothing out to save time.
   void force_full_poll();
 
-  /// Has the next frame from anyone end the nap. It fails if one is already waiting.
+  /// Has the next frame from anyone end the sleep. It fails if one is already waiting.
   bool try_prepare(SleepPlan& plan);
 
-  /// Any thread may ring it.
+  /// Any thread may use the waker.
   shm::Waker& waker() { return waker_; }
   std::atomic<os::Nanoseconds>& last_yield_here();
 
@@ -85,19 +89,20 @@ class ChannelSet {
 
   // For other hosts: see RemoteChannels.
 
-  /// The network must have a site.
+  /// The network's `remote` must be open.
   void on_note(Address from, const std::string& bytes);
   void on_note_returned(Address to);
   void request_confirmation();
   bool is_confirmed() const;
   bool is_unsettled() const;
-  /// Any thread may ask when it must next be polled.
+  /// When the channels must next be polled. Any thread may ask.
   os::Nanoseconds due() const { return due_; }
-  /// Ends every transfer. No route to another host may be used again.
+  /// Ends every transfer with other hosts. No route to one may be used again.
   void close_remote();
 
  private:
-  /// The channels to the processes of another job. They lie in its arena, and its replies come through ours.
+  /// The channels to the processes of another job. They lie in that job's arena, and its replies come through
+  /// this job's.
   struct OtherJob {
     OtherJob(std::shared_ptr<shm::Arena> theirs, Address self, SinkDirectory& sinks)
         : arena(std::move(theirs)), channels(*arena, self, sinks) {}

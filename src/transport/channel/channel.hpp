@@ -29,22 +29,22 @@ class FrameSender : Pinned {
  public:
   virtual ~FrameSender() = default;
 
-  /// Room for the next frame's payload, to be filled and committed, or nothing if the channel is full. It is
-  /// smaller than `wanted` only where that exceeds whole_payload_limit.
+  /// Room for the next frame's payload, to be filled and committed, or nothing if the channel is full. The
+  /// room is smaller than `wanted` only where that exceeds whole_payload_limit.
   virtual std::optional<std::span<std::byte>> reserve(Bytes wanted) = 0;
   virtual void commit(const FrameHeader& header) = 0;
 
-  /// Sends one frame with as much of `payload` as fits, and says how much that was. More than 64 KiB may
-  /// be sent from where they lie, and must stay there until the outlet is flushed.
+  /// Sends one frame with as much of `payload` as fits, and says how much that was. More than 64 KiB may be
+  /// sent without a copy, and must stay in place until is_flushed.
   virtual std::optional<Bytes> write(const FrameHeader& header, std::span<const std::byte> payload);
 
-  /// The writer has no more frames for now. An outlet that gathers them may wait for this.
+  /// The caller has no more frames for now. A sender that batches frames may wait for this.
   virtual void pause() {}
 
   /// Whether all that was committed will arrive without further calls.
   virtual bool is_flushed() const { return true; }
 
-  /// Has the sender's bell rung when a full channel has room again.
+  /// Has the threads that sleep on the sending endpoint woken when a full channel has room again.
   virtual void request_wake() = 0;
 };
 
@@ -71,7 +71,7 @@ class SinkDirectory {
   ~SinkDirectory() = default;
 };
 
-/// Frames through all channels of a port. When a job's sums are equal, nothing is under way.
+/// Counts the frames through an endpoint's channels. When a job's sums are equal, nothing is under way.
 struct Traffic {
   std::uint64_t sent = 0;
   std::uint64_t received = 0;

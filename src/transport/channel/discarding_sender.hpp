@@ -7,7 +7,7 @@
 
 namespace ductile::transport {
 
-/// The way to a process whose job has ended. What is sent is dropped.
+/// Drops every frame, for a peer that has ended.
 class DiscardingSender final : public FrameSender {
  public:
   std::optional<std::span<std::byte>> reserve(Bytes wanted) override {

@@ -8,7 +8,7 @@
 
 namespace ductile::transport::fabric {
 
-/// Receives a connection's messages and delivers their frames. One that is malformed fails the connection.
+/// Receives a connection's messages and delivers their frames. A malformed frame fails the connection.
 class BatchReader : Pinned {
  public:
   BatchReader(Connection& connection, SinkDirectory& sinks);
@@ -17,7 +17,7 @@ class BatchReader : Pinned {
   void post_receives();
   /// The connection has been reset.
   void forget_receives() { posted_ = read_; }
-  /// Delivers what has arrived and makes room for more. It says whether anything had.
+  /// Delivers what has arrived and posts receives for more. It returns whether anything had arrived.
   bool read();
   /// Whether `read` has something to do.
   bool has_work() const;
@@ -25,7 +25,7 @@ class BatchReader : Pinned {
   std::uint64_t frames_received() const { return frames_received_; }
   /// How many frames the other end has said that it has received.
   std::uint64_t confirmed() const { return confirmed_; }
-  /// Whether it has asked for a receipt since the last call.
+  /// Whether the other end has asked for an ack since the last call.
   bool take_ack_request() { return std::exchange(has_ack_request_, false); }
   /// Whether a frame is lost if the connection ends now.
   bool is_within_frame() const { return bulk_.has_value() || has_malformed_frame_; }
@@ -45,14 +45,15 @@ class BatchReader : Pinned {
   Connection& connection_;
   SinkDirectory& sinks_;
   FrameSink* sink_ = nullptr;
-  /// Where there is bulk it is 1, since only a batch tells where the next message belongs.
+  /// How many receives are posted at once. It is 1 where there may be bulk frames, since only a batch tells
+  /// where the next message belongs.
   std::size_t depth_;
   std::array<WorkRequest, Connection::most_batches> requests_;
-  /// These count messages, and each uses the transfers in turn.
+  /// These count messages. Message n uses request n modulo the depth.
   std::uint64_t posted_ = 0;
   std::uint64_t read_ = 0;
   std::optional<Bulk> bulk_;
-  /// For bulk that the sink has no place for.
+  /// Takes a bulk payload for which the sink has no place.
   std::vector<std::byte> spare_;
   std::uint64_t frames_received_ = 0;
   std::uint64_t confirmed_ = 0;

@@ -16,7 +16,7 @@ std::optional<std::span<std::byte>> BatchWriter::reserve(Bytes size) {
     return std::nullopt;
   }
   if (filled_ == 0) {
-    // The first that is free, so that the others' memory stays untouched.
+    // Use the first free batch, so that the others' pages stay untouched.
     filling_ = std::ranges::find_if_not(requests_, is_posted) - requests_.begin();
     if (filling_ == requests_.size()) {
       return std::nullopt;

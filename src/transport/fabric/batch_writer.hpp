@@ -8,7 +8,7 @@
 
 namespace ductile::transport::fabric {
 
-/// Gathers frames in batches, and hands those to a connection that stands.
+/// Gathers frames in batches, and hands those to an established connection.
 class BatchWriter : Pinned {
  public:
   explicit BatchWriter(Connection& connection) : connection_(connection) {}
@@ -18,7 +18,7 @@ class BatchWriter : Pinned {
   /// Room for a payload of at most max_payload, or nothing if there is none now.
   std::optional<std::span<std::byte>> reserve(Bytes size);
   void commit(FrameType type, const FrameHeader& header);
-  /// Commits a frame whose payload is sent from where it lies, or does nothing and returns false.
+  /// Commits a frame whose payload is sent without a copy, or does nothing and returns false.
   bool try_commit_bulk(const FrameHeader& header, std::span<const std::byte> payload);
 
   /// Sends what has been committed, and says whether there was anything that the provider took.
@@ -38,7 +38,7 @@ class BatchWriter : Pinned {
   std::size_t filling_ = 0;
   Bytes filled_ = 0;
   Bytes reserved_ = 0;
-  /// What goes right after the batch.
+  /// The bulk payload that is sent right after the batch.
   std::span<const std::byte> bulk_;
   WorkRequest bulk_request_;
 };

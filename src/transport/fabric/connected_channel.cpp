@@ -7,10 +7,11 @@
 namespace ductile::transport::fabric {
 namespace {
 
-/// An invitation is lost if its process ends just as it comes. The next one is then declined.
+/// An invitation is lost if the peer ends just as it arrives. The agents then return the next one.
 constexpr os::Nanoseconds first_reinvitation = 100 * os::millisecond;
 constexpr os::Nanoseconds first_nudge = os::millisecond;
-/// By then a reattachment that closed the connection has mostly come here too.
+/// How long to wait before asking whether the peer is still there. If a reattachment has closed the
+/// connection, it has mostly reached this process by then too.
 constexpr os::Nanoseconds first_probe = 20 * os::millisecond;
 constexpr os::Nanoseconds longest_reminder_interval = 30 * os::second;
 
@@ -43,7 +44,7 @@ std::optional<std::span<std::byte>> ConnectedChannel::reserve(Bytes wanted) {
 }
 
 void ConnectedChannel::commit(const FrameHeader& header) {
-  // One that is dropped counts too, so that the job cannot be taken for drained without it.
+  // A frame that is dropped counts too, so that the job cannot be taken for drained without it.
   ++frames_sent_;
   if (stage_ == Stage::established) {
     writer_.commit(FrameType::whole, header);
@@ -91,7 +92,7 @@ void ConnectedChannel::pause() {
 
 void ConnectedChannel::send_now() {
   if (writer_.push()) {
-    // Mostly it is complete already, and then nobody need come back for it.
+    // The send is mostly complete already, and then the service thread need not come back for it.
     owner_.domain().read_completions();
   }
   pushed_at_ = os::now();
@@ -252,7 +253,7 @@ void ConnectedChannel::remind(os::Nanoseconds now) {
   if (stage_ == Stage::inviting) {
     send_invitation();
   } else if (stage_ == Stage::unexplained) {
-    // A process that is there ignores an empty card. For one that has ended it is declined.
+    // An empty note is not delivered, but comes back if the peer has ended.
     owner_.out_of_band().send_note(owner_.self(), connection_.peer(), {});
   } else {
     owner_.out_of_band().nudge(peer());

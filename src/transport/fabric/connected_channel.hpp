@@ -14,9 +14,10 @@ class ConnectedChannels;
 
 /// Both directions between an endpoint and one on another host, over one connection.
 ///
-/// The first to write invites the other, which connects. If both invite at once, the lower address ignores
-/// the invitation that it gets. The outlet is full until the connection stands, so every frame that is
-/// counted has a way to go. Once the connection has failed, or the peer has ended, frames are dropped.
+/// The first to write sends the other an Invitation as an out-of-band note, and the other connects. If both
+/// invite at once, the lower address ignores the invitation that it gets. The sender is full until the
+/// connection is established, so every frame that is counted has a way to go. Once the connection has failed,
+/// or the peer has ended, frames are dropped.
 class ConnectedChannel final : public FrameSender {
  public:
   ConnectedChannel(ConnectedChannels& owner, Address peer);
@@ -26,21 +27,21 @@ class ConnectedChannel final : public FrameSender {
   std::optional<Bytes> write(const FrameHeader& header, std::span<const std::byte> payload) override;
   void pause() override;
   bool is_flushed() const override { return stage_ != Stage::established || !writer_.is_using_bulk(); }
-  /// The port's readiness covers it.
+  /// The domain's descriptors become readable when a send completes, so nothing more is needed.
   void request_wake() override {}
 
   void accept_invitation(const Invitation& invitation);
-  /// It accepts only the guest that it has invited, and only once.
+  /// Accepts a connection request only with the key of this channel's invitation, and only once.
   bool try_accept(fi_info& request, const ConnectionKey& key);
   void on_note_returned();
   /// The peer has ended or failed.
   void give_up();
-  /// The port never serves it again.
+  /// Closes the channel for good. Its owner never serves it again.
   void retire() { connection_.retire(); }
 
   /// Has the peer confirm the frames so far, and tells it what has arrived here.
   void request_confirmation();
-  /// True too once there is no hope of it, and that has been reported.
+  /// It is also true once no confirmation can come any more, and that has been reported.
   bool is_confirmed() const;
 
   /// Sends the batch.
@@ -67,7 +68,8 @@ class ConnectedChannel final : public FrameSender {
     established,
     /// The connection has ended, and nothing was lost with it.
     closed,
-    /// Frames may be lost. That is in order only if the peer or the attachment turns out to have ended.
+    /// The connection has ended, and frames may be lost. That is reported, unless the peer or the attachment
+    /// turns out to have ended.
     unexplained,
     abandoned,
   };
@@ -77,7 +79,8 @@ class ConnectedChannel final : public FrameSender {
   bool is_ready();
   void send_now();
   void write_ack();
-  /// The network may have been cut just after the invitation came. The next one shows that it is back.
+  /// For a connect that has failed: the network may have been cut just after the invitation came. This end
+  /// invites in turn, since a note that gets through shows that the network is back.
   void start_again();
   void end_connection();
   void await_explanation();
@@ -101,12 +104,13 @@ class ConnectedChannel final : public FrameSender {
   os::Nanoseconds paused_at_ = 0;
   os::Nanoseconds pushed_at_ = 0;
 
-  /// How many of the frames sent are to be confirmed, and how many of those received have been.
+  /// How many of the frames sent the peer is to confirm, and how many of those received this end has
+  /// acknowledged.
   std::uint64_t to_confirm_ = 0;
   std::uint64_t acknowledged_ = 0;
   std::optional<FrameType> ack_due_;
 
-  /// Whatever waits for the peer reminds it, at doubling intervals.
+  /// While the channel waits for the peer, it repeats its note or nudge at doubling intervals.
   os::Nanoseconds remind_at_ = os::never;
   os::Nanoseconds reminder_interval_ = 0;
   os::Nanoseconds report_at_ = os::never;

@@ -7,12 +7,13 @@
 namespace ductile::transport::fabric {
 namespace {
 
-/// For this long after its last message a port is polled on every turn.
+/// For this long after their last message the channels are polled on every turn.
 constexpr os::Nanoseconds time_to_idle = 200 * os::microsecond;
-/// An idle one takes about an eighth of a waiting thread's time. A poll costs more with each connection.
+/// Polling idle channels takes about an eighth of a waiting thread's time. The pause is relative, since a
+/// poll costs more with each connection.
 constexpr int idle_pause_per_poll = 8;
 constexpr os::Nanoseconds longest_idle_pause = 100 * os::microsecond;
-/// Outside a handshake the only events are strangers and closed connections.
+/// Outside a handshake the only events are closed connections and clients from outside the job.
 constexpr os::Nanoseconds event_interval = 10 * os::millisecond;
 constexpr os::Nanoseconds longest_async_poll_interval = 20 * os::millisecond;
 

@@ -10,8 +10,8 @@
 
 namespace ductile::transport::fabric {
 
-/// One endpoint's channels to and from other hosts. One thread uses it at a time, and it shares nothing of
-/// libfabric's with another port.
+/// One endpoint's channels to and from other hosts, with one connection for each peer. It shares no object of
+/// libfabric with another endpoint.
 class ConnectedChannels final : public RemoteChannels {
  public:
   /// A lost connection is reported after `patience`, unless the peer's end has explained it meanwhile.
@@ -47,7 +47,7 @@ class ConnectedChannels final : public RemoteChannels {
     return *channels_.at(key_of(connection.peer()));
   }
   bool try_accept(fi_info& request, std::span<const std::byte> data);
-  /// Finds out which connections are still busy, and when the port is due.
+  /// Finds out which connections are still busy, and when the next poll is due.
   void review(os::Nanoseconds now);
 
   // For the channels.
@@ -68,7 +68,7 @@ class ConnectedChannels final : public RemoteChannels {
   os::Nanoseconds patience_;
   Domain domain_;
   std::unordered_map<std::uint64_t, std::unique_ptr<ConnectedChannel>> channels_;
-  /// The domain's queues may still name them.
+  /// The channels to forgotten jobs. The domain's queues may still name their work requests.
   std::vector<std::unique_ptr<ConnectedChannel>> retired_;
   std::uint64_t polls_ = 0;
   os::Nanoseconds active_at_ = 0;

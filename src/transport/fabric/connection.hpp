@@ -11,46 +11,46 @@
 
 namespace ductile::transport::fabric {
 
-/// One message on its way in or out. A queue may name it even after its connection is closed, so it lasts as
-/// long as the domain is read.
+/// One posted send or receive. A completion queue may name it even after its connection is closed, so it
+/// lasts as long as the domain is read.
 struct WorkRequest {
   enum class State : std::uint8_t { idle, posted, done };
 
-  /// The provider's to use. It comes first, so that its address is the transfer's.
+  /// Scratch space for the provider. It comes first, so that its address is the request's.
   fi_context2 context{};
   Connection* connection = nullptr;
   State state = State::idle;
-  /// Of a message that has been received.
+  /// The size of a message that has been received.
   Bytes size = 0;
 };
 
-/// Carries messages both ways between two ports, and owns the memory of their batches.
+/// Carries messages both ways between two endpoints, and owns the memory of their batches.
 class Connection : public ListLink<Connection> {
  public:
-  /// In each direction.
+  /// The batches that can be under way in each direction.
   static constexpr std::size_t most_batches = 4;
 
   Connection(Domain& domain, Address peer) : domain_(domain), peer_(peer) {}
   ~Connection() { unlink_if_linked(); }
 
   Address peer() const { return peer_; }
-  /// Whether messages may go from and to any memory.
+  /// Whether messages may go from and to any memory, and not only registered memory.
   bool carries_bulk() const { return !domain_.provider().registers_memory(); }
 
-  /// The two ways to open it.
+  /// The end that gets the invitation connects, and the end that sent it accepts.
   void connect(const Invitation& invitation, Address self);
   void accept(fi_info& request, const Invitation& invitation);
   /// The provider touches no memory after this.
   void close();
-  /// Closes one that was never made, so that it can be opened again.
+  /// Closes a connection that was never established, so that it can be opened again.
   void reset();
   /// Closes it, and keeps it out of the domain's busy connections for good.
   void retire();
 
   bool is_outgoing() const { return awaited_key_.has_value(); }
-  /// Whether it has been made, and the other end has shown its key.
+  /// Whether the connection is established, and the other end has shown its key.
   bool is_authenticated() const { return is_authenticated_; }
-  /// Empty until it fails.
+  /// Why the connection has failed. It is empty until then.
   const std::string& failure() const { return failure_; }
 
   std::span<std::byte> outgoing_batch(std::size_t index) const { return batch(index); }

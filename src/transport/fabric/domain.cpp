@@ -14,7 +14,7 @@
 namespace ductile::transport::fabric {
 namespace {
 
-/// A hardware queue cannot grow. This one has room for every transfer of 4,096 connections.
+/// A hardware queue cannot grow. This size has room for every work request of 4,096 connections.
 constexpr std::size_t fixed_queue_size = std::size_t{4096} * 2 * Connection::most_batches;
 
 /// Null for the listener.
@@ -126,7 +126,8 @@ void Domain::read_failed_completion() {
 }
 
 void Domain::read_events(AcceptHandler try_accept) {
-  // Each reading takes a handshake one step further, and most steps make no event. Strangers may make many.
+  // Each reading takes a handshake one step further, and most steps make no event. The readings are limited,
+  // since clients from outside the job may make many events.
   constexpr int most_readings = 64;
   int spare_readings = 2;
   for (int reading = 0; reading < most_readings; ++reading) {
@@ -146,7 +147,8 @@ bool Domain::read_event(AcceptHandler try_accept) {
   constexpr std::size_t most_data = 256;
   alignas(fi_eq_cm_entry) std::array<std::byte, sizeof(fi_eq_cm_entry) + most_data> room{};
   std::uint32_t event = 0;
-  // After a short read tcp goes by errno, and would keep a stranger's closed socket for ever.
+  // After a short read the tcp provider goes by errno. With a stale value it would never close the socket of
+  // a client that has hung up.
   errno = 0;
   const ssize_t size = fi_eq_read(events_.get(), &event, room.data(), room.size(), 0);
   if (size == -FI_EAGAIN || size == -FI_EINTR) {

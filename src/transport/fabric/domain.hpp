@@ -18,19 +18,19 @@ namespace ductile::transport::fabric {
 
 class Connection;
 
-/// What one port's connections share in libfabric: a domain, its two queues and a listener.
+/// What one endpoint's connections share in libfabric: a domain, its two queues and a listener.
 ///
-/// Reading a queue only leaves notes in the connections. So it is safe at any time, even while a frame is
-/// being delivered or written.
+/// Reading a queue only records in the connections what has happened. So it is safe at any time, even while a
+/// frame is being delivered or written.
 class Domain : Pinned {
  public:
-  /// It gets a request to connect and the data that came with it, and says whether it has accepted.
+  /// Gets a request to connect and the data that came with it, and says whether it has accepted.
   using AcceptHandler = FunctionRef<bool(fi_info&, std::span<const std::byte>)>;
 
   explicit Domain(const Provider& provider);
 
   const Provider& provider() const { return provider_; }
-  /// It listens from the first call on.
+  /// The listener's address. The first call opens the listener.
   const sockaddr_in& listener();
 
   Owned<fid_ep> open_endpoint(fi_info& info, Connection& owner);
@@ -41,7 +41,7 @@ class Domain : Pinned {
   /// See ListenerGuard::drop_silent_clients.
   void drop_silent_clients(std::size_t expected);
 
-  /// The connections that may have something to do. Their port unlinks them.
+  /// The connections that may have something to do. ConnectedChannels unlinks those that have not.
   IntrusiveList<Connection, Connection>& busy() { return busy_; }
   /// Whether a queue has had an entry since the last call.
   bool take_activity() { return std::exchange(has_activity_, false); }
@@ -55,7 +55,7 @@ class Domain : Pinned {
   void listen();
   void read_failed_completion();
   void read_failed_event();
-  /// It says whether there was one.
+  /// Returns whether there was an event.
   bool read_event(AcceptHandler try_accept);
 
   const Provider& provider_;

@@ -1,9 +1,10 @@
 #pragma once
 
-// What travels between hosts.
+// What travels between hosts, with the connected back end.
 //
-// A Invitation goes through the agents. Its receiver connects with a ConnectRequest, and is accepted with the
-// card's other key. From then on each of libfabric's messages is a batch of frames, each a BatchHeader and
+// An Invitation goes through the agents, so only the job's own processes learn its keys, and nobody holds a
+// table of addresses. Its receiver connects with a ConnectRequest that shows one key, and is accepted with
+// the other. From then on each of libfabric's messages is either a batch of frames, each a BatchHeader and
 // its payload, or the payload of the bulk frame with which the batch before it ended.
 
 #include <netinet/in.h>
@@ -25,7 +26,7 @@ inline constexpr Bytes max_bulk = mebibyte;
 
 struct ConnectionKey {
   static ConnectionKey random();
-  /// It takes the same time wherever they differ.
+  /// The comparison takes the same time wherever the keys differ.
   bool matches(const ConnectionKey& other) const {
     return ((words[0] ^ other.words[0]) | (words[1] ^ other.words[1])) == 0;
   }
@@ -33,7 +34,7 @@ struct ConnectionKey {
   std::array<std::uint64_t, 2> words{};
 };
 
-/// See build_mark.
+/// The sender's build_mark. Ranks of different builds refuse each other.
 using Build = std::array<char, 32>;
 Build this_build();
 
@@ -50,11 +51,13 @@ struct ConnectRequest {
 };
 
 enum class FrameType : std::uint16_t {
+  /// The payload follows the header, in the batch.
   whole,
+  /// The payload is the next message, sent straight from the program's buffer.
   bulk,
   /// `first` says how many whole and bulk frames its sender has received.
   ack,
-  /// The same, and it asks for a receipt in return.
+  /// An ack that asks for an ack in return.
   ack_request,
 };
 

@@ -81,7 +81,7 @@ void ListenerGuard::drop_silent_clients(std::size_t expected) {
   });
   std::ranges::sort(silent_by_age);
   for (std::size_t index = expected + tolerated; index < silent_by_age.size(); ++index) {
-    // The provider then reads the end, and closes it.
+    // The provider then reads the end of the stream, and closes the socket.
     ::shutdown(silent_by_age[index].second, SHUT_RDWR);
   }
 }

@@ -48,11 +48,12 @@ Provider::Provider(std::string address, Registration registration) : address_(st
 }
 
 void Provider::load() {
-  // Libraries that it links would take over the program's signals. The launcher has set all three, so that
-  // the environment does not move under the program's threads.
+  // Without the first two variables, libraries that libfabric links take over the program's signals. The
+  // launcher has already set all three, so setenv does not move the environment under the program's threads.
   ::setenv("IPATH_NO_BACKTRACE", "1", 0);
   ::setenv("HFI_NO_BACKTRACE", "1", 0);
-  // Otherwise tcp reports a send complete while it still holds the bytes, and nobody would come to tend them.
+  // Otherwise tcp reports a send complete while it still holds the bytes, and nobody would poll to push them
+  // out.
   ::setenv("FI_TCP_STAGING_SBUF_SIZE", "0", 1);
   void* library = ::dlopen("libfabric.so.1", RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) {

@@ -27,11 +27,11 @@ void AsyncPolling::take_wakeup() {
 }
 
 void AsyncPolling::poll(FunctionRef<os::Nanoseconds()> poll_due_endpoints) {
-  // While calls keep coming, looking again unasked is cheaper than being summoned.
+  // While requests keep coming, polling again unasked is cheaper than being woken for each.
   const os::Nanoseconds latest = was_requested_.exchange(false) ? os::now() + async_poll_interval : os::never;
   next_poll_ = latest;
   const os::Nanoseconds due = poll_due_endpoints();
-  // It has changed only if a port has summoned the tender meanwhile.
+  // `next_poll_` has changed only if an endpoint has asked for a wake-up meanwhile.
   os::Nanoseconds expected = latest;
   next_poll_.compare_exchange_strong(expected, std::min(due, latest));
 }

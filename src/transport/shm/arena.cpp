@@ -14,7 +14,8 @@ namespace ductile::transport::shm {
 struct Arena::Directory {
   static constexpr std::size_t max_mailboxes = 1 << 16;
 
-  /// The number in the build mark of the first process. It has this place in every release.
+  /// The number in the build mark of the first process to map the arena. It is at this offset in every
+  /// release.
   std::atomic<std::uint32_t> build;
   /// The bytes that have been allocated after the directory.
   std::atomic<std::uint64_t> allocated;

@@ -39,7 +39,7 @@ class Arena : Pinned {
   explicit Arena(os::Descriptor file);
 
   Mailbox& mailbox(Address address);
-  /// When a waiting thread last gave up the caller's processor.
+  /// When a waiting thread, of any process, last yielded the processor on which the caller runs.
   std::atomic<os::Nanoseconds>& last_yield_here();
 
   /// Zeroed pages that stay the caller's until the arena ends.

@@ -42,7 +42,7 @@ void ChunkCopier::measure_distance(const Ring& ring) {
   const os::Nanoseconds start = os::now();
   const RingPosition consumed = ring.consumed.load(std::memory_order_acquire);
   const os::Nanoseconds time = os::now() - start;
-  // A line that has not changed was still in this core's cache.
+  // If the value has not changed, its line was still in this core's cache, and the time says nothing.
   if (std::exchange(last_consumed_, consumed) != consumed) {
     add_sample(distance_, time);
   }

@@ -61,7 +61,8 @@ struct Ring {
   std::atomic<std::uint32_t> is_watched;
   std::atomic<std::uint32_t> writer_wants_wake;
   Offset next_at_doorbell;
-  /// The reader's own note of where it keeps its end: zero until it has one.
+  /// One more than the index of the reader's ShmReceiver for this ring, or zero until it has one. Only the
+  /// reader uses it.
   std::uint32_t reader_number;
 
   // Apart from the rest by two lines, since processors fetch lines in pairs.

@@ -16,9 +16,10 @@ namespace ductile::transport::shm {
 /// active and hears of the others at its doorbell, so an idle peer costs nothing.
 ///
 /// A writer publishes a frame and then reads whether its ring is watched, with no fence between. So it may
-/// see "watched" while the frame is still in its core's store buffer, and the reader stop watching without
-/// seeing the frame. A store buffer drains within microseconds, and whenever its thread is interrupted. The
-/// port therefore looks at such a ring again, until it has been unwatched for a thousand times that long.
+/// see "watched" while the frame is still in its core's store buffer, and the reader may stop watching
+/// without seeing the frame. A store buffer drains within microseconds, and whenever its thread is
+/// interrupted. The reader therefore keeps looking at such a "settling" ring, until it has been unwatched for
+/// a thousand times that long.
 class ShmChannels : Pinned {
  public:
   ShmChannels(Arena& arena, Address self, SinkDirectory& sinks);
@@ -42,10 +43,10 @@ class ShmChannels : Pinned {
     return happened;
   }
 
-  /// Has the bell rung for the next frame from anyone. It fails if one is already waiting.
+  /// Has the next frame from anyone wake this endpoint. It fails if one is already waiting.
   bool try_prepare_to_sleep();
 
-  /// When a sleeper must come back to prepare again, if ever.
+  /// When a sleeper must wake to look at the settling rings, if there are any.
   std::optional<os::Nanoseconds> next_look() const;
 
   Traffic traffic(const ProcessSet& among) const { return traffic_among(among, senders_, receivers_); }
@@ -53,8 +54,8 @@ class ShmChannels : Pinned {
  private:
   static constexpr std::size_t always_watched = 2;
   static constexpr std::uint32_t polls_per_sweep = 16384;
-  /// A program that only tests now and then never sleeps, and must not wait a sweep for a frame that was
-  /// missed.
+  /// How often the settling rings are looked at. A program that only tests now and then never sleeps, and
+  /// must not wait a whole sweep for a frame that was missed.
   static constexpr std::uint32_t polls_per_look = 64;
 
   void answer_doorbell();

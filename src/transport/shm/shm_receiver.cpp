@@ -6,8 +6,9 @@
 namespace ductile::transport::shm {
 namespace {
 
-/// Looking for a waiting writer takes a fence, so it is done only this often. That is enough, because a ring
-/// that refuses a frame holds more lines than this, and the reader has yet to pass them.
+/// Checking whether the writer sleeps on a full ring takes a fence, so it is done only once in this many
+/// lines. That is enough, because a full ring holds more lines than this, and the reader has yet to pass
+/// them.
 constexpr RingPosition wake_check_interval = 32;
 static_assert(wake_check_interval < Ring::capacity - 2 * Slot::lines_for(whole_payload_limit));
 

@@ -27,7 +27,7 @@ class ShmReceiver {
     return true;
   }
 
-  /// Leaves it to the writer to use the doorbell. It fails if a frame has just arrived.
+  /// Stops polling the ring, so that the writer must use the doorbell. It fails if a frame has just arrived.
   bool try_stop_watching();
 
   /// Starts watching again if there is a frame for which the writer has not used the doorbell.
@@ -39,7 +39,7 @@ class ShmReceiver {
   ProcessId source() const { return source_; }
   std::uint64_t frames_received() const { return frames_received_; }
 
-  /// The port's note of whether it is going to look at this ring once more.
+  /// Whether ShmChannels has stopped watching this ring so recently that it must look at it once more.
   bool is_settling = false;
 
  private:

@@ -33,7 +33,7 @@ class ShmSender final : public transport::FrameSender {
   std::optional<Bytes> write(const FrameHeader& header, std::span<const std::byte> payload) override;
   void request_wake() override;
 
-  /// Its reader is dead, and will never free the chunks that it was sent.
+  /// The reader is dead, and will never free the chunks that it was sent.
   void give_up() { pool_.reclaim(writer_); }
 
   ProcessId destination() const { return destination_; }
@@ -54,8 +54,8 @@ class ShmSender final : public transport::FrameSender {
     slot.second = header.second;
     writer_.publish(lines);
     ++frames_sent_;
-    // A real fence would make each frame wait for its cache line. The reader makes up for it: see
-    // ShmChannels.
+    // A real fence would make each frame wait for its cache line. Without one, the load below may be stale,
+    // so the reader looks again at a ring that it has stopped watching: see ShmChannels.
     std::atomic_signal_fence(std::memory_order_seq_cst);
     if (writer_.ring().is_watched.load(std::memory_order_relaxed) == 0) [[unlikely]] {
       ring_doorbell();

@@ -12,7 +12,7 @@ namespace ductile::transport::shm {
 /// Wakes the threads that sleep on an endpoint, from any process of the host.
 ///
 /// All threads of a process sleep on one futex, each with a mask of the endpoints that it waits for. So one
-/// thread can wait for several endpoints, and a ring wakes only those whom it concerns.
+/// thread can wait for several endpoints, and a wake-up reaches only the threads that it concerns.
 class Waker {
  public:
   Waker(Arena& arena, Address owner)
@@ -27,7 +27,7 @@ class Waker {
   /// A sleeper reads the futex, calls this, and only then looks for work one last time.
   void announce_sleeper() { has_sleepers_.store(1); }
 
-  /// Call it after the news was published by a sequentially consistent operation or fence.
+  /// Call it after publishing the work by a sequentially consistent operation or fence.
   void wake_if_sleeping() {
     if (has_sleepers_.load() != 0 && has_sleepers_.exchange(0) != 0) {
       wake();

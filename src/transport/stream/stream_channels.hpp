@@ -14,7 +14,7 @@ namespace ductile::transport::stream {
 /// One endpoint's channels over sockets, one for each direction, connected on first use.
 class StreamChannels : Pinned {
  public:
-  /// All ports that share `network` can reach each other, once they exist.
+  /// All endpoints whose channels have the same `network` name can reach each other, once they exist.
   StreamChannels(std::string network, Address self, SinkDirectory& sinks);
 
   StreamSender& connect(Address destination);
