@@ -24,12 +24,11 @@ void Controller::on(const HeardFromOtherJob& event) {
       [&](const Withdraw& withdrawal) {
         desk_.withdraw({event.process, withdrawal.ticket}, job_);
       },
-      // An invitation is repeated, so none need be kept.
-      [&](const Invite& invite) {
-        const Invitation& invitation = invite.invitation;
-        job_.actions.emplace_back(is_there(invitation.to.process)
-                                      ? Tell{invitation.to.process, Invited{invitation}}
-                                      : Tell{event.process, Declined{invitation}});
+      // A transport repeats its notes, so none need be kept.
+      [&](const SendNote& request) {
+        const TransportNote& note = request.note;
+        job_.actions.emplace_back(is_there(note.to.process) ? Tell{note.to.process, NoteArrived{note}}
+                                                            : Tell{event.process, NoteReturned{note}});
       },
       [&](const Nudge& nudge) {
         if (is_there(nudge.process)) {

@@ -38,7 +38,7 @@ bool OtherHosts::spans_hosts() const {
 void OtherHosts::on_detached() {
   address_.reset();
   has_remote_neighbours_ = false;
-  invitations_.clear();
+  notes_.clear();
 }
 
 void OtherHosts::on_attached(control::Generation generation) {
@@ -46,19 +46,19 @@ void OtherHosts::on_attached(control::Generation generation) {
   generation_ = generation;
 }
 
-void OtherHosts::on_invited(control::Invitation invitation) {
+void OtherHosts::on_note(control::TransportNote note) {
   // Each job counts its own generations.
   const bool is_current =
-      invitation.generation == generation_ || job_of(invitation.from.process) != job_of(process_.id());
-  if (is_current && !invitation.card.empty()) {
-    invitations_.push_back(std::move(invitation));
+      note.generation == generation_ || job_of(note.from.process) != job_of(process_.id());
+  if (is_current && !note.bytes.empty()) {
+    notes_.push_back(std::move(note));
   }
 }
 
-void OtherHosts::on_declined(LockedEndpoints& locked, const control::Invitation& invitation) {
-  messaging::Endpoint* endpoint = locked.find(invitation.from.endpoint);
-  if (invitation.generation == generation_ && endpoint != nullptr) {
-    endpoint->on_note_returned(invitation.to);
+void OtherHosts::on_note_returned(LockedEndpoints& locked, const control::TransportNote& note) {
+  messaging::Endpoint* endpoint = locked.find(note.from.endpoint);
+  if (note.generation == generation_ && endpoint != nullptr) {
+    endpoint->on_note_returned(note.to);
     locked.async_progress();
   }
 }
@@ -82,11 +82,11 @@ void OtherHosts::update(LockedEndpoints& locked) {
     has_had_remote_access_ = true;
   }
   if (network.remote() != nullptr) {
-    for (const control::Invitation& invitation : std::exchange(invitations_, {})) {
+    for (const control::TransportNote& note : std::exchange(notes_, {})) {
       // If the endpoint does not exist yet, the note is dropped. Its sender repeats it.
-      messaging::Endpoint* endpoint = locked.find(invitation.to.endpoint);
-      if (endpoint != nullptr && !process_.failures().has_failed(invitation.from.process)) {
-        endpoint->on_note(invitation.from, invitation.card);
+      messaging::Endpoint* endpoint = locked.find(note.to.endpoint);
+      if (endpoint != nullptr && !process_.failures().has_failed(note.from.process)) {
+        endpoint->on_note(note.from, note.bytes);
       }
     }
   }
@@ -96,7 +96,7 @@ void OtherHosts::update(LockedEndpoints& locked) {
 
 void OtherHosts::send_note(Address from, Address to, const std::string& bytes) {
   if (const auto host = process_.host_towards(to.process)) {
-    process_.tell(control::Invite{*host, {generation_, from, to, bytes}});
+    process_.tell(control::SendNote{*host, {generation_, from, to, bytes}});
   }
 }
 

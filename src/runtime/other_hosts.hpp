@@ -29,10 +29,10 @@ class OtherHosts final : transport::OutOfBand {
 
   void on_detached();
   void on_attached(control::Generation generation);
-  void on_sited(std::string address) { address_ = std::move(address); }
+  void on_host_address(std::string address) { address_ = std::move(address); }
   void on_remote_neighbour() { has_remote_neighbours_ = true; }
-  void on_invited(control::Invitation invitation);
-  void on_declined(LockedEndpoints& locked, const control::Invitation& invitation);
+  void on_note(control::TransportNote note);
+  void on_note_returned(LockedEndpoints& locked, const control::TransportNote& note);
 
   /// Loads the back end if it is needed now. That is slow, so call it with the endpoints unlocked if
   /// possible.
@@ -56,7 +56,7 @@ class OtherHosts final : transport::OutOfBand {
   std::shared_ptr<const transport::Backend> backend_;
   std::optional<std::string> backend_address_;
   /// The notes that have arrived before the back end was open.
-  std::vector<control::Invitation> invitations_;
+  std::vector<control::TransportNote> notes_;
   std::atomic<bool> has_remote_neighbours_{false};
   std::atomic<bool> has_had_remote_access_{false};
 };

@@ -103,12 +103,12 @@ bool ServiceThread::try_handle_hosts(control::ToRank& message) {
     process_.locations().update(std::move(*placed));
     with_endpoints_locked(
         [&](LockedEndpoints&) { endpoints_.network().set_hosts(process_.locations().latest()->hosts); });
-  } else if (auto* sited = std::get_if<control::Sited>(&message)) {
-    hosts.on_sited(std::move(sited->address));
-  } else if (auto* invited = std::get_if<control::Invited>(&message)) {
-    hosts.on_invited(std::move(invited->invitation));
-  } else if (const auto* declined = std::get_if<control::Declined>(&message)) {
-    with_endpoints_locked([&](LockedEndpoints& locked) { hosts.on_declined(locked, declined->invitation); });
+  } else if (auto* told = std::get_if<control::HostAddress>(&message)) {
+    hosts.on_host_address(std::move(told->address));
+  } else if (auto* arrived = std::get_if<control::NoteArrived>(&message)) {
+    hosts.on_note(std::move(arrived->note));
+  } else if (const auto* returned = std::get_if<control::NoteReturned>(&message)) {
+    with_endpoints_locked([&](LockedEndpoints& locked) { hosts.on_note_returned(locked, returned->note); });
     return true;
   } else if (is_from_remote_neighbour(message)) {
     hosts.on_remote_neighbour();

@@ -51,17 +51,16 @@ struct World {
 /// Stands for a message that is too long for a packet, and is in the enclosed memory file.
 struct Outsize {};
 
-/// How two endpoints on different hosts come to be connected. One that has something to send listens, and has
-/// the agents carry this to the other, which then connects to it. So nobody holds a table of addresses, and
-/// only the job's own processes learn the keys.
-struct Invitation {
+/// What the transport of one endpoint tells that of another, on another host, by way of the agents. It holds
+/// for one attachment, and only the job's own processes see it. See transport::OutOfBand.
+struct TransportNote {
   Generation generation{};
   Address from;
   Address to;
-  /// Where to connect, and with which keys. Only the transport reads it.
-  std::string card;
+  /// Only the transport reads these.
+  std::string bytes;
 
-  void fields(auto& visit) { visit(generation, from, to, card); }
+  void fields(auto& visit) { visit(generation, from, to, bytes); }
 };
 
 // From a rank.
@@ -218,11 +217,11 @@ struct Parted {};
 
 /// For the agent of that host, which keeps it until the process has attached in its generation. One for
 /// another job's process goes to that job's controller, and holds for any generation.
-struct Invite {
+struct SendNote {
   HostId host{};
-  Invitation invitation;
+  TransportNote note;
 
-  void fields(auto& visit) { visit(host, invitation); }
+  void fields(auto& visit) { visit(host, note); }
 };
 
 /// A connection to that process has failed a while ago, and frames may be lost with it. The controller
@@ -238,7 +237,7 @@ struct Severed {
 
 using FromRank = std::variant<Hello, InUse, Abort, EnterRegion, LeaveRegion, Reattach, Drained, Attached,
                               Status, Nudge, Outsize, Ask, Withdraw, Fault, Revoke, WatchMe, Stall, Joined,
-                              Suspension, Parted, Invite, Severed>;
+                              Suspension, Parted, SendNote, Severed>;
 
 // To a rank.
 
@@ -394,30 +393,30 @@ struct NeighbourGone {
 
 /// This host's IPv4 address in the job's network. Once the agent knows it, it follows every message that
 /// holds an Attachment. An agent that has never been connected to another knows none.
-struct Sited {
+struct HostAddress {
   std::string address;
 
   void fields(auto& visit) { visit(address); }
 };
 
-struct Invited {
-  Invitation invitation;
+struct NoteArrived {
+  TransportNote note;
 
-  void fields(auto& visit) { visit(invitation); }
+  void fields(auto& visit) { visit(note); }
 };
 
-/// Comes back in place of the connection if the process has ended, or has left that generation. What was to
-/// be sent to it is dropped.
-struct Declined {
-  Invitation invitation;
+/// A note comes back if its process has ended, or has left that generation. What was to be sent to that
+/// process is dropped.
+struct NoteReturned {
+  TransportNote note;
 
-  void fields(auto& visit) { visit(invitation); }
+  void fields(auto& visit) { visit(note); }
 };
 
 using ToRank =
     std::variant<Refused, RunAlone, Welcome, RegionOpened, RegionClosed, RollBack, Quiesce, Attach, Resume,
                  ReattachOver, AskStatus, Poll, Outsize, Answer, Failed, Revoked, AskStall, Stalled, Outdated,
-                 NeighbourGone, Suspend, Restored, Resized, Placed, Sited, Invited, Declined>;
+                 NeighbourGone, Suspend, Restored, Resized, Placed, HostAddress, NoteArrived, NoteReturned>;
 
 /// Null if the message has none.
 inline const Attachment* attachment_in(const ToRank& message) {

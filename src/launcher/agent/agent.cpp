@@ -53,10 +53,10 @@ Agent::Agent(const SpawnContext& spawn_context, ProgramResolver& resolver, Agent
                    },
                    [this](const std::string& address) { set_address(address); }}),
       images_(resolver.plan().host, links_, files_),
-      invitations_({[this](ProcessId process, const control::ToRank& message) {
-                      links_.tell_if_welcomed(process, message);
-                    },
-                    [this](HostId host, const PeerMessage& message) { send(host, message); }}),
+      notes_({[this](ProcessId process, const control::ToRank& message) {
+                links_.tell_if_welcomed(process, message);
+              },
+              [this](HostId host, const PeerMessage& message) { send(host, message); }}),
       transfers_(files_, [this](HostId host, const PeerMessage& message) { send(host, message); }),
       status_deadline_(loop_, [this] { report_statuses(); }) {
   if (sockets.adopted) {
@@ -72,14 +72,14 @@ void Agent::carry_out(const Order& order) {
       [&](const control::Start& start) { this->start(start); },
       [&](const control::Discard& discard) {
         processes_.discard(discard.who);
-        invitations_.note_ended(discard.who.process);
+        notes_.on_ended(discard.who.process);
       },
       [&](const control::Tell& tell) { this->tell(tell); },
       [&](const control::TellAll& tell) { tell_all(tell); },
       [&](const control::SignalAll& all) { processes_.signal_all(all.signal); },
       [&](const control::Retire& retire) {
         files_.retire(retire.generation);
-        invitations_.retire(retire.generation);
+        notes_.retire(retire.generation);
       },
       [&](const control::Scrap& scrap) { files_.scrap(scrap.segment); },
       [&](const control::Copy& copy) {
@@ -110,12 +110,12 @@ void Agent::carry_out(const Order& order) {
 
 void Agent::end_batch() {
   obstacle_.reset();
-  invitations_.review();
+  notes_.review();
 }
 
 void Agent::look_into_news() {
   processes_.look_into_disconnections();
-  invitations_.review();
+  notes_.review();
 }
 
 std::string Agent::name_with_host(const std::string& text) const {
@@ -252,7 +252,7 @@ void Agent::start(const control::Start& order) {
         }
         return program;
       });
-      invitations_.note_started(process);
+      notes_.on_started(process);
     }
   } catch (const std::exception& error) {
     obstacle_ = {
@@ -265,7 +265,7 @@ void Agent::start(const control::Start& order) {
 }
 
 void Agent::tell(const control::Tell& order) {
-  invitations_.overhear(order.message);
+  notes_.overhear(order.message);
   PacketChannel::Enclosure enclosed;
   const auto error = error_of([&] { enclosed = files_.enclosure_for(order.message); });
   const auto* answer = std::get_if<control::Answer>(&order.message);
@@ -283,7 +283,7 @@ void Agent::tell(const control::Tell& order) {
 }
 
 void Agent::tell_all(const control::TellAll& order) {
-  invitations_.overhear(order.message);
+  notes_.overhear(order.message);
   links_.tell_all(order, files_.enclosure_for(order.message));
   const auto* failed = std::get_if<control::Failed>(&order.message);
   if (failed != nullptr && !failed->is_settled &&
@@ -307,10 +307,10 @@ void Agent::on_event(control::Event event) {
   }
   if (const auto* disconnected = std::get_if<control::Disconnected>(&event)) {
     processes_.note_disconnection(disconnected->who);
-    invitations_.note_detached(disconnected->who.process);
+    notes_.on_detached(disconnected->who.process);
   } else if (std::holds_alternative<control::Exited>(event) ||
              std::holds_alternative<control::Killed>(event)) {
-    invitations_.note_ended(control::subject_of(event)->process);
+    notes_.on_ended(control::subject_of(event)->process);
     images_.forget(control::subject_of(event)->process);
   }
   handlers_.emit(std::move(event));
@@ -323,8 +323,8 @@ bool Agent::try_to_serve(const control::Said& said) {
   }
   if (const auto* nudge = std::get_if<control::Nudge>(&said.message)) {
     nudge->host == resolver_.plan().host ? links_.nudge(nudge->process) : send(nudge->host, *nudge);
-  } else if (const auto* invite = std::get_if<control::Invite>(&said.message)) {
-    invitations_.send(*invite);
+  } else if (const auto* request = std::get_if<control::SendNote>(&said.message)) {
+    notes_.send(*request);
   } else if (ask != nullptr && std::holds_alternative<control::Fetch>(ask->question)) {
     transfers_.fetch(std::get<control::Fetch>(ask->question), [this, who = said.who,
                                                                ticket = ask->ticket](auto file) {
@@ -354,16 +354,16 @@ bool Agent::try_to_relay(const control::Said& said) {
 
 void Agent::on_attached(ProcessId process, control::Generation generation) {
   if (!address_.empty()) {
-    links_.tell_if_welcomed(process, control::Sited{address_});
+    links_.tell_if_welcomed(process, control::HostAddress{address_});
   }
-  invitations_.note_attached(process, generation);
+  notes_.on_attached(process, generation);
 }
 
 void Agent::set_address(const std::string& address) {
   if (address_.empty()) {
     address_ = address;
     neighbours_.set_address(address);
-    links_.tell_all({control::Sited{address}}, nullptr);
+    links_.tell_all({control::HostAddress{address}}, nullptr);
   }
 }
 
@@ -381,8 +381,8 @@ void Agent::send(HostId host, const PeerMessage& message) {
 
 void Agent::hear(HostId from, const PeerMessage& message) {
   const Overloaded take{
-      [&](const control::Invited& news) { invitations_.receive(from, news.invitation); },
-      [&](const control::Declined& news) { links_.tell_if_welcomed(news.invitation.from.process, news); },
+      [&](const control::NoteArrived& news) { notes_.receive(from, news.note); },
+      [&](const control::NoteReturned& news) { links_.tell_if_welcomed(news.note.from.process, news); },
       [&](const control::Nudge& nudge) { links_.nudge(nudge.process); },
       [&](const Pull& request) { transfers_.serve(from, request); },
       [&](const Pulled& reply) { transfers_.receive(from, reply); },
@@ -396,7 +396,7 @@ void Agent::forget_host(HostId host) {
   if (mesh_) {
     mesh_->forget(host);
   }
-  invitations_.forget(host);
+  notes_.forget(host);
   transfers_.forget(host);
 }
 
@@ -412,7 +412,7 @@ void Agent::clear() {
   input_pipe_.reset();
   links_.hang_up_on_all();
   files_ = {};
-  invitations_.clear();
+  notes_.clear();
   report_ready();
 }
 

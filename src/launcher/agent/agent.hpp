@@ -7,9 +7,9 @@
 #include "launcher/agent/agent_sockets.hpp"
 #include "launcher/agent/host_images.hpp"
 #include "launcher/agent/host_recorder.hpp"
-#include "launcher/agent/invitations.hpp"
 #include "launcher/agent/mesh.hpp"
 #include "launcher/agent/neighbours.hpp"
+#include "launcher/agent/note_relay.hpp"
 #include "launcher/agent/rank_processes.hpp"
 #include "launcher/agent/store_transfers.hpp"
 #include "launcher/input/input_pipe.hpp"
@@ -48,7 +48,7 @@ class Agent : Pinned {
 
   void collect_ended() { processes_.collect_ended(); }
   /// Whether `look_into_news` has anything to do. It is for outside the event loop's callbacks.
-  bool has_news() const { return processes_.has_disconnections() || invitations_.needs_review(); }
+  bool has_news() const { return processes_.has_disconnections() || notes_.needs_review(); }
   void look_into_news();
   std::size_t count_processes() const { return processes_.count(); }
 
@@ -104,7 +104,7 @@ class Agent : Pinned {
   RankProcesses processes_;
   Neighbours neighbours_;
   HostImages images_;
-  Invitations invitations_;
+  NoteRelay notes_;
   StoreTransfers transfers_;
   std::optional<Mesh> mesh_;
   std::string address_;

@@ -25,7 +25,7 @@ bool Neighbours::is_for_others(const FromRank& message) const {
       [&](const Ask& ask) {
         return ask.job.value_or(own_) != own_ || std::holds_alternative<ListJobs>(ask.question);
       },
-      [&](const Invite& invite) { return job_of(invite.invitation.to.process) != own_; },
+      [&](const SendNote& request) { return job_of(request.note.to.process) != own_; },
       [&](const Nudge& nudge) { return job_of(nudge.process) != own_; },
       [](const auto&) { return false; },
   };
@@ -44,7 +44,7 @@ bool Neighbours::try_to_relay(HostId host, const Said& said) {
             ? handlers_.tell(speaker, Answer{ask.ticket, JobList{list_job_numbers()}}, nullptr)
             : relay(speaker, ask);
       },
-      [&](const Invite& invite) { relay(speaker, invite); },
+      [&](const SendNote& request) { relay(speaker, request); },
       [&](const Nudge& nudge) {
         if (const auto callee = callees_.find(job_of(nudge.process)); callee != callees_.end()) {
           PackedMessage(said.message).send_unless_waiting(*callee->second.channel);
@@ -76,7 +76,7 @@ void Neighbours::answer(ProcessId process, const ToRank& message, PacketChannel:
   const auto* answer = std::get_if<Answer>(&message);
   const auto* visited = answer != nullptr ? std::get_if<Visited>(&answer->reply) : nullptr;
   if (visited != nullptr && !visited->generation && !address_.empty()) {
-    PackedMessage(ToRank{Sited{address_}}).send(*caller->channel);
+    PackedMessage(ToRank{HostAddress{address_}}).send(*caller->channel);
   }
   PackedMessage(message, std::move(enclosed)).send(*caller->channel);
 }
@@ -144,14 +144,14 @@ void Neighbours::relay(const Speaker& speaker, Ask ask) {
   PackedMessage(FromRank{std::move(ask)}).send(*callee->channel);
 }
 
-void Neighbours::relay(const Speaker& speaker, const Invite& invite) {
+void Neighbours::relay(const Speaker& speaker, const SendNote& request) {
   // A job that has taken the number since the visit is not the one that is meant.
-  const auto callee = callees_.find(job_of(invite.invitation.to.process));
+  const auto callee = callees_.find(job_of(request.note.to.process));
   if (callee == callees_.end() || !callee->second.is_visited) {
-    return handlers_.tell(speaker, Declined{invite.invitation}, nullptr);
+    return handlers_.tell(speaker, NoteReturned{request.note}, nullptr);
   }
-  callee->second.inviters[speaker.who.process] = speaker;
-  PackedMessage(FromRank{invite}).send(*callee->second.channel);
+  callee->second.note_senders[speaker.who.process] = speaker;
+  PackedMessage(FromRank{request}).send(*callee->second.channel);
 }
 
 Neighbours::Callee* Neighbours::reach(JobNumber job) {
@@ -197,13 +197,13 @@ bool Neighbours::hear(Callee& callee, os::Packet& packet) {
     }
   } else if (const auto* failed = std::get_if<Failed>(&message); failed != nullptr && callee.is_visited) {
     handlers_.emit(FailedInOtherJob{failed->processes});
-  } else if (const auto* declined = std::get_if<Declined>(&message)) {
-    if (const auto inviter = callee.inviters.find(declined->invitation.from.process);
-        inviter != callee.inviters.end()) {
-      handlers_.tell(inviter->second, message, nullptr);
+  } else if (const auto* returned = std::get_if<NoteReturned>(&message)) {
+    if (const auto sender = callee.note_senders.find(returned->note.from.process);
+        sender != callee.note_senders.end()) {
+      handlers_.tell(sender->second, message, nullptr);
     }
-  } else if (const auto* sited = std::get_if<Sited>(&message)) {
-    handlers_.offer_address(sited->address);
+  } else if (const auto* told = std::get_if<HostAddress>(&message)) {
+    handlers_.offer_address(told->address);
   }
   callee.has_ended_well |= std::holds_alternative<NeighbourGone>(message);
   return true;

@@ -12,7 +12,7 @@ namespace ductile::launcher {
 /// The launcher's connections with those of the user's other jobs on this host.
 ///
 /// One that connects plays a rank to the other: it says Hello with its job's first id, and passes on its
-/// ranks' questions, invitations and nudges, from whichever host. It hears the answers, the other job's
+/// ranks' questions, notes and nudges, from whichever host. It hears the answers, the other job's
 /// failures, and NeighbourGone if that ends well.
 class Neighbours : Pinned {
  public:
@@ -59,7 +59,7 @@ class Neighbours : Pinned {
     std::optional<PacketChannel> channel;
     /// By the tickets that they have on this connection.
     std::map<control::Ticket, Relayed> relayed;
-    std::map<ProcessId, Speaker> inviters;
+    std::map<ProcessId, Speaker> note_senders;
     bool is_visited = false;
     bool has_ended_well = false;
   };
@@ -71,7 +71,7 @@ class Neighbours : Pinned {
   bool hear(Callee& callee, os::Packet& packet);
 
   void relay(const Speaker& speaker, control::Ask ask);
-  void relay(const Speaker& speaker, const control::Invite& invite);
+  void relay(const Speaker& speaker, const control::SendNote& request);
   bool try_to_withdraw(control::Incarnation who, control::Ticket ticket);
   /// Null if no such job answers.
   Callee* reach(JobNumber job);

@@ -185,7 +185,7 @@ struct FromAbroad {
   void fields(auto& visit) { visit(who, message); }
 };
 
-using PeerMessage = std::variant<control::Invited, control::Declined, control::Nudge, Pull, Pulled,
+using PeerMessage = std::variant<control::NoteArrived, control::NoteReturned, control::Nudge, Pull, Pulled,
                                  control::Said, FromAbroad>;
 
 }  // namespace ductile::launcher

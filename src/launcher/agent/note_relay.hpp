@@ -1,0 +1,73 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <vector>
+
+#include "launcher/agent/orders.hpp"
+
+namespace ductile::launcher {
+
+/// Relays notes between the transports of ranks on different hosts, without reading them. A note reaches its
+/// process once that has attached in the note's generation. It is returned to its sender once the process has
+/// ended or left that generation, even if it was delivered before. The relay does no I/O.
+class NoteRelay {
+ public:
+  struct Handlers {
+    std::function<void(ProcessId, const control::ToRank&)> tell;
+    std::function<void(HostId, const PeerMessage&)> send;
+  };
+
+  explicit NoteRelay(Handlers handlers) : handlers_(std::move(handlers)) {}
+
+  /// `send` takes a note from a rank of this host, and `receive` one from another agent.
+  void send(const control::SendNote& request);
+  void receive(HostId from, const control::TransportNote& note);
+
+  void on_started(ProcessId process) { recipients_[process].is_running = true; }
+  void on_attached(ProcessId process, control::Generation generation);
+  void on_detached(ProcessId process);
+  void on_ended(ProcessId process);
+  /// Call it with each message for ranks. From those it learns which processes and generations the job has
+  /// had.
+  void overhear(const control::ToRank& message);
+  void retire(control::Generation generation);
+  /// The host is lost: notes that went to it are returned, and those that came from it are dropped.
+  void forget(HostId host);
+
+  /// Returns the notes that wait for processes which are not going to run here. Call it between batches of
+  /// orders.
+  void review();
+  bool needs_review() const { return must_review_; }
+  /// For a job that goes back to a checkpoint, and so to earlier generations.
+  void clear() { *this = NoteRelay(handlers_); }
+
+ private:
+  struct Received {
+    HostId from{};
+    control::TransportNote note;
+    bool is_delivered = false;
+  };
+
+  struct Recipient {
+    bool is_running = false;
+    bool is_attached = false;
+    /// The generation of the process's latest attachment.
+    std::optional<control::Generation> generation;
+    std::vector<Received> received;
+  };
+
+  /// Delivers or returns the note if the time has come, and says whether it can be forgotten.
+  bool settle(const Recipient& recipient, Received& received) const;
+  void settle_all(Recipient& recipient) const;
+
+  Handlers handlers_;
+  std::map<ProcessId, Recipient> recipients_;
+  std::map<HostId, std::map<std::pair<Address, Address>, control::TransportNote>> sent_;
+  std::uint32_t arrivals_ = 0;
+  control::Generation newest_{};
+  control::Generation oldest_{};
+  bool must_review_ = false;
+};
+
+}  // namespace ductile::launcher
