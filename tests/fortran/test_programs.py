@@ -1,6 +1,7 @@
 """Builds the programs of programs/ and runs them. Each checks itself, and every rank prints "done"."""
 
 import shlex
+import subprocess
 import tempfile
 import unittest
 from pathlib import Path
@@ -81,6 +82,23 @@ class ProgramTest(unittest.TestCase):
         self.assertEqual(shown(DUCTILE_FC="ccache flang")[:2], ["ccache", "flang"])
         self.assertEqual(shown("-fc=ifx", DUCTILE_FC="flang")[0], "ifx")
         self.assertEqual(shown()[-2:], ["-lmpifort_abi", "-lmpi_abi"])
+
+    def test_the_wrapper_warns_of_mpi_real_with_wide_default_reals(self):
+        for name, flags, warns in (
+            ("MPI_REAL", ["-fdefault-real-8"], True),
+            ("MPI_REAL8", ["-fdefault-real-8"], False),
+            ("MPI_REAL", [], False),
+        ):
+            (self.folder / "kinds.f90").write_text(f"use mpi\nprint *, {name}\nend\n")
+            result = subprocess.run(
+                [MPIFORT, *flags, "-c", "kinds.f90"],
+                cwd=self.folder,
+                capture_output=True,
+                text=True,
+                check=True,
+                timeout=60,
+            )
+            self.assertEqual("MPI_REAL8 or MPI_COMPLEX16" in result.stderr, warns)
 
     def test_pkg_config(self):
         environment = {"PKG_CONFIG_PATH": str(BUILD / "lib/pkgconfig")}

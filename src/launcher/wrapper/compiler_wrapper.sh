@@ -124,4 +124,13 @@ case "${#arguments[@]} ${arguments[*]}" in
     exec "${compiler[@]}" "${arguments[@]}"
     ;;
 esac
+# As in any MPI library, MPI_REAL and its kin keep their sizes whatever the program's default kinds are.
+if [[ $language == Fortran && " ${arguments[*]} " =~ \ (-fdefault-real-8|-freal-4-real-8|-r8)\  ]]; then
+  for argument in "${arguments[@]}"; do
+    if [[ $argument =~ \.[fF][0-9]*$ ]] && grep -qiswE 'MPI_(2?REAL|COMPLEX)' -- "$argument"; then
+      echo "$name: warning: '$argument' uses MPI_REAL or MPI_COMPLEX, which do not describe a default REAL" \
+        "or COMPLEX under this command's flags; give those as MPI_REAL8 or MPI_COMPLEX16" >&2
+    fi
+  done
+fi
 exec "${full_command[@]}"
