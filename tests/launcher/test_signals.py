@@ -3,6 +3,7 @@
 import os
 import pathlib
 import signal
+import socket
 
 from support import MPIEXEC, TIME_LIMIT, CommandTest, mpiexec, run, state_of
 
@@ -59,6 +60,15 @@ class Signals(CommandTest):
         self.assertIn("waiting for 'bash'", result.stderr)
         self.assertEqual(len((self.folder / "late").read_text().split()), 1000)
         self.assertEqual((self.folder / "busy").read_text(), "whole\n")
+
+    def test_so_may_one_that_waits_for_a_server(self):
+        server = self.enterContext(socket.create_server(("127.0.0.1", 0)))
+        upload = f"cat </dev/tcp/127.0.0.1/{server.getsockname()[1]} >reply &"
+        job = self.start("bash", "-c", upload, cwd=self.folder)
+        self.assertIn("waiting for 'cat'", job.stderr.readline())
+        with server.accept()[0] as connection:
+            connection.send(b"stored")
+        self.assertEqual((job.wait(TIME_LIMIT), (self.folder / "reply").read_text()), (0, "stored"))
 
     def test_the_time_limit_ends_the_wait_for_it(self):
         self.assert_fails(mpiexec("--timeout", 1, "sh", "-c", "while :; do :; done &"), 124, "time limit")

@@ -1,9 +1,12 @@
 #include "launcher/agent/leftovers.hpp"
 
 #include <fmt/core.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <filesystem>
 #include <utility>
 
 #include "os/this_process.hpp"
@@ -13,6 +16,21 @@ namespace {
 
 constexpr os::Nanoseconds look_interval = 20 * os::millisecond;
 constexpr int looks_per_round = 5 * os::second / look_interval;
+
+/// One with a network connection may be waiting for the other side, as while it uploads results.
+constexpr int idle_rounds_while_connected = 600 * os::second / (looks_per_round * look_interval);
+
+bool has_network_connection(const ProcessEntry& process) {
+  std::error_code gone;
+  const std::filesystem::directory_iterator files(fmt::format("/proc/{}/fd", process.pid), gone);
+  const auto is_connection = [](const std::filesystem::directory_entry& file) {
+    std::array<char, 32> protocol{};
+    ::getxattr(file.path().c_str(), "system.sockprotoname", protocol.data(), protocol.size() - 1);
+    return std::string_view(protocol.data()).starts_with("TCP");
+  };
+  // A daemon, such as the master of a shared ssh connection, has left the session.
+  return ::getsid(process.pid) != process.pid && std::any_of(begin(files), end(files), is_connection);
+}
 
 bool is_busy(const ProcessEntry& process) {
   return process.state == 'R' || process.state == 'D';
@@ -30,7 +48,7 @@ bool Leftovers::await() {
     return false;
   }
   is_cut_short_ = has_told_user_ = false;
-  looks_ = busy_looks_ = 0;
+  looks_ = busy_looks_ = idle_rounds_ = 0;
   timer_.start(look_interval);
   return true;
 }
@@ -64,7 +82,9 @@ void Leftovers::look() {
   if (++looks_ >= looks_per_round && !processes.empty()) {
     const std::string which = fmt::format("{}, which a rank on {} has left running",
                                           name_of_process(processes.front().pid), os::host_name());
-    if (busy_looks_ < looks_per_round / 4) {
+    idle_rounds_ = busy_looks_ < looks_per_round / 4 ? idle_rounds_ + 1 : 0;
+    if (idle_rounds_ >=
+        (std::ranges::any_of(processes, has_network_connection) ? idle_rounds_while_connected : 1)) {
       handlers_.tell_user(fmt::format("warning: {}, is idle, and is killed when the job ends", which));
       return handlers_.wait_has_ended();
     }

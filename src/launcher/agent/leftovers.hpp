@@ -9,7 +9,7 @@ namespace ductile::launcher {
 
 /// The processes that a host's ranks have left running when they ended well. One may still be writing their
 /// results, as in `./solver > >(gzip >out)`, and another may be a monitor that never ends. So they are waited
-/// for while they are busy, and for a few seconds more.
+/// for while they are busy, and for a few seconds more, or for minutes if they have a network connection.
 class Leftovers : Pinned {
  public:
   /// These are called from the event loop.
@@ -36,6 +36,7 @@ class Leftovers : Pinned {
   /// Of the present round of looks.
   int looks_ = 0;
   int busy_looks_ = 0;
+  int idle_rounds_ = 0;
 };
 
 }  // namespace ductile::launcher
