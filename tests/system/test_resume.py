@@ -72,6 +72,23 @@ class Resume(ScriptedTest):
         with (self.place / "a").open() as first:
             self.assert_other_case("had other contents", stdin=first)
 
+    def test_all_of_a_long_standard_input_is_compared(self):
+        self.write("a", "x" * (20 << 20) + "1")
+        with (self.place / "a").open() as first:
+            self.stop_case(stdin=first)
+        self.write("a", "x" * (20 << 20) + "2")
+        with (self.place / "a").open() as second:
+            self.assert_other_case("had other contents", stdin=second)
+
+    def test_a_standard_input_that_was_rewritten_before_the_first_checkpoint_is_another_case(self):
+        with (self.place / "a").open() as first:
+            self.launch(stdin=first)
+            self.reach("saved")
+            self.write("a", "other")
+            self.stop()
+        with (self.place / "a").open() as second:
+            self.assert_other_case("had other contents", stdin=second)
+
     def test_a_changed_file_in_the_arguments_is_named(self):
         self.stop_case(arguments=["a", "--table=b", "log"])
         self.write("a", "first")

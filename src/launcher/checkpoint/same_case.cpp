@@ -18,7 +18,8 @@
 namespace ductile::launcher {
 namespace {
 
-constexpr Bytes compared_size = 16 * mebibyte;
+/// A larger file in the arguments is known by its size and time alone, since its change only gives a warning.
+constexpr Bytes largest_compared_argument = 16 * mebibyte;
 /// It leads to the file even if that has no name, as a long here-document has not.
 constexpr const char* standard_input = "/proc/self/fd/0";
 
@@ -33,10 +34,17 @@ std::optional<Fingerprint> take_fingerprint(const std::string& path) {
 }
 
 std::optional<std::uint64_t> checksum_of(const std::string& path, Bytes size) {
-  std::vector<std::byte> bytes(std::min(size, compared_size));
-  return error_of([&] { undo::OpenFile(path, O_RDONLY).read(0, bytes); })
-             ? std::nullopt
-             : std::optional(image::checksum(bytes));
+  std::uint64_t checksum = 0;
+  const auto error = error_of([&] {
+    const undo::OpenFile file(path, O_RDONLY);
+    std::vector<std::byte> piece;
+    for (Bytes offset = 0; offset < size; offset += piece.size()) {
+      piece.resize(std::min(size - offset, mebibyte));
+      file.read(offset, piece);
+      checksum = image::checksum(piece, checksum);
+    }
+  });
+  return error ? std::nullopt : std::optional(checksum);
 }
 
 void add_checksum(Fingerprint& file, const std::string& path) {
@@ -56,8 +64,7 @@ bool starts_alike(const Fingerprint& then, const std::string& path) {
 
 bool is_unchanged(const Fingerprint& then, const std::string& path) {
   const std::optional<Fingerprint> now = take_fingerprint(path);
-  return now && now->size == then.size &&
-         (now->modified == then.modified || (then.size <= compared_size && starts_alike(then, path)));
+  return now && now->size == then.size && (now->modified == then.modified || starts_alike(then, path));
 }
 
 std::string describe_programs(const SavedLaunch& launch) {
@@ -121,8 +128,7 @@ std::optional<std::string> compare_input(const SavedLaunch& saved, const SavedLa
     return now && saved.date != 0 ? std::optional("whose standard input is no file") : std::nullopt;
   }
   const bool is_same_path = now && !then->path.empty() && saved.relocation.apply(then->path) == now->path;
-  if (now && (is_same_path ? !then->checksum || starts_alike(*then, standard_input)
-                           : now->size == then->size && starts_alike(*then, standard_input))) {
+  if (now && (is_same_path || now->size == then->size) && starts_alike(*then, standard_input)) {
     return std::nullopt;
   }
   return then->path.empty() ? "which has another standard input"
@@ -164,7 +170,7 @@ void add_checksums(SavedLaunch& launch) {
     file ? add_checksum(*file, file->path) : void();
   }
   for (Fingerprint& file : launch.named_files) {
-    add_checksum(file, file.path);
+    file.size <= largest_compared_argument ? add_checksum(file, file.path) : void();
   }
   launch.input_file ? add_checksum(*launch.input_file, standard_input) : void();
 }
