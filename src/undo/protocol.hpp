@@ -35,6 +35,15 @@ struct TrackedFile {
   std::atomic<std::uint64_t> appended;
   /// Where the latest unbroken run of this host's appends ends.
   std::atomic<std::uint64_t> run_end;
+  /// So many of the next appends are reported even if they continue that run.
+  std::atomic<std::int64_t> appends_to_report;
+
+  /// The low bits count the changes under way, and the middle ones all changes. The recorder sets the top bit
+  /// when it has logged the file as idle, and a hook must then ask before the next change.
+  std::atomic<std::uint64_t> activity;
+  static constexpr std::uint64_t change_under_way = 1;
+  static constexpr std::uint64_t change_begun = 1 << 20;
+  static constexpr std::uint64_t idle_bit = std::uint64_t{1} << 63;
 };
 
 /// The start of a memory file that the recorder, the agent and all hooks of a host share.
@@ -47,6 +56,8 @@ struct Table {
   std::atomic<std::uint32_t> has_missed_change;
   /// No file may change after this time on CLOCK_MONOTONIC, since the job may have given the host up.
   std::atomic<std::int64_t> lease_end;
+  /// The hooks that have asked about a change, and have yet to make it.
+  std::atomic<std::uint32_t> announced_changes;
   /// Rises after each seek in a file that is open for writing, in any of the host's processes.
   alignas(64) std::atomic<std::uint32_t> seeks;
   /// The module that brings the hook into the programs that a process starts.
@@ -71,9 +82,11 @@ struct Request {
     write,
     /// A write at the descriptor's position, which is an append if that is the file's end.
     write_in_turn,
-    /// The range has been appended, and is the host's first or does not continue its latest run. The first
-    /// name holds `head_size` of its first bytes.
+    /// The range has been appended, and either does not continue the host's latest run, or is one of the
+    /// `appends_to_report`. The first name holds `head_size` of its first bytes.
     appended,
+    /// The range is to be mapped shared.
+    map_file,
     /// The file is to get `offset` as its size.
     resize,
     /// Its attributes or its times are to change, or it is to get another name.

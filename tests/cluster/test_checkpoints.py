@@ -1,6 +1,9 @@
 """Jobs that are saved on some hosts and go on on others, whole or in part."""
 
-from tests.cluster.support import HOSTS, JOB, STOPPED, SYSTEM, ClusterTest
+import signal
+import sys
+
+from tests.cluster.support import BUILD, HOSTS, JOB, STOPPED, SYSTEM, ClusterTest
 
 DIRECTORY = f"{JOB}.checkpoint"
 
@@ -120,6 +123,30 @@ class RestartTest(MovingTest):
             self.restart("-H", "n3:2,n4:2")
             (self.folder / scenario).touch()
             self.assertEqual(self.finish(), ["end"] * 4)
+
+    def test_a_change_to_a_local_file_of_a_host_that_is_left_out_is_refused(self):
+        script = (
+            "import ctypes, os, sys, time\n"
+            "mpi = ctypes.CDLL(sys.argv[1]); mpi.MPI_Init(None, None)\n"
+            "for step in 'save', 'crash':\n"
+            "    with open('/tmp/tally', 'a') as file: file.write(step)\n"
+            "    print(step, flush=True)\n"
+            "    while not os.path.exists(step): time.sleep(0.01)\n"
+            "mpi.MPI_Finalize()"
+        )
+        self.launch("-H", "n1", sys.executable, "-ISc", script, BUILD / "lib/libmpi_abi.so.1")
+        self.await_line("save")
+        self.ductile("checkpoint")
+        (self.folder / "save").touch()
+        self.await_line("crash")
+        self.rig.crash("n1")
+        self.job.send_signal(signal.SIGKILL)
+        self.job.wait()
+        refusal = self.command("ductile", "restart", DIRECTORY, "-H", "n2")
+        self.assert_fails(refusal, 1, "'/tmp/tally' on n1")
+        self.restart("-H", "n2", "--accept-file-changes")
+        (self.folder / "crash").touch()
+        self.assertEqual(self.finish(), ["crash"])
 
     def test_a_directory_that_the_hosts_do_not_share_is_named_and_the_job_goes_on(self):
         self.launch("--checkpoint-dir", "/tmp/local", "-H", "n1,n2", HOSTS, "plain")

@@ -1,5 +1,6 @@
 """Runs a few lines of Python as a job's ranks, so that a test can say what happens before and after a checkpoint."""
 
+import contextlib
 import itertools
 import json
 import os
@@ -133,6 +134,23 @@ class ScriptedTest(CommandTest):
         self.job.kill()
         self.job.wait()
         self.eventually(lambda: not (recorder and state_of(recorder)))
+
+    def kill_everything(self):
+        """Leaves the log without a seal, as the end of a cgroup or of the host does."""
+        victims = [self.job.pid, self.recorder(), *(rank["pid"] for rank in self.status()["ranks"])]
+        for sent in (signal.SIGSTOP, signal.SIGKILL):
+            for victim in victims:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(victim, sent)
+        self.job.wait()
+
+    def await_idle(self, name):
+        """Waits until the log names the file once more, as it does when it has found it idle."""
+        count = lambda: sum(
+            log.read_bytes().count(f"/{name}".encode()) for log in self.directory.rglob("*.log")
+        )
+        before = count()
+        self.eventually(lambda: count() > before)
 
     def recorder(self):
         children = pathlib.Path(f"/proc/{self.job.pid}/task/{self.job.pid}/children").read_text().split()

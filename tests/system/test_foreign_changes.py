@@ -2,9 +2,10 @@
 
 import fcntl
 import os
+import shutil
 
 from scripted import COUNTER, LOGGER, ScriptedTest
-from support import TIME_LIMIT
+from support import TIME_LIMIT, run
 
 
 class ForeignChanges(ScriptedTest):
@@ -65,7 +66,9 @@ class ForeignChanges(ScriptedTest):
         self.write_script(LOGGER)
         self.open("later")
         loop = "while [ ! -e enough ]; do echo $((n += 1)) {}; done {}; echo $n"
-        for redirections, repeats in (((">>log", ""), 1), (("", ">>log"), 2)):
+        self.write("probe", "x" * 3 * 4096)
+        can_collapse = run("fallocate", "-c", "-l", 4096, self.place / "probe").returncode == 0
+        for redirections, repeats in (((">>log", ""), 1), (("", ">>log"), 1 if can_collapse else 2)):
             self.save_and_go_on()
             other = self.start("-c", loop.format(*redirections), command="sh", cwd=self.place)
             self.eventually(lambda: "\n1\n" in self.read("log"))
@@ -73,12 +76,110 @@ class ForeignChanges(ScriptedTest):
             self.finish()
             self.write("enough", "")
             count, lines = int(other.stdout.read()), self.read("log").splitlines()
-            self.assertCountEqual(filter(str.isdigit, lines), map(str, range(1, count + 1)))
-            self.assertEqual(lines.count("three"), repeats, self.said())
+            self.assertEqual(list(filter(str.isdigit, lines)), [str(n) for n in range(1, count + 1)])
+            own = ["one", *["two", "three"] * repeats, "four"]
+            self.assertEqual([line for line in lines if not line.isdigit()], own, self.said())
             self.assertEqual("right now" in self.said(), repeats == 2)
             for name in ("log", "enough"):
                 (self.place / name).unlink()
             self.close("saved", "end")
+
+    def test_a_shared_log_is_sorted_out_after_a_kill_of_all_processes(self):
+        ways = ('open("log", "a")', 'open("log", "r+"); file.seek(0, 2)')
+        for way in ways:
+            self.write("log", "heading\n")
+            self.write_script(
+                f"""
+                for name in "saved", "later", "end":
+                    gate(name)
+                    for step in range(3):
+                        file = {way}
+                        file.write(f"{{name}} {{step}}\\n")
+                        file.close()
+                """
+            )
+            self.launch()
+            self.reach("saved")
+            self.save()
+            self.open("saved")
+            self.reach("later")
+            self.write("log", "foreign\n", "a")
+            self.open("later")
+            self.reach("end")
+            self.kill_everything()
+            self.write("log", "foreign afterwards\n", "a")
+            self.restart()
+            self.finish()
+            own = "".join(f"{name} {step}\n" for name in ("saved", "later", "end") for step in range(3))
+            self.assertEqual(self.read("log"), "heading\nforeign\nforeign afterwards\n" + own, self.said())
+            self.close("saved", "later", "end")
+
+    def test_a_restart_that_is_repeated_keeps_what_others_have_appended_since_the_first(self):
+        self.write_script(LOGGER)
+        self.open("later")
+        self.save_and_go_on()
+        self.write("log", "foreign\n", "a")
+        (folder,) = self.directory.glob("job-*")
+        shutil.copytree(folder, self.folder / "log-before")
+        self.restart()
+        self.reach("saved")
+        self.kill_launcher()
+        # As after a kill just before the return was marked as done.
+        shutil.rmtree(folder)
+        shutil.copytree(self.folder / "log-before", folder)
+        (folder / "returning").write_text("1 set-aside-000001")
+        self.write("log", "more\n", "a")
+        self.restart()
+        self.finish()
+        self.assertEqual(self.read("log"), "one\nforeign\nmore\ntwo\nthree\nfour\n")
+
+    def leave_counter_idle(self):
+        self.write_script(COUNTER)
+        self.launch()
+        self.reach("saved")
+        self.save()
+        self.open("saved")
+        self.reach("later")
+        self.await_idle("count")
+
+    def test_an_idle_file_that_only_the_job_changes_is_taken_back(self):
+        self.leave_counter_idle()
+        self.open("later")
+        self.reach("end")
+        self.kill_everything()
+        self.restart()
+        self.finish()
+        self.assertEqual(self.read("count"), "3")
+
+    def test_a_change_just_after_a_kill_of_all_processes_is_refused(self):
+        self.leave_counter_idle()
+        self.kill_everything()
+        self.write("count", "9")
+        self.assert_refused("/count', which the job writes, has been changed")
+
+    def test_a_change_while_the_job_runs_is_refused_until_the_user_accepts_it(self):
+        self.leave_counter_idle()
+        self.write("count", "7")
+        self.open("later")
+        self.reach("end")
+        self.kill_launcher()
+        self.assert_refused("/count', which the job writes, has been changed", "--accept-file-changes")
+        self.restart("--accept-file-changes")
+        self.finish()
+        self.assertIn("warning: '", self.said())
+        self.assertEqual((self.read("count"), self.set_aside("count")), ("3", "8"))
+
+    def test_a_file_that_is_replaced_while_the_job_runs_is_refused(self):
+        self.write_script(COUNTER)
+        self.launch()
+        self.reach("saved")
+        self.save()
+        self.open("saved")
+        self.reach("later")
+        self.write("edited", "7")
+        os.rename(self.place / "edited", self.place / "count")
+        self.kill_launcher()
+        self.assert_refused("/count', which the job writes, has been changed")
 
     def test_a_lock_that_another_holds_is_refused_before_any_change(self):
         self.write_script(
@@ -100,6 +201,7 @@ class ForeignChanges(ScriptedTest):
     def test_the_jobs_changes_to_attributes_go_and_the_users_stay(self):
         self.write("data", "")
         os.setxattr(self.place / "data", "user.count", b"1")
+        (self.place / "folder").mkdir()
         self.write_script(
             """
             put("log", "one", "a")
@@ -108,6 +210,7 @@ class ForeignChanges(ScriptedTest):
             print(os.getxattr("data", "user.count"), os.listxattr("data"), os.stat("data").st_gid == os.getgid())
             os.setxattr("data", "user.count", b"2")
             os.setxattr("data", "user.new", b"")
+            os.setxattr("folder", "user.new", b"", os.XATTR_CREATE)
             os.chown("data", -1, 7 if os.getuid() == 0 else [os.getgid(), *os.getgroups()][-1])
             gate("end")
             """

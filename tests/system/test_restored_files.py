@@ -188,7 +188,7 @@ class OwnChanges(ScriptedTest):
         logged = sum(path.stat().st_size for path in self.directory.rglob("*.log"))
         self.assertAlmostEqual(logged, 4 << 20, delta=4096)
 
-    def test_a_static_program_is_named_and_its_changes_to_open_files_are_refused(self):
+    def test_a_return_past_a_static_program_is_refused_until_the_user_accepts_it(self):
         source = 'int main() { return pwrite(open("count", 1), "7", 1, 0) != 1; }'
         self.assertEqual(
             run("cc", "-w", "-static", "-xc", "-", "-o", self.folder / "static", input=source).returncode, 0
@@ -196,9 +196,34 @@ class OwnChanges(ScriptedTest):
         self.write_script(
             """
             put("count", "00")
+            gate("saved")
+            subprocess.run(["/sbin/ldconfig", "-p"], check=True, stdout=subprocess.DEVNULL)
+            subprocess.run(["../static"], check=True)
+            gate("end")
+            """
+        )
+        self.save_and_go_on()
+        self.assertIn("/static', whose changes to files cannot be followed", self.said())
+        self.assert_refused("/static' since", "--accept-file-changes")
+        self.restart("--accept-file-changes")
+        self.finish()
+        self.assertNotIn("ldconfig", self.said())
+
+    def test_an_inline_system_call_on_an_open_file_is_refused(self):
+        source = r"""void put(long file) {
+          long number = 1;
+          asm volatile("syscall" : "+a"(number) : "D"(file), "S"("7"), "d"(1) : "rcx", "r11", "memory");
+        }"""
+        self.assertEqual(
+            run("cc", "-shared", "-fPIC", "-xc", "-", "-o", self.folder / "put.so", input=source).returncode,
+            0,
+        )
+        self.write_script(
+            """
+            put("count", "00")
             file = os.open("count", os.O_RDWR)
             gate("saved")
-            subprocess.run(["../static"], check=True)
+            ctypes.CDLL("../put.so").put(file)
             gate("end")
             """
         )

@@ -143,3 +143,33 @@ class Output(ScriptedTest):
                 sorted(output.read_text().splitlines()), [f"rank {rank} begins and ends" for rank in (0, 1)]
             )
             self.close("saved")
+
+    def test_the_files_that_mpiexec_writes_go_back_with_the_job(self):
+        self.write_script(
+            """
+            os.write(1, b"first\\nbegins")
+            gate("saved")
+            os.write(1, b" and ends\\n")
+            gate("end")
+            print("last")
+            """
+        )
+        flags = ["-outfile-pattern", "out.%r", "--on-failure", "restart"]
+        self.launch(*flags, ranks=2)
+        self.reach("saved")
+        self.kill_rank()
+        self.eventually(lambda: "starting the job again" in self.said())
+        self.reach("saved")
+        self.eventually(lambda: self.read("out.0").endswith("begins"))
+        self.save()
+        self.open("saved")
+        self.reach("end")
+        self.kill_rank()
+        self.eventually(lambda: "returning to checkpoint 1" in self.said())
+        self.reach("end")
+        self.kill_launcher()
+        self.restart()
+        self.finish()
+        self.assertEqual(
+            [self.read(f"out.{rank}") for rank in (0, 1)], ["first\nbegins and ends\nlast\n"] * 2
+        )

@@ -118,7 +118,7 @@ struct ReturnStep {
   bool has_work = false;
   std::vector<std::string> set_aside;
   /// As History::other_hosts.
-  std::set<std::string> other_hosts;
+  std::map<std::string, std::set<std::string>> other_hosts;
 
   void fields(auto& visit) { visit(host_name, failure, warnings, has_work, set_aside, other_hosts); }
 };

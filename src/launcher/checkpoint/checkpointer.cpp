@@ -47,7 +47,7 @@ Checkpointer::Checkpointer(Job job, Origin& origin)
       older_(std::move(origin.older)),
       is_continued_(origin.launch.has_value()),
       launch_(saved_ ? *origin.launch : describe_new_launch(job_.plan)),
-      files_(job_.loop, job_.agents, launch_,
+      files_(job_.loop, job_.agents, launch_, settings_.accepts_file_changes,
              {[this](const std::string& text) { report(text); },
               [this] { return job_.hurried_status().has_value(); }}),
       schedule_(job_.loop, [this] { job_.emit(control::CheckpointWish{Source::schedule}); }),
@@ -250,6 +250,7 @@ void Checkpointer::complete_manifest(const std::vector<image::ImageFile>& images
   manifest_.directory_inode = undo::examine(launch_.directory).value().stamp.inode;
   manifest_.unwritten_files = find_unwritten_files(images, running_since_, unwritten_before_);
   manifest_.lines = job_.output.list_unfinished_lines();
+  manifest_.output_sizes = job_.output.list_file_sizes();
   std::string unread;
   std::tie(manifest_.input, unread) = job_.input.freeze();
   if (!unread.empty()) {

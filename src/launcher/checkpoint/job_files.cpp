@@ -11,7 +11,6 @@
 namespace ductile::launcher {
 
 void JobFiles::record(std::uint32_t segment, bool has_several_hosts) {
-  segment_ = segment;
   agents_.record_files(
       {folder().segments().path_of(segment), launch_.directory, launch_.relocation, has_several_hosts});
 }
@@ -60,12 +59,14 @@ void JobFiles::await_steps(const std::set<HostId>& hosts) {
   }
 }
 
-void JobFiles::check_return(const SavedJob* saved, const Placement& placement) {
+void JobFiles::check_return(const SavedJob* saved, const Placement& placement,
+                            const std::map<std::string, std::uint64_t>& output_sizes) {
   if (failed_segment_ >= (saved != nullptr ? saved->folder.number : 0)) {
     fail(ErrorClass::other, "the job has changed files since while its undo log could not be written");
   }
   order_ = order_playback(launch_, saved);
   order_.aside = launch_.directory + '/' + choose_aside_folder();
+  order_.accepts_changes = accepts_changes_;
   written_.clear();
   steps_.clear();
   undo::Volumes volumes(undo::examine(launch_.directory).value().device);
@@ -77,6 +78,9 @@ void JobFiles::check_return(const SavedJob* saved, const Placement& placement) {
     const ProcessSet own = placement.contains(host) ? placement.at(host) : ProcessSet();
     CheckReturn check{.files = order_, .launcher_host = os::host_name()};
     check.files.scope.has_shared_files = host == home_host;
+    if (host == home_host) {
+      check.files.output_sizes = output_sizes;
+    }
     if (saved != nullptr) {
       check.folder = saved->folder.path;
       std::ranges::copy_if(
@@ -89,11 +93,34 @@ void JobFiles::check_return(const SavedJob* saved, const Placement& placement) {
           });
     }
     for (const undo::NeededFile& file : check.files.needed) {
-      written_.insert(file.access != image::Access::read ? file.path : "");
+      if (file.access != image::Access::read) {
+        written_.insert(file.path);
+      }
     }
     agents_.order(host, check);
   }
   await_steps(hosts);
+  check_absent_hosts();
+}
+
+void JobFiles::check_absent_hosts() {
+  warnings_.clear();
+  auto absent_hosts = steps_.at(home_host).other_hosts;
+  for (const auto& [host, check] : steps_) {
+    absent_hosts.erase(check.host_name);
+  }
+  for (auto& [host, changed] : absent_hosts) {
+    std::erase_if(changed, [this](const std::string& path) { return order_.carried.contains(path); });
+    warnings_.push_back(
+        changed.empty()
+            ? fmt::format("the local files that the job has made on {} stay, since it no longer runs there",
+                          host)
+            : undo::refuse_unless_accepted(
+                  order_,
+                  fmt::format(
+                      "the job has changed '{}' on {} since, and no longer runs there to take that back",
+                      *changed.begin(), host)));
+  }
 }
 
 void JobFiles::take_back() {
@@ -105,9 +132,7 @@ void JobFiles::take_back() {
     segments.begin_return({order_.scope.first, order_.aside.substr(order_.aside.rfind('/') + 1)});
   }
   std::set<HostId> hosts;
-  std::set<std::string> absent_hosts = checks.at(home_host).other_hosts;
   for (const auto& [host, check] : checks) {
-    absent_hosts.erase(check.host_name);
     hosts.insert(host);
     agents_.order(host, TakeFilesBack{});
     // Without a log, nothing says whether two hosts are about to cut the same file.
@@ -122,14 +147,10 @@ void JobFiles::take_back() {
   std::vector<std::string> set_aside;
   for (const auto& [host, step] : steps_) {
     set_aside.insert(set_aside.end(), step.set_aside.begin(), step.set_aside.end());
-    for (const std::string& warning : step.warnings) {
-      handlers_.tell_user("warning: " + warning);
-    }
+    warnings_.insert(warnings_.end(), step.warnings.begin(), step.warnings.end());
   }
-  for (const std::string& host : absent_hosts) {
-    handlers_.tell_user(fmt::format(
-        "warning: what the job has done to the local files of {} stays, since it no longer runs there",
-        host));
+  for (const std::string& warning : std::exchange(warnings_, {})) {
+    handlers_.tell_user("warning: " + warning);
   }
   tell_of_return(set_aside);
 }

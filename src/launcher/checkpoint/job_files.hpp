@@ -20,8 +20,13 @@ class JobFiles : Pinned {
   };
 
   /// The launch's directory must be known before any of the functions is called.
-  JobFiles(EventLoop& loop, Agents& agents, const SavedLaunch& launch, Handlers handlers)
-      : loop_(loop), agents_(agents), launch_(launch), handlers_(std::move(handlers)) {}
+  JobFiles(EventLoop& loop, Agents& agents, const SavedLaunch& launch, bool accepts_changes,
+           Handlers handlers)
+      : loop_(loop),
+        agents_(agents),
+        launch_(launch),
+        accepts_changes_(accepts_changes),
+        handlers_(std::move(handlers)) {}
 
   /// Changes from now on are logged in that segment, which must exist.
   void record(std::uint32_t segment, bool has_several_hosts);
@@ -34,8 +39,9 @@ class JobFiles : Pinned {
   using Placement = std::map<HostId, ProcessSet>;
 
   /// Changes nothing. It fails, with the cause, unless the job can return to the checkpoint on these hosts,
-  /// or to its start if there is none.
-  void check_return(const SavedJob* saved, const Placement& placement);
+  /// or to its start if there is none. The files of the ranks' output are to be cut back to `output_sizes`.
+  void check_return(const SavedJob* saved, const Placement& placement,
+                    const std::map<std::string, std::uint64_t>& output_sizes);
   /// Carries out the return that has been checked last. If that fails half-way, it can be done again.
   void take_back();
   void hear(HostId host, ReturnStep step) { steps_[host] = std::move(step); }
@@ -48,20 +54,23 @@ class JobFiles : Pinned {
   std::string choose_aside_folder() const;
   /// Waits for a ReturnStep from each. One that is lost meanwhile is the controller's to deal with.
   void await_steps(const std::set<HostId>& hosts);
+  /// For the hosts that the job has left, and on which it has changed local files since the checkpoint.
+  void check_absent_hosts();
   void tell_of_return(const std::vector<std::string>& set_aside) const;
 
   EventLoop& loop_;
   Agents& agents_;
   const SavedLaunch& launch_;
+  bool accepts_changes_;
   Handlers handlers_;
   std::uint64_t turns_ = 0;
-  std::uint32_t segment_ = 0;
   std::optional<std::uint32_t> failed_segment_;
 
   // The return in hand.
   undo::PlaybackOrder order_;
   std::map<HostId, ReturnStep> steps_;
   std::set<std::string> written_;
+  std::vector<std::string> warnings_;
 };
 
 }  // namespace ductile::launcher

@@ -23,6 +23,14 @@ JobFiles::Placement placement_of(const control::Controller& controller) {
   return placement;
 }
 
+JobOutput::FileSizes output_sizes_of(const Manifest& manifest, const SavedLaunch& launch) {
+  JobOutput::FileSizes sizes;
+  for (const auto& [path, size] : manifest.output_sizes) {
+    sizes[launch.relocation.apply(path)] = size;
+  }
+  return sizes;
+}
+
 }  // namespace
 
 void Checkpointer::start() {
@@ -92,12 +100,13 @@ void Checkpointer::start_afresh() {
 void Checkpointer::return_to_start() {
   if (const auto error = error_of([this] {
         job_.input.check_rewind(std::nullopt);
-        files_.check_return(nullptr, placement_of(job_.controller));
+        files_.check_return(nullptr, placement_of(job_.controller), job_.output.plan_file_sizes({}));
         files_.take_back();
       })) {
     fail(ErrorClass::other, "it cannot return to its start: {}", error->what());
   }
   job_.input.rewind(std::nullopt);
+  job_.output.continue_files({});
 }
 
 void Checkpointer::carry_out(const control::Revive& order) {
@@ -134,7 +143,8 @@ void Checkpointer::return_to(SavedJob saved, std::vector<CheckpointFolder> older
     actions.insert(actions.end(), snapshot.alarms.begin(), snapshot.alarms.end());
     const auto obstacle = error_of([&] {
       cause ? job_.input.check_rewind(saved.manifest.input) : void();
-      files_.check_return(&saved, placement_of(snapshot.controller));
+      files_.check_return(&saved, placement_of(snapshot.controller),
+                          job_.output.plan_file_sizes(output_sizes_of(saved.manifest, launch_)));
     });
     if (!obstacle) {
       if (cause) {
@@ -192,8 +202,9 @@ void Checkpointer::restore(const SavedJob& saved, control::Actions actions, bool
   }
   manifest_ = saved.manifest;
   for (UnfinishedLine& line : manifest_.lines) {
-    line.is_shown = line.is_shown && continues_output;
+    line.is_shown = line.is_shown && (continues_output || job_.output.goes_to_file(line.stream));
   }
+  job_.output.continue_files(output_sizes_of(manifest_, launch_));
   link_version_ = manifest_.link_version;
   running_since_ = present_date();
   unwritten_before_.emplace();

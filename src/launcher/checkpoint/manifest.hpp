@@ -48,7 +48,8 @@ struct Fingerprint {
   std::string path;
   std::uint64_t size = 0;
   std::int64_t modified = 0;
-  /// Of its first few MiB. It is absent if the file had changed before that was needed.
+  /// It is absent if the file had changed before that was needed, or is large and only named in the
+  /// arguments.
   std::optional<std::uint64_t> checksum;
 
   void fields(auto& visit) { visit(path, size, modified, checksum); }
@@ -98,6 +99,8 @@ struct Manifest {
   std::set<std::string> unwritten_files;
   std::optional<SavedInput> input;
   std::vector<UnfinishedLine> lines;
+  /// The files to which mpiexec writes the ranks' output, with their sizes.
+  std::map<std::string, std::uint64_t> output_sizes;
 
   /// Ranks of link version 2 keep none.
   bool has_undo_log() const { return link_version > 2; }
@@ -106,7 +109,7 @@ struct Manifest {
 
   void fields(auto& visit) {
     visit(release, link_version, date, launch, images, controller, directory_inode, unwritten_files, input,
-          lines);
+          lines, output_sizes);
   }
 };
 

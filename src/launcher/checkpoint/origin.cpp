@@ -130,7 +130,7 @@ void resume(Origin& origin) {
   }
   if (origin.options.checkpoints.chosen || (own ? !own->is_finished : !listing.unreadable.empty())) {
     take_up(listing, own, origin);
-    origin.options.output.appends = origin.saved.has_value();
+    origin.options.output.appends = origin.saved && !origin.saved->manifest.has_undo_log();
   } else {
     tell_user(own ? fmt::format("starting afresh, since the job in '{}' has finished", directory)
                   : fmt::format("starting afresh, since '{}' has no checkpoint of this job", directory));
@@ -223,7 +223,7 @@ Origin find_origin(const std::string& directory, const Words& flags) {
   all.insert(all.end(), origin.launch->flags.begin(), origin.launch->flags.end());
   all.insert(all.end(), flags.begin(), flags.end());
   origin.options = parse_restart_flags(all);
-  origin.options.output.appends = true;
+  origin.options.output.appends = !manifest.has_undo_log();
   origin.options.checkpoints.resumes = false;
   return origin;
 }

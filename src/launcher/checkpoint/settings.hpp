@@ -19,6 +19,8 @@ struct CheckpointSettings {
   /// How long the ranks may take to come to rest.
   os::Nanoseconds patience = 10 * os::second;
   bool resumes = false;
+  /// Whether a return goes on although not all changes to files can be taken back.
+  bool accepts_file_changes = false;
   /// The number of the checkpoint to go on from, if not the newest that can be used.
   std::optional<std::uint32_t> chosen;
 };

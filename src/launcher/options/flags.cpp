@@ -292,6 +292,10 @@ constexpr Flag checkpoint_flags[] = {
     {{"from", "NUMBER", "for --resume or a restart: use this checkpoint, and no other"},
      [](Use use) { use.options.checkpoints.chosen = parse_count(use.flag, use.value()); },
      dropped},
+    {{"accept-file-changes", "",
+      "return to a checkpoint even if files have changed in a way that cannot be taken back"},
+     [](Use use) { use.options.checkpoints.accepts_file_changes = true; },
+     dropped},
 };
 
 constexpr Flag idle_flags[] = {

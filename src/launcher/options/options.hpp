@@ -93,7 +93,8 @@ struct OutputOptions {
   std::string error_pattern;
   bool copy_files_to_streams = false;
   bool merge_streams = false;
-  /// Whether files that exist are added to, as they are after a restart.
+  /// Whether files that exist are added to, as they are after a restart from a checkpoint that
+  /// does not list them.
   bool appends = false;
 };
 

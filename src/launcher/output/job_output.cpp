@@ -170,6 +170,37 @@ void JobOutput::begin_line(const UnfinishedLine& line, const std::string& host) 
   begun_[{line.process, line.stream}] = std::move(feed);
 }
 
+JobOutput::FileSizes JobOutput::list_file_sizes() const {
+  FileSizes sizes;
+  for (const std::string& path : file_paths_) {
+    if (std::error_code absent; std::filesystem::is_regular_file(path, absent)) {
+      sizes[path] = std::filesystem::file_size(path, absent);
+    }
+  }
+  return sizes;
+}
+
+JobOutput::FileSizes JobOutput::plan_file_sizes(FileSizes saved) const {
+  for (const std::string& path : options_.appends ? std::set<std::string>() : file_paths_) {
+    saved.try_emplace(path, 0);
+  }
+  return saved;
+}
+
+void JobOutput::continue_files(const FileSizes& saved) {
+  for (const auto& [path, size] : saved) {
+    file_paths_.insert(path);
+  }
+  for (const auto& [path, sink] : files_) {
+    sink->merger.forget_open_line();
+  }
+}
+
+bool JobOutput::goes_to_file(Stream stream) const {
+  const bool is_output = stream == Stream::output || options_.merge_streams;
+  return !(is_output ? options_.output_pattern : options_.error_pattern).empty();
+}
+
 bool JobOutput::is_backed_up() const {
   return std::ranges::any_of(sinks_, &Sink::is_backed_up);
 }
@@ -196,9 +227,12 @@ JobOutput::Sink& JobOutput::file_sink(const std::string& path) {
     std::error_code ignored;
     std::filesystem::create_directories(std::filesystem::path(path).parent_path(), ignored);
     const std::string action = fmt::format("create the output file '{}'", path);
-    os::Descriptor file(os::check(
-        ::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | (options_.appends ? O_APPEND : O_TRUNC), 0666),
-        action));
+    const bool is_new =
+        file_paths_.insert(std::filesystem::weakly_canonical(std::filesystem::absolute(path), ignored))
+            .second;
+    // A return to a checkpoint may cut the file while it is open.
+    const int flags = O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (is_new && !options_.appends ? O_TRUNC : 0);
+    os::Descriptor file(os::check(::open(path.c_str(), flags, 0666), action));
     sink = &add_sink(fmt::format("'{}'", path), std::move(file));
   }
   return *sink;

@@ -4,6 +4,7 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -44,6 +45,15 @@ class JobOutput : Pinned {
   /// Shows those that were begun for processes that have printed nothing more.
   void end_begun_lines() { begun_.clear(); }
 
+  /// By their whole paths, the files that the ranks' output goes to or has gone to.
+  using FileSizes = std::map<std::string, std::uint64_t>;
+  FileSizes list_file_sizes() const;
+  /// The sizes for a return to a checkpoint that has these. A file that has been opened since becomes empty.
+  FileSizes plan_file_sizes(FileSizes saved) const;
+  /// The files have been cut back. These are appended to when they are opened, and others are emptied.
+  void continue_files(const FileSizes& saved);
+  bool goes_to_file(Stream stream) const;
+
   /// Prints a line of the launcher's own on standard error.
   void report(std::string_view text);
 
@@ -67,6 +77,7 @@ class JobOutput : Pinned {
   FailureHandler failed_;
   std::list<Sink> sinks_;
   std::map<std::string, Sink*> files_;
+  std::set<std::string> file_paths_;
   Sink* standard_output_;
   Sink* standard_error_;
   LineMerger::Source own_lines_{};

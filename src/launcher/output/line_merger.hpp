@@ -45,6 +45,9 @@ class LineMerger {
   /// The destination ends within a line of this source, which has printed nothing here yet.
   void continue_line(Source source, std::string shown);
 
+  /// The destination has been cut back, and so does not end in the line that was open.
+  void forget_open_line() { release_waiting(); }
+
   /// While this holds, `tick` should be called after every `tick_length`.
   bool needs_ticks() const { return needs_ticks_; }
   void tick();

@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <climits>
 
+#include "undo/hook/descriptor_notes.hpp"
 #include "undo/hook/interception.hpp"
 #include "undo/hook/recorder_link.hpp"
 
@@ -19,79 +20,20 @@ namespace {
 
 constexpr std::memory_order relaxed = std::memory_order_relaxed;
 
-/// What is known of a descriptor, so that most writes need no further system call.
-struct alignas(8) Note {
-  enum Kind : std::uint32_t { unknown, not_a_file, file, file_for_appending };
-
-  /// That of the table when `tracked` was looked up.
-  std::uint32_t generation;
-  Kind kind : 2;
-  /// As Reply::file.
-  std::uint32_t tracked : 30;
-};
-
-/// Where a descriptor's latest append has ended. Only a seek can bring it back from there, so the next few
-/// need not ask the kernel. Threads that race on it may spoil it, and it then matches no run's end.
-struct Cursor {
-  static constexpr std::uint32_t most_uses = 31;
-
-  std::atomic<std::uint64_t> position;
-  std::atomic<std::uint32_t> seeks;
-  std::atomic<std::uint32_t> uses_left;
-};
-
-/// A forked child finds these wiped. The child of vfork shares them but has other descriptors, and so only
-/// the owner adds any.
-struct Notes {
-  std::atomic<long> owner;
-  std::atomic<std::uint32_t> count;
-  std::array<std::atomic<Note>, 1 << 16> of;
-  std::array<Cursor, 1 << 10> cursors;
-};
-constinit Notes* notes = nullptr;
-
 /// Whether a shared mapping of a file may exist. Otherwise `realloc` need not ask about its remappings.
 constinit std::atomic<bool> may_have_file_mapping = false;
-
-void remember(unsigned descriptor, Note note) {
-  if (descriptor < notes->cursors.size()) {
-    notes->cursors[descriptor].uses_left = 0;
-  }
-  const long self = system_call(SYS_getpid);
-  long owner = 0;
-  if (descriptor < notes->of.size() && (notes->owner.compare_exchange_strong(owner, self) || owner == self)) {
-    for (std::uint32_t count = notes->count; count <= descriptor;) {
-      notes->count.compare_exchange_weak(count, descriptor + 1);
-    }
-    notes->of[descriptor] = note;
-  }
-}
-
-void forget_range(unsigned first, unsigned last) {
-  for (unsigned descriptor = first; descriptor <= last && descriptor < notes->count; ++descriptor) {
-    notes->of[descriptor].store({}, relaxed);
-  }
-}
-
-Note classify(int descriptor) {
-  struct stat status {};
-  const long flags = system_call(SYS_fcntl, descriptor, F_GETFL);
-  if (flags < 0 || system_call(SYS_fstat, descriptor, &status) != 0) {
-    return {.kind = Note::not_a_file};
-  }
-  // A file that has no name is in the checkpoint itself.
-  const bool is_file = S_ISREG(status.st_mode) && status.st_nlink > 0 && (flags & O_ACCMODE) != O_RDONLY;
-  const Note note{.kind = !is_file                  ? Note::not_a_file
-                          : (flags & O_APPEND) != 0 ? Note::file_for_appending
-                                                    : Note::file};
-  remember(descriptor, note);
-  return note;
-}
 
 /// One change of a file's contents.
 class ContentChange {
  public:
   explicit ContentChange(int descriptor);
+  ContentChange(const ContentChange&) = delete;
+  ContentChange& operator=(const ContentChange&) = delete;
+  ~ContentChange() {
+    if (file_ != nullptr) {
+      file_->activity -= TrackedFile::change_under_way;
+    }
+  }
 
   bool is_of_file() const { return note_.kind != Note::not_a_file; }
 
@@ -99,11 +41,13 @@ class ContentChange {
   long write(const Call& call, long offset, std::uint64_t size, bool is_append = false);
   long overwrite(const Call& call, std::uint64_t offset, std::uint64_t size);
   long resize(const Call& call, std::uint64_t size);
+  long map(const Call& call);
 
  private:
   void ask(Request::Kind kind, std::uint64_t offset, std::uint64_t size);
   bool is_saved(std::uint64_t offset, std::uint64_t size) const;
   bool try_to_continue_run(std::uint64_t offset, std::uint64_t size) const;
+  bool is_report_wanted() const;
   long write_in_turn(const Call& call, std::uint64_t size);
   long append(const Call& call, std::uint64_t size);
   void report_run(const Call& call, std::uint64_t start, std::uint64_t size) const;
@@ -111,17 +55,13 @@ class ContentChange {
 
   ChangeScope scope_;
   int descriptor_;
-  Note note_{};
+  Note note_;
   /// Null if the file is not logged.
   TrackedFile* file_ = nullptr;
   int error_ = 0;
 };
 
-ContentChange::ContentChange(int descriptor) : descriptor_(descriptor) {
-  if (static_cast<unsigned>(descriptor) < notes->of.size()) {
-    note_ = notes->of[descriptor].load(relaxed);
-  }
-  note_ = note_.kind == Note::unknown ? classify(descriptor) : note_;
+ContentChange::ContentChange(int descriptor) : descriptor_(descriptor), note_(note_on(descriptor)) {
   if (!is_of_file() || scope_.generation() == 0) {
     return;
   }
@@ -132,6 +72,10 @@ ContentChange::ContentChange(int descriptor) : descriptor_(descriptor) {
     remember(descriptor, note_);
   }
   file_ = note_.tracked != 0 ? &scope_.table().at<TrackedFile>(note_.tracked) : nullptr;
+  constexpr std::uint64_t one_more = TrackedFile::change_begun + TrackedFile::change_under_way;
+  if (file_ != nullptr && (file_->activity.fetch_add(one_more) & TrackedFile::idle_bit) != 0) {
+    ask(Request::Kind::write, 0, 0);
+  }
 }
 
 [[gnu::noinline]] void ContentChange::ask(Request::Kind kind, std::uint64_t offset, std::uint64_t size) {
@@ -154,6 +98,10 @@ bool ContentChange::try_to_continue_run(std::uint64_t offset, std::uint64_t size
   return file_->run_end.compare_exchange_strong(offset, offset + size);
 }
 
+bool ContentChange::is_report_wanted() const {
+  return file_->appends_to_report.load(relaxed) > 0 && file_->appends_to_report-- > 0;
+}
+
 long ContentChange::write(const Call& call, long offset, std::uint64_t size, bool is_append) {
   if (file_ == nullptr || size == 0 || (file_->old_size == 0 && file_->is_reshaped != 0)) {
     return finish(call);
@@ -170,8 +118,9 @@ long ContentChange::write(const Call& call, long offset, std::uint64_t size, boo
 
 long ContentChange::write_in_turn(const Call& call, std::uint64_t size) {
   Cursor spare{};
-  Cursor& cursor =
-      static_cast<unsigned>(descriptor_) < notes->cursors.size() ? notes->cursors[descriptor_] : spare;
+  Cursor* const own = cursor_of(descriptor_);
+  Cursor& cursor = own != nullptr ? *own : spare;
+  bool starts_run = false;
   const std::uint32_t seeks = scope_.table().seeks;
   std::uint64_t position = cursor.position.load(relaxed);
   std::uint32_t uses_left = cursor.uses_left.load(relaxed);
@@ -184,14 +133,18 @@ long ContentChange::write_in_turn(const Call& call, std::uint64_t size) {
     if (file_->is_reshaped != 0) {
       return overwrite(call, position, size);
     }
-    if (!try_to_continue_run(position, size)) {
-      ask(Request::Kind::write_in_turn, position, size);
-      return finish(call);
-    }
-    uses_left = Cursor::most_uses;
+    starts_run = !try_to_continue_run(position, size);
+    uses_left = starts_run ? 0 : Cursor::most_uses;
   }
-  file_->appended += size;
+  if (starts_run) {
+    ask(Request::Kind::write_in_turn, position, size);
+  } else {
+    file_->appended += size;
+  }
   const long result = finish(call);
+  if (result > 0 && file_->is_reshaped == 0 && (is_report_wanted() || starts_run)) {
+    report_run(call, position, result);
+  }
   cursor.position.store(position + size, relaxed);
   cursor.seeks.store(seeks, relaxed);
   cursor.uses_left.store(result == static_cast<long>(size) ? uses_left : 0, relaxed);
@@ -203,14 +156,14 @@ long ContentChange::append(const Call& call, std::uint64_t size) {
     return finish(call);
   }
   // The process may be killed as soon as the bytes are there.
-  const bool is_first = file_->appended.fetch_add(size) == 0;
+  file_->appended += size;
   const long result = finish(call);
   const std::uint64_t written = std::max(result, 0L);
   if (written < size) {
     file_->appended -= size - written;
   }
   const std::uint64_t start = system_call(SYS_lseek, descriptor_, 0, SEEK_CUR) - written;
-  if (written > 0 && (is_first || !try_to_continue_run(start, written))) {
+  if (written > 0 && (!try_to_continue_run(start, written) || is_report_wanted())) {
     report_run(call, start, written);
   }
   return result;
@@ -241,6 +194,15 @@ long ContentChange::overwrite(const Call& call, std::uint64_t offset, std::uint6
 long ContentChange::resize(const Call& call, std::uint64_t size) {
   if (file_ != nullptr && size < to_the_end && (file_->is_reshaped == 0 || !is_saved(size, to_the_end))) {
     ask(Request::Kind::resize, size, 0);
+  }
+  return finish(call);
+}
+
+/// A mapping may be made writable at any later time, so all of it is saved now, and the change never ends.
+long ContentChange::map(const Call& call) {
+  may_have_file_mapping = true;
+  if (file_ != nullptr) {
+    ask(Request::Kind::map_file, call.arguments[5], call.arguments[1]);
   }
   return finish(call);
 }
@@ -306,9 +268,7 @@ std::optional<long> change_contents(const Call& call, int descriptor) {
     case SYS_ioctl:
       return change.overwrite(call, 0, to_the_end);
     default:
-      // A mapping may be made writable at any later time, so all of it is saved now.
-      may_have_file_mapping = true;
-      return change.overwrite(call, arguments[5], arguments[1]);
+      return change.map(call);
   }
 }
 
@@ -324,10 +284,8 @@ long touch(const Call& call) {
 }
 
 std::optional<long> seek(const Call& call) {
-  const auto descriptor = static_cast<unsigned>(call.integer(0));
   const bool only_tells = call.arguments[1] == 0 && call.integer(2) == SEEK_CUR;
-  const Note note = descriptor < notes->of.size() ? notes->of[descriptor].load(relaxed) : Note();
-  if (only_tells || (note.kind == Note::unknown ? classify(call.integer(0)) : note).kind != Note::file) {
+  if (only_tells || note_on(call.integer(0)).kind != Note::file) {
     return std::nullopt;
   }
   const ChangeScope scope;
@@ -405,22 +363,6 @@ std::optional<long> intercept_by_descriptor(const Call& call) {
 
 void log_shared_mappings() {
   may_have_file_mapping = ChangeScope().ask({Request::Kind::map}).file != 0;
-}
-
-bool reset_descriptor_notes() {
-  const long address = system_call(SYS_mmap, notes, sizeof(Notes), PROT_READ | PROT_WRITE,
-                                   MAP_PRIVATE | MAP_ANONYMOUS | (notes != nullptr ? MAP_FIXED : 0), -1, 0);
-  if (!is_error(address)) {
-    notes = reinterpret_cast<Notes*>(address);
-    system_call(SYS_madvise, address, sizeof(Notes), MADV_WIPEONFORK);
-  }
-  return !is_error(address);
-}
-
-void forget_descriptor(long descriptor) {
-  if (descriptor >= 0) {
-    forget_range(descriptor, descriptor);
-  }
 }
 
 }  // namespace ductile::undo::hook

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "undo/hook/descriptor_notes.hpp"
 #include "undo/hook/hook.hpp"
 #include "undo/hook/identities.hpp"
 #include "undo/hook/interception.hpp"

@@ -16,11 +16,6 @@ std::optional<long> intercept_by_descriptor(const Call& call);
 
 void log_shared_mappings();
 
-/// Sets up the memory for what is known of descriptors, or empties it. It says whether that has worked.
-bool reset_descriptor_notes();
-/// The descriptor has come to mean another file.
-void forget_descriptor(long descriptor);
-
 bool takes_path(long number);
 void translate_pids(pid_t (*present_pid)(pid_t));
 

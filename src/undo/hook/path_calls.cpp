@@ -5,6 +5,7 @@
 
 #include <cerrno>
 
+#include "undo/hook/descriptor_notes.hpp"
 #include "undo/hook/interception.hpp"
 #include "undo/hook/recorder_link.hpp"
 

@@ -100,6 +100,9 @@ ChangeScope::ChangeScope() {
 }
 
 ChangeScope::~ChangeScope() {
+  if (has_asked_) {
+    --table_->announced_changes;
+  }
   std::atomic_signal_fence(std::memory_order_seq_cst);
   this_thread.is_changing_file = false;
   if (const int signal = this_thread.deferred_signal; signal != 0) [[unlikely]] {
@@ -114,6 +117,10 @@ Reply ChangeScope::ask(const Request& request, int first, int second) const {
   // If the recorder has gone, either its agent turns the log off at once, or the job is being killed. Only a
   // process that has escaped both waits this long.
   constexpr int most_pauses = 4000;
+  if (generation_ != 0 && !has_asked_) {
+    has_asked_ = true;
+    ++table_->announced_changes;
+  }
   Reply reply{};
   for (int pauses = 0; generation_ != 0 && table_->generation != 0; ++pauses) {
     std::array descriptors{first, second};

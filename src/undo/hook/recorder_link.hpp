@@ -29,6 +29,7 @@ class ChangeScope {
  private:
   Table* table_;
   std::uint32_t generation_;
+  mutable bool has_asked_ = false;
 };
 
 /// What stays known while the table is unmapped. The name is empty unless a recorder has answered.

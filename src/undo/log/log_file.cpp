@@ -55,6 +55,15 @@ std::optional<Log::Entry> read_entry(const OpenFile& file, std::uint64_t size, s
   return entry;
 }
 
+void note_idleness(Log& log, const IdleRecord& record) {
+  log.idle.erase(record.path);
+  if (record.state == IdleRecord::State::idle) {
+    log.idle.emplace(record.path, record);
+  } else if (record.state == IdleRecord::State::disturbed) {
+    log.disturbed.insert(record.path);
+  }
+}
+
 }  // namespace
 
 LogWriter::LogWriter(const std::string& path, const Opening& opening)
@@ -116,7 +125,9 @@ Log Log::read(const std::string& path) {
     } else if (auto* seal = std::get_if<Seal>(&entry->record)) {
       log.seal = std::move(*seal);
     } else if (auto* progress = std::get_if<RunRecord>(&entry->record)) {
-      log.runs[progress->file][progress->index] = std::move(progress->run);
+      log.runs[progress->file][progress->index] = *progress;
+    } else if (const auto* idleness = std::get_if<IdleRecord>(&entry->record)) {
+      note_idleness(log, *idleness);
     } else if (const auto* turn = std::get_if<Turn>(&entry->record)) {
       for (; counted < log.entries.size(); ++counted) {
         log.entries[counted].turn = turn->number;

@@ -49,8 +49,11 @@ struct Log {
   Opening opening;
   /// Those that count.
   std::vector<Entry> entries;
-  /// The latest word of each run, by its file and its index.
-  std::map<std::uint32_t, std::map<std::uint32_t, AppendedRun>> runs;
+  /// The latest record of each run, by its file and its index.
+  std::map<std::uint32_t, std::map<std::uint32_t, RunRecord>> runs;
+  /// The paths that were idle at the log's end, and those that were changed while they were idle.
+  std::map<std::string, IdleRecord> idle;
+  std::set<std::string> disturbed;
   std::optional<Seal> seal;
   /// When its recorder last gave a sign of life, on the file system's clock.
   std::int64_t last_touched = 0;

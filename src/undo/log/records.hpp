@@ -20,6 +20,9 @@ namespace ductile::undo {
 
 inline constexpr std::uint32_t log_version = 1;
 
+/// The flag of mpiexec with which a job returns although not all changes to files can be taken back.
+inline constexpr const char* acceptance_flag = "--accept-file-changes";
+
 /// Tells a file from others on all hosts. Their device numbers differ, so a file system goes by its top.
 struct FileId {
   std::string volume;
@@ -66,6 +69,16 @@ struct Sighting {
   void fields(auto& visit) { visit(path, is_local, mode, id, stamp); }
 };
 
+/// What a file has besides its contents and times.
+struct Attributes {
+  std::uint32_t mode = 0;
+  std::uint32_t owner = 0;
+  std::uint32_t group = 0;
+  std::map<std::string, std::string> extended;
+
+  void fields(auto& visit) { visit(mode, owner, group, extended); }
+};
+
 /// What a name meant before it was made, removed or replaced.
 struct NameRecord {
   Sighting found;
@@ -73,8 +86,10 @@ struct NameRecord {
   std::string target;
   /// Whether that is a copy, which later changes do not reach, rather than a hard link.
   bool is_copy = false;
+  /// Those of a directory.
+  std::optional<Attributes> attributes;
 
-  void fields(auto& visit) { visit(found, target, is_copy); }
+  void fields(auto& visit) { visit(found, target, is_copy, attributes); }
 };
 
 /// A file before the first change of its contents or attributes. These are numbered from 0 in each log.
@@ -102,16 +117,6 @@ struct RangeRecord {
   std::uint64_t checksum = 0;
 
   void fields(auto& visit) { visit(file, range, kind, checksum); }
-};
-
-/// What a file has besides its contents and times.
-struct Attributes {
-  std::uint32_t mode = 0;
-  std::uint32_t owner = 0;
-  std::uint32_t group = 0;
-  std::map<std::string, std::string> extended;
-
-  void fields(auto& visit) { visit(mode, owner, group, extended); }
 };
 
 /// A file's attributes before the first change of any.
@@ -154,8 +159,31 @@ struct RunRecord {
   std::uint32_t file = 0;
   std::uint32_t index = 0;
   AppendedRun run;
+  /// How much the host's ranks had appended to the file by then.
+  std::uint64_t appended = 0;
 
-  void fields(auto& visit) { visit(file, index, run); }
+  void fields(auto& visit) { visit(file, index, run, appended); }
+};
+
+/// Tells when the host's ranks leave a file alone, so that a change in that time is known to be another
+/// writer's. It needs no Turn.
+struct IdleRecord {
+  enum class State : std::uint8_t {
+    /// The file has the stamp, and the ranks are not changing it.
+    idle,
+    /// They are about to change it again, and it still has that stamp.
+    resumed,
+    /// The same, but it has been changed or replaced meanwhile.
+    disturbed,
+  };
+
+  std::string path;
+  State state{};
+  Stamp stamp;
+  /// The time of the inode's last change.
+  std::int64_t changed = 0;
+
+  void fields(auto& visit) { visit(path, state, stamp, changed); }
 };
 
 /// What a host's ranks have added to a file.
@@ -183,6 +211,6 @@ struct Seal {
 };
 
 using Record = std::variant<Opening, NameRecord, FileRecord, RangeRecord, AttributeRecord, UnseenProgram,
-                            Turn, RunRecord, Seal>;
+                            Turn, RunRecord, IdleRecord, Seal>;
 
 }  // namespace ductile::undo

@@ -27,15 +27,23 @@ bool is_as_job_left_it(const PathHistory& history, const FileStatus& present) {
   return history.is_copied ? !history.is_sealed : present.changed < history.last_use;
 }
 
-[[noreturn]] void refuse_foreign_change(const std::string& path, const char* deed) {
-  fail(
-      ErrorClass::other,
-      "'{}', which the job writes, has been {} since by something other than the job; put it back as the job "
-      "left it",
-      path, deed);
+}  // namespace
+
+std::string refuse_unless_accepted(const PlaybackOrder& order, const std::string& change) {
+  if (!order.accepts_changes) {
+    fail(ErrorClass::other, "{}; {} goes on all the same, but the results may then be wrong", change,
+         acceptance_flag);
+  }
+  return change;
 }
 
-}  // namespace
+void Playback::object_to_foreign_change(const std::string& path, const char* deed) {
+  if (accepted_.insert(path).second) {
+    warnings_.push_back(refuse_unless_accepted(
+        order_,
+        fmt::format("'{}', which the job writes, has been {} by something other than the job", path, deed)));
+  }
+}
 
 Playback::Playback(PlaybackOrder order)
     : order_(std::move(order)), aside_(order_.aside, order_.scope.relocation.root) {
@@ -59,10 +67,20 @@ Playback::Playback(PlaybackOrder order)
   }
   for (const std::string& program :
        order_.scope.has_shared_files ? history_.unseen_programs : std::set<std::string>()) {
-    warnings_.push_back(
-        fmt::format("the job has run '{}' since, which is linked statically or is privileged; what "
-                    "that has done to files cannot be taken back",
-                    program));
+    warnings_.push_back(refuse_unless_accepted(
+        order_,
+        fmt::format("the job has run '{}' since, which is static, privileged or written in Go, so that "
+                    "its changes to files cannot be taken back",
+                    program)));
+  }
+  for (const auto& [path, size] : order_.output_sizes) {
+    history_.paths.contains(path) ? void() : cut_later(path, size);
+  }
+}
+
+void Playback::cut_later(const std::string& path, std::uint64_t size) {
+  if (const auto present = examine(path); present && S_ISREG(present->mode) && present->stamp.size > size) {
+    history_.paths[path].file = {.mode = present->mode, .stamp = {size, present->stamp.modified}};
   }
 }
 
@@ -77,8 +95,8 @@ void Playback::add_cuts() {
       fail(ErrorClass::other, "'{}', which the program was writing, had {} bytes and now has only {}",
            file.path, size, present->stamp.size);
     }
-    if (file.access != Access::read && present->stamp.size > size) {
-      history_.paths[file.path].file = {.mode = present->mode, .stamp = {size, present->stamp.modified}};
+    if (file.access != Access::read) {
+      cut_later(file.path, size);
     }
   }
 }
@@ -102,7 +120,8 @@ void Playback::check_path(const std::string& path, PathHistory& history) {
     return saved.record.kind == RangeRecord::Kind::unsaved;
   };
   if (std::ranges::any_of(history.ranges, is_unsaved)) {
-    refuse_foreign_change(path, "created");
+    object_to_foreign_change(path, "created");
+    std::erase_if(history.ranges, is_unsaved);
   }
   if (history.name && history.file && !examine(history.name->target)) {
     fail(ErrorClass::other, "the undo log has lost '{}', in which it kept '{}'", history.name->target, path);
@@ -119,7 +138,8 @@ void Playback::check_path(const std::string& path, PathHistory& history) {
   } else if (!history.name && order_.carried.contains(path)) {
     history = {};
   } else if (!history.name && history.is_reshaped) {
-    refuse_foreign_change(path, "removed");
+    object_to_foreign_change(path, "removed");
+    history = {};
   } else if (!history.name && history.file) {
     warnings_.push_back(
         fmt::format("'{}', to which the job appends, has been removed by something else", path));
@@ -132,7 +152,9 @@ void Playback::check_foreign_change(const std::string& path, PathHistory& histor
   const bool is_own = is_repeated_ || is_as_job_left_it(history, present);
   const bool has_only_appended = !history.is_reshaped && (history.file || !history.appended.list().empty());
   if (!has_only_appended) {
-    return is_own ? void() : refuse_foreign_change(path, "changed");
+    // What has happened to a file that the job has made or removed since does not matter to the return.
+    const bool was_disturbed = history.is_disturbed && !history.name;
+    return is_own && !was_disturbed ? void() : object_to_foreign_change(path, "changed");
   }
   check_appended_file(path, history, is_own);
 }
@@ -171,7 +193,7 @@ void Playback::check_needed(const NeededFile& file) {
          file.path, size, coming->size);
   }
   if (!is_shared_log && (file.access == Access::write || (is_logged && history->second.is_reshaped))) {
-    refuse_foreign_change(file.path, "changed");
+    return object_to_foreign_change(file.path, "changed");
   }
   if (file.access >= Access::extend && (is_shared_log || coming->size > size)) {
     endangered_[file.path] = size;

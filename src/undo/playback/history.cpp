@@ -19,10 +19,35 @@ struct SegmentGrowth {
   std::vector<AppendedRun> runs;
   std::optional<Growth> last;
   bool is_sealed = true;
-  int host_count = 0;
-  /// What a log without a seal tells.
+  /// What the logs without a seal tell: their runs, and the offset up to which they count all appends.
   std::vector<AppendedRun> runs_so_far;
+  std::uint64_t counted_end = to_the_end;
+  bool are_runs_known = true;
+
+  void add_unsealed(const std::map<std::uint32_t, RunRecord>& records, bool is_idle);
+  bool shows_other_appender() const;
 };
+
+void SegmentGrowth::add_unsealed(const std::map<std::uint32_t, RunRecord>& records, bool is_idle) {
+  are_runs_known = are_runs_known && !records.empty();
+  std::uint64_t own_bytes = 0;
+  std::uint64_t end = 0;
+  for (const auto& [index, record] : records) {
+    runs_so_far.push_back(record.run);
+    own_bytes = std::max(own_bytes, record.appended);
+    end = std::max(end, record.run.range.end);
+  }
+  appended += own_bytes;
+  counted_end = is_idle ? counted_end : std::min(counted_end, end);
+}
+
+bool SegmentGrowth::shows_other_appender() const {
+  std::uint64_t end = last ? last->final_size : 0;
+  for (const AppendedRun& run : runs_so_far) {
+    end = std::max(end, run.range.end);
+  }
+  return std::min(end, counted_end) > old_size + appended;
+}
 
 class HistoryBuilder {
  public:
@@ -54,7 +79,7 @@ class HistoryBuilder {
   void add(const Source& source, const RangeRecord& record, std::uint64_t payload);
   void add(const Source& source, const AttributeRecord& record);
   void add(const Source& source, const Seal& seal);
-  void add_growth(const Source& source, const std::string& path, std::uint64_t old_size);
+  void add_growth(const Source& source, const std::string& path, const Sighting& found);
   void close_segment(const std::vector<Source>& sources);
 
   const Scope& scope_;
@@ -66,25 +91,39 @@ class HistoryBuilder {
   /// For a name that the job has made, the first file that it has written there.
   std::map<std::string, FileId> newcomers_;
 
+  /// The local paths of other hosts that have been met, each with its host.
+  std::set<std::pair<std::string, std::string>> elsewhere_;
+
   // Of the segment in hand.
   std::map<std::string, SegmentGrowth> growths_;
-  std::set<std::string> mentioned_;
+  /// For each path, the logs that are about it.
+  std::map<std::string, std::set<std::size_t>> mentioned_;
 };
 
 std::pair<std::string, PathHistory*> HistoryBuilder::mention(const Source& source, const Sighting& found) {
   const Log& log = source.log;
   const bool is_elsewhere = found.is_local && log.opening.host != os::host_name();
   if (is_elsewhere) {
-    history_.other_hosts.insert(log.opening.host);
+    std::set<std::string>& changed = history_.other_hosts[log.opening.host];
+    if (elsewhere_.emplace(log.opening.host, found.path).second && S_ISREG(found.mode)) {
+      changed.insert(found.path);
+    }
   }
   if (is_elsewhere || (!found.is_local && !scope_.has_shared_files)) {
     return {};
   }
   const std::string path = source.relocation.apply(found.path);
   PathHistory& history = history_.paths[path];
-  history.is_sealed = (mentioned_.insert(path).second || history.is_sealed) && log.seal;
+  const auto idle = log.idle.find(found.path);
+  const bool is_idle = idle != log.idle.end();
+  history.is_sealed = (!mentioned_.contains(path) || history.is_sealed) && (log.seal || is_idle);
+  if (mentioned_[path].insert(source.index).second && is_idle) {
+    history.stamps.push_back(idle->second.stamp);
+  }
   history.is_copied = !directory_ || log.opening.directory_inode != directory_->stamp.inode;
-  history.last_use = std::max(history.last_use, log.last_touched + (log.seal ? 0 : time_after_last_touch));
+  history.last_use =
+      std::max(history.last_use, is_idle ? idle->second.changed + 1
+                                         : log.last_touched + (log.seal ? 0 : time_after_last_touch));
   return {path, &history};
 }
 
@@ -136,7 +175,7 @@ void HistoryBuilder::add(Source& source, const FileRecord& record) {
     // A file that has come since. Its name's record takes it away.
     const bool is_first = newcomers_.try_emplace(path, id).first->second == id || history->is_copied;
     history->is_reshaped = history->is_reshaped || !is_first;
-    return add_growth(source, path, record.found.stamp.size);
+    return add_growth(source, path, record.found);
   }
   const std::string& first_path = origins_.try_emplace(id, path).first->second;
   PathHistory& original = history_.paths[first_path];
@@ -146,7 +185,7 @@ void HistoryBuilder::add(Source& source, const FileRecord& record) {
     original.is_reshaped = history->is_reshaped = true;
     mention(source, {.path = first_path, .is_local = record.found.is_local});
   }
-  add_growth(source, path, record.found.stamp.size);
+  add_growth(source, path, record.found);
 }
 
 void HistoryBuilder::add(const Source& source, const RangeRecord& record, std::uint64_t payload) {
@@ -171,18 +210,15 @@ void HistoryBuilder::add(const Source& source, const AttributeRecord& record) {
   }
 }
 
-void HistoryBuilder::add_growth(const Source& source, const std::string& path, std::uint64_t old_size) {
+void HistoryBuilder::add_growth(const Source& source, const std::string& path, const Sighting& found) {
   SegmentGrowth& total = growths_[path];
-  total.old_size = std::min(total.old_size, old_size);
+  total.old_size = std::min(total.old_size, found.stamp.size);
   total.is_sealed = total.is_sealed && source.log.seal;
-  ++total.host_count;
-  if (const auto runs = source.log.runs.find(source.files.size() - 1);
-      runs != source.log.runs.end() && !source.log.seal) {
-    for (const auto& [index, run] : runs->second) {
-      total.runs_so_far.push_back(run);
-    }
-  }
-  if (source.log.seal) {
+  if (!source.log.seal) {
+    const auto runs = source.log.runs.find(source.files.size() - 1);
+    total.add_unsealed(runs != source.log.runs.end() ? runs->second : std::map<std::uint32_t, RunRecord>(),
+                       source.log.idle.contains(found.path));
+  } else {
     const Growth& growth = source.log.seal->growths.at(source.files.size() - 1);
     history_.paths[path].is_reshaped |= growth.is_reshaped;
     total.appended += growth.appended;
@@ -213,9 +249,14 @@ void HistoryBuilder::close_segment(const std::vector<Source>& sources) {
     if (!total.is_sealed || total.old_size + total.appended >= end) {
       history.appended.add({total.old_size, end});
     }
-    if (total.host_count == 1 && !total.runs_so_far.empty()) {
+    // To one host, the appends of another look like those of another writer.
+    history.has_other_appender |=
+        total.shows_other_appender() ||
+        (mentioned_[path].size() == 1 &&
+         std::ranges::any_of(total.runs_so_far, &AppendedRun::follows_other_writer));
+    if (total.are_runs_known) {
       history.runs.insert(history.runs.end(), total.runs_so_far.begin(), total.runs_so_far.end());
-    } else if (!total.is_sealed) {
+    } else {
       history.runs.push_back({.range = {total.old_size, end}});
     }
     for (const AppendedRun& run : total.runs) {
@@ -226,6 +267,13 @@ void HistoryBuilder::close_segment(const std::vector<Source>& sources) {
   for (const Source& source : sources) {
     if (source.log.seal) {
       add(source, *source.log.seal);
+    }
+    for (const std::string& path : source.log.disturbed) {
+      // Otherwise another host's ranks may have made the change.
+      if (const auto logs = mentioned_.find(source.relocation.apply(path));
+          logs != mentioned_.end() && logs->second.size() == 1) {
+        history_.paths[logs->first].is_disturbed = true;
+      }
     }
   }
   mentioned_.clear();

@@ -51,8 +51,12 @@ struct PathHistory {
   /// After a crash, those of the last moments may be missing.
   std::vector<AppendedRun> runs;
   std::optional<Growth> final_state;
+  /// Whether the file has grown by more than the job has appended.
+  bool has_other_appender = false;
+  /// Whether something else has changed it while the job was running, and the job has then gone on with it.
+  bool is_disturbed = false;
 
-  /// How the job has left the path, each time that a segment was sealed. The last is the newest.
+  /// How the job has left the path, by the end of each segment. The last is the newest.
   std::vector<Stamp> stamps;
   /// On the file system's clock, a time after which the job has not changed it.
   std::int64_t last_use = 0;
@@ -73,8 +77,9 @@ struct History {
   /// the job's any more, so it is given contents of its own, and those are taken back too.
   std::multimap<std::uint64_t, std::string> earlier_links;
   std::set<std::string> unseen_programs;
-  /// The other hosts on which the job has changed files that only they have.
-  std::set<std::string> other_hosts;
+  /// The other hosts on which the job has changed files that only they have. For each, those of the files
+  /// that were there at the checkpoint.
+  std::map<std::string, std::set<std::string>> other_hosts;
 
   /// It fails if a log is missing or damaged.
   static History read(const Scope& scope);

@@ -57,7 +57,7 @@ void Playback::set_contents_aside(const std::string& path, const PathHistory& hi
     return;
   }
   RangeSet changed;
-  changed.add({old_size, to_the_end});
+  changed.add({accepted_.contains(path) ? 0 : old_size, to_the_end});
   for_each_old_range(history, [&](const SavedRange& /*saved*/, Range part) { changed.add(part); });
   aside_.copy(body, name_for_contents(path, history), changed);
   set_aside_.insert(path);
@@ -152,8 +152,8 @@ void Playback::finish_directories() const {
         ::access(parent_of(path).c_str(), R_OK) == 0) {
       make_durable(parent_of(path));
     }
-    if (history.name && S_ISDIR(history.name->found.mode)) {
-      ::chmod(path.c_str(), history.name->found.mode & ALLPERMS);
+    if (history.name && history.name->attributes) {
+      restore_attributes(path, *history.name->attributes);
     }
   });
 }

@@ -33,9 +33,16 @@ struct PlaybackOrder {
   std::string aside;
   /// Whether the run directory has been copied or moved since the checkpoint.
   bool has_moved = false;
+  /// The files to which mpiexec writes the ranks' output, with their sizes at the checkpoint.
+  std::map<std::string, std::uint64_t> output_sizes;
+  /// Whether changes that cannot be taken back give a warning, and no refusal.
+  bool accepts_changes = false;
 
-  void fields(auto& visit) { visit(scope, needed, carried, aside, has_moved); }
+  void fields(auto& visit) { visit(scope, needed, carried, aside, has_moved, output_sizes, accepts_changes); }
 };
+
+/// For a change that cannot be taken back. It fails unless the user accepts that, and else gives the warning.
+std::string refuse_unless_accepted(const PlaybackOrder& order, const std::string& change);
 
 /// It may be killed at any moment, and done again.
 class Playback {
@@ -54,6 +61,8 @@ class Playback {
  private:
   // checks.cpp
   void add_cuts();
+  void cut_later(const std::string& path, std::uint64_t size);
+  void object_to_foreign_change(const std::string& path, const char* deed);
   void check_path(const std::string& path, PathHistory& history);
   void check_foreign_change(const std::string& path, PathHistory& history, const FileStatus& present);
   void check_needed(const NeededFile& file);
@@ -93,6 +102,8 @@ class Playback {
   std::map<std::string, std::uint64_t> endangered_;
   /// The device and inode of each kept file, and whether someone else has given it a name of their own.
   std::map<std::pair<std::uint64_t, std::uint64_t>, bool> kept_;
+  /// The files whose foreign changes the user has accepted.
+  std::set<std::string> accepted_;
   std::set<std::string> set_aside_;
 };
 

@@ -1,6 +1,5 @@
 #include "undo/record/recorder.hpp"
 
-#include <elf.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -17,6 +16,7 @@
 #include "undo/log/appended_runs.hpp"
 #include "undo/log/attributes.hpp"
 #include "undo/log/segments.hpp"
+#include "undo/record/unseen_programs.hpp"
 
 namespace ductile::undo {
 namespace {
@@ -28,23 +28,12 @@ constexpr std::uint32_t slot_for_empty_file = slot_for_any_file + cache_line;
 /// While a file is overwritten in order, each extent is as long as all before it, up to this.
 constexpr Bytes longest_extent = 32 * mebibyte;
 
+/// So many appends are reported one by one after another writer's, at the cost of a round trip each.
+constexpr std::int64_t reported_after_other_writer = 64;
+
 /// An object that the process has open may have lost its name, or be closed to readers by that name.
 std::string path_through(const os::Descriptor& file) {
   return fmt::format("/proc/self/fd/{}", file.get());
-}
-
-/// Whether the dynamic loader would not bring the audit module into it.
-bool is_closed_to_hook(const Recorder::Target& program) {
-  const OpenFile file(path_through(program.file), O_RDONLY);
-  Elf64_Ehdr header{};
-  file.read(0, std::as_writable_bytes(std::span(&header, 1)));
-  if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) {
-    return false;
-  }
-  std::vector<Elf64_Phdr> segments(header.e_ident[EI_CLASS] == ELFCLASS64 ? header.e_phnum : 0);
-  file.read(header.e_phoff, std::as_writable_bytes(std::span(segments)));
-  return (program.status.mode & (S_ISUID | S_ISGID)) != 0 ||
-         std::ranges::count(segments, Elf64_Word{PT_INTERP}, &Elf64_Phdr::p_type) == 0;
 }
 
 }  // namespace
@@ -56,7 +45,12 @@ Recorder::Recorder(Table& table, Recording recording, std::int64_t segment_date)
       directory_(OpenFile(recording_.directory, O_PATH).status()),
       name_(fmt::format("{}-{:016x}", os::host_name(), os::random_number())),
       volumes_(directory_.device),
-      table_used_(slot_for_empty_file + cache_line) {
+      table_used_(slot_for_empty_file + cache_line),
+      idle_watch_([this](const IdleRecord& record, bool must_be_durable) {
+        log_->add(record);
+        (must_be_durable ? needs_sync_ : has_unsynced_progress_) = true;
+      }) {
+  table_.announced_changes = 0;
   new (&table_.at<TrackedFile>(slot_for_any_file)) TrackedFile{.old_size = to_the_end, .is_reshaped = 1};
   new (&table_.at<TrackedFile>(slot_for_empty_file)) TrackedFile{.is_reshaped = 1};
 }
@@ -97,8 +91,10 @@ void Recorder::assign_slot(File& file) {
   }
   file.slot = static_cast<std::uint32_t>(std::exchange(table_used_, table_used_ + size));
   std::memset(&table_.at<std::byte>(file.slot), 0, size);
-  new (&slot_of(file)) TrackedFile{
-      .old_size = file.old_size, .saved_granules = file.slot + sizeof(TrackedFile), .run_end = file.old_size};
+  new (&slot_of(file)) TrackedFile{.old_size = file.old_size,
+                                   .saved_granules = file.slot + sizeof(TrackedFile),
+                                   .run_end = file.old_size,
+                                   .appends_to_report = 1};
 }
 
 std::optional<std::string> Recorder::find_name(const Target& target, const FileId& id) const {
@@ -138,6 +134,7 @@ Recorder::File* Recorder::track(const Target& target) {
             .runs = {{.range = {status.stamp.size, status.stamp.size}}}};
     assign_slot(file);
   }
+  idle_watch_.before_change(target.path, status, file.has_own_slot ? &slot_of(file) : nullptr);
   return &file;
 }
 
@@ -148,6 +145,14 @@ std::uint32_t Recorder::before_change(const Target& target) {
 
 void Recorder::before_write(const Target& target, Range range) {
   if (File* file = track(target)) {
+    save(*file, target, range);
+  }
+}
+
+void Recorder::before_mapping(const Target& target, Range range) {
+  if (File* file = track(target)) {
+    // A store may come at any time.
+    slot_of(*file).activity += std::exchange(file->is_mapped, true) ? 0 : TrackedFile::change_under_way;
     save(*file, target, range);
   }
 }
@@ -179,27 +184,41 @@ void Recorder::before_touch(const Target& target) {
 }
 
 void Recorder::note_append(const Target& target, AppendedRun run) {
-  if (File* file = track(target)) {
+  File* file = track(target);
+  if (file == nullptr || !file->has_own_slot) {
+    return;
+  }
+  const std::uint64_t end = slot_of(*file).run_end;
+  if (AppendedRun& last = file->runs.back(); run.range.start >= last.range.start && run.range.end <= end) {
+    last.head = run.range.start == last.range.start ? std::move(run.head) : last.head;
+    last.range.end = end;
+    log_last_run(*file);
+  } else {
     start_run(*file, std::move(run));
   }
+  log_->flush();
 }
 
 void Recorder::start_run(File& file, AppendedRun run) {
-  if (file.has_own_slot) {
-    file.runs.back().range.end = slot_of(file).run_end.exchange(run.range.end);
-    log_last_run(file);
-    run.follows_other_writer = run.range.end > file.old_size + slot_of(file).appended;
-    file.runs.push_back(std::move(run));
-    log_last_run(file);
-    log_->flush();
+  if (!file.has_own_slot) {
+    return;
   }
+  TrackedFile& slot = slot_of(file);
+  file.runs.back().range.end = slot.run_end.exchange(run.range.end);
+  log_last_run(file);
+  run.follows_other_writer = run.range.end > file.old_size + slot.appended;
+  // After a kill of all processes, a line that was not reported could not be told from the other writer's.
+  slot.appends_to_report = run.follows_other_writer ? reported_after_other_writer : 0;
+  file.runs.push_back(std::move(run));
+  log_last_run(file);
 }
 
 void Recorder::log_last_run(const File& file) {
   // Without its head it could not be found again.
   if (!file.runs.back().head.empty()) {
-    log_->add(RunRecord{file.number, narrow<std::uint32_t>(file.runs.size() - 1), file.runs.back()});
-    has_logged_run_ = true;
+    log_->add(RunRecord{file.number, narrow<std::uint32_t>(file.runs.size() - 1), file.runs.back(),
+                        slot_of(file).appended});
+    has_unsynced_progress_ = true;
   }
 }
 
@@ -262,13 +281,19 @@ void Recorder::before_name_change(const std::string& path) {
 }
 
 void Recorder::before_creation(const std::string& path) {
-  if (is_own(path) || !names_.insert(path).second) {
+  if (is_own(path)) {
+    return;
+  }
+  idle_watch_.before_name_change(path);
+  if (!names_.insert(path).second) {
     return;
   }
   NameRecord record{describe(path, examine(path))};
   std::error_code gone;
   if (S_ISLNK(record.found.mode)) {
     record.target = std::filesystem::read_symlink(path, gone);
+  } else if (S_ISDIR(record.found.mode)) {
+    error_of([&] { record.attributes = read_attributes(path); });
   } else if (S_ISREG(record.found.mode)) {
     record.target = fmt::format("{}-{}.{}", name_, names_.size(), record.found.stamp.inode);
     record.is_copy = ::link(path.c_str(), (recording_.segment + '/' + record.target).c_str()) != 0;
@@ -310,16 +335,14 @@ void Recorder::before_rename(const std::string& source, const std::string& targe
   before_move_of_contents(target, source);
 }
 
-void Recorder::before_execution(const Target& program) {
-  // One that may be executed but not read is taken for closed.
-  bool is_closed = true;
-  if (programs_.insert(program.path).second) {
-    error_of([&] { is_closed = is_closed_to_hook(program); });
-    if (is_closed) {
-      add(UnseenProgram{program.path});
-      needs_sync_ = true;
-    }
+bool Recorder::before_execution(const Target& program) {
+  const bool is_unseen =
+      programs_.insert(program.path).second && escapes_hook(program.path, path_through(program.file));
+  if (is_unseen) {
+    add(UnseenProgram{program.path});
+    needs_sync_ = true;
   }
+  return is_unseen;
 }
 
 void Recorder::commit(FunctionRef<std::uint64_t()> take_turn) {
@@ -337,6 +360,7 @@ void Recorder::commit(FunctionRef<std::uint64_t()> take_turn) {
   for (const auto& [file, range] : std::exchange(unpublished_, {})) {
     publish(*file, range);
   }
+  idle_watch_.publish();
 }
 
 Growth Recorder::describe_growth(File& file) const {
@@ -365,11 +389,9 @@ void Recorder::seal() {
   }
   Seal seal{.growths = std::vector<Growth>(files_.size()), .displaced = displaced_};
   const auto stamp = [&](const std::string& path) {
-    error_of([&] {
-      if (const std::optional<FileStatus> status = examine(path); status && S_ISREG(status->mode)) {
-        seal.stamps[path] = status->stamp;
-      }
-    });
+    if (const std::optional<Stamp> left = idle_watch_.find_final_stamp(path)) {
+      seal.stamps[path] = *left;
+    }
   };
   for (auto& [id, file] : files_) {
     seal.growths[file.number] = describe_growth(file);
@@ -381,13 +403,16 @@ void Recorder::seal() {
 }
 
 void Recorder::touch() {
+  if (table_.announced_changes == 0) {
+    idle_watch_.look_for_idle_files();
+  }
   for (auto& [id, file] : files_) {
     const std::uint64_t end = slot_of(file).run_end;
     if (file.has_own_slot && std::exchange(file.runs.back().range.end, end) != end) {
       log_last_run(file);
     }
   }
-  if (std::exchange(has_logged_run_, false)) {
+  if (std::exchange(has_unsynced_progress_, false)) {
     log_->sync();
   }
   if (log_) {

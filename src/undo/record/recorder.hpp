@@ -10,6 +10,7 @@
 #include "undo/log/log_file.hpp"
 #include "undo/log/volumes.hpp"
 #include "undo/protocol.hpp"
+#include "undo/record/idle_watch.hpp"
 #include "undo/record/recording.hpp"
 
 namespace ductile::undo {
@@ -31,6 +32,7 @@ class Recorder : Pinned {
   /// Returns where its TrackedFile is in the table, or 0 if it needs no log.
   std::uint32_t before_change(const Target& target);
   void before_write(const Target& target, Range range);
+  void before_mapping(const Target& target, Range range);
   void before_write_in_turn(const Target& target, Range range);
   void before_resize(const Target& target, std::uint64_t size);
   void before_touch(const Target& target);
@@ -39,14 +41,15 @@ class Recorder : Pinned {
   void before_creation(const std::string& path);
   void before_name_change(const std::string& path);
   void before_rename(const std::string& source, const std::string& target);
-  void before_execution(const Target& program);
+  /// Returns true the first time that a program is run whose changes cannot be seen.
+  bool before_execution(const Target& program);
 
   /// Makes the new records durable, and lets the hooks see what they cover.
   void commit(FunctionRef<std::uint64_t()> take_turn);
   /// For when no process can change a file under this segment any more.
   void seal();
 
-  /// Gives a sign of life, and logs how far the runs have come.
+  /// Gives a sign of life, and logs how far the runs have come and which files are idle.
   void touch();
   void discard() const;
 
@@ -58,6 +61,7 @@ class Recorder : Pinned {
     /// Whether another host's ranks have made it since the checkpoint, by all signs.
     bool is_young = false;
     bool are_attributes_saved = false;
+    bool is_mapped = false;
     bool has_own_slot = false;
     std::uint32_t slot = 0;
     RangeSet saved;
@@ -96,13 +100,14 @@ class Recorder : Pinned {
   std::set<std::string> programs_;
   std::multimap<FileId, std::string> kept_;
   std::uint64_t table_used_;
+  IdleWatch idle_watch_;
 
   // Since the last commit.
   bool needs_turn_ = false;
   bool needs_sync_ = false;
   bool has_kept_file_ = false;
   /// Since the last touch.
-  bool has_logged_run_ = false;
+  bool has_unsynced_progress_ = false;
   std::vector<std::pair<const File*, Range>> unpublished_;
 };
 

@@ -103,6 +103,7 @@ class HookService : Pinned {
   void handle(Client& client);
   void handle_file(Client& client);
   void handle_mappings(Client& client);
+  void warn_of_unseen_program(const std::string& path);
   /// Says whether the change may go on. Otherwise it would reach the original of a copied run directory.
   bool admit(Client& client, const std::string& path);
 
@@ -125,7 +126,8 @@ class HookService : Pinned {
   std::optional<Recorder> recorder_;
   std::deque<Recording> postponed_;
   std::vector<Client> clients_;
-  std::set<std::string> refused_;
+  /// The paths of which the user has been told.
+  std::set<std::string> remarked_;
 };
 
 HookService::HookService(os::Descriptor agent, os::Descriptor listener, os::Descriptor table)
@@ -271,7 +273,7 @@ bool HookService::admit(Client& client, const std::string& path) {
     return !path.empty();
   }
   client.reply.error = EROFS;
-  if (refused_.insert(path).second) {
+  if (remarked_.insert(path).second) {
     tell_agent(Remark{fmt::format("the job may not change '{}', since it has been moved from there to '{}'",
                                   path, recording_.relocation.root)});
   }
@@ -308,7 +310,7 @@ void HookService::handle_file(Client& client) {
     return recorder_->before_name_change(target.path);
   }
   if (S_ISREG(target.status.mode) && request.kind == Kind::execute) {
-    return recorder_->before_execution(target);
+    return recorder_->before_execution(target) ? warn_of_unseen_program(target.path) : void();
   }
   if (!S_ISREG(target.status.mode) || !admit(client, target.path)) {
     return;
@@ -316,6 +318,8 @@ void HookService::handle_file(Client& client) {
   client.reply.file = recorder_->before_change(target);
   if (request.kind == Kind::write && request.size > 0) {
     recorder_->before_write(target, range);
+  } else if (request.kind == Kind::map_file) {
+    recorder_->before_mapping(target, range);
   } else if (request.kind == Kind::touch) {
     recorder_->before_touch(target);
   } else if (request.kind == Kind::write_in_turn) {
@@ -328,6 +332,16 @@ void HookService::handle_file(Client& client) {
   }
 }
 
+void HookService::warn_of_unseen_program(const std::string& path) {
+  if (remarked_.insert(path).second) {
+    tell_agent(
+        Remark{fmt::format("warning: the job runs '{}', whose changes to files cannot be followed; a return "
+                           "to a checkpoint from "
+                           "before that needs {}",
+                           path, acceptance_flag)});
+  }
+}
+
 void HookService::handle_mappings(Client& client) {
   const Request& request = *client.request;
   for (const SharedMapping& mapping : list_writable_mappings(os::peer_pid(client.socket), request.offset)) {
@@ -335,7 +349,7 @@ void HookService::handle_mappings(Client& client) {
     if (const FileStatus status = file ? examine(file) : FileStatus(); S_ISREG(status.mode)) {
       const std::uint64_t size =
           request.offset != 0 ? request.offset - mapping.address + request.size : mapping.size;
-      recorder_->before_write({file, status, mapping.path}, {mapping.offset, mapping.offset + size});
+      recorder_->before_mapping({file, status, mapping.path}, {mapping.offset, mapping.offset + size});
       ++client.reply.file;
     }
   }
