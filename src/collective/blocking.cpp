@@ -11,7 +11,7 @@ Buffer buffer_of(std::span<const std::byte> bytes) {
   return {bytes.data(), bytes.size()};
 }
 
-Blocks equal_blocks(std::span<const std::byte> bytes, const Team& team) {
+RankBlocks equal_blocks(std::span<const std::byte> bytes, const Team& team) {
   return {bytes.data(), bytes.size() / team.peers().size()};
 }
 
@@ -52,7 +52,7 @@ void Blocking::allgather(std::span<const std::byte> mine, std::span<std::byte> a
 void Blocking::allgatherv(std::span<const std::byte> mine, std::span<std::byte> all,
                           std::span<const Bytes> sizes) const {
   Schedule schedule(team_, sequence_.next());
-  plan_allgather(schedule, team_, buffer_of(mine), Blocks(cut(all, sizes)));
+  plan_allgather(schedule, team_, buffer_of(mine), RankBlocks(cut(all, sizes)));
   schedule.run();
 }
 
@@ -65,13 +65,13 @@ void Blocking::alltoall(std::span<const std::byte> outgoing, std::span<std::byte
 void Blocking::alltoallv(std::span<const std::byte> outgoing, std::span<const Bytes> outgoing_sizes,
                          std::span<std::byte> incoming, std::span<const Bytes> incoming_sizes) const {
   Schedule schedule(team_, sequence_.next());
-  plan_alltoall(schedule, team_, Blocks(cut(outgoing, outgoing_sizes)),
-                Blocks(cut(incoming, incoming_sizes)));
+  plan_alltoall(schedule, team_, RankBlocks(cut(outgoing, outgoing_sizes)),
+                RankBlocks(cut(incoming, incoming_sizes)));
   schedule.run();
 }
 
 void Blocking::allreduce(std::span<std::byte> values, datatype::ElementType type,
-                         datatype::Operation operation) const {
+                         datatype::ReduceOp operation) const {
   const datatype::LayoutRef layout = datatype::predefined(type);
   const Reduction reduction(datatype::find_kernel(operation, type), *layout, *layout, operation);
   // Only an intracommunicator can work in place.

@@ -14,7 +14,7 @@ namespace ductile::collective {
 /// Each call takes the next tag of the sequence.
 class Blocking {
  public:
-  Blocking(Team team, Sequence& sequence) : team_(std::move(team)), sequence_(sequence) {}
+  Blocking(Team team, TagSequence& sequence) : team_(std::move(team)), sequence_(sequence) {}
 
   /// The same collectives among this rank's own side of an intercommunicator. They take tags too, so both
   /// sides must make as many such calls.
@@ -34,12 +34,11 @@ class Blocking {
                  std::span<std::byte> incoming, std::span<const Bytes> incoming_sizes) const;
 
   /// Replaces an array of `type` by the result. The operation must be defined for the type.
-  void allreduce(std::span<std::byte> values, datatype::ElementType type,
-                 datatype::Operation operation) const;
+  void allreduce(std::span<std::byte> values, datatype::ElementType type, datatype::ReduceOp operation) const;
 
  private:
   Team team_;
-  Sequence& sequence_;
+  TagSequence& sequence_;
 };
 
 }  // namespace ductile::collective

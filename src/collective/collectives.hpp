@@ -14,7 +14,7 @@ namespace ductile::collective {
 
 /// What the ranks on the root's side of an intercommunicator pass as the root.
 inline constexpr Rank root_is_here = -1;
-inline constexpr Rank root_is_beside = -2;
+inline constexpr Rank root_is_in_own_group = -2;
 
 /// Whether all blocks have one size. Unlike the blocks themselves, every rank knows that.
 enum class Sizes { equal, varying };
@@ -23,31 +23,33 @@ void plan_barrier(Schedule& schedule, const Team& team);
 void plan_broadcast(Schedule& schedule, const Team& team, const Buffer& buffer, Rank root);
 
 /// In place, `mine` is the rank's own block of `all`.
-void plan_gather(Schedule& schedule, const Team& team, const Buffer& mine, const Blocks& all, Sizes sizes,
+void plan_gather(Schedule& schedule, const Team& team, const Buffer& mine, const RankBlocks& all, Sizes sizes,
                  Rank root);
-void plan_scatter(Schedule& schedule, const Team& team, const Blocks& all, const Buffer& mine, Sizes sizes,
-                  Rank root);
-void plan_allgather(Schedule& schedule, const Team& team, const Buffer& mine, const Blocks& all);
+void plan_scatter(Schedule& schedule, const Team& team, const RankBlocks& all, const Buffer& mine,
+                  Sizes sizes, Rank root);
+void plan_allgather(Schedule& schedule, const Team& team, const Buffer& mine, const RankBlocks& all);
 
-void plan_alltoall(Schedule& schedule, const Team& team, const Blocks& outgoing, const Blocks& incoming);
-void plan_alltoall_in_place(Schedule& schedule, const Team& team, const Blocks& blocks);
+void plan_alltoall(Schedule& schedule, const Team& team, const RankBlocks& outgoing,
+                   const RankBlocks& incoming);
+void plan_alltoall_in_place(Schedule& schedule, const Team& team, const RankBlocks& blocks);
 
 /// The arguments that all reductions have. In place, `input` is `output`.
-struct Reducible {
+struct ReductionArguments {
   const void* input;
   void* output;
   const Reduction& reduction;
 };
 
-void plan_reduce(Schedule& schedule, const Team& team, const Reducible& data, Count count, Rank root);
-void plan_allreduce(Schedule& schedule, const Team& team, const Reducible& data, Count count);
+void plan_reduce(Schedule& schedule, const Team& team, const ReductionArguments& data, Count count,
+                 Rank root);
+void plan_allreduce(Schedule& schedule, const Team& team, const ReductionArguments& data, Count count);
 /// There is a count for each rank of the local group.
-void plan_reduce_scatter(Schedule& schedule, const Team& team, const Reducible& data,
+void plan_reduce_scatter(Schedule& schedule, const Team& team, const ReductionArguments& data,
                          std::span<const Count> counts);
 
 /// The rest are for intracommunicators only.
-void plan_scan(Schedule& schedule, const Team& team, const Reducible& data, Count count);
-void plan_exscan(Schedule& schedule, const Team& team, const Reducible& data, Count count);
+void plan_scan(Schedule& schedule, const Team& team, const ReductionArguments& data, Count count);
+void plan_exscan(Schedule& schedule, const Team& team, const ReductionArguments& data, Count count);
 
 /// The ranks that a neighbourhood collective exchanges with. One may come several times, and a negative one
 /// is absent.
@@ -61,8 +63,8 @@ struct Neighbourhood {
 
 /// The blocks are indexed as the neighbours are.
 void plan_neighbour_alltoall(Schedule& schedule, const Team& team, const Neighbourhood& neighbourhood,
-                             const Blocks& outgoing, const Blocks& incoming);
+                             const RankBlocks& outgoing, const RankBlocks& incoming);
 void plan_neighbour_allgather(Schedule& schedule, const Team& team, const Neighbourhood& neighbourhood,
-                              const Buffer& mine, const Blocks& incoming);
+                              const Buffer& mine, const RankBlocks& incoming);
 
 }  // namespace ductile::collective

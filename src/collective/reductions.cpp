@@ -4,24 +4,25 @@
 #include <vector>
 
 #include "collective/across_hosts.hpp"
-#include "collective/bridge.hpp"
 #include "collective/collectives.hpp"
+#include "collective/intercomm_planner.hpp"
 #include "collective/segments.hpp"
 #include "collective/selection.hpp"
 
 namespace ductile::collective {
 namespace {
 
-void reduce(Reducer& plan, const Array& input, const Array& output, Rank root) {
-  const Operands operands = operands_of(plan, input);
-  Reduce& algorithm = choose_reduce(plan.size(), operands);
-  for_each_segment(plan, input, choose_segment(plan.size(), operands), [&](Range segment) {
+void reduce(ReductionPlanner& plan, const Array& input, const Array& output, Rank root) {
+  const ReductionShape shape = shape_of(plan, input);
+  Reduce& algorithm = choose_reduce(plan.size(), shape);
+  for_each_segment(plan, input, choose_segment(plan.size(), shape), [&](Range segment) {
     algorithm(plan, input[segment], plan.rank() == root ? output[segment] : Array(), root);
   });
 }
 
-inline void reduce_everywhere(Reducer& plan, Allreduce& algorithm, const Array& input, const Array& output) {
-  const Count length = choose_segment(plan.size(), operands_of(plan, input));
+inline void reduce_everywhere(ReductionPlanner& plan, Allreduce& algorithm, const Array& input,
+                              const Array& output) {
+  const Count length = choose_segment(plan.size(), shape_of(plan, input));
   if (length == input.count) [[likely]] {
     return algorithm(plan, input, output);
   }
@@ -30,53 +31,54 @@ inline void reduce_everywhere(Reducer& plan, Allreduce& algorithm, const Array& 
 }
 
 /// Reduces one side of an intercommunicator. It returns the result, which only the leader has.
-Buffer reduce_to_leader(const Bridge& bridge, const Reducible& data, Count count) {
-  Reducer plan(bridge.side(), data.reduction);
+Buffer reduce_to_leader(const IntercommPlanner& inter, const ReductionArguments& data, Count count) {
+  ReductionPlanner plan(inter.side(), data.reduction);
   const Array input = plan.input(data.input, count);
   if (plan.size() == 1) {
     return input.buffer();
   }
-  const Array result = plan.allocate(bridge.is_leader() ? input.count : 0);
-  reduce(plan, input, result, Bridge::leader);
+  const Array result = plan.allocate(inter.is_leader() ? input.count : 0);
+  reduce(plan, input, result, IntercommPlanner::leader);
   plan.wait();
   return result.buffer();
 }
 
-void reduce_between_sides(const Bridge& bridge, const Reducible& data, Count count, Rank root) {
+void reduce_between_sides(const IntercommPlanner& inter, const ReductionArguments& data, Count count,
+                          Rank root) {
   if (root == root_is_here) {
-    bridge.across().schedule().demand_exact_sizes();
-    bridge.across().receive(Bridge::leader, Buffer(data.output, count, *data.reduction.item));
+    inter.across().schedule().demand_exact_sizes();
+    inter.across().receive(IntercommPlanner::leader, Buffer(data.output, count, *data.reduction.item));
     return;
   }
-  const Buffer result = reduce_to_leader(bridge, data, count);
-  if (bridge.is_leader()) {
-    bridge.across().send(root, result);
+  const Buffer result = reduce_to_leader(inter, data, count);
+  if (inter.is_leader()) {
+    inter.across().send(root, result);
   }
 }
 
-void reduce_scatter_between_sides(const Bridge& bridge, const Reducible& data, std::span<const Count> counts,
-                                  Count total) {
-  const Planner& side = bridge.side();
-  const Buffer theirs = side.scratch(bridge.is_leader() ? data.reduction.size_of(total) : 0);
-  bridge.swap_between_leaders(reduce_to_leader(bridge, data, total), theirs);
+void reduce_scatter_between_sides(const IntercommPlanner& inter, const ReductionArguments& data,
+                                  std::span<const Count> counts, Count total) {
+  const Planner& side = inter.side();
+  const Buffer theirs = side.scratch(inter.is_leader() ? data.reduction.size_of(total) : 0);
+  inter.swap_between_leaders(reduce_to_leader(inter, data, total), theirs);
   std::vector<Buffer> blocks;
-  if (bridge.is_leader()) {
+  if (inter.is_leader()) {
     Bytes offset = 0;
     for (const Count count : counts) {
       blocks.push_back(bytes_of(theirs, offset, data.reduction.size_of(count)));
       offset += blocks.back().size();
     }
   }
-  scatter_linear(side, Blocks(blocks), Buffer(data.output, counts[side.rank()], *data.reduction.item),
-                 Bridge::leader);
+  scatter_linear(side, RankBlocks(blocks), Buffer(data.output, counts[side.rank()], *data.reduction.item),
+                 IntercommPlanner::leader);
 }
 
-void scan(Schedule& schedule, const Team& team, const Reducible& data, Count count, Allreduce& algorithm,
-          bool has_result) {
+void scan(Schedule& schedule, const Team& team, const ReductionArguments& data, Count count,
+          Allreduce& algorithm, bool has_result) {
   if (data.reduction.size_of(count) == 0) {
     return;
   }
-  Reducer plan(Planner::among_peers(schedule, team), data.reduction);
+  ReductionPlanner plan(Planner::among_peers(schedule, team), data.reduction);
   const Array input = plan.input(data.input, count);
   const Array output = has_result ? plan.output(data.output, count) : input;
   reduce_everywhere(plan, algorithm, input, output);
@@ -87,18 +89,19 @@ void scan(Schedule& schedule, const Team& team, const Reducible& data, Count cou
 
 }  // namespace
 
-void plan_reduce(Schedule& schedule, const Team& team, const Reducible& data, Count count, Rank root) {
-  if (root == root_is_beside || data.reduction.size_of(count) == 0) {
+void plan_reduce(Schedule& schedule, const Team& team, const ReductionArguments& data, Count count,
+                 Rank root) {
+  if (root == root_is_in_own_group || data.reduction.size_of(count) == 0) {
     return;
   }
   if (team.is_inter()) {
-    reduce_between_sides(Bridge(schedule, team), data, count, root);
+    reduce_between_sides(IntercommPlanner(schedule, team), data, count, root);
     return;
   }
-  Reducer plan(Planner::among_peers(schedule, team), data.reduction);
+  ReductionPlanner plan(Planner::among_peers(schedule, team), data.reduction);
   const Array input = plan.input(data.input, count);
   const Array output = team.rank == root ? plan.output(data.output, count) : Array();
-  if (!team.geography || !try_reduce_across_hosts(plan, team, input, output, root)) {
+  if (!team.hosts || !try_reduce_across_hosts(plan, team, input, output, root)) {
     reduce(plan, input, output, root);
   }
   if (team.rank == root) {
@@ -106,55 +109,54 @@ void plan_reduce(Schedule& schedule, const Team& team, const Reducible& data, Co
   }
 }
 
-void plan_allreduce(Schedule& schedule, const Team& team, const Reducible& data, Count count) {
+void plan_allreduce(Schedule& schedule, const Team& team, const ReductionArguments& data, Count count) {
   if (data.reduction.size_of(count) == 0) {
     return;
   }
   if (team.is_inter()) {
-    const Bridge bridge(schedule, team);
+    const IntercommPlanner inter(schedule, team);
     const Buffer theirs(data.output, count, *data.reduction.item);
-    bridge.swap_between_leaders(reduce_to_leader(bridge, data, count), theirs);
-    bridge.spread(theirs);
+    inter.swap_between_leaders(reduce_to_leader(inter, data, count), theirs);
+    inter.spread(theirs);
     return;
   }
-  Reducer plan(Planner::among_peers(schedule, team), data.reduction);
+  ReductionPlanner plan(Planner::among_peers(schedule, team), data.reduction);
   const Array input = plan.input(data.input, count);
   const Array output = plan.output(data.output, count);
-  if (!team.geography || !try_allreduce_across_hosts(plan, team, input, output)) {
-    const Operands operands = operands_of(plan, input);
-    const bool is_wide = is_for_wide_rounds(operands.size) && team.is_on_one_host();
-    reduce_everywhere(plan, is_wide ? allreduce_wide : choose_allreduce(plan.size(), operands), input,
-                      output);
+  if (!team.hosts || !try_allreduce_across_hosts(plan, team, input, output)) {
+    const ReductionShape shape = shape_of(plan, input);
+    const bool is_wide = is_for_wide_rounds(shape.size) && team.is_on_one_host();
+    reduce_everywhere(plan, is_wide ? allreduce_wide : choose_allreduce(plan.size(), shape), input, output);
   }
   plan.deliver(output, data.output, count);
 }
 
-void plan_reduce_scatter(Schedule& schedule, const Team& team, const Reducible& data,
+void plan_reduce_scatter(Schedule& schedule, const Team& team, const ReductionArguments& data,
                          std::span<const Count> counts) {
   const Count total = std::accumulate(counts.begin(), counts.end(), Count{0});
   if (data.reduction.size_of(total) == 0) {
     return;
   }
   if (team.is_inter()) {
-    reduce_scatter_between_sides(Bridge(schedule, team), data, counts, total);
+    reduce_scatter_between_sides(IntercommPlanner(schedule, team), data, counts, total);
     return;
   }
   std::vector<Count> starts(counts.size() + 1);
   for (std::size_t rank = 0; rank < counts.size(); ++rank) {
     starts[rank + 1] = starts[rank] + data.reduction.elements_in(counts[rank]);
   }
-  Reducer plan(Planner::among_peers(schedule, team), data.reduction);
+  ReductionPlanner plan(Planner::among_peers(schedule, team), data.reduction);
   const Array input = plan.input(data.input, total);
   const Array output = plan.output(data.output, counts[team.rank]);
-  choose_reduce_scatter(plan.size(), operands_of(plan, input))(plan, input, output, starts);
+  choose_reduce_scatter(plan.size(), shape_of(plan, input))(plan, input, output, starts);
   plan.deliver(output, data.output, counts[team.rank]);
 }
 
-void plan_scan(Schedule& schedule, const Team& team, const Reducible& data, Count count) {
+void plan_scan(Schedule& schedule, const Team& team, const ReductionArguments& data, Count count) {
   scan(schedule, team, data, count, scan_recursive_doubling, true);
 }
 
-void plan_exscan(Schedule& schedule, const Team& team, const Reducible& data, Count count) {
+void plan_exscan(Schedule& schedule, const Team& team, const ReductionArguments& data, Count count) {
   scan(schedule, team, data, count, exscan_recursive_doubling, team.rank != 0);
 }
 

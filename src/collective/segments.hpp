@@ -6,13 +6,14 @@
 
 namespace ductile::collective {
 
-inline Operands operands_of(const Reducer& plan, const Array& input) {
+inline ReductionShape shape_of(const ReductionPlanner& plan, const Array& input) {
   return {input.count, input.count * input.layout->size(), plan.is_commutative()};
 }
 
 /// Calls `plan_segment` with each segment's range of elements.
 template <class PlanSegment>
-void for_each_segment(const Reducer& plan, const Array& input, Count segment, PlanSegment plan_segment) {
+void for_each_segment(const ReductionPlanner& plan, const Array& input, Count segment,
+                      PlanSegment plan_segment) {
   for (Count first = 0; first < input.count; first += segment) {
     if (first != 0) {
       plan.wait();

@@ -25,8 +25,8 @@ bool fills_ring(Rank ranks, Bytes total_size) {
   return total_size >= ranks * ring_piece;
 }
 
-bool is_worth_dividing(Rank ranks, const Operands& operands) {
-  return !is_short(operands) && operands.elements >= ranks;
+bool is_worth_dividing(Rank ranks, const ReductionShape& shape) {
+  return !is_short(shape) && shape.elements >= ranks;
 }
 
 /// A tree saves the root messages, at the price of copying each block several times.
@@ -65,28 +65,27 @@ Allgather& choose_allgather(Rank ranks, Bytes total_size, bool is_regular) {
   return is_regular && is_power_of_two(ranks) ? allgather_recursive_doubling : allgather_bruck;
 }
 
-Reduce& choose_reduce(Rank ranks, const Operands& operands) {
-  return ranks >= 4 && is_worth_dividing(ranks, operands) ? reduce_scatter_gather : reduce_binomial;
+Reduce& choose_reduce(Rank ranks, const ReductionShape& shape) {
+  return ranks >= 4 && is_worth_dividing(ranks, shape) ? reduce_scatter_gather : reduce_binomial;
 }
 
-Allreduce& choose_allreduce(Rank ranks, const Operands& operands) {
-  // Two ranks move as much either way, and get the same bits.
-  if (!is_worth_dividing(ranks, operands) || (ranks == 2 && operands.size <= 4 * long_reduction)) {
+Allreduce& choose_allreduce(Rank ranks, const ReductionShape& shape) {
+  // With two ranks, both algorithms move the same amount and give the same bits.
+  if (!is_worth_dividing(ranks, shape) || (ranks == 2 && shape.size <= 4 * long_reduction)) {
     return allreduce_recursive_doubling;
   }
   // Where ranks must pair up to fit a hypercube, the whole array travels twice more.
-  const bool is_for_ring =
-      operands.is_commutative && !is_power_of_two(ranks) && fills_ring(ranks, operands.size);
+  const bool is_for_ring = shape.is_commutative && !is_power_of_two(ranks) && fills_ring(ranks, shape.size);
   return is_for_ring ? allreduce_ring : allreduce_rabenseifner;
 }
 
-ReduceScatter& choose_reduce_scatter(Rank ranks, const Operands& operands) {
-  const bool is_for_halving = operands.is_commutative && ranks > 3 && !fills_ring(ranks, operands.size);
+ReduceScatter& choose_reduce_scatter(Rank ranks, const ReductionShape& shape) {
+  const bool is_for_halving = shape.is_commutative && ranks > 3 && !fills_ring(ranks, shape.size);
   return is_for_halving ? reduce_scatter_recursive_halving : reduce_scatter_pairwise;
 }
 
-bool is_short(const Operands& operands) {
-  return operands.size < long_reduction;
+bool is_short(const ReductionShape& shape) {
+  return shape.size < long_reduction;
 }
 
 bool is_for_wide_rounds(Bytes size) {
@@ -97,14 +96,14 @@ bool is_for_leaders_to_gather(Bytes total_size) {
   return total_size <= 256 * kibibyte;
 }
 
-Count choose_segment(Rank ranks, const Operands& operands) {
+Count choose_segment(Rank ranks, const ReductionShape& shape) {
   const Bytes limit = ranks * segment_per_rank;
-  if (operands.size <= limit) {
-    return operands.elements;
+  if (shape.size <= limit) {
+    return shape.elements;
   }
   // Segments of equal length leave no short one at the end.
-  const auto segments = static_cast<Count>(divide_rounding_up(operands.size, limit));
-  return std::max<Count>(divide_rounding_up(operands.elements, segments), ranks);
+  const auto segments = static_cast<Count>(divide_rounding_up(shape.size, limit));
+  return std::max<Count>(divide_rounding_up(shape.elements, segments), ranks);
 }
 
 }  // namespace ductile::collective

@@ -8,7 +8,7 @@
 namespace ductile::collective {
 
 /// What is reduced.
-struct Operands {
+struct ReductionShape {
   Count elements;
   Bytes size;
   bool is_commutative;
@@ -21,12 +21,12 @@ Scatter& choose_scatter(Rank ranks, Bytes block_size);
 Alltoall& choose_alltoall(Rank ranks, Bytes block_size, bool is_in_place);
 Allgather& choose_allgather(Rank ranks, Bytes total_size, bool is_regular);
 
-Reduce& choose_reduce(Rank ranks, const Operands& operands);
-Allreduce& choose_allreduce(Rank ranks, const Operands& operands);
-ReduceScatter& choose_reduce_scatter(Rank ranks, const Operands& operands);
+Reduce& choose_reduce(Rank ranks, const ReductionShape& shape);
+Allreduce& choose_allreduce(Rank ranks, const ReductionShape& shape);
+ReduceScatter& choose_reduce_scatter(Rank ranks, const ReductionShape& shape);
 
 /// Whether any number of ranks would use `reduce_binomial` and `allreduce_recursive_doubling` for it.
-bool is_short(const Operands& operands);
+bool is_short(const ReductionShape& shape);
 /// Whether ranks of one host use a wide algorithm for it.
 bool is_for_wide_rounds(Bytes size);
 /// Whether an allgather across hosts passes through their leaders, which copy all of it twice more.
@@ -34,6 +34,6 @@ bool is_for_leaders_to_gather(Bytes total_size);
 
 /// A long array is reduced in segments of this many elements, one after the other. That bounds the scratch
 /// memory, and what has just arrived is still in the cache when it is combined.
-Count choose_segment(Rank ranks, const Operands& operands);
+Count choose_segment(Rank ranks, const ReductionShape& shape);
 
 }  // namespace ductile::collective

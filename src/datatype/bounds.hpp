@@ -10,7 +10,7 @@ struct Span {
   Displacement low = 0;
   Displacement high = 0;
 
-  /// Fails if it does not fit in a Displacement.
+  /// Fails if the length does not fit in a Displacement.
   Displacement length() const;
 };
 

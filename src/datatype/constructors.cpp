@@ -17,7 +17,7 @@ TypeMap block_of(Count length, const Layout& element) {
 }
 
 /// The caller has checked that the whole dimension, `selection.size` times `pitch`, does not overflow.
-TypeMap select(const Selection& selection, const TypeMap& element, Displacement pitch) {
+TypeMap select(const AxisSelection& selection, const TypeMap& element, Displacement pitch) {
   if (selection.first >= selection.size || selection.block_length == 0) {
     return {};
   }
@@ -89,21 +89,21 @@ LayoutRef StructBuilder::finish() && {
   return layout_of(std::move(joiner_).finish());
 }
 
-Selection Selection::range(Count size, Count start, Count length) {
+AxisSelection AxisSelection::range(Count size, Count start, Count length) {
   return {size, start, length, size};
 }
 
-Selection Selection::dealt(Count size, Count block_length, Count process, Count processes) {
+AxisSelection AxisSelection::dealt(Count size, Count block_length, Count process, Count processes) {
   return {size, product_up_to(size, block_length, process), block_length,
           product_up_to(size, block_length, processes)};
 }
 
-LayoutRef array_part(std::span<const Selection> dimensions, ArrayOrder order, const Layout& element) {
+LayoutRef array_part(std::span<const AxisSelection> dimensions, ArrayOrder order, const Layout& element) {
   TypeMap part = element.type_map();
   Displacement pitch = element.extent();
   for (std::size_t step = 0; step < dimensions.size(); ++step) {
     const bool is_forward = order == ArrayOrder::first_index_fastest;
-    const Selection& selection = dimensions[is_forward ? step : dimensions.size() - 1 - step];
+    const AxisSelection& selection = dimensions[is_forward ? step : dimensions.size() - 1 - step];
     const Displacement whole = checked_multiply(selection.size, pitch);
     part = select(selection, part, pitch).resized(0, whole);
     pitch = whole;

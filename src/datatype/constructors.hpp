@@ -36,22 +36,22 @@ class StructBuilder {
 
 /// The indices that are chosen in one dimension of an array: blocks of `block_length`, `period` apart from
 /// `first` on. The array's `size` may cut the last block short.
-struct Selection {
+struct AxisSelection {
   Count size = 0;
   Count first = 0;
   Count block_length = 0;
   Count period = 0;
 
   /// A subarray's `length` indices from `start` on.
-  static Selection range(Count size, Count start, Count length);
+  static AxisSelection range(Count size, Count start, Count length);
   /// What one of `processes` gets when blocks are dealt out in turn. A block distribution is the case in
   /// which one round is enough.
-  static Selection dealt(Count size, Count block_length, Count process, Count processes);
+  static AxisSelection dealt(Count size, Count block_length, Count process, Count processes);
 };
 
 enum class ArrayOrder { last_index_fastest, first_index_fastest };
 
 /// Part of an array, with the extent of the whole: a subarray or a darray.
-LayoutRef array_part(std::span<const Selection> dimensions, ArrayOrder order, const Layout& element);
+LayoutRef array_part(std::span<const AxisSelection> dimensions, ArrayOrder order, const Layout& element);
 
 }  // namespace ductile::datatype

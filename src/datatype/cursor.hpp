@@ -12,7 +12,7 @@ namespace ductile::datatype {
 
 /// `count` equal blocks of memory, `stride` apart. A block is a run of `size` bytes, or a `record` of as
 /// many.
-struct Blocks {
+struct StridedBlocks {
   Displacement offset = 0;
   Count count = 0;
   Displacement stride = 0;
@@ -32,7 +32,7 @@ class Cursor : Pinned {
   Cursor(const Layout& layout, Bytes offset, Records records = Records::split);
 
   /// Moves past as many of the next bytes as have one shape: at least one, and at most `limit`.
-  Blocks next(Bytes limit) {
+  StridedBlocks next(Bytes limit) {
     while (true) {
       while (level_->index == level_->pattern->count) {
         leave_pattern();
@@ -78,10 +78,10 @@ class Cursor : Pinned {
     }
   }
 
-  Blocks take_units(Bytes limit) {
+  StridedBlocks take_units(Bytes limit) {
     const Pattern& pattern = *level_->pattern;
-    Blocks blocks{static_cast<Displacement>(level_->unit_offset()), pattern.count - level_->index,
-                  pattern.stride, pattern.unit_size, pattern.inner.get()};
+    StridedBlocks blocks{static_cast<Displacement>(level_->unit_offset()), pattern.count - level_->index,
+                         pattern.stride, pattern.unit_size, pattern.inner.get()};
     if (blocks.total_size() > limit) {
       blocks.count = static_cast<Count>(limit / pattern.unit_size);
     }
@@ -89,11 +89,11 @@ class Cursor : Pinned {
     return blocks;
   }
 
-  Blocks take_part_of_run(Bytes limit) {
+  StridedBlocks take_part_of_run(Bytes limit) {
     const Bytes run_size = level_->pattern->unit_size;
-    const Blocks part{.offset = static_cast<Displacement>(level_->unit_offset() + into_run_),
-                      .count = 1,
-                      .size = std::min(limit, run_size - into_run_)};
+    const StridedBlocks part{.offset = static_cast<Displacement>(level_->unit_offset() + into_run_),
+                             .count = 1,
+                             .size = std::min(limit, run_size - into_run_)};
     into_run_ += part.size;
     if (into_run_ == run_size) {
       into_run_ = 0;
@@ -119,7 +119,7 @@ void for_each_run(const Layout& layout, Bytes offset, Bytes size, Visitor visit)
   Displacement run_offset = 0;
   Bytes run_size = 0;
   for (Cursor cursor(layout, offset); size > 0;) {
-    const Blocks blocks = cursor.next(size);
+    const StridedBlocks blocks = cursor.next(size);
     size -= blocks.total_size();
     for (Count index = 0; index < blocks.count; ++index) {
       const Displacement block_offset = blocks.offset + index * blocks.stride;

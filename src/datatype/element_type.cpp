@@ -10,7 +10,7 @@ static_assert(sizeof(long) == 8 && sizeof(wchar_t) == 4 && sizeof(long double) =
 constexpr ElementType first_pair = ElementType::short_int;
 
 // Both tables follow the order of ElementType.
-constexpr std::array<Storage, number(first_pair)> storage{{
+constexpr std::array<ElementFormat, number(first_pair)> formats{{
     {Encoding::unsigned_integer, 1, 1},  // byte
     {Encoding::unsigned_integer, 1, 1},  // packed
     {Encoding::unsigned_integer, 4, 2},  // wide_character
@@ -63,8 +63,8 @@ std::optional<PairMembers> pair_members(ElementType type) {
   return pairs[number(type) - number(first_pair)];
 }
 
-Storage storage_of(ElementType type) {
-  return storage.at(number(type));
+ElementFormat format_of(ElementType type) {
+  return formats.at(number(type));
 }
 
 }  // namespace ductile::datatype

@@ -57,7 +57,7 @@ inline constexpr std::size_t element_type_count = number(ElementType::double_dou
 enum class Encoding : std::uint8_t { signed_integer, unsigned_integer, logical, ieee, long_double };
 
 /// How a type that is not a pair is stored. The sizes are those of one part; a complex number has two.
-struct Storage {
+struct ElementFormat {
   Encoding encoding;
   Bytes part_size;
   Bytes external_part_size;
@@ -79,6 +79,6 @@ struct PairMembers {
 std::optional<PairMembers> pair_members(ElementType type);
 
 /// `type` must not be a pair.
-Storage storage_of(ElementType type);
+ElementFormat format_of(ElementType type);
 
 }  // namespace ductile::datatype

@@ -12,23 +12,23 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-using Staging = std::array<std::byte, 4 * kibibyte>;
+using External32Chunk = std::array<std::byte, 4 * kibibyte>;
 
-void encode(const Storage& storage, const std::byte* native, std::byte* external) {
+void encode(const ElementFormat& format, const std::byte* native, std::byte* external) {
   std::array<std::byte, sizeof(Float128)> quad;
-  if (storage.encoding == Encoding::long_double) {
+  if (format.encoding == Encoding::long_double) {
     store(quad.data(), static_cast<Float128>(load<long double>(native)));
     native = quad.data();
   }
-  std::reverse_copy(native, native + storage.external_part_size, external);
+  std::reverse_copy(native, native + format.external_part_size, external);
 }
 
-void decode(const Storage& storage, const std::byte* external, std::byte* native) {
-  std::reverse_copy(external, external + storage.external_part_size, native);
-  const bool is_negative = storage.encoding == Encoding::signed_integer && external[0] >= std::byte{0x80};
-  std::fill(native + storage.external_part_size, native + storage.part_size,
+void decode(const ElementFormat& format, const std::byte* external, std::byte* native) {
+  std::reverse_copy(external, external + format.external_part_size, native);
+  const bool is_negative = format.encoding == Encoding::signed_integer && external[0] >= std::byte{0x80};
+  std::fill(native + format.external_part_size, native + format.part_size,
             is_negative ? std::byte{0xff} : std::byte{0});
-  if (storage.encoding == Encoding::long_double) {
+  if (format.encoding == Encoding::long_double) {
     store(native, static_cast<long double>(load<Float128>(native)));
   }
 }
@@ -40,7 +40,7 @@ Bytes convert_chunk(ElementWalk& walk, std::span<std::byte> staging, Bytes& exte
                     Convert convert) {
   Bytes used = 0;
   for (Elements run = walk.peek(); run.count > 0; run = walk.peek()) {
-    const Storage stored = storage_of(run.type);
+    const ElementFormat stored = format_of(run.type);
     run.count = std::min(run.count, static_cast<Count>((staging.size() - used) / stored.size()));
     if (run.count == 0) {
       break;
@@ -64,14 +64,14 @@ Bytes external32_size(const Layout& layout, Count count) {
 }
 
 void encode_external32(Elements elements, const std::byte* packed, std::byte* external) {
-  const Storage stored = storage_of(elements.type);
+  const ElementFormat stored = format_of(elements.type);
   for (Bytes part = 0; part < static_cast<Bytes>(elements.count) * stored.parts; ++part) {
     encode(stored, packed + part * stored.part_size, external + part * stored.external_part_size);
   }
 }
 
 void decode_external32(Elements elements, const std::byte* external, std::byte* packed) {
-  const Storage stored = storage_of(elements.type);
+  const ElementFormat stored = format_of(elements.type);
   for (Bytes part = 0; part < static_cast<Bytes>(elements.count) * stored.parts; ++part) {
     decode(stored, external + part * stored.external_part_size, packed + part * stored.part_size);
   }
@@ -84,7 +84,7 @@ void pack_external32(const Layout& layout, const std::byte* base, std::span<std:
     encode_external32(run, native, &external[offset]);
   };
   ElementWalk walk(layout.signature(), count);
-  Staging staging;
+  External32Chunk staging;
   for (Bytes native_offset = 0, external_offset = 0; native_offset < native_size;) {
     const std::span chunk(staging.data(), std::min(staging.size(), native_size - native_offset));
     layout.pack(base, native_offset, chunk);
@@ -97,7 +97,7 @@ void unpack_external32(const Layout& layout, std::byte* base, std::span<const st
     decode_external32(run, &external[offset], native);
   };
   ElementWalk walk(layout.signature(), elements_in(layout, external.size()));
-  Staging staging;
+  External32Chunk staging;
   for (Bytes native_offset = 0, external_offset = 0; external_offset < external.size();) {
     const Bytes size = convert_chunk(walk, staging, external_offset, convert);
     layout.unpack(base, native_offset, {staging.data(), size});

@@ -16,14 +16,15 @@ constexpr Count records_per_tile = 64;
 
 /// One member of many records lies at a constant stride on both sides, so it goes in one tight loop.
 template <class Copy>
-void copy_records(const Blocks& blocks, Bytes packed_offset, Copy copy) {
+void copy_records(const StridedBlocks& blocks, Bytes packed_offset, Copy copy) {
   for (Count first = 0; first < blocks.count; first += records_per_tile) {
     const Count count = std::min(records_per_tile, blocks.count - first);
     const Displacement tile = blocks.offset + first * blocks.stride;
     Bytes member = packed_offset + static_cast<Bytes>(first) * blocks.size;
     for (const Pattern& part : blocks.record->parts) {
       for (Count run = 0; run < part.count; ++run) {
-        const Blocks column{tile + part.offset + run * part.stride, count, blocks.stride, part.unit_size};
+        const StridedBlocks column{tile + part.offset + run * part.stride, count, blocks.stride,
+                                   part.unit_size};
         copy(column, member, static_cast<Displacement>(blocks.size));
         member += part.unit_size;
       }
@@ -39,7 +40,7 @@ void transfer(const Layout& layout, Bytes offset, Bytes size, Copy copy) {
   }
   Cursor cursor(layout, offset, Cursor::Records::whole);
   for (Bytes done = 0; done < size;) {
-    const Blocks blocks = cursor.next(size - done);
+    const StridedBlocks blocks = cursor.next(size - done);
     if (blocks.record != nullptr) {
       copy_records(blocks, done, copy);
     } else {
@@ -66,13 +67,13 @@ Layout::Layout(TypeMap map) : map_(std::move(map)) {
 }
 
 void Layout::pack(const std::byte* base, Bytes offset, std::span<std::byte> packed) const {
-  transfer(*this, offset, packed.size(), [=](const Blocks& runs, Bytes place, Displacement stride) {
+  transfer(*this, offset, packed.size(), [=](const StridedBlocks& runs, Bytes place, Displacement stride) {
     copy_strided(&packed[place], stride, displaced(base, runs.offset), runs.stride, runs.size, runs.count);
   });
 }
 
 void Layout::unpack(std::byte* base, Bytes offset, std::span<const std::byte> packed) const {
-  transfer(*this, offset, packed.size(), [=](const Blocks& runs, Bytes place, Displacement stride) {
+  transfer(*this, offset, packed.size(), [=](const StridedBlocks& runs, Bytes place, Displacement stride) {
     copy_strided(displaced(base, runs.offset), runs.stride, &packed[place], stride, runs.size, runs.count);
   });
 }

@@ -114,7 +114,7 @@ void PatternJoiner::append_merging(Pattern pattern) {
   if (!parts_.empty() && try_to_lengthen_run(parts_.back(), pattern)) {
     return;
   }
-  // Only now is it known that the last run grows no longer, and so whether it is like those before it.
+  // The last run can no longer grow, so only now can it be merged into the stride of those before it.
   if (parts_.size() >= 2 && try_to_continue_stride(parts_[parts_.size() - 2], parts_.back())) {
     parts_.pop_back();
   }

@@ -9,21 +9,22 @@
 namespace ductile::datatype {
 namespace {
 
-using Measure = Count Amount::*;
+using Measure = Count SignatureLength::*;
 
-struct Conversion {
+struct ConvertedLength {
   Count whole = 0;
   bool is_exact = true;
 };
 
-/// Measures the start of an endless array anew: how much of `to` is `length` of `from`?
-Conversion convert(const Signature& signature, Count length, Measure from, Measure to) {
+/// Converts the length of a prefix of an endless array from one measure, such as bytes, to another, such as
+/// elements.
+ConvertedLength convert(const Signature& signature, Count length, Measure from, Measure to) {
   if (signature.count == 0) {
     return {.is_exact = length == 0};
   }
   Count converted = 0;
   for (const Signature* current = &signature;;) {
-    const Amount unit = current->unit();
+    const SignatureLength unit = current->unit();
     converted = checked_add(converted, checked_multiply(length / unit.*from, unit.*to));
     length %= unit.*from;
     if (length == 0 || !current->inner) {
@@ -39,32 +40,34 @@ Conversion convert(const Signature& signature, Count length, Measure from, Measu
 
 }  // namespace
 
-Amount Signature::unit() const {
+SignatureLength Signature::unit() const {
   if (inner) {
     return inner->total;
   }
-  const Storage storage = storage_of(type);
+  const ElementFormat storage = format_of(type);
   return {1, static_cast<Count>(storage.size()), static_cast<Count>(storage.external_size())};
 }
 
-Amount Signature::total() const {
-  const Amount one = unit();
+SignatureLength Signature::total() const {
+  const SignatureLength one = unit();
   return {count * one.elements, count * one.bytes, count * one.external_bytes};
 }
 
 std::optional<Count> Signature::elements_in(Bytes size) const {
-  const Conversion elements = convert(*this, narrow<Count>(size), &Amount::bytes, &Amount::elements);
+  const ConvertedLength elements =
+      convert(*this, narrow<Count>(size), &SignatureLength::bytes, &SignatureLength::elements);
   return elements.is_exact ? std::optional(elements.whole) : std::nullopt;
 }
 
 Bytes Signature::size_of(Count elements) const {
-  return static_cast<Bytes>(convert(*this, elements, &Amount::elements, &Amount::bytes).whole);
+  return static_cast<Bytes>(
+      convert(*this, elements, &SignatureLength::elements, &SignatureLength::bytes).whole);
 }
 
 SignatureList::SignatureList(std::vector<Signature> signatures) : parts(std::move(signatures)) {
   for (Signature& part : parts) {
     part.start = total;
-    const Amount added = part.total();
+    const SignatureLength added = part.total();
     total.elements += added.elements;
     total.bytes += added.bytes;
     total.external_bytes += added.external_bytes;

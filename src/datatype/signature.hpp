@@ -11,7 +11,7 @@
 namespace ductile::datatype {
 
 /// The length of a sequence of basic elements, by three measures.
-struct Amount {
+struct SignatureLength {
   Count elements = 0;
   Count bytes = 0;
   Count external_bytes = 0;
@@ -26,10 +26,10 @@ struct Signature {
   ElementType type{};
   std::shared_ptr<SignatureList> inner;
   /// What comes before this signature in its list.
-  Amount start;
+  SignatureLength start;
 
-  Amount unit() const;
-  Amount total() const;
+  SignatureLength unit() const;
+  SignatureLength total() const;
 
   /// The number of basic elements in the first `size` bytes of an array with this signature, or nothing if
   /// they end within an element.
@@ -44,7 +44,7 @@ struct SignatureList : Pinned {
   ~SignatureList();
 
   std::vector<Signature> parts;
-  Amount total;
+  SignatureLength total;
 };
 
 /// Fails if the size of the result overflows.

@@ -8,7 +8,7 @@ namespace ductile::datatype {
 namespace {
 
 TypeMap basic_type_map(ElementType type) {
-  const Storage storage = storage_of(type);
+  const ElementFormat storage = format_of(type);
   const Span data{0, static_cast<Displacement>(storage.size())};
   return {.bounds = {.data = data, .alignment = storage.alignment()},
           .signature = {.count = 1, .type = type},
@@ -50,7 +50,7 @@ TypeMap type_map_of(ElementType type) {
     return basic_type_map(type);
   }
   const Bytes index_offset =
-      round_up(storage_of(members->value).size(), storage_of(members->index).alignment());
+      round_up(format_of(members->value).size(), format_of(members->index).alignment());
   TypeMapJoiner joiner;
   joiner.append(basic_type_map(members->value));
   joiner.append(basic_type_map(members->index).shifted(static_cast<Displacement>(index_offset)));

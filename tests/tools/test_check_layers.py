@@ -50,7 +50,7 @@ class LayerTest(unittest.TestCase):
 
 class FolderOrderTest(unittest.TestCase):
     def test_a_folder_uses_itself_and_those_before_it(self):
-        headers = ("mpi/limits.hpp", "mpi/comm/comm.hpp", "mpi/window/engine/link.hpp", "mpi/window/win.hpp")
+        headers = ("mpi/limits.hpp", "mpi/comm/comm.hpp", "mpi/window/engine/peer_link.hpp", "mpi/window/win.hpp")
         self.assertEqual(check("mpi/window/win.cpp", "".join(f'#include "{name}"\n' for name in headers)), "")
 
     def test_a_later_folder_is_refused_with_its_line(self):
@@ -58,7 +58,7 @@ class FolderOrderTest(unittest.TestCase):
         self.assertRegex(found, "comm.cpp:2: .*'window' comes after 'comm'")
 
     def test_a_nested_folder_has_its_own_place(self):
-        found = check("mpi/window/engine/link.cpp", '#include "mpi/window/win.hpp"')
+        found = check("mpi/window/engine/peer_link.cpp", '#include "mpi/window/win.hpp"')
         self.assertIn("'window' comes after 'window/engine'", found)
 
     def test_the_layers_own_files_have_a_place(self):

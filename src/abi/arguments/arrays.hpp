@@ -63,16 +63,16 @@ mpi::HandleArray<T> handle(const char* name, const CHandle<T>* handles, Count le
 namespace out_array {
 
 /// It may be null.
-inline Direct<int*> narrow(const char* /*name*/, int* values) {
+inline DirectOutput<int*> narrow(const char* /*name*/, int* values) {
   return {values};
 }
 
-inline Direct<std::span<int>> narrow(const char* name, int* values, Count length) {
+inline DirectOutput<std::span<int>> narrow(const char* name, int* values, Count length) {
   return {checked_span(name, values, length)};
 }
 
 template <class Integer>
-Direct<std::span<Count>> wide(const char* name, Integer* values, Count length) {
+DirectOutput<std::span<Count>> wide(const char* name, Integer* values, Count length) {
   static_assert(sizeof(Integer) == sizeof(Count));
   return {checked_span(name, reinterpret_cast<Count*>(values), length)};
 }
@@ -90,12 +90,12 @@ auto constant(const char* name, int* values, Count length) {
   });
 }
 
-inline Direct<mpi::StatusSink> status(const char* /*name*/, MPI_Status* statuses) {
+inline DirectOutput<mpi::StatusSink> status(const char* /*name*/, MPI_Status* statuses) {
   return {{statuses == MPI_STATUSES_IGNORE ? nullptr : statuses, store_status}};
 }
 
 template <class T>
-Direct<mpi::HandleArray<T>> handle(const char* name, CHandle<T>* handles, Count length = 0) {
+DirectOutput<mpi::HandleArray<T>> handle(const char* name, CHandle<T>* handles, Count length = 0) {
   checked_span(name, handles, length);
   return {{handles, load_handle<T>, store_handle<T>}};
 }
@@ -104,9 +104,9 @@ Direct<mpi::HandleArray<T>> handle(const char* name, CHandle<T>* handles, Count 
 
 namespace later {
 
-/// It is null until the call's request completes.
+/// The handle is null until the call's request completes.
 template <class T>
-Direct<mpi::HandleArray<T>> handle(const char* name, CHandle<T>* target) {
+DirectOutput<mpi::HandleArray<T>> handle(const char* name, CHandle<T>* target) {
   *mpi::require_non_null(target, name) = from_core(mpi::HandleOf<T>{});
   return out_array::handle<T>(name, target);
 }

@@ -9,7 +9,7 @@
 namespace ductile::abi::in {
 
 template <class Length>
-mpi::UserFunction user_function(const char* name, void (*function)(void*, void*, Length*, MPI_Datatype*)) {
+mpi::UserOpCallback user_function(const char* name, void (*function)(void*, void*, Length*, MPI_Datatype*)) {
   mpi::require_non_null(function, name);
   const auto call = [function](const void* in, void* inout, Count count, mpi::HandleOf<mpi::Datatype> type) {
     auto length = static_cast<Length>(count);
@@ -64,7 +64,7 @@ inline mpi::QueryFunction query_function(const char* name, MPI_Grequest_query_fu
     MPI_Status filled{};
     store_status(&filled, 0, status, true);
     const int code = function(extra_state, &filled);
-    // What counts is the code that it returns, not the one in the status.
+    // What counts is the code that the callback returns, not the one in the status.
     filled.MPI_ERROR = code;
     status = load_status(filled);
     return status.error;

@@ -10,14 +10,14 @@ namespace ductile::abi {
 
 /// An output that the core writes itself.
 template <class View>
-struct Direct {
+struct DirectOutput {
   View value;
 
   void store() const {}
 };
 
 template <class Core, class Store>
-struct Staged {
+struct ConvertedOutput {
   Core value;
   Store write;
 
@@ -25,30 +25,30 @@ struct Staged {
 };
 
 template <class Core, class Store>
-Staged<Core, Store> stage(Core initial, Store write) {
+ConvertedOutput<Core, Store> stage(Core initial, Store write) {
   return {std::move(initial), write};
 }
 
 /// An output that is stored even if the call fails: a completion call has results for the requests that did
 /// not.
 template <class Core, class Store>
-struct Unconditional {
+struct AlwaysStoredOutput {
   Core value;
   Store write;
 
-  ~Unconditional() { write(value); }
+  ~AlwaysStoredOutput() { write(value); }
   void store() const {}
 };
 
 template <class Core, class Store>
-Unconditional<Core, Store> store_always(Core initial, Store write) {
+AlwaysStoredOutput<Core, Store> store_always(Core initial, Store write) {
   return {initial, write};
 }
 
 template <class Core, class CType>
 auto staged_number(const char* name, CType* target, Core initial) {
   if constexpr (std::is_same_v<Core, CType>) {
-    return Direct<Core&>{*target};
+    return DirectOutput<Core&>{*target};
   } else {
     return stage(initial, [=](Core value) {
       if (!std::in_range<CType>(value)) {
@@ -97,15 +97,15 @@ auto constant(const char* name, int* target) {
 }
 
 /// The program's variable stays as it was unless the core sets the value.
-inline Direct<void*&> pointer(const char* name, void* target) {
+inline DirectOutput<void*&> pointer(const char* name, void* target) {
   return {*static_cast<void**>(mpi::require_non_null(target, name))};
 }
 
-inline Direct<char*> text(const char* name, char* target) {
+inline DirectOutput<char*> text(const char* name, char* target) {
   return {mpi::require_non_null(target, name)};
 }
 
-inline Direct<mpi::StatusSink> status(const char* name, MPI_Status* target) {
+inline DirectOutput<mpi::StatusSink> status(const char* name, MPI_Status* target) {
   return {{target == MPI_STATUS_IGNORE ? nullptr : mpi::require_non_null(target, name), store_status}};
 }
 

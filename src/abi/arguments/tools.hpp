@@ -100,7 +100,7 @@ auto token(const char* /*name*/, CType* target) {
   return staged_if_wanted(target, mpi::Token{}, from_token<CType>);
 }
 
-inline Direct<char*> text(const char* /*name*/, char* target) {
+inline DirectOutput<char*> text(const char* /*name*/, char* target) {
   return {target};
 }
 

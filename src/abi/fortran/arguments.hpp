@@ -14,7 +14,7 @@
 
 namespace ductile::fortran {
 
-/// In mpi_f08 it is optional.
+/// In mpi_f08, IERROR is optional.
 inline void set_ierror(int* ierror, int code) {
   if (ierror != nullptr) {
     *ierror = code;

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "abi/fortran/descriptor.hpp"
+#include "abi/fortran/array_descriptor.hpp"
 
 namespace ductile::fortran {
 
@@ -25,7 +25,7 @@ struct CDescriptor {
   std::int8_t attribute;
   std::int16_t type;
   /// Only the first `rank` exist.
-  Dimension dimensions[Descriptor::max_rank];
+  Dimension dimensions[ArrayDescriptor::max_rank];
 };
 
 /// The same buffer for the entry point with the standard's specific name, which a profiler may have replaced.
@@ -33,10 +33,10 @@ class Converted {
  public:
   explicit Converted(const CDescriptor* given);
 
-  operator const Descriptor*() const { return &descriptor_; }
+  operator const ArrayDescriptor*() const { return &descriptor_; }
 
  private:
-  Descriptor descriptor_;
+  ArrayDescriptor descriptor_;
 };
 
 }  // namespace ductile::fortran

@@ -55,7 +55,7 @@ int cancel_request(void* state, int is_complete) {
   return call_back(known.cancel, *known.extra_state, is_complete);
 }
 
-// A representation cannot be removed.
+// The state is never freed, since a data representation cannot be unregistered.
 void* representation_state(Procedure read, Procedure write, Procedure extent, MPI_Aint extra_state) {
   return new RepresentationState{read, write, extent, extra_state};
 }

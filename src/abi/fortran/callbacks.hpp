@@ -9,7 +9,7 @@
 
 namespace ductile::fortran {
 
-// Reductions and error handlers need none: a pointer to a C handle is also one to its integer.
+// Reductions and error handlers need no wrapper: a pointer to a C handle is also one to its integer.
 static_assert(std::endian::native == std::endian::little);
 
 /// The callbacks get the program's own variable as their extra state, since programs expect to see it change.
@@ -21,7 +21,7 @@ int cancel_request(void* state, int is_complete);
 void* representation_state(Procedure read, Procedure write, Procedure extent, MPI_Aint extra_state);
 int extent_in_file(MPI_Datatype datatype, MPI_Aint* extent, void* state);
 
-// For int and MPI_Count.
+// `Count` is int or MPI_Count.
 template <class Count>
 int convert_for_reading(void* userbuf, MPI_Datatype datatype, Count count, void* filebuf, MPI_Offset position,
                         void* state);

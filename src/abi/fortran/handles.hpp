@@ -101,7 +101,7 @@ struct Degrees {
 };
 Degrees degrees(int comm);
 
-/// It is 0 at the other ranks, whose arrays need not exist.
+/// The count at the root, and 0 at the other ranks, whose arrays need not exist.
 int count_at_root(int count, int root, int comm);
 
 }  // namespace ductile::fortran

@@ -5,13 +5,13 @@
 
 namespace ductile::fortran {
 
-Section::Section(const Descriptor& descriptor)
+Section::Section(const ArrayDescriptor& descriptor)
     : start_(static_cast<std::byte*>(descriptor.address)), run_(descriptor.element_size) {
   for (int index = 0; index < descriptor.rank; ++index) {
-    const Descriptor::Dimension& dimension = descriptor.dimensions[index];
+    const ArrayDescriptor::Dimension& dimension = descriptor.dimensions[index];
     const Axis axis{dimension.upper_bound - dimension.lower_bound + 1,
                     dimension.stride * std::max(descriptor.span, descriptor.element_size)};
-    // It is empty, of assumed size, or not allocated.
+    // The array is empty, of assumed size, or not allocated.
     if (axis.length <= 0 || run_ == 0 || start_ == nullptr) {
       axis_count_ = 0;
       return;

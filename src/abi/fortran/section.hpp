@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "abi/fortran/descriptor.hpp"
+#include "abi/fortran/array_descriptor.hpp"
 
 namespace ductile::fortran {
 
@@ -10,7 +10,7 @@ namespace ductile::fortran {
 /// buffer that those runs would make up.
 class Section {
  public:
-  explicit Section(const Descriptor& descriptor);
+  explicit Section(const ArrayDescriptor& descriptor);
 
   bool is_contiguous() const { return axis_count_ == 0; }
   void* start() const { return start_; }
@@ -44,7 +44,7 @@ class Section {
   MPI_Count run_;
   int axis_count_ = 0;
   /// The innermost first.
-  std::array<Axis, Descriptor::max_rank> axes_;
+  std::array<Axis, ArrayDescriptor::max_rank> axes_;
 };
 
 }  // namespace ductile::fortran

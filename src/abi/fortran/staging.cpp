@@ -32,23 +32,23 @@ bool needs_no_staging(const Section& section, const Staged& plain) {
 
 }  // namespace
 
-Staged Staging::location(const Descriptor* descriptor) {
+Staged Staging::location(const ArrayDescriptor* descriptor) {
   return {fortran::buffer(descriptor->address)};
 }
 
-Staged Staging::memory(const Descriptor* descriptor) {
+Staged Staging::memory(const ArrayDescriptor* descriptor) {
   if (!Section(*descriptor).is_contiguous()) {
     note_refusal(MPI_ERR_BUFFER, "the memory is an array section with gaps, and must be contiguous");
   }
   return location(descriptor);
 }
 
-Staged Staging::buffer(const Descriptor* descriptor, Flow flow) {
+Staged Staging::buffer(const ArrayDescriptor* descriptor, Flow flow) {
   const Section section(*descriptor);
   return section.is_contiguous() ? location(descriptor) : Staged{copy(section, flow)};
 }
 
-Staged Staging::typed(const Descriptor* descriptor, Flow flow, MPI_Count count, int datatype) {
+Staged Staging::typed(const ArrayDescriptor* descriptor, Flow flow, MPI_Count count, int datatype) {
   const Section section(*descriptor);
   const Staged plain{fortran::buffer(section.start()), count, fortran::handle<MPI_Datatype>(datatype)};
   if (needs_no_staging(section, plain)) {
@@ -65,7 +65,8 @@ Staged Staging::typed(const Descriptor* descriptor, Flow flow, MPI_Count count, 
   return {section.start(), 1, commit(section.describe(count, plain.datatype, extent))};
 }
 
-Staged Staging::partitioned(const Descriptor* descriptor, int partitions, MPI_Count count, int datatype) {
+Staged Staging::partitioned(const ArrayDescriptor* descriptor, int partitions, MPI_Count count,
+                            int datatype) {
   const Section section(*descriptor);
   const Staged plain{fortran::buffer(section.start()), count, fortran::handle<MPI_Datatype>(datatype)};
   if (needs_no_staging(section, plain) || partitions <= 0) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "abi/fortran/descriptor.hpp"
+#include "abi/fortran/array_descriptor.hpp"
 #include "abi/fortran/handles.hpp"
 
 namespace ductile::fortran {
@@ -29,12 +29,12 @@ class Staging {
   Staging(const Staging&) = delete;
 
   /// A buffer of which only the first element counts.
-  static Staged location(const Descriptor* descriptor);
+  static Staged location(const ArrayDescriptor* descriptor);
   /// Memory that the program gives to the library.
-  Staged memory(const Descriptor* descriptor);
-  Staged buffer(const Descriptor* descriptor, Flow flow);
-  Staged typed(const Descriptor* descriptor, Flow flow, MPI_Count count, int datatype);
-  Staged partitioned(const Descriptor* descriptor, int partitions, MPI_Count count, int datatype);
+  Staged memory(const ArrayDescriptor* descriptor);
+  Staged buffer(const ArrayDescriptor* descriptor, Flow flow);
+  Staged typed(const ArrayDescriptor* descriptor, Flow flow, MPI_Count count, int datatype);
+  Staged partitioned(const ArrayDescriptor* descriptor, int partitions, MPI_Count count, int datatype);
 
   char* text(char* characters, std::size_t length);
 

@@ -53,15 +53,15 @@ int capacity(int size, std::size_t length) {
   return size < 0 ? size : static_cast<int>(std::min<std::size_t>(size, length)) + 1;
 }
 
-Words::Words(const char* characters, std::size_t length, int count) {
+StringArray::StringArray(const char* characters, std::size_t length, int count) {
   for (int index = 0; index < count; ++index) {
     words_.push_back(word_at(characters, length, index));
   }
 }
 
-Words::Words(std::vector<std::string> words) : words_(std::move(words)) {}
+StringArray::StringArray(std::vector<std::string> words) : words_(std::move(words)) {}
 
-Words::operator char**() {
+StringArray::operator char**() {
   pointers_.clear();
   for (std::string& word : words_) {
     pointers_.push_back(word.data());

@@ -54,10 +54,10 @@ class BufferLength {
 int capacity(int size, std::size_t length);
 
 /// An array of strings, as a list that ends with a null pointer.
-class Words {
+class StringArray {
  public:
-  Words(const char* characters, std::size_t length, int count);
-  explicit Words(std::vector<std::string> words);
+  StringArray(const char* characters, std::size_t length, int count);
+  explicit StringArray(std::vector<std::string> words);
   operator char**();
 
  private:
@@ -73,7 +73,7 @@ class ArgumentLists {
   char** first();
 
  private:
-  std::vector<Words> lists_;
+  std::vector<StringArray> lists_;
   std::vector<char**> pointers_;
 };
 

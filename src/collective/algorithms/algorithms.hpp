@@ -8,7 +8,7 @@
 
 #include "collective/schedule/blocks.hpp"
 #include "collective/schedule/planner.hpp"
-#include "collective/schedule/reducer.hpp"
+#include "collective/schedule/reduction_planner.hpp"
 
 namespace ductile::collective {
 
@@ -30,22 +30,22 @@ Broadcast broadcast_scatter_allgather;
 
 /// `all` matters only at the root. In place, `mine` is the root's own block. The binomial forms need regular
 /// blocks, since no other rank knows the sizes of irregular ones.
-using Gather = void(const Planner& plan, const Buffer& mine, const Blocks& all, Rank root);
+using Gather = void(const Planner& plan, const Buffer& mine, const RankBlocks& all, Rank root);
 Gather gather_linear;
 Gather gather_binomial;
 
-using Scatter = void(const Planner& plan, const Blocks& all, const Buffer& mine, Rank root);
+using Scatter = void(const Planner& plan, const RankBlocks& all, const Buffer& mine, Rank root);
 Scatter scatter_linear;
 Scatter scatter_binomial;
 
 /// In place, `mine` is the rank's own block.
-using Allgather = void(const Planner& plan, const Buffer& mine, const Blocks& all);
+using Allgather = void(const Planner& plan, const Buffer& mine, const RankBlocks& all);
 /// For regular blocks and a number of ranks that is a power of two.
 Allgather allgather_recursive_doubling;
 Allgather allgather_bruck;
 Allgather allgather_ring;
 
-using Alltoall = void(const Planner& plan, const Blocks& outgoing, const Blocks& incoming);
+using Alltoall = void(const Planner& plan, const RankBlocks& outgoing, const RankBlocks& incoming);
 /// For regular blocks. It also works in place.
 Alltoall alltoall_bruck;
 Alltoall alltoall_pairwise;
@@ -56,12 +56,12 @@ Alltoall alltoall_pairwise_in_place;
 // the same array as `output`.
 
 /// `output` matters only at the root.
-using Reduce = void(Reducer& plan, const Array& input, const Array& output, Rank root);
+using Reduce = void(ReductionPlanner& plan, const Array& input, const Array& output, Rank root);
 Reduce reduce_binomial;
 Reduce reduce_scatter_gather;
 
 /// These also serve for scans.
-using Allreduce = void(Reducer& plan, const Array& input, const Array& output);
+using Allreduce = void(ReductionPlanner& plan, const Array& input, const Array& output);
 Allreduce allreduce_recursive_doubling;
 /// The same tree, several levels in a round.
 Allreduce allreduce_wide;
@@ -78,7 +78,7 @@ Allreduce exscan_recursive_doubling;
 
 /// Rank r gets the elements from `starts[r]` up to `starts[r + 1]`. In place, `output` is the start of
 /// `input`.
-using ReduceScatter = void(Reducer& plan, const Array& input, const Array& output,
+using ReduceScatter = void(ReductionPlanner& plan, const Array& input, const Array& output,
                            std::span<const Count> starts);
 /// For commutative operations.
 ReduceScatter reduce_scatter_recursive_halving;

@@ -8,14 +8,14 @@ namespace ductile::collective {
 namespace {
 
 /// The size of the blocks of `count` ranks, from the one `distance` places after this one on.
-Bytes size_around(const Planner& plan, const Blocks& all, Rank distance, Rank count) {
+Bytes size_around(const Planner& plan, const RankBlocks& all, Rank distance, Rank count) {
   const Rank first = plan.after(distance);
   const Rank before_wrap = std::min(count, plan.size() - first);
   return all.total_size({first, before_wrap}) + all.total_size({0, count - before_wrap});
 }
 
 /// Copies packed blocks, which begin with this rank's, to their places.
-void unrotate(const Planner& plan, const Buffer& rotated, const Blocks& all) {
+void unrotate(const Planner& plan, const Buffer& rotated, const RankBlocks& all) {
   Bytes offset = 0;
   const auto place = [&](const Buffer& target) {
     plan.copy(bytes_of(rotated, offset, target.size()), target);
@@ -44,7 +44,7 @@ void barrier_dissemination(const Planner& plan, Rank radix) {
   }
 }
 
-void allgather_recursive_doubling(const Planner& plan, const Buffer& mine, const Blocks& all) {
+void allgather_recursive_doubling(const Planner& plan, const Buffer& mine, const RankBlocks& all) {
   plan.copy(mine, all[plan.rank()]);
   for (Rank width = 1; width < plan.size(); width *= 2) {
     const Rank partner = plan.rank() ^ width;
@@ -54,7 +54,7 @@ void allgather_recursive_doubling(const Planner& plan, const Buffer& mine, const
   }
 }
 
-void allgather_bruck(const Planner& plan, const Buffer& mine, const Blocks& all) {
+void allgather_bruck(const Planner& plan, const Buffer& mine, const RankBlocks& all) {
   const Buffer rotated = plan.scratch(all.total_size({0, plan.size()}));
   Bytes filled = all[plan.rank()].size();
   plan.copy(mine, bytes_of(rotated, 0, filled));
@@ -69,7 +69,7 @@ void allgather_bruck(const Planner& plan, const Buffer& mine, const Blocks& all)
   unrotate(plan, rotated, all);
 }
 
-void allgather_ring(const Planner& plan, const Buffer& mine, const Blocks& all) {
+void allgather_ring(const Planner& plan, const Buffer& mine, const RankBlocks& all) {
   for (Rank turn = 0; turn + 1 < plan.size(); ++turn) {
     plan.send(plan.after(1), turn == 0 ? mine : all[plan.before(turn)]);
     plan.receive(plan.before(1), all[plan.before(turn + 1)]);

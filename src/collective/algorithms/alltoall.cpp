@@ -24,7 +24,7 @@ Buffer for_each_run(const Buffer& rotated, const Buffer& packed, Rank size, Rank
 
 }  // namespace
 
-void alltoall_bruck(const Planner& plan, const Blocks& outgoing, const Blocks& incoming) {
+void alltoall_bruck(const Planner& plan, const RankBlocks& outgoing, const RankBlocks& incoming) {
   const Rank size = plan.size();
   const Bytes block_size = outgoing[0].size();
   // The block at index i has i places to travel, and does so one bit of i at a time.
@@ -49,8 +49,8 @@ void alltoall_bruck(const Planner& plan, const Blocks& outgoing, const Blocks& i
   }
 }
 
-void alltoall_pairwise(const Planner& plan, const Blocks& outgoing, const Blocks& incoming) {
-  // Both ends know of an empty block, so a sparse exchange costs only what it moves.
+void alltoall_pairwise(const Planner& plan, const RankBlocks& outgoing, const RankBlocks& incoming) {
+  // Sender and receiver both know that a block is empty, so a sparse exchange costs only what it moves.
   Rank in_round = 0;
   for (Rank distance = 1; distance < plan.size(); ++distance) {
     const Buffer leaving = outgoing[plan.after(distance)];
@@ -68,7 +68,8 @@ void alltoall_pairwise(const Planner& plan, const Blocks& outgoing, const Blocks
   plan.copy(outgoing[plan.rank()], incoming[plan.rank()]);
 }
 
-void alltoall_pairwise_in_place(const Planner& plan, const Blocks& /*outgoing*/, const Blocks& incoming) {
+void alltoall_pairwise_in_place(const Planner& plan, const RankBlocks& /*outgoing*/,
+                                const RankBlocks& incoming) {
   Bytes total = 0;
   Bytes largest = 0;
   for (Rank distance = 1; distance < plan.size(); ++distance) {
@@ -79,8 +80,8 @@ void alltoall_pairwise_in_place(const Planner& plan, const Blocks& /*outgoing*/,
   const Buffer staging = plan.scratch(std::max(largest, std::min(total, staging_per_round)));
   Bytes staged = 0;
   Rank in_round = 0;
-  // Two ranks swap at the turn that is their sum. All take the turns in one order, so it does not matter
-  // that they end their rounds at different ones.
+  // Two ranks swap at the turn whose number is the sum of their ranks. All take the turns in one order, so it
+  // does not matter that they end their rounds at different ones.
   for (Rank turn = 0; turn < plan.size(); ++turn) {
     const Rank partner = (turn - plan.rank() + plan.size()) % plan.size();
     const Buffer block = incoming[partner];

@@ -9,15 +9,16 @@
 namespace ductile::collective {
 namespace {
 
-using Use = Reducer::Use;
+using Use = ReductionPlanner::Use;
 
 /// Has the acting rank of a pair take in its mate's array. It returns the array that stands for the corner.
-const Array& merge_pair(Reducer& plan, const Hypercube& cube, const Array& input, const Array& partial) {
+const Array& merge_pair(ReductionPlanner& plan, const Hypercube& cube, const Array& input,
+                        const Array& partial) {
   const std::optional<Rank> mate = cube.mate_of(plan.rank());
   if (!mate) {
     return input;
   }
-  plan.absorb(*mate, input, partial);
+  plan.receive_and_combine(*mate, input, partial);
   return partial;
 }
 
@@ -31,14 +32,15 @@ Range part_kept(Count count, Rank corner, Rank limit) {
 }
 
 /// Leaves each corner with its part of the result in `partial`. The distances double, which keeps rank order.
-void reduce_by_halves(Reducer& plan, const Hypercube& cube, const Array& input, const Array& partial) {
+void reduce_by_halves(ReductionPlanner& plan, const Hypercube& cube, const Array& input,
+                      const Array& partial) {
   const Rank corner = cube.corner_of(plan.rank());
   Array mine = merge_pair(plan, cube, input, partial);
   for (Rank distance = 1; distance < cube.corners(); distance *= 2) {
     const Rank partner = cube.acting_for(corner ^ distance);
     const Range kept = part_kept(input.count, corner, 2 * distance);
     plan.send(partner, mine[part_kept(input.count, corner ^ distance, 2 * distance)].buffer());
-    plan.absorb(partner, mine[kept], partial[kept]);
+    plan.receive_and_combine(partner, mine[kept], partial[kept]);
     mine = partial;
   }
   plan.copy(mine.buffer(), partial.buffer());
@@ -46,7 +48,8 @@ void reduce_by_halves(Reducer& plan, const Hypercube& cube, const Array& input, 
 
 /// Runs `among_corners` at the acting ranks, and passes the result on to their mates.
 template <class AmongCorners>
-void allreduce_on_cube(Reducer& plan, const Array& input, const Array& output, AmongCorners among_corners) {
+void allreduce_on_cube(ReductionPlanner& plan, const Array& input, const Array& output,
+                       AmongCorners among_corners) {
   const Hypercube cube(plan.size());
   const std::optional<Rank> mate = cube.mate_of(plan.rank());
   if (!cube.is_acting(plan.rank())) {
@@ -63,8 +66,8 @@ void allreduce_on_cube(Reducer& plan, const Array& input, const Array& output, A
 
 /// Sends this rank's array to the others of a group, and returns a copy of each member's.
 template <class MemberAt>
-std::array<Array, widest_group> share_in_group(Reducer& plan, const Array& mine, Rank members, Rank place,
-                                               MemberAt member_at) {
+std::array<Array, widest_group> share_in_group(ReductionPlanner& plan, const Array& mine, Rank members,
+                                               Rank place, MemberAt member_at) {
   std::array<Array, widest_group> arrays;
   for (Rank turn = 1; turn < members; ++turn) {
     plan.send(member_at((place + turn) % members), mine.buffer());
@@ -81,7 +84,7 @@ std::array<Array, widest_group> share_in_group(Reducer& plan, const Array& mine,
 }
 
 /// Combines neighbours, level by level. The number of leaves is a power of two, and they are overwritten.
-void combine_leaves(Reducer& plan, std::span<const Array> leaves, const Array& output) {
+void combine_leaves(ReductionPlanner& plan, std::span<const Array> leaves, const Array& output) {
   for (std::size_t width = 1; width < leaves.size(); width *= 2) {
     for (std::size_t right = 2 * width - 1; right < leaves.size(); right += 2 * width) {
       plan.combine(leaves[right - width], leaves[right], 2 * width == leaves.size() ? output : leaves[right]);
@@ -89,7 +92,7 @@ void combine_leaves(Reducer& plan, std::span<const Array> leaves, const Array& o
   }
 }
 
-void allreduce_in_one_round(Reducer& plan, const Array& input, const Array& output) {
+void allreduce_in_one_round(ReductionPlanner& plan, const Array& input, const Array& output) {
   std::array arrays = share_in_group(plan, input, plan.size(), plan.rank(), std::identity());
   const Hypercube cube(plan.size());
   for (Rank corner = 0; corner < cube.corners(); ++corner) {
@@ -105,12 +108,12 @@ void allreduce_in_one_round(Reducer& plan, const Array& input, const Array& outp
 
 }  // namespace
 
-void reduce_binomial(Reducer& plan, const Array& input, const Array& output, Rank root) {
+void reduce_binomial(ReductionPlanner& plan, const Array& input, const Array& output, Rank root) {
   const BinomialTree tree(plan.rank(), plan.size(), root);
   Array mine = input;
   for (const auto& child : tree.children()) {
     const Array partial = tree.parent() ? plan.scratch_for(Use::partial, input.count) : output;
-    plan.absorb(child.rank, mine, partial);
+    plan.receive_and_combine(child.rank, mine, partial);
     mine = partial;
   }
   if (tree.parent()) {
@@ -120,7 +123,7 @@ void reduce_binomial(Reducer& plan, const Array& input, const Array& output, Ran
   }
 }
 
-void reduce_scatter_gather(Reducer& plan, const Array& input, const Array& output, Rank root) {
+void reduce_scatter_gather(ReductionPlanner& plan, const Array& input, const Array& output, Rank root) {
   const Hypercube cube(plan.size(), root);
   if (!cube.is_acting(plan.rank())) {
     plan.send(*cube.mate_of(plan.rank()), input.buffer());
@@ -140,13 +143,13 @@ void reduce_scatter_gather(Reducer& plan, const Array& input, const Array& outpu
   }
 }
 
-void allreduce_recursive_doubling(Reducer& plan, const Array& input, const Array& output) {
+void allreduce_recursive_doubling(ReductionPlanner& plan, const Array& input, const Array& output) {
   allreduce_on_cube(plan, input, output, [&](const Hypercube& cube, Rank corner) {
     const Array* mine = &merge_pair(plan, cube, input, output);
     for (Rank distance = 1; distance < cube.corners(); distance *= 2) {
       const Rank partner = cube.acting_for(corner ^ distance);
       plan.send(partner, mine->buffer());
-      plan.absorb(partner, *mine, output);
+      plan.receive_and_combine(partner, *mine, output);
       mine = &output;
     }
     if (mine != &output) {
@@ -155,7 +158,7 @@ void allreduce_recursive_doubling(Reducer& plan, const Array& input, const Array
   });
 }
 
-void allreduce_wide(Reducer& plan, const Array& input, const Array& output) {
+void allreduce_wide(ReductionPlanner& plan, const Array& input, const Array& output) {
   if (plan.size() <= 2) {
     return allreduce_recursive_doubling(plan, input, output);
   }
@@ -176,7 +179,7 @@ void allreduce_wide(Reducer& plan, const Array& input, const Array& output) {
   });
 }
 
-void reduce_on_hypercube(Reducer& plan, const Array& input, const Array& output) {
+void reduce_on_hypercube(ReductionPlanner& plan, const Array& input, const Array& output) {
   const Hypercube cube(plan.size());
   if (!cube.is_acting(plan.rank())) {
     plan.send(*cube.mate_of(plan.rank()), input.buffer());
@@ -185,7 +188,7 @@ void reduce_on_hypercube(Reducer& plan, const Array& input, const Array& output)
   const BinomialTree tree(cube.corner_of(plan.rank()), cube.corners(), 0);
   Array mine = merge_pair(plan, cube, input, output);
   for (const auto& child : tree.children()) {
-    plan.absorb(cube.acting_for(child.rank), mine, output);
+    plan.receive_and_combine(cube.acting_for(child.rank), mine, output);
     mine = output;
   }
   if (const std::optional<Rank> parent = tree.parent()) {
@@ -195,7 +198,7 @@ void reduce_on_hypercube(Reducer& plan, const Array& input, const Array& output)
   }
 }
 
-void allreduce_rabenseifner(Reducer& plan, const Array& input, const Array& output) {
+void allreduce_rabenseifner(ReductionPlanner& plan, const Array& input, const Array& output) {
   allreduce_on_cube(plan, input, output, [&](const Hypercube& cube, Rank corner) {
     reduce_by_halves(plan, cube, input, output);
     for (Rank distance = cube.corners() / 2; distance > 0; distance /= 2) {
@@ -207,7 +210,7 @@ void allreduce_rabenseifner(Reducer& plan, const Array& input, const Array& outp
   });
 }
 
-void allreduce_ring(Reducer& plan, const Array& input, const Array& output) {
+void allreduce_ring(ReductionPlanner& plan, const Array& input, const Array& output) {
   if (plan.size() == 1) {
     plan.copy(input.buffer(), output.buffer());
     return;
@@ -215,7 +218,8 @@ void allreduce_ring(Reducer& plan, const Array& input, const Array& output) {
   const auto piece = [&](Rank turn) { return Range{0, input.count}.share(plan.before(turn), plan.size()); };
   for (Rank turn = 0; turn + 1 < plan.size(); ++turn) {
     plan.send(plan.after(1), (turn == 0 ? input : output)[piece(turn)].buffer());
-    plan.absorb(plan.before(1), Reducer::Side::left, input[piece(turn + 1)], output[piece(turn + 1)]);
+    plan.receive_and_combine(plan.before(1), ReductionPlanner::Side::left, input[piece(turn + 1)],
+                             output[piece(turn + 1)]);
   }
   for (Rank turn = 0; turn + 1 < plan.size(); ++turn) {
     plan.send(plan.after(1), output[piece(turn == 0 ? plan.size() - 1 : turn - 1)].buffer());

@@ -4,8 +4,8 @@
 namespace ductile::collective {
 namespace {
 
-using Side = Reducer::Side;
-using Use = Reducer::Use;
+using Side = ReductionPlanner::Side;
+using Use = ReductionPlanner::Use;
 
 /// The elements that go to the ranks from `first` up to `end`.
 Range elements_of(std::span<const Count> starts, Rank first, Rank end) {
@@ -14,7 +14,7 @@ Range elements_of(std::span<const Count> starts, Rank first, Rank end) {
 
 }  // namespace
 
-void reduce_scatter_recursive_halving(Reducer& plan, const Array& input, const Array& output,
+void reduce_scatter_recursive_halving(ReductionPlanner& plan, const Array& input, const Array& output,
                                       std::span<const Count> starts) {
   const Hypercube cube(plan.size());
   const std::optional<Rank> mate = cube.mate_of(plan.rank());
@@ -26,7 +26,7 @@ void reduce_scatter_recursive_halving(Reducer& plan, const Array& input, const A
   }
   const Array partial = plan.scratch_for(Use::partial, input.count);
   if (mate) {
-    plan.absorb(*mate, input, partial);
+    plan.receive_and_combine(*mate, input, partial);
   }
   Array mine = mate ? partial : input;
   const Rank corner = cube.corner_of(plan.rank());
@@ -37,7 +37,7 @@ void reduce_scatter_recursive_halving(Reducer& plan, const Array& input, const A
     };
     const Rank partner = cube.acting_for(corner ^ width);
     plan.send(partner, mine[half_of(corner ^ width)].buffer());
-    plan.absorb(partner, mine[half_of(corner)], partial[half_of(corner)]);
+    plan.receive_and_combine(partner, mine[half_of(corner)], partial[half_of(corner)]);
     mine = partial;
   }
   if (mate) {
@@ -46,7 +46,7 @@ void reduce_scatter_recursive_halving(Reducer& plan, const Array& input, const A
   plan.copy(mine[elements_of(starts, plan.rank(), plan.rank() + 1)].buffer(), output.buffer());
 }
 
-void reduce_scatter_pairwise(Reducer& plan, const Array& input, const Array& output,
+void reduce_scatter_pairwise(ReductionPlanner& plan, const Array& input, const Array& output,
                              std::span<const Count> starts) {
   const auto block_for = [&](Rank rank) { return input[elements_of(starts, rank, rank + 1)]; };
   const Array partial = input.base == output.base ? plan.scratch_for(Use::partial, output.count) : output;
@@ -62,10 +62,10 @@ void reduce_scatter_pairwise(Reducer& plan, const Array& input, const Array& out
     if (output.count == 0) {
       plan.wait();
     } else if (source < plan.rank() || plan.is_commutative()) {
-      plan.absorb(source, Side::left, mine, partial);
+      plan.receive_and_combine(source, Side::left, mine, partial);
       mine = partial;
     } else if (higher) {
-      plan.absorb(source, Side::left, *higher, *higher);
+      plan.receive_and_combine(source, Side::left, *higher, *higher);
     } else {
       higher = plan.scratch_for(Use::second_partial, output.count);
       plan.receive(source, higher->buffer());

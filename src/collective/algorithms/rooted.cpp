@@ -109,7 +109,7 @@ void broadcast_scatter_allgather(const Planner& plan, const Buffer& buffer, Rank
   }
 }
 
-void gather_linear(const Planner& plan, const Buffer& mine, const Blocks& all, Rank root) {
+void gather_linear(const Planner& plan, const Buffer& mine, const RankBlocks& all, Rank root) {
   if (plan.rank() == root) {
     for_each_other_rank(plan, [&](Rank other) { plan.receive(other, all[other]); });
     plan.copy(mine, all[root]);
@@ -118,7 +118,7 @@ void gather_linear(const Planner& plan, const Buffer& mine, const Blocks& all, R
   }
 }
 
-void gather_binomial(const Planner& plan, const Buffer& mine, const Blocks& all, Rank root) {
+void gather_binomial(const Planner& plan, const Buffer& mine, const RankBlocks& all, Rank root) {
   const BinomialTree tree(plan.rank(), plan.size(), root);
   if (!tree.parent()) {
     for (const auto& child : tree.children()) {
@@ -138,7 +138,7 @@ void gather_binomial(const Planner& plan, const Buffer& mine, const Blocks& all,
   }
 }
 
-void scatter_linear(const Planner& plan, const Blocks& all, const Buffer& mine, Rank root) {
+void scatter_linear(const Planner& plan, const RankBlocks& all, const Buffer& mine, Rank root) {
   if (plan.rank() == root) {
     for_each_other_rank(plan, [&](Rank other) { plan.send(other, all[other]); });
     plan.copy(all[root], mine);
@@ -147,7 +147,7 @@ void scatter_linear(const Planner& plan, const Blocks& all, const Buffer& mine, 
   }
 }
 
-void scatter_binomial(const Planner& plan, const Blocks& all, const Buffer& mine, Rank root) {
+void scatter_binomial(const Planner& plan, const RankBlocks& all, const Buffer& mine, Rank root) {
   const BinomialTree tree(plan.rank(), plan.size(), root);
   if (!tree.parent()) {
     send_down(plan, tree, [&](Range subtree) { return all.joined(subtree); });

@@ -43,16 +43,17 @@ struct Array {
 };
 
 /// A buffer for each rank. It owns nothing, and is needed only while a schedule is planned.
-class Blocks {
+class RankBlocks {
  public:
   /// For a rank at which the argument means nothing.
-  Blocks() = default;
+  RankBlocks() = default;
   /// Regular blocks: `count` elements each, one after the other.
-  Blocks(const void* base, Count count, const datatype::Layout& layout)
+  RankBlocks(const void* base, Count count, const datatype::Layout& layout)
       : base_(base), count_(count), layout_(&layout), is_regular_(true) {}
   /// Regular blocks of plain bytes.
-  Blocks(const void* base, Bytes size) : base_(base), count_(static_cast<Count>(size)), is_regular_(true) {}
-  explicit Blocks(std::span<const Buffer> buffers) : buffers_(buffers) {}
+  RankBlocks(const void* base, Bytes size)
+      : base_(base), count_(static_cast<Count>(size)), is_regular_(true) {}
+  explicit RankBlocks(std::span<const Buffer> buffers) : buffers_(buffers) {}
 
   bool is_regular() const { return is_regular_; }
 

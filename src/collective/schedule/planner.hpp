@@ -72,7 +72,7 @@ class Planner {
     }
   }
 
-  Buffer scratch(Bytes size) const { return {schedule_.arena().allocate(size), size}; }
+  Buffer scratch(Bytes size) const { return {schedule_.memory().allocate(size), size}; }
 
  private:
   Planner(Schedule& schedule, const messaging::Roster& roster, Rank rank, Rank rank_in_team,

@@ -10,15 +10,15 @@ namespace {
 using datatype::Buffer;
 
 constexpr Bytes chunk_size = 4 * kibibyte;
-using Chunk = std::array<std::byte, chunk_size>;
+using GatherBuffer = std::array<std::byte, chunk_size>;
 
 /// For items whose elements are scattered: gathers them into arrays, a chunk at a time.
 void apply_in_chunks(const Reduction& reduction, const Buffer& in, const Buffer& inout) {
   const datatype::Layout& element = *reduction.element;
   const Bytes step = chunk_size / static_cast<Bytes>(element.extent()) * element.size();
-  Chunk packed;
-  Chunk left;
-  Chunk right;
+  GatherBuffer packed;
+  GatherBuffer left;
+  GatherBuffer right;
   for (Bytes offset = 0; offset < in.size(); offset += step) {
     const std::span bytes(packed.data(), std::min(step, in.size() - offset));
     const auto count = static_cast<Count>(bytes.size() / element.size());

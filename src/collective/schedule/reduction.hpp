@@ -18,7 +18,7 @@ struct Reduction {
   /// A predefined operation on items that consist of `element`s alone. The two are the same object for a
   /// predefined datatype.
   Reduction(datatype::Kernel its_kernel, const datatype::Layout& its_item,
-            const datatype::Layout& its_element, datatype::Operation its_operation)
+            const datatype::Layout& its_element, datatype::ReduceOp its_operation)
       : item(&its_item), element(&its_element), kernel(its_kernel), operation(its_operation) {}
 
   Reduction(const UserFunction& its_function, const datatype::Layout& its_item, bool commutes)
@@ -30,8 +30,8 @@ struct Reduction {
   const datatype::Layout* element;
   datatype::Kernel kernel = nullptr;
   const UserFunction* function = nullptr;
-  /// That of the kernel.
-  datatype::Operation operation{};
+  /// The predefined operation that the kernel carries out.
+  datatype::ReduceOp operation{};
   bool is_commutative = true;
 
   /// Whether the result has the same bits however the operands are grouped and ordered.

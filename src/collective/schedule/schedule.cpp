@@ -15,7 +15,7 @@ void Schedule::start() {
 }
 
 void Schedule::start_from_task() {
-  // A run that was abandoned may have skipped a kernel that had its head start.
+  // A run that was abandoned may have skipped a kernel that ReduceOnArrival had begun.
   for (Step* step = is_abandoned() ? first_ : nullptr; step != nullptr; step = step->next) {
     if (step->kind == Step::Kind::kernel) {
       static_cast<KernelStep*>(step)->done = 0;

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/error.hpp"
-#include "collective/schedule/arena.hpp"
+#include "collective/schedule/schedule_memory.hpp"
 #include "collective/schedule/steps.hpp"
 #include "collective/schedule/team.hpp"
 #include "messaging/wait_registry.hpp"
@@ -19,7 +19,7 @@ class Schedule final : public messaging::Task {
  public:
   /// The cache may be null. Otherwise it outlives the schedule.
   Schedule(const Team& team, Tag tag, ScratchCache* cache = nullptr)
-      : endpoint_(*team.endpoint), context_(team.context_of(Plane::collective)), tag_(tag), arena_(cache) {}
+      : endpoint_(*team.endpoint), context_(team.context_of(Plane::collective)), tag_(tag), memory_(cache) {}
 
   /// Promises that the schedule is going to start as soon as it is planned, and only once. Its first small
   /// messages then leave at once, and travel while the rest is planned. The planner must hold no Access.
@@ -29,7 +29,7 @@ class Schedule final : public messaging::Task {
   void start();
   /// Starts, waits, and throws the error if there is one.
   void run();
-  /// Whom it is waiting for.
+  /// The peer that the schedule is waiting for.
   messaging::Awaited awaited() const;
 
   /// Starts it as a part of another task, which has access to the endpoint already.
@@ -43,7 +43,7 @@ class Schedule final : public messaging::Task {
   // For planning.
 
   Tag tag() const { return tag_; }
-  Arena& arena() { return arena_; }
+  ScheduleMemory& memory() { return memory_; }
 
   template <class Kind>
   Kind& add() {
@@ -51,7 +51,7 @@ class Schedule final : public messaging::Task {
     if constexpr (!std::is_same_v<Kind, ReceiveStep>) {
       allows_early_sends_ = false;
     }
-    Kind& step = arena_.make<Kind>();
+    Kind& step = memory_.make<Kind>();
     *end_ = &step;
     end_ = &step.next;
     if constexpr (std::is_same_v<Kind, WaitStep>) {
@@ -110,7 +110,7 @@ class Schedule final : public messaging::Task {
   const Step* unsettled_ = nullptr;
   std::optional<Mismatch> mismatch_;
   std::vector<Ref<const RefCounted>> kept_;
-  Arena arena_;
+  ScheduleMemory memory_;
 };
 
 }  // namespace ductile::collective

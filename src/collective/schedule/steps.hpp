@@ -51,7 +51,7 @@ struct KernelStep : Step {
   const std::byte* right = nullptr;
   std::byte* out = nullptr;
   Count count = 0;
-  /// The elements that a HeadStart has dealt with in this run, and their size.
+  /// The elements that a ReduceOnArrival has dealt with in this run, and their size.
   Count done = 0;
   Bytes element_size = 0;
 };

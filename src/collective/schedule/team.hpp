@@ -4,7 +4,7 @@
 
 #include "base/ids.hpp"
 #include "base/ref.hpp"
-#include "collective/schedule/grouping.hpp"
+#include "collective/schedule/host_grouping.hpp"
 #include "messaging/envelope.hpp"
 #include "messaging/roster.hpp"
 
@@ -26,11 +26,11 @@ struct Team {
   /// Null for an intracommunicator.
   Ref<const messaging::Roster> remote;
   /// Null unless it is an intracommunicator whose ranks may be on several hosts.
-  Ref<const Geography> geography = nullptr;
+  Ref<const TeamHosts> hosts = nullptr;
 
   bool is_inter() const { return static_cast<bool>(remote); }
   Rank size() const { return local->size(); }
-  bool is_on_one_host() const { return !geography || geography->is_one_host(); }
+  bool is_on_one_host() const { return !hosts || hosts->is_one_host(); }
   /// The group that the ranks in a call's arguments refer to.
   const messaging::Roster& peers() const { return remote ? *remote : *local; }
   /// Unlike on_plane, it lets a side's context keep its own plane.
@@ -43,7 +43,7 @@ struct Team {
 };
 
 /// Gives each collective of a communicator its tag. All ranks call collectives in one order, so they agree.
-class Sequence {
+class TagSequence {
  public:
   /// For a collective that starts now.
   Tag next() { return static_cast<Tag>(started_++ % tags_of_a_kind); }

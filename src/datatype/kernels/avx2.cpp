@@ -4,7 +4,7 @@
 namespace ductile::datatype::kernels {
 
 #ifdef __x86_64__
-Kernel find_avx2(Operation operation, ElementType type) {
+Kernel find_avx2(ReduceOp operation, ElementType type) {
   return Vectorised<32>::find(operation, type);
 }
 #endif

@@ -4,7 +4,7 @@
 namespace ductile::datatype::kernels {
 
 #ifdef __x86_64__
-Kernel find_avx512(Operation operation, ElementType type) {
+Kernel find_avx512(ReduceOp operation, ElementType type) {
   return Vectorised<64>::find(operation, type);
 }
 #endif

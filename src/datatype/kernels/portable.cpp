@@ -3,7 +3,7 @@
 
 namespace ductile::datatype::kernels {
 
-Kernel find_portable(Operation operation, ElementType type) {
+Kernel find_portable(ReduceOp operation, ElementType type) {
   return Vectorised<16>::find(operation, type);
 }
 

@@ -5,7 +5,7 @@
 namespace ductile::datatype {
 namespace {
 
-Kernel find_vectorised(Operation operation, ElementType type, [[maybe_unused]] InstructionSet instructions) {
+Kernel find_vectorised(ReduceOp operation, ElementType type, [[maybe_unused]] InstructionSet instructions) {
 #ifdef __x86_64__
   if (instructions == InstructionSet::avx512) {
     return kernels::find_avx512(operation, type);
@@ -32,21 +32,21 @@ InstructionSet best_instruction_set() {
   return InstructionSet::portable;
 }
 
-Kernel find_kernel(Operation operation, ElementType type) {
+Kernel find_kernel(ReduceOp operation, ElementType type) {
   return find_kernel(operation, type, best_instruction_set());
 }
 
-Kernel find_kernel(Operation operation, ElementType type, InstructionSet instructions) {
+Kernel find_kernel(ReduceOp operation, ElementType type, InstructionSet instructions) {
   const Kernel vectorised = find_vectorised(operation, type, instructions);
   return vectorised != nullptr ? vectorised : kernels::find_scalar(operation, type);
 }
 
-bool is_exact(Operation operation, ElementType type) {
-  if (operation == Operation::replace || operation == Operation::no_op) {
+bool is_exact(ReduceOp operation, ElementType type) {
+  if (operation == ReduceOp::replace || operation == ReduceOp::no_op) {
     return false;
   }
   const std::optional<PairMembers> members = pair_members(type);
-  const Encoding encoding = storage_of(members ? members->value : type).encoding;
+  const Encoding encoding = format_of(members ? members->value : type).encoding;
   return encoding != Encoding::ieee && encoding != Encoding::long_double;
 }
 

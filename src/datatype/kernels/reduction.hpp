@@ -9,7 +9,7 @@
 namespace ductile::datatype {
 
 /// MPI's predefined operations. All are commutative but `replace` and `no_op`.
-enum class Operation : std::uint8_t {
+enum class ReduceOp : std::uint8_t {
   max,
   min,
   sum,
@@ -40,11 +40,11 @@ InstructionSet best_instruction_set();
 
 /// Null if the operation is not defined for the type. Cheap enough to call for each reduction. The kernel
 /// is chosen for the processor on which the process started.
-Kernel find_kernel(Operation operation, ElementType type);
-Kernel find_kernel(Operation operation, ElementType type, InstructionSet instructions);
+Kernel find_kernel(ReduceOp operation, ElementType type);
+Kernel find_kernel(ReduceOp operation, ElementType type, InstructionSet instructions);
 
 /// Whether the result has the same bits however the operands are grouped and ordered. Floating-point minima
 /// and maxima are not exact: with a NaN or zeros of both signs, the order decides.
-bool is_exact(Operation operation, ElementType type);
+bool is_exact(ReduceOp operation, ElementType type);
 
 }  // namespace ductile::datatype

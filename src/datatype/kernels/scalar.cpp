@@ -32,18 +32,18 @@ void complex_product(const std::byte* left, const std::byte* right, std::byte* o
   }
 }
 
-template <Operation operation, class Value, class Index>
+template <ReduceOp operation, class Value, class Index>
 bool prefers_left(Value left, Index left_index, Value right, Index right_index) {
-  if constexpr (operation == Operation::min_location) {
+  if constexpr (operation == ReduceOp::min_location) {
     return left == right ? left_index < right_index : left < right;
-  } else if constexpr (operation == Operation::max_location) {
+  } else if constexpr (operation == ReduceOp::max_location) {
     return left == right ? left_index < right_index : left > right;
   } else {
-    return operation == Operation::replace;
+    return operation == ReduceOp::replace;
   }
 }
 
-template <Operation operation, class Value, class Index>
+template <ReduceOp operation, class Value, class Index>
 void choose_pairs(const std::byte* left, const std::byte* right, std::byte* out, Count count) {
   struct Pair {
     Value value;
@@ -59,15 +59,15 @@ void choose_pairs(const std::byte* left, const std::byte* right, std::byte* out,
   }
 }
 
-template <Operation operation, Bytes size>
+template <ReduceOp operation, Bytes size>
 void choose_all(const std::byte* left, const std::byte* right, std::byte* out, Count count) {
-  const std::byte* chosen = operation == Operation::replace ? left : right;
+  const std::byte* chosen = operation == ReduceOp::replace ? left : right;
   if (chosen != out && count > 0) {
     std::memcpy(out, chosen, static_cast<Bytes>(count) * size);
   }
 }
 
-template <Operation operation>
+template <ReduceOp operation>
 Kernel choice(Bytes size) {
   switch (size) {
     case 1:
@@ -86,7 +86,7 @@ Kernel choice(Bytes size) {
 }
 
 template <class Bitwise>
-Kernel logical(Storage storage) {
+Kernel logical(ElementFormat storage) {
   switch (storage.size()) {
     case 1:
       return elementwise<Logical<Bitwise>, std::uint8_t>;
@@ -102,28 +102,28 @@ Kernel logical(Storage storage) {
 }
 
 template <class Stored, class Value = Stored, class Wrapping = Value>
-Kernel arithmetic(Operation operation) {
+Kernel arithmetic(ReduceOp operation) {
   switch (operation) {
-    case Operation::max:
+    case ReduceOp::max:
       return elementwise<Max, Stored, Value>;
-    case Operation::min:
+    case ReduceOp::min:
       return elementwise<Min, Stored, Value>;
-    case Operation::sum:
+    case ReduceOp::sum:
       return elementwise<Sum, Stored, Wrapping>;
-    case Operation::product:
+    case ReduceOp::product:
       return elementwise<Product, Stored, Wrapping>;
     default:
       return nullptr;
   }
 }
 
-Kernel integer128(Operation operation) {
+Kernel integer128(ReduceOp operation) {
   switch (operation) {
-    case Operation::bitwise_and:
+    case ReduceOp::bitwise_and:
       return elementwise<BitwiseAnd, Uint128>;
-    case Operation::bitwise_or:
+    case ReduceOp::bitwise_or:
       return elementwise<BitwiseOr, Uint128>;
-    case Operation::bitwise_xor:
+    case ReduceOp::bitwise_xor:
       return elementwise<BitwiseXor, Uint128>;
     default:
       return arithmetic<Int128, Int128, Uint128>(operation);
@@ -131,30 +131,30 @@ Kernel integer128(Operation operation) {
 }
 
 template <class Stored, class Value = Stored>
-Kernel complex(Operation operation) {
-  if (operation == Operation::sum) {
+Kernel complex(ReduceOp operation) {
+  if (operation == ReduceOp::sum) {
     return elementwise<Sum, Stored, Value, 2>;
   }
-  return operation == Operation::product ? complex_product<Stored, Value> : nullptr;
+  return operation == ReduceOp::product ? complex_product<Stored, Value> : nullptr;
 }
 
 template <class Value, class Index>
-Kernel pair(Operation operation) {
+Kernel pair(ReduceOp operation) {
   switch (operation) {
-    case Operation::min_location:
-      return choose_pairs<Operation::min_location, Value, Index>;
-    case Operation::max_location:
-      return choose_pairs<Operation::max_location, Value, Index>;
-    case Operation::replace:
-      return choose_pairs<Operation::replace, Value, Index>;
-    case Operation::no_op:
-      return choose_pairs<Operation::no_op, Value, Index>;
+    case ReduceOp::min_location:
+      return choose_pairs<ReduceOp::min_location, Value, Index>;
+    case ReduceOp::max_location:
+      return choose_pairs<ReduceOp::max_location, Value, Index>;
+    case ReduceOp::replace:
+      return choose_pairs<ReduceOp::replace, Value, Index>;
+    case ReduceOp::no_op:
+      return choose_pairs<ReduceOp::no_op, Value, Index>;
     default:
       return nullptr;
   }
 }
 
-Kernel find_for_pair(Operation operation, ElementType type) {
+Kernel find_for_pair(ReduceOp operation, ElementType type) {
   switch (type) {
     case ElementType::short_int:
       return pair<short, int>(operation);
@@ -175,7 +175,7 @@ Kernel find_for_pair(Operation operation, ElementType type) {
   }
 }
 
-Kernel find_for_number(Operation operation, ElementType type) {
+Kernel find_for_number(ReduceOp operation, ElementType type) {
   switch (type) {
     case ElementType::int128:
       return integer128(operation);
@@ -190,9 +190,9 @@ Kernel find_for_number(Operation operation, ElementType type) {
     case ElementType::complex_float16:
       return complex<Float16, float>(operation);
     case ElementType::complex_float32:
-      return operation == Operation::product ? complex_product<float> : nullptr;
+      return operation == ReduceOp::product ? complex_product<float> : nullptr;
     case ElementType::complex_float64:
-      return operation == Operation::product ? complex_product<double> : nullptr;
+      return operation == ReduceOp::product ? complex_product<double> : nullptr;
     case ElementType::complex_float128:
       return complex<Float128>(operation);
     case ElementType::complex_long_double:
@@ -204,22 +204,22 @@ Kernel find_for_number(Operation operation, ElementType type) {
 
 }  // namespace
 
-Kernel find_scalar(Operation operation, ElementType type) {
+Kernel find_scalar(ReduceOp operation, ElementType type) {
   if (pair_members(type)) {
     return find_for_pair(operation, type);
   }
-  const Storage storage = storage_of(type);
+  const ElementFormat storage = format_of(type);
   const bool has_truth = type >= ElementType::int8 && type <= ElementType::logical128;
   switch (operation) {
-    case Operation::replace:
-      return choice<Operation::replace>(storage.size());
-    case Operation::no_op:
-      return choice<Operation::no_op>(storage.size());
-    case Operation::logical_and:
+    case ReduceOp::replace:
+      return choice<ReduceOp::replace>(storage.size());
+    case ReduceOp::no_op:
+      return choice<ReduceOp::no_op>(storage.size());
+    case ReduceOp::logical_and:
       return has_truth ? logical<BitwiseAnd>(storage) : nullptr;
-    case Operation::logical_or:
+    case ReduceOp::logical_or:
       return has_truth ? logical<BitwiseOr>(storage) : nullptr;
-    case Operation::logical_xor:
+    case ReduceOp::logical_xor:
       return has_truth ? logical<BitwiseXor>(storage) : nullptr;
     default:
       return find_for_number(operation, type);

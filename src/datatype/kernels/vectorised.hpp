@@ -13,7 +13,7 @@ namespace ductile::datatype::kernels {
 template <Bytes width>
 class Vectorised {
  public:
-  static Kernel find(Operation operation, ElementType type) {
+  static Kernel find(ReduceOp operation, ElementType type) {
     switch (type) {
       case ElementType::byte:
         return bitwise<std::uint8_t>(operation);
@@ -40,9 +40,9 @@ class Vectorised {
       case ElementType::float64:
         return arithmetic<double, double>(operation);
       case ElementType::complex_float32:
-        return operation == Operation::sum ? complex_sum<float> : nullptr;
+        return operation == ReduceOp::sum ? complex_sum<float> : nullptr;
       case ElementType::complex_float64:
-        return operation == Operation::sum ? complex_sum<double> : nullptr;
+        return operation == ReduceOp::sum ? complex_sum<double> : nullptr;
       default:
         return nullptr;
     }
@@ -82,15 +82,15 @@ class Vectorised {
   }
 
   template <class Number, class Wrapping>
-  static Kernel arithmetic(Operation operation) {
+  static Kernel arithmetic(ReduceOp operation) {
     switch (operation) {
-      case Operation::max:
+      case ReduceOp::max:
         return kernel<Max, Number>;
-      case Operation::min:
+      case ReduceOp::min:
         return kernel<Min, Number>;
-      case Operation::sum:
+      case ReduceOp::sum:
         return kernel<Sum, Wrapping>;
-      case Operation::product:
+      case ReduceOp::product:
         return kernel<Product, Wrapping>;
       default:
         return nullptr;
@@ -98,13 +98,13 @@ class Vectorised {
   }
 
   template <class Unsigned>
-  static Kernel bitwise(Operation operation) {
+  static Kernel bitwise(ReduceOp operation) {
     switch (operation) {
-      case Operation::bitwise_and:
+      case ReduceOp::bitwise_and:
         return kernel<BitwiseAnd, Unsigned>;
-      case Operation::bitwise_or:
+      case ReduceOp::bitwise_or:
         return kernel<BitwiseOr, Unsigned>;
-      case Operation::bitwise_xor:
+      case ReduceOp::bitwise_xor:
         return kernel<BitwiseXor, Unsigned>;
       default:
         return nullptr;
@@ -112,7 +112,7 @@ class Vectorised {
   }
 
   template <class Integer>
-  static Kernel integer(Operation operation) {
+  static Kernel integer(ReduceOp operation) {
     using Unsigned = std::make_unsigned_t<Integer>;
     const Kernel found = arithmetic<Integer, Unsigned>(operation);
     return found != nullptr ? found : bitwise<Unsigned>(operation);

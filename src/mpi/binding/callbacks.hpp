@@ -10,14 +10,14 @@
 
 namespace ductile::mpi {
 
-struct UserFunction {
+struct UserOpCallback {
   /// Sets `inout[i] = in[i] op inout[i]`.
   std::function<void(const void* in, void* inout, Count count, HandleOf<Datatype> datatype)> call;
   /// The most elements that one call can take.
   Count max_count;
 };
 
-/// It returns the code as the handler has left it.
+/// Returns the error code, which the handler may have changed.
 using ErrhandlerFunction = std::function<ErrorClass(Handle object, ErrorClass code)>;
 
 /// Either is empty for the predefined function that does nothing.

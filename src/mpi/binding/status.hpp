@@ -8,7 +8,7 @@
 
 namespace ductile::mpi {
 
-/// As it starts out, this is MPI's empty status.
+/// The default values make MPI's empty status.
 struct Status {
   Rank source = constant::any_source;
   Tag tag = constant::any_tag;

@@ -36,11 +36,11 @@ Buffer checked_block_at(const void* address, Displacement offset, Count count, c
 
 }  // namespace
 
-Role::Role(const Comm& comm, Rank root_argument) : root(root_argument) {
+RootedRole::RootedRole(const Comm& comm, Rank root_argument) : root(root_argument) {
   if (comm.is_inter() && (root == constant::root || root == constant::proc_null)) {
     is_root = root == constant::root;
     is_member = false;
-    root = is_root ? collective::root_is_here : collective::root_is_beside;
+    root = is_root ? collective::root_is_here : collective::root_is_in_own_group;
   } else if (root >= 0 && root < comm.peers().size()) {
     is_root = !comm.is_inter() && root == comm.rank();
   } else {
@@ -52,8 +52,8 @@ Buffer checked_block(const void* address, Count count, HandleOf<Datatype> type, 
   return checked_buffer(address, count, resolve(type, names.type), names);
 }
 
-Blocks checked_blocks(const void* address, Count count, HandleOf<Datatype> type, Count blocks,
-                      const BufferNames& names) {
+RankBlocks checked_blocks(const void* address, Count count, HandleOf<Datatype> type, Count blocks,
+                          const BufferNames& names) {
   if (blocks == 0) {
     return {};
   }

@@ -11,14 +11,14 @@
 
 namespace ductile::mpi {
 
-using collective::Blocks;
+using collective::RankBlocks;
 using datatype::Buffer;
 
 /// What a rank does in a collective that has a root.
-struct Role {
-  Role(const Comm& comm, Rank root_argument);
+struct RootedRole {
+  RootedRole(const Comm& comm, Rank root_argument);
 
-  /// As the collective layer takes it.
+  /// The root, in the form that collective/collectives.hpp takes.
   Rank root;
   bool is_root = false;
   /// Whether it has a block of its own. On the root's side of an intercommunicator, no rank does.
@@ -32,9 +32,9 @@ inline bool works_in_place(const Comm& comm, const void* buffer) {
 
 Buffer checked_block(const void* address, Count count, HandleOf<Datatype> type, const BufferNames& names);
 
-/// That many blocks of the same size.
-Blocks checked_blocks(const void* address, Count count, HandleOf<Datatype> type, Count blocks,
-                      const BufferNames& names);
+/// Checks a buffer that holds blocks of one size.
+RankBlocks checked_blocks(const void* address, Count count, HandleOf<Datatype> type, Count blocks,
+                          const BufferNames& names);
 
 /// What a call names the arguments that describe blocks of varying size.
 struct VaryingNames {

@@ -35,7 +35,7 @@ class BoundFunction final : public collective::UserFunction {
   BoundFunction(const Op& op, Datatype& type) : op_(&op), type_(&type) {}
 
   void apply(const std::byte* in, std::byte* inout, Count count) const override {
-    const mpi::UserFunction& function = op_->function();
+    const mpi::UserOpCallback& function = op_->function();
     const LentHandle handle(*type_);
     for (Count done = 0; done < count;) {
       const Count piece = std::min(count - done, function.max_count);

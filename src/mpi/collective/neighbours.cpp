@@ -1,7 +1,7 @@
 #include "mpi/collective/neighbours.hpp"
 
 #include "mpi/collective/arguments.hpp"
-#include "mpi/collective/carry_out.hpp"
+#include "mpi/collective/run_collective.hpp"
 #include "mpi/comm/topology.hpp"
 
 namespace ductile::mpi {
@@ -19,17 +19,18 @@ Neighbourhood neighbourhood_of(const Comm& comm) {
 }
 
 void allgather_blocks(const void* sendbuf, Count sendcount, HandleOf<Datatype> sendtype,
-                      const Blocks& incoming, const Neighbourhood& neighbours, Comm& comm, const Form& form) {
+                      const RankBlocks& incoming, const Neighbourhood& neighbours, Comm& comm,
+                      const Form& form) {
   const Buffer mine =
       neighbours.destinations.empty() ? Buffer() : checked_block(sendbuf, sendcount, sendtype, send_names);
-  carry_out(comm, form, [&](Schedule& schedule, const Team& team) {
+  run_collective(comm, form, [&](Schedule& schedule, const Team& team) {
     plan_neighbour_allgather(schedule, team, neighbours, mine, incoming);
   });
 }
 
-void exchange_blocks(const Blocks& outgoing, const Blocks& incoming, const Neighbourhood& neighbours,
+void exchange_blocks(const RankBlocks& outgoing, const RankBlocks& incoming, const Neighbourhood& neighbours,
                      Comm& comm, const Form& form) {
-  carry_out(comm, form, [&](Schedule& schedule, const Team& team) {
+  run_collective(comm, form, [&](Schedule& schedule, const Team& team) {
     plan_neighbour_alltoall(schedule, team, neighbours, outgoing, incoming);
   });
 }
@@ -39,7 +40,7 @@ void exchange_blocks(const Blocks& outgoing, const Blocks& incoming, const Neigh
 void neighbor_allgather(const void* sendbuf, Count sendcount, HandleOf<Datatype> sendtype, void* recvbuf,
                         Count recvcount, HandleOf<Datatype> recvtype, Comm& comm, const Form& form) {
   const Neighbourhood neighbours = neighbourhood_of(comm);
-  const Blocks incoming =
+  const RankBlocks incoming =
       checked_blocks(recvbuf, recvcount, recvtype, std::ssize(neighbours.sources), receive_names);
   allgather_blocks(sendbuf, sendcount, sendtype, incoming, neighbours, comm, form);
 }
@@ -50,15 +51,15 @@ void neighbor_allgatherv(const void* sendbuf, Count sendcount, HandleOf<Datatype
   const Neighbourhood neighbours = neighbourhood_of(comm);
   const auto incoming =
       checked_blocks(recvbuf, recvcounts, displs, recvtype, std::ssize(neighbours.sources), gathered_names);
-  allgather_blocks(sendbuf, sendcount, sendtype, Blocks(incoming), neighbours, comm, form);
+  allgather_blocks(sendbuf, sendcount, sendtype, RankBlocks(incoming), neighbours, comm, form);
 }
 
 void neighbor_alltoall(const void* sendbuf, Count sendcount, HandleOf<Datatype> sendtype, void* recvbuf,
                        Count recvcount, HandleOf<Datatype> recvtype, Comm& comm, const Form& form) {
   const Neighbourhood neighbours = neighbourhood_of(comm);
-  const Blocks outgoing =
+  const RankBlocks outgoing =
       checked_blocks(sendbuf, sendcount, sendtype, std::ssize(neighbours.destinations), send_names);
-  const Blocks incoming =
+  const RankBlocks incoming =
       checked_blocks(recvbuf, recvcount, recvtype, std::ssize(neighbours.sources), receive_names);
   if (!neighbours.destinations.empty() && !neighbours.sources.empty()) {
     require_apart(outgoing[0], incoming[0]);
@@ -74,7 +75,7 @@ void neighbor_alltoallv(const void* sendbuf, Integers sendcounts, Integers sdisp
                                        std::ssize(neighbours.destinations), outgoing_v_names);
   const auto incoming = checked_blocks(recvbuf, recvcounts, rdispls, recvtype, std::ssize(neighbours.sources),
                                        incoming_v_names);
-  exchange_blocks(Blocks(outgoing), Blocks(incoming), neighbours, comm, form);
+  exchange_blocks(RankBlocks(outgoing), RankBlocks(incoming), neighbours, comm, form);
 }
 
 void neighbor_alltoallw(const void* sendbuf, Integers sendcounts, Integers sdispls,
@@ -85,7 +86,7 @@ void neighbor_alltoallw(const void* sendbuf, Integers sendcounts, Integers sdisp
                                        std::ssize(neighbours.destinations), outgoing_w_names);
   const auto incoming = checked_blocks(recvbuf, recvcounts, rdispls, recvtypes,
                                        std::ssize(neighbours.sources), incoming_w_names);
-  exchange_blocks(Blocks(outgoing), Blocks(incoming), neighbours, comm, form);
+  exchange_blocks(RankBlocks(outgoing), RankBlocks(incoming), neighbours, comm, form);
 }
 
 }  // namespace ductile::mpi

@@ -5,29 +5,29 @@
 namespace ductile::mpi {
 
 void add_predefined_ops(ObjectTable& objects) {
-  using datatype::Operation;
-  constexpr std::pair<Handle, Operation> operations[] = {
-      {constant::max, Operation::max},
-      {constant::min, Operation::min},
-      {constant::sum, Operation::sum},
-      {constant::prod, Operation::product},
-      {constant::land, Operation::logical_and},
-      {constant::lor, Operation::logical_or},
-      {constant::lxor, Operation::logical_xor},
-      {constant::band, Operation::bitwise_and},
-      {constant::bor, Operation::bitwise_or},
-      {constant::bxor, Operation::bitwise_xor},
-      {constant::minloc, Operation::min_location},
-      {constant::maxloc, Operation::max_location},
-      {constant::replace, Operation::replace},
-      {constant::no_op, Operation::no_op},
+  using datatype::ReduceOp;
+  constexpr std::pair<Handle, ReduceOp> operations[] = {
+      {constant::max, ReduceOp::max},
+      {constant::min, ReduceOp::min},
+      {constant::sum, ReduceOp::sum},
+      {constant::prod, ReduceOp::product},
+      {constant::land, ReduceOp::logical_and},
+      {constant::lor, ReduceOp::logical_or},
+      {constant::lxor, ReduceOp::logical_xor},
+      {constant::band, ReduceOp::bitwise_and},
+      {constant::bor, ReduceOp::bitwise_or},
+      {constant::bxor, ReduceOp::bitwise_xor},
+      {constant::minloc, ReduceOp::min_location},
+      {constant::maxloc, ReduceOp::max_location},
+      {constant::replace, ReduceOp::replace},
+      {constant::no_op, ReduceOp::no_op},
   };
   for (const auto& [handle, operation] : operations) {
     objects.add_predefined(handle, *new Op(operation));
   }
 }
 
-void op_create(UserFunction user_fn, bool commute, HandleOf<Op>& op) {
+void op_create(UserOpCallback user_fn, bool commute, HandleOf<Op>& op) {
   op = publish(make_ref<Op>(std::move(user_fn), commute));
 }
 

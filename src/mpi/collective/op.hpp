@@ -11,29 +11,29 @@ namespace ductile::mpi {
 
 class Op final : public Object {
  public:
-  explicit Op(datatype::Operation predefined)
+  explicit Op(datatype::ReduceOp predefined)
       : Object(Kind::op),
         operation_(predefined),
-        is_commutative_(predefined != datatype::Operation::replace &&
-                        predefined != datatype::Operation::no_op) {}
+        is_commutative_(predefined != datatype::ReduceOp::replace &&
+                        predefined != datatype::ReduceOp::no_op) {}
 
-  Op(UserFunction function, bool is_commutative)
+  Op(UserOpCallback function, bool is_commutative)
       : Object(Kind::op), is_commutative_(is_commutative), function_(std::move(function)) {}
 
   /// Nothing for an operation of the program's.
-  std::optional<datatype::Operation> operation() const { return operation_; }
-  const UserFunction& function() const { return function_; }
+  std::optional<datatype::ReduceOp> operation() const { return operation_; }
+  const UserOpCallback& function() const { return function_; }
   bool is_commutative() const { return is_commutative_; }
 
  private:
-  std::optional<datatype::Operation> operation_;
+  std::optional<datatype::ReduceOp> operation_;
   bool is_commutative_;
-  UserFunction function_{};
+  UserOpCallback function_{};
 };
 
 void add_predefined_ops(ObjectTable& objects);
 
-void op_create(UserFunction user_fn, bool commute, HandleOf<Op>& op);
+void op_create(UserOpCallback user_fn, bool commute, HandleOf<Op>& op);
 void op_free(HandleOf<Op>& op);
 void op_commutative(const Op& op, bool& commute);
 

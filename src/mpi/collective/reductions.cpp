@@ -4,7 +4,7 @@
 
 #include "mpi/collective/arguments.hpp"
 #include "mpi/collective/bound_op.hpp"
-#include "mpi/collective/carry_out.hpp"
+#include "mpi/collective/run_collective.hpp"
 
 namespace ductile::mpi {
 namespace {
@@ -34,7 +34,7 @@ void reduce_and_scatter(const void* sendbuf, void* recvbuf, const std::vector<Co
   }
   const void* input = checked_input(sendbuf, recvbuf, total, counts[comm.rank()], datatype, comm);
   const BoundOp bound(op, datatype);
-  carry_out(comm, form, [&](Schedule& schedule, const Team& team) {
+  run_collective(comm, form, [&](Schedule& schedule, const Team& team) {
     plan_reduce_scatter(schedule, team, {input, recvbuf, bound.reduction()}, counts);
   });
 }
@@ -43,9 +43,9 @@ void reduce_and_scatter(const void* sendbuf, void* recvbuf, const std::vector<Co
 
 void reduce(const void* sendbuf, void* recvbuf, Count count, HandleOf<Datatype> datatype, HandleOf<Op> op,
             Rank root, Comm& comm, const Form& form) {
-  const Role role(comm, root);
+  const RootedRole role(comm, root);
   if (!role.is_root && !role.is_member) {
-    return carry_out(comm, form, [](Schedule& /*schedule*/, const Team& /*team*/) {});
+    return run_collective(comm, form, [](Schedule& /*schedule*/, const Team& /*team*/) {});
   }
   Datatype& type = resolve(datatype, "datatype");
   const void* input = sendbuf;
@@ -57,7 +57,7 @@ void reduce(const void* sendbuf, void* recvbuf, Count count, HandleOf<Datatype> 
     checked_buffer(recvbuf, count, type, output_names);
   }
   const BoundOp bound(resolve(op, "op"), type);
-  carry_out(comm, form, [&](Schedule& schedule, const Team& team) {
+  run_collective(comm, form, [&](Schedule& schedule, const Team& team) {
     plan_reduce(schedule, team, {input, recvbuf, bound.reduction()}, count, role.root);
   });
 }
@@ -66,7 +66,7 @@ void allreduce(const void* sendbuf, void* recvbuf, Count count, Datatype& dataty
                const Form& form) {
   const void* input = checked_input(sendbuf, recvbuf, count, count, datatype, comm);
   const BoundOp bound(op, datatype);
-  carry_out(comm, form, [&](Schedule& schedule, const Team& team) {
+  run_collective(comm, form, [&](Schedule& schedule, const Team& team) {
     plan_allreduce(schedule, team, {input, recvbuf, bound.reduction()}, count);
   });
 }
@@ -93,7 +93,7 @@ void scan(const void* sendbuf, void* recvbuf, Count count, Datatype& datatype, c
   require_intra(comm, "comm");
   const void* input = checked_input(sendbuf, recvbuf, count, count, datatype, comm);
   const BoundOp bound(op, datatype);
-  carry_out(comm, form, [&](Schedule& schedule, const Team& team) {
+  run_collective(comm, form, [&](Schedule& schedule, const Team& team) {
     plan_scan(schedule, team, {input, recvbuf, bound.reduction()}, count);
   });
 }
@@ -101,11 +101,12 @@ void scan(const void* sendbuf, void* recvbuf, Count count, Datatype& datatype, c
 void exscan(const void* sendbuf, void* recvbuf, Count count, Datatype& datatype, const Op& op, Comm& comm,
             const Form& form) {
   require_intra(comm, "comm");
-  // Rank 0 gets no result and needs no buffer for one. An aliased one is refused there as it is elsewhere.
+  // Rank 0 gets no result and needs no buffer for one. A buffer that aliases the input is refused there as it
+  // is elsewhere.
   const bool has_output = comm.rank() != 0 || recvbuf == sendbuf;
   const void* input = checked_input(sendbuf, recvbuf, count, has_output ? count : 0, datatype, comm);
   const BoundOp bound(op, datatype);
-  carry_out(comm, form, [&](Schedule& schedule, const Team& team) {
+  run_collective(comm, form, [&](Schedule& schedule, const Team& team) {
     plan_exscan(schedule, team, {input, recvbuf, bound.reduction()}, count);
   });
 }

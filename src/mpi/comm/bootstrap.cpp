@@ -9,7 +9,7 @@
 namespace ductile::mpi {
 namespace {
 
-/// Both get the same, and it is not that of a group of the two.
+/// Both members get the same context, and it differs from that of a group made of the two.
 ContextId context_of_pair(ContextId context, Address one, Address other) {
   context = derive_context(context, pair_salt);
   return derive_context(derive_context(context, key_of(std::min(one, other))), key_of(std::max(one, other)));
@@ -21,11 +21,12 @@ Members only(Address address) {
 
 }  // namespace
 
-ContextId mint_context(LocalMember& home) {
+ContextId make_unique_context(LocalMember& local_member) {
   // A replacement has its predecessor's address, and counts from the start.
   const Epoch birth = this_process().welcome().epoch;
-  const ContextId minter = derive_context(derive_context(minted_root, key_of(home.address())), number(birth));
-  return derive_context(minter, home.next_minted_number());
+  const ContextId maker =
+      derive_context(derive_context(unique_root, key_of(local_member.address())), number(birth));
+  return derive_context(maker, local_member.next_unique_number());
 }
 
 ContextId context_of_tag(const Comm& comm, Tag tag) {
@@ -47,14 +48,15 @@ ContextId context_of_tag(std::string_view stringtag) {
   return derive_context(stringtag_root, stringtag);
 }
 
-Bootstrap::Bootstrap(LocalMember& home, ContextId tag, const Members& members, ContextId parent)
-    : team_{&home.endpoint(), derive_context(tag, *members), members->rank_of(home.address()).value(),
-            members, nullptr},
-      health_(home.endpoint().contexts(), team_.context, members, nullptr, parent) {}
+BootstrapTeam::BootstrapTeam(LocalMember& local_member, ContextId tag, const Members& members,
+                             ContextId parent)
+    : team_{&local_member.endpoint(), derive_context(tag, *members),
+            members->rank_of(local_member.address()).value(), members, nullptr},
+      failure_state_(local_member.endpoint().contexts(), team_.context, members, nullptr, parent) {}
 
-Bootstrap::Bootstrap(LocalMember& home, ContextId tag, Address other, ContextId parent)
-    : team_{&home.endpoint(), context_of_pair(tag, home.address(), other), 0, only(home.address()),
-            only(other)},
-      health_(home.endpoint().contexts(), team_.context, team_.local, team_.remote, parent) {}
+BootstrapTeam::BootstrapTeam(LocalMember& local_member, ContextId tag, Address other, ContextId parent)
+    : team_{&local_member.endpoint(), context_of_pair(tag, local_member.address(), other), 0,
+            only(local_member.address()), only(other)},
+      failure_state_(local_member.endpoint().contexts(), team_.context, team_.local, team_.remote, parent) {}
 
 }  // namespace ductile::mpi

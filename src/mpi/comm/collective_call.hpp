@@ -13,14 +13,17 @@ class CollectiveCall : Pinned {
  public:
   enum class Kind : std::uint8_t {
     collective,
-    /// It also waits for ranks outside the communicator, so a thread cannot wait for its turn behind it.
+    /// A call that also waits for ranks outside the communicator, such as MPI_Intercomm_create. Another
+    /// thread must not wait for its turn behind such a call, since that could deadlock.
     joining,
-    /// It is ordered only among its like, and may begin while a failed collective is still returning.
+    /// One of ULFM's collectives. It is ordered only among those, and may begin while a failed collective is
+    /// still returning.
     agreeing,
   };
 
   explicit CollectiveCall(Comm& comm, Kind kind = Kind::collective)
-      : caller_(kind == Kind::agreeing ? &comm.callers().agreeing : &comm.callers().collective) {
+      : caller_(kind == Kind::agreeing ? &comm.calling_threads().agreeing
+                                       : &comm.calling_threads().collective) {
     if ((kind == Kind::joining && is_alone(comm)) || !try_to_enter(comm)) [[unlikely]] {
       enter_slowly(comm, kind);
     }
@@ -38,7 +41,7 @@ class CollectiveCall : Pinned {
 
   bool try_to_enter(const Comm& comm) {
     const void* nobody = nullptr;
-    if (comm.origin().is_concurrent) {
+    if (comm.provenance().is_concurrent) {
       return caller_->compare_exchange_strong(nobody, this_thread(), std::memory_order_acquire);
     }
     // A program that has promised one thread at a time pays for no atomic instruction.
@@ -51,7 +54,8 @@ class CollectiveCall : Pinned {
 
   [[gnu::cold]] void enter_slowly(const Comm& comm, Kind kind);
 
-  /// Null if this call has nothing to give back.
+  /// The communicator's record of the calling thread, which the destructor clears. Null if this call has not
+  /// set it.
   std::atomic<const void*>* caller_;
 };
 

@@ -6,19 +6,19 @@
 
 namespace ductile::mpi {
 
-Comm::Comm(Origin origin, ContextId context, Members local, Members remote, Ref<Errhandler> errhandler,
-           const Comm* parent)
+Comm::Comm(Provenance provenance, ContextId context, Members local, Members remote,
+           Ref<Errhandler> errhandler, const Comm* parent)
     : ErrorScope(Kind::comm, std::move(errhandler)),
-      lane_(origin.home->lane(lane_of(placement_of(context)))),
-      team_{&lane_.requests.endpoint(), context, local->rank_of(origin.home->address()).value(),
+      lane_(provenance.local_member->lane(lane_of(placement_of(context)))),
+      team_{&lane_.requests.endpoint(), context, local->rank_of(provenance.local_member->address()).value(),
             std::move(local), std::move(remote)},
       peers_(&team_.peers()),
-      origin_(std::move(origin)),
-      health_(std::in_place, endpoint().contexts(), context, team_.local, team_.remote),
+      provenance_(std::move(provenance)),
+      failure_state_(std::in_place, endpoint().contexts(), context, team_.local, team_.remote),
       placement_(placement_of(context)) {
   const bool is_like_parent =
       parent != nullptr && parent->team_.local == team_.local && parent->team_.remote == team_.remote;
-  team_.geography = is_like_parent ? parent->team_.geography : geography_of(team_);
+  team_.hosts = is_like_parent ? parent->team_.hosts : hosts_of(team_);
 }
 
 ProcessSet Comm::processes() const {
@@ -26,7 +26,7 @@ ProcessSet Comm::processes() const {
 }
 
 ContextId Comm::next_child_context() {
-  if (placement_ == Placement::undecided && !is_inter()) {
+  if (placement_ == LanePlacement::undecided && !is_inter()) {
     decide_placement();
   } else if (this_process().welcome().tolerates_failures) {
     // A member that has turned to its recovery would never know of the child, and so never revoke it.
@@ -37,55 +37,56 @@ ContextId Comm::next_child_context() {
 
 ContextId Comm::next_child_context_now() {
   require_working(endpoint());
-  messaging::require_success(health().collective_failure_cause());
+  messaging::require_success(failure_state().collective_failure_cause());
   const ContextId child = derive_context(context(), ++children_);
-  if (placement_ < Placement::first_of_lanes) {
+  if (placement_ < LanePlacement::first_of_lanes) {
     return with_placement(child, placement_);
   }
-  // In turn, so that a communicator for each thread puts each thread on a lane of its own.
+  // Children take the lanes in turn, so that a communicator for each thread puts each thread on a lane of its
+  // own.
   return with_placement(child, placement_in_turn(number(lane_of(placement_)) + children_));
 }
 
 /// Lanes cost memory and polling, so they are used only where every member has asked for concurrency.
 void Comm::decide_placement() {
-  std::uint8_t all_have_lanes = origin_.is_concurrent && home().try_open_lanes() ? 1 : 0;
+  std::uint8_t all_have_lanes = provenance_.is_concurrent && local_member().try_open_lanes() ? 1 : 0;
   collectives().allreduce(std::as_writable_bytes(std::span(&all_have_lanes, 1)), datatype::ElementType::uint8,
-                          datatype::Operation::min);
-  placement_ = all_have_lanes != 0 ? Placement::first_of_lanes : Placement::single_lane;
+                          datatype::ReduceOp::min);
+  placement_ = all_have_lanes != 0 ? LanePlacement::first_of_lanes : LanePlacement::single_lane;
 }
 
 Ref<Comm> Comm::make_child(ContextId context, Members local, Members remote) const {
-  return make_ref<Comm>(origin_, context, std::move(local), std::move(remote), errhandler(), this);
+  return make_ref<Comm>(provenance_, context, std::move(local), std::move(remote), errhandler(), this);
 }
 
 Ref<Comm> Comm::make_part(ContextId context, const Members& members) const {
-  if (!members->rank_of(home().address())) {
+  if (!members->rank_of(local_member().address())) {
     return nullptr;
   }
   return make_child(derive_context(context, key_of((*members)[0])), members);
 }
 
 void Comm::reset(Members members) {
-  team_.rank = members->rank_of(home().address()).value();
+  team_.rank = members->rank_of(local_member().address()).value();
   team_.local = std::move(members);
   peers_ = team_.local.get();
-  health_.emplace(endpoint().contexts(), context(), team_.local, nullptr);
+  failure_state_.emplace(endpoint().contexts(), context(), team_.local, nullptr);
   inquiries_ = 0;
   sequence_.reset();
-  callers_.collective = callers_.agreeing = nullptr;
+  calling_threads_.collective = calling_threads_.agreeing = nullptr;
   partition_channels_.reset();
   children_ = 0;
   // Until the region is entered, ranks are in different parts of the program and cannot agree on anything.
-  placement_ = Placement::single_lane;
+  placement_ = LanePlacement::single_lane;
   send_buffer_.drop_messages();
-  team_.geography = geography_of(team_);
+  team_.hosts = hosts_of(team_);
 }
 
 void Comm::enter_region() {
   sequence_.skip_far_ahead();
   partition_channels_.skip_far_ahead();
   children_ = inquiries_ = std::uint64_t{1} << 32;
-  placement_ = Placement::undecided;
+  placement_ = LanePlacement::undecided;
 }
 
 std::string describe(const Comm& comm) {

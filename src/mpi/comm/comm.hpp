@@ -7,8 +7,8 @@
 #include "mpi/attributes/object_name.hpp"
 #include "mpi/comm/context.hpp"
 #include "mpi/comm/hints.hpp"
-#include "mpi/comm/lineage.hpp"
 #include "mpi/comm/partition_channels.hpp"
+#include "mpi/comm/pset_version.hpp"
 #include "mpi/comm/topology.hpp"
 #include "mpi/errors/errhandler.hpp"
 #include "mpi/group/group.hpp"
@@ -26,19 +26,19 @@ class Comm final : public ErrorScope {
     std::atomic<const void*> agreeing{nullptr};
   };
 
-  /// `remote` is null for an intracommunicator. The origin's endpoint must be in `local`, and the caller
+  /// `remote` is null for an intracommunicator. The provenance's member must be in `local`, and the caller
   /// holds no Access. A parent with the same members shares what it knows of their hosts.
-  Comm(Origin origin, ContextId context, Members local, Members remote, Ref<Errhandler> errhandler,
+  Comm(Provenance provenance, ContextId context, Members local, Members remote, Ref<Errhandler> errhandler,
        const Comm* parent = nullptr);
 
-  const Origin& origin() const { return origin_; }
-  LocalMember& home() const { return *origin_.home; }
+  const Provenance& provenance() const { return provenance_; }
+  LocalMember& local_member() const { return *provenance_.local_member; }
   messaging::Endpoint& endpoint() const { return *team_.endpoint; }
   RequestPool& requests() const { return lane_.requests; }
   collective::ScratchCache& scratch() const { return lane_.scratch; }
   const collective::Team& team() const { return team_; }
-  collective::Sequence& sequence() { return sequence_; }
-  CallingThreads& callers() { return callers_; }
+  collective::TagSequence& sequence() { return sequence_; }
+  CallingThreads& calling_threads() { return calling_threads_; }
   /// For the library's own collectives.
   collective::Blocking collectives() { return {team_, sequence_}; }
 
@@ -48,34 +48,35 @@ class Comm final : public ErrorScope {
   bool is_inter() const { return team_.is_inter(); }
   /// The group that the ranks in a call's arguments refer to.
   const messaging::Roster& peers() const { return *peers_; }
-  /// Those of both sides.
+  /// The processes of the local and the remote group.
   ProcessSet processes() const;
-  /// What failures and revocation have done to it.
-  messaging::Context& health() { return *health_; }
-  const messaging::Context& health() const { return *health_; }
-  /// Counts the collectives that the controller holds. They go on when the others cannot.
+  /// Which members have failed, and whether the communicator is revoked.
+  messaging::Context& failure_state() { return *failure_state_; }
+  const messaging::Context& failure_state() const { return *failure_state_; }
+  /// Numbers the collectives that go through the controller, such as MPIX_Comm_agree. They have a count of
+  /// their own, since they go on working when other collectives fail.
   std::uint64_t next_inquiry_number() { return inquiries_++; }
 
-  /// Every member calls it once in each call that is collective over this communicator and makes another.
-  /// It fails if the endpoint has. Call it before checking arguments, so that a rank whose arguments are
+  /// Every member calls it once in each call that is collective over this communicator and makes another. It
+  /// fails if the endpoint has failed. Call it before checking arguments, so that a rank whose arguments are
   /// wrong keeps count with the others.
   ContextId next_child_context();
-  /// The same without ever communicating. The other one does so once, to learn if its children can have
-  /// lanes.
+  /// The same without communicating. next_child_context communicates once, to learn whether the children can
+  /// have lanes.
   ContextId next_child_context_now();
-  /// A communicator with this one's origin and error handler.
+  /// A communicator with this one's provenance and error handler.
   Ref<Comm> make_child(ContextId context, Members local, Members remote = nullptr) const;
   /// The same for one of the disjoint intracommunicators that a call makes. Null if this rank is no member.
   Ref<Comm> make_part(ContextId context, const Members& members) const;
 
-  /// Null if it has none.
+  /// Null if the communicator has no topology.
   const Topology* topology() const { return topology_.get(); }
-  /// Only before it is published.
+  /// Call it only before the communicator is published.
   void set_topology(Ref<const Topology> topology) { topology_ = std::move(topology); }
 
-  const std::optional<Lineage>& lineage() const { return lineage_; }
-  /// Only before it is published.
-  void set_lineage(std::optional<Lineage> lineage) { lineage_ = std::move(lineage); }
+  const std::optional<PsetVersion>& pset_version() const { return pset_version_; }
+  /// Call it only before the communicator is published.
+  void set_pset_version(std::optional<PsetVersion> pset_version) { pset_version_ = std::move(pset_version); }
 
   static std::optional<void*> predefined_attribute(int keyval);
   Attributes& attributes() { return attributes_; }
@@ -96,17 +97,17 @@ class Comm final : public ErrorScope {
   LocalLane& lane_;
   collective::Team team_;
   const messaging::Roster* peers_;
-  Origin origin_;
-  /// It is always there, and made anew for a new world.
-  std::optional<messaging::Context> health_;
-  collective::Sequence sequence_;
-  CallingThreads callers_;
+  Provenance provenance_;
+  /// Never empty. It is an optional only so that `reset` can make it anew.
+  std::optional<messaging::Context> failure_state_;
+  collective::TagSequence sequence_;
+  CallingThreads calling_threads_;
   std::uint64_t children_ = 0;
   std::uint64_t inquiries_ = 0;
-  /// What is known by now, which may be more than the id says.
-  Placement placement_;
+  /// What is known of the members' lanes by now, which may be more than the context id says.
+  LanePlacement placement_;
   Ref<const Topology> topology_;
-  std::optional<Lineage> lineage_;
+  std::optional<PsetVersion> pset_version_;
   Attributes attributes_;
   CommHints hints_;
   ObjectName name_;
@@ -118,7 +119,7 @@ class Comm final : public ErrorScope {
 Comm& comm_world();
 Comm& comm_self();
 
-/// Its handle, as a message shows it.
+/// The communicator's handle, for an error message.
 std::string describe(const Comm& comm);
 
 void require_intra(const Comm& comm, const char* argument);

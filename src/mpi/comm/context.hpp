@@ -21,7 +21,7 @@ using messaging::ContextId;
 
 /// Which lane a communicator runs on, and what its members know of each other's lanes. It is part of the id,
 /// so they agree on it.
-enum class Placement : std::uint64_t {
+enum class LanePlacement : std::uint64_t {
   /// The first lane, and it is not known whether the members have others.
   undecided,
   /// The first lane, and some member has no others.
@@ -30,28 +30,28 @@ enum class Placement : std::uint64_t {
   first_of_lanes,
 };
 
-/// Below its hash, an id has four bits of Placement and two of collective::Plane, which are clear.
+/// Below its hash, an id has four bits of LanePlacement and two of collective::Plane, which are clear.
 inline constexpr unsigned plane_bits = 2;
 inline constexpr std::uint64_t placement_values = 16;
-static_assert(number(Placement::first_of_lanes) + messaging::lane_count <= placement_values);
+static_assert(number(LanePlacement::first_of_lanes) + messaging::lane_count <= placement_values);
 
-constexpr Placement placement_of(ContextId context) {
-  return Placement{(number(context) >> plane_bits) % placement_values};
+constexpr LanePlacement placement_of(ContextId context) {
+  return LanePlacement{(number(context) >> plane_bits) % placement_values};
 }
 
-constexpr ContextId with_placement(ContextId context, Placement placement) {
+constexpr ContextId with_placement(ContextId context, LanePlacement placement) {
   constexpr std::uint64_t low_bits = (placement_values << plane_bits) - 1;
   return ContextId{(number(context) & ~low_bits) | number(placement) << plane_bits};
 }
 
-constexpr messaging::Lane lane_of(Placement placement) {
-  const std::uint64_t first = number(Placement::first_of_lanes);
+constexpr messaging::Lane lane_of(LanePlacement placement) {
+  const std::uint64_t first = number(LanePlacement::first_of_lanes);
   return messaging::Lane{
       static_cast<std::uint32_t>(number(placement) < first ? 0 : number(placement) - first)};
 }
 
-constexpr Placement placement_in_turn(std::uint64_t turn) {
-  return Placement{number(Placement::first_of_lanes) + turn % messaging::lane_count};
+constexpr LanePlacement placement_in_turn(std::uint64_t turn) {
+  return LanePlacement{number(LanePlacement::first_of_lanes) + turn % messaging::lane_count};
 }
 
 /// The id for what `salt` tells apart under `parent`, with the same placement.
@@ -65,12 +65,12 @@ ContextId derive_context(ContextId parent, const messaging::Roster& salt);
 inline constexpr ContextId world_context = derive_context({}, 1);
 inline constexpr ContextId self_context = derive_context({}, 2);
 /// The ancestors of the ids that have no parent communicator. See bootstrap.hpp.
-inline constexpr ContextId minted_root = derive_context({}, 3);
+inline constexpr ContextId unique_root = derive_context({}, 3);
 inline constexpr ContextId stringtag_root = derive_context({}, 4);
-/// The ancestor of those that the controller numbers.
+/// The ancestor of the ids of communicators that the controller brings together and numbers.
 inline constexpr ContextId round_root = derive_context({}, 5);
 
-/// Salts that are no child's number and no length.
+/// These salts cannot equal a child's number or a string's length, which serve as salts too.
 inline constexpr std::uint64_t tag_salt = ~std::uint64_t{0};
 inline constexpr std::uint64_t pair_salt = tag_salt - 1;
 inline constexpr std::uint64_t leader_salt = tag_salt - 2;

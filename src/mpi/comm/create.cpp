@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "mpi/comm/bootstrap.hpp"
-#include "mpi/comm/census.hpp"
-#include "mpi/comm/other_side.hpp"
+#include "mpi/comm/gathered_values.hpp"
+#include "mpi/comm/remote_group.hpp"
 #include "mpi/comm/split.hpp"
 #include "mpi/inquiry/inquiry_request.hpp"
 #include "mpi/job/process.hpp"
@@ -14,48 +14,49 @@ namespace ductile::mpi {
 namespace {
 
 void require_subgroup(const Comm& comm, const Group& group) {
-  require_same_session(comm.origin(), "comm", group.origin(), "group", ErrorClass::group);
-  if (const auto stranger = first_outside(*group.roster(), *comm.team().local)) {
+  require_same_session(comm.provenance(), "comm", group.provenance(), "group", ErrorClass::group);
+  if (const auto outsider = first_outside(*group.roster(), *comm.team().local)) {
     fail(ErrorClass::group, "group is {:#x}, and its rank {} is no member of comm", number(group.handle()),
-         *stranger);
+         *outsider);
   }
 }
 
 Ref<Comm> create_intercommunicator(Comm& comm, const Group& group) {
   check_together(comm, [&] { require_subgroup(comm, group); });
-  const std::optional<Rank> rank = group.roster()->rank_of(comm.home().address());
+  const std::optional<Rank> rank = group.roster()->rank_of(comm.local_member().address());
   return split(comm, rank ? 0 : constant::undefined, rank.value_or(0));
 }
 
 /// Collective over the members, of which the caller need not be one.
-std::optional<ContextId> agree_on_context(const Origin& origin, ContextId tag, const Members& members,
+std::optional<ContextId> agree_on_context(const Provenance& provenance, ContextId tag, const Members& members,
                                           ContextId parent = {}) {
-  LocalMember& home = *origin.home;
-  require_working(home.endpoint());
-  if (!members->rank_of(home.address())) {
+  LocalMember& local_member = *provenance.local_member;
+  require_working(local_member.endpoint());
+  if (!members->rank_of(local_member.address())) {
     return std::nullopt;
   }
-  get_acquainted(*members);
+  prepare_to_reach(*members);
   struct {
     ContextId context{};
     std::uint64_t some_lack_lanes = 0;
   } agreed;
-  agreed.some_lack_lanes = origin.is_concurrent && home.try_open_lanes() ? 0 : 1;
-  if ((*members)[0] == home.address()) {
-    agreed.context = with_placement(mint_context(home), placement_in_turn(home.next_lane_turn()));
+  agreed.some_lack_lanes = provenance.is_concurrent && local_member.try_open_lanes() ? 0 : 1;
+  if ((*members)[0] == local_member.address()) {
+    agreed.context =
+        with_placement(make_unique_context(local_member), placement_in_turn(local_member.next_lane_turn()));
   }
-  // Alone there is nothing to tell apart, so threads may use one tag at the same time.
+  // A group of one member sends nothing, so its threads may use the same tag at the same time.
   if (members->size() > 1) {
-    Bootstrap(home, tag, members, parent)
+    BootstrapTeam(local_member, tag, members, parent)
         .collectives()
-        .allreduce(bytes_of_value(agreed), datatype::ElementType::uint64, datatype::Operation::max);
+        .allreduce(bytes_of_value(agreed), datatype::ElementType::uint64, datatype::ReduceOp::max);
   }
-  return agreed.some_lack_lanes != 0 ? with_placement(agreed.context, Placement::single_lane)
+  return agreed.some_lack_lanes != 0 ? with_placement(agreed.context, LanePlacement::single_lane)
                                      : agreed.context;
 }
 
-/// Whether its members may have different versions of it, or may end without ever hearing of it. Only the
-/// controller can tell.
+/// Whether the group's members may have different versions of its process set, or may end without ever
+/// hearing of it. Only the controller can tell.
 bool needs_meeting(const Group& group) {
   const ProcessSet processes = group.roster()->processes();
   if (group.version() == 0 && processes.without(this_process().region().world().members).empty()) {
@@ -69,7 +70,7 @@ bool needs_meeting(const Group& group) {
 
 std::optional<ContextId> meet_at_controller(const Group& group, std::string_view stringtag,
                                             const Info* info) {
-  const Address own = group.origin().home->address();
+  const Address own = group.provenance().local_member->address();
   if (!group.roster()->rank_of(own)) {
     return std::nullopt;
   }
@@ -78,7 +79,7 @@ std::optional<ContextId> meet_at_controller(const Group& group, std::string_view
     terms.members.append(member.process);
   }
   const control::Reply reply = inquire({.question = std::move(terms), .nanoseconds = timeout_of(info)});
-  get_acquainted(*group.roster());
+  prepare_to_reach(*group.roster());
   return context_of_round(job_of(own.process), std::get<control::Admitted>(reply).round);
 }
 
@@ -98,7 +99,7 @@ void comm_create_group(Comm& comm, const Group& group, Tag tag, HandleOf<Comm>& 
   require_intra(comm, "comm");
   require_subgroup(comm, group);
   if (const auto context =
-          agree_on_context(comm.origin(), context_of_tag(comm, tag), group.roster(), comm.context())) {
+          agree_on_context(comm.provenance(), context_of_tag(comm, tag), group.roster(), comm.context())) {
     newcomm = publish(comm.make_child(*context, group.roster()));
   }
 }
@@ -110,10 +111,10 @@ void comm_create_from_group(const Group& group, std::string_view stringtag, cons
   if (group.size() == 0) {
     return;
   }
-  require_open(group.origin(), "group");
+  require_open(group.provenance(), "group");
   if (const auto context = needs_meeting(group) ? meet_at_controller(group, stringtag, info)
-                                                : agree_on_context(group.origin(), tag, group.roster())) {
-    const auto comm = make_ref<Comm>(group.origin(), *context, group.roster(), nullptr, Ref(&errhandler));
+                                                : agree_on_context(group.provenance(), tag, group.roster())) {
+    const auto comm = make_ref<Comm>(group.provenance(), *context, group.roster(), nullptr, Ref(&errhandler));
     comm->hints().update(info);
     newcomm = publish(comm);
   }

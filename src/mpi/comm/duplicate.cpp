@@ -10,7 +10,7 @@ namespace {
 HandleOf<Comm> duplicate(Comm& comm, ContextId context, const Info* info) {
   const Ref<Comm> copy = comm.make_child(context, comm.team().local, comm.team().remote);
   copy->set_topology(Ref(comm.topology()));
-  copy->set_lineage(comm.lineage());
+  copy->set_pset_version(comm.pset_version());
   copy->hints().update(info);
   const auto error = error_of([&] { comm.attributes().copy_to(comm, copy->attributes()); });
   // Delete callbacks need a handle too.

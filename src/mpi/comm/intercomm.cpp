@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "mpi/comm/bootstrap.hpp"
-#include "mpi/comm/census.hpp"
-#include "mpi/comm/other_side.hpp"
+#include "mpi/comm/gathered_values.hpp"
+#include "mpi/comm/remote_group.hpp"
 
 namespace ductile::mpi {
 namespace {
@@ -12,24 +12,24 @@ namespace {
 using messaging::Roster;
 
 /// What a leader tells the other leader, before the addresses of its group.
-struct Greeting {
+struct LeaderHello {
   ContextId context{};
   std::uint64_t size = 0;
 };
 
 /// The leaders talk in a context of their own, where no receive of the program can take their messages.
-OtherSide meet_leader(LocalMember& home, const Roster& local, ContextId tag, Address remote_leader,
-                      ContextId parent = {}) {
+RemoteGroup meet_leader(LocalMember& local_member, const Roster& local, ContextId tag, Address remote_leader,
+                        ContextId parent = {}) {
   if (const auto rank = local.rank_of(remote_leader)) {
     fail(ErrorClass::rank, "remote_leader is rank {} of the local group, and the groups must not overlap",
          *rank);
   }
-  Bootstrap leaders(home, tag, remote_leader, parent);
+  BootstrapTeam leaders(local_member, tag, remote_leader, parent);
   const std::vector<Address> addresses = local.addresses();
-  Greeting mine{mint_context(home), addresses.size()};
-  Greeting theirs;
+  LeaderHello mine{make_unique_context(local_member), addresses.size()};
+  LeaderHello theirs;
   leaders.collectives().allgather(bytes_of_value(mine), bytes_of_value(theirs));
-  OtherSide other{std::min(mine.context, theirs.context), std::vector<Address>(theirs.size)};
+  RemoteGroup other{std::min(mine.context, theirs.context), std::vector<Address>(theirs.size)};
   leaders.collectives().allgather(std::as_bytes(std::span(addresses)),
                                   std::as_writable_bytes(std::span(other.addresses)));
   return other;
@@ -51,13 +51,13 @@ void intercomm_create(Comm& local_comm, Rank local_leader, HandleOf<Comm> peer_c
   require_working(local_comm.endpoint());
   const Members& local = local_comm.team().local;
   const auto [context, remote] =
-      learn_other_side(local_comm.collectives(), *local, local_comm.rank(), local_leader, [&] {
+      learn_remote_group(local_comm.collectives(), *local, local_comm.rank(), local_leader, [&] {
         const Comm& peers = resolve(peer_comm, "peer_comm");
-        require_same_session(local_comm.origin(), "local_comm", peers.origin(), "peer_comm",
+        require_same_session(local_comm.provenance(), "local_comm", peers.provenance(), "peer_comm",
                              ErrorClass::comm);
         require_rank(remote_leader, peers.peers().size(), "remote_leader");
-        return meet_leader(peers.home(), *local, context_of_tag(peers, tag), peers.peers()[remote_leader],
-                           peers.context());
+        return meet_leader(peers.local_member(), *local, context_of_tag(peers, tag),
+                           peers.peers()[remote_leader], peers.context());
       });
   newintercomm = publish(local_comm.make_child(context, local, remote));
 }
@@ -70,24 +70,26 @@ void intercomm_create_from_groups(const Group& local_group, Rank local_leader, H
   if (local_group.size() == 0 || remote_group.value == constant::group_empty) {
     return;
   }
-  const Origin& origin = local_group.origin();
+  const Provenance& provenance = local_group.provenance();
   const Members& local = local_group.roster();
-  require_open(origin, "local_group");
+  require_open(provenance, "local_group");
   require_rank(local_leader, local->size(), "local_leader");
-  if (!local->rank_of(origin.home->address())) {
+  if (!local->rank_of(provenance.local_member->address())) {
     fail(ErrorClass::group, "local_group is {:#x}, and the caller is no member of it",
          number(local_group.handle()));
   }
-  require_working(origin.home->endpoint());
+  require_working(provenance.local_member->endpoint());
   // Another leader sends other messages, so those need another context.
-  Bootstrap side(*origin.home, derive_context(derive_context(tag, leader_salt), local_leader), local);
-  const auto [context, remote] = learn_other_side(side.collectives(), *local, side.rank(), local_leader, [&] {
+  BootstrapTeam side(*provenance.local_member, derive_context(derive_context(tag, leader_salt), local_leader),
+                     local);
+  const auto [context,
+              remote] = learn_remote_group(side.collectives(), *local, side.rank(), local_leader, [&] {
     const Group& others = resolve(remote_group, "remote_group");
-    require_same_session(origin, "local_group", others.origin(), "remote_group", ErrorClass::group);
+    require_same_session(provenance, "local_group", others.provenance(), "remote_group", ErrorClass::group);
     require_rank(remote_leader, others.size(), "remote_leader");
-    return meet_leader(*origin.home, *local, tag, (*others.roster())[remote_leader]);
+    return meet_leader(*provenance.local_member, *local, tag, (*others.roster())[remote_leader]);
   });
-  const auto comm = make_ref<Comm>(origin, context, local, remote, Ref(&errhandler));
+  const auto comm = make_ref<Comm>(provenance, context, local, remote, Ref(&errhandler));
   comm->hints().update(info);
   newintercomm = publish(comm);
 }
@@ -95,7 +97,7 @@ void intercomm_create_from_groups(const Group& local_group, Rank local_leader, H
 void intercomm_merge(Comm& intercomm, bool high, HandleOf<Comm>& newintracomm) {
   require_inter(intercomm, "intercomm");
   const ContextId context = intercomm.next_child_context();
-  const Census highs(intercomm, static_cast<std::uint8_t>(high));
+  const GatheredValues highs(intercomm, static_cast<std::uint8_t>(high));
   const Roster& local = *intercomm.team().local;
   const Roster& remote = intercomm.peers();
   const bool is_first =

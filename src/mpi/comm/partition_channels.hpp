@@ -33,7 +33,7 @@ class PartitionChannels {
 
   std::uint64_t next_number(Side side, Rank peer, Tag tag) { return first_ + counts_[{side, peer, tag}]++; }
 
-  /// See the functions of collective::Sequence.
+  /// These two follow a rollback and the entry to the Reinit region: see Comm::reset and Comm::enter_region.
   void reset() { *this = {}; }
   void skip_far_ahead() {
     counts_.clear();

@@ -5,10 +5,12 @@
 
 namespace ductile::mpi {
 
-/// The processes of both sides. It fails if some are of another job, which the controller knows nothing of.
+/// The processes of the local and the remote group. It fails if some are of another job, which the controller
+/// knows nothing of.
 ProcessSet processes_in_job(const Comm& comm);
 
-/// Who asks the communicator's next collective question. Every member calls it once for each.
+/// Identifies the communicator's next collective question to the controller. Every member calls it once for
+/// each such question.
 control::Party next_party(Comm& comm);
 
 }  // namespace ductile::mpi

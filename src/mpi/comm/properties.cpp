@@ -7,12 +7,12 @@
 namespace ductile::mpi {
 
 void comm_group(const Comm& comm, HandleOf<Group>& group) {
-  group = publish_group(comm.team().local, comm.origin());
+  group = publish_group(comm.team().local, comm.provenance());
 }
 
 void comm_remote_group(const Comm& comm, HandleOf<Group>& group) {
   require_inter(comm, "comm");
-  group = publish_group(comm.team().remote, comm.origin());
+  group = publish_group(comm.team().remote, comm.provenance());
 }
 
 void comm_compare(const Comm& comm1, const Comm& comm2, int& result) {
@@ -32,10 +32,10 @@ void comm_compare(const Comm& comm1, const Comm& comm2, int& result) {
 
 void comm_get_info(Comm& comm, HandleOf<Info>& info_used) {
   Info::Entries entries = comm.hints().entries();
-  if (const auto& lineage = comm.lineage()) {
-    entries.emplace_back("mpi_alias", lineage->alias);
-    if (lineage->version != 0) {
-      entries.emplace_back("mpi_version", std::to_string(lineage->version));
+  if (const auto& pset_version = comm.pset_version()) {
+    entries.emplace_back("mpi_alias", pset_version->alias);
+    if (pset_version->version != 0) {
+      entries.emplace_back("mpi_version", std::to_string(pset_version->version));
     }
   }
   info_used = publish(make_ref<Info>(entries));

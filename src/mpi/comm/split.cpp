@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "mpi/comm/census.hpp"
+#include "mpi/comm/gathered_values.hpp"
 
 namespace ductile::mpi {
 namespace {
@@ -39,7 +39,7 @@ Members members_of_color(const messaging::Roster& roster, std::span<const Choice
 
 Ref<Comm> split(Comm& comm, std::int64_t color, int key) {
   const ContextId context = derive_context(comm.next_child_context(), color);
-  const Census choices(comm, Choice{color, key});
+  const GatheredValues choices(comm, Choice{color, key});
   require_valid_colors(choices.local, "rank");
   require_valid_colors(choices.remote, "remote rank");
   if (color == constant::undefined) {

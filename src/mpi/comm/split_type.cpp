@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/error_of.hpp"
-#include "mpi/comm/census.hpp"
+#include "mpi/comm/gathered_values.hpp"
 #include "mpi/comm/split.hpp"
 #include "mpi/inquiry/process_sets.hpp"
 #include "mpi/job/hosts.hpp"
@@ -53,11 +53,11 @@ std::optional<std::string> instance_confined_to(const os::ResourceType& type) {
   return std::all_of(processors.begin() + 1, processors.end(), is_in_it) ? instance : std::nullopt;
 }
 
-/// Stands for the one resource of that level to which the caller is confined, if there is one.
+/// The colour of the one resource of that level to which the caller is confined, if there is one.
 Color color_of_resource(const Comm& comm, std::size_t level) {
   const HostId host = current_host();
   // Jobs that have met share a home, and each numbers its other hosts by itself.
-  const std::uint64_t owner = host == home_host ? 0 : number(job_of(comm.home().address().process));
+  const std::uint64_t owner = host == home_host ? 0 : number(job_of(comm.local_member().address().process));
   const ContextId place = derive_context(derive_context(derive_context({}, owner), number(host)), level);
   if (level == host_level) {
     return color_from(place);
@@ -69,10 +69,10 @@ Color color_of_resource(const Comm& comm, std::size_t level) {
 Color color_of_process_set(const Comm& comm, const std::string& name) {
   Members members;
   // A set that does not exist holds nobody.
-  if (comm.origin().session) {
+  if (comm.provenance().session) {
     error_of([&] { members = messaging::Roster::of(describe_set(name).members); });
   }
-  if (!members || !members->rank_of(comm.home().address())) {
+  if (!members || !members->rank_of(comm.local_member().address())) {
     return no_color;
   }
   return color_from(derive_context({}, *members));
@@ -95,7 +95,7 @@ Color unguided_color(Comm& comm, bool takes_part, Info* info) {
   for (std::size_t level = 0; level < levels; ++level) {
     mine[level] = takes_part ? color_of_resource(comm, level) : no_color;
   }
-  const Census all(comm, mine);
+  const GatheredValues all(comm, mine);
   for (std::size_t level = 0; level < levels; ++level) {
     const auto is_elsewhere = [&](const auto& other) {
       return other[host_level] != no_color && other[level] != mine[level];
@@ -119,7 +119,7 @@ void comm_split_type(Comm& comm, int split_type, int key, Info* info, HandleOf<C
   if (split_type == constant::comm_type_shared) {
     color = color_of_resource(comm, host_level);
   } else if (split_type == constant::comm_type_address_space) {
-    color = number(comm.home().address().process);
+    color = number(comm.local_member().address().process);
   } else if (split_type == constant::comm_type_hw_guided ||
              split_type == constant::comm_type_resource_guided) {
     color = guided_color(comm, split_type, info);

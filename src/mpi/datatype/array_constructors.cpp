@@ -9,7 +9,7 @@
 namespace ductile::mpi {
 namespace {
 
-using datatype::Selection;
+using datatype::AxisSelection;
 
 void check_dimensions(int dimensions) {
   if (dimensions < 1) {
@@ -68,8 +68,8 @@ Count dealt_length(Count size, int distribution, int requested, int processes, i
   return requested;
 }
 
-HandleOf<Datatype> publish_array_part(RecipeWriter& recipe, std::span<const Selection> selections, int order,
-                                      const Datatype& old) {
+HandleOf<Datatype> publish_array_part(RecipeWriter& recipe, std::span<const AxisSelection> selections,
+                                      int order, const Datatype& old) {
   using enum datatype::ArrayOrder;
   const auto nesting = order == constant::order_c ? last_index_fastest : first_index_fastest;
   recipe.integer(the_abi->array_order_to_abi(order)).part(old).selections(selections, nesting);
@@ -81,12 +81,12 @@ HandleOf<Datatype> publish_array_part(RecipeWriter& recipe, std::span<const Sele
 void type_create_subarray(int dimensions, Integers sizes, Integers subsizes, Integers starts, int order,
                           const Datatype& old, HandleOf<Datatype>& created, Width width) {
   check_dimensions(dimensions);
-  std::vector<Selection> selections;
+  std::vector<AxisSelection> selections;
   for (int dimension = 0; dimension < dimensions; ++dimension) {
     const Count size = array_size(sizes, dimension, "array_of_sizes");
     const Count length = element_up_to(size, subsizes, dimension, "array_of_subsizes");
     const Count start = element_up_to(size - length, starts, dimension, "array_of_starts");
-    selections.push_back(Selection::range(size, start, length));
+    selections.push_back(AxisSelection::range(size, start, length));
   }
   RecipeWriter recipe(constant::combiner_subarray, width);
   recipe.integer(dimensions)
@@ -103,7 +103,7 @@ void type_create_darray(int processes, int rank, int dimensions, Integers sizes,
   check_dimensions(dimensions);
   check_process_grid(processes, rank, grid);
   // The grid of processes is in row-major order, whatever the array's.
-  std::vector<Selection> selections;
+  std::vector<AxisSelection> selections;
   int ranks_per_step = processes;
   for (int dimension = 0; dimension < dimensions; ++dimension) {
     const int sharers = grid[dimension];
@@ -111,7 +111,7 @@ void type_create_darray(int processes, int rank, int dimensions, Integers sizes,
     const Count size = array_size(sizes, dimension, "array_of_gsizes");
     const Count length =
         dealt_length(size, distributions[dimension], block_lengths[dimension], sharers, dimension);
-    selections.push_back(Selection::dealt(size, length, rank / ranks_per_step % sharers, sharers));
+    selections.push_back(AxisSelection::dealt(size, length, rank / ranks_per_step % sharers, sharers));
   }
   RecipeWriter recipe(constant::combiner_darray, width);
   recipe.integer(processes).integer(rank).integer(dimensions).numbers(sizes, dimensions);

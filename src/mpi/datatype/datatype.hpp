@@ -11,19 +11,19 @@
 
 namespace ductile::mpi {
 
-struct Recipe;
+struct TypeRecipe;
 
 class Datatype final : public Object {
  public:
   /// A named datatype, which has no recipe.
   Datatype(Ref<const datatype::Layout> layout, std::string name)
       : Object(Kind::datatype), layout_(std::move(layout)), is_committed_(true), name_(std::move(name)) {}
-  Datatype(Ref<const datatype::Layout> layout, std::shared_ptr<Recipe> recipe)
+  Datatype(Ref<const datatype::Layout> layout, std::shared_ptr<TypeRecipe> recipe)
       : Object(Kind::datatype), layout_(std::move(layout)), recipe_(std::move(recipe)) {}
 
   /// Whether the standard counts it as predefined: it is named, or stands for a Fortran kind.
   bool is_permanent() const;
-  const std::shared_ptr<Recipe>& recipe() const { return recipe_; }
+  const std::shared_ptr<TypeRecipe>& recipe() const { return recipe_; }
 
   const datatype::Layout& layout() const { return *layout_; }
   bool is_committed() const { return is_committed_.load(std::memory_order_relaxed); }
@@ -36,7 +36,7 @@ class Datatype final : public Object {
  private:
   Ref<const datatype::Layout> layout_;
   std::atomic<bool> is_committed_{false};
-  std::shared_ptr<Recipe> recipe_;
+  std::shared_ptr<TypeRecipe> recipe_;
   Attributes attributes_;
   ObjectName name_;
 };

@@ -22,7 +22,7 @@ void require_room(const char* argument, Count room, std::size_t needed) {
   }
 }
 
-HandleOf<Datatype> publish_equivalent(const Ingredient& ingredient) {
+HandleOf<Datatype> publish_equivalent(const RecipePart& ingredient) {
   if (!ingredient.permanent.is_null()) {
     return ingredient.permanent;
   }
@@ -43,8 +43,8 @@ void type_get_envelope(const Datatype& type, Count& integers, Count& addresses, 
 
 void type_get_envelope_c(const Datatype& type, Count& integers, Count& addresses, Count& large_counts,
                          Count& datatypes, int& combiner) {
-  const Recipe named(constant::combiner_named);
-  const Recipe& recipe = type.recipe() ? *type.recipe() : named;
+  const TypeRecipe named(constant::combiner_named);
+  const TypeRecipe& recipe = type.recipe() ? *type.recipe() : named;
   integers = std::ssize(recipe.integers);
   addresses = std::ssize(recipe.addresses);
   large_counts = std::ssize(recipe.large_counts);
@@ -64,7 +64,7 @@ void type_get_contents_c(const Datatype& type, Count max_integers, Count max_add
                          std::span<Count> addresses, std::span<Count> large_counts,
                          HandleArray<Datatype> datatypes) {
   require_not_predefined(type, "datatype");
-  const Recipe& recipe = *type.recipe();
+  const TypeRecipe& recipe = *type.recipe();
   require_room("max_integers", max_integers, recipe.integers.size());
   require_room("max_addresses", max_addresses, recipe.addresses.size());
   require_room("max_large_counts", max_large_counts, recipe.large_counts.size());

@@ -5,7 +5,7 @@
 
 namespace ductile::mpi {
 
-Recipe::~Recipe() {
+TypeRecipe::~TypeRecipe() {
   datatype::release_without_recursion(parts);
 }
 
@@ -50,7 +50,7 @@ RecipeWriter& RecipeWriter::part(const Datatype& type) {
   return *this;
 }
 
-RecipeWriter& RecipeWriter::selections(std::span<const datatype::Selection> chosen,
+RecipeWriter& RecipeWriter::selections(std::span<const datatype::AxisSelection> chosen,
                                        datatype::ArrayOrder order) {
   recipe_->selections.assign(chosen.begin(), chosen.end());
   recipe_->order = order;

@@ -9,29 +9,29 @@
 
 namespace ductile::mpi {
 
-struct Recipe;
+struct TypeRecipe;
 
 /// A datatype that another was made from. Of a derived one it keeps only what a new equivalent needs, so the
 /// program may free or rename the original.
-struct Ingredient {
+struct RecipePart {
   /// Null for a derived datatype.
   HandleOf<Datatype> permanent;
   Ref<const datatype::Layout> layout;
-  std::shared_ptr<Recipe> inner;
+  std::shared_ptr<TypeRecipe> inner;
 };
 
 /// The call that made a datatype, as MPI_Type_get_contents returns it. Immutable once the datatype has it.
-struct Recipe : Pinned {
-  explicit Recipe(int made_by) : combiner(made_by) {}
-  ~Recipe();
+struct TypeRecipe : Pinned {
+  explicit TypeRecipe(int made_by) : combiner(made_by) {}
+  ~TypeRecipe();
 
   int combiner;
   std::vector<int> integers;
   std::vector<Count> addresses;
   std::vector<Count> large_counts;
-  std::vector<Ingredient> parts;
+  std::vector<RecipePart> parts;
   /// What the arguments of a subarray or darray come to.
-  std::vector<datatype::Selection> selections;
+  std::vector<datatype::AxisSelection> selections;
   datatype::ArrayOrder order{};
 };
 
@@ -39,7 +39,7 @@ struct Recipe : Pinned {
 class RecipeWriter {
  public:
   explicit RecipeWriter(int combiner, Width width = Width::small)
-      : recipe_(std::make_shared<Recipe>(combiner)), width_(width) {}
+      : recipe_(std::make_shared<TypeRecipe>(combiner)), width_(width) {}
 
   /// An `int` in both forms of the call.
   RecipeWriter& integer(int value);
@@ -50,13 +50,13 @@ class RecipeWriter {
   RecipeWriter& address(Displacement value);
   RecipeWriter& addresses(Integers values, Count length);
   RecipeWriter& part(const Datatype& type);
-  RecipeWriter& selections(std::span<const datatype::Selection> chosen, datatype::ArrayOrder order);
+  RecipeWriter& selections(std::span<const datatype::AxisSelection> chosen, datatype::ArrayOrder order);
 
   /// The new datatype.
   Ref<Datatype> make(Ref<const datatype::Layout> layout) const;
 
  private:
-  std::shared_ptr<Recipe> recipe_;
+  std::shared_ptr<TypeRecipe> recipe_;
   Width width_;
 };
 

@@ -8,7 +8,8 @@
 
 namespace ductile::mpi {
 
-/// What to run for that program, with the keys `wdir`, `path` and `env`. It starts where the caller is now.
+/// What to run for that program, with the keys `wdir`, `path` and `env`. By default it starts in the caller's
+/// working directory.
 control::Command command_from(const std::string& program, const std::vector<std::string>& arguments,
                               const Info* info);
 

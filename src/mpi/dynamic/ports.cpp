@@ -12,7 +12,7 @@
 #include "mpi/binding/addresses.hpp"
 #include "mpi/binding/text.hpp"
 #include "mpi/comm/bootstrap.hpp"
-#include "mpi/dynamic/introduction.hpp"
+#include "mpi/dynamic/connection.hpp"
 #include "mpi/info/info.hpp"
 #include "mpi/inquiry/inquiry_request.hpp"
 #include "mpi/job/process.hpp"
@@ -25,13 +25,13 @@ namespace ductile::mpi {
 namespace {
 
 using PortUse = control::UsePort::Use;
-/// It fits MPI_MAX_PORT_NAME in every ABI.
+/// A port's name fits MPI_MAX_PORT_NAME in every ABI.
 using PortName = std::array<char, 64>;
 
-/// The time tells its job from an earlier one that had the same number.
+/// The name includes the time, which tells this job from an earlier one that had the same number.
 PortName open_new_port() {
   the_lifecycle->require_in_use();
-  const std::uint64_t serial = number(mint_context(main_member())) ^ mix(os::now());
+  const std::uint64_t serial = number(make_unique_context(main_member())) ^ mix(os::now());
   const std::string name = fmt::format("ductile:{}:{:016x}", number(job_of(this_process().id())), serial);
   inquire({.question = control::UsePort{PortUse::open, name}});
   PortName text{};
@@ -48,7 +48,7 @@ JobNumber job_of_port(const char* name) {
 }
 
 /// The standard has a connect give up in the end, and an accept wait for ever.
-std::optional<std::int64_t> patience_at_port(PortUse use, HandleOf<Info> hints) {
+std::optional<std::int64_t> timeout_at_port(PortUse use, HandleOf<Info> hints) {
   constexpr std::int64_t hour = 3600 * os::second;
   const auto hinted = timeout_of(hints.is_null() ? nullptr : &resolve(hints, "info"));
   if (hinted || use != PortUse::connect) {
@@ -67,11 +67,11 @@ std::optional<std::int64_t> patience_at_port(PortUse use, HandleOf<Info> hints) 
 }
 
 HandleOf<Comm> meet_at_port(PortUse use, const char* name, HandleOf<Info> hints, Rank root, Comm& comm) {
-  require_introducible(comm, root);
-  return publish(be_introduced(comm, root, [&](control::Greeting greeting) {
+  require_connectable(comm, root);
+  return publish(connect_through_controller(comm, root, [&](control::Greeting greeting) {
     const JobNumber job = job_of_port(require_non_null(name, "port_name"));
     const control::Ask ask{.question = control::UsePort{use, name, std::move(greeting)},
-                           .nanoseconds = patience_at_port(use, hints),
+                           .nanoseconds = timeout_at_port(use, hints),
                            .job = use == PortUse::connect ? std::optional(job) : std::nullopt};
     control::Reply reply;
     if (const auto error = error_of([&] { reply = inquire(ask, &comm.requests()); })) {
@@ -93,7 +93,8 @@ Value swap_over_socket(int fd, const Value& own) {
   os::check(os::retry_interrupted(send), "write to the socket");
   for (Bytes received = 0; received < theirs.size();) {
     pollfd readable{fd, POLLIN, 0};
-    // The other end may need a message of ours before it comes. No bell rings for the program's socket.
+    // The other process may need a message from this one before it writes, so keep making progress. The wait
+    // loop cannot watch the program's socket, so this polls.
     while (::poll(&readable, 1, 1) <= 0) {
       messaging::test_once(comm_self().endpoint(), [] { return false; });
     }
@@ -107,7 +108,7 @@ Value swap_over_socket(int fd, const Value& own) {
   return other;
 }
 
-/// For a port at which nobody accepts yet.
+/// Whether this job can reach a port, at which nobody accepts yet.
 bool is_within_reach(const char* name) {
   const control::Ask ask{
       .question = control::UsePort{PortUse::connect, name}, .nanoseconds = 0, .job = job_of_port(name)};
@@ -142,7 +143,7 @@ void comm_join(int fd, HandleOf<Comm>& intercomm) {
   const auto error = error_of([&] {
     PortName theirs = swap_over_socket(fd, mine);
     theirs.back() = '\0';
-    // Both must know if they cannot meet, or the one that accepts would wait for ever.
+    // Both ends must know if they cannot meet, or the one that accepts would wait for ever.
     const std::uint8_t can_meet = is_within_reach(theirs.data()) ? 1 : 0;
     if (swap_over_socket(fd, can_meet) == 0 || can_meet == 0) {
       fail(

@@ -6,10 +6,10 @@
 #include "control/protocol/job_plan.hpp"
 #include "mpi/binding/abi_profile.hpp"
 #include "mpi/binding/addresses.hpp"
-#include "mpi/comm/census.hpp"
-#include "mpi/comm/other_side.hpp"
+#include "mpi/comm/gathered_values.hpp"
+#include "mpi/comm/remote_group.hpp"
 #include "mpi/dynamic/commands.hpp"
-#include "mpi/dynamic/introduction.hpp"
+#include "mpi/dynamic/connection.hpp"
 #include "mpi/inquiry/inquiry_request.hpp"
 #include "mpi/lifecycle/lifecycle.hpp"
 #include "runtime/process.hpp"
@@ -32,9 +32,9 @@ control::Spawn::Part part_from(const char* command, char** argv, int maxprocs, H
           static_cast<std::uint32_t>(maxprocs), hint(info, "host").value_or("")};
 }
 
-/// All start or none, so all get the same code.
+/// Either all processes start or none does, so all get the same error code.
 HandleOf<Comm> spawn_parts(Comm& comm, Rank root, int* errcodes, FunctionRef<Parts()> describe_parts) {
-  require_introducible(comm, root);
+  require_connectable(comm, root);
   Parts parts;
   const auto mistake = comm.rank() == root ? error_of([&] { parts = describe_parts(); }) : std::nullopt;
   std::uint64_t children = 0;
@@ -44,7 +44,7 @@ HandleOf<Comm> spawn_parts(Comm& comm, Rank root, int* errcodes, FunctionRef<Par
   comm.collectives().broadcast(bytes_of_value(children), root);
   Ref<Comm> intercomm;
   const auto error = error_of([&] {
-    intercomm = be_introduced(comm, root, [&](control::Greeting parents) {
+    intercomm = connect_through_controller(comm, root, [&](control::Greeting parents) {
       if (mistake) {
         throw Error(*mistake);
       }

@@ -5,11 +5,11 @@
 namespace ductile::mpi {
 
 inline void comm_aliased(const Comm& comm1, const Comm& comm2, bool& flag) {
-  flag = are_aliased(comm1.origin(), comm2.origin());
+  flag = are_aliased(comm1.provenance(), comm2.provenance());
 }
 
 inline void group_aliased(const Group& group1, const Group& group2, bool& flag) {
-  flag = are_aliased(group1.origin(), group2.origin());
+  flag = are_aliased(group1.provenance(), group2.provenance());
 }
 
 }  // namespace ductile::mpi

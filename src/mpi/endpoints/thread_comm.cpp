@@ -17,7 +17,7 @@ class ThreadComm final : public Object {
     if (::pthread_key_create(&key_, nullptr) != 0) {
       fail(ErrorClass::no_mem, "the process has too many thread communicators");
     }
-    // Callbacks need handles.
+    // Attribute callbacks need handles.
     for (const Ref<Comm>& endpoint : endpoints_) {
       publish(endpoint);
     }
@@ -118,7 +118,7 @@ void threadcomm_start(HandleOf<Comm> threadcomm) {
 }
 
 void threadcomm_finish(HandleOf<Comm> threadcomm) {
-  // The first thread to return may free it.
+  // The Ref keeps the object alive, since the first thread to return may free it.
   Ref(&resolve_thread_comm(threadcomm))->finish();
 }
 

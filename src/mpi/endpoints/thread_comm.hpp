@@ -1,7 +1,7 @@
 #pragma once
 
-// MPICH's thread communicators: one handle for all of a process's endpoints, which means another to each
-// thread.
+// MPICH's thread communicators: one handle for all of a process's endpoints, which means a different endpoint
+// to each thread.
 
 #include "mpi/object/kind.hpp"
 

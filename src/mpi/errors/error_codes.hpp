@@ -38,7 +38,7 @@ class ErrorCodes : Pinned {
 
  private:
   struct Entry {
-    /// A class is its own.
+    /// For a class, the class itself.
     ErrorClass error_class;
     int codes = 0;
     std::optional<std::string> text;

@@ -14,12 +14,12 @@ namespace {
 struct ThreadErrors {
   ErrorClass noted = ErrorClass::success;
   ErrorClass noted_cause = ErrorClass::success;
-  /// It is held here while its handler runs, since that may jump.
+  /// The scope is held here, and not on the stack, while its handler runs, since a handler may longjmp.
   Ref<ErrorScope> noted_scope;
   std::map<ErrorClass, std::string> messages;
 };
 
-/// A thread-local object would be gone by the time that exit handlers call MPI. A key's is not.
+/// This uses a pthread key, because a thread_local object is destroyed before exit handlers call MPI.
 ThreadErrors& thread_errors() {
   static const pthread_key_t key = [] {
     pthread_key_t created{};

@@ -2,8 +2,8 @@
 
 // How an error gets from an exception to the program.
 //
-// An error's code is its class, so programs that compare codes with classes work. The sentence that goes with
-// it is kept for the thread, for MPI_Error_string.
+// An error's code is its class, so programs that compare codes with classes work. The error's message is kept
+// for each thread, for MPI_Error_string.
 
 #include <string>
 
@@ -14,8 +14,8 @@ namespace ductile::mpi {
 
 class ErrorScope;
 
-/// Keeps the error for raise_noted. The two are apart so that a handler, which may jump or throw, never runs
-/// inside a `catch`.
+/// Keeps the error for raise_noted. Noting and raising are separate so that a handler, which may jump or
+/// throw, never runs inside a `catch`.
 [[gnu::cold]] void note_error(const char* call, const Error& error);
 [[gnu::cold]] void note_out_of_memory(const char* call);
 

@@ -8,16 +8,16 @@ namespace ductile::mpi::io {
 namespace {
 
 /// A pointer moves by what was asked for, even if a read ends early.
-void place(Transfer& transfer, Start start) {
+void place(FileTransfer& transfer, AccessStart start) {
   File& file = *transfer.file;
-  if (start.kind == Start::Kind::shared) {
+  if (start.kind == AccessStart::Kind::shared) {
     return transfer.place_at(file.shared_pointer.advance(transfer.etypes()));
   }
-  if (start.kind == Start::Kind::ordered) {
+  if (start.kind == AccessStart::Kind::ordered) {
     return transfer.place_at(file.shared_pointer.advance_together(transfer.etypes()));
   }
   file.mode.require_random_access();
-  if (start.kind == Start::Kind::offset) {
+  if (start.kind == AccessStart::Kind::offset) {
     return transfer.place_at(start.offset);
   }
   Count etype = file.pointer;
@@ -29,9 +29,10 @@ void place(Transfer& transfer, Start start) {
 /// One access from its start to its result. What needs no other rank is done as it is launched.
 class FileAccess {
  public:
-  FileAccess(const Arguments& arguments, Start start, Company company) : transfer_(arguments) {
+  FileAccess(const AccessArguments& arguments, AccessStart start, Participation participation)
+      : transfer_(arguments) {
     place(transfer_, start);
-    if (company == Company::together && TwoPhase::serves(arguments.file)) {
+    if (participation == Participation::collective && TwoPhase::serves(arguments.file)) {
       together_.emplace(transfer_);
     }
   }
@@ -45,7 +46,7 @@ class FileAccess {
   }
 
   bool is_complete() const { return !together_ || together_->is_complete(); }
-  /// It must be complete.
+  /// Call it once the access is complete.
   const std::optional<Error>& error() const { return together_ ? together_->error() : error_; }
 
   Status result() const {
@@ -56,15 +57,15 @@ class FileAccess {
   }
 
  private:
-  Transfer transfer_;
+  FileTransfer transfer_;
   std::optional<TwoPhase> together_;
   std::optional<Error> error_;
 };
 
 class FileRequest final : public Request {
  public:
-  FileRequest(const Arguments& arguments, Start start, Company company)
-      : Request(&arguments.file), access_(std::make_unique<FileAccess>(arguments, start, company)) {}
+  FileRequest(const AccessArguments& arguments, AccessStart start, Participation participation)
+      : Request(&arguments.file), access_(std::make_unique<FileAccess>(arguments, start, participation)) {}
 
   void launch() override {
     access_->launch();
@@ -92,7 +93,7 @@ class FileRequest final : public Request {
     status = access_ ? access_->result() : status_;
   }
 
-  /// It is past cancelling.
+  /// It can no longer be cancelled.
   void cancel() override {}
 
  private:
@@ -103,8 +104,8 @@ class FileRequest final : public Request {
 
 }  // namespace
 
-Status access_now(const Arguments& arguments, Start start, Company company) {
-  FileAccess access(arguments, start, company);
+Status access_now(const AccessArguments& arguments, AccessStart start, Participation participation) {
+  FileAccess access(arguments, start, participation);
   access.launch();
   if (!access.is_complete()) {
     messaging::wait_until(arguments.file.comm->endpoint(), [&] { return access.is_complete(); });
@@ -112,17 +113,19 @@ Status access_now(const Arguments& arguments, Start start, Company company) {
   return access.result();
 }
 
-HandleOf<Request> submit_access(const Arguments& arguments, Start start, Company company) {
-  return arguments.file.comm->requests().submit<FileRequest>(Persistence::once, arguments, start, company);
+HandleOf<Request> submit_access(const AccessArguments& arguments, AccessStart start,
+                                Participation participation) {
+  return arguments.file.comm->requests().submit<FileRequest>(Persistence::once, arguments, start,
+                                                             participation);
 }
 
-void begin_split(std::string_view call, const Arguments& arguments, Start start) {
+void begin_split(std::string_view call, const AccessArguments& arguments, AccessStart start) {
   File& file = arguments.file;
   if (file.split) {
     fail(ErrorClass::request, "fh has a split collective under way; call MPI_File_{}_end first",
          file.split->call);
   }
-  file.split = File::Split{call, access_now(arguments, start, Company::together)};
+  file.split = File::Split{call, access_now(arguments, start, Participation::collective)};
 }
 
 Status end_split(std::string_view call, File& file) {

@@ -6,26 +6,27 @@
 
 namespace ductile::mpi::io {
 
-struct Start {
+struct AccessStart {
   enum class Kind { offset, individual, shared, ordered };
 
-  static Start at(Count offset) { return {Kind::offset, offset}; }
-  static Start individual() { return {Kind::individual}; }
-  static Start shared() { return {Kind::shared}; }
+  static AccessStart at(Count offset) { return {Kind::offset, offset}; }
+  static AccessStart individual() { return {Kind::individual}; }
+  static AccessStart shared() { return {Kind::shared}; }
   /// At the shared pointer, in the order of the ranks.
-  static Start ordered() { return {Kind::ordered}; }
+  static AccessStart ordered() { return {Kind::ordered}; }
 
   Kind kind;
   Count offset = 0;
 };
 
-enum class Company : bool { alone, together };
+enum class Participation : bool { independent, collective };
 
-Status access_now(const Arguments& arguments, Start start, Company company);
-HandleOf<Request> submit_access(const Arguments& arguments, Start start, Company company);
+Status access_now(const AccessArguments& arguments, AccessStart start, Participation participation);
+HandleOf<Request> submit_access(const AccessArguments& arguments, AccessStart start,
+                                Participation participation);
 
 /// `call` is the name that the two halves share.
-void begin_split(std::string_view call, const Arguments& arguments, Start start);
+void begin_split(std::string_view call, const AccessArguments& arguments, AccessStart start);
 Status end_split(std::string_view call, File& file);
 
 }  // namespace ductile::mpi::io

@@ -5,20 +5,20 @@
 
 namespace ductile::mpi::io {
 
-void Aggregator::begin(Displacement offset, std::span<const WindowRuns> all_runs) {
+void Aggregator::begin(Displacement offset, std::span<const StripeRuns> all_runs) {
   offset_ = offset;
   runs_ = all_runs;
   used_ = {all_runs.front().offset, 0};
-  for (const WindowRuns& runs : all_runs) {
+  for (const StripeRuns& runs : all_runs) {
     used_.begin = std::min<Displacement>(used_.begin, runs.offset);
     used_.end = std::max<Displacement>(used_.end, runs.end());
   }
   image_.reserve(static_cast<Bytes>(used_.end));
 }
 
-datatype::LayoutRef Aggregator::layout_of(std::span<const WindowRuns> runs) {
+datatype::LayoutRef Aggregator::layout_of(std::span<const StripeRuns> runs) {
   datatype::PatternJoiner joiner;
-  for (const WindowRuns& next : runs) {
+  for (const StripeRuns& next : runs) {
     datatype::Pattern pattern = datatype::repeated(datatype::run_of(next.size), next.count, next.stride);
     pattern.offset = next.offset;
     joiner.append(std::move(pattern));
@@ -32,21 +32,21 @@ datatype::LayoutRef Aggregator::layout_of(std::span<const WindowRuns> runs) {
 
 void Aggregator::read(const File& file) const {
   const std::span wanted(image() + used_.begin, used_.size());
-  // The ranks ask only for what the file had. It is shorter only if somebody has cut it since.
+  // The ranks ask only for bytes that the file had. A read is short only if somebody has cut it since.
   std::ranges::fill(wanted.subspan(file.storage.read(offset_ + used_.begin, wanted)), std::byte{0});
 }
 
 // Adding up the ranks' sizes would not do: an overlap would hide a gap.
 Bytes Aggregator::mark_covered() {
   std::uint32_t all_bits = 0;
-  for (const WindowRuns& runs : runs_) {
+  for (const StripeRuns& runs : runs_) {
     all_bits |= runs.offset | runs.size | runs.stride;
   }
   const int shift = std::countr_zero(all_bits);
   const Bytes units = static_cast<Bytes>(used_.end) >> shift;
   std::byte* marks = covered_.reserve(units);
   std::memset(marks, 0, units);
-  for (const WindowRuns runs : runs_) {
+  for (const StripeRuns runs : runs_) {
     const Bytes length = runs.size >> shift;
     const Bytes pitch = runs.stride >> shift;
     std::byte* first = marks + (runs.offset >> shift);

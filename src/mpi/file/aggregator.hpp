@@ -7,8 +7,8 @@
 
 namespace ductile::mpi::io {
 
-/// Runs of a window as they travel between ranks: `count` of `size` bytes, `stride` apart.
-struct WindowRuns {
+/// Runs of a stripe as they travel between ranks: `count` of `size` bytes, `stride` apart.
+struct StripeRuns {
   std::uint32_t offset;
   std::uint32_t size;
   std::uint32_t count;
@@ -17,14 +17,14 @@ struct WindowRuns {
   std::uint32_t end() const { return offset + (count - 1) * stride + size; }
 };
 
-/// The image of one window of the file, into which the ranks' data is received or from which it is sent.
+/// The image of one stripe of the file, into which the ranks' data is received or from which it is sent.
 class Aggregator {
  public:
-  /// Begins a window at that offset of the file, of which the ranks want these runs. Each rank's ascend.
-  void begin(Displacement offset, std::span<const WindowRuns> all_runs);
+  /// Begins a stripe at that offset of the file, of which the ranks want these runs. Each rank's ascend.
+  void begin(Displacement offset, std::span<const StripeRuns> all_runs);
 
   /// The layout of one rank's runs, from `image` on.
-  static datatype::LayoutRef layout_of(std::span<const WindowRuns> runs);
+  static datatype::LayoutRef layout_of(std::span<const StripeRuns> runs);
   std::byte* image() const { return image_.data(); }
 
   /// The caller of these holds no Access.
@@ -36,11 +36,11 @@ class Aggregator {
   Bytes mark_covered();
 
   Displacement offset_ = 0;
-  std::span<const WindowRuns> runs_;
-  /// The part of the window that has any run.
+  std::span<const StripeRuns> runs_;
+  /// The part of the stripe that has any run.
   Extent used_;
-  Scratch image_;
-  Scratch covered_;
+  ScratchMemory image_;
+  ScratchMemory covered_;
 };
 
 }  // namespace ductile::mpi::io

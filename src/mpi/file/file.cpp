@@ -16,9 +16,9 @@ File::File(Ref<Comm> own_comm, std::string given_name, io::AccessMode access_mod
   view = make_ref<const io::View>(0, byte, byte, representation_named("native"), true);
 }
 
-// The kernel's lock does not part the threads that share this descriptor, and a checkpoint cannot save it.
-// Access to the endpoint mends both, since a checkpoint waits for it. But the program's conversion functions
-// must not run with that.
+// The kernel's lock does not exclude other threads that share this descriptor, and a checkpoint cannot save
+// it. Holding access to the endpoint solves both, since a checkpoint waits for that. But the program's
+// conversion functions must not run under access, so those get a mutex.
 void File::while_locked(io::Extent extent, io::Direction direction, FunctionRef<void()> work) {
   std::unique_lock converting(conversion_mutex_, std::defer_lock);
   std::optional<messaging::Access> access;
@@ -27,16 +27,16 @@ void File::while_locked(io::Extent extent, io::Direction direction, FunctionRef<
   } else {
     access.emplace(comm->endpoint());
   }
-  const io::Storage::Lock lock(storage, extent, direction);
+  const io::FileStorage::Lock lock(storage, extent, direction);
   work();
 }
 
-bool File::has_rival_caches() const {
+bool File::has_incoherent_caches() const {
   return is_cached_by_host && can_lock && comm->size() > 1 && job_spans_hosts();
 }
 
 void File::refresh() {
-  if (has_rival_caches()) {
+  if (has_incoherent_caches()) {
     while_locked({0, 1}, storage.is_readable() ? io::Direction::read : io::Direction::write, [] {});
   }
 }

@@ -29,8 +29,8 @@ class File final : public ErrorScope {
   /// Whether a write may rewrite the gaps between its runs. Then every write holds a lock, at every rank.
   bool sieves_writes() const { return has_short_runs && has_no_other_writer() && can_lock && can_read_gaps; }
   /// Whether ranks on other hosts may have stale copies of its pages, and may write those back whole.
-  bool has_rival_caches() const;
-  bool locks_writes() const { return sieves_writes() || has_rival_caches(); }
+  bool has_incoherent_caches() const;
+  bool locks_writes() const { return sieves_writes() || has_incoherent_caches(); }
   /// Has this host forget what it has cached, if other hosts may have changed that.
   void refresh();
 
@@ -44,9 +44,9 @@ class File final : public ErrorScope {
   const Ref<Comm> comm;
   const std::string name;
   const io::AccessMode mode;
-  io::Storage storage;
+  io::FileStorage storage;
   /// What closing deletes, whatever the working directory is by then. It is empty if the file stays.
-  std::string doomed_path;
+  std::string path_to_delete;
   io::SharedPointer shared_pointer;
   /// The individual pointer, in etypes.
   std::atomic<Count> pointer{0};
@@ -66,8 +66,8 @@ class File final : public ErrorScope {
   bool has_short_runs = false;
 
  private:
-  /// Whether the user has said so. Another handle or program takes no lock, and a rewritten gap would undo
-  /// its write.
+  /// Whether the user has promised that nothing else writes the file. Another handle or program takes no
+  /// lock, and a rewritten gap would undo its write.
   bool has_no_other_writer() const {
     return hints.write_sieving == io::WriteSieving::enable ||
            (hints.write_sieving == io::WriteSieving::automatic && mode.has(&FileModes::unique_open));

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "mpi/file/agreement.hpp"
+#include "mpi/file/common_outcome.hpp"
 #include "mpi/file/tuning.hpp"
 
 namespace ductile::mpi::io {
@@ -40,18 +40,19 @@ Hints Hints::defaults(Rank ranks) {
   const FileSettings& settings = the_file_settings;
   return {.aggregation = static_cast<Aggregation>(settings.aggregation.load()),
           .aggregators = std::min<Count>(ranks, settings.aggregators),
-          .window_size = settings.window_size,
+          .stripe_size = settings.stripe_size,
           .write_sieving = settings.sieves_writes != 0 ? WriteSieving::automatic : WriteSieving::disable};
 }
 
 Hints Hints::updated(Comm& comm, const Info* info) const {
   Hints hints;
   hints.aggregators = std::min<Count>(number_in(info, "cb_nodes").value_or(aggregators), comm.size());
-  hints.window_size =
-      std::clamp(number_in(info, "cb_buffer_size").value_or(window_size), smallest_window, largest_window);
+  hints.stripe_size =
+      std::clamp(number_in(info, "cb_buffer_size").value_or(stripe_size), smallest_stripe, largest_stripe);
   Count chosen = number(aggregation_in(info, aggregation));
   Count sieving = number(write_sieving_in(info, write_sieving));
-  agree(comm, std::nullopt, {{hints.aggregators}, {hints.window_size}, {chosen}, {sieving}});
+  succeed_or_fail_together(comm, std::nullopt,
+                           {{hints.aggregators}, {hints.stripe_size}, {chosen}, {sieving}});
   hints.aggregation = static_cast<Aggregation>(chosen);
   hints.write_sieving = static_cast<WriteSieving>(sieving);
   return hints;
@@ -61,7 +62,7 @@ Info::Entries Hints::entries() const {
   constexpr std::array aggregation_names{"automatic", "true", "false"};
   return {{"collective_buffering", aggregation_names.at(number(aggregation))},
           {"cb_nodes", std::to_string(aggregators)},
-          {"cb_buffer_size", std::to_string(window_size)},
+          {"cb_buffer_size", std::to_string(stripe_size)},
           {"romio_ds_write", write_sieving_names.at(number(write_sieving))},
           {"mpi_memory_alloc_kinds", supported_memory_kinds}};
 }

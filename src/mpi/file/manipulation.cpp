@@ -8,12 +8,12 @@
 #include "mpi/binding/abi_profile.hpp"
 #include "mpi/comm/collective_call.hpp"
 #include "mpi/errors/handler_calls.hpp"
-#include "mpi/file/agreement.hpp"
+#include "mpi/file/common_outcome.hpp"
 
 namespace ductile::mpi {
 namespace {
 
-using io::agree;
+using io::succeed_or_fail_together;
 
 /// Programs written for other libraries put the kind of file system before the path.
 std::string path_of(std::string_view name) {
@@ -30,7 +30,7 @@ std::string absolute(const std::string& path) {
   return path.starts_with('/') || !directory ? path : fmt::format("{}/{}", directory.get(), path);
 }
 
-/// The first rank goes ahead, since only one can create the file exclusively.
+/// Rank 0 opens the file before the others, since only one rank can create it exclusively.
 void open_storage(File& file, mode_t permissions) {
   const std::string path = path_of(file.name);
   const bool is_first = file.comm->rank() == 0;
@@ -39,20 +39,20 @@ void open_storage(File& file, mode_t permissions) {
   Count is_unreadable = 0;
   Count is_cached_by_host = 0;
   const auto open = [&] {
-    file.storage = io::Storage(path, file.mode.flags(is_first), permissions);
+    file.storage = io::FileStorage(path, file.mode.flags(is_first), permissions);
     size = file.storage.size();
     lacks_locks = file.storage.can_lock() ? 0 : 1;
     is_unreadable = file.storage.is_readable() ? 0 : 1;
     is_cached_by_host = file.storage.is_cached_by_host() ? 1 : 0;
   };
-  agree(*file.comm, is_first ? error_of(open) : std::nullopt);
+  succeed_or_fail_together(*file.comm, is_first ? error_of(open) : std::nullopt);
   const std::optional<Error> error = is_first ? std::nullopt : error_of(open);
-  agree(*file.comm, error, {{size}, {lacks_locks}, {is_unreadable}, {is_cached_by_host}});
+  succeed_or_fail_together(*file.comm, error, {{size}, {lacks_locks}, {is_unreadable}, {is_cached_by_host}});
   file.is_cached_by_host = is_cached_by_host != 0;
   file.can_lock = lacks_locks == 0;
   file.can_read_gaps = is_unreadable == 0;
   if (file.mode.has(&FileModes::delete_on_close)) {
-    file.doomed_path = absolute(path);
+    file.path_to_delete = absolute(path);
   }
   if (file.mode.has(&FileModes::append)) {
     file.pointer = size;
@@ -62,22 +62,24 @@ void open_storage(File& file, mode_t permissions) {
 
 void close_together(File& file) {
   file.settle();
-  agree(*file.comm, error_of([&] { file.storage.close(); }));
-  if (!file.doomed_path.empty()) {
-    agree(*file.comm,
-          file.comm->rank() == 0 ? error_of([&] { io::remove_file(file.doomed_path); }) : std::nullopt);
+  succeed_or_fail_together(*file.comm, error_of([&] { file.storage.close(); }));
+  if (!file.path_to_delete.empty()) {
+    succeed_or_fail_together(*file.comm, file.comm->rank() == 0
+                                             ? error_of([&] { io::remove_file(file.path_to_delete); })
+                                             : std::nullopt);
   }
 }
 
-/// For when the ranks cannot agree. Any of them may be the one that has died, so each tries.
-void delete_if_doomed(const File& file) {
-  if (!file.doomed_path.empty()) {
-    ::unlink(file.doomed_path.c_str());
+/// Carries out MPI_MODE_DELETE_ON_CLOSE when the ranks cannot close together. Any of them may have died, so
+/// each tries.
+void delete_if_asked(const File& file) {
+  if (!file.path_to_delete.empty()) {
+    ::unlink(file.path_to_delete.c_str());
   }
 }
 
-/// One rank does it, after all have finished with the old size and before any goes on.
-void change_size(File& file, Count size, void (io::Storage::*change)(Displacement) const) {
+/// One rank changes the size, after all have finished with the old size and before any goes on.
+void change_size(File& file, Count size, void (io::FileStorage::*change)(Displacement) const) {
   file.settle();
   const std::optional<Error> refusal = error_of([&] {
     if (size < 0) {
@@ -86,8 +88,9 @@ void change_size(File& file, Count size, void (io::Storage::*change)(Displacemen
     file.mode.require(io::Direction::write);
     file.mode.require_random_access();
   });
-  agree(*file.comm, refusal, {{size, "size"}});
-  agree(*file.comm, file.comm->rank() == 0 ? error_of([&] { (file.storage.*change)(size); }) : std::nullopt);
+  succeed_or_fail_together(*file.comm, refusal, {{size, "size"}});
+  succeed_or_fail_together(
+      *file.comm, file.comm->rank() == 0 ? error_of([&] { (file.storage.*change)(size); }) : std::nullopt);
   file.refresh();
 }
 
@@ -103,7 +106,7 @@ void file_open(Comm& comm, std::string_view name, int amode, const Info* info, H
   const auto file =
       make_ref<File>(comm.make_child(context, comm.team().local), std::string(name), io::AccessMode(amode));
   Count bits = amode;
-  agree(*file->comm, error_of([&] { file->mode.check(); }), {{bits, "amode"}});
+  succeed_or_fail_together(*file->comm, error_of([&] { file->mode.check(); }), {{bits, "amode"}});
   file->hints = file->hints.updated(*file->comm, info);
   open_storage(*file, io::permissions_in(info));
   file->shared_pointer.open();
@@ -117,7 +120,7 @@ void file_close(HandleOf<File>& handle) {
   const std::optional<Error> error = error_of([&] { close_together(*file); });
   const std::optional<Error> later_error = error_of([&] { file->shared_pointer.close(); });
   if (error) {
-    delete_if_doomed(*file);
+    delete_if_asked(*file);
   }
   retire(handle, "fh");
   if (error || later_error) {
@@ -127,7 +130,7 @@ void file_close(HandleOf<File>& handle) {
 
 void abandon_files() {
   for (const Ref<Object>& object : the_objects->published(Kind::file)) {
-    delete_if_doomed(static_cast<File&>(*object));
+    delete_if_asked(static_cast<File&>(*object));
     ObjectTable::retire(*object);
   }
 }
@@ -137,11 +140,11 @@ void file_delete(std::string_view name, const Info* /*info*/) {
 }
 
 void file_set_size(File& file, Count size) {
-  change_size(file, size, &io::Storage::resize);
+  change_size(file, size, &io::FileStorage::resize);
 }
 
 void file_preallocate(File& file, Count size) {
-  change_size(file, size, &io::Storage::preallocate);
+  change_size(file, size, &io::FileStorage::preallocate);
 }
 
 void file_get_size(const File& file, Count& size) {
@@ -149,7 +152,7 @@ void file_get_size(const File& file, Count& size) {
 }
 
 void file_get_group(const File& file, HandleOf<Group>& group) {
-  group = publish_group(file.comm->team().local, file.comm->origin());
+  group = publish_group(file.comm->team().local, file.comm->provenance());
 }
 
 void file_get_amode(const File& file, int& amode) {
@@ -172,7 +175,7 @@ void file_get_info(const File& file, HandleOf<Info>& info) {
 void file_set_atomicity(File& file, bool is_atomic) {
   file.settle();
   Count flag = is_atomic ? 1 : 0;
-  agree(*file.comm, std::nullopt, {{flag, "flag"}});
+  succeed_or_fail_together(*file.comm, std::nullopt, {{flag, "flag"}});
   if (is_atomic && !file.can_lock) {
     fail(ErrorClass::unsupported_operation, "atomic mode needs locks, and the file system of '{}' has none",
          file.name);
@@ -188,7 +191,8 @@ void file_get_atomicity(const File& file, bool& is_atomic) {
 void file_sync(File& file) {
   file.settle();
   const bool may_have_written = !file.mode.has(&FileModes::read_only);
-  agree(*file.comm, may_have_written ? error_of([&] { file.storage.sync(); }) : std::nullopt);
+  succeed_or_fail_together(*file.comm,
+                           may_have_written ? error_of([&] { file.storage.sync(); }) : std::nullopt);
   file.refresh();
 }
 

@@ -89,7 +89,7 @@ Payload::Batch Payload::next_batch(Bytes limit) {
     walk_->skip(run.count);
     runs_.push_back(run);
     batch.elements += run.count;
-    batch.native_size += static_cast<Bytes>(run.count) * datatype::storage_of(run.type).size();
+    batch.native_size += static_cast<Bytes>(run.count) * datatype::format_of(run.type).size();
     batch.stored_size += static_cast<Bytes>(run.count) * each;
   }
   return batch;
@@ -127,7 +127,7 @@ void Payload::convert_external32(Direction direction, const Batch& batch, std::b
   for (const datatype::Elements& run : runs_) {
     direction == Direction::write ? datatype::encode_external32(run, native, stored)
                                   : datatype::decode_external32(run, stored, native);
-    native += static_cast<Bytes>(run.count) * datatype::storage_of(run.type).size();
+    native += static_cast<Bytes>(run.count) * datatype::format_of(run.type).size();
     stored += static_cast<Bytes>(run.count) * sizes_[number(run.type)];
   }
   if (direction == Direction::read) {

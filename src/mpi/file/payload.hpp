@@ -51,7 +51,7 @@ class Payload : Pinned {
   const Representation& representation_;
   Bytes size_;
   Bytes done_ = 0;
-  Scratch staging_;
+  ScratchMemory staging_;
 
   // The rest serves conversion.
   std::optional<datatype::ElementWalk> walk_;
@@ -61,7 +61,7 @@ class Payload : Pinned {
   Bytes staged_ = 0;
   Bytes given_ = 0;
   std::vector<datatype::Elements> runs_;
-  Scratch packed_;
+  ScratchMemory packed_;
 };
 
 }  // namespace ductile::mpi::io

@@ -4,7 +4,7 @@
 #include "base/error_of.hpp"
 #include "mpi/binding/abi_profile.hpp"
 #include "mpi/binding/text.hpp"
-#include "mpi/file/agreement.hpp"
+#include "mpi/file/common_outcome.hpp"
 
 namespace ductile::mpi {
 namespace {
@@ -55,7 +55,8 @@ void file_set_view(File& file, Displacement displacement, Datatype& etype, Datat
   auto name = static_cast<Count>(std::hash<std::string_view>()(datarep));
   Count extent = view ? view->etype_extent() : 0;
   Count has_short_runs = view && view->has_runs_shorter_than(io::dense_pitch) ? 1 : 0;
-  io::agree(*file.comm, refusal, {{name, "datarep"}, {extent, "the extent of etype"}, {has_short_runs}});
+  io::succeed_or_fail_together(*file.comm, refusal,
+                               {{name, "datarep"}, {extent, "the extent of etype"}, {has_short_runs}});
   file.view = view;
   file.has_short_runs = has_short_runs != 0;
   file.pointer = 0;
@@ -84,7 +85,7 @@ void file_seek_shared(File& file, Count offset, int whence) {
   Count target = 0;
   Count origin = whence;
   const std::optional<Error> refusal = error_of([&] { target = sought(file, current, offset, whence); });
-  io::agree(*file.comm, refusal, {{offset, "offset"}, {origin, "whence"}, {target}});
+  io::succeed_or_fail_together(*file.comm, refusal, {{offset, "offset"}, {origin, "whence"}, {target}});
   file.shared_pointer.set(target);
 }
 

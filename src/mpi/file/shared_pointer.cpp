@@ -5,7 +5,7 @@
 
 #include "messaging/wait.hpp"
 #include "mpi/job/nudge_timer.hpp"
-#include "mpi/point_to_point/transfers.hpp"
+#include "mpi/point_to_point/operations.hpp"
 
 namespace ductile::mpi::io {
 namespace {
@@ -97,7 +97,7 @@ Count SharedPointer::move_by(Count etypes) {
 }
 
 Count SharedPointer::advance(Count etypes) {
-  messaging::require_success(comm_.health().collective_failure_cause());
+  messaging::require_success(comm_.failure_state().collective_failure_cause());
   if (comm_.rank() != keeper) {
     return ask_keeper(etypes);
   }
@@ -109,8 +109,8 @@ Count SharedPointer::ask_keeper(Count etypes) {
   Count before = 0;
   Destination desk(comm_, keeper, question_tag);
   desk.envelope = envelope_on(comm_, comm_.rank(), question_tag);
-  Outgoing question(desk, {&etypes, sizeof etypes});
-  Incoming answer(envelope_on(comm_, keeper, answer_tag), {&before, sizeof before});
+  SendOperation question(desk, {&etypes, sizeof etypes});
+  ReceiveOperation answer(envelope_on(comm_, keeper, answer_tag), {&before, sizeof before});
   {
     // In one turn, so that each thread gets its own answer.
     const Access access(comm_.endpoint());

@@ -11,21 +11,21 @@ namespace {
 constexpr Displacement widest_batch = 256 * kibibyte;
 constexpr std::size_t most_pieces = 8192;
 
-bool is_dense(const datatype::Blocks& runs) {
+bool is_dense(const datatype::StridedBlocks& runs) {
   const auto size = static_cast<Displacement>(runs.size);
   const Displacement pitch = runs.count > 1 ? runs.stride : size;
   return pitch >= size && pitch <= static_cast<Displacement>(dense_pitch);
 }
 
 /// Whether `next` starts where `run` ends, both in the file and in memory.
-bool continues(const Run& run, const Run& next) {
+bool continues(const FileRun& run, const FileRun& next) {
   return next.offset == run.offset + std::ssize(run.bytes) &&
          next.bytes.data() == run.bytes.data() + run.bytes.size();
 }
 
 }  // namespace
 
-std::byte* Scratch::reserve(Bytes size, Bytes kept) {
+std::byte* ScratchMemory::reserve(Bytes size, Bytes kept) {
   if (size > capacity_) {
     auto larger = std::make_unique_for_overwrite<std::byte[]>(size);
     std::copy_n(bytes_.get(), kept, larger.get());
@@ -35,7 +35,7 @@ std::byte* Scratch::reserve(Bytes size, Bytes kept) {
   return bytes_.get();
 }
 
-void Sieve::add(datatype::Blocks runs, std::byte* memory) {
+void Sieve::add(datatype::StridedBlocks runs, std::byte* memory) {
   if (!may_span_gaps_ || !is_dense(runs)) {
     flush_batch();
     for (Count index = 0; index < runs.count && !has_met_end_; ++index, memory += runs.size) {
@@ -55,7 +55,7 @@ void Sieve::add(datatype::Blocks runs, std::byte* memory) {
       continue;
     }
     const Displacement first_end = runs.offset + static_cast<Displacement>(runs.size);
-    datatype::Blocks taken = runs;
+    datatype::StridedBlocks taken = runs;
     if (runs.count > 1) {
       taken.count = std::min(runs.count, (spanned_.begin + widest_batch - first_end) / runs.stride + 1);
     }
@@ -78,7 +78,7 @@ void Sieve::flush() {
   flush_batch();
 }
 
-void Sieve::add_exact_write(Run run) {
+void Sieve::add_exact_write(FileRun run) {
   if (!exact_writes_.empty() && continues(exact_writes_.back(), run)) {
     std::span<const std::byte>& bytes = exact_writes_.back().bytes;
     bytes = {bytes.data(), bytes.size() + run.bytes.size()};
@@ -95,7 +95,7 @@ void Sieve::flush_exact_writes() {
     return;
   }
   storage_.write(exact_writes_);
-  for (const Run& run : exact_writes_) {
+  for (const FileRun& run : exact_writes_) {
     moved_ += run.bytes.size();
   }
   exact_writes_.clear();

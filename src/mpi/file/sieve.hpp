@@ -12,7 +12,7 @@ namespace ductile::mpi::io {
 inline constexpr Bytes dense_pitch = 8 * kibibyte;
 
 /// Memory that is kept for the next use, and is never cleared.
-class Scratch {
+class ScratchMemory {
  public:
   /// At least `size` bytes, of which the first `kept` are as they were.
   std::byte* reserve(Bytes size, Bytes kept = 0);
@@ -28,11 +28,11 @@ class Sieve {
  public:
   /// To write across a gap it reads the gap and writes it back, so every writer of the file must hold a lock.
   /// Without `may_span_gaps` it writes only the bytes that it is given, and joins the runs that touch.
-  Sieve(const Storage& storage, Direction direction, bool may_span_gaps)
+  Sieve(const FileStorage& storage, Direction direction, bool may_span_gaps)
       : storage_(storage), direction_(direction), may_span_gaps_(may_span_gaps) {}
 
   /// The runs' bytes follow one another in `memory`, which must stay until `flush`.
-  void add(datatype::Blocks runs, std::byte* memory);
+  void add(datatype::StridedBlocks runs, std::byte* memory);
   void flush();
 
   /// A read stops at the first run that reaches beyond the file.
@@ -40,29 +40,29 @@ class Sieve {
   Bytes moved() const { return moved_; }
 
  private:
-  struct Piece {
-    datatype::Blocks runs;
+  struct PendingRuns {
+    datatype::StridedBlocks runs;
     std::byte* memory;
   };
 
   bool has_room_for(Displacement offset, Bytes size) const;
   void move_run(Displacement offset, std::span<std::byte> memory);
-  void add_exact_write(Run run);
+  void add_exact_write(FileRun run);
   void flush_exact_writes();
   void flush_batch();
   void write_batch();
   void read_batch();
 
-  const Storage& storage_;
+  const FileStorage& storage_;
   Direction direction_;
   bool may_span_gaps_;
   bool has_met_end_ = false;
   Bytes moved_ = 0;
   /// At most one of these two holds anything, so that runs are written in their order.
-  std::vector<Run> exact_writes_;
-  std::vector<Piece> batch_;
+  std::vector<FileRun> exact_writes_;
+  std::vector<PendingRuns> batch_;
   Extent spanned_;
-  Scratch image_;
+  ScratchMemory image_;
 };
 
 }  // namespace ductile::mpi::io

@@ -59,7 +59,7 @@ struct flock lock_of(short type, Extent extent) {
 }
 
 /// If it returns false, errno says why.
-bool write_whole(const os::Descriptor& file, Run run) {
+bool write_whole(const os::Descriptor& file, FileRun run) {
   while (!run.bytes.empty()) {
     const ssize_t step = os::retry_interrupted(
         [&] { return ::pwrite(file.get(), run.bytes.data(), run.bytes.size(), run.offset); });
@@ -77,7 +77,7 @@ bool write_whole(const os::Descriptor& file, Run run) {
 }  // namespace
 
 template <class Call>
-auto Storage::attempt(const char* action, Call call) const {
+auto FileStorage::attempt(const char* action, Call call) const {
   const auto result = os::retry_interrupted(call);
   if (result < 0) {
     fail_on_file(action, path_, errno);
@@ -85,18 +85,18 @@ auto Storage::attempt(const char* action, Call call) const {
   return result;
 }
 
-Storage::Lock::Lock(const Storage& storage, Extent extent, Direction direction)
+FileStorage::Lock::Lock(const FileStorage& storage, Extent extent, Direction direction)
     : storage_(storage), extent_(extent) {
   struct flock lock = lock_of(direction == Direction::read ? F_RDLCK : F_WRLCK, extent);
   storage.attempt("lock", [&] { return ::fcntl(storage.descriptor_.get(), F_OFD_SETLKW, &lock); });
 }
 
-Storage::Lock::~Lock() {
+FileStorage::Lock::~Lock() {
   struct flock lock = lock_of(F_UNLCK, extent_);
   ::fcntl(storage_.descriptor_.get(), F_OFD_SETLK, &lock);
 }
 
-Storage::Storage(std::string path, int flags, mode_t permissions) : path_(std::move(path)) {
+FileStorage::FileStorage(std::string path, int flags, mode_t permissions) : path_(std::move(path)) {
   const auto open_for = [&](int access) {
     return ::open(path_.c_str(), (flags & ~O_ACCMODE) | access | O_CLOEXEC, permissions);
   };
@@ -115,17 +115,17 @@ Storage::Storage(std::string path, int flags, mode_t permissions) : path_(std::m
   }
 }
 
-bool Storage::can_lock() const {
+bool FileStorage::can_lock() const {
   struct flock lock = lock_of(F_RDLCK, {0, 1});
   return ::fcntl(descriptor_.get(), F_OFD_GETLK, &lock) == 0;
 }
 
-bool Storage::is_cached_by_host() const {
+bool FileStorage::is_cached_by_host() const {
   struct statfs facts {};
   return ::fstatfs(descriptor_.get(), &facts) == 0 && facts.f_type == NFS_SUPER_MAGIC;
 }
 
-Bytes Storage::read(Displacement offset, std::span<std::byte> bytes) const {
+Bytes FileStorage::read(Displacement offset, std::span<std::byte> bytes) const {
   Bytes done = 0;
   for (ssize_t step = 1; step > 0 && done < bytes.size(); done += step) {
     step = attempt("read", [&] {
@@ -137,19 +137,20 @@ Bytes Storage::read(Displacement offset, std::span<std::byte> bytes) const {
   return done;
 }
 
-void Storage::write(Displacement offset, std::span<const std::byte> bytes) const {
-  write(std::array{Run{offset, bytes}});
+void FileStorage::write(Displacement offset, std::span<const std::byte> bytes) const {
+  write(std::array{FileRun{offset, bytes}});
 }
 
-void Storage::write(std::span<const Run> runs) const {
+void FileStorage::write(std::span<const FileRun> runs) const {
   attempt("write", [&] {
-    // The guard takes two system calls, so all the runs share it.
+    // The guard against SIGXFSZ takes two system calls, so all the runs share one.
     const os::FileSizeSignalGuard guard;
-    return std::ranges::all_of(runs, [&](const Run& run) { return write_whole(descriptor_, run); }) ? 0 : -1;
+    return std::ranges::all_of(runs, [&](const FileRun& run) { return write_whole(descriptor_, run); }) ? 0
+                                                                                                        : -1;
   });
 }
 
-Displacement Storage::size() const {
+Displacement FileStorage::size() const {
   // Unlike fstat, this asks a network file system what other hosts have done.
   struct statx facts {};
   attempt("examine", [&] {
@@ -158,14 +159,14 @@ Displacement Storage::size() const {
   return static_cast<Displacement>(facts.stx_size);
 }
 
-void Storage::resize(Displacement size) const {
+void FileStorage::resize(Displacement size) const {
   attempt("resize", [&] {
     const os::FileSizeSignalGuard guard;
     return ::ftruncate(descriptor_.get(), size);
   });
 }
 
-void Storage::preallocate(Displacement size) const {
+void FileStorage::preallocate(Displacement size) const {
   attempt("allocate space for", [&] {
     const os::FileSizeSignalGuard guard;
     errno = size > 0 ? ::posix_fallocate(descriptor_.get(), 0, size) : 0;
@@ -173,12 +174,12 @@ void Storage::preallocate(Displacement size) const {
   });
 }
 
-void Storage::sync() const {
+void FileStorage::sync() const {
   // A device such as /dev/null has nothing to flush, and says so by EINVAL.
   attempt("flush", [&] { return ::fsync(descriptor_.get()) == 0 || errno == EINVAL ? 0 : -1; });
 }
 
-void Storage::close() {
+void FileStorage::close() {
   if (descriptor_ && ::close(descriptor_.release()) != 0 && errno != EINTR) {
     fail_on_file("close", path_, errno);
   }

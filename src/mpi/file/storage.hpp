@@ -23,28 +23,28 @@ struct Extent {
 };
 
 /// Bytes for a place in a file.
-struct Run {
+struct FileRun {
   Displacement offset = 0;
   std::span<const std::byte> bytes;
 };
 
 /// One rank's descriptor for a file. Its errors have MPI's classes and name the file.
-class Storage {
+class FileStorage {
  public:
   /// Keeps other ranks out of an extent, also those of this process: it belongs to the open file description.
   class Lock : Pinned {
    public:
-    Lock(const Storage& storage, Extent extent, Direction direction);
+    Lock(const FileStorage& storage, Extent extent, Direction direction);
     ~Lock();
 
    private:
-    const Storage& storage_;
+    const FileStorage& storage_;
     Extent extent_;
   };
 
-  Storage() = default;
+  FileStorage() = default;
   /// The flags are those of open(2).
-  Storage(std::string path, int flags, mode_t permissions);
+  FileStorage(std::string path, int flags, mode_t permissions);
 
   /// Whether the file system has locks.
   bool can_lock() const;
@@ -56,7 +56,7 @@ class Storage {
   /// It reads less only at the end of the file.
   Bytes read(Displacement offset, std::span<std::byte> bytes) const;
   void write(Displacement offset, std::span<const std::byte> bytes) const;
-  void write(std::span<const Run> runs) const;
+  void write(std::span<const FileRun> runs) const;
 
   Displacement size() const;
   void resize(Displacement size) const;

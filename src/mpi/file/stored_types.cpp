@@ -14,17 +14,18 @@ using datatype::LayoutRef;
 
 /// Each recipe that a derived datatype rests on, once, and after those that it uses. Types nest to any depth,
 /// so this does not recurse.
-std::vector<const Recipe*> recipes_in_order(const Recipe& last) {
-  std::vector<const Recipe*> ordered;
-  std::unordered_set<const Recipe*> seen;
-  std::vector<std::pair<const Recipe*, std::size_t>> path{{&last, 0}};
+std::vector<const TypeRecipe*> recipes_in_order(const TypeRecipe& last) {
+  std::vector<const TypeRecipe*> ordered;
+  std::unordered_set<const TypeRecipe*> seen;
+  std::vector<std::pair<const TypeRecipe*, std::size_t>> path{{&last, 0}};
   while (!path.empty()) {
-    const Recipe* recipe = path.back().first;
+    const TypeRecipe* recipe = path.back().first;
     const std::size_t part = path.back().second++;
     if (part == recipe->parts.size()) {
       ordered.push_back(recipe);
       path.pop_back();
-    } else if (const Recipe* inner = recipe->parts[part].inner.get(); inner && seen.insert(inner).second) {
+    } else if (const TypeRecipe* inner = recipe->parts[part].inner.get();
+               inner && seen.insert(inner).second) {
       path.emplace_back(inner, 0);
     }
   }
@@ -49,7 +50,7 @@ Handle datatype_of_pair_member(ElementType member) {
 }
 
 void note_size(const Representation& representation, ElementType element, Handle type, ElementSizes& sizes) {
-  auto size = static_cast<Count>(datatype::storage_of(element).external_size());
+  auto size = static_cast<Count>(datatype::format_of(element).external_size());
   if (representation.kind == Representation::Kind::registered &&
       representation.extent({type}, size, representation.extra_state) != ErrorClass::success) {
     fail(ErrorClass::conversion, "the extent function of \"{}\" returned an error", representation.name);
@@ -84,15 +85,15 @@ void note_sizes(const Representation& representation, const Datatype& predefined
 }
 
 /// Makes a datatype's layout again from its recipes, with plain bytes for its basic elements.
-class Restatement {
+class StoredLayoutBuilder {
  public:
-  explicit Restatement(const ElementSizes& sizes) : sizes_(sizes) {}
+  explicit StoredLayoutBuilder(const ElementSizes& sizes) : sizes_(sizes) {}
 
   LayoutRef of(const Datatype& type) {
     if (type.is_permanent()) {
       return of_predefined(type.layout());
     }
-    for (const Recipe* recipe : recipes_in_order(*type.recipe())) {
+    for (const TypeRecipe* recipe : recipes_in_order(*type.recipe())) {
       made_[recipe] = of_recipe(*recipe);
     }
     return made_[type.recipe().get()];
@@ -110,19 +111,19 @@ class Restatement {
     return datatype::contiguous(static_cast<Count>(size), *datatype::predefined(ElementType::byte));
   }
 
-  LayoutRef of_part(const Ingredient& part) {
+  LayoutRef of_part(const RecipePart& part) {
     return part.inner ? made_[part.inner.get()] : of_predefined(resolve(part.permanent, "datatype").layout());
   }
 
   /// Both forms of every constructor take all their counts before any address.
-  static std::vector<Count> arguments_of(const Recipe& recipe) {
+  static std::vector<Count> arguments_of(const TypeRecipe& recipe) {
     std::vector<Count> arguments(recipe.integers.begin(), recipe.integers.end());
     arguments.insert(arguments.end(), recipe.addresses.begin(), recipe.addresses.end());
     arguments.insert(arguments.end(), recipe.large_counts.begin(), recipe.large_counts.end());
     return arguments;
   }
 
-  LayoutRef of_recipe(const Recipe& recipe) {
+  LayoutRef of_recipe(const TypeRecipe& recipe) {
     const std::vector<Count> arguments = arguments_of(recipe);
     if (recipe.parts.empty()) {
       return make_ref<const datatype::Layout>();
@@ -147,7 +148,7 @@ class Restatement {
     }
   }
 
-  LayoutRef of_blocks(const Recipe& recipe, std::span<const Count> arguments, const LayoutRef& old) {
+  LayoutRef of_blocks(const TypeRecipe& recipe, std::span<const Count> arguments, const LayoutRef& old) {
     const int combiner = recipe.combiner;
     const bool has_one_length =
         combiner == constant::combiner_indexed_block || combiner == constant::combiner_hindexed_block;
@@ -165,7 +166,7 @@ class Restatement {
   }
 
   ElementSizes sizes_;
-  std::unordered_map<const Recipe*, LayoutRef> made_;
+  std::unordered_map<const TypeRecipe*, LayoutRef> made_;
 };
 
 }  // namespace
@@ -177,8 +178,8 @@ ElementSizes stored_sizes(const Representation& representation, const Datatype& 
     return sizes;
   }
   std::unordered_set<Handle> asked;
-  for (const Recipe* recipe : recipes_in_order(*type.recipe())) {
-    for (const Ingredient& part : recipe->parts) {
+  for (const TypeRecipe* recipe : recipes_in_order(*type.recipe())) {
+    for (const RecipePart& part : recipe->parts) {
       if (!part.inner && asked.insert(part.permanent.value).second) {
         note_sizes(representation, resolve(part.permanent, "datatype"), sizes);
       }
@@ -188,14 +189,14 @@ ElementSizes stored_sizes(const Representation& representation, const Datatype& 
 }
 
 Bytes stored_size(const ElementSizes& sizes, const Datatype& type) {
-  return Restatement(sizes).of(type)->size();
+  return StoredLayoutBuilder(sizes).of(type)->size();
 }
 
 LayoutRef stored_layout(const Representation& representation, const Datatype& type) {
   if (representation.kind == Representation::Kind::native) {
     return LayoutRef(&type.layout());
   }
-  return Restatement(stored_sizes(representation, type)).of(type);
+  return StoredLayoutBuilder(stored_sizes(representation, type)).of(type);
 }
 
 }  // namespace ductile::mpi::io

@@ -9,7 +9,7 @@ constexpr Bytes direct_step = 64 * mebibyte;
 
 void move_piece(const View& view, Sieve& sieve, Bytes position, std::span<std::byte> piece) {
   std::byte* memory = piece.data();
-  view.for_each(position, piece.size(), [&](const datatype::Blocks& runs) {
+  view.for_each(position, piece.size(), [&](const datatype::StridedBlocks& runs) {
     sieve.add(runs, memory);
     memory += runs.total_size();
     return !sieve.has_met_end();
@@ -17,7 +17,7 @@ void move_piece(const View& view, Sieve& sieve, Bytes position, std::span<std::b
   sieve.flush();
 }
 
-void move_in_steps(Transfer& transfer, bool is_locked) {
+void move_in_steps(FileTransfer& transfer, bool is_locked) {
   File& file = *transfer.file;
   Payload& payload = transfer.payload;
   const bool is_write = transfer.direction == Direction::write;
@@ -42,7 +42,7 @@ void move_in_steps(Transfer& transfer, bool is_locked) {
 
 }  // namespace
 
-Transfer::Transfer(const Arguments& arguments)
+FileTransfer::FileTransfer(const AccessArguments& arguments)
     : file(&arguments.file),
       view(file->view),
       direction(arguments.direction),
@@ -54,7 +54,7 @@ Transfer::Transfer(const Arguments& arguments)
   }
 }
 
-void Transfer::run_alone() {
+void FileTransfer::run_alone() {
   if (file->is_atomic && payload.size() > 0) {
     file->while_locked(view->extent_of(position, payload.size()), direction,
                        [&] { move_in_steps(*this, true); });

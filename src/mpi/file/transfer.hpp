@@ -6,7 +6,7 @@
 namespace ductile::mpi::io {
 
 /// The arguments of a call that reads or writes.
-struct Arguments {
+struct AccessArguments {
   File& file;
   Direction direction;
   const void* address;
@@ -15,8 +15,8 @@ struct Arguments {
 };
 
 /// One rank's access to a file, checked.
-struct Transfer {
-  explicit Transfer(const Arguments& arguments);
+struct FileTransfer {
+  explicit FileTransfer(const AccessArguments& arguments);
 
   Count etypes() const { return static_cast<Count>(payload.size() / view->etype_size()); }
   /// Says at which etype it starts.

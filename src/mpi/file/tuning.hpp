@@ -11,7 +11,7 @@ struct FileSettings {
   /// An io::Aggregation.
   std::atomic<int> aggregation{0};
   std::atomic<int> aggregators{8};
-  std::atomic<int> window_size{1 << 20};
+  std::atomic<int> stripe_size{1 << 20};
   std::atomic<int> sieves_writes{1};
 };
 

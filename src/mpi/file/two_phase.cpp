@@ -33,10 +33,10 @@ bool TwoPhase::advance() {
   while (!exchange_ || exchange_->is_complete()) {
     if (const std::optional<Error> broken = exchange_ ? exchange_->error() : std::nullopt) {
       error_ = broken;
-      step_ = Step::finish;
+      step_ = TwoPhaseStep::finish;
     }
     exchange_.reset();
-    if (step_ == Step::finish) {
+    if (step_ == TwoPhaseStep::finish) {
       --transfer_.file->collectives_under_way;
       return true;
     }
@@ -48,15 +48,15 @@ bool TwoPhase::advance() {
   return false;
 }
 
-TwoPhase::Step TwoPhase::take(Step step) {
+TwoPhase::TwoPhaseStep TwoPhase::take(TwoPhaseStep step) {
   switch (step) {
-    case Step::summarise:
+    case TwoPhaseStep::summarise:
       return summarise();
-    case Step::choose:
+    case TwoPhaseStep::choose:
       return choose();
-    case Step::describe:
+    case TwoPhaseStep::describe:
       return describe();
-    case Step::move:
+    case TwoPhaseStep::move:
       return move();
     default:
       return conclude_round();
@@ -73,7 +73,7 @@ void TwoPhase::outside(FunctionRef<void()> work) {
   messaging::Access::run_outside(comm_.endpoint(), [&] { error_ = error_of(work); });
 }
 
-TwoPhase::Step TwoPhase::summarise() {
+TwoPhase::TwoPhaseStep TwoPhase::summarise() {
   const View& view = *transfer_.view;
   position_ = transfer_.position;
   size_left_ = transfer_.payload.size();
@@ -85,14 +85,14 @@ TwoPhase::Step TwoPhase::summarise() {
   summaries_.resize(comm_.size());
   collective::plan_allgather(new_exchange().schedule(), comm_.team(), {&own_summary_, sizeof(Summary)},
                              {summaries_.data(), sizeof(Summary)});
-  return Step::choose;
+  return TwoPhaseStep::choose;
 }
 
-TwoPhase::Step TwoPhase::choose() {
-  const std::optional<WindowPlan> plan = WindowPlan::choose(summaries_, transfer_.file->hints);
+TwoPhase::TwoPhaseStep TwoPhase::choose() {
+  const std::optional<StripePlan> plan = StripePlan::choose(summaries_, transfer_.file->hints);
   if (!plan) {
     outside([&] { transfer_.run_alone(); });
-    return Step::finish;
+    return TwoPhaseStep::finish;
   }
   if (!is_write()) {
     outside([&] {
@@ -106,13 +106,13 @@ TwoPhase::Step TwoPhase::choose() {
   return announce();
 }
 
-TwoPhase::Step TwoPhase::announce() {
+TwoPhase::TwoPhaseStep TwoPhase::announce() {
   round_offset_ = next_offset_;
   told_.assign(comm_.size(), {});
   shares_.clear();
   round_size_ = 0;
   for (Count index = 0; index < std::ssize(plan_.aggregators) && round_offset_ != nowhere; ++index) {
-    add_share(plan_.start_of_window_with(round_offset_) + index * plan_.window_size);
+    add_share(plan_.start_of_stripe_with(round_offset_) + index * plan_.stripe_size);
   }
   const Displacement own_next = size_left_ > 0 ? transfer_.view->offset_of(position_) : nowhere;
   for (Announcement& announcement : told_) {
@@ -121,22 +121,22 @@ TwoPhase::Step TwoPhase::announce() {
   }
   collective::plan_alltoall(new_exchange().schedule(), comm_.team(), {told_.data(), sizeof(Announcement)},
                             {heard_.data(), sizeof(Announcement)});
-  return Step::describe;
+  return TwoPhaseStep::describe;
 }
 
-void TwoPhase::add_share(Displacement window) {
-  const Rank aggregator = plan_.aggregator_of(window);
+void TwoPhase::add_share(Displacement stripe) {
+  const Rank aggregator = plan_.aggregator_of(stripe);
   if (aggregator == comm_.rank()) {
-    own_window_ = window;
+    own_stripe_ = stripe;
   }
-  const Bytes most = std::min(size_left_, static_cast<Bytes>(plan_.window_size));
-  const Bytes size = transfer_.view->size_before(window + plan_.window_size, position_, most);
+  const Bytes most = std::min(size_left_, static_cast<Bytes>(plan_.stripe_size));
+  const Bytes size = transfer_.view->size_before(stripe + plan_.stripe_size, position_, most);
   if (size == 0) {
     return;
   }
-  Share& share = shares_.emplace_back(Share{aggregator, size});
-  transfer_.view->for_each(position_, size, [&](const datatype::Blocks& runs) {
-    share.runs.push_back({static_cast<std::uint32_t>(runs.offset - window),
+  StripeShare& share = shares_.emplace_back(StripeShare{aggregator, size});
+  transfer_.view->for_each(position_, size, [&](const datatype::StridedBlocks& runs) {
+    share.runs.push_back({static_cast<std::uint32_t>(runs.offset - stripe),
                           static_cast<std::uint32_t>(runs.size), static_cast<std::uint32_t>(runs.count),
                           static_cast<std::uint32_t>(runs.count > 1 ? runs.stride : 0)});
     return true;
@@ -147,7 +147,7 @@ void TwoPhase::add_share(Displacement window) {
   round_size_ += size;
 }
 
-TwoPhase::Step TwoPhase::describe() {
+TwoPhase::TwoPhaseStep TwoPhase::describe() {
   std::size_t all_runs = 0;
   next_offset_ = nowhere;
   for (Rank rank = 0; rank < comm_.size(); ++rank) {
@@ -159,37 +159,37 @@ TwoPhase::Step TwoPhase::describe() {
     next_offset_ = std::min(next_offset_, heard_[rank].next_offset);
   }
   if (error_ || round_offset_ == nowhere) {
-    return Step::finish;
+    return TwoPhaseStep::finish;
   }
   collected_runs_.resize(all_runs);
   const collective::Planner planner = new_exchange();
-  std::span<const WindowRuns> room = collected_runs_;
+  std::span<const StripeRuns> room = collected_runs_;
   for (Rank rank = 0; !room.empty(); room = room.subspan(heard_[rank++].runs)) {
     if (heard_[rank].runs > 0) {
       planner.receive(rank, buffer_of(room.first(heard_[rank].runs)));
     }
   }
-  for (const Share& share : shares_) {
-    planner.send(share.aggregator, buffer_of<WindowRuns>(share.runs));
+  for (const StripeShare& share : shares_) {
+    planner.send(share.aggregator, buffer_of<StripeRuns>(share.runs));
   }
-  return Step::move;
+  return TwoPhaseStep::move;
 }
 
-TwoPhase::Step TwoPhase::move() {
+TwoPhase::TwoPhaseStep TwoPhase::move() {
   if (!collected_runs_.empty()) {
-    aggregator_.begin(own_window_, collected_runs_);
+    aggregator_.begin(own_stripe_, collected_runs_);
     if (!is_write()) {
       outside([&] { aggregator_.read(*transfer_.file); });
     }
   }
   const collective::Planner planner = new_exchange();
   std::span piece = is_write() ? transfer_.payload.take(round_size_) : transfer_.payload.room(round_size_);
-  for (const Share& share : shares_) {
+  for (const StripeShare& share : shares_) {
     const datatype::Buffer part(piece.data(), share.size);
     is_write() ? planner.send(share.aggregator, part) : planner.receive(share.aggregator, part);
     piece = piece.subspan(share.size);
   }
-  std::span<const WindowRuns> runs = collected_runs_;
+  std::span<const StripeRuns> runs = collected_runs_;
   for (Rank rank = 0; !runs.empty(); runs = runs.subspan(heard_[rank++].runs)) {
     if (heard_[rank].runs > 0) {
       const datatype::LayoutRef layout = Aggregator::layout_of(runs.first(heard_[rank].runs));
@@ -197,10 +197,10 @@ TwoPhase::Step TwoPhase::move() {
       is_write() ? planner.receive(rank, part) : planner.send(rank, part);
     }
   }
-  return Step::conclude_round;
+  return TwoPhaseStep::conclude_round;
 }
 
-TwoPhase::Step TwoPhase::conclude_round() {
+TwoPhase::TwoPhaseStep TwoPhase::conclude_round() {
   if (!is_write()) {
     transfer_.payload.fill(round_size_);
   } else if (!collected_runs_.empty()) {

@@ -5,13 +5,13 @@
 
 #include "collective/schedule/planner.hpp"
 #include "mpi/file/aggregator.hpp"
+#include "mpi/file/stripe_plan.hpp"
 #include "mpi/file/transfer.hpp"
-#include "mpi/file/window_plan.hpp"
 
 namespace ductile::mpi::io {
 
 /// One rank's part in a collective access. Where the ranks' runs are short and interleave, a few aggregators
-/// collect them and move whole windows of the file. A round is:
+/// collect them and move whole stripes of the file. A round is:
 ///
 ///   announce  each rank tells each how many runs it has for it, where its next data lies, and of any error
 ///   describe  the runs go to the aggregators
@@ -24,7 +24,7 @@ class TwoPhase final : public messaging::Task {
   /// Whether a collective access has any need of this. All ranks get the same answer.
   static bool serves(const File& file);
 
-  explicit TwoPhase(Transfer& transfer) : transfer_(transfer), comm_(*transfer.file->comm) {}
+  explicit TwoPhase(FileTransfer& transfer) : transfer_(transfer), comm_(*transfer.file->comm) {}
 
   /// The caller holds no Access.
   void start();
@@ -33,7 +33,7 @@ class TwoPhase final : public messaging::Task {
 
  private:
   /// What is done once the messages under way have arrived.
-  enum class Step { summarise, choose, describe, move, conclude_round, finish };
+  enum class TwoPhaseStep { summarise, choose, describe, move, conclude_round, finish };
 
   struct Announcement {
     Displacement next_offset = nowhere;
@@ -41,38 +41,38 @@ class TwoPhase final : public messaging::Task {
     ErrorClass error = ErrorClass::success;
   };
 
-  /// This rank's data in one aggregator's window.
-  struct Share {
+  /// This rank's data in one aggregator's stripe.
+  struct StripeShare {
     Rank aggregator;
     Bytes size;
-    std::vector<WindowRuns> runs;
+    std::vector<StripeRuns> runs;
   };
 
   bool advance() override;
-  Step take(Step step);
-  Step summarise();
-  Step choose();
-  Step announce();
-  Step describe();
-  Step move();
-  Step conclude_round();
+  TwoPhaseStep take(TwoPhaseStep step);
+  TwoPhaseStep summarise();
+  TwoPhaseStep choose();
+  TwoPhaseStep announce();
+  TwoPhaseStep describe();
+  TwoPhaseStep move();
+  TwoPhaseStep conclude_round();
 
-  void add_share(Displacement window);
+  void add_share(Displacement stripe);
   collective::Planner new_exchange();
   /// Runs work that takes long or takes a lock, and keeps its error.
   void outside(FunctionRef<void()> work);
   bool is_write() const { return transfer_.direction == Direction::write; }
 
-  Transfer& transfer_;
+  FileTransfer& transfer_;
   Comm& comm_;
   Tag tag_ = 0;
-  Step step_ = Step::summarise;
+  TwoPhaseStep step_ = TwoPhaseStep::summarise;
   std::optional<collective::Schedule> exchange_;
   std::optional<Error> error_;
 
   Summary own_summary_;
   std::vector<Summary> summaries_;
-  WindowPlan plan_{};
+  StripePlan plan_{};
   /// What is not yet part of any round.
   Bytes position_ = 0;
   Bytes size_left_ = 0;
@@ -82,11 +82,11 @@ class TwoPhase final : public messaging::Task {
   Displacement next_offset_ = nowhere;
   std::vector<Announcement> told_;
   std::vector<Announcement> heard_;
-  std::vector<Share> shares_;
+  std::vector<StripeShare> shares_;
   Bytes round_size_ = 0;
 
-  Displacement own_window_ = 0;
-  std::vector<WindowRuns> collected_runs_;
+  Displacement own_stripe_ = 0;
+  std::vector<StripeRuns> collected_runs_;
   Aggregator aggregator_;
 };
 

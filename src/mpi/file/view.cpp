@@ -11,19 +11,19 @@ namespace {
 constexpr Displacement offset_limit = Displacement{1} << 62;
 
 /// How runs follow one another. Each is worse than the one before.
-enum class Order { ascending, unexamined, overlapping, backwards };
+enum class RunOrder { ascending, unexamined, overlapping, backwards };
 
 struct Shape {
-  Order order = Order::ascending;
+  RunOrder order = RunOrder::ascending;
   /// Where the last run starts and ends, from the first byte.
   Displacement last_start = 0;
   Displacement last_end = 0;
   Bytes runs = 0;
 
-  /// What it comes to when another run follows at `start`.
-  Order followed_at(Displacement start) const {
-    return std::max(order, start < last_start ? Order::backwards
-                           : start < last_end ? Order::overlapping
+  /// The order of the runs once another follows at `start`.
+  RunOrder followed_at(Displacement start) const {
+    return std::max(order, start < last_start ? RunOrder::backwards
+                           : start < last_end ? RunOrder::overlapping
                                               : order);
   }
 };
@@ -45,7 +45,7 @@ class ShapeFinder {
     // This bounds the recursion, and costs a deeper type only speed.
     constexpr std::size_t deepest_examined = 64;
     if (list.depth > deepest_examined) {
-      return {.order = Order::unexamined, .runs = 1};
+      return {.order = RunOrder::unexamined, .runs = 1};
     }
     if (const auto known = lists_.find(&list); known != lists_.end()) {
       return known->second;
@@ -72,10 +72,10 @@ Shape checked_shape(const datatype::Layout& layout, const char* argument, bool i
          layout.true_lower_bound(), layout.extent());
   }
   const Shape shape = ShapeFinder().of(layout.type_map().pattern);
-  if (shape.order == Order::backwards) {
+  if (shape.order == RunOrder::backwards) {
     fail(ErrorClass::io, "{} has displacements that decrease", argument);
   }
-  if (shape.order == Order::overlapping && is_writable) {
+  if (shape.order == RunOrder::overlapping && is_writable) {
     fail(ErrorClass::io, "{} overlaps itself, and the file is open for writing", argument);
   }
   return shape;
@@ -109,7 +109,7 @@ View::View(Displacement displacement, Datatype& etype, Datatype& filetype,
          etype_size_);
   }
   const Shape shape = checked_shape(*tile_, "filetype", is_writable);
-  tile_ascends_ = shape.order == Order::ascending;
+  tile_ascends_ = shape.order == RunOrder::ascending;
   if (tile_->size() > 0) {
     is_one_run_ = tile_->is_contiguous(2);
     mean_run_ = tile_->size() / shape.runs;
@@ -187,9 +187,10 @@ Displacement View::offset_of_etype(Count etypes) const {
   return offset_of(checked_position(etypes, 1));
 }
 
-void View::for_each(Bytes position, Bytes size, FunctionRef<bool(const datatype::Blocks&)> visit) const {
+void View::for_each(Bytes position, Bytes size,
+                    FunctionRef<bool(const datatype::StridedBlocks&)> visit) const {
   for (datatype::Cursor cursor(*tile_, position); size > 0;) {
-    datatype::Blocks runs = cursor.next(size);
+    datatype::StridedBlocks runs = cursor.next(size);
     runs.offset += displacement_;
     size = visit(runs) ? size - runs.total_size() : 0;
   }

@@ -29,7 +29,7 @@ class View final : public RefCounted {
 
   /// The functions from here on take only positions that have been checked.
   Displacement offset_of(Bytes position) const;
-  /// Covers the `size` bytes from `position` on, which are not none.
+  /// Covers the `size` bytes from `position` on, of which there is at least one.
   Extent extent_of(Bytes position, Bytes size) const;
   /// Whether each of those bytes lies after the one before it. A view that is only read may overlap itself.
   bool ascends(Bytes position, Bytes size) const;
@@ -45,7 +45,7 @@ class View final : public RefCounted {
   Displacement offset_of_etype(Count etypes) const;
 
   /// Visits the runs of those bytes in order, for as long as the visitor returns true.
-  void for_each(Bytes position, Bytes size, FunctionRef<bool(const datatype::Blocks&)> visit) const;
+  void for_each(Bytes position, Bytes size, FunctionRef<bool(const datatype::StridedBlocks&)> visit) const;
 
  private:
   Displacement displacement_;

@@ -10,16 +10,16 @@ namespace {
 using messaging::Roster;
 
 /// Distinct ranks of a group, in the order in which the program has named them.
-class Selection {
+class RankSelection {
  public:
-  Selection(const Group& group, std::span<const int> ranks) : is_named_(group.size()) {
+  RankSelection(const Group& group, std::span<const int> ranks) : is_named_(group.size()) {
     for (Count index = 0; index < std::ssize(ranks); ++index) {
       require_rank(ranks[index], group.size(), "ranks", index);
       add(ranks[index], "ranks", index);
     }
   }
 
-  Selection(const Group& group, int n, const int (*ranges)[3]) : is_named_(group.size()) {
+  RankSelection(const Group& group, int n, const int (*ranges)[3]) : is_named_(group.size()) {
     for (int index = 0; index < n; ++index) {
       const int* range = require_non_null(ranges, "ranges")[index];
       add_range(range[0], range[1], range[2], index);
@@ -64,7 +64,7 @@ class Selection {
 };
 
 HandleOf<Group> publish_subgroup(const Group& group, std::span<const Rank> ranks) {
-  return publish_group(select_members(*group.roster(), ranks), group.origin());
+  return publish_group(select_members(*group.roster(), ranks), group.provenance());
 }
 
 /// The members of `group` that `other` has too, or else those that it lacks.
@@ -75,9 +75,9 @@ Members filter(const Group& group, const Group& other, bool is_inside) {
   return make_ref<Roster>(addresses);
 }
 
-const Origin& origin_of_result(const Group& group1, const Group& group2) {
-  require_same_session(group1.origin(), "group1", group2.origin(), "group2", ErrorClass::group);
-  return group1.size() > 0 ? group1.origin() : group2.origin();
+const Provenance& provenance_of_result(const Group& group1, const Group& group2) {
+  require_same_session(group1.provenance(), "group1", group2.provenance(), "group2", ErrorClass::group);
+  return group1.size() > 0 ? group1.provenance() : group2.provenance();
 }
 
 }  // namespace
@@ -87,9 +87,10 @@ void group_size(const Group& group, int& size) {
 }
 
 void group_rank(const Group& group, int& rank) {
-  const LocalMember* home = group.origin().home;
-  rank = home != nullptr ? group.roster()->rank_of(home->address()).value_or(constant::undefined)
-                         : constant::undefined;
+  const LocalMember* local_member = group.provenance().local_member;
+  rank = local_member != nullptr
+             ? group.roster()->rank_of(local_member->address()).value_or(constant::undefined)
+             : constant::undefined;
 }
 
 void group_translate_ranks(const Group& group1, int /*n*/, std::span<const int> ranks1, const Group& group2,
@@ -105,38 +106,38 @@ void group_translate_ranks(const Group& group1, int /*n*/, std::span<const int> 
 
 void group_compare(const Group& group1, const Group& group2, int& result) {
   result = compare_members(*group1.roster(), *group2.roster());
-  if (are_aliased(group1.origin(), group2.origin())) {
+  if (are_aliased(group1.provenance(), group2.provenance())) {
     result = result == constant::ident ? constant::aliased : constant::unequal;
   }
 }
 
 void group_union(const Group& group1, const Group& group2, HandleOf<Group>& newgroup) {
   newgroup = publish_group(concatenate(*group1.roster(), *filter(group2, group1, false)),
-                           origin_of_result(group1, group2));
+                           provenance_of_result(group1, group2));
 }
 
 void group_intersection(const Group& group1, const Group& group2, HandleOf<Group>& newgroup) {
-  newgroup = publish_group(filter(group1, group2, true), origin_of_result(group1, group2));
+  newgroup = publish_group(filter(group1, group2, true), provenance_of_result(group1, group2));
 }
 
 void group_difference(const Group& group1, const Group& group2, HandleOf<Group>& newgroup) {
-  newgroup = publish_group(filter(group1, group2, false), origin_of_result(group1, group2));
+  newgroup = publish_group(filter(group1, group2, false), provenance_of_result(group1, group2));
 }
 
 void group_incl(const Group& group, int /*n*/, std::span<const int> ranks, HandleOf<Group>& newgroup) {
-  newgroup = publish_subgroup(group, Selection(group, ranks).named());
+  newgroup = publish_subgroup(group, RankSelection(group, ranks).named());
 }
 
 void group_excl(const Group& group, int /*n*/, std::span<const int> ranks, HandleOf<Group>& newgroup) {
-  newgroup = publish_subgroup(group, Selection(group, ranks).others());
+  newgroup = publish_subgroup(group, RankSelection(group, ranks).others());
 }
 
 void group_range_incl(const Group& group, int n, const int (*ranges)[3], HandleOf<Group>& newgroup) {
-  newgroup = publish_subgroup(group, Selection(group, n, ranges).named());
+  newgroup = publish_subgroup(group, RankSelection(group, n, ranges).named());
 }
 
 void group_range_excl(const Group& group, int n, const int (*ranges)[3], HandleOf<Group>& newgroup) {
-  newgroup = publish_subgroup(group, Selection(group, n, ranges).others());
+  newgroup = publish_subgroup(group, RankSelection(group, n, ranges).others());
 }
 
 void group_free(HandleOf<Group>& group) {

@@ -16,7 +16,7 @@ namespace {
 
 class EnvironmentInfo final : public Info {
  public:
-  /// The directory is noted at once, because the program may leave it.
+  /// The working directory is noted at once, because the program may change it.
   EnvironmentInfo() {
     std::array<char, PATH_MAX> path{};
     if (::getcwd(path.data(), path.size()) != nullptr) {
@@ -43,7 +43,7 @@ EnvironmentInfo& environment_info() {
   return static_cast<EnvironmentInfo&>(resolve(HandleOf<Info>{constant::info_env}, "info"));
 }
 
-/// It comes from mpiexec's variables, so that it is known before MPI is initialised.
+/// The number comes from mpiexec's variables, so that it is known before MPI is initialised.
 std::string processes_started() {
   const char* size = std::getenv("PMI_SIZE");
   return std::getenv(control::agent_variable) != nullptr && size != nullptr ? size : "1";

@@ -17,7 +17,7 @@ constexpr std::array process_sets{world_set, self_set};
 
 bool is_of_session(const ErrorScope* scope, const Session* session) {
   return scope != nullptr && scope->kind() == Kind::comm &&
-         static_cast<const Comm*>(scope)->origin().session.get() == session;
+         static_cast<const Comm*>(scope)->provenance().session.get() == session;
 }
 
 }  // namespace
@@ -81,7 +81,7 @@ void group_from_session_pset(Session& session, std::string_view name, HandleOf<G
   const control::Description set = describe_set(name);
   group = set.members.empty() ? HandleOf<Group>{constant::group_empty}
                               : publish(make_ref<Group>(messaging::Roster::of(set.members),
-                                                        process_origin(&session), set.version));
+                                                        process_provenance(&session), set.version));
 }
 
 }  // namespace ductile::mpi

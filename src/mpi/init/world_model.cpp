@@ -1,7 +1,7 @@
 #include "mpi/init/world_model.hpp"
 
 #include "mpi/comm/comm.hpp"
-#include "mpi/comm/other_side.hpp"
+#include "mpi/comm/remote_group.hpp"
 #include "mpi/init/sessions.hpp"
 #include "mpi/job/process.hpp"
 #include "mpi/lifecycle/lifecycle.hpp"
@@ -23,8 +23,8 @@ WorldModel& running_world() {
   return world;
 }
 
-/// The controller tells communicators apart by their ids, so each world needs its own. That of a Reinit
-/// region keeps its id when it changes.
+/// The controller tells communicators apart by their ids, so each world needs its own. The world of a Reinit
+/// region keeps its id when its members change.
 ContextId context_of_world() {
   const control::Welcome& welcome = this_process().welcome();
   return derive_context(world_context,
@@ -33,7 +33,7 @@ ContextId context_of_world() {
 
 void add_predefined_comm(Handle handle, ContextId context, Ref<const messaging::Roster> roster) {
   Errhandler& fatal = resolve(HandleOf<Errhandler>{constant::errors_are_fatal}, "errhandler");
-  auto* comm = new Comm(process_origin(nullptr), context, std::move(roster), nullptr, Ref(&fatal));
+  auto* comm = new Comm(process_provenance(nullptr), context, std::move(roster), nullptr, Ref(&fatal));
   comm->name().set(constant::name_of(handle));
   if (this_process().welcome().arrival == control::Arrival::for_region) {
     comm->reset(comm->team().local);
@@ -48,7 +48,7 @@ void connect_to_parents() {
     return;
   }
   const Members remote = make_ref<messaging::Roster>(parents->members);
-  get_acquainted(*remote);
+  prepare_to_reach(*remote);
   const Ref<Comm> comm =
       comm_world().make_child(ContextId{parents->context}, comm_world().team().local, remote);
   comm->name().set("MPI_COMM_PARENT");
@@ -65,7 +65,7 @@ void wait_for_all_ranks() {
   runtime::ControllerQuery barrier(this_process(), comm_world().endpoint(),
                                    {.question = control::Finalize{}});
   local_members().wait_on_all([&] { return barrier.is_answered(); }, [] { return messaging::Awaited{}; });
-  // Those whom the barrier has left out may still be receiving.
+  // Processes that took no part in the barrier may still be receiving from this one.
   if (barrier.reply<control::Finalized>().is_leaving || has_had_peers_outside_world()) {
     comm_world().send_buffer().flush();
     finish_sending(nullptr);

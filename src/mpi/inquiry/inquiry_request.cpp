@@ -15,7 +15,7 @@ namespace {
 
 class InquiryRequest final : public Request {
  public:
-  InquiryRequest(ErrorScope& scope, control::Ask ask, Delivery deliver, Cancellable cancellable)
+  InquiryRequest(ErrorScope& scope, control::Ask ask, ReplyHandler deliver, Cancellable cancellable)
       : Request(&scope), ask_(std::move(ask)), deliver_(std::move(deliver)), cancellable_(cancellable) {}
 
   void launch() override { inquiry_.emplace(this_process(), pool().endpoint(), std::move(ask_)); }
@@ -25,7 +25,7 @@ class InquiryRequest final : public Request {
 
   void report(Status& status) override {
     status.cancelled = inquiry_->was_withdrawn();
-    if (const Delivery deliver = std::exchange(deliver_, nullptr); deliver && !status.cancelled) {
+    if (const ReplyHandler deliver = std::exchange(deliver_, nullptr); deliver && !status.cancelled) {
       error_ = error_of([&] { deliver(inquiry_->reply()); });
     }
     if (error_) {
@@ -35,7 +35,7 @@ class InquiryRequest final : public Request {
 
  private:
   control::Ask ask_;
-  Delivery deliver_;
+  ReplyHandler deliver_;
   Cancellable cancellable_;
   std::optional<runtime::ControllerQuery> inquiry_;
   std::optional<Error> error_;
@@ -52,7 +52,7 @@ control::Reply inquire(control::Ask ask, RequestPool* pool) {
       runtime::ControllerQuery(this_process(), pool_or_own(pool).endpoint(), std::move(ask)).wait().reply());
 }
 
-HandleOf<Request> submit_inquiry(ErrorScope& scope, control::Ask ask, Delivery deliver,
+HandleOf<Request> submit_inquiry(ErrorScope& scope, control::Ask ask, ReplyHandler deliver,
                                  Cancellable cancellable, RequestPool* pool) {
   return pool_or_own(pool).submit<InquiryRequest>(Persistence::once, scope, std::move(ask),
                                                   std::move(deliver), cancellable);

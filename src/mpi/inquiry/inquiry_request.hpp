@@ -12,18 +12,19 @@ namespace ductile::mpi {
 class RequestPool;
 
 /// Stores a call's outputs, and throws if the reply means that it has failed.
-using Delivery = std::function<void(control::Reply& reply)>;
+using ReplyHandler = std::function<void(control::Reply& reply)>;
 
 enum class Cancellable : bool { no, yes };
 
-/// It throws a refusal. Without a pool it waits on the process's own endpoint.
+/// Asks the controller and waits for the reply. It throws if the controller refuses. Without a pool it waits
+/// on the process's own endpoint.
 control::Reply inquire(control::Ask ask, RequestPool* pool = nullptr);
 
 /// `deliver` runs in the call that completes the request, unless it was cancelled or refused.
-HandleOf<Request> submit_inquiry(ErrorScope& scope, control::Ask ask, Delivery deliver,
+HandleOf<Request> submit_inquiry(ErrorScope& scope, control::Ask ask, ReplyHandler deliver,
                                  Cancellable cancellable, RequestPool* pool = nullptr);
 
-/// From the key `timeout`, which is in seconds.
+/// The hint `timeout`, converted from seconds to nanoseconds.
 std::optional<std::int64_t> timeout_of(const Info* info);
 
 }  // namespace ductile::mpi

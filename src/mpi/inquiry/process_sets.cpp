@@ -14,7 +14,7 @@ bool is_named(std::string_view name, const char* predefined) {
   return ::strcasecmp(std::string(name).c_str(), predefined) == 0;
 }
 
-/// As existing programs spell them.
+/// Existing programs expect these spellings.
 const char* as_word(bool value) {
   return value ? "True" : "False";
 }

@@ -14,7 +14,8 @@ namespace ductile::mpi {
 inline constexpr const char* world_set = "mpi://WORLD";
 inline constexpr const char* self_set = "mpi://SELF";
 
-/// The name by which the controller knows it. Those two mean another set in each process.
+/// The name by which the controller knows a set. mpi://WORLD and mpi://SELF mean different sets in different
+/// processes, so they are translated.
 std::string job_wide_name(std::string_view name);
 
 /// It fails if there is no such set.

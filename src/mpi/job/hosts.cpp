@@ -47,7 +47,7 @@ bool are_on_one_host(const messaging::Roster& members) {
   return true;
 }
 
-Ref<const collective::Geography> geography_of(const collective::Team& team) {
+Ref<const collective::TeamHosts> hosts_of(const collective::Team& team) {
   if (team.is_inter()) {
     return nullptr;
   }
@@ -66,7 +66,7 @@ Ref<const collective::Geography> geography_of(const collective::Team& team) {
   if (!places->birthplaces.has_several_hosts() || ours.size() != processes.size()) {
     return nullptr;
   }
-  return make_ref<collective::Geography>(team.local, team.rank,
+  return make_ref<collective::TeamHosts>(team.local, team.rank,
                                          std::shared_ptr<const HostMap>(places, &places->birthplaces));
 }
 

@@ -8,18 +8,19 @@
 namespace ductile::mpi {
 
 HostId current_host();
-/// Another job that it has met counts too.
+/// Whether the job is on several hosts now. The hosts of jobs that it is connected to count too.
 bool job_spans_hosts();
-/// Whether it has one now, and all its processes were started on one, so that their clocks agree.
+/// Whether the job is on one host now, and all its processes were started on one host, so that their clocks
+/// agree.
 bool job_has_always_had_one_host();
 
-/// For the members of an intracommunicator. It takes another job's to be on the host of mpiexec, so it holds
-/// only if all members find so.
+/// Whether an intracommunicator's members share a host. Members from another job are taken to be on the host
+/// of mpiexec, so the answer can be trusted only if every member gets `true`.
 bool are_on_one_host(const messaging::Roster& members);
 
-/// What a team's collectives go by: where its members were first started, which never changes. It is null
-/// unless they may be on several hosts. It waits until the process has heard of them all, so the caller holds
-/// no Access.
-Ref<const collective::Geography> geography_of(const collective::Team& team);
+/// The hosts by which a team's collectives are planned: those where its members were first started, which
+/// never change. Null unless there may be several. It waits until this process has heard of every member, so
+/// the caller holds no Access.
+Ref<const collective::TeamHosts> hosts_of(const collective::Team& team);
 
 }  // namespace ductile::mpi

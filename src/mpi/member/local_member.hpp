@@ -30,12 +30,12 @@ class LocalMember : Pinned {
  public:
   LocalMember(runtime::EndpointSet& endpoints, messaging::Endpoint& first);
 
-  /// The name that it has in groups.
+  /// The address by which groups list this member.
   Address address() const { return address_; }
-  /// For a new member in this place.
+  /// Gives a vacant slot's next member an address that its earlier members did not have.
   void take_new_address();
 
-  /// These are the first lane's, which always exists.
+  /// The endpoint and the requests of the first lane, which always exists.
   messaging::Endpoint& endpoint() const { return requests().endpoint(); }
   RequestPool& requests() const { return lanes_.front()->requests; }
 
@@ -44,8 +44,8 @@ class LocalMember : Pinned {
   bool try_open_lanes();
   std::vector<RequestPool*> request_pools();
 
-  /// For mint_context. Any thread may call it.
-  std::uint64_t next_minted_number() { return minted_.fetch_add(1, std::memory_order_relaxed); }
+  /// Counts the context ids that this member has made up (mpi/comm/bootstrap.hpp). Any thread may call it.
+  std::uint64_t next_unique_number() { return unique_numbers_.fetch_add(1, std::memory_order_relaxed); }
   /// Counts the communicators that this member makes as the first of a group, which take the lanes in turn.
   std::uint64_t next_lane_turn() { return lane_turns_.fetch_add(1, std::memory_order_relaxed); }
 
@@ -58,7 +58,7 @@ class LocalMember : Pinned {
   std::mutex mutex_;
   std::array<std::unique_ptr<LocalLane>, messaging::lane_count> lanes_;
   messaging::LaneEndpoints lane_endpoints_{};
-  std::atomic<std::uint64_t> minted_{0};
+  std::atomic<std::uint64_t> unique_numbers_{0};
   std::atomic<std::uint64_t> lane_turns_{1};
 };
 

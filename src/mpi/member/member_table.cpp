@@ -24,40 +24,41 @@ MemberTable& local_members() {
 
 MemberSlot::~MemberSlot() {
   const std::lock_guard lock(table_.mutex_);
-  table_.vacant_.push_back(&home_);
+  table_.vacant_.push_back(&local_member_);
 }
 
 MemberTable::MemberTable(runtime::EndpointSet& endpoints)
     : endpoints_(endpoints),
-      main_(*places_.emplace_back(std::make_unique<LocalMember>(endpoints, endpoints.main()))) {}
+      main_(*slots_.emplace_back(std::make_unique<LocalMember>(endpoints, endpoints.main()))) {}
 
-LocalMember& MemberTable::add_place() {
-  const EndpointIndex index = messaging::member_index(static_cast<std::uint32_t>(places_.size()), 0);
-  return *places_.emplace_back(std::make_unique<LocalMember>(endpoints_, endpoints_.add(index)));
+LocalMember& MemberTable::add_slot() {
+  const EndpointIndex index = messaging::member_index(static_cast<std::uint32_t>(slots_.size()), 0);
+  return *slots_.emplace_back(std::make_unique<LocalMember>(endpoints_, endpoints_.add(index)));
 }
 
 std::size_t MemberTable::room() {
   const std::lock_guard lock(mutex_);
-  return messaging::max_members - places_.size() + vacant_.size();
+  return messaging::max_members - slots_.size() + vacant_.size();
 }
 
 std::vector<Ref<MemberSlot>> MemberTable::admit(int count) {
   if (std::cmp_greater(count, room())) {
-    // A finished request that the program has freed may be all that still holds a place.
+    // A finished request that the program has freed may be all that still holds a slot.
     for (RequestPool* pool : request_pools()) {
       pool->reap_orphans();
     }
   }
   std::vector<Ref<MemberSlot>> members;
   const std::lock_guard lock(mutex_);
-  if (places_.size() - vacant_.size() + count > messaging::max_members) {
+  if (slots_.size() - vacant_.size() + count > messaging::max_members) {
     fail(ErrorClass::endpoints, "a process can have {} at once", messaging::max_members);
   }
   while (std::ssize(vacant_) < count) {
-    vacant_.push_back(&add_place());
+    vacant_.push_back(&add_slot());
   }
-  // In the order of their places, the members of a process mostly make one run of a roster.
-  std::ranges::sort(vacant_, std::greater(), [](LocalMember* home) { return home->endpoint().address(); });
+  // In the order of their slots, the members of a process mostly make one run of a roster.
+  std::ranges::sort(vacant_, std::greater(),
+                    [](LocalMember* local_member) { return local_member->endpoint().address(); });
   for (members.reserve(count); count > 0; --count) {
     vacant_.back()->take_new_address();
     members.push_back(make_ref<MemberSlot>(*this, *vacant_.back()));
@@ -69,8 +70,8 @@ std::vector<Ref<MemberSlot>> MemberTable::admit(int count) {
 std::vector<RequestPool*> MemberTable::request_pools() {
   std::vector<RequestPool*> pools;
   const std::lock_guard lock(mutex_);
-  for (const auto& place : places_) {
-    std::ranges::copy(place->request_pools(), std::back_inserter(pools));
+  for (const auto& slot : slots_) {
+    std::ranges::copy(slot->request_pools(), std::back_inserter(pools));
   }
   return pools;
 }

@@ -10,20 +10,20 @@ namespace ductile::mpi {
 
 class MemberTable;
 
-/// Keeps a place in the table for one member, for as long as a group or communicator belongs to it.
+/// Reserves a slot of the MemberTable for as long as a group or communicator belongs to its member.
 class MemberSlot final : public RefCounted {
  public:
-  MemberSlot(MemberTable& table, LocalMember& home) : table_(table), home_(home) {}
+  MemberSlot(MemberTable& table, LocalMember& local_member) : table_(table), local_member_(local_member) {}
   ~MemberSlot() override;
 
-  LocalMember& home() const { return home_; }
+  LocalMember& local_member() const { return local_member_; }
 
  private:
   MemberTable& table_;
-  LocalMember& home_;
+  LocalMember& local_member_;
 };
 
-/// The members that this process holds. A place that falls vacant keeps its channels for the next member, so
+/// The members that this process holds. A slot that falls vacant keeps its channels for the next member, so
 /// making and freeing endpoints again and again takes no more memory. Any thread may use it.
 class MemberTable : Pinned {
  public:
@@ -32,10 +32,10 @@ class MemberTable : Pinned {
   /// The member that the process itself is.
   LocalMember& main() const { return main_; }
 
-  /// New members, or an error and none.
+  /// Makes `count` new members, or fails and makes none.
   std::vector<Ref<MemberSlot>> admit(int count);
 
-  /// The request pool of every lane of every place.
+  /// The request pool of every lane of every slot.
   std::vector<RequestPool*> request_pools();
 
   /// Waits, while making progress for every member: the threads that drove the others may be gone.
@@ -47,11 +47,11 @@ class MemberTable : Pinned {
   friend class MemberSlot;
 
   std::size_t room();
-  LocalMember& add_place();
+  LocalMember& add_slot();
 
   runtime::EndpointSet& endpoints_;
   std::mutex mutex_;
-  std::vector<std::unique_ptr<LocalMember>> places_;
+  std::vector<std::unique_ptr<LocalMember>> slots_;
   std::vector<LocalMember*> vacant_;
   LocalMember& main_;
 };

@@ -12,7 +12,8 @@ namespace ductile::mpi {
 /// Says why `handle`, the argument of that name, is no live object of its kind.
 [[noreturn, gnu::cold]] void fail_bad_handle(Kind kind, Handle handle, std::string_view argument);
 
-/// What an object of another kind stands for. It fails if that is not of this kind either.
+/// The slow path of `resolve`: the calling thread's communicator, if the handle is a thread communicator's.
+/// It fails on any other handle.
 [[gnu::cold]] Object& resolve_indirectly(Kind kind, Handle handle, const char* argument);
 
 /// The object that the argument of that name stands for. It fails if there is none.
@@ -25,7 +26,7 @@ inline T& resolve(HandleOf<T> handle, const char* argument) {
   return static_cast<T&>(*object);
 }
 
-/// A handle for the program, which must free it.
+/// Gives the program a handle to the object. The program must free that handle.
 template <class T>
 HandleOf<T> publish(T& object) {
   return {the_objects->publish(object)};

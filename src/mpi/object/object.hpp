@@ -16,16 +16,17 @@ class Object : public RefCounted {
   ~Object() override;
 
   Kind kind() const { return kind_; }
-  /// It is given one when it is first published, and keeps it for life.
+  /// An object gets its handle when it is first published, and keeps it for life.
   Handle handle() const { return handle_; }
   bool is_predefined() const { return handle_ != Handle{} && number(handle_) < predefined_handle_limit; }
   /// Whether the program holds a handle that it has not freed.
   bool is_published() const { return publications_.load(std::memory_order_relaxed) > 0; }
 
-  /// Whose error handler takes the errors of calls on this object, or null for the default.
+  /// The object whose error handler takes the errors of calls on this one, or null for the default.
   virtual ErrorScope* error_scope() { return nullptr; }
 
-  /// For a handle that stands for another object in each thread: the caller's.
+  /// A thread communicator's handle stands for another object in each thread. This returns the calling
+  /// thread's.
   virtual Object* meaning_for_caller() { return nullptr; }
 
  private:

@@ -36,7 +36,7 @@ class ObjectTable : Pinned {
   /// Takes back one handle.
   static void retire(Object& object);
 
-  /// The object lives for ever, and is valid until it is withdrawn.
+  /// The object is never destroyed. Its handle is valid until it is withdrawn.
   void add_predefined(Handle handle, Object& object);
   void withdraw_predefined(Handle handle) { predefined_.at(number(handle)) = nullptr; }
 
@@ -51,7 +51,8 @@ class ObjectTable : Pinned {
     Object* object = nullptr;
   };
 
-  /// A handle's place is its low bits. One whose place is taken is not given out.
+  /// A handle's low bits are its index here. A handle whose index is taken is skipped, so there are no
+  /// collisions.
   struct Entries {
     explicit Entries(std::size_t size) : mask(size - 1), entries(std::make_unique<Entry[]>(size)) {}
     Entry& entry_for(Handle handle) const { return entries[number(handle) & mask]; }
@@ -66,7 +67,8 @@ class ObjectTable : Pinned {
   std::array<Object*, predefined_handle_limit> predefined_{};
   std::atomic<Entries*> current_;
   std::mutex mutex_;
-  /// Older ones stay, since a reader may still be in one. Together they are smaller than the newest.
+  /// Outgrown tables are kept, since another thread may still be reading one. Together they are smaller than
+  /// the newest.
   std::vector<std::unique_ptr<Entries>> generations_;
   std::size_t size_ = 0;
   std::array<std::uint32_t, number(Kind::request)> serials_{};

@@ -44,8 +44,8 @@ PartitionedRequest::PartitionedRequest(Comm& comm, PartitionChannels::Side side,
   }
   // An endpoint knows a context only once, so where a rank sends to itself the receiver speaks for both.
   if (!is_sender || own != other) {
-    health_.emplace(comm.endpoint().contexts(), channel_, comm.team().local, comm.team().remote,
-                    comm.context());
+    failure_state_.emplace(comm.endpoint().contexts(), channel_, comm.team().local, comm.team().remote,
+                           comm.context());
   }
 }
 

@@ -50,7 +50,7 @@ class PartitionedRequest : public Request, protected messaging::Task {
 
  private:
   /// Has failures and the communicator's revocation reach the channel.
-  std::optional<messaging::Context> health_;
+  std::optional<messaging::Context> failure_state_;
 };
 
 }  // namespace ductile::mpi

@@ -5,7 +5,7 @@
 #include "messaging/wait.hpp"
 #include "mpi/job/nudge_timer.hpp"
 #include "mpi/partitioned/partitioned_request.hpp"
-#include "mpi/point_to_point/transfers.hpp"
+#include "mpi/point_to_point/operations.hpp"
 
 namespace ductile::mpi {
 namespace {
@@ -18,7 +18,8 @@ class PartitionedReceive final : public PartitionedRequest, NudgeTimer {
  public:
   PartitionedReceive(Comm& comm, Rank source, Tag tag, const PartitionedBuffer& buffer)
       : PartitionedRequest(comm, PartitionChannels::Side::receiving, source, tag, buffer),
-        NudgeTimer(comm.endpoint(), (has_peer() ? comm.peers()[source] : comm.home().address()).process,
+        NudgeTimer(comm.endpoint(),
+                   (has_peer() ? comm.peers()[source] : comm.local_member().address()).process,
                    sender_backoff) {
     outline_receive_.task = this;
     outline_receive_.envelope = {channel_, source, outline_tag};
@@ -53,7 +54,7 @@ class PartitionedReceive final : public PartitionedRequest, NudgeTimer {
 
  private:
   /// One of the sender's partitions.
-  struct Piece {
+  struct SentPartition {
     std::optional<messaging::Receive> receive;
     bool is_settled = false;
   };
@@ -65,7 +66,7 @@ class PartitionedReceive final : public PartitionedRequest, NudgeTimer {
 
   void post_pieces() {
     if (pieces_.empty()) {
-      pieces_ = std::vector<Piece>(sent_.partitions);
+      pieces_ = std::vector<SentPartition>(sent_.partitions);
       staging_.resize(buffer_.can_cut_every(sent_.partition_size) ? 0 : buffer_.whole().size());
     }
     for (std::size_t index = 0; index < pieces_.size(); ++index) {
@@ -84,7 +85,7 @@ class PartitionedReceive final : public PartitionedRequest, NudgeTimer {
   }
 
   bool try_settle(std::size_t index) {
-    Piece& piece = pieces_[index];
+    SentPartition& piece = pieces_[index];
     if (!piece.is_settled && piece.receive->is_complete()) {
       piece.is_settled = true;
       note_failure(*piece.receive);
@@ -135,7 +136,7 @@ class PartitionedReceive final : public PartitionedRequest, NudgeTimer {
 
   bool has_piece_under_way() const {
     return are_posted_ && std::any_of(pieces_.begin() + static_cast<std::ptrdiff_t>(settled_), pieces_.end(),
-                                      [](const Piece& piece) {
+                                      [](const SentPartition& piece) {
                                         return !piece.receive->is_complete() &&
                                                piece.receive->message_size() > 0;
                                       });
@@ -152,7 +153,7 @@ class PartitionedReceive final : public PartitionedRequest, NudgeTimer {
   PartitionOutline sent_;
   messaging::Receive outline_receive_;
   bool has_asked_for_outline_ = false;
-  std::vector<Piece> pieces_;
+  std::vector<SentPartition> pieces_;
   bool are_posted_ = false;
   /// No piece before this one is pending.
   std::size_t settled_ = 0;

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "mpi/partitioned/partitioned_request.hpp"
-#include "mpi/point_to_point/transfers.hpp"
+#include "mpi/point_to_point/operations.hpp"
 
 namespace ductile::mpi {
 namespace {

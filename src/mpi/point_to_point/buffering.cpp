@@ -40,15 +40,15 @@ void detach(SendBuffer& space, void*& buffer, Count& size) {
   size = static_cast<Count>(attached.size.value_or(0));
 }
 
-HandleOf<Request> start_flush(LocalMember& home, ErrorScope* scope, const SendBuffer& space) {
-  return home.requests().submit<FlushRequest>(Persistence::once, scope, space);
+HandleOf<Request> start_flush(LocalMember& local_member, ErrorScope* scope, const SendBuffer& space) {
+  return local_member.requests().submit<FlushRequest>(Persistence::once, scope, space);
 }
 
 SendBuffer& buffer_for(Comm& comm) {
   if (comm.send_buffer().is_attached()) {
     return comm.send_buffer();
   }
-  Session* session = comm.origin().session.get();
+  Session* session = comm.provenance().session.get();
   return session != nullptr && session->send_buffer().is_attached() ? session->send_buffer()
                                                                     : *the_send_buffer;
 }
@@ -57,7 +57,7 @@ SendBuffer& buffer_for(Comm& comm) {
 
 void send_buffered(Comm& comm, const Destination& destination, const datatype::Buffer& buffer) {
   if (destination.is_nobody) {
-    Outgoing(destination, buffer).start(messaging::Access(comm.endpoint()));
+    SendOperation(destination, buffer).start(messaging::Access(comm.endpoint()));
   } else {
     buffer_for(comm).send(comm.endpoint(), destination.address, destination.envelope, buffer);
   }
@@ -92,7 +92,7 @@ void comm_flush_buffer(Comm& comm) {
 }
 
 void comm_iflush_buffer(Comm& comm, HandleOf<Request>& request) {
-  request = start_flush(comm.home(), &comm, comm.send_buffer());
+  request = start_flush(comm.local_member(), &comm, comm.send_buffer());
 }
 
 void session_attach_buffer(Session& session, void* buffer, Count size) {

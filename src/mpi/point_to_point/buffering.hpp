@@ -2,7 +2,7 @@
 
 // The calls that manage the space for buffered sends.
 
-#include "mpi/point_to_point/transfers.hpp"
+#include "mpi/point_to_point/operations.hpp"
 
 namespace ductile::mpi {
 

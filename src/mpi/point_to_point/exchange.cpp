@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "messaging/wait.hpp"
-#include "mpi/point_to_point/transfers.hpp"
+#include "mpi/point_to_point/operations.hpp"
 #include "mpi/send_buffer/packed_copy.hpp"
 
 namespace ductile::mpi {
@@ -92,13 +92,13 @@ class Exchange {
  private:
   const Comm& comm_;
   std::optional<PackedCopy> copy_;
-  Outgoing outgoing_;
-  Incoming incoming_;
+  SendOperation outgoing_;
+  ReceiveOperation incoming_;
 };
 
-/// Settles an exchange for which no call is waiting.
-struct Settler final : messaging::Task {
-  explicit Settler(Exchange& settled) : exchange(settled) {}
+/// Calls Exchange::settle for a nonblocking exchange, for which no call may be waiting.
+struct ExchangeTask final : messaging::Task {
+  explicit ExchangeTask(Exchange& settled) : exchange(settled) {}
 
   bool advance() override { return exchange.settle(); }
 
@@ -114,11 +114,11 @@ class ExchangeRequest final : public Request {
   void launch() override {
     const Access endpoint(pool().endpoint());
     exchange_.start(endpoint);
-    exchange_.tell(settler_);
-    endpoint->start(settler_);
+    exchange_.tell(task_);
+    endpoint->start(task_);
   }
 
-  bool is_complete() const override { return settler_.is_complete(); }
+  bool is_complete() const override { return task_.is_complete(); }
   bool is_stalled() const override { return exchange_.is_stalled(); }
   bool is_lost() const override {
     return is_complete() && exchange_.failure_cause() != messaging::FailureCause::none;
@@ -128,7 +128,7 @@ class ExchangeRequest final : public Request {
 
  private:
   Exchange exchange_;
-  Settler settler_{exchange_};
+  ExchangeTask task_{exchange_};
 };
 
 }  // namespace

@@ -4,7 +4,7 @@
 
 #include "messaging/wait.hpp"
 #include "mpi/point_to_point/message.hpp"
-#include "mpi/point_to_point/transfers.hpp"
+#include "mpi/point_to_point/operations.hpp"
 
 namespace ductile::mpi {
 namespace {
@@ -43,7 +43,7 @@ class Probe {
     if (pattern_.source == constant::proc_null) {
       status_ = status_from_nobody;
     } else if (const messaging::UnexpectedMessage* found = endpoint->find_message(pattern_);
-               found == nullptr || comm_->health().is_revoked()) {
+               found == nullptr || comm_->failure_state().is_revoked()) {
       require_hope(endpoint);
     } else {
       status_ = Status{found->envelope.source, found->envelope.tag, static_cast<Count>(found->size())};
@@ -57,7 +57,7 @@ class Probe {
     using messaging::FailureCause;
     messaging::require_success(endpoint->contexts().failure_cause_of(pattern_));
     const bool is_stalled =
-        pattern_.source == constant::any_source && comm_->health().has_unacknowledged_failure();
+        pattern_.source == constant::any_source && comm_->failure_state().has_unacknowledged_failure();
     messaging::require_success(is_stalled                      ? FailureCause::process_failed
                                : endpoint->stalls() != stalls_ ? FailureCause::stalled
                                                                : FailureCause::none);

@@ -36,7 +36,7 @@ class ReceiveRequest : public Request {
   }
 
  protected:
-  Incoming incoming_;
+  ReceiveOperation incoming_;
 };
 
 static_assert(sizeof(ReceiveRequest) <= sizeof(RequestSlot::storage));
@@ -63,7 +63,7 @@ inline HandleOf<Request> submit(Persistence persistence, void* buf, Count count,
                                                 buffer);
 }
 
-[[gnu::noinline]] void wait_for_any_source(Comm& comm, Incoming& incoming) {
+[[gnu::noinline]] void wait_for_any_source(Comm& comm, ReceiveOperation& incoming) {
   const Ref kept(&comm);
   const auto is_over = [&] {
     incoming.abandon_if_stalled(comm);
@@ -77,7 +77,7 @@ inline HandleOf<Request> submit(Persistence persistence, void* buf, Count count,
 [[gnu::flatten]] void recv(void* buf, Count count, const Datatype& type, Rank source, Tag tag, Comm& comm,
                            StatusSink status) {
   const datatype::Buffer buffer = checked_buffer(buf, count, type);
-  Incoming incoming(checked_pattern(comm, source, tag), buffer);
+  ReceiveOperation incoming(checked_pattern(comm, source, tag), buffer);
   incoming.start(Access(comm.endpoint()));
   if (!incoming.is_complete() && source == constant::any_source) {
     wait_for_any_source(comm, incoming);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mpi/point_to_point/transfers.hpp"
+#include "mpi/point_to_point/operations.hpp"
 
 namespace ductile::mpi {
 

@@ -27,12 +27,12 @@ class SendRequest final : public Request {
   }
 
  private:
-  Outgoing outgoing_;
+  SendOperation outgoing_;
 };
 
 static_assert(sizeof(SendRequest) <= sizeof(RequestSlot::storage));
 
-/// It is complete as soon as it is launched, and so is past cancelling.
+/// It is complete as soon as it is launched, and so cannot be cancelled.
 class BufferedSendRequest final : public Request {
  public:
   BufferedSendRequest(Comm& comm, const Destination& destination, const datatype::Buffer& buffer)
@@ -60,7 +60,7 @@ inline HandleOf<Request> submit(Persistence persistence, const void* buf, Count 
 
 void send_and_wait(Comm& comm, const Destination& destination, const datatype::Buffer& buffer,
                    SendMode mode) {
-  Outgoing outgoing(destination, buffer, mode);
+  SendOperation outgoing(destination, buffer, mode);
   outgoing.start(Access(comm.endpoint()));
   if (!outgoing.is_complete()) {
     messaging::wait_until(

@@ -1,8 +1,8 @@
 #include "mpi/pset/communicators.hpp"
 
 #include "mpi/comm/bootstrap.hpp"
-#include "mpi/comm/census.hpp"
-#include "mpi/comm/other_side.hpp"
+#include "mpi/comm/gathered_values.hpp"
+#include "mpi/comm/remote_group.hpp"
 #include "mpi/inquiry/inquiry_request.hpp"
 #include "mpi/inquiry/process_sets.hpp"
 #include "mpi/job/process.hpp"
@@ -24,24 +24,25 @@ void comm_create_from_pset(Session& session, std::string_view pset, std::string_
   runtime::Process& process = this_process();
   const control::Description& set = admitted->set;
   const Members members = messaging::Roster::of(set.members);
-  get_acquainted(*members);
+  prepare_to_reach(*members);
   const auto comm =
-      make_ref<Comm>(process_origin(&session), context_of_round(job_of(process.id()), admitted->round),
+      make_ref<Comm>(process_provenance(&session), context_of_round(job_of(process.id()), admitted->round),
                      members, nullptr, Ref(&errhandler));
-  comm->set_lineage(Lineage{set.alias, set.version, admitted->round,
-                            pset == set.chain ? &process.outdated_rounds().of(admitted->series) : nullptr});
+  comm->set_pset_version(
+      PsetVersion{set.alias, set.version, admitted->round,
+                  pset == set.chain ? &process.outdated_rounds().of(admitted->series) : nullptr});
   comm->hints().update(info);
   newcomm = publish(comm);
 }
 
 void comm_pset_changed(Comm& comm, bool& flag) {
-  if (!comm.lineage()) {
+  if (!comm.pset_version()) {
     fail(ErrorClass::comm, "comm is {}, which does not come from MPIX_Comm_create_from_pset", describe(comm));
   }
   // The controller tells every member, and they hear it at different times.
-  std::uint8_t is_outdated = comm.lineage()->is_outdated() ? 1 : 0;
+  std::uint8_t is_outdated = comm.pset_version()->is_outdated() ? 1 : 0;
   comm.collectives().allreduce(bytes_of_value(is_outdated), datatype::ElementType::uint8,
-                               datatype::Operation::max);
+                               datatype::ReduceOp::max);
   flag = is_outdated != 0;
 }
 

@@ -12,7 +12,7 @@ namespace {
 
 using Use = control::UseDictionary::Use;
 
-/// Whether the hint has the second of its two values.
+/// For a hint with two allowed values: whether it has the one that is not `usual`.
 bool is_chosen(const Info* info, const char* key, std::string_view usual, std::string_view other) {
   const std::string value = hint(info, key).value_or(std::string(usual));
   if (value != usual && value != other) {
@@ -34,8 +34,8 @@ control::Entries keys_of(std::string_view list) {
 }
 
 HandleOf<Request> use_dictionary(
-    Use use, std::string_view name, control::Entries entries = {}, Delivery deliver = [](control::Reply&) {},
-    std::optional<std::int64_t> timeout = {}) {
+    Use use, std::string_view name, control::Entries entries = {},
+    ReplyHandler deliver = [](control::Reply&) {}, std::optional<std::int64_t> timeout = {}) {
   constexpr Bytes longest = 255;
   the_lifecycle->require_in_use();
   if (name.empty() || name.size() > longest || name.starts_with(control::reserved_prefix)) {

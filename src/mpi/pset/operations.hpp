@@ -7,7 +7,8 @@
 
 namespace ductile::mpi {
 
-/// It checks what it can without knowing the sets.
+/// Makes the controller's question for a set operation, and checks what can be checked without knowing the
+/// sets.
 control::Operate operation_from(int op, const std::vector<std::string>& inputs, const Info* info);
 
 /// `op` and `output_psets` are set when the request completes.

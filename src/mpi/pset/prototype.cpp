@@ -16,10 +16,10 @@
 namespace ductile::mpi {
 namespace {
 
-/// A call, ready for either form.
-struct Errand {
+/// A call's question and the handling of its reply, ready for the blocking or the nonblocking form.
+struct PreparedCall {
   control::Ask ask;
-  Delivery deliver;
+  ReplyHandler deliver;
 
   void run() const {
     control::Reply reply = inquire(ask);
@@ -48,7 +48,7 @@ auto* require_allocated(auto* memory) {
 }
 
 /// With no `room` it allocates the array and the names. Otherwise they are the program's.
-Delivery deliver_operation(int& op, char*** output, int& noutput, int room) {
+ReplyHandler deliver_operation(int& op, char*** output, int& noutput, int room) {
   require_non_null(output, "output");
   return [&op, output, &noutput, room](const control::Reply& reply) {
     const auto& operated = std::get<control::Operated>(reply);
@@ -86,7 +86,7 @@ std::string dictionary_of(const control::Description& set, std::string_view name
   return fmt::format("{}data/{}", control::reserved_prefix, name == set.chain ? set.chain : set.alias);
 }
 
-Errand to_operate(int& op, char** input, int ninput, char*** output, int& noutput, const Info* info) {
+PreparedCall to_operate(int& op, char** input, int ninput, char*** output, int& noutput, const Info* info) {
   control::Operate operation = operation_from(op, strings_of(input, ninput, "input"), info);
   operation.stays_pending = true;
   if (noutput > 0) {
@@ -96,14 +96,14 @@ Errand to_operate(int& op, char** input, int ninput, char*** output, int& noutpu
 }
 
 /// Programs call it with what an earlier call has left in `noutput`, so it always allocates.
-Errand to_query(const char* coll_pset, const char* input_pset, int& op, char*** output, int& noutput) {
+PreparedCall to_query(const char* coll_pset, const char* input_pset, int& op, char*** output, int& noutput) {
   return {{.question = control::QueryChange{job_wide_name(require_non_null(input_pset, "input_pset"))},
            .party = party_of(coll_pset, "query")},
           deliver_operation(op, output, noutput, 0)};
 }
 
-Errand to_get_data(const char* coll_pset, const char* pset, char** keys, int nkeys, bool wait,
-                   HandleArray<Info> data) {
+PreparedCall to_get_data(const char* coll_pset, const char* pset, char** keys, int nkeys, bool wait,
+                         HandleArray<Info> data) {
   using Use = control::UseDictionary::Use;
   const control::Description set = describe_set(require_non_null(pset, "pset"));
   const Info::Entries facts = info_of(set);

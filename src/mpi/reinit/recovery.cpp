@@ -18,7 +18,7 @@ int rollback_signal() {
   return SIGRTMAX - 1;
 }
 
-/// Destructors make such calls, and must not throw.
+/// Whether a call frees something. Destructors make such calls, and must not throw.
 bool releases_something(std::string_view call) {
   return call.ends_with("_free") || call.ends_with("_close") || call.ends_with("_disconnect") ||
          call.ends_with("_free_keyval");
@@ -190,8 +190,8 @@ void Recovery::roll_back_if_due() {
   }
 }
 
-/// At an MPI call the caller may be any library, and those are made for that. Only what runs the program's
-/// code from within its own work cannot be left.
+/// Whether the stack may be left by a jump from an MPI call. Libraries that call MPI must expect that. But a
+/// runtime that calls the program's code from within its own work, such as OpenMP's, cannot be left.
 os::StackVerdict Recovery::judge_runtimes() const {
   const std::vector<os::CodeRange> runtimes = os::objects_named(
       {"libc.so", "libgomp", "libomp", "libiomp", "libtbb", "libgfortran", "libpython", "libffi", "libasan"});

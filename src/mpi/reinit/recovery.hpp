@@ -52,7 +52,7 @@ class Recovery final : public Rollback, runtime::ReinitRegion::Driver, messaging
     return function(arguments...);
   }
 
-  /// If a process has failed, the call in hand ends with that error, and then rolls back if it can.
+  /// If a process has failed, the current call ends with that error, and then rolls back if it can.
   void test_failure();
   void roll_back_if_due() override;
 
@@ -61,7 +61,7 @@ class Recovery final : public Rollback, runtime::ReinitRegion::Driver, messaging
   /// What the thread is running that a failure can cut short.
   enum class Stage { nothing, function, callbacks };
 
-  /// Shows where the program's frames end while it lives.
+  /// While it lives, `stack_limit_` marks the frame that calls the program.
   class StackMark : Pinned {
    public:
     StackMark(std::atomic<const void*>& limit, const void* frame) : limit_(limit) { limit_ = frame; }

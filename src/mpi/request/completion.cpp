@@ -8,8 +8,8 @@
 namespace ductile::mpi {
 namespace {
 
-/// The three families of calls differ only in this.
-enum class Manner {
+/// MPI_Wait*, MPI_Test* and MPI_Request_get_status* differ only in this.
+enum class CompletionMode {
   wait,
   test,
   /// Tests, and leaves the request as it is.
@@ -23,9 +23,9 @@ void require_no_failure() {
   }
 }
 
-bool await(Manner manner, messaging::Endpoints endpoints, FunctionRef<bool()> is_done,
+bool await(CompletionMode mode, messaging::Endpoints endpoints, FunctionRef<bool()> is_done,
            FunctionRef<messaging::Awaited()> describe) {
-  if (manner != Manner::wait) {
+  if (mode != CompletionMode::wait) {
     return messaging::test_once(endpoints, is_done);
   }
   if (!is_done()) {
@@ -35,14 +35,14 @@ bool await(Manner manner, messaging::Endpoints endpoints, FunctionRef<bool()> is
 }
 
 /// Takes the results of complete requests, and keeps the first failure for when all have been taken.
-class Harvest {
+class ResultCollector {
  public:
-  explicit Harvest(Manner manner) : manner_(manner) {}
+  explicit ResultCollector(CompletionMode mode) : mode_(mode) {}
 
   /// It returns whether the request is gone.
   bool take(Request& request, Status& status) {
     attempt(request, status, [&] { request.report(status); });
-    if (manner_ == Manner::peek) {
+    if (mode_ == CompletionMode::peek) {
       return false;
     }
     attempt(request, status, [&] { request.conclude(); });
@@ -106,13 +106,13 @@ class Harvest {
     }
   }
 
-  Manner manner_;
+  CompletionMode mode_;
   std::optional<ScopedError> failure_;
   std::optional<int> failed_index_;
 };
 
 /// Here and below, the outputs are set before a request's failure is thrown.
-inline void complete_one(Manner manner, HandleOf<Request>& handle, bool& flag, StatusSink sink) {
+inline void complete_one(CompletionMode mode, HandleOf<Request>& handle, bool& flag, StatusSink sink) {
   Request* request = handle.is_null() ? nullptr : &resolve(handle, "request");
   if (request == nullptr || !request->is_active) {
     require_no_failure();
@@ -123,38 +123,39 @@ inline void complete_one(Manner manner, HandleOf<Request>& handle, bool& flag, S
   // A failed endpoint fails the call, even if the request was complete.
   require_working(request->pool().endpoint());
   const auto is_over = [&] { return (flag = request->is_complete()) || request->is_stalled(); };
-  if (!await(manner, request->pool().endpoints_of(*request), is_over, [&] { return request->awaited(); })) {
+  if (!await(mode, request->pool().endpoints_of(*request), is_over, [&] { return request->awaited(); })) {
     return;
   }
-  Harvest harvest(manner);
+  ResultCollector results(mode);
   Status status;
   if (!flag) [[unlikely]] {
-    status = harvest.note_stalled(*request, 0);
-  } else if (harvest.take(*request, status)) {
+    status = results.note_stalled(*request, 0);
+  } else if (results.take(*request, status)) {
     handle = {};
   }
   sink.set(status);
-  harvest.throw_failure();
+  results.throw_failure();
 }
 
-/// After a setback: reports it, takes what is complete, and leaves the rest pending.
-[[gnu::noinline]] void end_early(Manner manner, const RequestArray& requests, int setback,
+/// After a failure or revocation has ended or stalled a request: reports that, takes what is complete, and
+/// leaves the rest pending.
+[[gnu::noinline]] void end_early(CompletionMode mode, const RequestArray& requests, int setback,
                                  StatusSink statuses) {
-  Harvest harvest(manner);
+  ResultCollector results(mode);
   for (int index = 0; index < requests.size(); ++index) {
     const Request* request = requests.active(index);
     Status status{.error = ErrorClass::pending};
     if (index == setback && !request->is_lost()) {
-      status = harvest.note_stalled(*request, index);
+      status = results.note_stalled(*request, index);
     } else if (request == nullptr || request->is_complete() || request->is_stalled()) {
-      status = harvest.take(requests, index, false);
+      status = results.take(requests, index, false);
     }
     statuses.set_with_error(index, status);
   }
-  harvest.throw_failure_in_status();
+  results.throw_failure_in_status();
 }
 
-void complete_all(Manner manner, const RequestArray& requests, bool& flag, StatusSink statuses) {
+void complete_all(CompletionMode mode, const RequestArray& requests, bool& flag, StatusSink statuses) {
   if (!requests.has_active()) {
     require_no_failure();
   }
@@ -162,34 +163,35 @@ void complete_all(Manner manner, const RequestArray& requests, bool& flag, Statu
   int setback = 0;
   const auto is_over = [&] {
     first_pending = requests.find_pending(first_pending);
-    return first_pending == requests.size() || (setback = requests.find_setback()) < requests.size();
+    return first_pending == requests.size() || (setback = requests.find_lost_or_stalled()) < requests.size();
   };
-  if (!await(manner, requests.endpoints(), is_over, [&] { return requests.awaited(); })) {
+  if (!await(mode, requests.endpoints(), is_over, [&] { return requests.awaited(); })) {
     return;
   }
   flag = first_pending == requests.size();
   if (!flag) [[unlikely]] {
-    return end_early(manner, requests, setback, statuses);
+    return end_early(mode, requests, setback, statuses);
   }
-  Harvest harvest(manner);
+  ResultCollector results(mode);
   for (int index = 0; index < requests.size(); ++index) {
-    statuses.set_with_error(index, harvest.take(requests, index, true));
+    statuses.set_with_error(index, results.take(requests, index, true));
   }
-  harvest.throw_failure_in_status();
+  results.throw_failure_in_status();
 }
 
 /// The index of the first complete request, or size() if there is none yet.
-int await_any(Manner manner, const RequestArray& requests) {
+int await_any(CompletionMode mode, const RequestArray& requests) {
   int index = 0;
   const auto one_is_complete = [&] {
     index = requests.find_complete_or_stalled();
     return index < requests.size();
   };
-  await(manner, requests.endpoints(), one_is_complete, [&] { return requests.awaited(); });
+  await(mode, requests.endpoints(), one_is_complete, [&] { return requests.awaited(); });
   return index;
 }
 
-void complete_any(Manner manner, const RequestArray& requests, int& index, bool& flag, StatusSink sink) {
+void complete_any(CompletionMode mode, const RequestArray& requests, int& index, bool& flag,
+                  StatusSink sink) {
   index = constant::undefined;
   flag = !requests.has_active();
   if (flag) {
@@ -197,17 +199,17 @@ void complete_any(Manner manner, const RequestArray& requests, int& index, bool&
     sink.set_with_error(0, {});
     return;
   }
-  if (const int found = await_any(manner, requests); found < requests.size()) {
+  if (const int found = await_any(mode, requests); found < requests.size()) {
     index = found;
-    Harvest harvest(manner);
-    const Status status = harvest.take(requests, index, false);
+    ResultCollector results(mode);
+    const Status status = results.take(requests, index, false);
     flag = status.error != ErrorClass::proc_failed_pending;
     sink.set(status);
-    harvest.throw_failure();
+    results.throw_failure();
   }
 }
 
-void complete_some(Manner manner, const RequestArray& requests, int& outcount, std::span<int> indices,
+void complete_some(CompletionMode mode, const RequestArray& requests, int& outcount, std::span<int> indices,
                    StatusSink statuses) {
   if (!requests.has_active()) {
     outcount = constant::undefined;
@@ -215,70 +217,70 @@ void complete_some(Manner manner, const RequestArray& requests, int& outcount, s
     return;
   }
   // Even a wait makes progress first, or a request that is always complete would starve the others.
-  int index = await_any(Manner::test, requests);
-  if (index == requests.size() && manner == Manner::wait) {
-    index = await_any(manner, requests);
+  int index = await_any(CompletionMode::test, requests);
+  if (index == requests.size() && mode == CompletionMode::wait) {
+    index = await_any(mode, requests);
   }
-  Harvest harvest(manner);
+  ResultCollector results(mode);
   for (outcount = 0; index < requests.size(); index = requests.find_complete_or_stalled(index + 1)) {
-    statuses.set_with_error(outcount, harvest.take(requests, index, false));
+    statuses.set_with_error(outcount, results.take(requests, index, false));
     indices[outcount++] = index;
   }
-  harvest.throw_failure_in_status();
+  results.throw_failure_in_status();
 }
 
 }  // namespace
 
 void wait(HandleOf<Request>& request, StatusSink status) {
   bool flag = false;
-  complete_one(Manner::wait, request, flag, status);
+  complete_one(CompletionMode::wait, request, flag, status);
 }
 
 void test(HandleOf<Request>& request, bool& flag, StatusSink status) {
-  complete_one(Manner::test, request, flag, status);
+  complete_one(CompletionMode::test, request, flag, status);
 }
 
 void request_get_status(HandleOf<Request> request, bool& flag, StatusSink status) {
-  complete_one(Manner::peek, request, flag, status);
+  complete_one(CompletionMode::peek, request, flag, status);
 }
 
 [[gnu::flatten]] void waitall(int count, Requests requests, StatusSink statuses) {
   bool flag = false;
-  complete_all(Manner::wait, {count, requests}, flag, statuses);
+  complete_all(CompletionMode::wait, {count, requests}, flag, statuses);
 }
 
 void testall(int count, Requests requests, bool& flag, StatusSink statuses) {
-  complete_all(Manner::test, {count, requests}, flag, statuses);
+  complete_all(CompletionMode::test, {count, requests}, flag, statuses);
 }
 
 void request_get_status_all(int count, Requests requests, bool& flag, StatusSink statuses) {
-  complete_all(Manner::peek, {count, requests}, flag, statuses);
+  complete_all(CompletionMode::peek, {count, requests}, flag, statuses);
 }
 
 void waitany(int count, Requests requests, int& index, StatusSink status) {
   bool flag = false;
-  complete_any(Manner::wait, {count, requests}, index, flag, status);
+  complete_any(CompletionMode::wait, {count, requests}, index, flag, status);
 }
 
 void testany(int count, Requests requests, int& index, bool& flag, StatusSink status) {
-  complete_any(Manner::test, {count, requests}, index, flag, status);
+  complete_any(CompletionMode::test, {count, requests}, index, flag, status);
 }
 
 void request_get_status_any(int count, Requests requests, int& index, bool& flag, StatusSink status) {
-  complete_any(Manner::peek, {count, requests}, index, flag, status);
+  complete_any(CompletionMode::peek, {count, requests}, index, flag, status);
 }
 
 void waitsome(int count, Requests requests, int& outcount, std::span<int> indices, StatusSink statuses) {
-  complete_some(Manner::wait, {count, requests}, outcount, indices, statuses);
+  complete_some(CompletionMode::wait, {count, requests}, outcount, indices, statuses);
 }
 
 void testsome(int count, Requests requests, int& outcount, std::span<int> indices, StatusSink statuses) {
-  complete_some(Manner::test, {count, requests}, outcount, indices, statuses);
+  complete_some(CompletionMode::test, {count, requests}, outcount, indices, statuses);
 }
 
 void request_get_status_some(int count, Requests requests, int& outcount, std::span<int> indices,
                              StatusSink statuses) {
-  complete_some(Manner::peek, {count, requests}, outcount, indices, statuses);
+  complete_some(CompletionMode::peek, {count, requests}, outcount, indices, statuses);
 }
 
 }  // namespace ductile::mpi

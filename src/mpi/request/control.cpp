@@ -24,7 +24,8 @@ void start_one(HandleOf<Request> handle, const char* argument) {
       fail(ErrorClass::request, "{} is {:#x}, which is not persistent", argument, number(handle.value));
     }
     if (request.is_active) {
-      // After a failure no request can be completed, and that is the better explanation.
+      // After a failure no request can be completed, and reporting the failure explains more than "still
+      // active".
       require_working(request.pool().endpoint());
       fail(ErrorClass::request, "{} is {:#x}, which is still active", argument, number(handle.value));
     }

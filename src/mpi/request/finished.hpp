@@ -4,7 +4,8 @@
 
 namespace ductile::mpi {
 
-/// The request of an operation that was over by the time that its call returned. It is past cancelling.
+/// The request of an operation that was over by the time that its call returned. It can no longer be
+/// cancelled.
 class FinishedRequest final : public Request {
  public:
   using Request::Request;

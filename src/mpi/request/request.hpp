@@ -70,7 +70,7 @@ class Request : public ListLink<Request> {
   const std::vector<messaging::Endpoint*>* spanned_endpoints_ = nullptr;
 };
 
-/// Also finds an orphan.
+/// Also finds a request that the program has freed while it was under way.
 inline Request& resolve_even_if_freed(HandleOf<Request> handle, const char* argument) {
   const RequestSlot* slot = the_requests->find(handle.value);
   if (slot == nullptr || slot->request == nullptr) [[unlikely]] {

@@ -48,10 +48,12 @@ class RequestArray {
   int find_complete_or_stalled(int start = 0) const {
     return find(start, [](const Request& request) { return request.is_complete() || request.is_stalled(); });
   }
-  /// One that a failure or a revocation has ended or stalled.
-  int find_setback() const {
-    const auto has_setback = [](const Request& request) { return request.is_lost() || request.is_stalled(); };
-    return first_endpoint_->failures().any() ? find(0, has_setback) : count_;
+  /// The first request that a failure or a revocation has ended or stalled.
+  int find_lost_or_stalled() const {
+    const auto is_lost_or_stalled = [](const Request& request) {
+      return request.is_lost() || request.is_stalled();
+    };
+    return first_endpoint_->failures().any() ? find(0, is_lost_or_stalled) : count_;
   }
 
   messaging::Awaited awaited() const {
@@ -81,7 +83,7 @@ class RequestArray {
   int count_;
   HandleArray<Request> handles_;
   messaging::Endpoint* first_endpoint_ = nullptr;
-  /// Only where there are several.
+  /// Empty unless the requests belong to several endpoints.
   std::vector<messaging::Endpoint*> all_endpoints_;
 };
 

@@ -46,7 +46,8 @@ void RequestPool::reap_orphans() {
     const Access access(endpoint_, Access::Purpose::upkeep);
     // A program that only sends and frees makes no other call that would move its requests along.
     access->async_progress();
-    // Waiting for as many adoptions as there are orphans left keeps the cost of each constant.
+    // The next sweep comes after as many adoptions as there are orphans left, which keeps the amortised cost
+    // constant.
     adoptions_until_reaping_ = 0;
     for (Request& orphan : orphans_) {
       if (orphan.is_complete()) {

@@ -103,7 +103,7 @@ class RequestPool : Pinned {
   std::size_t adoptions_until_reaping_ = 0;
 };
 
-/// Fails if the endpoint has, which a call that sends nothing would not notice otherwise.
+/// Fails if the endpoint has failed, which a call that sends nothing would not notice otherwise.
 inline void require_working(messaging::Endpoint& endpoint) {
   const messaging::Access access(endpoint);
 }

@@ -38,7 +38,7 @@ class SendBuffer {
   /// The messages that are in the buffer now.
   Parcels parcels() const;
   static bool are_sent(const Parcels& parcels);
-  /// The endpoints that are sending them.
+  /// The endpoints that are sending these messages.
   static std::vector<messaging::Endpoint*> senders_of(const Parcels& parcels);
   /// Waits for the messages that are in the buffer now.
   void flush() const;
@@ -46,7 +46,7 @@ class SendBuffer {
   /// Takes over the other's messages, so that it can go without waiting for them.
   void adopt_messages(SendBuffer& other);
 
-  /// Only when their endpoints have failed, or another buffer holds them.
+  /// Call it only when the messages' endpoints have failed, or another buffer holds the messages.
   void drop_messages();
 
  private:

@@ -51,7 +51,7 @@ void store_commit(Comm& comm) {
   if (!error) {
     return;
   }
-  // Only these go to the communicator's handler.
+  // Only failures and revocations go to the communicator's error handler.
   if (error->error_class() == ErrorClass::proc_failed || error->error_class() == ErrorClass::revoked ||
       error->error_class() == ErrorClass::reinit) {
     throw ScopedError(*error, Ref(&comm));

@@ -26,7 +26,7 @@ inline constexpr ErrorClass pvar_no_startstop{1017};
 
 enum class Category { all, messages, files, job };
 
-struct Description {
+struct ItemDescription {
   std::string_view name;
   std::string_view text;
   /// For a category, the one that holds it.

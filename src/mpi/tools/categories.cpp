@@ -10,7 +10,7 @@ namespace {
 using tools::Category;
 
 struct CategoryEntry {
-  tools::Description about;
+  tools::ItemDescription about;
 };
 
 /// In the order of Category. The first is within no other.
@@ -48,7 +48,7 @@ void t_category_get_index(std::string_view name, int& index) {
 
 void t_category_get_info(int index, char* name, int& name_length, char* text, int& text_length, int& controls,
                          int& counters, int& categories) {
-  const tools::Description& about = tools::entry_at(all_categories, index).about;
+  const tools::ItemDescription& about = tools::entry_at(all_categories, index).about;
   tools::TextOutput{name, name_length}.set(about.name);
   tools::TextOutput{text, text_length}.set(about.text);
   controls = list_members(index, tools::control_variables());

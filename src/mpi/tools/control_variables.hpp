@@ -11,8 +11,8 @@ namespace tools {
 
 /// An `int` of the process.
 struct ControlVariable {
-  Description about;
-  /// One that can be written has a setting, with a range. Any other has a function.
+  ItemDescription about;
+  /// A writable variable has a setting, with a range. A read-only one has a function.
   std::atomic<int> FileSettings::*setting = nullptr;
   int least = 0;
   int greatest = 0;

@@ -11,7 +11,7 @@ struct PerformanceVariable {
   /// A level is read as it is. Of any other, each handle measures the growth while it is started.
   bool is_level() const { return variable_class == constant::t_pvar_class_level; }
 
-  Description about;
+  ItemDescription about;
   int variable_class;
   std::uint64_t (*read)();
 };

@@ -11,13 +11,13 @@
 namespace ductile::mpi {
 namespace {
 
-using tools::Registration;
+using tools::EventRegistration;
 
 tools::EventQueue& event_queue() {
   return the_tools->events;
 }
 
-int elements_of(const tools::Event& event) {
+int elements_of(const tools::ToolEvent& event) {
   return item_count(tools::event_types()[number(event.news.kind)].elements);
 }
 
@@ -40,7 +40,7 @@ void t_event_handle_free(Token registration, void* data, const EventFreeFunction
 // No hint changes how events are delivered, so none is kept or reported.
 
 void t_event_handle_set_info(Token registration, const Info* /*hints*/) {
-  event_queue().change(registration, [](Registration& /*valid*/) {});
+  event_queue().change(registration, [](EventRegistration& /*valid*/) {});
 }
 
 void t_event_handle_get_info(Token registration, HandleOf<Info>& hints) {
@@ -58,7 +58,7 @@ void t_event_callback_get_info(Token registration, int /*safety*/, HandleOf<Info
 
 void t_event_register_callback(Token registration, int safety, const Info* /*hints*/, void* data,
                                EventFunction function) {
-  event_queue().change(registration, [&](Registration& changed) {
+  event_queue().change(registration, [&](EventRegistration& changed) {
     changed.callbacks.erase(safety);
     if (function) {
       changed.callbacks[safety] = {std::move(function), data};
@@ -68,11 +68,11 @@ void t_event_register_callback(Token registration, int safety, const Info* /*hin
 
 void t_event_set_dropped_handler(Token registration, EventDroppedFunction function) {
   event_queue().change(registration,
-                       [&](Registration& changed) { changed.on_dropped = std::move(function); });
+                       [&](EventRegistration& changed) { changed.on_dropped = std::move(function); });
 }
 
 void t_event_read(Token instance, int index, void* buffer) {
-  const tools::Event event = event_queue().current(instance);
+  const tools::ToolEvent event = event_queue().current(instance);
   if (index < 0 || index >= elements_of(event)) {
     fail(tools::code::invalid_index, "element_index is {}, and the event has {} elements", index,
          elements_of(event));
@@ -81,7 +81,7 @@ void t_event_read(Token instance, int index, void* buffer) {
 }
 
 void t_event_copy(Token instance, void* buffer) {
-  const tools::Event event = event_queue().current(instance);
+  const tools::ToolEvent event = event_queue().current(instance);
   std::memcpy(require_non_null(buffer, "buffer"), event.news.values.data(), elements_of(event) * sizeof(int));
 }
 

@@ -44,20 +44,20 @@ void EventQueue::on_call() {
 }
 
 void EventQueue::deliver_next(std::unique_lock<std::mutex>& lock) {
-  const Delivery delivery = waiting_.front();
+  const PendingCallback pending = waiting_.front();
   waiting_.pop_front();
-  const auto found = registrations_.find(delivery.registration);
+  const auto found = registrations_.find(pending.registration);
   if (found == registrations_.end() || found->second.callbacks.empty()) {
     return;
   }
-  const Registration::Callback callback = found->second.callbacks.begin()->second;
+  const EventRegistration::Callback callback = found->second.callbacks.begin()->second;
   const Token instance = instance_ = the_tools->new_token();
-  call_unlocked(lock, delivery, [&] {
-    callback.function(instance, delivery.registration, constant::t_cb_require_none, callback.data);
+  call_unlocked(lock, pending, [&] {
+    callback.function(instance, pending.registration, constant::t_cb_require_none, callback.data);
   });
 }
 
-// What was dropped came after all that waited.
+// Drops are reported last, since the dropped events came after all the queued ones.
 void EventQueue::report_drops(std::unique_lock<std::mutex>& lock) {
   const auto has_drops = [](const auto& entry) {
     return entry.second.dropped > 0 && entry.second.on_dropped;
@@ -65,7 +65,7 @@ void EventQueue::report_drops(std::unique_lock<std::mutex>& lock) {
   for (auto found = std::ranges::find_if(registrations_, has_drops); found != registrations_.end();
        found = std::ranges::find_if(registrations_, has_drops)) {
     const Token token = found->first;
-    const Registration copy = found->second;
+    const EventRegistration copy = found->second;
     found->second.dropped = 0;
     void* data = copy.callbacks.empty() ? nullptr : copy.callbacks.begin()->second.data;
     call_unlocked(lock, {token}, [&] {
@@ -74,7 +74,7 @@ void EventQueue::report_drops(std::unique_lock<std::mutex>& lock) {
   }
 }
 
-void EventQueue::call_unlocked(std::unique_lock<std::mutex>& lock, const Delivery& delivery,
+void EventQueue::call_unlocked(std::unique_lock<std::mutex>& lock, const PendingCallback& pending,
                                FunctionRef<void()> call) {
   const auto end_turn = [&] {
     lock.lock();
@@ -84,11 +84,11 @@ void EventQueue::call_unlocked(std::unique_lock<std::mutex>& lock, const Deliver
     if (!waiting_.empty()) {
       messaging::CallScope::hook_next_call(*this);
     }
-    if (const std::function<void()> farewell = std::exchange(farewell_, {})) {
-      call_unlocked(lock, {}, farewell);
+    if (const std::function<void()> on_removed = std::exchange(on_removed_, {})) {
+      call_unlocked(lock, {}, on_removed);
     }
   };
-  running_ = delivery;
+  running_ = pending;
   lock.unlock();
   try {
     call();
@@ -101,10 +101,10 @@ void EventQueue::call_unlocked(std::unique_lock<std::mutex>& lock, const Deliver
 
 void EventQueue::add(Token token, runtime::JobEvent::Kind kind) {
   const std::lock_guard lock(mutex_);
-  registrations_.emplace(token, Registration{kind});
+  registrations_.emplace(token, EventRegistration{kind});
 }
 
-Registration& EventQueue::find(Token token) {
+EventRegistration& EventQueue::find(Token token) {
   require_initialized();
   const auto found = registrations_.find(token);
   if (found == registrations_.end()) {
@@ -114,24 +114,24 @@ Registration& EventQueue::find(Token token) {
   return found->second;
 }
 
-void EventQueue::change(Token token, FunctionRef<void(Registration&)> step) {
+void EventQueue::change(Token token, FunctionRef<void(EventRegistration&)> step) {
   const std::lock_guard lock(mutex_);
   step(find(token));
 }
 
-void EventQueue::remove(Token token, std::function<void()> farewell) {
+void EventQueue::remove(Token token, std::function<void()> on_removed) {
   std::unique_lock lock(mutex_);
   find(token);
   registrations_.erase(token);
   if (running_ && running_->registration == token) {
-    farewell_ = std::move(farewell);
+    on_removed_ = std::move(on_removed);
   } else {
     lock.unlock();
-    farewell();
+    on_removed();
   }
 }
 
-Event EventQueue::current(Token instance) {
+ToolEvent EventQueue::current(Token instance) {
   require_initialized();
   const std::lock_guard lock(mutex_);
   if (instance == Token{} || instance != instance_) {

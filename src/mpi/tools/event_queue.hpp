@@ -13,12 +13,12 @@
 
 namespace ductile::mpi::tools {
 
-struct Event {
+struct ToolEvent {
   runtime::JobEvent news;
   os::Nanoseconds time;
 };
 
-struct Registration {
+struct EventRegistration {
   struct Callback {
     EventFunction function;
     void* data;
@@ -40,35 +40,36 @@ class EventQueue final : public runtime::JobEventListener, messaging::CallHook {
   std::uint64_t times_heard(runtime::JobEvent::Kind kind);
 
   void add(Token token, runtime::JobEvent::Kind kind);
-  /// These fail for a handle that is none.
-  void change(Token token, FunctionRef<void(Registration&)> step);
-  /// `farewell` is called once no callback of the registration runs, which may be after this has returned.
-  void remove(Token token, std::function<void()> farewell);
+  /// These fail for an invalid handle.
+  void change(Token token, FunctionRef<void(EventRegistration&)> step);
+  /// `on_removed` is called once no callback of the registration runs, which may be after this has returned.
+  void remove(Token token, std::function<void()> on_removed);
   /// The event whose callback is running.
-  Event current(Token instance);
+  ToolEvent current(Token instance);
 
   void clear();
 
  private:
-  struct Delivery {
+  struct PendingCallback {
     Token registration;
-    Event event;
+    ToolEvent event;
   };
 
   void on_call() override;
   void deliver_next(std::unique_lock<std::mutex>& lock);
   void report_drops(std::unique_lock<std::mutex>& lock);
-  void call_unlocked(std::unique_lock<std::mutex>& lock, const Delivery& delivery, FunctionRef<void()> call);
-  Registration& find(Token token);
+  void call_unlocked(std::unique_lock<std::mutex>& lock, const PendingCallback& pending,
+                     FunctionRef<void()> call);
+  EventRegistration& find(Token token);
 
   std::mutex mutex_;
   std::map<runtime::JobEvent::Kind, std::uint64_t> times_heard_;
-  std::map<Token, Registration> registrations_;
-  std::deque<Delivery> waiting_;
+  std::map<Token, EventRegistration> registrations_;
+  std::deque<PendingCallback> waiting_;
   /// One thread at a time delivers, which keeps the order.
-  std::optional<Delivery> running_;
+  std::optional<PendingCallback> running_;
   Token instance_{};
-  std::function<void()> farewell_;
+  std::function<void()> on_removed_;
 };
 
 }  // namespace ductile::mpi::tools

@@ -24,7 +24,7 @@ constexpr EventType types_of_events[] = {
      Enumeration::checkpoint},
 };
 
-constexpr tools::Description event_sources[] = {
+constexpr tools::ItemDescription event_sources[] = {
     {"ductile_job", "What the job's controller tells this process, on the clock of MPI_Wtime.",
      Category::job},
 };
@@ -36,12 +36,12 @@ std::span<const EventType> tools::event_types() {
 }
 
 void t_source_get_num(int& count) {
-  count = tools::count_of<tools::Description>(event_sources);
+  count = tools::count_of<tools::ItemDescription>(event_sources);
 }
 
 void t_source_get_info(int index, char* name, int& name_length, char* text, int& text_length, int& ordering,
                        Count& ticks_per_second, Count& max_ticks, HandleOf<Info>& info) {
-  const auto& source = tools::entry_at<tools::Description>(event_sources, index);
+  const auto& source = tools::entry_at<tools::ItemDescription>(event_sources, index);
   tools::TextOutput{name, name_length}.set(source.name);
   tools::TextOutput{text, text_length}.set(source.text);
   ordering = constant::t_source_ordered;
@@ -51,7 +51,7 @@ void t_source_get_info(int index, char* name, int& name_length, char* text, int&
 }
 
 void t_source_get_timestamp(int index, Count& timestamp) {
-  tools::entry_at<tools::Description>(event_sources, index);
+  tools::entry_at<tools::ItemDescription>(event_sources, index);
   timestamp = os::now();
 }
 

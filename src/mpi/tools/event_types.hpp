@@ -10,7 +10,7 @@ namespace tools {
 
 /// Its elements are `int`s, one for each item of the enumeration.
 struct EventType {
-  Description about;
+  ItemDescription about;
   Enumeration elements;
 };
 

@@ -24,7 +24,7 @@ class LockedSession {
 
   Reading& operator[](Token handle) const { return position_of(handle)->second; }
 
-  /// The same for a variable that must be no level.
+  /// The same for a variable that must not be of the class MPI_T_PVAR_CLASS_LEVEL.
   Reading& changeable(Token handle, ErrorClass refusal) const {
     Reading& reading = (*this)[handle];
     if (reading.variable->is_level()) {

@@ -49,7 +49,7 @@ class Tools : Pinned {
 
  private:
   std::atomic<int> users_{0};
-  /// Those below are constants.
+  /// Lower values are kept for the interface's constants.
   std::atomic<std::uint64_t> next_token_{0x1000};
 };
 

@@ -17,7 +17,8 @@ const T& topology_of(const Comm& comm) {
   return static_cast<const T&>(*comm.topology());
 }
 
-/// The first `size` ranks of `comm`, in their order. Ranks that share a host gain nothing from another.
+/// The first `size` ranks of `comm`, in their order. They are never reordered, since ranks that share a host
+/// gain nothing from that.
 Members first_members(const Comm& comm, Rank size);
 
 /// The caller's rank among those, or MPI_UNDEFINED.

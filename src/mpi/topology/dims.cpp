@@ -70,7 +70,7 @@ class Balancer {
 
   static int spread_of(const std::vector<int>& factors) { return factors.front() - factors.back(); }
 
-  /// Of two with one spread, the better has the larger factors at its small end.
+  /// Of two factorisations with the same spread, the better has the larger factors at its small end.
   bool is_trial_better() const {
     if (spread_of(trial_) != spread_of(best_)) {
       return spread_of(trial_) < spread_of(best_);

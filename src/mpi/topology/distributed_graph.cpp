@@ -3,14 +3,14 @@
 #include <numeric>
 
 #include "mpi/binding/addresses.hpp"
-#include "mpi/comm/census.hpp"
+#include "mpi/comm/gathered_values.hpp"
 #include "mpi/topology/access.hpp"
 
 namespace ductile::mpi {
 namespace {
 
 /// The edges that enter a rank, or those that leave it.
-struct Neighbours {
+struct EdgeList {
   std::vector<Rank> ranks;
   std::vector<int> weights;
 
@@ -25,7 +25,7 @@ class DistributedGraph final : public Topology {
   static constexpr int own_kind = constant::dist_graph;
   static constexpr const char* adjective = "distributed graph";
 
-  DistributedGraph(Neighbours in, Neighbours out, bool has_weights)
+  DistributedGraph(EdgeList in, EdgeList out, bool has_weights)
       : Topology(own_kind, std::move(in.ranks), std::move(out.ranks)),
         is_weighted(has_weights),
         source_weights(std::move(in.weights)),
@@ -63,9 +63,9 @@ int checked_weight(const int* weights, Count index, const char* argument) {
   return weights[index];
 }
 
-Neighbours checked_neighbours(std::span<const Rank> ranks, bool is_weighted, const int* weights,
-                              const char* weights_name) {
-  Neighbours neighbours;
+EdgeList checked_neighbours(std::span<const Rank> ranks, bool is_weighted, const int* weights,
+                            const char* weights_name) {
+  EdgeList neighbours;
   for (Count index = 0; index < std::ssize(ranks); ++index) {
     neighbours.add(ranks[index], is_weighted ? checked_weight(weights, index, weights_name) : 0);
   }
@@ -140,8 +140,8 @@ void dist_graph_create(Comm& comm_old, int /*n*/, std::span<const int> sources, 
   std::vector<Edge> edges;
   check_together(comm_old,
                  [&] { edges = checked_edges(comm_old.size(), sources, degrees, destinations, weights); });
-  Neighbours in;
-  Neighbours out;
+  EdgeList in;
+  EdgeList out;
   for (const Edge& edge : deliver(comm_old, edges)) {
     if (edge.destination == comm_old.rank()) {
       in.add(edge.source, edge.weight);
@@ -163,8 +163,8 @@ void dist_graph_create_adjacent(Comm& comm_old, int /*indegree*/, std::span<cons
   require_ranks_or_null(sources, comm_old.size(), "sources");
   require_ranks_or_null(destinations, comm_old.size(), "destinations");
   const bool is_weighted = !is_unweighted(sourceweights) || !is_unweighted(destweights);
-  Neighbours in = checked_neighbours(sources, is_weighted, sourceweights, "sourceweights");
-  Neighbours out = checked_neighbours(destinations, is_weighted, destweights, "destweights");
+  EdgeList in = checked_neighbours(sources, is_weighted, sourceweights, "sourceweights");
+  EdgeList out = checked_neighbours(destinations, is_weighted, destweights, "destweights");
   const auto graph = make_ref<DistributedGraph>(std::move(in), std::move(out), is_weighted);
   comm_dist_graph = publish_graph(comm_old, context, graph, info);
 }

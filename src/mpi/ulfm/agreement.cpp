@@ -8,7 +8,7 @@ namespace {
 
 control::Ask ask_to_agree(Comm& comm, int flag) {
   control::Agree vote{.flag = flag,
-                      .acknowledged = messaging::Roster(comm.health().acknowledged()).processes()};
+                      .acknowledged = messaging::Roster(comm.failure_state().acknowledged()).processes()};
   if (comm.is_inter()) {
     vote.side = comm.peers()[0] < (*comm.team().local)[0];
   }

@@ -13,23 +13,24 @@ void comm_revoke(Comm& comm) {
 }
 
 void comm_is_revoked(Comm& comm, bool& flag) {
-  flag = comm.health().is_revoked();
+  flag = comm.failure_state().is_revoked();
 }
 
 void comm_get_failed(Comm& comm, HandleOf<Group>& failed) {
-  failed = publish_group(make_ref<messaging::Roster>(comm.health().failed()), comm.origin());
+  failed = publish_group(make_ref<messaging::Roster>(comm.failure_state().failed()), comm.provenance());
 }
 
 void comm_ack_failed(Comm& comm, int num_to_ack, int& num_acked) {
-  num_acked = static_cast<int>(comm.health().acknowledge(num_to_ack).size());
+  num_acked = static_cast<int>(comm.failure_state().acknowledge(num_to_ack).size());
 }
 
 void comm_failure_ack(Comm& comm) {
-  comm.health().acknowledge(std::numeric_limits<std::size_t>::max());
+  comm.failure_state().acknowledge(std::numeric_limits<std::size_t>::max());
 }
 
 void comm_failure_get_acked(Comm& comm, HandleOf<Group>& acknowledged) {
-  acknowledged = publish_group(make_ref<messaging::Roster>(comm.health().acknowledged()), comm.origin());
+  acknowledged =
+      publish_group(make_ref<messaging::Roster>(comm.failure_state().acknowledged()), comm.provenance());
 }
 
 }  // namespace ductile::mpi

@@ -4,8 +4,8 @@ namespace ductile::mpi {
 namespace {
 
 using datatype::ElementType;
-using rma::Transfer;
-using rma::Verb;
+using rma::Opcode;
+using rma::RmaTransfer;
 
 constexpr BufferNames origin_names{"origin_addr", "origin_count", "origin_datatype"};
 constexpr BufferNames result_names{"result_addr", "result_count", "result_datatype"};
@@ -30,12 +30,12 @@ bool are_stored_alike(ElementType one, ElementType other) {
   if (one == other || datatype::pair_members(one) || datatype::pair_members(other)) {
     return one == other;
   }
-  const auto is_integer = [](const datatype::Storage& storage) {
+  const auto is_integer = [](const datatype::ElementFormat& storage) {
     return storage.encoding == datatype::Encoding::signed_integer ||
            storage.encoding == datatype::Encoding::unsigned_integer;
   };
-  const datatype::Storage left = datatype::storage_of(one);
-  const datatype::Storage right = datatype::storage_of(other);
+  const datatype::ElementFormat left = datatype::format_of(one);
+  const datatype::ElementFormat right = datatype::format_of(other);
   return is_integer(left) && is_integer(right) && left.size() == right.size();
 }
 
@@ -47,7 +47,7 @@ void require_same_elements(const Datatype& type, const BufferNames& names, const
   }
 }
 
-datatype::Buffer checked(const OwnBuffer& buffer, const BufferNames& names) {
+datatype::Buffer checked(const OriginBuffer& buffer, const BufferNames& names) {
   return checked_buffer(buffer.address, buffer.count, buffer.type, names);
 }
 
@@ -67,7 +67,7 @@ void require_fit(const char* from, Bytes size, const char* to, Bytes room) {
   }
 }
 
-datatype::Operation predefined_operation(const Op& op) {
+datatype::ReduceOp predefined_operation(const Op& op) {
   if (!op.operation()) {
     fail(ErrorClass::op, "op is {:#x}, and one-sided calls take only predefined operations",
          number(op.handle()));
@@ -85,7 +85,7 @@ rma::Update checked_update(const Op& op, const Datatype& type) {
 }
 
 [[noreturn]] void fail_outside_window(const Win& win, const TargetBuffer& target) {
-  if (win.attachments() != nullptr) {
+  if (win.attached() != nullptr) {
     rma::fail_not_attached(target.rank);
   }
   if (target.displacement < 0) {
@@ -96,31 +96,31 @@ rma::Update checked_update(const Op& op, const Datatype& type) {
       ErrorClass::rma_range,
       "target_disp is {}, and {} elements of {} from there reach outside the window of rank {}, which has {} "
       "bytes in units of {}",
-      target.displacement, target.count, name_of_type(target.type), target.rank, member.segment.size,
+      target.displacement, target.count, name_of_type(target.type), target.rank, member.exposed.size,
       member.unit);
 }
 
 }  // namespace
 
-Transfer checked_put(const OwnBuffer& origin, const TargetBuffer& target) {
+RmaTransfer checked_put(const OriginBuffer& origin, const TargetBuffer& target) {
   const datatype::Buffer source = checked(origin, origin_names);
   require_fit("origin", source.size(), "target", checked_size(target));
-  return {.verb = Verb::put, .size = source.size(), .source = source};
+  return {.opcode = Opcode::put, .size = source.size(), .source = source};
 }
 
-Transfer checked_get(const OwnBuffer& origin, const TargetBuffer& target) {
+RmaTransfer checked_get(const OriginBuffer& origin, const TargetBuffer& target) {
   const datatype::Buffer result = checked(origin, origin_names);
   const Bytes size = checked_size(target);
   require_fit("target", size, "origin", result.size());
-  return {.verb = Verb::get, .size = size, .result = result};
+  return {.opcode = Opcode::get, .size = size, .result = result};
 }
 
-Transfer checked_accumulation(const OwnBuffer& origin, const TargetBuffer& target, const Op& op) {
-  if (predefined_operation(op) == datatype::Operation::no_op) {
+RmaTransfer checked_accumulation(const OriginBuffer& origin, const TargetBuffer& target, const Op& op) {
+  if (predefined_operation(op) == datatype::ReduceOp::no_op) {
     fail(ErrorClass::op, "op is MPI_NO_OP, which is only for the calls that fetch");
   }
-  Transfer transfer = checked_put(origin, target);
-  transfer.verb = Verb::update;
+  RmaTransfer transfer = checked_put(origin, target);
+  transfer.opcode = Opcode::update;
   if (transfer.size != 0) {
     transfer.update = checked_update(op, target.type);
     require_same_elements(origin.type, origin_names, target.type);
@@ -128,17 +128,17 @@ Transfer checked_accumulation(const OwnBuffer& origin, const TargetBuffer& targe
   return transfer;
 }
 
-Transfer checked_fetch(const OwnBuffer& origin, const OwnBuffer& result, const TargetBuffer& target,
-                       const Op& op) {
-  Transfer transfer{.size = checked_size(target)};
-  if (predefined_operation(op) != datatype::Operation::no_op) {
+RmaTransfer checked_fetch(const OriginBuffer& origin, const OriginBuffer& result, const TargetBuffer& target,
+                          const Op& op) {
+  RmaTransfer transfer{.size = checked_size(target)};
+  if (predefined_operation(op) != datatype::ReduceOp::no_op) {
     const Bytes size = transfer.size;
     transfer = checked_accumulation(origin, target, op);
     require_fit("target", size, "origin", transfer.size);
   } else if (transfer.size != 0) {
     transfer.update = checked_update(op, target.type);
   }
-  transfer.verb = Verb::fetch_and_update;
+  transfer.opcode = Opcode::fetch_and_update;
   transfer.result = checked(result, result_names);
   require_fit("target", transfer.size, "result", transfer.result.size());
   if (transfer.size != 0) {
@@ -147,15 +147,15 @@ Transfer checked_fetch(const OwnBuffer& origin, const OwnBuffer& result, const T
   return transfer;
 }
 
-void locate(Transfer& transfer, const Win& win, const TargetBuffer& target) {
+void locate(RmaTransfer& transfer, const Win& win, const TargetBuffer& target) {
   const datatype::Layout& layout = target.type.layout();
   const rma::Target& member = win.engine().target(target.rank);
   Displacement base = 0;
   rma::Runs elements{0, static_cast<Bytes>(layout.true_extent()), target.count, layout.extent()};
   if (__builtin_mul_overflow(target.displacement, member.unit, &base) ||
       __builtin_add_overflow(base, layout.true_lower_bound(), &elements.offset) ||
-      !(win.attachments() != nullptr ? elements.span().has_value()
-                                     : base >= 0 && elements.lie_within(member.segment.size))) {
+      !(win.attached() != nullptr ? elements.span().has_value()
+                                  : base >= 0 && elements.lie_within(member.exposed.size))) {
     fail_outside_window(win, target);
   }
   const bool is_contiguous = layout.is_contiguous(target.count);

@@ -9,7 +9,7 @@
 namespace ductile::mpi {
 
 /// A buffer of the caller's.
-struct OwnBuffer {
+struct OriginBuffer {
   const void* address;
   Count count;
   const Datatype& type;
@@ -22,18 +22,19 @@ struct TargetBuffer {
   const Datatype& type;
 };
 
-// These check all that does not depend on the window. They stay out of the shortcuts' code.
+// These check all that does not depend on the window. They are not inlined, which keeps the code of
+// fast_path.hpp small.
 
-[[gnu::noinline]] rma::Transfer checked_put(const OwnBuffer& origin, const TargetBuffer& target);
-[[gnu::noinline]] rma::Transfer checked_get(const OwnBuffer& origin, const TargetBuffer& target);
-[[gnu::noinline]] rma::Transfer checked_accumulation(const OwnBuffer& origin, const TargetBuffer& target,
-                                                     const Op& op);
+[[gnu::noinline]] rma::RmaTransfer checked_put(const OriginBuffer& origin, const TargetBuffer& target);
+[[gnu::noinline]] rma::RmaTransfer checked_get(const OriginBuffer& origin, const TargetBuffer& target);
+[[gnu::noinline]] rma::RmaTransfer checked_accumulation(const OriginBuffer& origin,
+                                                        const TargetBuffer& target, const Op& op);
 /// With MPI_NO_OP it does not look at the origin.
-[[gnu::noinline]] rma::Transfer checked_fetch(const OwnBuffer& origin, const OwnBuffer& result,
-                                              const TargetBuffer& target, const Op& op);
+[[gnu::noinline]] rma::RmaTransfer checked_fetch(const OriginBuffer& origin, const OriginBuffer& result,
+                                                 const TargetBuffer& target, const Op& op);
 
 /// Sets where a transfer that has data goes. Only the target can check a dynamic window.
-void locate(rma::Transfer& transfer, const Win& win, const TargetBuffer& target);
+void locate(rma::RmaTransfer& transfer, const Win& win, const TargetBuffer& target);
 
 /// For the two calls that work on one element.
 void require_one_element(const Datatype& type);

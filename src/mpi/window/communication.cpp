@@ -2,12 +2,12 @@
 
 #include "mpi/request/finished.hpp"
 #include "mpi/window/arguments.hpp"
-#include "mpi/window/shortcuts.hpp"
+#include "mpi/window/fast_path.hpp"
 
 namespace ductile::mpi {
 namespace {
 
-using datatype::Operation;
+using datatype::ReduceOp;
 
 /// A fetch whose answers may still be on their way.
 class FetchRequest final : public Request {
@@ -42,7 +42,7 @@ HandleOf<Request> finished_request(Win& win) {
   return win.comm().requests().submit<FinishedRequest>(Persistence::once, &win);
 }
 
-[[gnu::noinline]] void perform(Win& win, const TargetBuffer& target, rma::Transfer transfer,
+[[gnu::noinline]] void perform(Win& win, const TargetBuffer& target, rma::RmaTransfer transfer,
                                rma::Completion* completion = nullptr) {
   if (!win.is_real_rank(target.rank, "target_rank")) {
     return;
@@ -54,7 +54,8 @@ HandleOf<Request> finished_request(Win& win) {
   }
 }
 
-HandleOf<Request> perform_with_request(Win& win, const TargetBuffer& target, const rma::Transfer& transfer) {
+HandleOf<Request> perform_with_request(Win& win, const TargetBuffer& target,
+                                       const rma::RmaTransfer& transfer) {
   const auto completion = make_ref<rma::Completion>();
   perform(win, target, transfer, completion.get());
   if (target.rank == constant::proc_null) {
@@ -64,15 +65,15 @@ HandleOf<Request> perform_with_request(Win& win, const TargetBuffer& target, con
 }
 
 const Datatype& origin_type_for(const Op& op, Count count, HandleOf<Datatype> type) {
-  const bool is_ignored = op.operation() == Operation::no_op || (count == 0 && type.is_null());
+  const bool is_ignored = op.operation() == ReduceOp::no_op || (count == 0 && type.is_null());
   return resolve(is_ignored ? HandleOf<Datatype>{constant::byte} : type, "origin_datatype");
 }
 
 [[gnu::noinline]] void fetch_and_op_in_full(const void* origin, void* result, const TargetBuffer& target,
                                             const Op& op, Win& win) {
   require_one_element(target.type);
-  rma::Transfer transfer = checked_fetch({origin, 1, target.type}, {result, 1, target.type}, target, op);
-  Elements operand;
+  rma::RmaTransfer transfer = checked_fetch({origin, 1, target.type}, {result, 1, target.type}, target, op);
+  OperandCopies operand;
   transfer.source.read(0, {operand.data(), transfer.source.size()});
   transfer.source = {operand.data(), transfer.source.size()};
   perform(win, target, transfer);
@@ -82,8 +83,9 @@ const Datatype& origin_type_for(const Op& op, Count count, HandleOf<Datatype> ty
                                                 const TargetBuffer& target, Win& win) {
   require_comparable(target.type);
   const Op& replace = resolve(HandleOf<Op>{constant::replace}, "op");
-  rma::Transfer transfer = checked_fetch({origin, 1, target.type}, {result, 1, target.type}, target, replace);
-  Elements operands;
+  rma::RmaTransfer transfer =
+      checked_fetch({origin, 1, target.type}, {result, 1, target.type}, target, replace);
+  OperandCopies operands;
   transfer.source.read(0, {operands.data(), transfer.size});
   checked_buffer(compare, 1, target.type, {"compare_addr", "the count"})
       .read(0, {operands.data() + transfer.size, transfer.size});
@@ -96,9 +98,9 @@ const Datatype& origin_type_for(const Op& op, Count count, HandleOf<Datatype> ty
 
 [[gnu::flatten]] void put(const void* origin, Count origin_count, const Datatype& origin_type, Rank rank,
                           Count displacement, Count target_count, const Datatype& target_type, Win& win) {
-  const OwnBuffer source{origin, origin_count, origin_type};
+  const OriginBuffer source{origin, origin_count, origin_type};
   const TargetBuffer target{rank, displacement, target_count, target_type};
-  if (!shortcut::try_put(source, target, win)) [[unlikely]] {
+  if (!fast_path::try_put(source, target, win)) [[unlikely]] {
     perform(win, target, checked_put(source, target));
   }
 }
@@ -111,18 +113,18 @@ void rput(const void* origin, Count origin_count, const Datatype& origin_type, R
 
 [[gnu::flatten]] void get(void* origin, Count origin_count, const Datatype& origin_type, Rank rank,
                           Count displacement, Count target_count, const Datatype& target_type, Win& win) {
-  const OwnBuffer result{origin, origin_count, origin_type};
+  const OriginBuffer result{origin, origin_count, origin_type};
   const TargetBuffer target{rank, displacement, target_count, target_type};
-  if (!shortcut::try_get(result, target, win)) [[unlikely]] {
+  if (!fast_path::try_get(result, target, win)) [[unlikely]] {
     perform(win, target, checked_get(result, target));
   }
 }
 
 void rget(void* origin, Count origin_count, const Datatype& origin_type, Rank rank, Count displacement,
           Count target_count, const Datatype& target_type, Win& win, HandleOf<Request>& request) {
-  const OwnBuffer result{origin, origin_count, origin_type};
+  const OriginBuffer result{origin, origin_count, origin_type};
   const TargetBuffer target{rank, displacement, target_count, target_type};
-  request = shortcut::try_get(result, target, win)
+  request = fast_path::try_get(result, target, win)
                 ? finished_request(win)
                 : perform_with_request(win, target, checked_get(result, target));
 }
@@ -130,9 +132,9 @@ void rget(void* origin, Count origin_count, const Datatype& origin_type, Rank ra
 [[gnu::flatten]] void accumulate(const void* origin, Count origin_count, const Datatype& origin_type,
                                  Rank rank, Count displacement, Count target_count,
                                  const Datatype& target_type, const Op& op, Win& win) {
-  const OwnBuffer source{origin, origin_count, origin_type};
+  const OriginBuffer source{origin, origin_count, origin_type};
   const TargetBuffer target{rank, displacement, target_count, target_type};
-  if (!shortcut::try_accumulate(source, target, op, win)) [[unlikely]] {
+  if (!fast_path::try_accumulate(source, target, op, win)) [[unlikely]] {
     perform(win, target, checked_accumulation(source, target, op));
   }
 }
@@ -147,7 +149,7 @@ void raccumulate(const void* origin, Count origin_count, const Datatype& origin_
 void get_accumulate(const void* origin, Count origin_count, HandleOf<Datatype> origin_type, void* result,
                     Count result_count, const Datatype& result_type, Rank rank, Count displacement,
                     Count target_count, const Datatype& target_type, const Op& op, Win& win) {
-  const OwnBuffer source{origin, origin_count, origin_type_for(op, origin_count, origin_type)};
+  const OriginBuffer source{origin, origin_count, origin_type_for(op, origin_count, origin_type)};
   const TargetBuffer target{rank, displacement, target_count, target_type};
   perform(win, target, checked_fetch(source, {result, result_count, result_type}, target, op));
 }
@@ -156,7 +158,7 @@ void rget_accumulate(const void* origin, Count origin_count, HandleOf<Datatype> 
                      Count result_count, const Datatype& result_type, Rank rank, Count displacement,
                      Count target_count, const Datatype& target_type, const Op& op, Win& win,
                      HandleOf<Request>& request) {
-  const OwnBuffer source{origin, origin_count, origin_type_for(op, origin_count, origin_type)};
+  const OriginBuffer source{origin, origin_count, origin_type_for(op, origin_count, origin_type)};
   const TargetBuffer target{rank, displacement, target_count, target_type};
   request = perform_with_request(win, target,
                                  checked_fetch(source, {result, result_count, result_type}, target, op));
@@ -164,14 +166,14 @@ void rget_accumulate(const void* origin, Count origin_count, HandleOf<Datatype> 
 
 [[gnu::flatten]] void fetch_and_op(const void* origin, void* result, const Datatype& type, Rank rank,
                                    Count displacement, const Op& op, Win& win) {
-  if (!shortcut::try_fetch_and_op(origin, result, {rank, displacement, 1, type}, op, win)) [[unlikely]] {
+  if (!fast_path::try_fetch_and_op(origin, result, {rank, displacement, 1, type}, op, win)) [[unlikely]] {
     fetch_and_op_in_full(origin, result, {rank, displacement, 1, type}, op, win);
   }
 }
 
 [[gnu::flatten]] void compare_and_swap(const void* origin, const void* compare, void* result,
                                        const Datatype& type, Rank rank, Count displacement, Win& win) {
-  if (!shortcut::try_compare_and_swap(origin, compare, result, {rank, displacement, 1, type}, win))
+  if (!fast_path::try_compare_and_swap(origin, compare, result, {rank, displacement, 1, type}, win))
       [[unlikely]] {
     compare_and_swap_in_full(origin, compare, result, {rank, displacement, 1, type}, win);
   }

@@ -16,7 +16,7 @@ Bytes checked_window_size(Count size) {
   return static_cast<Bytes>(size);
 }
 
-WinRequest checked_request(int flavor, Count size, Count unit) {
+WinParameters checked_parameters(int flavor, Count size, Count unit) {
   if (unit <= 0) {
     fail(ErrorClass::disp, "disp_unit is {}, and must be positive", unit);
   }
@@ -24,16 +24,16 @@ WinRequest checked_request(int flavor, Count size, Count unit) {
 }
 
 /// The arguments are checked before this: a call that is refused takes no context, so it can be made again.
-Win& make_window(Comm& parent, const WinRequest& request, const Info* info, HandleOf<Win>& handle) {
+Win& make_window(Comm& parent, const WinParameters& parameters, const Info* info, HandleOf<Win>& handle) {
   require_intra(parent, "comm");
   const ContextId context = parent.next_child_context();
-  // On the parent, so that revoking that ends the call at every rank.
-  WinMemory memory = set_up_memory(parent, request);
+  // This communicates on the parent, so that revoking the parent ends the call at every rank.
+  WinMemory memory = set_up_memory(parent, parameters);
   const Ref<Comm> comm = parent.make_child(context, parent.team().local);
   const bool has_gaps = memory.has_gaps;
-  const auto win = make_ref<Win>(comm, request.flavor, std::move(memory));
+  const auto win = make_ref<Win>(comm, parameters.flavor, std::move(memory));
   win->hints().update(info);
-  if (request.flavor == constant::win_flavor_shared) {
+  if (parameters.flavor == constant::win_flavor_shared) {
     win->hints().add_fixed("alloc_shared_noncontig", has_gaps ? "true" : "false");
   }
   const HandleOf<Win> published = publish(win);
@@ -42,38 +42,38 @@ Win& make_window(Comm& parent, const WinRequest& request, const Info* info, Hand
   return *win;
 }
 
-rma::Attachments& attachments_of(const Win& win) {
-  if (win.attachments() == nullptr) {
+rma::AttachedMemory& attached_memory_of(const Win& win) {
+  if (win.attached() == nullptr) {
     fail(ErrorClass::rma_flavor, "win is {:#x}, which does not come from MPI_Win_create_dynamic",
          number(win.handle()));
   }
-  return *win.attachments();
+  return *win.attached();
 }
 
 }  // namespace
 
 void win_create(void* base, Count size, Count disp_unit, const Info* info, Comm& comm, HandleOf<Win>& win) {
-  WinRequest request = checked_request(constant::win_flavor_create, size, disp_unit);
+  WinParameters parameters = checked_parameters(constant::win_flavor_create, size, disp_unit);
   if (base == nullptr && size != 0) {
     fail(ErrorClass::arg, "base is a null pointer, and size is {}", size);
   }
-  request.base = base;
-  make_window(comm, request, info, win);
+  parameters.base = base;
+  make_window(comm, parameters, info, win);
 }
 
 void win_allocate(Count size, Count disp_unit, const Info* info, Comm& comm, void*& base,
                   HandleOf<Win>& win) {
-  WinRequest request = checked_request(constant::win_flavor_allocate, size, disp_unit);
-  request.alignment = alignment_in(info);
-  base = make_window(comm, request, info, win).own().segment.base;
+  WinParameters parameters = checked_parameters(constant::win_flavor_allocate, size, disp_unit);
+  parameters.alignment = alignment_in(info);
+  base = make_window(comm, parameters, info, win).own().exposed.base;
 }
 
 void win_allocate_shared(Count size, Count disp_unit, const Info* info, Comm& comm, void*& base,
                          HandleOf<Win>& win) {
-  WinRequest request = checked_request(constant::win_flavor_shared, size, disp_unit);
-  request.alignment = alignment_in(info);
-  request.allows_gaps = hint(info, "alloc_shared_noncontig") == "true";
-  base = make_window(comm, request, info, win).own().segment.base;
+  WinParameters parameters = checked_parameters(constant::win_flavor_shared, size, disp_unit);
+  parameters.alignment = alignment_in(info);
+  parameters.allows_gaps = hint(info, "alloc_shared_noncontig") == "true";
+  base = make_window(comm, parameters, info, win).own().exposed.base;
 }
 
 void win_create_dynamic(const Info* info, Comm& comm, HandleOf<Win>& win) {
@@ -109,23 +109,24 @@ void win_shared_query(Win& win, Rank rank, Count& size, Count& disp_unit, void*&
   const rma::Engine& engine = win.engine();
   if (!win.is_real_rank(rank, "rank")) {
     rank = 0;
-    while (rank < engine.size() - 1 && engine.target(rank).segment.size == 0) {
+    while (rank < engine.size() - 1 && engine.target(rank).exposed.size == 0) {
       ++rank;
     }
   }
   const rma::Target& target = engine.target(rank);
-  // Only a shared window keeps its members on one host, so no other may give out a peer's address.
-  size = target.is_always_direct ? static_cast<Count>(target.segment.size) : 0;
+  // Only a shared window keeps its members on one host, so no other kind of window may give out a peer's
+  // address.
+  size = target.is_always_direct ? static_cast<Count>(target.exposed.size) : 0;
   disp_unit = target.unit;
-  base = target.is_always_direct ? target.segment.base : nullptr;
+  base = target.is_always_direct ? target.exposed.base : nullptr;
 }
 
 void win_attach(Win& win, void* base, Count size) {
-  attachments_of(win).attach(base, checked_window_size(size));
+  attached_memory_of(win).attach(base, checked_window_size(size));
 }
 
 void win_detach(Win& win, const void* base) {
-  attachments_of(win).detach(base);
+  attached_memory_of(win).detach(base);
 }
 
 }  // namespace ductile::mpi

@@ -30,26 +30,26 @@ struct FilePlan {
   bool has_gaps = true;
 };
 
-FilePlan plan_file(const std::vector<WinRequest>& requests) {
+FilePlan plan_file(const std::vector<WinParameters>& all) {
   const Bytes capacity = os::memory_capacity();
-  FilePlan plan{.has_gaps = std::ranges::all_of(requests, &WinRequest::allows_gaps)};
-  for (const WinRequest& request : requests) {
-    if (request.size > capacity || request.alignment > capacity) {
+  FilePlan plan{.has_gaps = std::ranges::all_of(all, &WinParameters::allows_gaps)};
+  for (const WinParameters& parameters : all) {
+    if (parameters.size > capacity || parameters.alignment > capacity) {
       fail(ErrorClass::no_mem, "rank {} asks for {} bytes at an alignment of {}, and the host has {}",
-           &request - requests.data(), request.size, request.alignment, capacity);
+           &parameters - all.data(), parameters.size, parameters.alignment, capacity);
     }
-    plan.alignment = std::max(plan.alignment, request.alignment);
+    plan.alignment = std::max(plan.alignment, parameters.alignment);
   }
   plan.size =
-      round_up(requests.size() * rma::Control::size_for(static_cast<Rank>(requests.size())), plan.alignment);
-  for (const WinRequest& request : requests) {
+      round_up(all.size() * rma::TargetLocks::size_for(static_cast<Rank>(all.size())), plan.alignment);
+  for (const WinParameters& parameters : all) {
     if (plan.has_gaps) {
       // A page lies near the processor that first touches it, so large parts share none.
-      const Bytes apart = request.size < os::page_size ? 2 * cache_line : os::page_size;
-      plan.size = round_up(plan.size, std::max(apart, request.alignment));
+      const Bytes apart = parameters.size < os::page_size ? 2 * cache_line : os::page_size;
+      plan.size = round_up(plan.size, std::max(apart, parameters.alignment));
     }
     plan.offsets.push_back(plan.size);
-    plan.size += request.size;
+    plan.size += parameters.size;
   }
   return plan;
 }
@@ -57,42 +57,44 @@ FilePlan plan_file(const std::vector<WinRequest>& requests) {
 /// The first member makes the file and the others open it there. It returns nothing unless all have mapped
 /// it.
 os::Mapping try_map_one_file(Comm& comm, const FilePlan& plan) {
-  struct Offer {
+  struct FileLocation {
     os::Nanoseconds stamp = os::now();
     pid_t holder = ::getpid();
     int number = -1;
 
     std::string label() const { return fmt::format("ductile-window-{}", stamp); }
-  } offer;
-  os::Descriptor offered;
+  } location;
+  os::Descriptor created;
   if (comm.rank() == 0) {
     error_of([&] {
-      offered = os::create_memory_file(offer.label().c_str());
-      os::grow_memory_file(offered, plan.size);
-      offer.number = offered.get();
+      created = os::create_memory_file(location.label().c_str());
+      os::grow_memory_file(created, plan.size);
+      location.number = created.get();
     });
   }
-  comm.collectives().broadcast(std::as_writable_bytes(std::span(&offer, 1)), 0);
+  comm.collectives().broadcast(std::as_writable_bytes(std::span(&location, 1)), 0);
   os::Mapping mapping;
   {
-    // So that no checkpoint finds the descriptor open, and no member moves between this look and the mapping.
+    // Access keeps checkpoints out. So none finds the descriptor open, and no member moves to another host
+    // between the check and the mapping.
     const messaging::Access access(comm.endpoint());
-    const os::Descriptor opened = comm.rank() == 0 || !are_on_one_host(comm.peers())
-                                      ? os::Descriptor()
-                                      : os::open_memory_file_of(offer.holder, offer.number, offer.label());
-    if (offer.number >= 0 && (opened || offered)) {
-      error_of([&] { mapping = os::Mapping(opened ? opened : offered, 0, plan.size, plan.alignment); });
+    const os::Descriptor opened =
+        comm.rank() == 0 || !are_on_one_host(comm.peers())
+            ? os::Descriptor()
+            : os::open_memory_file_of(location.holder, location.number, location.label());
+    if (location.number >= 0 && (opened || created)) {
+      error_of([&] { mapping = os::Mapping(opened ? opened : created, 0, plan.size, plan.alignment); });
     }
   }
   std::uint8_t all_have_it = mapping.data() != nullptr ? 1 : 0;
   comm.collectives().allreduce(std::as_writable_bytes(std::span(&all_have_it, 1)),
-                               datatype::ElementType::uint8, datatype::Operation::min);
+                               datatype::ElementType::uint8, datatype::ReduceOp::min);
   return all_have_it != 0 ? std::move(mapping) : os::Mapping();
 }
 
-bool try_share(Comm& comm, const std::vector<WinRequest>& requests, WinMemory& memory) {
-  const WinRequest& own = requests[comm.rank()];
-  const FilePlan plan = plan_file(requests);
+bool try_share(Comm& comm, const std::vector<WinParameters>& all, WinMemory& memory) {
+  const WinParameters& own = all[comm.rank()];
+  const FilePlan plan = plan_file(all);
   // A restart in the middle of an attempt changes the holder's pid.
   constexpr int attempts = 3;
   for (int attempt = 0; attempt < attempts && memory.file.data() == nullptr; ++attempt) {
@@ -104,13 +106,13 @@ bool try_share(Comm& comm, const std::vector<WinRequest>& requests, WinMemory& m
   }
   memory.has_gaps = plan.has_gaps;
   for (Rank rank = 0; rank < comm.size(); ++rank) {
-    auto* control = reinterpret_cast<rma::Control*>(file + static_cast<Bytes>(rank) *
-                                                               rma::Control::size_for(comm.size()));
-    // Programs take a part with no address for an empty one, and count on addresses in a contiguous window.
-    std::byte* base = plan.has_gaps && requests[rank].size == 0 ? nullptr : file + plan.offsets[rank];
+    auto* locks = reinterpret_cast<rma::TargetLocks*>(file + static_cast<Bytes>(rank) *
+                                                                 rma::TargetLocks::size_for(comm.size()));
+    // Programs take a null address to mean an empty part, but count on addresses in a contiguous window.
+    std::byte* base = plan.has_gaps && all[rank].size == 0 ? nullptr : file + plan.offsets[rank];
     memory.targets.push_back(
-        {.segment = {control, base, requests[rank].size},
-         .unit = requests[rank].unit,
+        {.exposed = {locks, base, all[rank].size},
+         .unit = all[rank].unit,
          .process = comm.peers()[rank].process,
          .is_always_direct = own.flavor == constant::win_flavor_shared || is_in_own_process(comm, rank)});
   }
@@ -134,59 +136,60 @@ std::unique_ptr<std::byte, WinMemory::Free> try_allocate(Bytes size, Bytes align
   return {has_worked ? static_cast<std::byte*>(memory) : nullptr, {}};
 }
 
-/// It has no control if memory is short.
-rma::Segment make_own_segment(Rank members, const WinRequest& request, WinMemory& memory) {
-  memory.control = try_allocate(rma::Control::size_for(members), alignof(rma::Control));
-  auto* base = static_cast<std::byte*>(request.base);
-  if (request.flavor == constant::win_flavor_allocate) {
-    memory.allocation = request.size != 0 ? try_allocate(request.size, request.alignment) : nullptr;
+/// The result's `locks` is null if memory is short.
+rma::ExposedMemory expose_own_memory(Rank members, const WinParameters& parameters, WinMemory& memory) {
+  memory.locks = try_allocate(rma::TargetLocks::size_for(members), alignof(rma::TargetLocks));
+  auto* base = static_cast<std::byte*>(parameters.base);
+  if (parameters.flavor == constant::win_flavor_allocate) {
+    memory.allocation = parameters.size != 0 ? try_allocate(parameters.size, parameters.alignment) : nullptr;
     base = memory.allocation.get();
-  } else if (request.flavor == constant::win_flavor_dynamic) {
-    memory.attachments = std::make_unique<rma::Attachments>();
+  } else if (parameters.flavor == constant::win_flavor_dynamic) {
+    memory.attached = std::make_unique<rma::AttachedMemory>();
   }
-  if (!memory.control ||
-      (request.flavor == constant::win_flavor_allocate && request.size != 0 && base == nullptr)) {
-    return {.size = request.size};
+  if (!memory.locks ||
+      (parameters.flavor == constant::win_flavor_allocate && parameters.size != 0 && base == nullptr)) {
+    return {.size = parameters.size};
   }
-  return {new (memory.control.get()) rma::Control(), base, request.size, memory.attachments.get()};
+  return {new (memory.locks.get()) rma::TargetLocks(), base, parameters.size, memory.attached.get()};
 }
 
 /// Members of one process use each other's pointers. Those stay good, since no member lets go of its part
 /// before all have come to MPI_Win_free or have been stopped by a failure.
-void keep_private(Comm& comm, const WinRequest& request, WinMemory& memory) {
-  memory.targets = gather_records(comm, rma::Target{.segment = make_own_segment(comm.size(), request, memory),
-                                                    .unit = request.unit,
-                                                    .process = comm.endpoint().address().process});
+void keep_private(Comm& comm, const WinParameters& parameters, WinMemory& memory) {
+  memory.targets =
+      gather_records(comm, rma::Target{.exposed = expose_own_memory(comm.size(), parameters, memory),
+                                       .unit = parameters.unit,
+                                       .process = comm.endpoint().address().process});
   for (Rank rank = 0; rank < comm.size(); ++rank) {
     rma::Target& target = memory.targets[rank];
-    if (target.segment.control == nullptr) {
+    if (target.exposed.locks == nullptr) {
       fail(ErrorClass::no_mem, "rank {} cannot get the memory for a window of {} bytes", rank,
-           target.segment.size);
+           target.exposed.size);
     }
     target.is_always_direct = is_in_own_process(comm, rank);
     if (!target.is_always_direct) {
-      target.segment = {.size = target.segment.size};
+      target.exposed = {.size = target.exposed.size};
     }
   }
 }
 
 }  // namespace
 
-WinMemory set_up_memory(Comm& comm, WinRequest request) {
+WinMemory set_up_memory(Comm& comm, WinParameters parameters) {
   WinMemory memory;
-  const bool is_shared = request.flavor == constant::win_flavor_shared;
-  if (is_shared || request.flavor == constant::win_flavor_allocate) {
-    request.sees_one_host = are_on_one_host(comm.peers());
-    const std::vector<WinRequest> requests = gather_records(comm, request);
-    const bool were_together = std::ranges::all_of(requests, &WinRequest::sees_one_host);
-    if (were_together && try_share(comm, requests, memory)) {
+  const bool is_shared = parameters.flavor == constant::win_flavor_shared;
+  if (is_shared || parameters.flavor == constant::win_flavor_allocate) {
+    parameters.sees_one_host = are_on_one_host(comm.peers());
+    const std::vector<WinParameters> all = gather_records(comm, parameters);
+    const bool were_together = std::ranges::all_of(all, &WinParameters::sees_one_host);
+    if (were_together && try_share(comm, all, memory)) {
       return memory;
     }
     if (is_shared) {
       fail_to_share(were_together && are_on_one_host(comm.peers()));
     }
   }
-  keep_private(comm, request, memory);
+  keep_private(comm, parameters, memory);
   return memory;
 }
 

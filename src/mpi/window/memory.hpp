@@ -14,7 +14,7 @@ namespace ductile::mpi {
 class Comm;
 
 /// What a member asks for.
-struct WinRequest {
+struct WinParameters {
   int flavor = 0;
   /// Only for a created window.
   void* base = nullptr;
@@ -23,7 +23,8 @@ struct WinRequest {
   /// These two only where the library allocates.
   Bytes alignment = 1;
   bool allows_gaps = true;
-  /// Filled in for the others. Members do not compare host ids, which a restart in between would renumber.
+  /// Whether this member finds all members on one host. Members do not compare host ids, which a restart in
+  /// between would renumber.
   bool sees_one_host = false;
 };
 
@@ -33,18 +34,18 @@ struct WinMemory {
     void operator()(std::byte* memory) const { std::free(memory); }
   };
 
-  /// The file that all members map, if they do: their controls, and then their memory.
+  /// The file that all members map, if they can. It holds each one's TargetLocks, and then their memory.
   os::Mapping file;
-  /// Otherwise each has its own.
-  std::unique_ptr<std::byte, Free> control;
+  /// Without the file, each member allocates its own.
+  std::unique_ptr<std::byte, Free> locks;
   std::unique_ptr<std::byte, Free> allocation;
-  std::unique_ptr<rma::Attachments> attachments;
+  std::unique_ptr<rma::AttachedMemory> attached;
 
   std::vector<rma::Target> targets;
   bool has_gaps = true;
 };
 
 /// It is collective, and fails at every member if it fails at one.
-WinMemory set_up_memory(Comm& comm, WinRequest request);
+WinMemory set_up_memory(Comm& comm, WinParameters parameters);
 
 }  // namespace ductile::mpi

@@ -3,7 +3,7 @@
 namespace ductile::mpi {
 
 void win_get_group(const Win& win, HandleOf<Group>& group) {
-  group = publish_group(win.comm().team().local, win.comm().origin());
+  group = publish_group(win.comm().team().local, win.comm().provenance());
 }
 
 void win_get_info(Win& win, HandleOf<Info>& info_used) {

@@ -37,29 +37,29 @@ std::vector<Rank> ranks_in_window(const Group& group, const Win& win) {
 }
 
 /// Orders the caller's loads and stores, and the direct transfers among them.
-void order_memory() {
+void fence_memory() {
   std::atomic_thread_fence(std::memory_order_seq_cst);
 }
 
 /// A program that spins on a call which never waits must still answer its peers, and share its processor.
-[[gnu::noinline]] void take_a_turn(Win& win) {
+[[gnu::noinline]] void make_progress(Win& win) {
   messaging::test_once(win.endpoint(), [] { return false; });
 }
 
-void keep_moving(Win& win) {
+void make_progress_if_due(Win& win) {
   bool is_due = false;
   win.engine().enter([&] { is_due = win.engine().is_progress_due(); });
   if (is_due) {
-    take_a_turn(win);
+    make_progress(win);
   }
 }
 
-enum class Reach : bool { origin, target };
+enum class CompleteAt : bool { origin, target };
 
-void await_transfers(rma::Engine& engine, std::span<const Rank> ranks, Reach reach) {
-  if (reach == Reach::target) {
+void await_transfers(rma::Engine& engine, std::span<const Rank> ranks, CompleteAt where) {
+  if (where == CompleteAt::target) {
     for (const Rank rank : ranks) {
-      engine.request_receipt(rank);
+      engine.request_ack(rank);
     }
   }
   for (const Rank rank : ranks) {
@@ -67,14 +67,14 @@ void await_transfers(rma::Engine& engine, std::span<const Rank> ranks, Reach rea
   }
 }
 
-[[gnu::noinline]] void flush_links(Win& win, std::optional<Rank> rank, Reach reach) {
+[[gnu::noinline]] void flush_links(Win& win, std::optional<Rank> rank, CompleteAt where) {
   const std::vector<Rank> ranks = rank ? std::vector{*rank} : win.engine().linked_ranks();
-  await_transfers(win.engine(), ranks, reach);
+  await_transfers(win.engine(), ranks, where);
   win.engine().report_refusals(ranks);
 }
 
 /// Without a rank it flushes all.
-void flush(Win& win, std::optional<Rank> rank, Reach reach) {
+void flush(Win& win, std::optional<Rank> rank, CompleteAt where) {
   bool is_quiet = false;
   bool is_progress_due = false;
   bool needs_fence = false;
@@ -82,14 +82,14 @@ void flush(Win& win, std::optional<Rank> rank, Reach reach) {
     rank ? win.epochs().require_locked(*rank) : win.epochs().require_passive();
     is_quiet = rank ? win.engine().is_quiet(*rank) : win.engine().is_quiet();
     is_progress_due = win.engine().is_progress_due();
-    needs_fence = reach == Reach::target && win.engine().take_need_of_fence();
+    needs_fence = where == CompleteAt::target && win.engine().take_need_of_fence();
   });
   if (!is_quiet) [[unlikely]] {
-    flush_links(win, rank, reach);
+    flush_links(win, rank, where);
   } else if (is_progress_due) [[unlikely]] {
-    take_a_turn(win);
+    make_progress(win);
   }
-  needs_fence ? order_memory() : std::atomic_thread_fence(std::memory_order_acquire);
+  needs_fence ? fence_memory() : std::atomic_thread_fence(std::memory_order_acquire);
 }
 
 void end_locks(Win& win, std::span<const Rank> ranks, bool are_held) {
@@ -99,9 +99,9 @@ void end_locks(Win& win, std::span<const Rank> ranks, bool are_held) {
       engine.unlock(rank);
     }
   }
-  await_transfers(engine, ranks, Reach::target);
-  order_memory();
-  keep_moving(win);
+  await_transfers(engine, ranks, CompleteAt::target);
+  fence_memory();
+  make_progress_if_due(win);
   engine.report_refusals(ranks);
 }
 
@@ -116,16 +116,16 @@ bool try_end_exposure(Win& win) {
 }  // namespace
 
 void complete_all_transfers(Win& win) {
-  await_transfers(win.engine(), win.engine().linked_ranks(), Reach::target);
+  await_transfers(win.engine(), win.engine().linked_ranks(), CompleteAt::target);
 }
 
 void win_fence(int assertion, Win& win) {
   check_assertion(assertion);
   win.engine().enter([&] { win.epochs().fence((assertion & constant::mode_nosucceed) == 0); });
   const std::vector<Rank> ranks = win.engine().linked_ranks();
-  await_transfers(win.engine(), ranks, Reach::target);
-  order_memory();
-  // No assertion spares it: a direct access must not come before the target's own call.
+  await_transfers(win.engine(), ranks, CompleteAt::target);
+  fence_memory();
+  // No assertion saves this barrier: a direct access must not come before the target's own call.
   win.comm().collectives().barrier();
   win.engine().report_refusals(ranks);
 }
@@ -142,11 +142,11 @@ void win_start(const Group& group, int assertion, Win& win) {
 void win_complete(Win& win) {
   std::vector<Rank> targets;
   win.engine().enter([&] { targets = win.epochs().complete(); });
-  order_memory();
+  fence_memory();
   for (const Rank target : targets) {
     win.engine().announce_completion(target);
   }
-  await_transfers(win.engine(), targets, Reach::origin);
+  await_transfers(win.engine(), targets, CompleteAt::origin);
   win.engine().report_refusals(targets);
 }
 
@@ -154,12 +154,12 @@ void win_post(const Group& group, int assertion, Win& win) {
   check_assertion(assertion);
   const std::vector<Rank> origins = ranks_in_window(group, win);
   win.engine().enter([&] { win.epochs().post(std::ssize(origins)); });
-  order_memory();
+  fence_memory();
   for (const Rank origin : origins) {
     win.engine().announce_post(origin);
   }
   for (const Rank origin : origins) {
-    win.engine().await_orders(origin);
+    win.engine().await_commands(origin);
   }
 }
 
@@ -190,7 +190,8 @@ void win_lock(int lock_type, Rank rank, int assertion, Win& win) {
 void win_lock_all(int assertion, Win& win) {
   const bool is_checked = needs_real_lock(assertion);
   win.engine().enter([&] { win.epochs().lock_all(is_checked); });
-  // One after another, so that it cannot deadlock with ranks that take several locks in the same order.
+  // The locks are taken one after another, so that this cannot deadlock with ranks that take several locks in
+  // the same order.
   for (Rank rank = 0; is_checked && rank < win.engine().size(); ++rank) {
     win.engine().lock(rank, rma::LockMode::shared);
   }
@@ -215,27 +216,27 @@ void win_unlock_all(Win& win) {
 
 [[gnu::flatten]] void win_flush(Rank rank, Win& win) {
   if (win.is_real_rank(rank, "rank")) {
-    flush(win, rank, Reach::target);
+    flush(win, rank, CompleteAt::target);
   }
 }
 
 void win_flush_all(Win& win) {
-  flush(win, std::nullopt, Reach::target);
+  flush(win, std::nullopt, CompleteAt::target);
 }
 
 [[gnu::flatten]] void win_flush_local(Rank rank, Win& win) {
   if (win.is_real_rank(rank, "rank")) {
-    flush(win, rank, Reach::origin);
+    flush(win, rank, CompleteAt::origin);
   }
 }
 
 void win_flush_local_all(Win& win) {
-  flush(win, std::nullopt, Reach::origin);
+  flush(win, std::nullopt, CompleteAt::origin);
 }
 
 void win_sync(Win& win) {
-  keep_moving(win);
-  order_memory();
+  make_progress_if_due(win);
+  fence_memory();
 }
 
 }  // namespace ductile::mpi

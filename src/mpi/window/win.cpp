@@ -19,11 +19,11 @@ Win::Win(Ref<Comm> comm, int flavor, WinMemory memory)
       flavor_(flavor),
       memory_(std::move(memory)),
       epochs_(comm_->size()),
-      engine_({comm_->team(), comm_->health()}, std::move(memory_.targets)),
-      facts_{.size = static_cast<std::intptr_t>(own().segment.size),
-             .unit = std::in_range<int>(own().unit) ? static_cast<int>(own().unit) : constant::undefined,
-             .flavor = the_abi->window_flavor_to_abi(flavor),
-             .model = the_abi->unified_window_model} {}
+      engine_({comm_->team(), comm_->failure_state()}, std::move(memory_.targets)),
+      predefined_{.size = static_cast<std::intptr_t>(own().exposed.size),
+                  .unit = std::in_range<int>(own().unit) ? static_cast<int>(own().unit) : constant::undefined,
+                  .flavor = the_abi->window_flavor_to_abi(flavor),
+                  .model = the_abi->unified_window_model} {}
 
 void Win::require_null_rank(Rank rank, const char* argument) const {
   if (rank != constant::proc_null) {
@@ -35,15 +35,15 @@ void Win::require_null_rank(Rank rank, const char* argument) const {
 std::optional<void*> Win::predefined_attribute(int keyval) {
   switch (keyval) {
     case constant::win_base:
-      return own().segment.base;
+      return own().exposed.base;
     case constant::win_size:
-      return &facts_.size;
+      return &predefined_.size;
     case constant::win_disp_unit:
-      return &facts_.unit;
+      return &predefined_.unit;
     case constant::win_create_flavor:
-      return &facts_.flavor;
+      return &predefined_.flavor;
     case constant::win_model:
-      return &facts_.model;
+      return &predefined_.model;
     default:
       return std::nullopt;
   }

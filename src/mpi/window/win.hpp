@@ -17,7 +17,7 @@ class Win final : public ErrorScope {
   Comm& comm() const { return *comm_; }
   int flavor() const { return flavor_; }
   /// Null unless it is dynamic.
-  rma::Attachments* attachments() const { return memory_.attachments.get(); }
+  rma::AttachedMemory* attached() const { return memory_.attached.get(); }
   const rma::Target& own() const { return engine_.target(comm_->rank()); }
 
   rma::Engine& engine() { return engine_; }
@@ -43,7 +43,7 @@ class Win final : public ErrorScope {
 
  private:
   /// In the numbers of the program's ABI.
-  struct Facts {
+  struct PredefinedAttributes {
     std::intptr_t size;
     int unit;
     int flavor;
@@ -57,7 +57,7 @@ class Win final : public ErrorScope {
   WinMemory memory_;
   Epochs epochs_;
   rma::Engine engine_;
-  Facts facts_;
+  PredefinedAttributes predefined_;
   Attributes attributes_;
   WinHints hints_;
   ObjectName name_;

@@ -97,11 +97,11 @@ struct Trial {
     const datatype::LayoutRef element = datatype::predefined(type);
     const Ref<TreeDigest> digest = make_ref<TreeDigest>();
     const datatype::Layout& item = *input.array().layout;
-    constexpr auto sum = datatype::Operation::sum;
+    constexpr auto sum = datatype::ReduceOp::sum;
     const Reduction reduction = arithmetic == Arithmetic::digest
                                     ? Reduction(*digest, item, count % 2 == 0)
                                     : Reduction(datatype::find_kernel(sum, type), item, *element, sum);
-    const Reducible data{input.array().base, output.array().base, reduction};
+    const ReductionArguments data{input.array().base, output.array().base, reduction};
     root ? plan_reduce(schedule, team, data, count, *root) : plan_allreduce(schedule, team, data, count);
   }
 
@@ -223,17 +223,17 @@ TEST(AcrossHosts, EachHostSendsAsFewMessagesAsOneRankWould) {
   }
 }
 
-TEST(Grouping, KeepsNoPositionsForALargeScatteredTeam) {
+TEST(HostGrouping, KeepsNoPositionsForALargeScatteredTeam) {
   constexpr Rank ranks = 100'000;
   const messaging::Roster roster(ProcessId{0}, ranks);
   const HostMap scattered = map_of(in_turn(1000, ranks));
-  const Grouping dealt(roster, 54'321, scattered);
+  const HostGrouping dealt(roster, 54'321, scattered);
   EXPECT_FALSE(dealt.knows_positions());
   EXPECT_EQ(dealt.hosts(), 1000);
   EXPECT_EQ(dealt.own_host(), 321);
   EXPECT_EQ(dealt.own_place(), 54);
   const HostMap blocks = map_of(in_blocks(1000, 100));
-  EXPECT_EQ(Grouping(roster, 0, blocks).position_of(777), 777);
+  EXPECT_EQ(HostGrouping(roster, 0, blocks).position_of(777), 777);
 }
 
 }  // namespace

@@ -46,7 +46,7 @@ struct Exchange {
     return values;
   }
 
-  Blocks blocks(Memory& memory, Rank rank) const {
+  RankBlocks blocks(Memory& memory, Rank rank) const {
     return sizes == Sizes::equal ? memory.blocks(count) : memory.blocks(counts_of(rank, size, count, sizes));
   }
 };
@@ -69,7 +69,7 @@ void check_gather(Stage& stage, Gather& gather, Count count, Sizes sizes) {
       const auto mine = stage.memories([&](Rank rank) { return exchange.block(rank, root); });
       Memory all(root, exchange.all_to(root, place == Place::in_place ? root : -1));
       stage.play([&](const Planner& plan) {
-        const Blocks blocks = plan.rank() == root ? exchange.blocks(all, root) : Blocks();
+        const RankBlocks blocks = plan.rank() == root ? exchange.blocks(all, root) : RankBlocks();
         const bool is_in_place = plan.rank() == root && place == Place::in_place;
         gather(plan, is_in_place ? blocks[root] : mine[plan.rank()].buffer(), blocks, root);
       });
@@ -86,7 +86,7 @@ void check_scatter(Stage& stage, Scatter& scatter, Count count, Sizes sizes) {
       Memory all(root, exchange.all_from(root));
       const auto is_in_place = [&](Rank rank) { return rank == root && place == Place::in_place; };
       stage.play([&](const Planner& plan) {
-        const Blocks blocks = plan.rank() == root ? exchange.blocks(all, root) : Blocks();
+        const RankBlocks blocks = plan.rank() == root ? exchange.blocks(all, root) : RankBlocks();
         scatter(plan, blocks, is_in_place(plan.rank()) ? blocks[root] : mine[plan.rank()].buffer(), root);
       });
       ASSERT_EQ(all.values(), exchange.all_from(root));
@@ -105,7 +105,7 @@ void check_allgather(Stage& stage, Allgather& allgather, Count count, Sizes size
     auto all =
         stage.memories([&](Rank rank) { return exchange.all_to(0, place == Place::in_place ? rank : -1); });
     stage.play([&](const Planner& plan) {
-      const Blocks blocks = exchange.blocks(all[plan.rank()], 0);
+      const RankBlocks blocks = exchange.blocks(all[plan.rank()], 0);
       allgather(plan, place == Place::in_place ? blocks[plan.rank()] : mine[plan.rank()].buffer(), blocks);
     });
     for (const Memory& received : all) {
@@ -120,7 +120,7 @@ void check_alltoall(Stage& stage, Alltoall& alltoall, Count count, Sizes sizes, 
   auto apart = stage.memories([&](Rank rank) { return exchange.all_to(rank, -1); });
   auto& incoming = place == Place::in_place ? outgoing : apart;
   stage.play([&](const Planner& plan) {
-    const Blocks leaving = exchange.blocks(outgoing[plan.rank()], plan.rank());
+    const RankBlocks leaving = exchange.blocks(outgoing[plan.rank()], plan.rank());
     alltoall(plan, leaving,
              place == Place::in_place ? leaving : exchange.blocks(apart[plan.rank()], plan.rank()));
   });

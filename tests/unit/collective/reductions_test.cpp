@@ -55,20 +55,20 @@ class Scene {
   const Memory& output(Rank rank) const { return outputs_.empty() ? inputs_[rank] : outputs_[rank]; }
 
   /// Calls `work` with a rank's arguments.
-  void with_data(Rank rank, const std::function<void(const Reducible&)>& work) const {
+  void with_data(Rank rank, const std::function<void(const ReductionArguments&)>& work) const {
     const Array input = inputs_[rank].array();
     const Reduction reduction =
-        way_ == Way::kernel ? Reduction(datatype::find_kernel(datatype::Operation::sum, ElementType::uint64),
-                                        *input.layout, *element_, datatype::Operation::sum)
+        way_ == Way::kernel ? Reduction(datatype::find_kernel(datatype::ReduceOp::sum, ElementType::uint64),
+                                        *input.layout, *element_, datatype::ReduceOp::sum)
                             : Reduction(*function_, *input.layout, way_ == Way::commutative_function);
     work({input.base, output(rank).array().base, reduction});
   }
 
   /// Plans an algorithm that leaves `results` values at this rank.
   void plan(const Planner& planner, Count results,
-            const std::function<void(Reducer&, const Array&, const Array&)>& algorithm) const {
-    with_data(planner.rank(), [&](const Reducible& data) {
-      Reducer reducer(planner, data.reduction);
+            const std::function<void(ReductionPlanner&, const Array&, const Array&)>& algorithm) const {
+    with_data(planner.rank(), [&](const ReductionArguments& data) {
+      ReductionPlanner reducer(planner, data.reduction);
       const Array input = reducer.input(data.input, count_);
       const Array output = reducer.output(data.output, results);
       algorithm(reducer, input, output);
@@ -122,7 +122,7 @@ void check_reduce(Reduce& reduce) {
       in_every_way(stage, count, Order::kept, [&](const Scene& scene) {
         stage.play([&](const Planner& planner) {
           scene.plan(planner, planner.rank() == root ? count : 0,
-                     [&](Reducer& plan, const Array& input, const Array& output) {
+                     [&](ReductionPlanner& plan, const Array& input, const Array& output) {
                        reduce(plan, input, output, root);
                      });
         });
@@ -169,7 +169,7 @@ void check_reduce_scatter(ReduceScatter& algorithm, Order order) {
     in_every_way(stage, starts.back(), order, [&](const Scene& scene) {
       stage.play([&](const Planner& planner) {
         scene.plan(planner, part_of(planner.rank()).size,
-                   [&](Reducer& plan, const Array& input, const Array& output) {
+                   [&](ReductionPlanner& plan, const Array& input, const Array& output) {
                      algorithm(plan, input, output, starts);
                    });
       });
@@ -229,7 +229,7 @@ TEST(Segments, LongArraysAreReducedPieceByPiece) {
     const auto check = [&](const auto& plan, Rank ranks) {
       const Scene scene(stage, size == 3 ? Way::kernel : Way::ordered_function, true, count);
       stage.play([&](Schedule& schedule, const Team& team, Rank rank) {
-        scene.with_data(rank, [&](const Reducible& data) { plan(schedule, team, data, count); });
+        scene.with_data(rank, [&](const ReductionArguments& data) { plan(schedule, team, data, count); });
       });
       EXPECT_TRUE(scene.output(2).values() == scene.expected({0, ranks}));
     };
@@ -240,7 +240,7 @@ TEST(Segments, LongArraysAreReducedPieceByPiece) {
   }
 }
 
-TEST(HeadStart, LongOperandsAreCombinedAsTheyArriveOverAnyTransport) {
+TEST(ReduceOnArrival, LongOperandsAreCombinedAsTheyArriveOverAnyTransport) {
   for (const Rank size : {2, 3, 4}) {
     Stage stage(size, Stage::Sends::eager);
     for (Allreduce* algorithm : {allreduce_recursive_doubling, allreduce_rabenseifner, allreduce_ring}) {
@@ -260,8 +260,8 @@ TEST(HeadStart, LongOperandsAreCombinedAsTheyArriveOverAnyTransport) {
 
 TEST(Reproducibility, WideRoundsKeepTheTreeOfRecursiveDoubling) {
   const datatype::LayoutRef layout = datatype::predefined(ElementType::float64);
-  const Reduction sum(datatype::find_kernel(datatype::Operation::sum, ElementType::float64), *layout, *layout,
-                      datatype::Operation::sum);
+  const Reduction sum(datatype::find_kernel(datatype::ReduceOp::sum, ElementType::float64), *layout, *layout,
+                      datatype::ReduceOp::sum);
   constexpr Count count = 32;
   for (const Rank size : {3, 5, 6, 7, 8, 13, 16, 37, 70}) {
     Stage stage(size, Stage::Sends::eager);
@@ -273,7 +273,7 @@ TEST(Reproducibility, WideRoundsKeepTheTreeOfRecursiveDoubling) {
     const auto results_of = [&](Allreduce& algorithm) {
       std::vector<Values> outputs(size, Values(count));
       stage.play([&](const Planner& planner) {
-        Reducer plan(planner, sum);
+        ReductionPlanner plan(planner, sum);
         algorithm(plan, plan.input(inputs[plan.rank()].data(), count),
                   plan.output(outputs[plan.rank()].data(), count));
       });
@@ -285,8 +285,8 @@ TEST(Reproducibility, WideRoundsKeepTheTreeOfRecursiveDoubling) {
 
 TEST(Reproducibility, EveryRankAndEveryRunGetsTheSameBits) {
   const datatype::LayoutRef layout = datatype::predefined(ElementType::float64);
-  const Reduction sum(datatype::find_kernel(datatype::Operation::sum, ElementType::float64), *layout, *layout,
-                      datatype::Operation::sum);
+  const Reduction sum(datatype::find_kernel(datatype::ReduceOp::sum, ElementType::float64), *layout, *layout,
+                      datatype::ReduceOp::sum);
   for (Rank size = 2; size <= most_ranks; ++size) {
     Stage stage(size, Stage::Sends::eager);
     for (const Count count : {7, 2100, 20'000}) {
@@ -342,12 +342,13 @@ TEST(Intercommunicator, ReductionsGiveTheOtherSidesResult) {
       const Scene all(stage, way, false, count);
       const Scene scattered(stage, way, false, count);
       stage.play([&](Schedule& schedule, const Team& team, Rank rank) {
-        all.with_data(rank, [&](const Reducible& data) { plan_allreduce(schedule, team, data, count); });
+        all.with_data(rank,
+                      [&](const ReductionArguments& data) { plan_allreduce(schedule, team, data, count); });
       });
       stage.play([&](Schedule& schedule, const Team& team, Rank rank) {
         const std::vector<Count> counts(team.size(), count / team.size());
         scattered.with_data(
-            rank, [&](const Reducible& data) { plan_reduce_scatter(schedule, team, data, counts); });
+            rank, [&](const ReductionArguments& data) { plan_reduce_scatter(schedule, team, data, counts); });
       });
       for (Rank rank = 0; rank < stage.size(); ++rank) {
         const Team& team = stage.team(rank);

@@ -50,16 +50,16 @@ class Memory {
 
   Array array() const { return {words_.data(), static_cast<Count>((words_.size() - 1) / stride_), *layout_}; }
   Buffer buffer() const { return array().buffer(); }
-  Blocks blocks(Count count) const { return {words_.data(), count, *layout_}; }
+  RankBlocks blocks(Count count) const { return {words_.data(), count, *layout_}; }
 
-  Blocks blocks(const std::vector<Count>& counts) {
+  RankBlocks blocks(const std::vector<Count>& counts) {
     buffers_.clear();
     Count first = 0;
     for (const Count count : counts) {
       buffers_.push_back(array()[{first, count}].buffer());
       first += count;
     }
-    return Blocks(buffers_);
+    return RankBlocks(buffers_);
   }
 
   /// It also checks that nothing else was written.
@@ -116,7 +116,7 @@ class Stage {
   void place(const HostMap& hosts) {
     const auto map = std::make_shared<const HostMap>(hosts);
     for (Team& team : teams_) {
-      team.geography = hosts.has_several_hosts() ? make_ref<Geography>(team.local, team.rank, map) : nullptr;
+      team.hosts = hosts.has_several_hosts() ? make_ref<TeamHosts>(team.local, team.rank, map) : nullptr;
     }
   }
 
@@ -241,7 +241,7 @@ class Stage {
 
   messaging::LocalJob job_;
   std::vector<Team> teams_;
-  Sequence sequence_;
+  TagSequence sequence_;
   ScratchCache cache_;
   std::vector<std::unique_ptr<Schedule>> schedules_;
   std::mt19937 random_{1};

@@ -89,7 +89,7 @@ TEST_F(Constructors, SeekFarIntoAHugeType) {
   const LayoutRef layout = vector(blocks, 1, 3, *two_members(*integer, 0, *real, 8));
   EXPECT_EQ(layout->size(), 12 * blocks);
   EXPECT_EQ(layout->signature().elements_in(layout->size() - 8), 2 * blocks - 1);
-  const Blocks last = Cursor(*layout, layout->size() - 3).next(100);
+  const StridedBlocks last = Cursor(*layout, layout->size() - 3).next(100);
   EXPECT_EQ(last.offset, layout->extent() - 3);
   EXPECT_EQ(last.total_size(), 3);
 }
@@ -101,7 +101,7 @@ TEST_F(Constructors, ReportOverflow) {
   EXPECT_TRUE(overflows([&] { hvector(3, 1, -largest, *byte); }));
   EXPECT_TRUE(overflows([&] { resized(*byte, largest, 1); }));
   EXPECT_TRUE(overflows([&] { two_members(*byte, -largest, *byte, 5); }));
-  const std::array huge{Selection::range(largest / 2, 0, 1), Selection::range(3, 0, 1)};
+  const std::array huge{AxisSelection::range(largest / 2, 0, 1), AxisSelection::range(3, 0, 1)};
   EXPECT_TRUE(overflows([&] { array_part(huge, ArrayOrder::last_index_fastest, *byte); }));
   EXPECT_EQ(contiguous(largest, *byte)->size(), largest);
   EXPECT_EQ(vector(1, 1, largest, *real)->extent(), 8);

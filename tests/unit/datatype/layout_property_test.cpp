@@ -148,7 +148,7 @@ void check_external32(Trial& trial) {
   ByteVector memory = trial.filled_memory();
   ByteVector expected;
   for (const model::Entry& entry : trial.array.data().entries) {
-    const Storage storage = storage_of(entry.type);
+    const ElementFormat storage = format_of(entry.type);
     for (Bytes part = 0; part < storage.size(); part += storage.part_size) {
       for (Bytes byte = storage.external_part_size; byte-- > 0;) {
         expected.push_back(trial.at(memory, entry.displacement + static_cast<Displacement>(part + byte)));

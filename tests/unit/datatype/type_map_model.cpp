@@ -14,7 +14,7 @@ constexpr std::size_t most_entries_to_nest = 150;
 }  // namespace
 
 Displacement Entry::size() const {
-  return kind == Kind::data ? static_cast<Displacement>(storage_of(type).size()) : 0;
+  return kind == Kind::data ? static_cast<Displacement>(format_of(type).size()) : 0;
 }
 
 void NaiveMap::append(const NaiveMap& other, Displacement displacement) {
@@ -66,7 +66,7 @@ Displacement NaiveMap::upper_bound() const {
     if (entry.kind == Entry::Kind::upper_marker) {
       marked = std::max(end, marked.value_or(end));
     } else if (entry.kind == Entry::Kind::data) {
-      alignment = std::max(alignment, static_cast<Displacement>(storage_of(entry.type).alignment()));
+      alignment = std::max(alignment, static_cast<Displacement>(format_of(entry.type).alignment()));
     }
   }
   Displacement padded = highest.value_or(0);
@@ -200,7 +200,7 @@ Sample Generator::with_new_bounds(const Sample& element) {
 }
 
 Sample Generator::part_of_array(const Sample& element) {
-  std::vector<Selection> fastest_first;
+  std::vector<AxisSelection> fastest_first;
   NaiveMap map = element.map;
   std::string dimensions;
   for (Count left = between(1, 3); left > 0 && map.entries.size() <= most_entries_to_nest; --left) {
@@ -209,8 +209,8 @@ Sample Generator::part_of_array(const Sample& element) {
     const Count processes = between(1, 3);
     const Count first = between(0, is_dealt ? processes - 1 : size - 1);
     const Count length = is_dealt ? between(1, 4) : between(0, size - first);
-    fastest_first.push_back(is_dealt ? Selection::dealt(size, length, first, processes)
-                                     : Selection::range(size, first, length));
+    fastest_first.push_back(is_dealt ? AxisSelection::dealt(size, length, first, processes)
+                                     : AxisSelection::range(size, first, length));
     NaiveMap chosen;
     for (Count index = 0; index < size; ++index) {
       if (is_dealt ? index / length % processes == first : index >= first && index < first + length) {

@@ -27,7 +27,7 @@ class Entry:
     @property
     def c_parameters(self) -> list[str]:
         """Those of the twin with BIND(C)."""
-        return [parameter.replace("Descriptor*", "CDescriptor*") for parameter in self.parameters]
+        return [parameter.replace("ArrayDescriptor*", "CDescriptor*") for parameter in self.parameters]
 
     @property
     def forwarded(self) -> list[str]:
@@ -82,7 +82,7 @@ def is_count_and_datatype(arguments: tuple[Argument, ...]) -> bool:
 
 def received(procedure: Procedure, argument: Argument) -> str:
     is_descriptor = procedure.is_f08 and argument.type == "choice"
-    return f"{'const Descriptor*' if is_descriptor else argument.receive} {argument.variable}"
+    return f"{'const ArrayDescriptor*' if is_descriptor else argument.receive} {argument.variable}"
 
 
 def entry_of(procedure: Procedure) -> Entry:

@@ -15,17 +15,17 @@ void fail_broken() {
   fail(ErrorClass::proc_failed, "a member of the window has failed, and the window can only be freed");
 }
 
-Engine::Engine(const Circle& circle, std::vector<Target> targets)
-    : circle_(circle),
-      team_(circle.team),
+Engine::Engine(const WindowGroup& group, std::vector<Target> targets)
+    : group_(group),
+      team_(group.team),
       endpoint_(*team_.endpoint),
       size_(team_.size()),
       targets_(std::move(targets)),
-      links_(circle_),
-      workspace_(std::make_unique_for_overwrite<Workspace>()),
-      expects_orders_(std::ranges::any_of(
-          targets_, [](const Target& target) { return target.segment.control == nullptr; })),
-      server_(circle_, targets_[team_.rank].segment, links_, *workspace_) {}
+      links_(group_),
+      buffers_(std::make_unique_for_overwrite<StepBuffers>()),
+      expects_commands_(std::ranges::any_of(
+          targets_, [](const Target& target) { return target.exposed.locks == nullptr; })),
+      server_(group_, targets_[team_.rank].exposed, links_, *buffers_) {}
 
 void Engine::open() {
   const Access access(endpoint_);
@@ -36,14 +36,14 @@ void Engine::close() {
   wait_regardless(std::nullopt, [this] {
     server_.close();
     if (is_broken()) {
-      std::ranges::for_each(links_.made(), &Link::give_up);
+      std::ranges::for_each(links_.made(), &PeerLink::give_up);
     }
-    if (!server_.is_idle() || !std::ranges::all_of(links_.made(), &Link::is_idle)) {
+    if (!server_.is_idle() || !std::ranges::all_of(links_.made(), &PeerLink::is_idle)) {
       return false;
     }
     server_.withdraw();
-    std::ranges::for_each(links_.made(), &Link::withdraw);
-    wakener_.unlink_if_linked();
+    std::ranges::for_each(links_.made(), &PeerLink::withdraw);
+    retry_alarm_.unlink_if_linked();
     return true;
   });
 }
@@ -92,8 +92,8 @@ void Engine::wait_regardless(std::optional<Rank> rank, FunctionRef<bool()> is_do
 }
 
 void Engine::look_again_soon() {
-  if (!wakener_.is_linked()) {
-    endpoint_.set_timer(wakener_, os::now() + 100 * os::microsecond);
+  if (!retry_alarm_.is_linked()) {
+    endpoint_.set_timer(retry_alarm_, os::now() + 100 * os::microsecond);
   }
 }
 
@@ -115,11 +115,11 @@ std::vector<Rank> Engine::linked_ranks() {
 
 void Engine::await_mark(Rank rank, bool with_answers) {
   // What other threads begin meanwhile does not count.
-  std::optional<Link::Mark> mark;
+  std::optional<PeerLink::Mark> mark;
   wait_until(rank, [&] {
-    const Link* link = links_.find(rank);
+    const PeerLink* link = links_.find(rank);
     if (link != nullptr && !mark) {
-      mark = {link->begun().orders, with_answers ? link->begun().answers : 0};
+      mark = {link->begun().commands, with_answers ? link->begun().answers : 0};
     }
     return link == nullptr || link->has_reached(*mark);
   });
@@ -129,14 +129,14 @@ void Engine::await(Rank rank) {
   await_mark(rank, true);
 }
 
-void Engine::await_orders(Rank rank) {
+void Engine::await_commands(Rank rank) {
   await_mark(rank, false);
 }
 
-void Engine::request_receipt(Rank rank) {
+void Engine::request_ack(Rank rank) {
   enter([&] {
-    if (Link* link = links_.find(rank); link != nullptr && link->needs_receipt) {
-      link->send_order({.verb = Verb::confirm, .wants_receipt = true});
+    if (PeerLink* link = links_.find(rank); link != nullptr && link->needs_ack) {
+      link->send_command({.opcode = Opcode::confirm, .wants_ack = true});
     }
   });
 }
@@ -145,7 +145,7 @@ void Engine::report_refusals(std::span<const Rank> ranks) {
   enter([&] {
     std::optional<Rank> refuser;
     for (const Rank rank : ranks) {
-      if (Link* link = links_.find(rank); link != nullptr && std::exchange(link->was_refused, false)) {
+      if (PeerLink* link = links_.find(rank); link != nullptr && std::exchange(link->was_refused, false)) {
         refuser = rank;
       }
     }
@@ -156,7 +156,7 @@ void Engine::report_refusals(std::span<const Rank> ranks) {
 }
 
 void Engine::announce_post(Rank rank) {
-  enter([&] { links_[rank].send_order({.verb = Verb::posted}); });
+  enter([&] { links_[rank].send_command({.opcode = Opcode::posted}); });
 }
 
 void Engine::await_post(Rank rank) {
@@ -167,11 +167,11 @@ void Engine::await_post(Rank rank) {
 }
 
 void Engine::announce_completion(Rank rank) {
-  // The target sends the data of a get from its window, which is the program's again after this news.
+  // The target sends the data of a get from its window, which is the program's again after this notification.
   await(rank);
   enter([&] {
-    Link& link = links_[rank];
-    link.send_order({.verb = Verb::completed, .wants_receipt = link.needs_receipt});
+    PeerLink& link = links_[rank];
+    link.send_command({.opcode = Opcode::completed, .wants_ack = link.needs_ack});
   });
 }
 

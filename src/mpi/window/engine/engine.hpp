@@ -12,7 +12,7 @@ namespace ductile::mpi::rma {
 
 /// What a member knows of another as a target.
 struct Target {
-  Segment segment;
+  ExposedMemory exposed;
   Displacement unit = 1;
   ProcessId process{};
   /// The memory is in this process or the window is a shared one, so it is in reach however the job is
@@ -21,7 +21,7 @@ struct Target {
 };
 
 /// Carries out one member's transfers and locks, without regard to epochs. For each step it chooses anew
-/// between loads and stores on the target's memory, and an order to the target's Server.
+/// between loads and stores on the target's memory, and a command to the target's Server.
 ///
 /// Once the window is broken, every function that is called without access closes it and fails. So no
 /// transfer touches the program's buffers after that error.
@@ -29,9 +29,9 @@ struct Target {
 /// The endpoint's lock guards it. Callers hold no Access, except where a function says so.
 class Engine : Pinned {
  public:
-  Engine(const Circle& circle, std::vector<Target> targets);
+  Engine(const WindowGroup& group, std::vector<Target> targets);
 
-  /// Begins to obey orders.
+  /// Begins to execute commands.
   void open();
   /// Takes everything back from the endpoint. That is needless once the endpoint has failed.
   void close();
@@ -39,7 +39,7 @@ class Engine : Pinned {
   // These need no access.
 
   messaging::Endpoint& endpoint() const { return endpoint_; }
-  bool is_broken() const { return circle_.is_broken(); }
+  bool is_broken() const { return group_.is_broken(); }
   Rank rank() const { return team_.rank; }
   Rank size() const { return size_; }
   bool has_rank(Rank rank) const { return rank >= 0 && rank < size_; }
@@ -47,22 +47,22 @@ class Engine : Pinned {
 
   // For a caller that has access.
 
-  const Combiner& combiner_for(const Update& update) { return workspace_->combiner_for(update); }
+  const Accumulator& accumulator_for(const Update& update) { return buffers_->accumulator_for(update); }
 
-  /// Whether the caller may work on that rank's segment itself, until it gives up its access.
+  /// Whether the caller may work on that rank's memory itself, until it gives up its access.
   bool is_direct(Rank rank) const {
     const Target& target = targets_[rank];
     if (target.is_always_direct) {
       return true;
     }
-    const Link* link = links_.find(rank);
-    return target.segment.control != nullptr && endpoint_.shares_memory_with(target.process) &&
+    const PeerLink* link = links_.find(rank);
+    return target.exposed.locks != nullptr && endpoint_.shares_memory_with(target.process) &&
            (link == nullptr || link->is_settled());
   }
 
   /// Whether nothing is under way to that rank, or to any, and nothing remains to be reported.
   bool is_quiet(Rank rank) const {
-    const Link* link = links_.find(rank);
+    const PeerLink* link = links_.find(rank);
     return link == nullptr || (link->is_settled() && !link->was_refused);
   }
 
@@ -71,7 +71,7 @@ class Engine : Pinned {
   /// Whether it is time for a call that need not wait to make progress. A program may spin on such calls.
   bool is_progress_due() {
     constexpr unsigned calls_per_progress = 64;
-    return ++calls_ % calls_per_progress == 0 || (expects_orders_ && calls_ % 4 == 0);
+    return ++calls_ % calls_per_progress == 0 || (expects_commands_ && calls_ % 4 == 0);
   }
 
   /// Only stores need a fence to complete them.
@@ -84,19 +84,19 @@ class Engine : Pinned {
   // For a caller that has none.
 
   /// On return the source is free. The result is there once `completion` says so, or after `await`.
-  void carry_out(Rank rank, const Transfer& transfer, Completion* completion);
+  void carry_out(Rank rank, const RmaTransfer& transfer, Completion* completion);
 
   void lock(Rank rank, LockMode mode);
 
   /// Each of these begins its work, and `await` ends it.
-  void request_receipt(Rank rank);
+  void request_ack(Rank rank);
   void unlock(Rank rank);
   void announce_post(Rank rank);
   void announce_completion(Rank rank);
 
   /// Waits until all that has been sent to the rank has left, and all that was asked of it has come.
   void await(Rank rank);
-  void await_orders(Rank rank);
+  void await_commands(Rank rank);
   void await_post(Rank rank);
   /// The ranks for which the functions above have anything to do.
   std::vector<Rank> linked_ranks();
@@ -118,15 +118,15 @@ class Engine : Pinned {
   }
 
  private:
-  /// Only ends a nap, since nobody announces that a guard is free.
-  struct Wakener final : messaging::ProgressTimer {
+  /// Wakes a waiting thread so that it tries a guard again, since nobody announces that a guard is free.
+  struct RetryAlarm final : messaging::ProgressTimer {
     void on_timer() override {}
   };
 
   /// These three return how many bytes the step covered, which is none if it must wait.
-  Bytes try_step(Rank rank, const Transfer& transfer, Bytes done, Completion* completion);
-  Bytes try_direct_step(Rank rank, const Transfer& transfer, Bytes done, const Place& place);
-  Bytes send_step(Link& link, const Transfer& transfer, Bytes done, const Place& place);
+  Bytes try_step(Rank rank, const RmaTransfer& transfer, Bytes done, Completion* completion);
+  Bytes try_direct_step(Rank rank, const RmaTransfer& transfer, Bytes done, const TargetBytes& place);
+  Bytes send_step(PeerLink& link, const RmaTransfer& transfer, Bytes done, const TargetBytes& place);
 
   bool try_request_lock(Rank rank, LockMode mode, bool& is_granted);
   void try_jump_queue(Rank rank);
@@ -135,17 +135,17 @@ class Engine : Pinned {
   void wait_regardless(std::optional<Rank> rank, FunctionRef<bool()> is_done);
   [[noreturn, gnu::cold]] void close_and_fail();
 
-  const Circle circle_;
+  const WindowGroup group_;
   const collective::Team& team_;
   messaging::Endpoint& endpoint_;
   const Rank size_;
   const std::vector<Target> targets_;
-  Links links_;
-  const std::unique_ptr<Workspace> workspace_;
+  PeerLinks links_;
+  const std::unique_ptr<StepBuffers> buffers_;
   unsigned calls_ = 0;
-  bool expects_orders_;
+  bool expects_commands_;
   bool has_stored_ = false;
-  Wakener wakener_;
+  RetryAlarm retry_alarm_;
   Server server_;
 };
 

@@ -12,16 +12,16 @@ constexpr os::Nanoseconds time_before_jumping_queue = 100 * os::millisecond;
 bool Engine::try_request_lock(Rank rank, LockMode mode, bool& is_granted) {
   if (!is_direct(rank)) {
     links_[rank].expect_grant(false);
-    links_[rank].send_order({.verb = Verb::lock, .mode = mode});
+    links_[rank].send_command({.opcode = Opcode::lock, .mode = mode});
     return true;
   }
-  Control& control = *targets_[rank].segment.control;
-  const Control::Turn turn(control, team_.rank);
-  if (!turn) {
+  TargetLocks& locks = *targets_[rank].exposed.locks;
+  const TargetLocks::GuardAttempt guard(locks, team_.rank);
+  if (!guard) {
     look_again_soon();
     return false;
   }
-  is_granted = control.request_lock(team_.rank, mode);
+  is_granted = locks.request_lock(team_.rank, mode);
   if (!is_granted) {
     links_[rank].expect_grant(true);
   }
@@ -29,14 +29,14 @@ bool Engine::try_request_lock(Rank rank, LockMode mode, bool& is_granted) {
 }
 
 void Engine::try_jump_queue(Rank rank) {
-  Link& link = links_[rank];
+  PeerLink& link = links_[rank];
   if (!is_direct(rank)) {
-    link.send_order({.verb = Verb::jump_queue});
-    link.needs_receipt = true;
+    link.send_command({.opcode = Opcode::jump_queue});
+    link.needs_ack = true;
     return;
   }
-  Control& control = *targets_[rank].segment.control;
-  if (const Control::Turn turn(control, team_.rank); turn && control.try_jump_queue(team_.rank)) {
+  TargetLocks& locks = *targets_[rank].exposed.locks;
+  if (const TargetLocks::GuardAttempt guard(locks, team_.rank); guard && locks.try_jump_queue(team_.rank)) {
     link.note_grant();
   }
 }
@@ -62,24 +62,24 @@ void Engine::lock(Rank rank, LockMode mode) {
 void Engine::unlock(Rank rank) {
   // The target sends the data of a get from its window, which the next holder may change.
   await(rank);
-  std::vector<Rank> heirs;
+  std::vector<Rank> grantees;
   wait_until(rank, [&] {
     if (!is_direct(rank)) {
-      links_[rank].send_order({.verb = Verb::unlock, .wants_receipt = true});
+      links_[rank].send_command({.opcode = Opcode::unlock, .wants_ack = true});
       return true;
     }
-    Control& control = *targets_[rank].segment.control;
-    const Control::Turn turn(control, team_.rank);
-    if (turn) {
-      heirs = control.release_lock();
+    TargetLocks& locks = *targets_[rank].exposed.locks;
+    const TargetLocks::GuardAttempt guard(locks, team_.rank);
+    if (guard) {
+      grantees = locks.release_lock();
     } else {
       look_again_soon();
     }
-    return static_cast<bool>(turn);
+    return static_cast<bool>(guard);
   });
-  for (const Rank heir : heirs) {
-    enter([&] { send_grant(links_[heir], rank); });
-    await_orders(heir);
+  for (const Rank grantee : grantees) {
+    enter([&] { send_grant(links_[grantee], rank); });
+    await_commands(grantee);
   }
 }
 

@@ -4,28 +4,28 @@
 
 namespace ductile::mpi::rma {
 
-Server::Server(const Circle& circle, const Segment& own, Links& links, Workspace& workspace)
-    : circle_(circle),
-      team_(circle.team),
+Server::Server(const WindowGroup& group, const ExposedMemory& own, PeerLinks& links, StepBuffers& buffers)
+    : group_(group),
+      team_(group.team),
       endpoint_(*team_.endpoint),
       own_(own),
       links_(links),
-      workspace_(workspace) {
+      buffers_(buffers) {
   allows_async_progress = true;
-  order_.task = this;
-  order_.envelope = order_envelope(team_.context);
-  order_.buffer = {inbox_.data(), inbox_.size()};
+  command_.task = this;
+  command_.envelope = command_envelope(team_.context);
+  command_.buffer = {inbox_.data(), inbox_.size()};
   bulk_.task = this;
 }
 
 void Server::open() {
   is_open_ = true;
-  endpoint_.start(order_);
+  endpoint_.start(command_);
 }
 
 void Server::close() {
   is_open_ = false;
-  endpoint_.cancel(order_);
+  endpoint_.cancel(command_);
   endpoint_.cancel(bulk_);
 }
 
@@ -36,110 +36,111 @@ void Server::withdraw() {
 
 bool Server::advance() {
   constexpr os::Nanoseconds time_between_attempts = 5 * os::microsecond;
-  while (is_open_ && is_idle() && !circle_.is_broken()) {
-    if (!try_obey(decode())) {
+  while (is_open_ && is_idle() && !group_.is_broken()) {
+    if (!try_execute(decode())) {
       endpoint_.set_timer(*this, os::now() + time_between_attempts);
       break;
     }
-    endpoint_.start(order_);
+    endpoint_.start(command_);
   }
   return false;
 }
 
-Order Server::decode() const {
-  Order order;
-  std::memcpy(&order, inbox_.data(), sizeof order);
+RmaCommand Server::decode() const {
+  RmaCommand command;
+  std::memcpy(&command, inbox_.data(), sizeof command);
   Bytes data_size = 0;
   Bytes size_limit = step_limit;
-  if (order.verb == Verb::put) {
-    data_size = order.size;
-  } else if (order.verb == Verb::update || order.verb == Verb::fetch_and_update) {
-    data_size = order.update.incoming_size(order.size);
-  } else if (order.run_count == 0) {
+  if (command.opcode == Opcode::put) {
+    data_size = command.size;
+  } else if (command.opcode == Opcode::update || command.opcode == Opcode::fetch_and_update) {
+    data_size = command.update.incoming_size(command.size);
+  } else if (command.run_count == 0) {
     size_limit = bulk_limit;
   }
-  if (order_.message_size() != sizeof order + order.run_count * sizeof(Runs) + data_size ||
-      order_.is_truncated() || order.size > size_limit || order.sender < 0 || order.sender >= team_.size()) {
-    fail(ErrorClass::intern, "a window got an order of {} bytes that breaks the protocol",
-         order_.message_size());
+  if (command_.message_size() != sizeof command + command.run_count * sizeof(Runs) + data_size ||
+      command_.is_truncated() || command.size > size_limit || command.sender < 0 ||
+      command.sender >= team_.size()) {
+    fail(ErrorClass::intern, "a window got a command of {} bytes that breaks the protocol",
+         command_.message_size());
   }
-  return order;
+  return command;
 }
 
-bool Server::try_obey(const Order& order) {
-  Link& sender = links_[order.sender];
-  switch (order.verb) {
-    case Verb::lock:
-    case Verb::jump_queue:
-    case Verb::unlock:
-      if (!try_change_lock(order)) {
+bool Server::try_execute(const RmaCommand& command) {
+  PeerLink& sender = links_[command.sender];
+  switch (command.opcode) {
+    case Opcode::lock:
+    case Opcode::jump_queue:
+    case Opcode::unlock:
+      if (!try_change_lock(command)) {
         return false;
       }
       break;
-    case Verb::confirm:
+    case Opcode::confirm:
       break;
-    case Verb::granted:
-      links_[static_cast<Rank>(order.offset)].note_grant();
+    case Opcode::granted:
+      links_[static_cast<Rank>(command.offset)].note_grant();
       break;
-    case Verb::posted:
+    case Opcode::posted:
       ++sender.posts;
       break;
-    case Verb::completed:
+    case Opcode::completed:
       ++completions;
       break;
     default:
-      return try_move_data(order, sender);
+      return try_move_data(command, sender);
   }
-  if (order.wants_receipt) {
-    const std::byte receipt{1};
-    sender.send_answer({&receipt, std::exchange(sender.has_refused, false) ? 0U : 1U});
+  if (command.wants_ack) {
+    const std::byte ack{1};
+    sender.send_answer({&ack, std::exchange(sender.has_refused, false) ? 0U : 1U});
   }
   return true;
 }
 
-bool Server::try_change_lock(const Order& order) {
-  Control& control = *own_.control;
-  std::vector<Rank> heirs;
+bool Server::try_change_lock(const RmaCommand& command) {
+  TargetLocks& locks = *own_.locks;
+  std::vector<Rank> grantees;
   {
-    const Control::Turn turn(control, team_.rank);
-    if (!turn) {
+    const TargetLocks::GuardAttempt guard(locks, team_.rank);
+    if (!guard) {
       return false;
     }
-    if (order.verb == Verb::unlock) {
-      heirs = control.release_lock();
-    } else if (order.verb == Verb::lock ? control.request_lock(order.sender, order.mode)
-                                        : control.try_jump_queue(order.sender)) {
-      heirs = {order.sender};
+    if (command.opcode == Opcode::unlock) {
+      grantees = locks.release_lock();
+    } else if (command.opcode == Opcode::lock ? locks.request_lock(command.sender, command.mode)
+                                              : locks.try_jump_queue(command.sender)) {
+      grantees = {command.sender};
     }
   }
-  for (const Rank heir : heirs) {
-    send_grant(links_[heir], team_.rank);
+  for (const Rank grantee : grantees) {
+    send_grant(links_[grantee], team_.rank);
   }
   return true;
 }
 
-bool Server::try_move_data(const Order& order, Link& origin) {
-  const Runs whole{order.offset, order.size};
-  const auto* runs = reinterpret_cast<const Runs*>(inbox_.data() + sizeof order);
-  const auto* data = reinterpret_cast<const std::byte*>(runs + order.run_count);
-  const Place place{order.run_count == 0 ? std::span(&whole, 1) : std::span(runs, order.run_count),
-                    order.size};
-  const std::span fetched(workspace_.fetched.data(), std::min(place.size, step_limit));
+bool Server::try_move_data(const RmaCommand& command, PeerLink& origin) {
+  const Runs whole{command.offset, command.size};
+  const auto* runs = reinterpret_cast<const Runs*>(inbox_.data() + sizeof command);
+  const auto* data = reinterpret_cast<const std::byte*>(runs + command.run_count);
+  const TargetBytes place{command.run_count == 0 ? std::span(&whole, 1) : std::span(runs, command.run_count),
+                          command.size};
+  const std::span fetched(buffers_.fetched.data(), std::min(place.size, step_limit));
   if (!own_.holds(place)) {
-    refuse(order, origin);
-  } else if (order.verb == Verb::put) {
+    refuse(command, origin);
+  } else if (command.opcode == Opcode::put) {
     own_.write(place, data);
-  } else if (order.verb == Verb::put_in_bulk) {
-    receive_bulk(order.sender, {own_.at(order.offset), order.size});
-  } else if (order.verb == Verb::get && order.run_count == 0) {
-    origin.send_answer_in_place({own_.at(order.offset), order.size});
-  } else if (order.verb == Verb::get) {
+  } else if (command.opcode == Opcode::put_in_bulk) {
+    receive_bulk(command.sender, {own_.at(command.offset), command.size});
+  } else if (command.opcode == Opcode::get && command.run_count == 0) {
+    origin.send_answer_in_place({own_.at(command.offset), command.size});
+  } else if (command.opcode == Opcode::get) {
     own_.read(place, fetched.data());
     origin.send_answer(fetched);
   } else {
-    const Operands operands{data, order.verb == Verb::update ? nullptr : fetched.data()};
-    if (!own_.try_update(team_.rank, workspace_.combiner_for(order.update), place, operands,
-                         workspace_.staging.data())) {
+    const UpdateOperands operands{data, command.opcode == Opcode::update ? nullptr : fetched.data()};
+    if (!own_.try_update(team_.rank, buffers_.accumulator_for(command.update), place, operands,
+                         buffers_.staging.data())) {
       return false;
     }
     if (operands.previous != nullptr) {
@@ -149,14 +150,14 @@ bool Server::try_move_data(const Order& order, Link& origin) {
   return true;
 }
 
-void Server::refuse(const Order& order, Link& origin) {
-  if (order.verb == Verb::get || order.verb == Verb::fetch_and_update) {
+void Server::refuse(const RmaCommand& command, PeerLink& origin) {
+  if (command.opcode == Opcode::get || command.opcode == Opcode::fetch_and_update) {
     origin.send_answer({});
     return;
   }
   origin.has_refused = true;
-  if (order.verb == Verb::put_in_bulk) {
-    receive_bulk(order.sender, {});
+  if (command.opcode == Opcode::put_in_bulk) {
+    receive_bulk(command.sender, {});
   }
 }
 

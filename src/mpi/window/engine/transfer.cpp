@@ -5,7 +5,7 @@
 
 namespace ductile::mpi::rma {
 
-Place Workspace::plan_step(const Transfer& transfer, Bytes done, Bytes element_size) {
+TargetBytes StepBuffers::plan_step(const RmaTransfer& transfer, Bytes done, Bytes element_size) {
   const Bytes most = transfer.is_copy() && transfer.is_contiguous() ? bulk_limit : step_limit;
   const Bytes left = transfer.size - done;
   Bytes size = left <= most ? left : most - most % element_size;
@@ -16,7 +16,7 @@ Place Workspace::plan_step(const Transfer& transfer, Bytes done, Bytes element_s
   }
   datatype::Cursor cursor(*transfer.layout, done);
   for (Bytes covered = 0; covered < size;) {
-    const datatype::Blocks blocks = cursor.next(size - covered);
+    const datatype::StridedBlocks blocks = cursor.next(size - covered);
     runs.push_back({transfer.offset + blocks.offset, blocks.size, blocks.count, blocks.stride});
     covered += blocks.total_size();
     if (runs.size() == runs_per_step) {

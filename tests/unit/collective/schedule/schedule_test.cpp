@@ -10,8 +10,8 @@ namespace {
 
 using datatype::ElementType;
 
-TEST(Sequence, PersistentTagsNeverMeetTheOthers) {
-  Sequence sequence;
+TEST(TagSequence, PersistentTagsNeverMeetTheOthers) {
+  TagSequence sequence;
   EXPECT_EQ(sequence.next(), 0);
   EXPECT_EQ(sequence.next_persistent(), 1 << 30);
   EXPECT_EQ(sequence.next(), 1);
@@ -60,15 +60,15 @@ TEST(Schedule, SaysWhomItWaitsForAndMayBeDestroyedOnceTheEndpointHasFailed) {
 
 TEST(Schedule, OneWideRoundAllocatesNothing) {
   const datatype::LayoutRef layout = datatype::predefined(ElementType::uint64);
-  const Reduction sum(datatype::find_kernel(datatype::Operation::sum, ElementType::uint64), *layout, *layout,
-                      datatype::Operation::sum);
+  const Reduction sum(datatype::find_kernel(datatype::ReduceOp::sum, ElementType::uint64), *layout, *layout,
+                      datatype::ReduceOp::sum);
   Stage stage(1, Stage::Sends::eager);
   Team team = stage.team(0);
   team.local = make_ref<messaging::Roster>(ProcessId{0}, widest_group);
   Value value = 0;
   Schedule schedule(team, 0);
   plan_allreduce(schedule, team, {&value, &value, sum}, 1);
-  EXPECT_FALSE(schedule.arena().has_allocated());
+  EXPECT_FALSE(schedule.memory().has_allocated());
 }
 
 TEST(ScratchCache, GivesABlockOutAgainAndStaysBounded) {
@@ -84,7 +84,7 @@ TEST(ScratchCache, GivesABlockOutAgainAndStaysBounded) {
 }
 
 void use_each_blocking_collective(const Team& team) {
-  Sequence sequence;
+  TagSequence sequence;
   const Blocking blocking(team, sequence);
   const auto bytes = [](Values& values) { return std::as_writable_bytes(std::span(values)); };
   const auto rank = static_cast<Value>(team.rank);
@@ -93,7 +93,7 @@ void use_each_blocking_collective(const Team& team) {
   Values three(3);
   blocking.allgather(bytes(one), bytes(three));
   EXPECT_EQ(three, (Values{0, 1, 2}));
-  blocking.allreduce(bytes(three), ElementType::uint64, datatype::Operation::sum);
+  blocking.allreduce(bytes(three), ElementType::uint64, datatype::ReduceOp::sum);
   EXPECT_EQ(three, (Values{0, 3, 6}));
   blocking.broadcast(bytes(one), 2);
   EXPECT_EQ(one, Values{2});

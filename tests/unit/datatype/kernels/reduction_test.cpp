@@ -13,11 +13,11 @@
 namespace ductile::datatype {
 namespace {
 
-using enum Operation;
+using enum ReduceOp;
 using ByteVector = std::vector<std::byte>;
 
 template <class Value>
-Value reduce(Operation operation, ElementType type, Value left, Value right) {
+Value reduce(ReduceOp operation, ElementType type, Value left, Value right) {
   Value out{};
   find_kernel(operation, type)(reinterpret_cast<std::byte*>(&left), reinterpret_cast<std::byte*>(&right),
                                reinterpret_cast<std::byte*>(&out), 1);
@@ -26,7 +26,7 @@ Value reduce(Operation operation, ElementType type, Value left, Value right) {
 
 template <class Stored, class Value = Stored>
 void expect_arithmetic(ElementType type) {
-  const auto result = [type](Operation operation) {
+  const auto result = [type](ReduceOp operation) {
     return static_cast<int>(static_cast<Value>(reduce(operation, type, Stored(-3), Stored(5))));
   };
   EXPECT_EQ((std::array{result(max), result(min), result(sum), result(product)}), (std::array{5, -3, 2, -15}))
@@ -35,7 +35,7 @@ void expect_arithmetic(ElementType type) {
 
 template <class Stored, class Value = Stored>
 void expect_complex_arithmetic(ElementType type) {
-  const auto result = [type](Operation operation) {
+  const auto result = [type](ReduceOp operation) {
     const auto parts =
         reduce<std::array<Stored, 2>>(operation, type, {Stored(1), Stored(2)}, {Stored(3), Stored(-5)});
     return std::array{static_cast<int>(static_cast<Value>(parts[0])),
@@ -139,7 +139,7 @@ ByteVector awkward_bytes(Bytes size, std::mt19937& random) {
 }
 
 /// The arrays start at an odd address and end with their last byte of data.
-void expect_the_same_bits_on_every_path(Operation operation, ElementType type, std::mt19937& random) {
+void expect_the_same_bits_on_every_path(ReduceOp operation, ElementType type, std::mt19937& random) {
   constexpr Count count = 203;
   const LayoutRef layout = predefined(type);
   const auto size = static_cast<Bytes>(1 + (count - 1) * layout->extent() + layout->true_extent());
@@ -165,8 +165,8 @@ TEST(Reduction, GivesTheSameBitsOnEveryPath) {
   std::mt19937 random(1);
   for (std::size_t type = 0; type < element_type_count; ++type) {
     for (int operation = 0; operation <= number(no_op); ++operation) {
-      if (find_kernel(Operation(operation), ElementType(type)) != nullptr) {
-        expect_the_same_bits_on_every_path(Operation(operation), ElementType(type), random);
+      if (find_kernel(ReduceOp(operation), ElementType(type)) != nullptr) {
+        expect_the_same_bits_on_every_path(ReduceOp(operation), ElementType(type), random);
       }
     }
   }
