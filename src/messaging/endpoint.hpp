@@ -219,6 +219,7 @@ class alignas(2 * cache_line) Endpoint {
 
  private:
   friend class Access;
+  friend class ActiveMessageHandler;
   friend class Inbound;
   friend class Outbound;
 
@@ -267,7 +268,7 @@ class alignas(2 * cache_line) Endpoint {
   void abandon_each(FunctionRef<FailureCause(const Operation&, const Envelope&)> find_cause);
   static void deliver_unexpected(std::unique_ptr<UnexpectedMessage> message, Receive& receive);
 
-  // For Inbound and Outbound.
+  // For Inbound, Outbound and ActiveMessageHandler.
   Matcher& matcher() { return matcher_; }
   transport::ChannelSet& channels() { return *channels_; }
   void defer(Outbound& outbound);

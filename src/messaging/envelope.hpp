@@ -31,6 +31,8 @@ constexpr ContextId on_plane(ContextId context, Plane plane) {
 
 inline constexpr Rank any_source = -1;
 inline constexpr Tag any_tag = -2;
+/// Marks an active message: it goes to the ActiveMessageHandler of its context, and no receive matches it.
+inline constexpr Tag active_tag = -3;
 
 /// What a message is matched by. A receive's envelope may hold wildcards.
 struct Envelope {

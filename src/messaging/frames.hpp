@@ -13,6 +13,8 @@
 // without credit uses the rendezvous, in which the data stays with the sender, and so is slowed to its
 // receiver's pace. Fragments follow their eager_start, and rendezvous data comes in the order of the
 // clear_to_send frames, so neither names its message.
+//
+// An active message travels in the same frames, with `active_tag` in its envelope.
 
 #include <cstdint>
 

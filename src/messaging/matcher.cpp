@@ -1,5 +1,8 @@
 #include "messaging/matcher.hpp"
 
+#include <algorithm>
+#include <iterator>
+
 namespace ductile::messaging {
 
 void Matcher::hash_all() {
@@ -11,11 +14,20 @@ void Matcher::hash_all() {
   }
 }
 
+void Matcher::set_apart(Receive& receive) {
+  receive.unlink();
+  handlers_.insert(receive);
+  receive.posted_as_ = ++posts_;
+}
+
 Receive* Matcher::take_by_hash(const Envelope& message) {
-  hash_all();
-  Receive* receive = posted_.find(message);
-  if (posted_wildcards_ != 0) {
-    receive = earliest_with_wildcards(receive, message);
+  Receive* receive = nullptr;
+  if (message.tag == active_tag) {
+    receive = handlers_.find({message.context, any_source, active_tag});
+  } else {
+    hash_all();
+    receive = posted_.find(message);
+    receive = posted_wildcards_ != 0 ? earliest_with_wildcards(receive, message) : receive;
   }
   if (receive != nullptr) {
     unpost(*receive);
@@ -25,7 +37,9 @@ Receive* Matcher::take_by_hash(const Envelope& message) {
 
 std::vector<Receive*> Matcher::posted() {
   hash_all();
-  return posted_.items();
+  std::vector<Receive*> receives = posted_.items();
+  std::ranges::copy(handlers_.items(), std::back_inserter(receives));
+  return receives;
 }
 
 Receive* Matcher::earliest_with_wildcards(Receive* exact, const Envelope& message) const {
@@ -46,14 +60,14 @@ void Matcher::add_unexpected(std::unique_ptr<UnexpectedMessage> message) {
   unexpected_total_.add();
   unexpected_now_.add();
   UnexpectedMessage& held = *message.release();
-  arrivals_[list_of(held.envelope.context)].push_back(held);
+  arrivals_[list_of(held.envelope)].push_back(held);
 }
 
 UnexpectedMessage* Matcher::search_unexpected(const Envelope& wanted) const {
   if (!wanted.has_wildcard()) {
     return unexpected_.find(wanted);
   }
-  return arrivals_[list_of(wanted.context)].find(
+  return arrivals_[list_of(wanted)].find(
       [&](const UnexpectedMessage& message) { return wanted.admits(message.envelope); });
 }
 
@@ -82,6 +96,7 @@ void Matcher::for_each_unexpected(FunctionRef<void(UnexpectedMessage&)> visit) {
 void Matcher::clear() {
   in_order_.clear();
   posted_.clear();
+  handlers_.clear();
   posted_wildcards_ = 0;
   for_each_unexpected([this](UnexpectedMessage& message) { take(message); });
 }

@@ -30,11 +30,16 @@ class Matcher {
     receive.posted_as_ = not_hashed;
   }
 
+  /// Takes the receive of an ActiveMessageHandler, which has just been posted, out of the others' way.
+  void set_apart(Receive& receive);
+
   static bool is_posted(const Receive& receive) { return receive.posted_as_ != 0; }
 
   void unpost(Receive& receive) {
     if (std::exchange(receive.posted_as_, 0) == not_hashed) {
       receive.unlink();
+    } else if (receive.envelope.tag == active_tag) {
+      handlers_.remove(receive);
     } else {
       posted_.remove(receive);
       posted_wildcards_ -= receive.envelope.has_wildcard() ? 1 : 0;
@@ -76,7 +81,10 @@ class Matcher {
   using Arrivals = IntrusiveList<UnexpectedMessage, ByArrival>;
   static constexpr std::size_t arrival_lists = 61;
 
-  static std::size_t list_of(ContextId context) { return number(context) % arrival_lists; }
+  /// Active messages have the last list, since a handler searches its list for each one that it takes.
+  static std::size_t list_of(const Envelope& envelope) {
+    return envelope.tag == active_tag ? arrival_lists : number(envelope.context) % arrival_lists;
+  }
   static constexpr std::uint64_t not_hashed = ~std::uint64_t{0};
 
   void hash_all();
@@ -87,10 +95,12 @@ class Matcher {
   /// These receives were posted after all those in `posted_`.
   IntrusiveList<Receive, Receive> in_order_;
   EnvelopeTable<Receive, Receive> posted_;
+  /// A handler waits for as long as its window or file lives, and must not force the others into `posted_`.
+  EnvelopeTable<Receive, Receive> handlers_;
   std::uint64_t posts_ = 0;
   std::size_t posted_wildcards_ = 0;
   EnvelopeTable<UnexpectedMessage, ByEnvelope> unexpected_;
-  std::array<Arrivals, arrival_lists> arrivals_;
+  std::array<Arrivals, arrival_lists + 1> arrivals_;
   Tally unexpected_total_;
   Tally unexpected_now_;
 };
