@@ -26,7 +26,7 @@ inline constexpr Tag outline_tag = std::numeric_limits<Tag>::max();
 /// No message has this tag.
 inline constexpr Tag silent_tag = outline_tag - 1;
 
-/// A communicator's counts. Its endpoint's lock guards them.
+/// Counts a communicator's partitioned requests, for each peer and tag. Its endpoint's lock guards them.
 class PartitionChannels {
  public:
   enum class Side : bool { sending, receiving };

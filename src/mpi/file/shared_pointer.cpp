@@ -12,14 +12,16 @@ namespace {
 
 using messaging::Access;
 
-constexpr Rank keeper = 0;
-constexpr Tag question_tag = 0;
-constexpr Tag answer_tag = 1;
+constexpr Rank owner = 0;
 
-/// After any member's failure the keeper may close the file alone, and would never answer. On this plane,
+/// After any member's failure the owner may close the file alone, and would never answer. On this plane,
 /// which an intracommunicator has no other use for, messages are lost then as those of collectives are.
-messaging::Envelope envelope_on(const Comm& comm, Rank source, Tag tag) {
-  return {messaging::on_plane(comm.context(), messaging::Plane::side_alone), source, tag};
+ContextId pointer_context(const Comm& comm) {
+  return messaging::on_plane(comm.context(), messaging::Plane::side_alone);
+}
+
+messaging::Envelope answer_envelope(const Comm& comm) {
+  return {pointer_context(comm), owner, 0};
 }
 
 /// Nudges a process while it lives. Its thread holds no Access.
@@ -42,85 +44,70 @@ class ScopedNudging final : NudgeTimer {
 
 }  // namespace
 
-SharedPointer::Desk::Desk(SharedPointer& pointer, Rank client) : pointer_(pointer) {
-  allows_async_progress = true;
-  question_.task = this;
-  question_.envelope = envelope_on(pointer.comm_, client, question_tag);
-  question_.buffer = {&etypes_, sizeof etypes_};
+SharedPointer::Server::Server(Comm& comm)
+    : ActiveMessageHandler(comm.endpoint(), pointer_context(comm),
+                           std::as_writable_bytes(std::span(&requested_etypes_, 1))),
+      comm_(comm) {
   answer_.task = this;
-  answer_.destination = pointer.comm_.peers()[client];
-  answer_.envelope = envelope_on(pointer.comm_, keeper, answer_tag);
-  answer_.buffer = question_.buffer;
+  answer_.envelope = answer_envelope(comm);
+  answer_.buffer = {&answered_position_, sizeof answered_position_};
 }
 
-bool SharedPointer::Desk::advance() {
-  while (question_.is_complete() && answer_.is_complete()) {
-    if (is_closed_ || question_.failure_cause() != messaging::FailureCause::none) {
-      return true;
-    }
-    is_listening_ = !is_listening_;
-    if (is_listening_) {
-      pointer_.comm_.endpoint().start(question_);
-    } else {
-      etypes_ = pointer_.move_by(etypes_);
-      pointer_.comm_.endpoint().start(answer_);
-    }
-  }
-  return false;
+bool SharedPointer::Server::try_handle(Rank sender, std::span<const std::byte> /*payload*/) {
+  answered_position_ = move_by(requested_etypes_);
+  answer_.destination = comm_.peers()[sender];
+  comm_.endpoint().start(answer_);
+  return true;
 }
 
-void SharedPointer::Desk::close() {
-  is_closed_ = true;
-  pointer_.comm_.endpoint().cancel(question_);
+// A pointer that overflows turns negative, and the access refuses that.
+Count SharedPointer::Server::move_by(Count etypes) {
+  return std::exchange(position,
+                       static_cast<Count>(static_cast<Bytes>(position) + static_cast<Bytes>(etypes)));
 }
 
 void SharedPointer::open() {
   const Access access(comm_.endpoint());
-  for (Rank client = 1; client < comm_.size() && comm_.rank() == keeper; ++client) {
-    access->start(desks_.emplace_back(*this, client));
+  if (comm_.rank() == owner) {
+    server_.open();
   }
 }
 
 void SharedPointer::close() {
-  for (Desk& desk : desks_) {
-    const Access access(comm_.endpoint(), Access::Purpose::progress);
-    desk.close();
+  if (comm_.rank() == owner) {
+    {
+      const Access access(comm_.endpoint(), Access::Purpose::progress);
+      server_.close();
+    }
+    messaging::wait_for(comm_.endpoint(), server_, [] { return messaging::Awaited{}; });
   }
-  for (const Desk& desk : desks_) {
-    messaging::wait_for(comm_.endpoint(), desk, [] { return messaging::Awaited{}; });
-  }
-}
-
-// A pointer that overflows turns negative, and the access refuses that.
-Count SharedPointer::move_by(Count etypes) {
-  return std::exchange(value_, static_cast<Count>(static_cast<Bytes>(value_) + static_cast<Bytes>(etypes)));
 }
 
 Count SharedPointer::advance(Count etypes) {
   messaging::require_success(comm_.failure_state().collective_failure_cause());
-  if (comm_.rank() != keeper) {
-    return ask_keeper(etypes);
+  if (comm_.rank() != owner) {
+    return ask_owner(etypes);
   }
   const Access access(comm_.endpoint());
-  return move_by(etypes);
+  return server_.move_by(etypes);
 }
 
-Count SharedPointer::ask_keeper(Count etypes) {
+Count SharedPointer::ask_owner(Count etypes) {
   Count before = 0;
-  Destination desk(comm_, keeper, question_tag);
-  desk.envelope = envelope_on(comm_, comm_.rank(), question_tag);
-  SendOperation question(desk, {&etypes, sizeof etypes});
-  ReceiveOperation answer(envelope_on(comm_, keeper, answer_tag), {&before, sizeof before});
+  Destination server(comm_, owner, 0);
+  server.envelope = messaging::active_envelope(pointer_context(comm_), comm_.rank());
+  SendOperation question(server, {&etypes, sizeof etypes});
+  ReceiveOperation answer(answer_envelope(comm_), {&before, sizeof before});
   {
-    // In one turn, so that each thread gets its own answer.
+    // Both start under one Access, so that each thread gets its own answer.
     const Access access(comm_.endpoint());
     answer.start(access);
     question.start(access);
   }
-  const ScopedNudging nudging(comm_.endpoint(), comm_.peers()[keeper].process);
+  const ScopedNudging nudging(comm_.endpoint(), comm_.peers()[owner].process);
   messaging::wait_until(
       comm_.endpoint(), [&] { return question.is_complete() && answer.is_complete(); },
-      [&] { return messaging::Awaited{.peer = comm_.peers()[keeper].process}; });
+      [&] { return messaging::Awaited{.peer = comm_.peers()[owner].process}; });
   messaging::require_success(question.failure_cause());
   answer.check_fit();
   return before;
@@ -130,15 +117,15 @@ Count SharedPointer::advance_together(Count etypes) {
   std::vector<Bytes> all(comm_.size());
   comm_.collectives().allgather(std::as_bytes(std::span(&etypes, 1)), std::as_writable_bytes(std::span(all)));
   const auto total = static_cast<Count>(std::reduce(all.begin(), all.end()));
-  Count first = comm_.rank() == keeper ? advance(total) : 0;
-  comm_.collectives().broadcast(std::as_writable_bytes(std::span(&first, 1)), keeper);
+  Count first = comm_.rank() == owner ? advance(total) : 0;
+  comm_.collectives().broadcast(std::as_writable_bytes(std::span(&first, 1)), owner);
   return static_cast<Count>(std::reduce(all.begin(), all.begin() + comm_.rank(), static_cast<Bytes>(first)));
 }
 
 void SharedPointer::set(Count etypes) {
   {
     const Access access(comm_.endpoint());
-    value_ = etypes;
+    server_.position = etypes;
   }
   comm_.collectives().barrier();
 }

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <deque>
-
+#include "messaging/active_message.hpp"
 #include "mpi/comm/comm.hpp"
 
 namespace ductile::mpi::io {
@@ -12,13 +11,13 @@ namespace ductile::mpi::io {
 /// Callers hold no Access.
 class SharedPointer : Pinned {
  public:
-  explicit SharedPointer(Comm& comm) : comm_(comm) {}
+  explicit SharedPointer(Comm& comm) : comm_(comm), server_(comm) {}
 
   /// From `open` on, it must not be destroyed until `close` is over or the endpoint has failed.
   void open();
   void close();
 
-  /// Moves it, and returns where it was.
+  /// Moves the pointer, and returns where it was.
   Count advance(Count etypes);
   /// The same as a collective, in the order of the ranks and after all their earlier calls.
   Count advance_together(Count etypes);
@@ -26,31 +25,29 @@ class SharedPointer : Pinned {
   void set(Count etypes);
 
  private:
-  /// Answers one rank. A receive from any source would slow the matching of all other messages.
-  class Desk final : public messaging::Task {
+  /// Holds the pointer at rank 0. Each active message of another rank moves it, and is answered with where it
+  /// was. Callers have access to the endpoint.
+  class Server final : public messaging::ActiveMessageHandler {
    public:
-    Desk(SharedPointer& pointer, Rank client);
+    explicit Server(Comm& comm);
+    Count move_by(Count etypes);
 
-    void close();
+    Count position = 0;
 
    private:
-    bool advance() override;
+    bool try_handle(Rank sender, std::span<const std::byte> payload) override;
+    bool has_pending_operation() const override { return !answer_.is_complete(); }
 
-    SharedPointer& pointer_;
-    messaging::Receive question_;
+    Comm& comm_;
+    Count requested_etypes_ = 0;
+    Count answered_position_ = 0;
     messaging::Send answer_;
-    Count etypes_ = 0;
-    bool is_listening_ = false;
-    bool is_closed_ = false;
   };
 
-  /// With access to rank 0's endpoint.
-  Count move_by(Count etypes);
-  Count ask_keeper(Count etypes);
+  Count ask_owner(Count etypes);
 
   Comm& comm_;
-  Count value_ = 0;
-  std::deque<Desk> desks_;
+  Server server_;
 };
 
 }  // namespace ductile::mpi::io

@@ -38,10 +38,9 @@ void Engine::close() {
     if (is_broken()) {
       std::ranges::for_each(links_.made(), &PeerLink::give_up);
     }
-    if (!server_.is_idle() || !std::ranges::all_of(links_.made(), &PeerLink::is_idle)) {
+    if (!server_.is_closed() || !std::ranges::all_of(links_.made(), &PeerLink::is_idle)) {
       return false;
     }
-    server_.withdraw();
     std::ranges::for_each(links_.made(), &PeerLink::withdraw);
     retry_alarm_.unlink_if_linked();
     return true;

@@ -91,8 +91,7 @@ Bytes Engine::send_step(PeerLink& link, const RmaTransfer& transfer, Bytes done,
   RmaCommand command{.opcode = transfer.opcode,
                      .update = transfer.update,
                      .run_count = static_cast<std::uint16_t>(place.is_contiguous() ? 0 : place.runs.size()),
-                     .sender = team_.rank,
-                     .size = static_cast<std::uint32_t>(place.size),
+                     .size = place.size,
                      .offset = place.runs.front().offset};
   if (transfer.opcode == Opcode::put && transfer.is_contiguous() && place.size >= smallest_bulk) {
     command.opcode = Opcode::put_in_bulk;

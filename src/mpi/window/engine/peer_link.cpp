@@ -1,5 +1,7 @@
 #include "mpi/window/engine/peer_link.hpp"
 
+#include "messaging/active_message.hpp"
+
 namespace ductile::mpi::rma {
 namespace {
 
@@ -36,11 +38,11 @@ void PeerLink::send(std::list<PendingSend>& queue, const messaging::Envelope& en
 }
 
 void PeerLink::send_command(std::span<const std::byte> bytes) {
-  send(commands_, command_envelope(team_.context), {bytes.data(), bytes.size()}, Lifetime::call);
+  send(commands_, messaging::active_envelope(team_.context, team_.rank), {bytes.data(), bytes.size()},
+       Lifetime::call);
 }
 
-void PeerLink::send_command(RmaCommand command) {
-  command.sender = team_.rank;
+void PeerLink::send_command(const RmaCommand& command) {
   if (command.wants_ack) {
     needs_ack = false;
     expect({&ack_, 1}, 0, 1, nullptr);

@@ -38,7 +38,7 @@ class PeerLink final : messaging::Task, NudgeTimer {
 
   /// The bytes are free on return.
   void send_command(std::span<const std::byte> bytes);
-  void send_command(RmaCommand command);
+  void send_command(const RmaCommand& command);
   /// The data must stay until the command has left.
   void send_bulk(const datatype::Buffer& data);
   /// The next answer goes to `size` packed bytes of `result`, from `offset` on.

@@ -2,12 +2,12 @@
 
 // The messages of a window, for a target whose memory is out of reach and for notifications between members.
 //
-// A command is one message: an RmaCommand, its Runs unless its target bytes are contiguous, and its packed
-// data. A target executes the commands of each origin in turn, and gives its answers in that order, so an
-// answer names nothing. An empty answer is a refusal. A long transfer is cut into steps of one command each.
+// A command is one active message: an RmaCommand, its Runs unless its target bytes are contiguous, and its
+// packed data. A target executes the commands of each origin in turn, and gives its answers in that order, so
+// an answer names nothing. Answers and bulk data are ordinary messages. An empty answer is a refusal. A long
+// transfer is cut into steps of one command each.
 
 #include <cstdint>
-#include <limits>
 
 #include "messaging/envelope.hpp"
 #include "mpi/window/engine/accumulator.hpp"
@@ -28,7 +28,7 @@ enum class Opcode : std::uint8_t {
   lock,
   jump_queue,
   unlock,
-  /// It only asks for the ack.
+  /// Does nothing but ask for an ack.
   confirm,
   /// A notification for an origin: it has the sender's or a third member's lock, or the sender has posted to
   /// it.
@@ -46,8 +46,7 @@ struct RmaCommand {
   LockMode mode{};
   Update update;
   std::uint16_t run_count = 0;
-  Rank sender = 0;
-  std::uint32_t size = 0;
+  Bytes size = 0;
   /// Where the target's bytes begin, if they are contiguous. In `granted`, the rank whose lock it is.
   Displacement offset = 0;
 };
@@ -63,12 +62,6 @@ inline constexpr Bytes smallest_bulk = 4 * kibibyte;
 
 /// A step may take one run more to finish an element.
 inline constexpr Bytes command_limit = sizeof(RmaCommand) + (runs_per_step + 1) * sizeof(Runs) + step_limit;
-
-/// All commands have one envelope, since a posted wildcard would slow the matching of every other message.
-/// Its source is no rank.
-constexpr messaging::Envelope command_envelope(messaging::ContextId context) {
-  return {context, std::numeric_limits<Rank>::max(), 0};
-}
 
 constexpr messaging::Envelope bulk_envelope(messaging::ContextId context, Rank origin) {
   return {context, origin, 1};

@@ -3,52 +3,9 @@
 #include <cstring>
 
 namespace ductile::mpi::rma {
+namespace {
 
-Server::Server(const WindowGroup& group, const ExposedMemory& own, PeerLinks& links, StepBuffers& buffers)
-    : group_(group),
-      team_(group.team),
-      endpoint_(*team_.endpoint),
-      own_(own),
-      links_(links),
-      buffers_(buffers) {
-  allows_async_progress = true;
-  command_.task = this;
-  command_.envelope = command_envelope(team_.context);
-  command_.buffer = {inbox_.data(), inbox_.size()};
-  bulk_.task = this;
-}
-
-void Server::open() {
-  is_open_ = true;
-  endpoint_.start(command_);
-}
-
-void Server::close() {
-  is_open_ = false;
-  endpoint_.cancel(command_);
-  endpoint_.cancel(bulk_);
-}
-
-void Server::withdraw() {
-  Task::unlink_if_linked();
-  ProgressTimer::unlink_if_linked();
-}
-
-bool Server::advance() {
-  constexpr os::Nanoseconds time_between_attempts = 5 * os::microsecond;
-  while (is_open_ && is_idle() && !group_.is_broken()) {
-    if (!try_execute(decode())) {
-      endpoint_.set_timer(*this, os::now() + time_between_attempts);
-      break;
-    }
-    endpoint_.start(command_);
-  }
-  return false;
-}
-
-RmaCommand Server::decode() const {
-  RmaCommand command;
-  std::memcpy(&command, inbox_.data(), sizeof command);
+bool is_well_formed(const RmaCommand& command, Bytes message_size) {
   Bytes data_size = 0;
   Bytes size_limit = step_limit;
   if (command.opcode == Opcode::put) {
@@ -58,22 +15,52 @@ RmaCommand Server::decode() const {
   } else if (command.run_count == 0) {
     size_limit = bulk_limit;
   }
-  if (command_.message_size() != sizeof command + command.run_count * sizeof(Runs) + data_size ||
-      command_.is_truncated() || command.size > size_limit || command.sender < 0 ||
-      command.sender >= team_.size()) {
-    fail(ErrorClass::intern, "a window got a command of {} bytes that breaks the protocol",
-         command_.message_size());
-  }
-  return command;
+  return message_size == sizeof command + command.run_count * sizeof(Runs) + data_size &&
+         command.size <= size_limit;
 }
 
-bool Server::try_execute(const RmaCommand& command) {
-  PeerLink& sender = links_[command.sender];
+}  // namespace
+
+Server::Server(const WindowGroup& group, const ExposedMemory& own, PeerLinks& links, StepBuffers& buffers)
+    : ActiveMessageHandler(*group.team.endpoint, group.team.context, inbox_),
+      group_(group),
+      team_(group.team),
+      endpoint_(*team_.endpoint),
+      own_(own),
+      links_(links),
+      buffers_(buffers) {
+  bulk_.task = this;
+}
+
+void Server::close() {
+  ActiveMessageHandler::close();
+  endpoint_.cancel(bulk_);
+  ProgressTimer::unlink_if_linked();
+}
+
+bool Server::try_handle(Rank sender, std::span<const std::byte> payload) {
+  constexpr os::Nanoseconds time_between_attempts = 5 * os::microsecond;
+  if (group_.is_broken()) {
+    return false;
+  }
+  RmaCommand command;
+  std::memcpy(&command, payload.data(), sizeof command);
+  if (!is_well_formed(command, payload.size()) || sender < 0 || sender >= team_.size()) {
+    fail(ErrorClass::intern, "a window got a command of {} bytes that breaks the protocol", payload.size());
+  }
+  const bool is_done = try_execute(command, links_[sender]);
+  if (!is_done) {
+    endpoint_.set_timer(*this, os::now() + time_between_attempts);
+  }
+  return is_done;
+}
+
+bool Server::try_execute(const RmaCommand& command, PeerLink& sender) {
   switch (command.opcode) {
     case Opcode::lock:
     case Opcode::jump_queue:
     case Opcode::unlock:
-      if (!try_change_lock(command)) {
+      if (!try_change_lock(command, sender.peer())) {
         return false;
       }
       break;
@@ -98,7 +85,7 @@ bool Server::try_execute(const RmaCommand& command) {
   return true;
 }
 
-bool Server::try_change_lock(const RmaCommand& command) {
+bool Server::try_change_lock(const RmaCommand& command, Rank origin) {
   TargetLocks& locks = *own_.locks;
   std::vector<Rank> grantees;
   {
@@ -108,9 +95,9 @@ bool Server::try_change_lock(const RmaCommand& command) {
     }
     if (command.opcode == Opcode::unlock) {
       grantees = locks.release_lock();
-    } else if (command.opcode == Opcode::lock ? locks.request_lock(command.sender, command.mode)
-                                              : locks.try_jump_queue(command.sender)) {
-      grantees = {command.sender};
+    } else if (command.opcode == Opcode::lock ? locks.request_lock(origin, command.mode)
+                                              : locks.try_jump_queue(origin)) {
+      grantees = {origin};
     }
   }
   for (const Rank grantee : grantees) {
@@ -131,7 +118,7 @@ bool Server::try_move_data(const RmaCommand& command, PeerLink& origin) {
   } else if (command.opcode == Opcode::put) {
     own_.write(place, data);
   } else if (command.opcode == Opcode::put_in_bulk) {
-    receive_bulk(command.sender, {own_.at(command.offset), command.size});
+    receive_bulk(origin.peer(), {own_.at(command.offset), command.size});
   } else if (command.opcode == Opcode::get && command.run_count == 0) {
     origin.send_answer_in_place({own_.at(command.offset), command.size});
   } else if (command.opcode == Opcode::get) {
@@ -157,7 +144,7 @@ void Server::refuse(const RmaCommand& command, PeerLink& origin) {
   }
   origin.has_refused = true;
   if (command.opcode == Opcode::put_in_bulk) {
-    receive_bulk(command.sender, {});
+    receive_bulk(origin.peer(), {});
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "messaging/active_message.hpp"
 #include "mpi/window/engine/peer_link.hpp"
 #include "mpi/window/engine/transfer.hpp"
 
@@ -7,29 +8,27 @@ namespace ductile::mpi::rma {
 
 /// Executes the commands that reach a member, within whichever call makes progress or on the service thread.
 /// Callers have access to the endpoint.
-class Server final : messaging::Task, messaging::ProgressTimer {
+class Server final : messaging::ActiveMessageHandler, messaging::ProgressTimer {
  public:
   Server(const WindowGroup& group, const ExposedMemory& own, PeerLinks& links, StepBuffers& buffers);
 
-  void open();
-  /// It takes no more commands, and is idle soon after.
+  using ActiveMessageHandler::open;
+  /// The server takes no more commands, and is closed soon after.
   void close();
-  bool is_idle() const { return command_.is_complete() && bulk_.is_complete(); }
-  /// It must be idle.
-  void withdraw();
+  bool is_closed() const { return is_complete(); }
 
   /// The origins that have completed their epochs, and that no MPI_Win_wait has counted yet.
   Count completions = 0;
 
  private:
-  bool advance() override;
-  void on_timer() override { advance(); }
+  bool try_handle(Rank sender, std::span<const std::byte> payload) override;
+  bool has_pending_operation() const override { return !bulk_.is_complete(); }
+  void on_timer() override { retry(); }
 
-  RmaCommand decode() const;
   /// These do nothing, and return false, if another has the guard.
-  bool try_execute(const RmaCommand& command);
+  bool try_execute(const RmaCommand& command, PeerLink& sender);
   bool try_move_data(const RmaCommand& command, PeerLink& origin);
-  bool try_change_lock(const RmaCommand& command);
+  bool try_change_lock(const RmaCommand& command, Rank origin);
   void refuse(const RmaCommand& command, PeerLink& origin);
   void receive_bulk(Rank origin, const datatype::Buffer& room);
 
@@ -39,8 +38,6 @@ class Server final : messaging::Task, messaging::ProgressTimer {
   const ExposedMemory& own_;
   PeerLinks& links_;
   StepBuffers& buffers_;
-  bool is_open_ = false;
-  messaging::Receive command_;
   messaging::Receive bulk_;
   alignas(RmaCommand) std::array<std::byte, command_limit> inbox_;
 };
