@@ -24,31 +24,31 @@ std::vector<Topology> parts_of(const Topology& whole, Level level) {
 }
 
 /// A part of the machine, such as a socket, and the ranks that divide it between them.
-struct Domain {
+struct SharedPart {
   std::vector<Topology> cores;
   std::vector<std::uint32_t> ranks;
 };
 
-std::vector<Domain> form_domains(const PlacementOptions& options, std::uint32_t ranks,
-                                 const Topology& topology) {
+std::vector<SharedPart> assign_ranks_to_parts(const PlacementOptions& options, std::uint32_t ranks,
+                                              const Topology& topology) {
   const bool counted = options.ranks_per_part && options.counted_by != Level::host;
   const Level spread = options.spread_over > Level::core ? options.spread_over : Level::host;
   const bool by_thread =
       options.threads_are_cores || options.bind_to == Level::thread || options.spread_over == Level::thread;
-  std::vector<Domain> domains;
+  std::vector<SharedPart> shared_parts;
   for (const Topology& part : parts_of(topology, counted ? options.counted_by : spread)) {
-    domains.push_back({parts_of(part, by_thread ? Level::thread : Level::core)});
+    shared_parts.push_back({parts_of(part, by_thread ? Level::thread : Level::core)});
   }
   for (std::uint32_t rank = 0; rank < ranks; ++rank) {
-    domains[rank / (counted ? *options.ranks_per_part : 1) % domains.size()].ranks.push_back(rank);
+    shared_parts[rank / (counted ? *options.ranks_per_part : 1) % shared_parts.size()].ranks.push_back(rank);
   }
-  return domains;
+  return shared_parts;
 }
 
-/// The hardware threads of the domain's rank at `index`.
-Topology share_of(const PlacementOptions& options, const Domain& domain, std::size_t index) {
-  const std::size_t cores = domain.cores.size();
-  const std::size_t members = domain.ranks.size();
+/// The hardware threads of the rank at `index` in a shared part.
+Topology share_of(const PlacementOptions& options, const SharedPart& shared, std::size_t index) {
+  const std::size_t cores = shared.cores.size();
+  const std::size_t members = shared.ranks.size();
   const bool packed = options.cores_per_rank || (options.bind_to && *options.bind_to <= Level::core);
   const std::size_t width = packed            ? options.cores_per_rank.value_or(1)
                             : options.bind_to ? 1
@@ -59,7 +59,7 @@ Topology share_of(const PlacementOptions& options, const Domain& domain, std::si
   const std::size_t first = packed ? index * width % cores : index * cores / members;
   Topology share;
   for (std::size_t core = first; core < first + width; ++core) {
-    share.insert(share.end(), domain.cores[core].begin(), domain.cores[core].end());
+    share.insert(share.end(), shared.cores[core].begin(), shared.cores[core].end());
   }
   return share;
 }
@@ -97,12 +97,12 @@ std::vector<Processors> bind_ranks(const PlacementOptions& options, std::uint32_
     return {};
   }
   std::vector<Processors> bindings(ranks);
-  for (const Domain& domain : form_domains(options, ranks, machine.topology())) {
-    if (by_default && domain.ranks.size() > domain.cores.size()) {
+  for (const SharedPart& shared : assign_ranks_to_parts(options, ranks, machine.topology())) {
+    if (by_default && shared.ranks.size() > shared.cores.size()) {
       return {};
     }
-    for (std::size_t index = 0; index < domain.ranks.size(); ++index) {
-      bindings[domain.ranks[index]] = widen(share_of(options, domain, index),
+    for (std::size_t index = 0; index < shared.ranks.size(); ++index) {
+      bindings[shared.ranks[index]] = widen(share_of(options, shared, index),
                                             options.bind_to.value_or(Level::thread), machine.topology());
     }
   }

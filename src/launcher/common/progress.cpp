@@ -29,7 +29,7 @@ bool Progress::is_due() const {
   return os::now() >= next_look_;
 }
 
-void Progress::update(const Stage& stage) {
+void Progress::update(const ProgressStage& stage) {
   if (!is_due()) {
     return;
   }

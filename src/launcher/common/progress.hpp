@@ -8,7 +8,7 @@
 namespace ductile::launcher {
 
 /// How far a long operation has come.
-struct Stage {
+struct ProgressStage {
   /// As "writing". It may be empty.
   std::string phase;
   /// As "1.2 GiB". It may be empty.
@@ -28,7 +28,7 @@ class Progress : Pinned {
 
   /// Whether it is time for an update. A caller checks this first if the stage is costly to find.
   bool is_due() const;
-  void update(const Stage& stage);
+  void update(const ProgressStage& stage);
 
  private:
   std::string activity_;

@@ -54,15 +54,15 @@ class Cipher {
   std::optional<std::string> open();
 
  private:
-  using Stream = crypto_secretstream_xchacha20poly1305_state;
+  using SecretStream = crypto_secretstream_xchacha20poly1305_state;
 
   Secret secret_;
   End end_;
   std::string greeting_;
   /// Empty until it has come.
   std::string peer_greeting_;
-  Stream outgoing_{};
-  Stream incoming_{};
+  SecretStream outgoing_{};
+  SecretStream incoming_{};
   bool is_authenticated_ = false;
   std::string input_;
   /// How much of the input has been opened.

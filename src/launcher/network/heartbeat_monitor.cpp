@@ -83,8 +83,8 @@ struct HeartbeatMonitor::Shared {
   std::mutex mutex;
   std::map<std::uint64_t, Peer> peers;
   /// Null once the owner has gone.
-  Listener listener;
-  LeaseListener renewed;
+  LivenessHandler on_change;
+  LeaseHandler renewed;
   os::Nanoseconds timeout;
   os::Nanoseconds lease = 0;
   os::Nanoseconds end_of_abandoned_leases = 0;
@@ -122,7 +122,7 @@ struct HeartbeatMonitor::Shared {
       peer.silence = 0;
       side == Side::launcher ? echo(peer) : take_echo(peer.newest);
       if (std::exchange(peer.is_reported_silent, false)) {
-        listener(id, Liveness::back);
+        on_change(id, Liveness::back);
       }
     }
     if (peer.is_closed) {
@@ -139,12 +139,12 @@ struct HeartbeatMonitor::Shared {
     // A peer that has closed the connection is not coming back, so the shortest time-out applies.
     const os::Nanoseconds limit = peer.is_closed ? shortest_timeout : timeout;
     if (peer.silence >= limit - (side == Side::agent ? shortest_timeout / 8 : 0)) {
-      listener(id, Liveness::timed_out);
+      on_change(id, Liveness::timed_out);
       return false;
     }
     if (peer.silence >= notable_silence && limit >= 2 * notable_silence &&
         !std::exchange(peer.is_reported_silent, true)) {
-      listener(id, Liveness::silent);
+      on_change(id, Liveness::silent);
     }
     // A paused mpiexec reads nothing.
     if (side == Side::agent && peer.newest.is_paused == 0) {
@@ -163,7 +163,7 @@ struct HeartbeatMonitor::Shared {
 
   void run() {
     std::unique_lock lock(mutex);
-    for (os::Nanoseconds next_tick = 0; listener != nullptr;) {
+    for (os::Nanoseconds next_tick = 0; on_change != nullptr;) {
       poller.poll([this](std::uint64_t id) { listen(id, peers.at(id)); });
       if (os::now() >= next_tick) {
         for (auto next = peers.begin(); next != peers.end();) {
@@ -182,16 +182,16 @@ struct HeartbeatMonitor::Shared {
   }
 };
 
-HeartbeatMonitor::HeartbeatMonitor(Side side, HostTimeouts timeouts, Listener listener)
+HeartbeatMonitor::HeartbeatMonitor(Side side, HostTimeouts timeouts, LivenessHandler on_change)
     : shared_(std::make_shared<Shared>(side, timeouts)) {
-  shared_->listener = std::move(listener);
+  shared_->on_change = std::move(on_change);
   os::start_background_thread([shared = shared_] { shared->run(); });
 }
 
 HeartbeatMonitor::~HeartbeatMonitor() {
   const std::lock_guard lock(shared_->mutex);
   shared_->peers.clear();
-  shared_->listener = nullptr;
+  shared_->on_change = nullptr;
   shared_->renewed = nullptr;
 }
 
@@ -245,7 +245,7 @@ os::Nanoseconds HeartbeatMonitor::end_of_abandoned_leases() const {
   return shared_->end_of_abandoned_leases;
 }
 
-void HeartbeatMonitor::on_lease(LeaseListener renewed) {
+void HeartbeatMonitor::on_lease(LeaseHandler renewed) {
   const std::lock_guard lock(shared_->mutex);
   shared_->renewed = std::move(renewed);
   if (shared_->renewed) {

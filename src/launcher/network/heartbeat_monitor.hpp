@@ -29,12 +29,12 @@ class HeartbeatMonitor : Pinned {
     timed_out,
   };
 
-  using Listener = std::function<void(std::uint64_t peer, Liveness)>;
-  using LeaseListener = std::function<void(os::Nanoseconds until)>;
+  using LivenessHandler = std::function<void(std::uint64_t peer, Liveness)>;
+  using LeaseHandler = std::function<void(os::Nanoseconds until)>;
 
-  /// Listeners are called with a lock held, mostly on the monitor's thread, and must not call the monitor. At
+  /// Handlers are called with a lock held, mostly on the monitor's thread, and must not call the monitor. At
   /// first the longest time-out is in force.
-  HeartbeatMonitor(Side side, HostTimeouts timeouts, Listener listener);
+  HeartbeatMonitor(Side side, HostTimeouts timeouts, LivenessHandler on_change);
   ~HeartbeatMonitor();
 
   void add(std::uint64_t peer, os::Descriptor socket);
@@ -59,7 +59,7 @@ class HeartbeatMonitor : Pinned {
   ///
   /// A lease runs from when the echoed heartbeat was sent. So echoes that have waited in a socket renew
   /// nothing.
-  void on_lease(LeaseListener renewed);
+  void on_lease(LeaseHandler renewed);
 
  private:
   struct Heartbeat;

@@ -21,7 +21,7 @@ namespace ductile::launcher {
 namespace {
 
 bool wait_until_readable(const os::Descriptor& source, os::Nanoseconds time_limit,
-                         const std::string& activity, FunctionRef<Stage()> find_stage) {
+                         const std::string& activity, FunctionRef<ProgressStage()> find_stage) {
   Progress progress(activity);
   const os::Nanoseconds start = os::now();
   pollfd readable{source.get(), POLLIN, 0};
@@ -36,7 +36,7 @@ bool wait_until_readable(const os::Descriptor& source, os::Nanoseconds time_limi
   return readable.revents != 0;
 }
 
-Stage no_stage() {
+ProgressStage no_stage() {
   return {};
 }
 
@@ -53,7 +53,7 @@ std::uint64_t count_written_bytes(const std::string& folder) {
   return bytes;
 }
 
-Stage find_checkpoint_stage(const std::string& job) {
+ProgressStage find_checkpoint_stage(const std::string& job) {
   CheckpointReport report;
   // A launcher that is waiting for the disk may not answer in time, which is no error here.
   error_of([&] { report = ask_about_checkpoints(job); });

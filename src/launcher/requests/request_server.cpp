@@ -82,8 +82,9 @@ void RequestServer::serve(std::list<Client>::iterator client) {
   } else if (const auto* with_hosts = std::get_if<AskWithHosts>(&*request)) {
     ask_with_hosts(*client, *with_hosts);
   } else if (const auto* checkpoint = std::get_if<AskCheckpoint>(&*request)) {
-    client->wish = {control::CheckpointAsked::Source::command, checkpoint->stops, number(client->id)};
-    emit_(*client->wish);
+    client->checkpoint_request = {control::CheckpointAsked::Source::command, checkpoint->stops,
+                                  number(client->id)};
+    emit_(*client->checkpoint_request);
   } else if (std::holds_alternative<AskCheckpoints>(*request)) {
     client->channel->send(wire::encode(FromJob{
         CheckpointReport{latest_checkpoint_, phase_of(controller_.checkpoint_state()), checkpoint_folder_}}));
@@ -161,15 +162,15 @@ void RequestServer::answer(const control::ResizeOver& result) {
 
 void RequestServer::answer(control::ClientId asker, const CheckpointResult& result) {
   const auto client = std::ranges::find(clients_, asker, &Client::id);
-  if (client != clients_.end() && std::exchange(client->wish, std::nullopt)) {
+  if (client != clients_.end() && std::exchange(client->checkpoint_request, std::nullopt)) {
     client->channel->send(wire::encode(FromJob{result}));
   }
 }
 
 void RequestServer::repeat_requests(const std::string& cause) {
   for (const Client& client : clients_) {
-    if (client.wish) {
-      emit_(*client.wish);
+    if (client.checkpoint_request) {
+      emit_(*client.checkpoint_request);
     }
     agents_.node_allocator().cancel(client.id);
     agents_.cancel_start(client.id);

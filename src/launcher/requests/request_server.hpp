@@ -37,7 +37,7 @@ class RequestServer : Pinned {
     control::ClientId id{};
     bool awaits_ranks = false;
     bool awaits_resize = false;
-    std::optional<control::CheckpointAsked> wish;
+    std::optional<control::CheckpointAsked> checkpoint_request;
   };
 
   void accept();

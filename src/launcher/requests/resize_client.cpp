@@ -15,17 +15,17 @@ std::string take_obstacle(const PendingRequest& request, const std::string& name
 
 }  // namespace
 
-void evacuate_job(const std::string& name, const AskWithHosts& wish) {
-  const auto& host = std::get<std::string>(wish.request);
-  const PendingRequest request(name, wish);
+void evacuate_job(const std::string& name, const AskWithHosts& change) {
+  const auto& host = std::get<std::string>(change.request);
+  const PendingRequest request(name, change);
   request.wait_through_checkpoint(fmt::format("evacuating {}", host));
   if (const std::string obstacle = take_obstacle(request, name); !obstacle.empty()) {
     fail(ErrorClass::other, "the job '{}' cannot be moved off {}: {}", name, host, obstacle);
   }
 }
 
-void resize_job(const std::string& name, const AskWithHosts& wish, os::Nanoseconds time_limit) {
-  const PendingRequest request(name, wish);
+void resize_job(const std::string& name, const AskWithHosts& change, os::Nanoseconds time_limit) {
+  const PendingRequest request(name, change);
   const bool is_late = !request.wait(time_limit, fmt::format("waiting for {} to take the change", name));
   if (is_late) {
     request.withdraw();
@@ -37,7 +37,7 @@ void resize_job(const std::string& name, const AskWithHosts& wish, os::Nanosecon
   }
   if (!obstacle.empty()) {
     fail(ErrorClass::other, "the job '{}' cannot be resized to {}: {}", name,
-         std::get<AskResize>(wish.request).size, obstacle);
+         std::get<AskResize>(change.request).size, obstacle);
   }
 }
 

@@ -129,7 +129,7 @@ void NodeAllocator::check_request(control::ClientId client) {
       !(waiting->second.salloc->has_ended() || waiting->second.salloc->output().ends_with('\n'))) {
     return;
   }
-  Request request = std::move(requests_.extract(waiting).mapped());
+  PendingAllocation request = std::move(requests_.extract(waiting).mapped());
   std::vector<std::string> words = split(request.salloc->output(), " \n");
   std::vector<HostEntry> nodes;
   words.resize(4);
@@ -176,13 +176,14 @@ void NodeAllocator::run_next_update() {
     return;
   }
   const std::set<std::string> nodes = std::exchange(due->second.unreported, {});
-  run_script(
-      step_listing_script, {due->first, fmt::format("{}", fmt::join(nodes, ",")), own_step_name()},
-      [this, nodes, job = due->first](const Reply& steps) { release(job, idle_among(job, nodes, steps)); });
+  run_script(step_listing_script, {due->first, fmt::format("{}", fmt::join(nodes, ",")), own_step_name()},
+             [this, nodes, job = due->first](const ScriptResult& steps) {
+               release(job, idle_among(job, nodes, steps));
+             });
 }
 
 std::set<std::string> NodeAllocator::idle_among(const std::string& job, const std::set<std::string>& nodes,
-                                                const Reply& steps) {
+                                                const ScriptResult& steps) {
   std::map<std::string, std::string> step_on;
   const std::optional<Error> error = error_of([&] { step_on = steps_by_node(steps.output); });
   std::set<std::string> idle;
@@ -214,7 +215,7 @@ void NodeAllocator::release(const std::string& job, const std::set<std::string>&
     return;
   }
   run_script(shrinking_script, {job, fmt::format("{}", fmt::join(nodes, "\n"))},
-             [this, job, nodes](const Reply& reply) {
+             [this, job, nodes](const ScriptResult& reply) {
                if (!reply.last_errors.empty()) {
                  return warn_(fmt::format("warning: Slurm does not take back {} from the allocation {}: {}",
                                           fmt::join(nodes, ", "), job, reply.last_errors));
@@ -229,8 +230,8 @@ void NodeAllocator::release(const std::string& job, const std::set<std::string>&
 }
 
 void NodeAllocator::run_script(const char* script, const Words& arguments,
-                               const std::function<void(const Reply&)>& then) {
-  const auto finish = [this, then](const Reply& reply) {
+                               const std::function<void(const ScriptResult&)>& then) {
+  const auto finish = [this, then](const ScriptResult& reply) {
     then(reply);
     update_timer_.start(0);
   };

@@ -38,7 +38,7 @@ class NodeAllocator : Pinned {
   void give_back_lost(const HostEntry& node);
 
  private:
-  struct Request {
+  struct PendingAllocation {
     std::unique_ptr<HelperProcess> salloc;
     Outcome outcome;
   };
@@ -53,7 +53,7 @@ class NodeAllocator : Pinned {
     std::set<std::string> unreported;
   };
 
-  struct Reply {
+  struct ScriptResult {
     std::string output;
     std::string last_errors;
   };
@@ -63,14 +63,15 @@ class NodeAllocator : Pinned {
   /// The nodes that are still unwanted and run no other step. The user gets a warning for each node that runs
   /// one.
   std::set<std::string> idle_among(const std::string& job, const std::set<std::string>& nodes,
-                                   const Reply& steps);
+                                   const ScriptResult& steps);
   void release(const std::string& job, const std::set<std::string>& nodes);
   /// Runs a shell script. The next update waits for its end.
-  void run_script(const char* script, const Words& arguments, const std::function<void(const Reply&)>& then);
+  void run_script(const char* script, const Words& arguments,
+                  const std::function<void(const ScriptResult&)>& then);
 
   SpawnContext spawn_context_;
   std::function<void(const std::string&)> warn_;
-  std::map<control::ClientId, Request> requests_;
+  std::map<control::ClientId, PendingAllocation> requests_;
   /// By their job ids.
   std::map<std::string, Allocation> allocations_;
   Timer update_timer_;
