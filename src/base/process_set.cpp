@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
+
 namespace ductile {
 namespace {
 
@@ -17,6 +19,10 @@ std::uint64_t end_of(const ProcessSet::Run& run) {
 
 ProcessSet::ProcessSet(std::span<const Run> runs) {
   for (const Run& run : runs) {
+    // Runs come from the wire, and a size that wrapped would send lookups past the last run.
+    if (end_of(run) > std::uint64_t{UINT32_MAX} + 1 || run.size > UINT32_MAX - size()) {
+      fail(ErrorClass::other, "a set of processes has more ids than there are");
+    }
     append(run.first, run.size);
   }
 }

@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "base/process_set.hpp"
 #include "base/wire.hpp"
 
 namespace ductile::launcher {
@@ -18,6 +19,17 @@ class Inventor {
 
  private:
   void fill(bool& value) { value = random_() % 2 == 0; }
+
+  /// Random runs would overlap, and pass the last id.
+  void fill(ProcessSet& set) {
+    std::uint32_t next = 0;
+    for (std::uint64_t left = random_() % 4; left > 0; --left) {
+      const auto gap = static_cast<std::uint32_t>(random_() % (1U << random_() % 28));
+      const auto size = static_cast<std::uint32_t>(1 + random_() % (1U << random_() % 28));
+      set.append(ProcessId{next + gap}, size);
+      next += gap + size;
+    }
+  }
 
   template <class First, class Second>
   void fill(std::pair<First, Second>& pair) {

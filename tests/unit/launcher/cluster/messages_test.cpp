@@ -103,6 +103,18 @@ TEST(Decoding, MessagesBetweenAgents) {
   fuzz<PeerMessage>();
 }
 
+TEST(Decoding, ASetWithMoreIdsThanThereAreIsRefused) {
+  using Runs = std::vector<ProcessSet::Run>;
+  const auto decode = [](const Runs& runs) { return decode_message<ProcessSet>(bytes_of(runs)); };
+  EXPECT_EQ(decode({{ProcessId{UINT32_MAX}, 1}}).size(), 1);
+  expect_complaint([&] { decode({{ProcessId{UINT32_MAX}, 2}}); }, "more ids than there are");
+  expect_complaint(
+      [&] {
+        decode({{ProcessId{1}, UINT32_MAX}, {ProcessId{0}, 1}});
+      },
+      "more ids than there are");
+}
+
 TEST(Decoding, Bootstraps) {
   fuzz([](std::mt19937_64& random) { return line_of(invent<Bootstrap>(random)); },
        [](const std::string& line) { return line_of(decode_bootstrap(line)); });
