@@ -1,342 +1,415 @@
+// Joins the controller's machines. Three lists say all that passes between them from above: `try_to_route`
+// gives each event to its machine, `deliver` does so for each notice, and `review` is what follows every
+// event.
+
 #include "control/controller.hpp"
 
-#include <fmt/core.h>
-
-#include <algorithm>
 #include <utility>
 
 #include "base/overloaded.hpp"
+#include "control/checkpoint/restarts.hpp"
+#include "control/connections/other_jobs.hpp"
+#include "control/hosts/host_changes.hpp"
+#include "control/recovery/stall_detector.hpp"
 
 namespace ductile::control {
-namespace {
 
-bool is_hello_of(const Event& event, Incarnation who) {
-  const auto* connected = std::get_if<Connected>(&event);
-  return connected != nullptr && connected->who == who;
+/// Each machine is given those that it is built on, which come before it. No machine sees this struct.
+struct Controller::Machines {
+  explicit Machines(JobPlan plan) : resources(out, std::move(plan)) {
+    collectives.set_handler(
+        [this](const Asker& asker, const Question& question) { dispatcher.take_up(asker, question); });
+  }
+
+  Actions handle(const Event& event);
+  void take(const Event& event);
+  /// Returns false if the event has to wait.
+  bool try_to_route(const Event& event);
+  void route(ProcessId process, const FromRank& message);
+  void route(const Alarm& alarm);
+  void route(const ResizeAsked& request);
+  void deliver(const Notice& notice);
+  void deliver_notices();
+  void review();
+  /// While processes are being restored, their new hosts may not have their segments, and no other machine
+  /// may act.
+  bool is_running() const { return !outcome.finished() && !checkpoints.is_restoring(); }
+
+  // core/ and membership/
+  Outbox out;
+  Resources resources;
+  const ProcessSet founders{first_process_of(resources.plan().number),
+                            static_cast<std::uint32_t>(resources.plan().seats.size())};
+  Outcome outcome{out, resources.limits()};
+  Membership members{resources.plan().number};
+  Sets sets{founders};
+  Failures failures{out};
+  ReinitRegion region{out, founders};
+  std::set<JobNumber> connected_jobs;
+  const JobView job{resources, members, region, failures, outcome, connected_jobs};
+  ProcessLifecycle lifecycle{job, out, members, sets, resources};
+  // quiesce/
+  Attachments attachments{out, founders.size()};
+  QuiesceRound round{job, out, attachments};
+  // store/
+  SegmentLedger ledger{out};
+  Replication replication{job, out, resources, ledger};
+  Store store{job, out, ledger, replication};
+  // resize/
+  PsetRounds rounds{job, out, members, sets};
+  GroupBarriers barriers{out, members, rounds};
+  SetChanges changes{job, out, members, sets, failures, lifecycle, rounds};
+  Spawns spawns{out, members, sets, failures, lifecycle};
+  // questions/
+  CollectiveQuestions collectives{job, out, members, sets, failures, store, replication, rounds};
+  Dictionaries dictionaries{out};
+  PortTable ports{out};
+  QuestionDispatcher dispatcher{job,      out,     sets,   ledger,      store,        rounds,
+                                barriers, changes, spawns, collectives, dictionaries, ports};
+  // connections/
+  RankConnections connections{job,         out,   outcome, members, sets,      region,
+                              attachments, round, changes, spawns,  dispatcher};
+  OtherJobs other_jobs{job, out, connected_jobs, failures, attachments, round, dispatcher};
+  // recovery/
+  Rollbacks rollbacks{job,       out,         outcome, members, sets,      region,
+                      lifecycle, attachments, round,   ledger,  dispatcher};
+  StallDetector stalls{job, out};
+  Watchdog watchdog{job, out, outcome, sets, dictionaries};
+  ProcessEndings endings{job,       out,     outcome, members,   sets,    failures,
+                         lifecycle, changes, spawns,  rollbacks, watchdog};
+  // checkpoint/
+  Checkpoints checkpoints{job, out, outcome, resources, lifecycle, round};
+  Restarts restarts{job, out, outcome, resources, members, store, dictionaries, endings, checkpoints};
+  // hosts/
+  Evacuations evacuations{job, out, resources, members, store, replication, dictionaries, checkpoints};
+  HostChanges hosts{job,         out,          outcome, resources,   attachments, ledger,      store,
+                    replication, dictionaries, changes, connections, endings,     checkpoints, evacuations};
+
+  /// The events that have to wait, in their order: Hellos and visits while the attachment is being replaced,
+  /// and nearly all events while processes are being restored.
+  std::vector<Event> deferred;
+};
+
+Actions Controller::Machines::handle(const Event& event) {
+  const auto must_wait = [this](const Event& first) {
+    const auto* hello = std::get_if<Connected>(&first);
+    return hello != nullptr ? connections.must_wait(hello->who.process) : round.under_way();
+  };
+  const bool was_restoring = checkpoints.is_restoring();
+  take(event);
+  if (!deferred.empty() && !checkpoints.is_restoring() && (was_restoring || !must_wait(deferred.front()))) {
+    for (const Event& earlier : std::exchange(deferred, {})) {
+      take(earlier);
+    }
+  }
+  return out.take_actions();
 }
 
-/// On one host it is the processors, and on several their slots.
-std::uint32_t count_useful_processes(const JobState& job, const Host& own) {
-  const JobPlan& plan = job.plan;
-  const std::uint64_t room =
-      plan.hosts.size() > 1 ? std::min<std::uint64_t>(job.slots, max_processes) : own.processors;
-  return static_cast<std::uint32_t>(std::max<std::uint64_t>(plan.seats.size(), room));
+void Controller::Machines::take(const Event& event) {
+  if (outcome.finished()) {
+    return;
+  }
+  if (!(checkpoints.is_restoring() ? restarts.try_to_take(event) : try_to_route(event))) {
+    deferred.push_back(event);
+  }
+  review();
 }
 
-}  // namespace
+bool Controller::Machines::try_to_route(const Event& event) {
+  bool is_taken = true;
+  const Overloaded to_machine{
+      [&](const Connected& news) { is_taken = connections.try_to_connect(news.who); },
+      [&](const Disconnected& news) {
+        std::erase_if(deferred, [&](const Event& hello) { return subject_of(hello) == news.who; });
+        connections.disconnect(news.who);
+      },
+      [&](const Said& news) {
+        if (members.is_live(news.who) && members[news.who.process].connected()) {
+          route(news.who.process, news.message);
+        }
+      },
+      [&](const Started& news) { changes.note_started(news.who.process); },
+      [&](const NotStarted& news) { endings.on(news); },
+      [&](const Exited& news) { endings.on(news); },
+      [&](const Killed& news) { endings.on(news); },
+      [&](const Broken& news) { outcome.fail_job(news.status, news.reason); },
+      [&](const Signalled& news) { outcome.forward(news.signal); },
+      [&](const Alarm& alarm) { route(alarm); },
+      [&](const ResizeAsked& request) { route(request); },
+      [&](const ResizeWithdrawn& request) {
+        rollbacks.withdraw(request.client);
+        changes.withdraw(request.client);
+      },
+      [&](const HeardFromOtherJob& news) { is_taken = other_jobs.try_to_hear(news); },
+      [&](const Visiting& news) { other_jobs.on(news); },
+      [&](const FailedInOtherJob& news) { other_jobs.on(news); },
+      [&](const OtherJobEnded& news) {
+        std::erase_if(deferred, [&](const Event& visit) {
+          const auto* heard = std::get_if<HeardFromOtherJob>(&visit);
+          return heard != nullptr && job_of(heard->process) == news.job;
+        });
+        other_jobs.on(news);
+      },
+      [&](const CheckpointAsked& request) { checkpoints.on(request); },
+      [&](const StorageNews& news) { checkpoints.on(news); },
+      [&](const HostReady& news) { resources.note_ready(news); },
+      [&](const HostAdded& news) { hosts.on(news); },
+      [&](const HostLost& news) { hosts.on(news); },
+      [&](const HostsSevered& news) { hosts.on(news); },
+      [&](const HostUnwanted& news) { hosts.on(news); },
+      [&](const EvacuationAsked& request) { evacuations.on(request); },
+      [&](const Copied& news) { replication.on(news); },
+  };
+  std::visit(to_machine, event);
+  return is_taken;
+}
 
-Controller::Controller(JobPlan plan) : job_(std::move(plan)) {}
+void Controller::Machines::route(ProcessId process, const FromRank& message) {
+  const Overloaded to_machine{
+      [&](const InUse& said) { connections.set_in_use(process, said.open); },
+      [&](const Abort& said) { endings.on_abort(process, said); },
+      [&](const EnterRegion& said) { rollbacks.on_enter(process, said.epoch); },
+      [&](const LeaveRegion& said) { region.leave(process, said.epoch); },
+      [&](const Fault& said) { rollbacks.on_fault(process, said.epoch); },
+      [&](const Stall& said) { stalls.on_report(process, said); },
+      [&](const Reattach&) { round.on_reattach(process); },
+      [&](const Drained& said) { round.on_drained(process, said); },
+      [&](const Attached& said) { round.on_attached(process, said); },
+      [&](const Suspension& said) { checkpoints.on_report(process, said); },
+      [&](const Ask& ask) {
+        if (!job.is_stale(process, ask.epoch)) {
+          std::holds_alternative<SaveJob>(ask.question) ? checkpoints.ask({process, ask.ticket})
+                                                        : dispatcher.ask(process, ask);
+        }
+      },
+      [&](const Withdraw& said) {
+        dispatcher.withdraw({process, said.ticket});
+      },
+      [&](const Revoke& said) { collectives.revoke(process, said); },
+      [&](const Joined&) { members.change_standing(process, Standing::newcomer, Standing::essential); },
+      [&](const Parted&) { members.change_standing(process, Standing::essential, Standing::independent); },
+      [&](const Severed& said) {
+        job_of(said.peer) == job.plan().number ? hosts.on_severed(process, said)
+                                               : other_jobs.on_severed(process, said);
+      },
+      // The agent deals with the other messages.
+      [](const auto&) {},
+  };
+  std::visit(to_machine, message);
+}
+
+void Controller::Machines::route(const Alarm& alarm) {
+  using Concern = Alarm::Concern;
+  out.note_alarm_has_rung(alarm.concern);
+  const bool goes_on = !outcome.stopping();
+  switch (alarm.concern) {
+    case Concern::time_limit:
+      return outcome.reach_time_limit(alarm.nanoseconds);
+    case Concern::grace_period:
+      return outcome.end_grace_period();
+    case Concern::unsettled:
+      return failures.settle();
+    case Concern::uncopied:
+      return replication.start_over();
+    case Concern::unanswered:
+      if (members.is_live(alarm.who) || job_of(alarm.who.process) != job.plan().number) {
+        dispatcher.time_out({alarm.who.process, alarm.ticket});
+      }
+      return;
+    // The rest keep the job from hanging, which the grace period does for a job that is stopping.
+    case Concern::vanished:
+      return goes_on ? endings.on_vanished_alarm(alarm.who) : void();
+    case Concern::absent:
+      return goes_on ? watchdog.check_absentee(true) : void();
+    case Concern::finalized:
+      return goes_on ? watchdog.check_region(true) : void();
+    case Concern::stranded:
+      return goes_on ? watchdog.check_stranded(true) : void();
+    case Concern::stalled:
+      return goes_on ? stalls.on_alarm() : void();
+  }
+}
+
+void Controller::Machines::route(const ResizeAsked& request) {
+  if (request.size == 0 || outcome.stopping()) {
+    out.emit(
+        ResizeOver{request.client, request.size == 0 ? "it needs at least one process" : "it is ending"});
+  } else if (request.is_forced && region.protects()) {
+    rollbacks.resize(request);
+  } else if (request.is_forced && job.limits().on_failure != OnFailure::carry_on) {
+    out.emit(ResizeOver{request.client,
+                        "--force needs a job that is in a Reinit region or has --on-failure continue"});
+  } else if (request.is_forced && request.size <= sets.job().size()) {
+    changes.force_shrink(request);
+  } else {
+    changes.resize(request);
+  }
+}
+
+void Controller::Machines::deliver(const Notice& notice) {
+  const Overloaded to_machine{
+      [&](const ProcessGone& news) {
+        dispatcher.on(news);
+        if (news.was_connected) {
+          round.on_disconnected(news.process);
+        }
+      },
+      [&](const LeaversChosen& news) { collectives.on(news); },
+      [&](const RingsAbandoned& news) { round.on(news); },
+      [&](const HostVacated& news) { hosts.on(news); },
+      [&](const HostMayBeFree& news) { hosts.on(news); },
+      [&](const DrainedForCheckpoint& news) { checkpoints.on(news); },
+      [&](const SavedForEvacuation& news) { evacuations.on(news); },
+      [&](const NotSavedForEvacuation& news) { evacuations.on(news); },
+  };
+  std::visit(to_machine, notice);
+}
+
+void Controller::Machines::deliver_notices() {
+  bool has_any_gone = false;
+  while (const std::optional<Notice> notice = is_running() ? out.take_notice() : std::nullopt) {
+    has_any_gone = has_any_gone || std::holds_alternative<ProcessGone>(*notice);
+    deliver(*notice);
+  }
+  // Processes that go together must not close a round one by one.
+  if (has_any_gone) {
+    rounds.review();
+  }
+}
+
+void Controller::Machines::review() {
+  const auto step = [this](const auto& act) {
+    if (is_running()) {
+      act();
+      deliver_notices();
+    }
+  };
+  // A rollback comes before any notice is delivered, since it drops the questions that those would answer.
+  step([&] { rollbacks.review(); });
+  for (bool has_changed = true; std::exchange(has_changed, false);) {
+    step([&] { has_changed = changes.try_next_step(); });
+  }
+  step([&] { changes.conclude_taken(); });
+  step([&] { endings.finish_job_if_empty(); });
+  step([&] { hosts.clear_out_emptied(); });
+  step([&] { evacuations.review(); });
+  step([&] { replication.review(); });
+  step([&] { collectives.gather_copied_commits(); });
+  step([&] { hosts.release_free(); });
+  // A commit may have waited for a copy to a host that has now been released.
+  step([&] { collectives.gather_copied_commits(); });
+  // This may order the snapshot, so no later step may tell a parked rank anything.
+  step([&] { checkpoints.review(); });
+  if (!outcome.stopping()) {
+    step([&] { stalls.review(); });
+    step([&] { watchdog.check_stranded(false); });
+    step([&] { round.renew_arena_if_due(); });
+    step([&] { watchdog.check_region(false); });
+    step([&] { watchdog.check_absentee(false); });
+  }
+}
+
+Controller::Controller(JobPlan plan) : machines_(std::make_unique<Machines>(std::move(plan))) {
+  machines_->members.add_founders(machines_->job.plan().seats);
+}
+
+Controller::Controller(const ControllerSnapshot& snapshot)
+    : machines_(std::make_unique<Machines>(snapshot.plan)) {
+  Machines& all = *machines_;
+  all.out.load(snapshot.pending_alarms);
+  all.outcome.load(snapshot.outcome);
+  all.members.load(snapshot.membership);
+  all.sets.load(snapshot.sets);
+  all.failures.load(snapshot.failures);
+  all.region.load(snapshot.region);
+  all.attachments.load(snapshot.attachments);
+  all.round.load(snapshot.quiescing);
+  all.store.load(snapshot.store);
+  all.rounds.load(snapshot.pset_rounds);
+  all.barriers.load(snapshot.group_barriers);
+  all.changes.load(snapshot.set_changes);
+  all.spawns.load(snapshot.spawns);
+  all.collectives.load(snapshot.collectives);
+  all.dictionaries.load(snapshot.dictionaries);
+  all.ports.load(snapshot.ports);
+  all.rollbacks.load(snapshot.recoveries);
+  all.stalls.load(snapshot.stall_probe);
+  all.watchdog.load(snapshot.has_had_false_start);
+  all.checkpoints.load(snapshot.checkpoints);
+}
+
+ControllerSnapshot Controller::snapshot() const {
+  const Machines& all = *machines_;
+  return {all.job.plan(),        all.out.save(),       all.outcome.save(),     all.members.save(),
+          all.sets.save(),       all.failures.save(),  all.region.save(),      all.attachments.save(),
+          all.round.save(),      all.store.save(),     all.rounds.save(),      all.barriers.save(),
+          all.changes.save(),    all.spawns.save(),    all.collectives.save(), all.dictionaries.save(),
+          all.ports.save(),      all.rollbacks.save(), all.stalls.save(),      all.watchdog.save(),
+          all.checkpoints.save()};
+}
+
+Controller::Controller(Controller&& other) noexcept = default;
+Controller& Controller::operator=(Controller&& other) noexcept = default;
+Controller::~Controller() = default;
 
 Actions Controller::start() {
-  if (const auto limit = job_.plan.limits.time) {
-    job_.actions.emplace_back(Alarm{Alarm::Concern::time_limit, *limit});
+  machines_->outcome.set_time_limit_alarm();
+  machines_->out.record("start", {{"size", std::int64_t{members().size()}}});
+  for (const ProcessId process : machines_->founders) {
+    machines_->lifecycle.start(process);
   }
-  job_.actions.emplace_back(Record{"start", {{"size", std::int64_t{job_.members.size()}}}});
-  for (const auto& [process, member] : job_.members.all()) {
-    job_.start(process);
-  }
-  return std::exchange(job_.actions, {});
+  return machines_->out.take_actions();
+}
+
+Actions Controller::restart(const std::vector<Host>& hosts, const Limits& limits,
+                            const std::vector<ProcessSet>& bundles) {
+  machines_->restarts.restart(hosts, limits, bundles);
+  return machines_->out.take_actions();
 }
 
 Actions Controller::handle(const Event& event) {
-  const auto take = [this](const Event& next) {
-    if (!job_.outcome.finished() && checkpoints_.is_restoring()) {
-      take_while_restoring(next);
-    } else if (!job_.outcome.finished()) {
-      std::visit([this](const auto& alternative) { this->on(alternative); }, next);
-    }
-    // Until all are back, their new hosts may not have their segments, and the old one is not free.
-    if (!job_.outcome.finished() && !checkpoints_.is_restoring()) {
-      review();
-    }
-  };
-  const bool was_restoring = checkpoints_.is_restoring();
-  take(event);
-  if (!postponed_.empty() && !checkpoints_.is_restoring() &&
-      (was_restoring || !must_wait(postponed_.front()))) {
-    std::ranges::for_each(std::exchange(postponed_, {}), take);
-  }
-  return std::exchange(job_.actions, {});
+  return machines_->handle(event);
 }
 
-bool Controller::must_wait(const Event& event) const {
-  // A newcomer that ran ahead of its change would not find itself in ductile://job.
-  const auto* connected = std::get_if<Connected>(&event);
-  return round_.under_way() || (connected != nullptr && desk_.changes().is_starting(connected->who.process));
+bool Controller::could_begin_checkpoint() const {
+  return machines_->is_running() &&
+         machines_->round.obstacle_to(QuiesceRound::Purpose::checkpoint) == QuiesceRound::Obstacle::none;
 }
 
-void Controller::on(const Connected& event) {
-  if (!job_.members.is_live(event.who)) {
-    return;
-  }
-  const ProcessId process = event.who.process;
-  const Member& member = job_.members[process];
-  if (member.phase == Phase::vanished) {
-    job_.outcome.end(exit_status::error,
-                     fmt::format("{} began another MPI program after one that left without finalizing",
-                                 job_.name(process)),
-                     job_.actions);
-  } else if (member.phase != Phase::started &&
-             (job_.region.epoch() != Epoch{} || member.arrival != Arrival::at_launch)) {
-    job_.actions.emplace_back(
-        Tell{process, Refused{"after a recovery, or in a process that was started later than its "
-                              "job, there can be no second MPI program; give each its own mpiexec"}});
-  } else if (must_wait(event)) {
-    postponed_.emplace_back(event);
-  } else {
-    welcome(process);
-  }
+const JobPlan& Controller::plan() const {
+  return machines_->job.plan();
 }
 
-void Controller::welcome(ProcessId process) {
-  job_.members.connect(process);
-  const Member& member = job_.members[process];
-  const JobPlan& plan = job_.plan;
-  const bool is_founder = member.arrival == Arrival::at_launch;
-  const ProcessSet world = job_.sets[member.world];
-
-  job_.actions.emplace_back(
-      Tell{process,
-           Welcome{.world = {member.world, world},
-                   .program_index = member.role.command ? member.role.command->index : member.role.program,
-                   .universe_size =
-                       plan.limits.processes.value_or(count_useful_processes(job_, job_.host(member.host))),
-                   .epoch = job_.region.epoch(),
-                   .attachment =
-                       is_founder ? job_.attachments.join(member.runs) : job_.attachments.of_run(member.runs),
-                   .arrival = member.arrival,
-                   .parents = desk_.spawns().parents_of(member.world),
-                   .tolerates_failures = plan.limits.on_failure == OnFailure::carry_on,
-                   .failed = job_.failed,
-                   .placed = job_.members.placed()}});
-  if (is_founder) {
-    job_.attachments.retire_outrun(member.runs, job_.actions);
-  }
+const Membership& Controller::members() const {
+  return machines_->members;
 }
 
-void Controller::on(const Said& event) {
-  const ProcessId process = event.who.process;
-  if (!job_.members.is_live(event.who) || !job_.members[process].connected()) {
-    return;
-  }
-  const Overloaded hear{
-      [&](const InUse& message) { set_in_use(process, message.open); },
-      [&](const Abort& message) { abort(process, message); },
-      [&](const EnterRegion& message) { enter_region(process, message.epoch); },
-      [&](const LeaveRegion& message) { job_.region.leave(process, message.epoch, job_.actions); },
-      [&](const Reattach&) { reattach(process); },
-      [&](const Drained& message) { drained(process, message); },
-      [&](const Attached& message) { round_.attached(process, message.round, job_.actions); },
-      [&](const Ask& message) { ask(process, message); },
-      [&](const Withdraw& message) {
-        desk_.withdraw({process, message.ticket}, job_);
-      },
-      [&](const Fault& message) {
-        if (job_.region.protects() && !job_.is_stale(process, message.epoch)) {
-          job_.region.withdraw(process);
-          rollbacks_.on_fault(process, job_);
-        }
-      },
-      [&](const Revoke& message) {
-        if (!job_.is_stale(process, message.epoch)) {
-          desk_.revoke(process, message, job_);
-        }
-      },
-      [&](const Stall& message) { stall_watch_.on_report(process, message, job_); },
-      [&](const Suspension& message) { checkpoints_.on_report(process, message, for_checkpoints()); },
-      [&](const Joined&) { job_.members.promote(process, Standing::newcomer, Standing::essential); },
-      [&](const Parted&) { job_.members.promote(process, Standing::essential, Standing::independent); },
-      [&](const Severed& message) {
-        job_of(message.peer) == job_.plan.number ? hear_of_severance(process, message)
-                                                 : break_with_neighbour(process, message);
-      },
-      // The agent deals with the others.
-      [](const auto&) {},
-  };
-  std::visit(hear, event.message);
+ProcessSet Controller::job_processes() {
+  return machines_->sets.job();
 }
 
-void Controller::ask(ProcessId process, const Ask& ask) {
-  if (job_.is_stale(process, ask.epoch)) {
-    return;
-  }
-  if (std::holds_alternative<SaveJob>(ask.question)) {
-    checkpoints_.ask({process, ask.ticket}, job_);
-  } else {
-    desk_.ask(process, ask, job_);
-  }
+const SegmentLedger& Controller::segments() const {
+  return machines_->ledger;
 }
 
-void Controller::enter_region(ProcessId process, Epoch epoch) {
-  desk_.segments().take_back_older(process, epoch, job_.actions);
-  if (job_.region.enter(process, epoch, job_.actions)) {
-    rollbacks_.on_opened(job_);
-  }
+std::string Controller::name(ProcessId process) const {
+  return machines_->job.name(process);
 }
 
-void Controller::set_in_use(ProcessId process, bool open) {
-  job_.members.set_in_use(process, open);
-  if (open) {
-    desk_.spawns().note_ready(process, job_);
-  } else {
-    job_.members.promote(process, Standing::leaver, Standing::released);
-  }
+Epoch Controller::epoch() const {
+  return machines_->region.epoch();
 }
 
-bool Controller::can_quiesce() const {
-  return !round_.under_way() && job_.members.all_connected() && job_.members.runs() == 1 &&
-         !job_.region.recovering() && job_.visitors.empty();
+Checkpoints::State Controller::checkpoint_state() const {
+  return machines_->checkpoints.state();
 }
 
-void Controller::reattach(ProcessId asker) {
-  if (can_quiesce()) {
-    round_.begin(job_.members.connected(), job_.actions);
-  }
-  if (round_.under_way()) {
-    round_.notify(asker);
-  } else {
-    job_.actions.emplace_back(Tell{asker, ReattachOver{}});
-  }
+bool Controller::can_recover() const {
+  return plan().limits.on_failure != OnFailure::abort || machines_->region.protects();
 }
 
-void Controller::drained(ProcessId process, const Drained& report) {
-  if (!round_.drained(process, report)) {
-    return;
-  }
-  if (checkpoints_.state() == Checkpoints::State::draining) {
-    checkpoints_.on_drained(for_checkpoints());
-  } else {
-    const bool is_drill = round_.has_askers() && job_.attachments.of_run(1).medium == Medium::shared_memory;
-    round_.attach(
-        job_.attachments.renew(is_drill ? Medium::byte_stream : Medium::shared_memory, job_.actions),
-        job_.actions);
-    litter_ = 0;
-  }
-}
-
-void Controller::on(const Disconnected& event) {
-  const ProcessId process = event.who.process;
-  std::erase_if(postponed_, [&](const Event& postponed) { return is_hello_of(postponed, event.who); });
-  if (!job_.members.is_live(event.who) || !job_.members[process].connected()) {
-    return;
-  }
-  job_.members.disconnect(process);
-  job_.region.withdraw(process);
-  round_.disconnected(process, job_.actions);
-  desk_.forget(ProcessSet::only(process), job_);
-  if (job_.members[process].phase == Phase::vanished) {
-    // A wrapper script may outlive its MPI program for as long as it likes.
-    job_.actions.emplace_back(Alarm{Alarm::Concern::vanished, patience, event.who});
-  }
-}
-
-void Controller::on(const Broken& event) {
-  job_.outcome.end(event.status, event.reason, job_.actions);
-}
-
-void Controller::on(const Signalled& event) {
-  job_.outcome.forward(event.signal, job_.actions);
-}
-
-void Controller::on(const Alarm& alarm) {
-  using Concern = Alarm::Concern;
-  const ProcessId process = alarm.who.process;
-  job_.concerns.erase(alarm.concern);
-  if (alarm.concern == Concern::grace_period) {
-    job_.outcome.end_grace_period(job_.actions);
-  } else if (alarm.concern == Concern::unsettled) {
-    job_.settle_failures();
-  } else if (alarm.concern == Concern::uncopied) {
-    desk_.copies().start_over();
-  } else if (alarm.concern == Concern::unanswered) {
-    if (job_.members.is_live(alarm.who) || job_of(process) != job_.plan.number) {
-      desk_.time_out({process, alarm.ticket}, job_);
-    }
-  } else if (job_.outcome.stopping()) {
-    return;
-  } else if (alarm.concern == Concern::time_limit) {
-    job_.outcome.reach_time_limit(alarm.nanoseconds, job_.actions);
-  } else if (alarm.concern == Concern::absent) {
-    check_absentee(true);
-  } else if (alarm.concern == Concern::finalized) {
-    check_region(true);
-  } else if (alarm.concern == Concern::stalled) {
-    stall_watch_.on_alarm(job_);
-  } else if (alarm.concern == Concern::stranded) {
-    desk_.check_stranded(true, job_);
-  } else if (job_.members.is_live(alarm.who) && job_.members[process].phase == Phase::vanished) {
-    const std::string misfortune =
-        fmt::format("the MPI program of {} left without finalizing", job_.name(process));
-    if (!try_to_do_without(process, misfortune, exit_status::error)) {
-      job_.outcome.end(exit_status::error, misfortune + "; ending the job", job_.actions);
-    }
-  }
-}
-
-void Controller::on(const Started& event) {
-  desk_.changes().note_started(event.who.process);
-}
-
-void Controller::on(const ResizeAsked& event) {
-  const bool tolerates_failures = job_.plan.limits.on_failure == OnFailure::carry_on;
-  if (event.size == 0 || job_.outcome.stopping()) {
-    job_.actions.emplace_back(
-        ResizeOver{event.client, event.size == 0 ? "it needs at least one process" : "it is ending"});
-  } else if (event.is_forced && job_.region.protects()) {
-    rollbacks_.on_resize(event, job_);
-  } else if (event.is_forced && !tolerates_failures) {
-    job_.actions.emplace_back(ResizeOver{
-        event.client, "--force needs a job that is in a Reinit region or has --on-failure continue"});
-  } else if (event.is_forced && event.size <= job_.sets.job().size()) {
-    force_shrink(event);
-  } else {
-    desk_.changes().resize(event, desk_.rounds(), job_);
-  }
-}
-
-void Controller::on(const ResizeWithdrawn& event) {
-  rollbacks_.withdraw(event.client, job_);
-  desk_.withdraw(event.client, job_);
-}
-
-void Controller::review() {
-  // With at least as many departures as there are processes, each pays a constant share of the round.
-  constexpr std::uint32_t least_litter = 32;
-  const Membership& members = job_.members;
-  if (const std::string* failure = rollbacks_.pending_failure();
-      failure != nullptr && job_.outcome.stopping()) {
-    job_.outcome.blemish(exit_status::error, *failure + " as the job was being stopped", job_.actions);
-  }
-  if (!job_.outcome.stopping()) {
-    rollbacks_.review(desk_, round_, job_);
-  }
-  if (!job_.outcome.finished()) {
-    desk_.review(job_);
-    for (const ProcessId process : std::exchange(job_.cut_off, {})) {
-      round_.disconnected(process, job_.actions);
-    }
-    check_end();
-  }
-  if (!job_.outcome.finished()) {
-    review_hosts();
-    checkpoints_.review(for_checkpoints());
-    call_off_failed_evacuation();
-  }
-  if (job_.outcome.stopping() || job_.outcome.finished()) {
-    return;
-  }
-  stall_watch_.review(job_);
-  if (desk_.check_stranded(false, job_)) {
-    job_.look_again(Alarm::Concern::stranded);
-  }
-  if (litter_ >= std::max(least_litter, members.size()) && can_quiesce() &&
-      members.count(Phase::finalized) == 0) {
-    round_.begin(members.connected(), job_.actions);
-  }
-  check_region(false);
-  if (!job_.outcome.finished()) {
-    check_absentee(false);
-  }
+std::uint32_t Controller::completed_rounds() const {
+  return machines_->round.completed();
 }
 
 }  // namespace ductile::control

@@ -2,10 +2,6 @@
 
 namespace ductile::control {
 
-void Asker::answer(Reply reply, Actions& actions) const {
-  actions.emplace_back(Tell{process, Answer{ticket, std::move(reply)}});
-}
-
 std::vector<Asker> withdraw_from(Waiters& waiters, const Askers& askers) {
   std::vector<Asker> withdrawn;
   for (const ProcessSet::Run& run : askers.processes.runs()) {

@@ -1,8 +1,7 @@
 #pragma once
 
 #include <map>
-#include <string>
-#include <utility>
+#include <optional>
 #include <vector>
 
 #include "control/protocol/job_messages.hpp"
@@ -13,11 +12,6 @@ namespace ductile::control {
 struct Asker {
   ProcessId process{};
   Ticket ticket{};
-
-  void answer(Reply reply, Actions& actions) const;
-  void refuse(ErrorClass error_class, std::string reason, Actions& actions) const {
-    answer(Refusal{error_class, std::move(reason)}, actions);
-  }
 
   auto operator<=>(const Asker&) const = default;
   void fields(auto& visit) { visit(process, ticket); }
@@ -32,7 +26,7 @@ struct Askers {
     return ticket.value_or(asker.ticket) == asker.ticket && processes.contains(asker.process);
   }
 
-  /// Those of a table's keys that it includes. The time does not grow with the others.
+  /// Those of a table's keys that are included. The time does not grow with the number of other keys.
   template <class Value>
   std::vector<Asker> among(const std::map<Asker, Value>& table) const {
     std::vector<Asker> found;
@@ -51,7 +45,12 @@ struct Askers {
 /// Those who wait together, with one question from each process.
 using Waiters = std::map<ProcessId, Ticket>;
 
-/// Takes them out of the waiters.
+inline bool is_among(const Asker& asker, const Waiters& waiters) {
+  const auto waiter = waiters.find(asker.process);
+  return waiter != waiters.end() && waiter->second == asker.ticket;
+}
+
+/// Takes the askers out of the waiters, and returns those that were there.
 std::vector<Asker> withdraw_from(Waiters& waiters, const Askers& askers);
 
 }  // namespace ductile::control

@@ -152,7 +152,7 @@ struct ResizeWithdrawn {
   void fields(auto& visit) { visit(client); }
 };
 
-/// An Ask, a Withdraw, an SendNote or a Nudge from a process of another job. A Tell takes the answer back.
+/// An Ask, a Withdraw, a SendNote or a Nudge from a process of another job. A Tell takes the answer back.
 struct HeardFromOtherJob {
   ProcessId process{};
   FromRank message;

@@ -21,8 +21,6 @@ namespace ductile::control {
 
 /// Changes whenever a message changes its meaning or its fields. Hello and Refused never change.
 inline constexpr std::uint32_t link_version = 3;
-/// Ranks that are restored from an old checkpoint may speak this; see launcher/checkpoint/legacy/.
-inline constexpr std::uint32_t oldest_link_version = 2;
 
 /// The name of the agent's socket, for os::connect_locally with packets.
 inline constexpr const char* agent_variable = "DUCTILE_AGENT";

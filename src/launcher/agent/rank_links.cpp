@@ -7,6 +7,7 @@
 #include "base/error_of.hpp"
 #include "control/protocol/link_packets.hpp"
 #include "launcher/agent/packed_message.hpp"
+#include "launcher/checkpoint/legacy/link_2.hpp"
 #include "os/background_thread.hpp"
 #include "os/lifeline.hpp"
 
@@ -173,7 +174,8 @@ bool RankLinks::greet(Position link, const Hello& hello) {
   const Incarnation who{hello.process, hello.started_in};
   const auto slot = slots_.find(who.process);
   const bool is_restored = slot != slots_.end() && slot->second.is_restored;
-  if (hello.version > link_version || hello.version < (is_restored ? oldest_link_version : link_version)) {
+  if (hello.version > link_version ||
+      hello.version < (is_restored ? legacy::oldest_link_version : link_version)) {
     return turn_away(
         Refused{fmt::format("the program's Ductile library speaks version {} of the launcher's protocol, but "
                             "mpiexec speaks version {}; use the mpiexec that came with the library",

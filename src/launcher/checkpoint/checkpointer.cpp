@@ -182,17 +182,13 @@ void Checkpointer::suspend(control::Attempt attempt) {
   is_committed_ = false;
   job_.output.set_held(true);
   job_.agents.order_all(SuspendRanks{attempt, folder_, directory_->next_number()});
-  messages_at_suspension_ = job_.agents.messages_told();
 }
 
 void Checkpointer::write(control::Attempt attempt) {
-  if (job_.agents.messages_told() != messages_at_suspension_) {
-    return job_.emit(control::StorageNews{attempt, StorageOutcome::disturbed});
-  }
   manifest_ = {.release = std::string(version()),
                .link_version = link_version_,
                .date = present_date(),
-               .controller = encode_snapshot({job_.controller, job_.list_alarms()})};
+               .controller = encode_snapshot({job_.controller.snapshot(), job_.list_alarms()})};
   const control::SegmentLedger& ledger = job_.controller.segments();
   std::map<HostId, WriteImages> orders;
   std::map<HostId, SavedImage> stores;

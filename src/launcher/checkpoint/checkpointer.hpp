@@ -148,7 +148,6 @@ class Checkpointer : Pinned {
   bool is_commit_due_ = false;
   Timer input_wait_;
   bool is_committed_ = false;
-  std::uint64_t messages_at_suspension_ = 0;
   /// Afterwards it is that of the newest.
   Manifest manifest_;
 
@@ -156,6 +155,8 @@ class Checkpointer : Pinned {
   std::optional<CheckpointSummary> latest_;
   std::string last_failure_;
   std::uint32_t returns_ = 0;
+  /// The ranks whose failure has caused the latest return, as the events file names them.
+  std::string failed_ranks_;
   /// How often each signal has come of a crash since the latest checkpoint was made.
   std::map<int, int> crashes_;
   /// Checkpoints of this job that it has gone back past, and that are therefore of no use.

@@ -5,6 +5,7 @@
 #include "base/error_of.hpp"
 #include "launcher/checkpoint/bundles.hpp"
 #include "launcher/checkpoint/checkpointer.hpp"
+#include "launcher/checkpoint/legacy/link_2.hpp"
 #include "launcher/checkpoint/same_case.hpp"
 #include "launcher/checkpoint/snapshot.hpp"
 #include "launcher/common/format.hpp"
@@ -74,7 +75,7 @@ void Checkpointer::bind_ranks() {
 }
 
 void Checkpointer::record_from(std::uint32_t segment) {
-  if (link_version_ > 2) {
+  if (legacy::keeps_undo_log(link_version_)) {
     files_.record(segment, job_.controller.plan().hosts.size() > 1);
   }
   job_.input.keep_journal(job_folder().input_journal());
@@ -138,19 +139,20 @@ void Checkpointer::return_to(SavedJob saved, std::vector<CheckpointFolder> older
                              const std::optional<std::string>& cause) {
   const auto warn = [this](const std::string& text) { report(text); };
   while (true) {
-    Snapshot snapshot = decode_snapshot(saved.manifest);
-    control::Actions actions = snapshot.controller.restart(hosts, limits, find_bundles(saved));
+    const Snapshot snapshot = decode_snapshot(saved.manifest);
+    control::Controller controller(snapshot.controller);
+    control::Actions actions = controller.restart(hosts, limits, find_bundles(saved));
     actions.insert(actions.end(), snapshot.alarms.begin(), snapshot.alarms.end());
     const auto obstacle = error_of([&] {
       cause ? job_.input.check_rewind(saved.manifest.input) : void();
-      files_.check_return(&saved, placement_of(snapshot.controller),
+      files_.check_return(&saved, placement_of(controller),
                           job_.output.plan_file_sizes(output_sizes_of(saved.manifest, launch_)));
     });
     if (!obstacle) {
       if (cause) {
         report(fmt::format("{}; returning to checkpoint {}", *cause, saved.folder.number));
       }
-      job_.controller = std::move(snapshot.controller);
+      job_.controller = std::move(controller);
       return restore(saved, std::move(actions), !cause);
     }
     if (older.empty() || job_.hurried_status()) {
@@ -214,9 +216,10 @@ void Checkpointer::restore(const SavedJob& saved, control::Actions actions, bool
   note_latest(saved.folder);
   record_from(number);
   bind_ranks();
-  actions.emplace_back(control::Record{
-      "restart",
-      {{"number", std::int64_t{number}}, {"ranks", control::as_ordinals(job_.controller.job_processes())}}});
+  actions.emplace_back(control::Record{"restart",
+                                       {{"number", std::int64_t{number}},
+                                        {"ranks", control::as_ordinals(job_.controller.job_processes())},
+                                        {"failed", failed_ranks_}}});
   job_.perform(actions);
 }
 
@@ -246,6 +249,7 @@ void Checkpointer::count_failure(const control::ReturnToCheckpoint& order) {
 
 void Checkpointer::go_back(const control::ReturnToCheckpoint& order) {
   count_failure(order);
+  failed_ranks_ = control::as_ordinals(order.failed);
   control::JobPlan plan = job_.plan.job;
   plan.hosts = job_.controller.plan().hosts;
   for (control::Host& host : plan.hosts) {
@@ -261,7 +265,7 @@ void Checkpointer::go_back(const control::ReturnToCheckpoint& order) {
     report(order.cause + "; starting the job again, since it has no checkpoint");
     return_to_start();
     start_afresh();
-    return job_.perform({control::Record{"restart"}});
+    return job_.perform({control::Record{"restart", {{"failed", failed_ranks_}}}});
   }
   std::vector<CheckpointFolder> folders =
       DirectoryListing::of(launch_.directory).candidates_for(launch_.lineage);

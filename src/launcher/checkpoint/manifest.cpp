@@ -5,7 +5,8 @@
 
 #include "base/wire.hpp"
 #include "image/checksum.hpp"
-#include "launcher/checkpoint/first_manifest.hpp"
+#include "launcher/checkpoint/legacy/manifest_1.hpp"
+#include "launcher/checkpoint/snapshot.hpp"
 
 namespace ductile::launcher {
 namespace {
@@ -50,15 +51,17 @@ Manifest decode_manifest(const std::string& bytes, const std::string& path) {
   wire::Reader reader(body);
   std::uint32_t version = 0;
   reader(version);
+  Manifest manifest;
   if (version == 1) {
-    return read_first_manifest(reader);
+    auto [controller, alarms] = legacy::read_manifest_1(reader, manifest);
+    manifest.controller = encode_snapshot({std::move(controller), std::move(alarms)});
+    return manifest;
   }
   if (version != manifest_version) {
     throw LaterRelease(
         ErrorClass::other,
         fmt::format("'{}' has format {}, and needs a later release of Ductile", path, version));
   }
-  Manifest manifest;
   reader(manifest);
   reader.expect_end();
   return manifest;

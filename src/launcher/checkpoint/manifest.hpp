@@ -15,6 +15,7 @@
 #include "base/ids.hpp"
 #include "launcher/agent/host_plan.hpp"
 #include "launcher/agent/saved_image.hpp"
+#include "launcher/checkpoint/legacy/link_2.hpp"
 #include "launcher/input/saved_input.hpp"
 #include "launcher/output/unfinished_line.hpp"
 #include "os/clock.hpp"
@@ -83,8 +84,7 @@ struct Manifest {
   /// The files to which mpiexec writes the ranks' output, with their sizes.
   std::map<std::string, std::uint64_t> output_sizes;
 
-  /// Ranks of link version 2 keep none.
-  bool has_undo_log() const { return link_version > 2; }
+  bool has_undo_log() const { return legacy::keeps_undo_log(link_version); }
   std::uint32_t count_ranks() const;
   std::uint64_t count_bytes() const;
 

@@ -179,7 +179,7 @@ LaunchPlan Origin::plan() const {
     return plan_launch(options);
   }
   LaunchPlan plan =
-      plan_relaunch(options, decode_snapshot(saved->manifest).controller.plan(), launch->programs);
+      plan_relaunch(options, decode_snapshot(saved->manifest).controller.plan, launch->programs);
   if (plan.hosts.size() > 1) {
     require_room_for_bundles(options.placement, *saved);
   }

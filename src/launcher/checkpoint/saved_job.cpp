@@ -6,6 +6,7 @@
 #include "control/protocol/link_messages.hpp"
 #include "image/checksum.hpp"
 #include "image/restore/verification.hpp"
+#include "launcher/checkpoint/legacy/link_2.hpp"
 #include "launcher/common/files.hpp"
 #include "launcher/common/format.hpp"
 #include "launcher/common/progress.hpp"
@@ -94,7 +95,7 @@ std::string SavedJob::read_unread_input() const {
 }
 
 void SavedJob::check_release() const {
-  if (manifest.link_version < control::oldest_link_version || manifest.link_version > control::link_version) {
+  if (manifest.link_version < legacy::oldest_link_version || manifest.link_version > control::link_version) {
     fail(ErrorClass::other,
          "its ranks run Ductile {}, which speaks version {} of the launcher's protocol, and this "
          "release speaks {}",

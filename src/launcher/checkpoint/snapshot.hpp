@@ -2,15 +2,15 @@
 
 #include <vector>
 
-#include "control/controller.hpp"
+#include "control/snapshot/snapshot.hpp"
 #include "launcher/checkpoint/manifest.hpp"
 
 namespace ductile::launcher {
 
 /// What a manifest holds of the controller.
 struct Snapshot {
-  control::Controller controller;
-  /// Each with the time that it had left.
+  control::ControllerSnapshot controller;
+  /// The controller's pending alarms, each with the time that it had left.
   std::vector<control::Alarm> alarms;
 
   void fields(auto& visit) { visit(controller, alarms); }

@@ -65,9 +65,6 @@ void Agents::receive(HostId from, AgentReport report) {
 }
 
 void Agents::route(const control::Action& action, const Order& order) {
-  messages_told_ +=
-      std::holds_alternative<control::Tell>(action) || std::holds_alternative<control::TellAll>(action) ? 1
-                                                                                                        : 0;
   router_.route(action, [&](HostId host) { this->order(host, order); });
 }
 

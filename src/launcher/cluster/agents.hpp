@@ -54,8 +54,6 @@ class Agents : Pinned {
   void end_host(const control::EndHost& order);
   /// Ends a batch of orders. Each remote agent gets its share as one message.
   void flush();
-  /// How many of the routed actions were messages for ranks.
-  std::uint64_t messages_told() const { return messages_told_; }
 
   /// Tells the controller of new hosts, and returns their ids.
   std::vector<HostId> add(const std::vector<HostEntry>& entries);
@@ -126,7 +124,6 @@ class Agents : Pinned {
   /// Answers those questions and flushes orders, outside the handlers.
   Timer follow_up_;
   std::uint64_t last_agent_id_ = 0;
-  std::uint64_t messages_told_ = 0;
   std::optional<undo::Recording> recording_;
 };
 

@@ -133,31 +133,31 @@ void HistoryBuilder::on_failure(const Json& event) {
        fmt::format("rank {} on {} was killed by {}", rank, text_at(event, "host"),
                    name != nullptr ? fmt::format("SIG{}", name) : fmt::format("signal {}", signal)));
   history_.incidents.back().rank = rank;
-  note_failure();
+  failure_times_[rank] = now_;
   timeline_.fail(rank, now_);
 }
 
 void HistoryBuilder::on_fault(const Json& event) {
   note(Kind::failure, fmt::format("rank {} declared a fault", count_at(event, "rank")));
   history_.incidents.back().rank = count_at(event, "rank");
-  note_failure();
+  failure_times_[count_at(event, "rank")] = now_;
 }
 
 void HistoryBuilder::on_recovery(const Json& event) {
-  if (forced_change_ && !failed_at_) {
+  const std::optional<double> failed_at = take_causes(event);
+  if (forced_change_ && !failed_at) {
     history_.incidents.pop_back();
     begin(Kind::resize, now_, *forced_change_);
   } else {
     begin(
-        Kind::recovery, failed_at_.value_or(now_),
+        Kind::recovery, failed_at.value_or(now_),
         fmt::format("{} ranks rolled back, to epoch {}", count_at(event, "size"), event.at("epoch").dump()));
   }
   forced_change_.reset();
-  failed_at_.reset();
 }
 
 void HistoryBuilder::on_recovered(const Json& /*event*/) {
-  timeline_.replace_failed(now_);
+  timeline_.start_replacements(now_);
   conclude(Kind::recovery);
   conclude(Kind::resize);
 }
@@ -186,7 +186,7 @@ void HistoryBuilder::on_resized(const Json& /*event*/) {
 }
 
 void HistoryBuilder::on_checkpoint(const Json& event) {
-  failed_at_.reset();
+  failure_times_.clear();
   begin(Kind::checkpoint, now_ - seconds_at(event, "microseconds", 1e-6),
         fmt::format("number {}, {}", event.at("number").dump(),
                     as_size(event.at("bytes").get<std::uint64_t>())));
@@ -195,7 +195,7 @@ void HistoryBuilder::on_checkpoint(const Json& event) {
 
 void HistoryBuilder::on_restart(const Json& event) {
   const double launched = now_ - seconds_at(event, "seconds");
-  double since = failed_at_.value_or(now_);
+  double since = take_causes(event).value_or(now_);
   if (history_.status || launched > launched_ + clock_slack) {
     since = std::max(launched, time_before_);
     conclude_all(time_before_);
@@ -206,7 +206,6 @@ void HistoryBuilder::on_restart(const Json& event) {
     history_.status.reset();
     launched_ = launched;
   }
-  failed_at_.reset();
   if (event.contains("number")) {
     conclude_all(since);
     timeline_.start(ranks_at(event, "ranks"), now_);
@@ -230,15 +229,33 @@ void HistoryBuilder::on_evacuated(const Json& /*event*/) {
   conclude(Kind::evacuation);
 }
 
-void HistoryBuilder::note_failure() {
-  // One that leads to a recovery or restart does so at once, so an older one has been survived without.
-  constexpr double longest_burst = 2;
-  if (!failed_at_ || now_ - *failed_at_ > longest_burst) {
-    if (!under_way_.contains(Kind::recovery)) {
-      timeline_.give_up_failed();
+std::optional<double> HistoryBuilder::take_causes(const Json& event) {
+  std::optional<double> first;
+  for (const std::uint32_t rank : event.contains("failed") ? ranks_at(event, "failed") : guess_causes()) {
+    if (const auto failure = failure_times_.find(rank); failure != failure_times_.end()) {
+      first = std::min(first.value_or(now_), failure->second);
+      timeline_.expect_replacement(rank);
     }
-    failed_at_ = now_;
   }
+  failure_times_.clear();
+  return first;
+}
+
+RankTimeline::Ranks HistoryBuilder::guess_causes() const {
+  // A failure that leads to a recovery or restart does so at once, so the job has gone on without an older
+  // one.
+  constexpr double longest_burst = 2;
+  double latest = 0;
+  for (const auto& [rank, time] : failure_times_) {
+    latest = std::max(latest, time);
+  }
+  RankTimeline::Ranks ranks;
+  for (const auto& [rank, time] : failure_times_) {
+    if (latest - time <= longest_burst) {
+      ranks.push_back(rank);
+    }
+  }
+  return ranks;
 }
 
 void HistoryBuilder::note(Kind kind, std::string text) {

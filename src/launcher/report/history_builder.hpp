@@ -38,7 +38,10 @@ class HistoryBuilder {
   void on_evacuating(const Json& event);
   void on_evacuated(const Json& event);
 
-  void note_failure();
+  /// For a recovery or restart: returns the time of the first failure that has caused it, if any has.
+  std::optional<double> take_causes(const Json& event);
+  /// For the files of the first release, whose events do not name the ranks that have failed.
+  RankTimeline::Ranks guess_causes() const;
   void note(Kind kind, std::string text);
   /// Begins an incident. If one of that kind is under way already, it only gets the new text.
   void begin(Kind kind, double time, std::string text);
@@ -52,8 +55,8 @@ class HistoryBuilder {
   double time_before_ = 0;
   /// When the present launcher began.
   double launched_ = 0;
-  /// The first failure that nothing has answered yet.
-  std::optional<double> failed_at_;
+  /// When each rank has failed since the latest recovery, restart or checkpoint.
+  std::map<std::uint32_t, double> failure_times_;
   /// A resize that a rollback is about to make.
   std::optional<std::string> forced_change_;
   std::optional<double> resize_asked_at_;

@@ -14,6 +14,7 @@ void RankTimeline::remove(const Ranks& ranks, double time) {
   for (const std::uint32_t rank : ranks) {
     end_interval(rank, time);
     failed_.erase(rank);
+    replaced_.erase(rank);
   }
 }
 
@@ -22,6 +23,7 @@ void RankTimeline::remove_all(double time) {
     end_interval(running_since_.begin()->first, time);
   }
   failed_.clear();
+  replaced_.clear();
 }
 
 void RankTimeline::fail(std::uint32_t rank, double time) {
@@ -31,9 +33,13 @@ void RankTimeline::fail(std::uint32_t rank, double time) {
   }
 }
 
-void RankTimeline::replace_failed(double time) {
-  start({failed_.begin(), failed_.end()}, time);
-  failed_.clear();
+void RankTimeline::expect_replacement(std::uint32_t rank) {
+  replaced_.insert(failed_.extract(rank));
+}
+
+void RankTimeline::start_replacements(double time) {
+  start({replaced_.begin(), replaced_.end()}, time);
+  replaced_.clear();
 }
 
 void RankTimeline::end_interval(std::uint32_t rank, double time) {

@@ -18,10 +18,11 @@ class RankTimeline {
   void remove(const Ranks& ranks, double time);
   void remove_all(double time);
 
-  /// The rank does not run again until `replace_failed`, and not at all if it is removed before that.
+  /// The rank stops running. It runs again after `expect_replacement` and `start_replacements`, unless it is
+  /// removed before that.
   void fail(std::uint32_t rank, double time);
-  void replace_failed(double time);
-  void give_up_failed() { failed_.clear(); }
+  void expect_replacement(std::uint32_t rank);
+  void start_replacements(double time);
 
   const std::vector<RunInterval>& intervals() const { return intervals_; }
 
@@ -30,6 +31,7 @@ class RankTimeline {
 
   std::map<std::uint32_t, double> running_since_;
   std::set<std::uint32_t> failed_;
+  std::set<std::uint32_t> replaced_;
   std::vector<RunInterval> intervals_;
 };
 

@@ -7,7 +7,7 @@
 #include <random>
 
 #include "control/controller.hpp"
-#include "control/transcript.hpp"
+#include "control/simulator/transcript.hpp"
 
 namespace ductile::control {
 namespace {

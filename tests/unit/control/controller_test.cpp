@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
-#include "control/script.hpp"
+#include "control/simulator/script.hpp"
 
 namespace ductile::control {
 namespace {

@@ -3,8 +3,8 @@
 #include <gtest/gtest.h>
 
 #include "base/overloaded.hpp"
-#include "control/encoded.hpp"
-#include "control/seating.hpp"
+#include "control/membership/placement.hpp"
+#include "control/simulator/encoded.hpp"
 
 namespace ductile::control::simulated {
 
@@ -28,7 +28,7 @@ void Launcher::restart(const std::vector<Host>& hosts) {
   witness_.note_restart();
   open(home_host);
   if (const std::optional<Checkpoint>& checkpoint = storage_.latest()) {
-    controller_ = checkpoint->controller;
+    controller_ = Controller(checkpoint->controller);
     time_spent_ -= os::now();
     const Actions actions = controller_.restart(hosts, plan_.limits, checkpoint->bundles);
     time_spent_ += os::now();
@@ -188,9 +188,9 @@ std::vector<Alarm> Launcher::alarms() const {
   return alarms;
 }
 
-Controller Launcher::take_snapshot() {
+ControllerSnapshot Launcher::take_snapshot() {
   witness_.note_snapshot();
-  return timeline_.has_mishap(4) ? through_wire(controller_) : controller_;
+  return timeline_.has_mishap(4) ? through_wire(controller_.snapshot()) : controller_.snapshot();
 }
 
 }  // namespace ductile::control::simulated

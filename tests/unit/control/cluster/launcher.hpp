@@ -61,7 +61,7 @@ class Launcher {
   void emit(Event event) { events_.push_back(std::move(event)); }
   void order(HostId host, Order order) { pending_[host].push_back(std::move(order)); }
   void hear(const Agent& agent, const FromAgent& message);
-  Controller take_snapshot();
+  ControllerSnapshot take_snapshot();
   std::vector<Alarm> alarms() const;
 
  private:

@@ -6,7 +6,7 @@
 #include <array>
 
 #include "base/overloaded.hpp"
-#include "control/transcript.hpp"
+#include "control/simulator/transcript.hpp"
 
 namespace ductile::control::simulated {
 

@@ -9,7 +9,7 @@
 #include <gtest/gtest.h>
 
 #include "control/cluster/launcher.hpp"
-#include "control/encoded.hpp"
+#include "control/simulator/encoded.hpp"
 
 namespace ductile::control::simulated {
 namespace {

@@ -30,7 +30,8 @@ void Storage::carry_out(const StorageOrder& order) {
     attempt_ = order.attempt;
     is_disturbed_ = false;
   } else if (order.step == Step::write) {
-    is_disturbed_ ? launcher_.emit(StorageNews{attempt_, StorageNews::Outcome::disturbed}) : write();
+    EXPECT_FALSE(is_disturbed_) << "a snapshot counts a message as delivered that no image has";
+    write();
   } else if (order.step == Step::commit) {
     is_commit_due_ = true;
     commit_if_due();

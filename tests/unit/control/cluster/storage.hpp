@@ -8,7 +8,7 @@
 namespace ductile::control::simulated {
 
 struct Checkpoint {
-  Controller controller;
+  ControllerSnapshot controller;
   std::vector<Alarm> alarms;
   std::map<ProcessId, Image> images;
   std::map<SegmentId, Memory> segments;

@@ -7,9 +7,11 @@
 #include <filesystem>
 #include <fstream>
 
+#include "control/controller.hpp"
 #include "image/capture/image_writer.hpp"
 #include "image/plan.hpp"
 #include "image/restore/objects.hpp"
+#include "launcher/checkpoint/legacy/manifest_1.hpp"
 #include "launcher/checkpoint/origin.hpp"
 #include "launcher/checkpoint/shape.hpp"
 #include "launcher/checkpoint/snapshot.hpp"
@@ -101,7 +103,8 @@ Snapshot make_sample_snapshot() {
       controller.handle(control::Said{who, report});
     }
   }
-  return {controller, {{control::Alarm::Concern::stranded, os::second}}};
+  EXPECT_EQ(controller.checkpoint_state(), control::Checkpoints::State::writing);
+  return {controller.snapshot(), {{control::Alarm::Concern::stranded, os::second}}};
 }
 
 /// It has something in each table, and cannot run.
@@ -165,12 +168,12 @@ void expect_sample_image(const std::vector<image::ImageFile>& images) {
 }
 
 /// The job comes back, and still has its dictionary.
-void expect_sample_snapshot(Snapshot snapshot) {
-  control::Controller& controller = snapshot.controller;
+void expect_sample_snapshot(const Snapshot& snapshot) {
+  control::Controller controller(snapshot.controller);
   EXPECT_EQ(snapshot.alarms.at(0).concern, control::Alarm::Concern::stranded);
-  ASSERT_EQ(controller.checkpoint_state(), control::Checkpoints::State::writing);
   const control::JobPlan plan = controller.plan();
   controller.restart(plan.hosts, plan.limits);
+  ASSERT_EQ(controller.checkpoint_state(), control::Checkpoints::State::restoring);
   for (const control::Incarnation who : sample_ranks) {
     controller.handle(control::Connected{who});
   }
@@ -206,6 +209,33 @@ TEST(Formats, TheSampleOfEveryVersionOpens) {
       expect_sample({1, entry.path()});
     }
   }
+}
+
+/// The stored snapshots are from simulated jobs of a controller with the layout of manifest 1, each at a
+/// moment when the machine that it is named for had something to keep.
+TEST(Formats, SnapshotsOfManifest1KeepWhatEachMachineHeld) {
+  const auto convert = [](const std::string& name) {
+    const std::string bytes = read_file(stored_formats() / ("snapshot-1." + name), mebibyte).value();
+    const control::ControllerSnapshot converted =
+        legacy::convert_snapshot_1(std::as_bytes(std::span(bytes))).first;
+    control::ControllerSnapshot loaded = control::Controller(converted).snapshot();
+    EXPECT_EQ(encode_snapshot({loaded}), encode_snapshot({converted})) << name;
+    return loaded;
+  };
+  const control::saved::Store store = convert("store").store;
+  EXPECT_FALSE(store.segments.loans.empty());
+  const control::Piece& piece = store.names.begin()->second.at(0);
+  EXPECT_EQ(store.segments.segments.at(piece.segment).lease, piece.lease);
+  EXPECT_FALSE(convert("copies").store.uncopied_commits.empty());
+  EXPECT_FALSE(convert("gatherings").collectives.gatherings.empty());
+  EXPECT_FALSE(convert("gatherings").collectives.revocations.empty());
+  EXPECT_FALSE(convert("lookups").dictionaries.lookups.empty());
+  EXPECT_FALSE(convert("rounds").pset_rounds.series.empty());
+  EXPECT_FALSE(convert("rounds").set_changes.pending.empty());
+  EXPECT_FALSE(convert("barriers").group_barriers.empty());
+  EXPECT_FALSE(convert("spawns").spawns.empty());
+  EXPECT_FALSE(convert("callers").checkpoints.callers.empty());
+  EXPECT_GT(convert("callers").recoveries, 0);
 }
 
 TEST(Formats, ANewSampleIsLikeTheStoredOnes) {

@@ -69,6 +69,19 @@ TEST(History, AFailureThatWasSurvivedIsNotChargedToALaterRecovery) {
   EXPECT_EQ(std::ranges::count(events.history().intervals, 1, &RunInterval::first_rank), 1);
 }
 
+TEST(History, ARecoveryIsChargedToTheFailuresThatItNames) {
+  Events events = started(4);
+  events.at(102, "failure", rank_1_killed).at(103, "failure", R"("rank":2,"host":"n1","signal":9)");
+  events.at(108, "failure", R"("rank":3,"host":"n1","signal":9)");
+  events.at(108, "recovery", R"("epoch":1,"size":3,"failed":"2-3")").at(109, "recovered");
+  events.at(110, "end", R"("status":0)");
+  EXPECT_EQ(events.incidents(),
+            (Lines{"failure 102-102", "failure 103-103", "recovery 103-109", "failure 108-108"}));
+  EXPECT_EQ(events.history().intervals,
+            (std::vector<RunInterval>{
+                {1, 1, 100, 102}, {2, 1, 100, 103}, {3, 1, 100, 108}, {0, 1, 100, 110}, {2, 2, 109, 110}}));
+}
+
 TEST(History, ResizesStartAndEndLanes) {
   Events events = started(2);
   events.at(101, "resizing").at(102, "resize", R"("from":2,"to":4,"cause":"cooperative","added":"2-3")");

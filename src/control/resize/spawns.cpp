@@ -1,0 +1,79 @@
+#include "control/resize/spawns.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+
+namespace ductile::control {
+
+void Spawns::begin(const Asker& asker, const Spawn& request) {
+  std::uint64_t size = 0;
+  for (const Spawn::Part& part : request.parts) {
+    size += part.size;
+    if (const std::string obstacle = lifecycle_.obstacle_to_growth(size, 0, part.host); !obstacle.empty()) {
+      fail(ErrorClass::spawn, "{}", obstacle);
+    }
+  }
+  if (size == 0) {
+    fail(ErrorClass::arg, "maxprocs is 0, and there is nothing to start");
+  }
+  std::vector<LaunchPart> parts;
+  parts.reserve(request.parts.size());
+  for (const Spawn::Part& part : request.parts) {
+    parts.push_back({part.size, part.command, lifecycle_.hosts_named(part.host, members_[asker.process])});
+  }
+  const ProcessSet children = *members_.next_ids(static_cast<std::uint32_t>(size));
+  const SetId world = sets_.add(children);
+  saved::OpenSpawn& open = open_[world] = {asker, request.parents};
+  for (const ProcessId child : children) {
+    open.unready.insert(child);
+  }
+  lifecycle_.launch(world, Arrival::spawned, members_[asker.process], parts);
+}
+
+std::optional<Greeting> Spawns::parents_of(SetId world) const {
+  const auto open = open_.find(world);
+  return open != open_.end() ? std::optional(open->second.parents) : std::nullopt;
+}
+
+void Spawns::note_ready(ProcessId process) {
+  const auto open = open_.find(members_[process].world);
+  if (open == open_.end() || open->second.unready.erase(process) == 0 || !open->second.unready.empty()) {
+    return;
+  }
+  Greeting children{open->second.parents.context};
+  for (const ProcessId child : sets_[open->first]) {
+    children.members.push_back({child});
+    members_.change_standing(child, Standing::newcomer, Standing::essential);
+  }
+  out_.answer(open->second.asker, std::move(children));
+  open_.erase(open);
+}
+
+void Spawns::note_gone(ProcessId process) {
+  const auto is_own = [&](const auto& open) {
+    return open.second.asker.process == process || open.second.unready.contains(process);
+  };
+  for (auto open = std::ranges::find_if(open_, is_own); open != open_.end();
+       open = std::ranges::find_if(open_, is_own)) {
+    abandon(open->first, "a child has ended before it could be reached");
+  }
+}
+
+bool Spawns::abandon(SetId world, const std::string& reason) {
+  const auto open = open_.extract(world);
+  if (!open) {
+    return false;
+  }
+  out_.refuse(open.mapped().asker, ErrorClass::spawn, reason);
+  for (const ProcessId child : sets_[world]) {
+    if (members_.contains(child)) {
+      lifecycle_.expel(child);
+    }
+  }
+  // A child may have sent the start of a message already, whose rest will never come.
+  failures_.announce(sets_[world]);
+  return true;
+}
+
+}  // namespace ductile::control
