@@ -96,6 +96,17 @@ class CheckpointTest(CommandTest):
 
 
 class RestartTest(CheckpointTest):
+    def test_a_job_restarts_and_is_saved_again_where_membarrier_is_refused(self):
+        job = self.launch("traffic")
+        self.await_progress()
+        self.stop(job)
+        wrapper = BUILD / "tests/system/without_system_call"
+        job = self.start("membarrier", DUCTILE, "restart", self.directory, command=wrapper)
+        self.await_progress()
+        self.save()
+        self.await_progress()
+        self.finish_traffic(job)
+
     def test_traffic_goes_on_through_checkpoints_and_restarts(self):
         job = self.launch("traffic", ranks=3)
         for _ in range(4):

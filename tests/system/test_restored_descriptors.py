@@ -72,7 +72,8 @@ class InheritedFileTest(DescriptorTest):
         self.check_shared_offsets(PLAIN)
 
     def test_ranks_share_an_offset_where_kcmp_is_forbidden(self):
-        self.check_shared_offsets(f'exec {shlex.quote(str(BUILD / "tests/system/without_kcmp"))} "$@"')
+        wrapper = shlex.quote(str(BUILD / "tests/system/without_system_call"))
+        self.check_shared_offsets(f'exec {wrapper} kcmp "$@"')
 
     def check_shared_offsets(self, script):
         steps = "read=7 write=3 wait=a read=7 read=8 write=3 wait=b read=7 read=8 write=3"

@@ -1,4 +1,6 @@
-// Runs a command as a container would, with the system call kcmp forbidden.
+// Runs a command as a container would, with one system call forbidden.
+//
+// Usage: without_system_call kcmp|membarrier COMMAND...
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -9,18 +11,21 @@
 #include <array>
 #include <cerrno>
 #include <cstddef>
+#include <cstdint>
 #include <cstdio>
+#include <string_view>
 
 int main(int /*argc*/, char** argv) {
+  const std::uint32_t call = std::string_view(argv[1]) == "kcmp" ? SYS_kcmp : SYS_membarrier;
   std::array<sock_filter, 4> rules{{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-                                    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_kcmp, 0, 1),
+                                    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
                                     BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EPERM),
                                     BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)}};
   const sock_fprog filter{rules.size(), rules.data()};
   if (::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
       ::prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0) {
-    ::execvp(argv[1], argv + 1);
+    ::execvp(argv[2], argv + 2);
   }
-  std::perror("without_kcmp");
+  std::perror("without_system_call");
   return 1;
 }
