@@ -52,35 +52,37 @@ void expect_one_thread_inside_at_a_time() {
   }
 }
 
-/// A call and an exclusion overlap if a store that announces the call is still in its core's store buffer. So
-/// the caller first stores to lines that the other core has, which holds the announcement up.
+void linger() {
+  for (int pause = 0; pause < 30; ++pause) {
+    os::relax();
+  }
+}
+
+/// Without a fence, a call and an exclusion overlap while the store that announces the call waits in its
+/// core's store buffer. So the caller first stores to lines that are in no cache, which holds that store up.
 void expect_no_call_during_an_exclusion() {
-  struct alignas(2 * cache_line) Line {
-    std::atomic<unsigned> value{0};
-  };
-  std::array<Line, 8> contested;
-  Line exclusions;
+  std::atomic<unsigned> exclusions{0};
   std::atomic<bool> is_over{false};
-  std::atomic<unsigned> calls{0};
   std::thread excluder([&] {
     while (!is_over) {
-      for (Line& line : contested) {
-        ++line.value;
-      }
+      linger();
       const CallExclusion exclusion;
-      ++exclusions.value;
-      ++exclusions.value;
+      ++exclusions;
     }
   });
+  constexpr Bytes stride = 16 * mebibyte;
+  constexpr Bytes size = 4 * stride;
+  std::vector<char> memory(size);
+  volatile char* cold = memory.data();
   int overlaps = 0;
-  for (int call = 0; call < 300000; ++call) {
-    for (Line& line : contested) {
-      line.value.store(0, std::memory_order_relaxed);
+  for (Bytes call = 0; call < 100000; ++call) {
+    for (Bytes offset = call * 65 * cache_line % stride; offset < size; offset += stride) {
+      cold[offset] = 1;
     }
     const CallScope scope;
-    const unsigned before = exclusions.value;
-    ++calls;
-    overlaps += before % 2 != 0 || exclusions.value != before ? 1 : 0;
+    const unsigned before = exclusions;
+    linger();
+    overlaps += exclusions != before ? 1 : 0;
   }
   is_over = true;
   excluder.join();
