@@ -50,6 +50,7 @@ void OtherHosts::on_note(control::TransportNote note) {
   // Each job counts its own generations.
   const bool is_current =
       note.generation == generation_ || job_of(note.from.process) != job_of(process_.id());
+  // An empty note only asks whether this process is still there.
   if (is_current && !note.bytes.empty()) {
     notes_.push_back(std::move(note));
   }

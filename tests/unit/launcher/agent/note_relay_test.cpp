@@ -13,7 +13,7 @@ constexpr ProcessId sender{0};
 constexpr ProcessId recipient{1};
 constexpr HostId other_host{2};
 
-control::TransportNote make_note(std::uint32_t generation, const char* bytes = "card") {
+control::TransportNote make_note(std::uint32_t generation, const char* bytes = "note") {
   return {Generation{generation}, {sender}, {recipient}, bytes};
 }
 
@@ -61,24 +61,24 @@ TEST_F(NoteRelayTest, OneWaitsUntilItsProcessHasAttachedInItsGeneration) {
   start_recipient(0);
   EXPECT_EQ(news(), Lines{});
   relay.on_attached(recipient, Generation{1});
-  EXPECT_EQ(news(), Lines{"process 1: arrived card"});
+  EXPECT_EQ(news(), Lines{"process 1: arrived note"});
 }
 
 TEST_F(NoteRelayTest, OneThatIsRepeatedIsDeliveredAgainAndReturnedOnce) {
   start_recipient(0);
   relay.receive(other_host, make_note(0));
   relay.receive(other_host, make_note(0));
-  EXPECT_EQ(news(), Lines(2, "process 1: arrived card"));
+  EXPECT_EQ(news(), Lines(2, "process 1: arrived note"));
   relay.on_detached(recipient);
   relay.on_ended(recipient);
   relay.review();
-  EXPECT_EQ(news(), Lines{"host 2: returned card"});
+  EXPECT_EQ(news(), Lines{"host 2: returned note"});
 }
 
 TEST_F(NoteRelayTest, OneOfAGenerationThatItsProcessHasLeftIsReturnedUnlessThatIsRetired) {
   start_recipient(1);
   relay.receive(other_host, make_note(0));
-  EXPECT_EQ(news(), Lines{"host 2: returned card"});
+  EXPECT_EQ(news(), Lines{"host 2: returned note"});
   relay.retire(Generation{0});
   relay.receive(other_host, make_note(0));
   EXPECT_EQ(news(), Lines{});
@@ -90,7 +90,7 @@ TEST_F(NoteRelayTest, OneForAProcessThatNeverStartsIsReturnedOnceTheOrdersShowTh
   overhear_job(0);
   EXPECT_TRUE(relay.needs_review());
   relay.review();
-  EXPECT_EQ(news(), Lines{"host 2: returned card"});
+  EXPECT_EQ(news(), Lines{"host 2: returned note"});
 }
 
 TEST_F(NoteRelayTest, OneThatOvertakesTheStartOfAReplacementReachesIt) {
@@ -104,7 +104,7 @@ TEST_F(NoteRelayTest, OneThatOvertakesTheStartOfAReplacementReachesIt) {
   relay.review();
   EXPECT_EQ(news(), Lines{});
   relay.on_attached(recipient, Generation{1});
-  EXPECT_EQ(news(), Lines{"process 1: arrived card"});
+  EXPECT_EQ(news(), Lines{"process 1: arrived note"});
 }
 
 TEST_F(NoteRelayTest, TheLatestThatWentToALostHostIsReturned) {
@@ -128,7 +128,7 @@ TEST_F(NoteRelayTest, RetiredGenerationsCountAgainAfterAReturnToACheckpoint) {
   relay.clear();
   relay.receive(other_host, make_note(1));
   start_recipient(1);
-  EXPECT_EQ(news(), Lines{"process 1: arrived card"});
+  EXPECT_EQ(news(), Lines{"process 1: arrived note"});
 }
 
 }  // namespace
