@@ -36,7 +36,7 @@ class Schedule final : public messaging::Task {
   void start_from_task();
 
   /// What went wrong in the last run, once that is complete. After a mismatch the run went on, so that no
-  /// peer hangs. After a loss it stopped.
+  /// peer hangs. After a failure or revocation it stopped.
   std::optional<Error> error() const;
   bool is_abandoned() const { return abandoned_for_ != messaging::FailureCause::none; }
 

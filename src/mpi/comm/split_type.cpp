@@ -56,7 +56,7 @@ std::optional<std::string> instance_confined_to(const os::ResourceType& type) {
 /// The colour of the one resource of that level to which the caller is confined, if there is one.
 Color color_of_resource(const Comm& comm, std::size_t level) {
   const HostId host = current_host();
-  // Jobs that have met share a home, and each numbers its other hosts by itself.
+  // Connected jobs share the host of mpiexec, and each numbers its other hosts by itself.
   const std::uint64_t owner = host == home_host ? 0 : number(job_of(comm.local_member().address().process));
   const ContextId place = derive_context(derive_context(derive_context({}, owner), number(host)), level);
   if (level == host_level) {

@@ -37,7 +37,7 @@ class PartitionedRequest : public Request, protected messaging::Task {
   PartitionedRequest(Comm& comm, PartitionChannels::Side side, Rank peer, Tag tag, PartitionedBuffer buffer);
 
   bool has_peer() const { return peer_ != constant::proc_null; }
-  /// Keeps the loss of an operation that is complete. No later round can do better.
+  /// Keeps the failure, if any, of an operation that is complete. Every later round would fail too.
   void note_failure(const messaging::Operation& operation);
   void check_index(int partition, const char* argument) const;
 

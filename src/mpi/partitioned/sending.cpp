@@ -76,7 +76,7 @@ class PartitionedSend final : public PartitionedRequest {
   }
 
   void send(messaging::Send& send) {
-    // After a loss the round may be over before its partitions are ready, and must then start nothing.
+    // After a failure the round may be over before its partitions are ready, and must then start nothing.
     if (has_peer() && first_failure_ == messaging::FailureCause::none &&
         !comm_.endpoint().try_send(send.destination, send.envelope, send.buffer)) {
       comm_.endpoint().start(send);

@@ -33,7 +33,8 @@ class Request : public ListLink<Request> {
   virtual bool is_complete() const = 0;
   /// Whether it is a receive with a wildcard that a failure holds up, until the program acknowledges that.
   virtual bool is_stalled() const { return false; }
-  /// Whether it has completed with a loss. A wait for several then ends without the others.
+  /// Whether a process's failure or a revocation has ended it. A wait for several then ends without the
+  /// others.
   virtual bool is_lost() const { return false; }
   /// Fills in the status of a complete request, and then throws if it has failed. It may be called
   /// repeatedly.

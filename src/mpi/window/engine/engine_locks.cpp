@@ -48,7 +48,7 @@ void Engine::lock(Rank rank, LockMode mode) {
     return;
   }
   os::Nanoseconds last_attempt = os::now();
-  // The link's timer ends each nap in time.
+  // The link's timer wakes this wait in time for the next attempt.
   wait_until(rank, [&] {
     if (mode == LockMode::shared && links_[rank].awaits_grant() &&
         os::now() - last_attempt > time_before_jumping_queue) {
