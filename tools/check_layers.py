@@ -19,11 +19,11 @@ Layers = dict[str, list[str]]
 
 
 def read_folder_order(layer: Path) -> list[str]:
-    """The parts of a layer, lowest first."""
+    """The parts of a layer, lowest first. A layer that lists none may have only its own files."""
     listing = layer / "CMakeLists.txt"
     text = re.sub("#.*", "", listing.read_text()) if listing.exists() else ""
     match = re.search(r"^set\(FOLDER_ORDER\s([^)]*)\)", text, re.MULTILINE)
-    return match[1].split() if match else []
+    return match[1].split() if match else ["."]
 
 
 def read_layers(root: Path) -> Layers:
@@ -70,7 +70,7 @@ def violations(root: Path) -> Iterator[str]:
         if layer not in layers:
             yield f"{file}: is in no layer"
             continue
-        if layers[layer] and (part := part_of(layers[layer], source)) not in layers[layer]:
+        if (part := part_of(layers[layer], source)) not in layers[layer]:
             yield f"{file}: '{part}' is missing from the FOLDER_ORDER in {layer}/CMakeLists.txt"
         for number, line in enumerate(file.read_text().splitlines(), start=1):
             match = INCLUDE.match(line)

@@ -40,7 +40,7 @@ class LayerTest(unittest.TestCase):
         self.assertIn("may use only", check("launcher/job.cpp", '#include "messaging/wait.hpp"'))
 
     def test_only_abi_sees_the_public_header(self):
-        self.assertEqual(check("abi/mpich/stand_in.c", "#include <mpi.h>"), "")
+        self.assertEqual(check("abi/stand_in.c", "#include <mpi.h>"), "")
         self.assertIn("only abi", check("mpi/library.cpp", "#include <mpi.h>"))
         self.assertIn("only abi", check("launcher/job.cpp", '#include "ductile/mpich/mpi.h"'))
 
@@ -50,7 +50,12 @@ class LayerTest(unittest.TestCase):
 
 class FolderOrderTest(unittest.TestCase):
     def test_a_folder_uses_itself_and_those_before_it(self):
-        headers = ("mpi/limits.hpp", "mpi/comm/comm.hpp", "mpi/window/engine/peer_link.hpp", "mpi/window/win.hpp")
+        headers = (
+            "mpi/limits.hpp",
+            "mpi/comm/comm.hpp",
+            "mpi/window/engine/peer_link.hpp",
+            "mpi/window/win.hpp",
+        )
         self.assertEqual(check("mpi/window/win.cpp", "".join(f'#include "{name}"\n' for name in headers)), "")
 
     def test_a_later_folder_is_refused_with_its_line(self):
@@ -79,3 +84,8 @@ class FolderOrderTest(unittest.TestCase):
     def test_a_subfolder_must_be_listed(self):
         self.assertIn("'file' is missing from the FOLDER_ORDER", check("mpi/file/view.cpp", ""))
         self.assertIn("'comm/hints' is missing", check("mpi/comm/hints/hints.cpp", ""))
+
+    def test_a_layer_with_subfolders_must_declare_an_order(self):
+        self.assertIn(
+            "'shm' is missing from the FOLDER_ORDER in os/CMakeLists.txt", check("os/shm/ring.hpp", "")
+        )
