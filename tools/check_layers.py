@@ -11,7 +11,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-LAUNCHER_MAY_USE = ("launcher", "base", "os", "control", "transport", "store", "image", "undo")
+LAUNCHER_MAY_USE = ("launcher", "base", "os", "control", "agent", "transport", "store", "image", "undo")
 PUBLIC_HEADERS = ("mpi.h", "mpi-ext.h")
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 

@@ -20,6 +20,8 @@ foreach(layer IN LISTS entries)
   set_tests_properties(unit.${layer} PROPERTIES TIMEOUT 300 LABELS quick)
 endforeach()
 
+# The simulated cluster runs the agents' core around the controller.
+target_link_libraries(unit_control PRIVATE ductile_agent)
 add_dependencies(unit_image ductile_restorer)
 target_compile_definitions(unit_image PRIVATE RESTORER="$<TARGET_FILE:ductile_restorer>")
 target_compile_definitions(unit_launcher PRIVATE STORED_FORMATS="${CMAKE_CURRENT_SOURCE_DIR}/launcher/checkpoint/stored")

@@ -5,6 +5,7 @@
 #include "base/error_of.hpp"
 #include "base/overloaded.hpp"
 #include "launcher/binding/binding.hpp"
+#include "launcher/checkpoint/legacy/link_2.hpp"
 #include "launcher/common/command_error.hpp"
 #include "launcher/process/own_process.hpp"
 #include "launcher/process/process_table.hpp"
@@ -37,26 +38,21 @@ Agent::Agent(const SpawnContext& spawn_context, ProgramResolver& resolver, Agent
       handlers_(std::move(handlers)),
       socket_name_(sockets.name),
       recorder_claim_(claim_recorder_name(socket_name_)),
-      links_(
-          loop_, std::move(sockets.listener), [this](control::Event event) { on_event(std::move(event)); },
-          [this](ProcessId process, control::Generation generation) { on_attached(process, generation); }),
+      core_({resolver.plan().job, resolver.plan().host, legacy::oldest_link_version}, *this),
+      links_(loop_, std::move(sockets.listener), core_),
       processes_(spawn_context, links_, pipes,
                  {resolver.plan().input_rank, [this](bool is_restored) { return open_input(is_restored); },
                   sockets.adopted},
-                 [this](control::Event event) { on_event(std::move(event)); }),
+                 [this](control::Event event) { core_.on_event(std::move(event)); }),
       neighbours_(loop_, resolver.plan().job, std::move(sockets.number_claim),
                   {handlers_.emit,
                    [this](const Neighbours::Speaker& rank, const control::ToRank& message,
                           PacketChannel::Enclosure enclosed) {
-                     rank.host == home_host ? links_.tell(rank.who, message, std::move(enclosed))
+                     rank.host == home_host ? links_.send(rank.who, PackedMessage(message, std::move(enclosed)))
                                             : send(rank.host, FromAbroad{rank.who, message});
                    },
                    [this](const std::string& address) { set_address(address); }}),
       images_(resolver.plan().host, links_, files_),
-      notes_({[this](ProcessId process, const control::ToRank& message) {
-                links_.tell_if_welcomed(process, message);
-              },
-              [this](HostId host, const PeerMessage& message) { send(host, message); }}),
       transfers_(files_, [this](HostId host, const PeerMessage& message) { send(host, message); }),
       status_deadline_(loop_, [this] { report_statuses(); }) {
   if (sockets.adopted) {
@@ -69,17 +65,11 @@ void Agent::carry_out(const Order& order) {
   // A stopped rank never answers.
   constexpr os::Nanoseconds answer_time = 500 * os::millisecond;
   const Overloaded take{
-      [&](const control::Start& start) { this->start(start); },
-      [&](const control::Discard& discard) {
-        processes_.discard(discard.who);
-        notes_.on_ended(discard.who.process);
-      },
       [&](const control::Tell& tell) { this->tell(tell); },
-      [&](const control::TellAll& tell) { tell_all(tell); },
       [&](const control::SignalAll& all) { processes_.signal_all(all.signal); },
       [&](const control::Retire& retire) {
         files_.retire(retire.generation);
-        notes_.retire(retire.generation);
+        core_.retire(retire.generation);
       },
       [&](const control::Scrap& scrap) { files_.scrap(scrap.segment); },
       [&](const control::Copy& copy) {
@@ -99,23 +89,19 @@ void Agent::carry_out(const Order& order) {
       [&](const undo::Turn& turn) { recorder_->carry_out(turn); },
       [&](const InputBytes& bytes) { input_pipe_ ? input_pipe_->take(bytes) : void(); },
       [&](const AskStatuses&) {
-        links_.ask_status([this] { status_deadline_.start(0); });
-        status_deadline_.start(links_.all_have_answered() ? 0 : answer_time);
+        core_.ask_statuses();
+        status_deadline_.start(core_.has_all_statuses() ? 0 : answer_time);
       },
       [&](const Directory& directory) { mesh_->learn(directory); },
       [&](const HostGone& gone) { forget_host(gone.host); },
+      [&](const auto& about_processes) { core_.carry_out(about_processes); },
   };
   std::visit(take, order);
 }
 
-void Agent::end_batch() {
-  obstacle_.reset();
-  notes_.review();
-}
-
 void Agent::look_into_news() {
   processes_.look_into_disconnections();
-  notes_.review();
+  core_.review_notes();
 }
 
 std::string Agent::name_with_host(const std::string& text) const {
@@ -127,8 +113,7 @@ void Agent::prepare(FunctionRef<void()> work) {
   try {
     work();
   } catch (const std::exception& error) {
-    obstacle_ = {exit_status_for(error), error.what()};
-    handlers_.emit(*obstacle_);
+    core_.fail_batch({exit_status_for(error), error.what()});
   }
 }
 
@@ -152,17 +137,13 @@ void Agent::revive(const BeginRevival& order) {
 }
 
 void Agent::suspend(const SuspendRanks& order) {
-  const auto refuse = [&](control::Incarnation who, control::Suspension::Stage stage, std::string reason) {
-    handlers_.emit(control::Said{who, control::Suspension{order.attempt, stage, std::move(reason)}});
-  };
-  const std::vector<control::Incarnation> ranks = links_.connected();
-  for (const control::Incarnation who : ranks) {
+  for (const control::Incarnation who : links_.connected()) {
     if (const std::optional<std::string> wrapper = processes_.find_wrapper(who.process)) {
-      return refuse(
-          who, control::Suspension::Stage::failed,
-          fmt::format("its program runs within a script or another program, {}, which a restart would "
-                      "leave out; have that start the program with `exec`",
-                      *wrapper));
+      const std::string reason = fmt::format(
+          "its program runs within a script or another program, {}, which a restart would leave out; have that "
+          "start the program with `exec`",
+          *wrapper);
+      return handlers_.emit(control::Said{who, control::Suspension{order.attempt, control::Suspension::Stage::failed, reason}});
     }
   }
   images_.suspend(order);
@@ -235,135 +216,77 @@ int Agent::open_input(bool is_restored) {
   return input_pipe_->read_end().get();
 }
 
-void Agent::start(const control::Start& order) {
+std::optional<control::Broken> Agent::start_process(const control::Start& order) {
   const ProcessId process = order.who.process;
   try {
-    if (!obstacle_) {
-      std::optional<ProcessSpec> spec = images_.spec_for(process);
-      processes_.start(order.who, spec.has_value(), [&] {
-        if (spec) {
-          spec->processors = resolver_.processors_of(process);
-          return ResolvedProgram{*spec};
-        }
-        images_.forget(process);
-        ResolvedProgram program = resolver_.resolve(order, socket_name_);
-        if (recorder_) {
-          program.environment[undo::recorder_variable] = socket_name_ + undo::recorder_suffix;
-        }
-        return program;
-      });
-      notes_.on_started(process);
-    }
+    std::optional<ProcessSpec> spec = images_.spec_for(process);
+    processes_.start(order.who, spec.has_value(), [&] {
+      if (spec) {
+        spec->processors = resolver_.processors_of(process);
+        return ResolvedProgram{*spec};
+      }
+      images_.forget(process);
+      ResolvedProgram program = resolver_.resolve(order, socket_name_);
+      if (recorder_) {
+        program.environment[undo::recorder_variable] = socket_name_ + undo::recorder_suffix;
+      }
+      return program;
+    });
+    return std::nullopt;
   } catch (const std::exception& error) {
-    obstacle_ = {
-        exit_status_for(error),
-        fmt::format("{}: {}", name_with_host(fmt::format("cannot start rank {}", ordinal_of(process))),
-                    error.what())};
+    const std::string action = name_with_host(fmt::format("cannot start rank {}", ordinal_of(process)));
+    return control::Broken{exit_status_for(error), fmt::format("{}: {}", action, error.what())};
   }
-  handlers_.emit(obstacle_ ? control::Event{control::NotStarted{order.who, *obstacle_}}
-                           : control::Started{order.who});
 }
 
+/// If the file that an answer needs cannot be made, only the question fails.
 void Agent::tell(const control::Tell& order) {
-  notes_.overhear(order.message);
-  PacketChannel::Enclosure enclosed;
-  const auto error = error_of([&] { enclosed = files_.enclosure_for(order.message); });
   const auto* answer = std::get_if<control::Answer>(&order.message);
-  if (error && answer == nullptr) {
-    throw Error(*error);
-  }
+  const auto error = answer != nullptr ? error_of([&] { files_.enclosure_for(order.message); }) : std::nullopt;
   if (error) {
-    tell({order.process,
-          control::Answer{answer->ticket, control::Refusal{ErrorClass::no_mem, error->what()}}});
-  } else if (job_of(order.process) == resolver_.plan().job) {
-    links_.tell(order.process, order.message, std::move(enclosed));
-  } else {
-    neighbours_.answer(order.process, order.message, std::move(enclosed));
+    return tell({order.process, control::Answer{answer->ticket, control::Refusal{ErrorClass::no_mem, error->what()}}});
+  }
+  core_.carry_out(order);
+}
+
+void Agent::send_to_ranks(std::span<const ProcessId> recipients, const control::ToRank& message) {
+  const PackedMessage packed(message, files_.enclosure_for(message));
+  for (const ProcessId process : recipients) {
+    links_.send(process, packed);
   }
 }
 
-void Agent::tell_all(const control::TellAll& order) {
-  notes_.overhear(order.message);
-  links_.tell_all(order, files_.enclosure_for(order.message));
-  const auto* failed = std::get_if<control::Failed>(&order.message);
-  if (failed != nullptr && !failed->is_settled &&
-      job_of(*failed->processes.begin()) == resolver_.plan().job) {
-    neighbours_.tell_all(order.message);
-  }
+void Agent::fetch(control::Incarnation who, control::Ticket ticket, const control::Fetch& request) {
+  transfers_.fetch(request, [this, who, ticket](const PacketChannel::Enclosure& file) {
+    const control::Answer answer{ticket, file ? control::Reply{control::Fetched{}} : control::Done{}};
+    links_.send(who, PackedMessage(answer, file));
+  });
 }
 
 void Agent::report_statuses() {
   RankStatuses statuses;
   for (const auto& [process, pid] : processes_.list_pids()) {
-    const std::optional<control::Status> answer = links_.status_of(process);
+    const std::optional<control::Status> answer = core_.status_of(process);
     statuses.ranks[process] = {pid, !answer && is_stopped(pid), answer ? answer->waiting : std::nullopt};
   }
   handlers_.report(std::move(statuses));
 }
 
-void Agent::on_event(control::Event event) {
-  if (const auto* said = std::get_if<control::Said>(&event); said != nullptr && try_to_serve(*said)) {
-    return;
-  }
-  if (const auto* disconnected = std::get_if<control::Disconnected>(&event)) {
+void Agent::send_to_controller(control::Event event) {
+  const auto* said = std::get_if<control::Said>(&event);
+  if (said != nullptr && std::holds_alternative<control::Abort>(said->message)) {
+    pipes_.catch_up(said->who.process);
+  } else if (const auto* disconnected = std::get_if<control::Disconnected>(&event)) {
     processes_.note_disconnection(disconnected->who);
-    notes_.on_detached(disconnected->who.process);
-  } else if (std::holds_alternative<control::Exited>(event) ||
-             std::holds_alternative<control::Killed>(event)) {
-    notes_.on_ended(control::subject_of(event)->process);
+  } else if (std::holds_alternative<control::Exited>(event) || std::holds_alternative<control::Killed>(event)) {
     images_.forget(control::subject_of(event)->process);
   }
   handlers_.emit(std::move(event));
 }
 
-bool Agent::try_to_serve(const control::Said& said) {
-  const auto* ask = std::get_if<control::Ask>(&said.message);
-  if (try_to_relay(said)) {
-    return true;
-  }
-  if (const auto* nudge = std::get_if<control::Nudge>(&said.message)) {
-    nudge->host == resolver_.plan().host ? links_.nudge(nudge->process) : send(nudge->host, *nudge);
-  } else if (const auto* request = std::get_if<control::SendNote>(&said.message)) {
-    notes_.send(*request);
-  } else if (ask != nullptr && std::holds_alternative<control::Fetch>(ask->question)) {
-    transfers_.fetch(std::get<control::Fetch>(ask->question), [this, who = said.who,
-                                                               ticket = ask->ticket](auto file) {
-      links_.tell(who, control::Answer{ticket, file ? control::Reply{control::Fetched{}} : control::Done{}},
-                  file);
-    });
-  } else {
-    if (std::holds_alternative<control::Abort>(said.message)) {
-      pipes_.catch_up(said.who.process);
-    }
-    return false;
-  }
-  return true;
-}
-
-bool Agent::try_to_relay(const control::Said& said) {
-  if (resolver_.plan().host == home_host) {
-    return neighbours_.try_to_relay(home_host, said);
-  }
-  // Only mpiexec's agent knows whether a question that is withdrawn has gone to another job.
-  const bool is_for_others = neighbours_.is_for_others(said.message);
-  if (is_for_others || std::holds_alternative<control::Withdraw>(said.message)) {
-    send(home_host, said);
-  }
-  return is_for_others;
-}
-
-void Agent::on_attached(ProcessId process, control::Generation generation) {
-  if (!address_.empty()) {
-    links_.tell_if_welcomed(process, control::HostAddress{address_});
-  }
-  notes_.on_attached(process, generation);
-}
-
 void Agent::set_address(const std::string& address) {
-  if (address_.empty()) {
-    address_ = address;
+  if (core_.try_to_set_address(address)) {
     neighbours_.set_address(address);
-    links_.tell_all({control::HostAddress{address}}, nullptr);
   }
 }
 
@@ -381,13 +304,10 @@ void Agent::send(HostId host, const PeerMessage& message) {
 
 void Agent::hear(HostId from, const PeerMessage& message) {
   const Overloaded take{
-      [&](const control::NoteArrived& news) { notes_.receive(from, news.note); },
-      [&](const control::NoteReturned& news) { links_.tell_if_welcomed(news.note.from.process, news); },
-      [&](const control::Nudge& nudge) { links_.nudge(nudge.process); },
+      [&](const agent::CoreMessage& inner) { core_.on_message(from, inner); },
       [&](const Pull& request) { transfers_.serve(from, request); },
       [&](const Pulled& reply) { transfers_.receive(from, reply); },
-      [&](const control::Said& said) { neighbours_.try_to_relay(from, said); },
-      [&](const FromAbroad& reply) { links_.tell(reply.who, reply.message, nullptr); },
+      [&](const FromAbroad& reply) { links_.send(reply.who, PackedMessage(reply.message)); },
   };
   std::visit(take, message);
 }
@@ -396,7 +316,7 @@ void Agent::forget_host(HostId host) {
   if (mesh_) {
     mesh_->forget(host);
   }
-  notes_.forget(host);
+  core_.forget_host(host);
   transfers_.forget(host);
 }
 
@@ -412,7 +332,7 @@ void Agent::clear() {
   input_pipe_.reset();
   links_.hang_up_on_all();
   files_ = {};
-  notes_.clear();
+  core_.clear();
   report_ready();
 }
 

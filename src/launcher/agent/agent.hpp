@@ -9,16 +9,15 @@
 #include "launcher/agent/host_recorder.hpp"
 #include "launcher/agent/mesh.hpp"
 #include "launcher/agent/neighbours.hpp"
-#include "launcher/agent/note_relay.hpp"
 #include "launcher/agent/rank_processes.hpp"
 #include "launcher/agent/store_transfers.hpp"
 #include "launcher/input/input_pipe.hpp"
 
 namespace ductile::launcher {
 
-/// Runs the job's processes on one host. It does what mpiexec orders and reports what happens, and decides
-/// nothing. What concerns only two hosts it settles with the other's agent.
-class Agent : Pinned {
+/// Runs the job's processes on one host. It surrounds the agent::Core with real processes, sockets and files,
+/// and hands each of mpiexec's orders to the part that it concerns.
+class Agent final : agent::Host, Pinned {
  public:
   /// None of them may call back into this object.
   struct Handlers {
@@ -34,7 +33,7 @@ class Agent : Pinned {
 
   void carry_out(const Order& order);
   /// The orders since the last call belong together.
-  void end_batch();
+  void end_batch() { core_.end_batch(); }
 
   void join_mesh(Mesh::Settings settings);
   void adopt_peer(HostId host, std::unique_ptr<SecureChannel> channel) {
@@ -48,7 +47,7 @@ class Agent : Pinned {
 
   void collect_ended() { processes_.collect_ended(); }
   /// Whether `look_into_news` has anything to do. It is for outside the event loop's callbacks.
-  bool has_news() const { return processes_.has_disconnections() || notes_.needs_review(); }
+  bool has_news() const { return processes_.has_disconnections() || core_.has_notes_to_review(); }
   void look_into_news();
   std::size_t count_processes() const { return processes_.count(); }
 
@@ -60,10 +59,25 @@ class Agent : Pinned {
   void wind_up(const Callback& pass_on);
 
  private:
+  void send_to_controller(control::Event event) override;
+  void send_to_core(HostId host, const agent::CoreMessage& message) override { send(host, message); }
+  bool has_image_of(ProcessId process) const override { return images_.has_image_of(process); }
+  std::optional<control::Broken> start_process(const control::Start& order) override;
+  void discard_process(control::Incarnation who) override { processes_.discard(who); }
+  void send_to_ranks(std::span<const ProcessId> recipients, const control::ToRank& message) override;
+  void nudge(ProcessId process) override { links_.nudge(process); }
+  void fetch(control::Incarnation who, control::Ticket ticket, const control::Fetch& request) override;
+  void on_all_statuses() override { status_deadline_.start(0); }
+  bool try_to_pass_to_other_job(HostId sender_host, const control::Said& said) override {
+    return neighbours_.try_to_relay(sender_host, said);
+  }
+  void answer_other_job(ProcessId process, const control::ToRank& message) override {
+    neighbours_.answer(process, message, files_.enclosure_for(message));
+  }
+  void tell_other_jobs(const control::ToRank& message) override { neighbours_.tell_all(message); }
+
   void report_ready();
-  void start(const control::Start& order);
   void tell(const control::Tell& order);
-  void tell_all(const control::TellAll& order);
   void bind(const ProcessSet& processes);
   void revive(const BeginRevival& order);
   void suspend(const SuspendRanks& order);
@@ -76,12 +90,6 @@ class Agent : Pinned {
   /// What goes wrong keeps the batch's processes from starting.
   void prepare(FunctionRef<void()> work);
 
-  void on_event(control::Event event);
-  /// Deals with what a rank says that the controller need not hear, and says whether it has.
-  bool try_to_serve(const control::Said& said);
-  /// The same for what is meant for other jobs.
-  bool try_to_relay(const control::Said& said);
-  void on_attached(ProcessId process, control::Generation generation);
   void hear(HostId from, const PeerMessage& message);
   void send(HostId host, const PeerMessage& message);
   std::string name_with_host(const std::string& text) const;
@@ -99,17 +107,14 @@ class Agent : Pinned {
   os::Descriptor input_file_;
   std::optional<InputPipe> input_pipe_;
   std::uint32_t input_pipes_ = 0;
+  agent::Core core_;
   SharedFiles files_;
   RankLinks links_;
   RankProcesses processes_;
   Neighbours neighbours_;
   HostImages images_;
-  NoteRelay notes_;
   StoreTransfers transfers_;
   std::optional<Mesh> mesh_;
-  std::string address_;
-  /// Those that are started together are given up together.
-  std::optional<control::Broken> obstacle_;
   Timer status_deadline_;
 };
 

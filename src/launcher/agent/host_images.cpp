@@ -43,7 +43,7 @@ void HostImages::suspend(const SuspendRanks& order) {
   shared_state_.emplace(*file).set_checkpoint(order.checkpoint);
   for (const control::Incarnation who : links_.connected()) {
     const std::string path = folder_ + '/' + SavedImage{who.process}.file_name();
-    links_.tell(who, control::Suspend{order.attempt, who.started_in, path}, file);
+    links_.send(who, PackedMessage(control::Suspend{order.attempt, who.started_in, path}, file));
   }
 }
 

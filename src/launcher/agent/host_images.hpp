@@ -28,6 +28,7 @@ class HostImages : Pinned {
   void begin_revival(const BeginRevival& order, const std::string& agent_socket);
   /// How to start the process from its image, if it is to come from one.
   std::optional<ProcessSpec> spec_for(ProcessId process) const;
+  bool has_image_of(ProcessId process) const { return plans_.contains(process); }
   void finish_revival();
 
   /// For a process that starts afresh.

@@ -20,20 +20,8 @@ Neighbours::Neighbours(EventLoop& loop, JobNumber own, os::Descriptor claim, Han
   }
 }
 
-bool Neighbours::is_for_others(const FromRank& message) const {
-  const Overloaded judge{
-      [&](const Ask& ask) {
-        return ask.job.value_or(own_) != own_ || std::holds_alternative<ListJobs>(ask.question);
-      },
-      [&](const SendNote& request) { return job_of(request.note.to.process) != own_; },
-      [&](const Nudge& nudge) { return job_of(nudge.process) != own_; },
-      [](const auto&) { return false; },
-  };
-  return std::visit(judge, message);
-}
-
 bool Neighbours::try_to_relay(HostId host, const Said& said) {
-  if (!is_for_others(said.message)) {
+  if (!agent::is_for_other_job(said.message, own_)) {
     const auto* withdrawal = std::get_if<Withdraw>(&said.message);
     return withdrawal != nullptr && try_to_withdraw(said.who, withdrawal->ticket);
   }

@@ -35,8 +35,6 @@ class Neighbours : Pinned {
   /// Visitors that have no address of their own for the fabric get this one.
   void set_address(std::string address) { address_ = std::move(address); }
 
-  /// A withdrawal does not show it.
-  bool is_for_others(const control::FromRank& message) const;
   /// Takes what a rank has said if it is meant for other jobs, and says whether it was.
   bool try_to_relay(HostId host, const control::Said& said);
   /// For a process of another job.

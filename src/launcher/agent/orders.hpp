@@ -3,7 +3,7 @@
 #include <map>
 #include <variant>
 
-#include "control/protocol/job_messages.hpp"
+#include "agent/host.hpp"
 #include "launcher/agent/saved_image.hpp"
 #include "launcher/input/messages.hpp"
 #include "launcher/network/tcp.hpp"
@@ -177,7 +177,7 @@ struct Pulled {
   void fields(auto& visit) { visit(serial, bytes); }
 };
 
-/// What a rank says to another job goes to mpiexec's agent as a control::Said. This comes back.
+/// Another job's answer to a rank, which mpiexec's agent passes on to the rank's host.
 struct FromAbroad {
   control::Incarnation who;
   control::ToRank message;
@@ -185,7 +185,6 @@ struct FromAbroad {
   void fields(auto& visit) { visit(who, message); }
 };
 
-using PeerMessage = std::variant<control::NoteArrived, control::NoteReturned, control::Nudge, Pull, Pulled,
-                                 control::Said, FromAbroad>;
+using PeerMessage = std::variant<agent::CoreMessage, Pull, Pulled, FromAbroad>;
 
 }  // namespace ductile::launcher

@@ -6,8 +6,6 @@
 
 #include "base/error_of.hpp"
 #include "control/protocol/link_packets.hpp"
-#include "launcher/agent/packed_message.hpp"
-#include "launcher/checkpoint/legacy/link_2.hpp"
 #include "os/background_thread.hpp"
 #include "os/lifeline.hpp"
 
@@ -15,29 +13,20 @@ namespace ductile::launcher {
 
 using namespace control;
 
-RankLinks::RankLinks(EventLoop& loop, os::Descriptor listener, EventHandler emit, AttachmentHandler attached)
-    : loop_(loop),
-      emit_(std::move(emit)),
-      attached_(std::move(attached)),
-      listener_(std::move(listener)),
-      listener_watch_(loop, listener_.get(), [this] { accept(); }) {}
-
-void RankLinks::expect(Incarnation who, bool is_restored) {
-  slots_[who.process] = Slot{who, is_restored};
-}
+RankLinks::RankLinks(EventLoop& loop, os::Descriptor listener, agent::Core& core)
+    : loop_(loop), core_(core), listener_(std::move(listener)), listener_watch_(loop, listener_.get(), [this] { accept(); }) {}
 
 void RankLinks::dismiss(Incarnation who) {
-  const auto slot = slots_.find(who.process);
-  if (slot == slots_.end() || slot->second.who != who) {
-    return;
+  if (const auto slot = slots_.find(who.process); slot != slots_.end() && slot->second.who == who) {
+    if (slot->second.link) {
+      serve(*slot->second.link);
+    }
+    if (slot->second.link) {
+      close(*slot->second.link);
+    }
+    slots_.erase(slot);
   }
-  if (slot->second.link) {
-    serve(*slot->second.link);
-  }
-  if (slot->second.link) {
-    close(*slot->second.link);
-  }
-  slots_.erase(slot);
+  core_.dismiss(who);
 }
 
 void RankLinks::hang_up_on_all() {
@@ -45,6 +34,7 @@ void RankLinks::hang_up_on_all() {
   while (!links_.empty()) {
     close(links_.begin());
   }
+  slots_.clear();
 }
 
 std::optional<pid_t> RankLinks::connected_pid(ProcessId process) const {
@@ -61,25 +51,21 @@ bool RankLinks::is_watched(ProcessId process) const {
   return slot != slots_.end() && slot->second.is_watched;
 }
 
-void RankLinks::tell(ProcessId process, const ToRank& message, PacketChannel::Enclosure enclosed) {
+void RankLinks::send(ProcessId process, const PackedMessage& message) {
   if (Link* link = link_of(process)) {
-    link->welcomed |= std::holds_alternative<Welcome>(message) || std::holds_alternative<Restored>(message);
-    PackedMessage(message, std::move(enclosed)).send(*link->channel);
-    if (const Attachment* attachment = attachment_in(message)) {
-      attached_(process, attachment->generation);
-    }
+    message.send(*link->channel);
   }
 }
 
-void RankLinks::tell_if_welcomed(ProcessId process, const ToRank& message) {
-  if (const Link* link = link_of(process); link != nullptr && link->welcomed) {
-    tell(process, message, nullptr);
+void RankLinks::send(Incarnation who, const PackedMessage& message) {
+  if (Link* link = link_of(who.process); link != nullptr && link->who == who) {
+    message.send(*link->channel);
   }
 }
 
 void RankLinks::nudge(ProcessId process) {
-  if (Link* target = link_of(process); target != nullptr && target->welcomed) {
-    PackedMessage(Poll{}).send_unless_waiting(*target->channel);
+  if (Link* link = link_of(process)) {
+    PackedMessage(Poll{}).send_unless_waiting(*link->channel);
   }
 }
 
@@ -91,41 +77,6 @@ std::vector<Incarnation> RankLinks::connected() const {
     }
   }
   return all;
-}
-
-void RankLinks::tell(Incarnation who, const ToRank& message, PacketChannel::Enclosure enclosed) {
-  if (const Link* link = link_of(who.process); link != nullptr && link->who == who) {
-    tell(who.process, message, std::move(enclosed));
-  }
-}
-
-void RankLinks::tell_all(const TellAll& order, const PacketChannel::Enclosure& enclosed) {
-  const PackedMessage packed(order.message, enclosed);
-  for (Link& link : links_) {
-    if (link.welcomed && (!order.audience || order.audience->contains(link.who->process))) {
-      packed.send(*link.channel);
-      if (const Attachment* attachment = attachment_in(order.message)) {
-        attached_(link.who->process, attachment->generation);
-      }
-    }
-  }
-}
-
-void RankLinks::ask_status(Callback answered) {
-  answered_ = std::move(answered);
-  for (Link& link : links_) {
-    if (link.welcomed && !link.owes_status) {
-      link.owes_status = true;
-      link.status.reset();
-      ++unanswered_;
-      PackedMessage(AskStatus{}).send(*link.channel);
-    }
-  }
-}
-
-std::optional<Status> RankLinks::status_of(ProcessId process) const {
-  const Link* link = link_of(process);
-  return link != nullptr ? link->status : std::nullopt;
 }
 
 void RankLinks::accept() {
@@ -148,7 +99,7 @@ bool RankLinks::handle(Position link, os::Packet& packet) {
     message = unpack_from_rank(packet);
   } catch (const Error& error) {
     if (link->who) {
-      emit_(Broken{exit_status::error, fmt::format("cannot understand rank {}: {}",
+      core_.on_event(Broken{exit_status::error, fmt::format("cannot understand rank {}: {}",
                                                    ordinal_of(link->who->process), error.what())});
     }
     return false;
@@ -156,12 +107,10 @@ bool RankLinks::handle(Position link, os::Packet& packet) {
   if (!link->who) {
     return std::holds_alternative<Hello>(message) && greet(link, std::get<Hello>(message));
   }
-  if (auto* status = std::get_if<Status>(&message)) {
-    settle_status(*link, std::move(*status));
-  } else if (std::holds_alternative<WatchMe>(message)) {
+  if (std::holds_alternative<WatchMe>(message)) {
     watch(*link, std::move(packet.enclosed));
   } else {
-    emit_(Said{*link->who, std::move(message)});
+    core_.on_event(Said{*link->who, std::move(message)});
   }
   return true;
 }
@@ -171,21 +120,11 @@ bool RankLinks::greet(Position link, const Hello& hello) {
     PackedMessage(answer).send(*link->channel);
     return false;
   };
+  if (const std::optional<std::string> objection = core_.find_objection(hello)) {
+    return turn_away(Refused{*objection});
+  }
   const Incarnation who{hello.process, hello.started_in};
-  const auto slot = slots_.find(who.process);
-  const bool is_restored = slot != slots_.end() && slot->second.is_restored;
-  if (hello.version > link_version ||
-      hello.version < (is_restored ? legacy::oldest_link_version : link_version)) {
-    return turn_away(
-        Refused{fmt::format("the program's Ductile library speaks version {} of the launcher's protocol, but "
-                            "mpiexec speaks version {}; use the mpiexec that came with the library",
-                            hello.version, link_version)});
-  }
-  if (slot == slots_.end() || slot->second.who != who) {
-    return turn_away(
-        Refused{fmt::format("the process that was started as rank {} in epoch {} is not in the job",
-                            ordinal_of(who.process), number(who.started_in))});
-  }
+  const auto slot = slots_.try_emplace(who.process).first;
   if (slot->second.link) {
     // The earlier program may have ended a moment ago.
     serve(*slot->second.link);
@@ -199,24 +138,15 @@ bool RankLinks::greet(Position link, const Hello& hello) {
     return turn_away(RunAlone{});
   }
   link->who = who;
-  slot->second.link = link;
-  slot->second.latest_pid = link->channel->peer();
-  emit_(Connected{who});
+  slot->second = {who, link, link->channel->peer()};
+  core_.on_event(Connected{who});
   return true;
-}
-
-void RankLinks::settle_status(Link& link, std::optional<Status> status) {
-  link.status = std::move(status);
-  if (std::exchange(link.owes_status, false) && --unanswered_ == 0) {
-    answered_();
-  }
 }
 
 void RankLinks::close(Position link) {
   if (link->who) {
     slots_.at(link->who->process).link.reset();
-    settle_status(*link, std::nullopt);
-    emit_(Disconnected{*link->who});
+    core_.on_event(Disconnected{*link->who});
   }
   // The thread that watches its lifeline holds the socket too.
   ::shutdown(link->channel->socket().get(), SHUT_RDWR);

@@ -6,26 +6,19 @@
 #include <optional>
 #include <string>
 
-#include "control/protocol/job_messages.hpp"
-#include "launcher/loop/packet_channel.hpp"
+#include "agent/core.hpp"
+#include "launcher/agent/packed_message.hpp"
 
 namespace ductile::launcher {
 
 using EventHandler = std::function<void(control::Event)>;
 
-/// The agent's end of the connections that link_messages.hpp describes. It settles who may connect, keeps
-/// their statuses and lifelines, and turns the rest into events.
+/// The agent's end of the sockets that link_messages.hpp describes. It keeps the ranks' pids and lifelines, and
+/// hands all that they say to the core.
 class RankLinks : Pinned {
  public:
-  /// Is called when a process has been told an attachment.
-  using AttachmentHandler = std::function<void(ProcessId, control::Generation)>;
+  RankLinks(EventLoop& loop, os::Descriptor listener, agent::Core& core);
 
-  /// The handlers may only tell and nudge.
-  RankLinks(EventLoop& loop, os::Descriptor listener, EventHandler emit, AttachmentHandler attached);
-
-  /// From now on this incarnation may connect, and no other of its process.
-  /// Only one that is restored may be of an earlier release.
-  void expect(control::Incarnation who, bool is_restored);
   /// Handles all that the process has said, closes its connection, and accepts no other.
   void dismiss(control::Incarnation who);
 
@@ -40,35 +33,22 @@ class RankLinks : Pinned {
   /// Whether the process has offered a lifeline, which ends its connection as soon as it begins to die.
   bool is_watched(ProcessId process) const;
 
-  void tell(ProcessId process, const control::ToRank& message, PacketChannel::Enclosure enclosed);
-  /// The same, unless another incarnation has taken its place.
-  void tell(control::Incarnation who, const control::ToRank& message, PacketChannel::Enclosure enclosed);
-  void tell_all(const control::TellAll& order, const PacketChannel::Enclosure& enclosed);
-
-  /// For what means nothing to a process that has no attachment yet.
-  void tell_if_welcomed(ProcessId process, const control::ToRank& message);
+  /// These do nothing for a process that is not connected.
+  void send(ProcessId process, const PackedMessage& message);
+  void send(control::Incarnation who, const PackedMessage& message);
   void nudge(ProcessId process);
-
-  /// Asks every connected process what it is doing. `answered` is called whenever the last answer comes.
-  void ask_status(Callback answered);
-  bool all_have_answered() const { return unanswered_ == 0; }
-  /// The answer to the latest question, if it has come.
-  std::optional<control::Status> status_of(ProcessId process) const;
 
  private:
   struct Link {
     std::optional<PacketChannel> channel;
     /// Known once its Hello is accepted.
     std::optional<control::Incarnation> who;
-    bool welcomed = false;
-    bool owes_status = false;
-    std::optional<control::Status> status;
   };
   using Position = std::list<Link>::iterator;
 
+  /// A process that has connected, until it is dismissed.
   struct Slot {
     control::Incarnation who;
-    bool is_restored = false;
     std::optional<Position> link;
     std::optional<pid_t> latest_pid;
     bool is_watched = false;
@@ -80,21 +60,16 @@ class RankLinks : Pinned {
   /// These two return whether the connection goes on.
   bool handle(Position link, os::Packet& packet);
   bool greet(Position link, const control::Hello& hello);
-  void settle_status(Link& link, std::optional<control::Status> status);
   void close(Position link);
   Link* link_of(ProcessId process) const;
   void watch(Link& link, os::Descriptor lifeline);
 
   EventLoop& loop_;
-  EventHandler emit_;
-  AttachmentHandler attached_;
+  agent::Core& core_;
   os::Descriptor listener_;
   DescriptorWatch listener_watch_;
   std::list<Link> links_;
   std::map<ProcessId, Slot> slots_;
-  std::size_t unanswered_ = 0;
-
-  Callback answered_;
 };
 
 }  // namespace ductile::launcher

@@ -47,7 +47,6 @@ void RankProcesses::start(control::Incarnation who, bool is_restored,
     pids_[who.process] = pid;
     spawn_context_.reaper.note_group(who.process, pid);
   }
-  links_.expect(who, is_restored);
 }
 
 void RankProcesses::discard(control::Incarnation who) {

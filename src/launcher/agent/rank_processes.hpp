@@ -23,7 +23,7 @@ class RankProcesses : Pinned {
     std::optional<ProcessId> adopted;
   };
 
-  /// `emit` may only call `note_disconnection`.
+  /// Of this object, `emit` may only call `note_disconnection`.
   RankProcesses(const SpawnContext& spawn_context, RankLinks& links, RankPipes& pipes, Settings settings,
                 EventHandler emit);
 

@@ -7,7 +7,7 @@
 
 namespace ductile::control::simulated {
 
-Agent::Agent(Launcher& launcher, HostId host) : launcher_(launcher), host_(host) {
+Agent::Agent(Launcher& launcher, HostId host) : launcher_(launcher), host_(host), core_({.host = host}, *this) {
   emit(HostReady{host, 2, 1024 * mebibyte});
 }
 
@@ -31,6 +31,7 @@ void Agent::send(std::vector<Order> orders) {
       for (const Order& order : orders) {
         carry_out(order);
       }
+      core_.end_batch();
       flush_if_due();
     }
   });
@@ -38,20 +39,14 @@ void Agent::send(std::vector<Order> orders) {
 
 void Agent::carry_out(const Order& order) {
   const Overloaded take{
-      [&](const Start& action) { start(action); },
-      [&](const Discard& action) {
-        if (processes_.contains(action.who.process)) {
-          processes_.at(action.who.process)->discard();
-        }
+      [&](const Start& action) { core_.carry_out(action); },
+      [&](const Discard& action) { core_.carry_out(action); },
+      [&](Tell action) {
+        received_placement_.complete(action);
+        core_.carry_out(action);
       },
-      [&](const Tell& action) { tell(action); },
-      [&](const TellAll& action) {
-        for (const auto& [id, process] : processes_) {
-          if (process->is_welcomed() && (!action.audience || action.audience->contains(id))) {
-            process->tell(action.message);
-          }
-        }
-      },
+      [&](const TellAll& action) { core_.carry_out(action); },
+      [&](const Retire& action) { core_.retire(action.generation); },
       [&](const Scrap& action) { segments_.erase(action.segment); },
       [&](const Copy& action) { copy(action); },
       [&](const StorageOrder& action) { follow(action, order.segments); },
@@ -61,32 +56,50 @@ void Agent::carry_out(const Order& order) {
   std::visit(take, order.action);
 }
 
-void Agent::start(const Start& order) {
+std::optional<Broken> Agent::start_process(const Start& order) {
   const auto revival = revivals_.find(order.who.process);
   all_started_.push_back(revival != revivals_.end() ? std::make_unique<Process>(*this, revival->second)
                                                     : std::make_unique<Process>(*this, order.who));
   EXPECT_TRUE(all_started_.back()->image().who == order.who);
   EXPECT_TRUE(processes_.emplace(order.who.process, all_started_.back().get()).second)
       << "a process runs twice";
-  emit(Started{order.who});
+  return std::nullopt;
+}
+
+void Agent::discard_process(Incarnation who) {
+  if (processes_.contains(who.process)) {
+    processes_.at(who.process)->discard();
+  }
+}
+
+void Agent::connect(Incarnation who) {
+  EXPECT_EQ(core_.find_objection({.process = who.process, .started_in = who.started_in}), std::nullopt);
+  emit(Connected{who});
 }
 
 void Agent::bury(const Process& process) {
   processes_.erase(process.image().who.process);
 }
 
-void Agent::tell(Tell order) {
-  received_placement_.complete(order);
-  const auto* answer = std::get_if<Answer>(&order.message);
+void Agent::send_to_ranks(std::span<const ProcessId> recipients, const ToRank& message) {
+  const auto* answer = std::get_if<Answer>(&message);
   if (const auto* file = answer != nullptr ? std::get_if<SegmentFile>(&answer->reply) : nullptr) {
     open(file->segment)->lease = file->lease;
   }
-  if (processes_.contains(order.process)) {
-    processes_.at(order.process)->tell(order.message);
+  for (const ProcessId process : recipients) {
+    processes_.at(process)->tell(message);
   }
 }
 
-void Agent::emit(Event event) {
+void Agent::send_to_core(HostId host, const agent::CoreMessage& message) {
+  timeline().send(peers_[host].first, [this, host, message, other = launcher_.agent_of(host)] {
+    if (other != nullptr && other->is_up_ && launcher_.agent_of(host_) == this && launcher_.agent_of(host) == other) {
+      other->core_.on_message(host_, message);
+    }
+  });
+}
+
+void Agent::send_to_controller(Event event) {
   if (combiner_.empty()) {
     timeline().after(Combiner::longest_wait,
                      [this, flushes = flushes_] { flushes == flushes_ ? flush() : void(); });
@@ -112,6 +125,10 @@ void Agent::note_communicator(const Party& party) const {
   if (launcher_.agent_of(host_) == this) {
     launcher_.witness().note_communicator(party);
   }
+}
+
+void Agent::note_arrival() const {
+  launcher_.witness().note_arrival();
 }
 
 const std::shared_ptr<Memory>& Agent::open(SegmentId segment) {

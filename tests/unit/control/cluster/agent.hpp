@@ -1,8 +1,11 @@
 #pragma once
 
+#include <gtest/gtest.h>
+
 #include <memory>
 #include <vector>
 
+#include "agent/core.hpp"
 #include "control/cluster/process.hpp"
 #include "control/routing/combiner.hpp"
 #include "control/routing/placement_memo.hpp"
@@ -32,8 +35,8 @@ struct FromAgent {
   std::optional<Attempt> saved;
 };
 
-/// One start of a host's agent, with the production Combiner.
-class Agent {
+/// One start of a host's agent: the production Core and Combiner, on a modelled host.
+class Agent final : agent::Host {
  public:
   Agent(Launcher& launcher, HostId host);
 
@@ -49,10 +52,12 @@ class Agent {
   // For its processes.
   Timeline& timeline() const;
   const Program& program() const;
-  void emit(Event event);
+  void connect(Incarnation who);
+  void emit(Event event) { core_.on_event(std::move(event)); }
   void flush_if_due();
   void bury(const Process& process);
   void note_communicator(const Party& party) const;
+  void note_arrival() const;
   std::optional<Attempt> board() const { return board_; }
   bool is_writing() const { return is_writing_; }
   void save(Attempt attempt, const Image& image) const;
@@ -61,9 +66,22 @@ class Agent {
   bool try_to_read(const Piece& piece, std::optional<HostId> source) const;
 
  private:
+  void send_to_controller(Event event) override;
+  void send_to_core(HostId host, const agent::CoreMessage& message) override;
+  bool has_image_of(ProcessId process) const override { return revivals_.contains(process); }
+  std::optional<Broken> start_process(const Start& order) override;
+  void discard_process(Incarnation who) override;
+  void send_to_ranks(std::span<const ProcessId> recipients, const ToRank& message) override;
+  void nudge(ProcessId process) override { processes_.at(process)->poke(); }
+
+  // The modelled program reads other hosts' memory directly, is asked for no status, and meets no other job.
+  void fetch(Incarnation /*who*/, Ticket /*ticket*/, const Fetch& /*request*/) override { ADD_FAILURE(); }
+  void on_all_statuses() override { ADD_FAILURE(); }
+  bool try_to_pass_to_other_job(HostId /*sender_host*/, const Said& /*said*/) override { return false; }
+  void answer_other_job(ProcessId /*process*/, const ToRank& /*message*/) override { ADD_FAILURE(); }
+  void tell_other_jobs(const ToRank& /*message*/) override {}
+
   void carry_out(const Order& order);
-  void start(const Start& order);
-  void tell(Tell order);
   void copy(const Copy& order);
   void follow(const StorageOrder& order, const std::vector<SegmentId>& segments);
   void revive(const Revive& order);
@@ -74,12 +92,13 @@ class Agent {
 
   Launcher& launcher_;
   HostId host_;
+  agent::Core core_;
   bool is_up_ = true;
   Timeline::Line downlink_;
   Timeline::Line uplink_;
   PlacementMemo sent_placement_;
   PlacementMemo received_placement_;
-  /// For each source of copies, there and back.
+  /// For each other host, there and back.
   std::map<HostId, std::pair<Timeline::Line, Timeline::Line>> peers_;
   Combiner combiner_;
   std::uint64_t flushes_ = 0;

@@ -21,6 +21,8 @@ class Witness {
   virtual void note_message(const FromAgent& /*message*/) {}
   virtual void note_message(const std::vector<Order>& /*orders*/) {}
   virtual void note_late_event() {}
+  /// A note from one transport has reached another.
+  virtual void note_arrival() {}
   /// A process has entered the region, or has come out of a round.
   virtual void note_communicator(const Party& /*party*/) {}
   virtual void note_snapshot() {}

@@ -31,8 +31,6 @@ bool Process::is_at_rest() const {
 }
 
 void Process::tell(const ToRank& message) {
-  is_welcomed_ =
-      is_welcomed_ || std::holds_alternative<Welcome>(message) || std::holds_alternative<Restored>(message);
   if (has_connected_) {
     inbox_.push_back(message);
     poke();
@@ -90,7 +88,7 @@ void Process::poke() {
 void Process::move() {
   if (!std::exchange(has_connected_, true)) {
     self_.is_ready = self_.is_ready && awaits_others_;
-    agent_.emit(Connected{self_.who});
+    agent_.connect(self_.who);
   } else if (parked_for_) {
     follow_board();
   } else if (!inbox_.empty() && !(self_.is_ready && !awaits_others_ && timeline_.has_mishap(3))) {
@@ -138,6 +136,10 @@ void Process::receive(const ToRank& message) {
         program_.is_lazy ? go_to(Stage::resting) : begin_step();
       },
       [&](const RegionClosed&) { go_to(Stage::finalizing); },
+      [&](const NoteArrived& news) {
+        EXPECT_TRUE(news.note.generation == generation_) << "a note reaches another attachment than its own";
+        agent_.note_arrival();
+      },
       [&](const AskStall& question) { say(Stall{question.epoch}); },
       [&](const Outdated& news) {
         self_.outdated = news.round;
@@ -157,6 +159,18 @@ void Process::receive(const ToRank& message) {
       [&](const auto&) { follow_round(message); },
   };
   std::visit(hear, message);
+  if (const Attachment* attachment = attachment_in(message)) {
+    attach(*attachment);
+  }
+}
+
+/// Now and then its transport writes to that of another process.
+void Process::attach(const Attachment& attachment) {
+  generation_ = attachment.generation;
+  if (self_.placed.hosts.size() > 0 && timeline_.has_mishap(3)) {
+    const ProcessId peer{timeline_.below(self_.placed.hosts.size())};
+    say(SendNote{self_.placed.hosts.host_of(peer), {generation_, {self_.who.process}, {peer}}});
+  }
 }
 
 void Process::follow_round(const ToRank& message) {

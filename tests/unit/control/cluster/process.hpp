@@ -63,7 +63,6 @@ class Process {
   Process(Agent& agent, Image image);
 
   const Image& image() const { return self_; }
-  bool is_welcomed() const { return is_welcomed_; }
   bool is_at_rest() const;
 
   void tell(const ToRank& message);
@@ -82,6 +81,7 @@ class Process {
   void follow_board();
   void receive(const ToRank& message);
   void follow_round(const ToRank& message);
+  void attach(const Attachment& attachment);
   void say(FromRank message);
   void ask(Question question, std::optional<Party> party = {});
   void hang_up();
@@ -106,7 +106,8 @@ class Process {
   bool is_alive_ = true;
   bool is_poked_ = false;
   bool has_connected_ = false;
-  bool is_welcomed_ = false;
+  /// That of the latest attachment.
+  Generation generation_{};
   bool awaits_others_ = false;
   /// While its threads are parked it reads no message.
   std::optional<Attempt> parked_for_;

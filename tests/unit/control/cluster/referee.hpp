@@ -19,6 +19,7 @@ class Referee : public Witness {
   void note_event(const Event& event) override;
   void note_actions(const Actions& actions) override;
   void note_late_event() override { ++marks_["a fenced host speaks"]; }
+  void note_arrival() override { ++marks_["a note arrives"]; }
   void note_communicator(const Party& party) override;
   void note_snapshot() override { at_snapshot_ = story_; }
   void note_checkpoint() override { at_checkpoint_ = at_snapshot_; }

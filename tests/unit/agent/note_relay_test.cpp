@@ -1,9 +1,9 @@
-#include "launcher/agent/note_relay.hpp"
+#include "agent/note_relay.hpp"
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
-namespace ductile::launcher {
+namespace ductile::agent {
 namespace {
 
 using control::Generation;
@@ -40,7 +40,7 @@ class NoteRelayTest : public testing::Test {
       [this](ProcessId process, const control::ToRank& message) {
         record("process", number(process), message);
       },
-      [this](HostId host, const PeerMessage& message) { record("host", number(host), message); },
+      [this](HostId host, const CoreMessage& message) { record("host", number(host), message); },
   }};
 
  private:
@@ -132,4 +132,4 @@ TEST_F(NoteRelayTest, RetiredGenerationsCountAgainAfterAReturnToACheckpoint) {
 }
 
 }  // namespace
-}  // namespace ductile::launcher
+}  // namespace ductile::agent

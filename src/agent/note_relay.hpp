@@ -4,18 +4,18 @@
 #include <map>
 #include <vector>
 
-#include "launcher/agent/orders.hpp"
+#include "agent/host.hpp"
 
-namespace ductile::launcher {
+namespace ductile::agent {
 
 /// Relays notes between the transports of ranks on different hosts, without reading them. A note reaches its
 /// process once that has attached in the note's generation. It is returned to its sender once the process has
-/// ended or left that generation, even if it was delivered before. The relay does no I/O.
+/// ended or left that generation, even if it was delivered before.
 class NoteRelay {
  public:
   struct Handlers {
     std::function<void(ProcessId, const control::ToRank&)> tell;
-    std::function<void(HostId, const PeerMessage&)> send;
+    std::function<void(HostId, const CoreMessage&)> send;
   };
 
   explicit NoteRelay(Handlers handlers) : handlers_(std::move(handlers)) {}
@@ -70,4 +70,4 @@ class NoteRelay {
   bool must_review_ = false;
 };
 
-}  // namespace ductile::launcher
+}  // namespace ductile::agent

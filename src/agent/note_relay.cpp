@@ -1,8 +1,8 @@
-#include "launcher/agent/note_relay.hpp"
+#include "agent/note_relay.hpp"
 
 #include <algorithm>
 
-namespace ductile::launcher {
+namespace ductile::agent {
 
 void NoteRelay::send(const control::SendNote& request) {
   // Only the latest note between two endpoints is kept, to be returned if the host is lost.
@@ -116,4 +116,4 @@ void NoteRelay::review() {
   }
 }
 
-}  // namespace ductile::launcher
+}  // namespace ductile::agent

@@ -1,0 +1,1 @@
+ductile_layer(agent USES control)
