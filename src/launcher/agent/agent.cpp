@@ -48,8 +48,9 @@ Agent::Agent(const SpawnContext& spawn_context, ProgramResolver& resolver, Agent
                   {handlers_.emit,
                    [this](const Neighbours::Speaker& rank, const control::ToRank& message,
                           PacketChannel::Enclosure enclosed) {
-                     rank.host == home_host ? links_.send(rank.who, PackedMessage(message, std::move(enclosed)))
-                                            : send(rank.host, FromAbroad{rank.who, message});
+                     rank.host == home_host
+                         ? links_.send(rank.who, PackedMessage(message, std::move(enclosed)))
+                         : send(rank.host, FromAbroad{rank.who, message});
                    },
                    [this](const std::string& address) { set_address(address); }}),
       images_(resolver.plan().host, links_, files_),
@@ -140,10 +141,12 @@ void Agent::suspend(const SuspendRanks& order) {
   for (const control::Incarnation who : links_.connected()) {
     if (const std::optional<std::string> wrapper = processes_.find_wrapper(who.process)) {
       const std::string reason = fmt::format(
-          "its program runs within a script or another program, {}, which a restart would leave out; have that "
+          "its program runs within a script or another program, {}, which a restart would leave out; have "
+          "that "
           "start the program with `exec`",
           *wrapper);
-      return handlers_.emit(control::Said{who, control::Suspension{order.attempt, control::Suspension::Stage::failed, reason}});
+      return handlers_.emit(
+          control::Said{who, control::Suspension{order.attempt, control::Suspension::Stage::failed, reason}});
     }
   }
   images_.suspend(order);
@@ -242,9 +245,11 @@ std::optional<control::Broken> Agent::start_process(const control::Start& order)
 /// If the file that an answer needs cannot be made, only the question fails.
 void Agent::tell(const control::Tell& order) {
   const auto* answer = std::get_if<control::Answer>(&order.message);
-  const auto error = answer != nullptr ? error_of([&] { files_.enclosure_for(order.message); }) : std::nullopt;
+  const auto error =
+      answer != nullptr ? error_of([&] { files_.enclosure_for(order.message); }) : std::nullopt;
   if (error) {
-    return tell({order.process, control::Answer{answer->ticket, control::Refusal{ErrorClass::no_mem, error->what()}}});
+    return tell({order.process,
+                 control::Answer{answer->ticket, control::Refusal{ErrorClass::no_mem, error->what()}}});
   }
   core_.carry_out(order);
 }
@@ -278,7 +283,8 @@ void Agent::send_to_controller(control::Event event) {
     pipes_.catch_up(said->who.process);
   } else if (const auto* disconnected = std::get_if<control::Disconnected>(&event)) {
     processes_.note_disconnection(disconnected->who);
-  } else if (std::holds_alternative<control::Exited>(event) || std::holds_alternative<control::Killed>(event)) {
+  } else if (std::holds_alternative<control::Exited>(event) ||
+             std::holds_alternative<control::Killed>(event)) {
     images_.forget(control::subject_of(event)->process);
   }
   handlers_.emit(std::move(event));

@@ -14,7 +14,10 @@ namespace ductile::launcher {
 using namespace control;
 
 RankLinks::RankLinks(EventLoop& loop, os::Descriptor listener, agent::Core& core)
-    : loop_(loop), core_(core), listener_(std::move(listener)), listener_watch_(loop, listener_.get(), [this] { accept(); }) {}
+    : loop_(loop),
+      core_(core),
+      listener_(std::move(listener)),
+      listener_watch_(loop, listener_.get(), [this] { accept(); }) {}
 
 void RankLinks::dismiss(Incarnation who) {
   if (const auto slot = slots_.find(who.process); slot != slots_.end() && slot->second.who == who) {
@@ -100,7 +103,7 @@ bool RankLinks::handle(Position link, os::Packet& packet) {
   } catch (const Error& error) {
     if (link->who) {
       core_.on_event(Broken{exit_status::error, fmt::format("cannot understand rank {}: {}",
-                                                   ordinal_of(link->who->process), error.what())});
+                                                            ordinal_of(link->who->process), error.what())});
     }
     return false;
   }

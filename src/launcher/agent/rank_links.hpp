@@ -13,8 +13,8 @@ namespace ductile::launcher {
 
 using EventHandler = std::function<void(control::Event)>;
 
-/// The agent's end of the sockets that link_messages.hpp describes. It keeps the ranks' pids and lifelines, and
-/// hands all that they say to the core.
+/// The agent's end of the sockets that link_messages.hpp describes. It keeps the ranks' pids and lifelines,
+/// and hands all that they say to the core.
 class RankLinks : Pinned {
  public:
   RankLinks(EventLoop& loop, os::Descriptor listener, agent::Core& core);

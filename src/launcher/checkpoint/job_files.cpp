@@ -10,9 +10,9 @@
 
 namespace ductile::launcher {
 
-void JobFiles::record(std::uint32_t segment, bool has_several_hosts) {
-  agents_.record_files(
-      {folder().segments().path_of(segment), launch_.directory, launch_.relocation, has_several_hosts});
+void JobFiles::record(std::uint32_t segment) {
+  job_.agents.record_files({folder().segments().path_of(segment), launch_.directory, launch_.relocation,
+                            job_.controller.plan().hosts.size() > 1});
 }
 
 void JobFiles::hear(const undo::LogFailure& failure) {
@@ -26,7 +26,7 @@ void JobFiles::hear(const undo::LogFailure& failure) {
 void JobFiles::note_failure(std::uint32_t segment, const std::string& reason) {
   if (failed_segment_ < segment) {
     failed_segment_ = segment;
-    handlers_.tell_user(fmt::format(
+    job_.log.tell_user(fmt::format(
         "warning: the undo log cannot be written, so the job goes on but can no longer return to {}: {}",
         segment == 0 ? "its start" : fmt::format("checkpoint {} or an earlier one", segment), reason));
   }
@@ -45,9 +45,10 @@ std::string JobFiles::choose_aside_folder() const {
 }
 
 void JobFiles::await_steps(const std::set<HostId>& hosts) {
-  agents_.flush();
-  const auto is_settled = [this](HostId host) { return steps_.contains(host) || agents_.is_lost(host); };
-  loop_.run_until([&] { return handlers_.is_interrupted() || std::ranges::all_of(hosts, is_settled); });
+  job_.agents.flush();
+  const auto is_settled = [this](HostId host) { return steps_.contains(host) || job_.agents.is_lost(host); };
+  job_.loop.run_until(
+      [&] { return job_.events.interrupt_status() || std::ranges::all_of(hosts, is_settled); });
   if (!std::ranges::all_of(hosts, is_settled)) {
     fail(ErrorClass::other, "the restart has been interrupted");
   }
@@ -97,7 +98,7 @@ void JobFiles::check_return(const SavedJob* saved, const Placement& placement,
         written_.insert(file.path);
       }
     }
-    agents_.order(host, check);
+    job_.agents.order(host, check);
   }
   await_steps(hosts);
   check_absent_hosts();
@@ -134,7 +135,7 @@ void JobFiles::take_back() {
   std::set<HostId> hosts;
   for (const auto& [host, check] : checks) {
     hosts.insert(host);
-    agents_.order(host, TakeFilesBack{});
+    job_.agents.order(host, TakeFilesBack{});
     // Without a log, nothing says whether two hosts are about to cut the same file.
     if (!has_log) {
       await_steps(hosts);
@@ -150,7 +151,7 @@ void JobFiles::take_back() {
     warnings_.insert(warnings_.end(), step.warnings.begin(), step.warnings.end());
   }
   for (const std::string& warning : std::exchange(warnings_, {})) {
-    handlers_.tell_user("warning: " + warning);
+    job_.log.tell_user("warning: " + warning);
   }
   tell_of_return(set_aside);
 }
@@ -166,7 +167,7 @@ void JobFiles::tell_of_return(const std::vector<std::string>& set_aside) const {
     names += fmt::format(" and {} more", set_aside.size() - most_named);
   }
   if (!set_aside.empty()) {
-    handlers_.tell_user(fmt::format("taking back {}; what was there is kept in '{}'", names, order_.aside));
+    job_.log.tell_user(fmt::format("taking back {}; what was there is kept in '{}'", names, order_.aside));
   }
 }
 

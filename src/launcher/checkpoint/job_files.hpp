@@ -1,11 +1,10 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <set>
 
 #include "launcher/checkpoint/job_folder.hpp"
-#include "launcher/cluster/agents.hpp"
+#include "launcher/checkpoint/job_parts.hpp"
 
 namespace ductile::launcher {
 
@@ -13,24 +12,13 @@ namespace ductile::launcher {
 /// the job's files taken back.
 class JobFiles : Pinned {
  public:
-  struct Handlers {
-    std::function<void(const std::string&)> tell_user;
-    /// Whether the user wants an end, so that no host is waited for.
-    std::function<bool()> is_interrupted;
-  };
-
   /// The launch's directory must be known before any of the functions is called.
-  JobFiles(EventLoop& loop, Agents& agents, const SavedLaunch& launch, bool accepts_changes,
-           Handlers handlers)
-      : loop_(loop),
-        agents_(agents),
-        launch_(launch),
-        accepts_changes_(accepts_changes),
-        handlers_(std::move(handlers)) {}
+  JobFiles(const JobParts& job, const SavedLaunch& launch, bool accepts_changes)
+      : job_(job), launch_(launch), accepts_changes_(accepts_changes) {}
 
   /// Changes from now on are logged in that segment, which must exist.
-  void record(std::uint32_t segment, bool has_several_hosts);
-  void give_turn(HostId host) { agents_.answer(host, undo::Turn{++turns_}); }
+  void record(std::uint32_t segment);
+  void give_turn(HostId host) { job_.agents.answer(host, undo::Turn{++turns_}); }
   void hear(const undo::LogFailure& failure);
   /// No return can cross a segment for which this has been called.
   void note_failure(std::uint32_t segment, const std::string& reason);
@@ -58,11 +46,9 @@ class JobFiles : Pinned {
   void check_absent_hosts();
   void tell_of_return(const std::vector<std::string>& set_aside) const;
 
-  EventLoop& loop_;
-  Agents& agents_;
+  JobParts job_;
   const SavedLaunch& launch_;
   bool accepts_changes_;
-  Handlers handlers_;
   std::uint64_t turns_ = 0;
   std::optional<std::uint32_t> failed_segment_;
 

@@ -7,7 +7,8 @@
 
 namespace ductile::control::simulated {
 
-Agent::Agent(Launcher& launcher, HostId host) : launcher_(launcher), host_(host), core_({.host = host}, *this) {
+Agent::Agent(Launcher& launcher, HostId host)
+    : launcher_(launcher), host_(host), core_({.host = host}, *this) {
   emit(HostReady{host, 2, 1024 * mebibyte});
 }
 
@@ -93,7 +94,8 @@ void Agent::send_to_ranks(std::span<const ProcessId> recipients, const ToRank& m
 
 void Agent::send_to_core(HostId host, const agent::CoreMessage& message) {
   timeline().send(peers_[host].first, [this, host, message, other = launcher_.agent_of(host)] {
-    if (other != nullptr && other->is_up_ && launcher_.agent_of(host_) == this && launcher_.agent_of(host) == other) {
+    if (other != nullptr && other->is_up_ && launcher_.agent_of(host_) == this &&
+        launcher_.agent_of(host) == other) {
       other->core_.on_message(host_, message);
     }
   });

@@ -209,7 +209,7 @@ TEST(Cluster, AJobAndItsStoreOutliveTheComingAndGoingOfHosts) {
                            "lost while resizing",
                            "lost while copying",
                            "a fenced host speaks",
-"a note arrives",
+                           "a note arrives",
                            "recovered",
                            "host given back",
                            "evacuated",
