@@ -116,10 +116,10 @@ void Job::hear(HostId host, AgentReport report) {
       [&](const HostSaved& saved) { checkpointer_.on_host_saved(host, saved); },
       [&](RankStatuses& statuses) { request_server_.hear(host, std::move(statuses)); },
       [&](ReturnStep& step) { storage_.files().hear(host, std::move(step)); },
-      [&](const undo::AskTurn&) { storage_.files().give_turn(host); },
+      [&](const undo::AskSequenceNumber&) { storage_.files().give_sequence_number(host); },
       [&](const undo::LogFailure& failure) { storage_.files().hear(failure); },
       [&](const InputTaken& taken) { input_.hear(host, taken); },
-      [](const WhereIs&) {},
+      [](const AskAddress&) {},
       [](const Unreachable&) {},
   };
   std::visit(take, report);
@@ -129,7 +129,7 @@ int Job::run(Origin& origin) {
   start(starter_.start(origin));
   while (!status_) {
     run_controller();
-    loop_.run_until([this] { return status_ || !events_.empty() || agents_.own().has_news(); });
+    loop_.run_until([this] { return status_ || !events_.empty() || agents_.own().has_deferred_work(); });
   }
   storage_.note_end(*status_);
   shut_down();
@@ -204,7 +204,7 @@ void Job::start(const Actions& actions) {
 void Job::run_controller() {
   const auto gather_events = [this] {
     agents_.own().end_batch();
-    agents_.own().look_into_news();
+    agents_.own().do_deferred_work();
   };
   gather_events();
   while (!events_.empty()) {
@@ -245,10 +245,10 @@ void Job::perform(const Actions& actions) {
 
 void Job::shut_down() {
   if (*status_ == 0) {
-    agents_.own().take_leave();
+    agents_.own().announce_clean_exit();
   }
   agents_.dismiss_others();
-  agents_.own().wind_up([] {});
+  agents_.own().shut_down([] {});
   if (variables::reattach_drill.value() != nullptr) {
     output_.report(fmt::format("completed {} rounds of reattachment", controller_.completed_rounds()));
   }

@@ -4,7 +4,7 @@
 // was saved with, so this is part of the link between rank and launcher.
 //
 // Before a process changes a file in a way that the log does not cover yet, its hook connects, sends one
-// Request and waits for the Reply. The Table tells it what is covered.
+// Request and waits for the Reply. The HookTable tells it what is covered.
 
 #include <linux/limits.h>
 
@@ -47,7 +47,7 @@ struct TrackedFile {
 };
 
 /// The start of a memory file that the recorder, the agent and all hooks of a host share.
-struct Table {
+struct HookTable {
   static constexpr std::uint64_t size = 16 << 20;
 
   /// Changes with each checkpoint, which frees all TrackedFiles. It is 0 while nothing is logged.
@@ -81,7 +81,7 @@ struct Request {
     /// `offset` is where the bytes go. With no bytes, it only asks for the TrackedFile.
     write,
     /// A write at the descriptor's position, which is an append if that is the file's end.
-    write_in_turn,
+    write_at_position,
     /// The range has been appended, and either does not continue the host's latest run, or is one of the
     /// `appends_to_report`. The first name holds `head_size` of its first bytes.
     appended,

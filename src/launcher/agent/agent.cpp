@@ -44,13 +44,13 @@ Agent::Agent(const SpawnContext& spawn_context, ProgramResolver& resolver, Agent
                  {resolver.plan().input_rank, [this](bool is_restored) { return open_input(is_restored); },
                   sockets.adopted},
                  [this](control::Event event) { core_.on_event(std::move(event)); }),
-      neighbours_(loop_, resolver.plan().job, std::move(sockets.number_claim),
+      other_jobs_(loop_, resolver.plan().job, std::move(sockets.number_claim),
                   {handlers_.emit,
-                   [this](const Neighbours::Speaker& rank, const control::ToRank& message,
+                   [this](const OtherJobLinks::Requester& rank, const control::ToRank& message,
                           PacketChannel::Enclosure enclosed) {
                      rank.host == home_host
                          ? links_.send(rank.who, PackedMessage(message, std::move(enclosed)))
-                         : send(rank.host, FromAbroad{rank.who, message});
+                         : send(rank.host, OtherJobReply{rank.who, message});
                    },
                    [this](const std::string& address) { set_address(address); }}),
       images_(resolver.plan().host, links_, files_),
@@ -82,26 +82,26 @@ void Agent::carry_out(const Order& order) {
       [&](const SuspendRanks& step) { suspend(step); },
       [&](const WriteImages& step) { write_images(step); },
       [&](const ReleaseRanks& step) { images_.release(step); },
-      [&](const BeginRevival& step) { revive(step); },
-      [&](const FinishRevival&) { images_.finish_revival(); },
+      [&](const BeginRestore& step) { begin_restore(step); },
+      [&](const FinishRestore&) { images_.finish_restore(); },
       [&](const CheckReturn& step) { handlers_.report(images_.check_return(step)); },
       [&](const TakeFilesBack&) { handlers_.report(images_.take_files_back()); },
       [&](const undo::Recording& recording) { record_files(recording); },
-      [&](const undo::Turn& turn) { recorder_->carry_out(turn); },
+      [&](const undo::SequenceNumber& sequence) { recorder_->carry_out(sequence); },
       [&](const InputBytes& bytes) { input_pipe_ ? input_pipe_->take(bytes) : void(); },
       [&](const AskStatuses&) {
         core_.ask_statuses();
         status_deadline_.start(core_.has_all_statuses() ? 0 : answer_time);
       },
-      [&](const Directory& directory) { mesh_->learn(directory); },
+      [&](const AgentAddresses& addresses) { mesh_->learn(addresses); },
       [&](const HostGone& gone) { forget_host(gone.host); },
       [&](const auto& about_processes) { core_.carry_out(about_processes); },
   };
   std::visit(take, order);
 }
 
-void Agent::look_into_news() {
-  processes_.look_into_disconnections();
+void Agent::do_deferred_work() {
+  processes_.check_disconnections();
   core_.review_notes();
 }
 
@@ -128,9 +128,9 @@ void Agent::bind(const ProcessSet& processes) {
   }
 }
 
-void Agent::revive(const BeginRevival& order) {
+void Agent::begin_restore(const BeginRestore& order) {
   prepare([&] {
-    if (const auto error = error_of([&] { images_.begin_revival(order, socket_name_); })) {
+    if (const auto error = error_of([&] { images_.begin_restore(order, socket_name_); })) {
       fail(ErrorClass::other, "{}: {}", name_with_host(fmt::format("cannot restart from '{}'", order.folder)),
            error->what());
     }
@@ -155,11 +155,11 @@ void Agent::suspend(const SuspendRanks& order) {
 void Agent::write_images(const WriteImages& order) {
   // The ranks are parked, so none can print, read or leave a process behind any more.
   const std::vector<control::Incarnation> ranks = links_.connected();
-  if (const auto orphan = ranks.empty() ? std::nullopt : processes_.find_orphan()) {
+  if (const auto background = ranks.empty() ? std::nullopt : processes_.find_background_process()) {
     return handlers_.emit(control::Said{
-        ranks.front(),
-        control::Suspension{order.attempt, control::Suspension::Stage::obstructed,
-                            "it or another rank there has left a process in the background, " + *orphan}});
+        ranks.front(), control::Suspension{
+                           order.attempt, control::Suspension::Stage::obstructed,
+                           "it or another rank there has left a process in the background, " + *background}});
   }
   for (const control::Incarnation who : ranks) {
     pipes_.drain(who.process);
@@ -292,7 +292,7 @@ void Agent::send_to_controller(control::Event event) {
 
 void Agent::set_address(const std::string& address) {
   if (core_.try_to_set_address(address)) {
-    neighbours_.set_address(address);
+    other_jobs_.set_address(address);
   }
 }
 
@@ -311,9 +311,9 @@ void Agent::send(HostId host, const PeerMessage& message) {
 void Agent::hear(HostId from, const PeerMessage& message) {
   const Overloaded take{
       [&](const agent::CoreMessage& inner) { core_.on_message(from, inner); },
-      [&](const Pull& request) { transfers_.serve(from, request); },
-      [&](const Pulled& reply) { transfers_.receive(from, reply); },
-      [&](const FromAbroad& reply) { links_.send(reply.who, PackedMessage(reply.message)); },
+      [&](const StoreRead& request) { transfers_.serve(from, request); },
+      [&](const StoreReadReply& reply) { transfers_.receive(from, reply); },
+      [&](const OtherJobReply& reply) { links_.send(reply.who, PackedMessage(reply.message)); },
   };
   std::visit(take, message);
 }
@@ -328,7 +328,7 @@ void Agent::forget_host(HostId host) {
 
 void Agent::clear() {
   images_.release({});
-  images_.finish_revival();
+  images_.finish_restore();
   processes_.clear();
   if (recorder_ || !recorder_claim_) {
     recorder_.reset();
@@ -342,7 +342,7 @@ void Agent::clear() {
   report_ready();
 }
 
-void Agent::wind_up(const Callback& pass_on) {
+void Agent::shut_down(const Callback& pass_on) {
   // How long the ranks' children, such as a `tee`, may take to pass on their last output.
   constexpr os::Nanoseconds stragglers_time = 500 * os::millisecond;
   processes_.signal_all(SIGKILL);

@@ -8,7 +8,7 @@
 #include "launcher/agent/host_images.hpp"
 #include "launcher/agent/host_recorder.hpp"
 #include "launcher/agent/mesh.hpp"
-#include "launcher/agent/neighbours.hpp"
+#include "launcher/agent/other_job_links.hpp"
 #include "launcher/agent/rank_processes.hpp"
 #include "launcher/agent/store_transfers.hpp"
 #include "launcher/input/input_pipe.hpp"
@@ -46,17 +46,17 @@ class Agent final : agent::Host, Pinned {
   std::function<void(os::Nanoseconds)> demand_lease();
 
   void collect_ended() { processes_.collect_ended(); }
-  /// Whether `look_into_news` has anything to do. It is for outside the event loop's callbacks.
-  bool has_news() const { return processes_.has_disconnections() || core_.has_notes_to_review(); }
-  void look_into_news();
+  /// Whether `do_deferred_work` has anything to do. It is for outside the event loop's callbacks.
+  bool has_deferred_work() const { return processes_.has_disconnections() || core_.has_notes_to_review(); }
+  void do_deferred_work();
   std::size_t count_processes() const { return processes_.count(); }
 
   /// Kills all processes, waits for their end, and forgets all that it has held for them.
   void clear();
   /// Tells the jobs that are connected to this one that it ends with nothing amiss.
-  void take_leave() { neighbours_.tell_all(control::NeighbourGone{resolver_.plan().job}); }
+  void announce_clean_exit() { other_jobs_.tell_all(control::NeighbourGone{resolver_.plan().job}); }
   /// Kills all processes and takes in the last of their output. `pass_on` is called at each turn of the loop.
-  void wind_up(const Callback& pass_on);
+  void shut_down(const Callback& pass_on);
 
  private:
   void send_to_controller(control::Event event) override;
@@ -69,17 +69,17 @@ class Agent final : agent::Host, Pinned {
   void fetch(control::Incarnation who, control::Ticket ticket, const control::Fetch& request) override;
   void on_all_statuses() override { status_deadline_.start(0); }
   bool try_to_pass_to_other_job(HostId sender_host, const control::Said& said) override {
-    return neighbours_.try_to_relay(sender_host, said);
+    return other_jobs_.try_to_relay(sender_host, said);
   }
   void answer_other_job(ProcessId process, const control::ToRank& message) override {
-    neighbours_.answer(process, message, files_.enclosure_for(message));
+    other_jobs_.answer(process, message, files_.enclosure_for(message));
   }
-  void tell_other_jobs(const control::ToRank& message) override { neighbours_.tell_all(message); }
+  void tell_other_jobs(const control::ToRank& message) override { other_jobs_.tell_all(message); }
 
   void report_ready();
   void tell(const control::Tell& order);
   void bind(const ProcessSet& processes);
-  void revive(const BeginRevival& order);
+  void begin_restore(const BeginRestore& order);
   void suspend(const SuspendRanks& order);
   void write_images(const WriteImages& order);
   void record_files(const undo::Recording& order);
@@ -111,7 +111,7 @@ class Agent final : agent::Host, Pinned {
   SharedFiles files_;
   RankLinks links_;
   RankProcesses processes_;
-  Neighbours neighbours_;
+  OtherJobLinks other_jobs_;
   HostImages images_;
   StoreTransfers transfers_;
   std::optional<Mesh> mesh_;

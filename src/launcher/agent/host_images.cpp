@@ -114,7 +114,7 @@ ReturnStep HostImages::take_files_back() {
   return step;
 }
 
-void HostImages::begin_revival(const BeginRevival& order, const std::string& agent_socket) {
+void HostImages::begin_restore(const BeginRestore& order, const std::string& agent_socket) {
   std::set<HostId> origins;
   for (const SavedImage& saved : order.images) {
     origins.insert(saved.host);
@@ -123,12 +123,12 @@ void HostImages::begin_revival(const BeginRevival& order, const std::string& age
     }
   }
   for (const HostId origin : origins) {
-    revive_from(origin, order, agent_socket);
+    restore_from(origin, order, agent_socket);
   }
 }
 
 /// Objects are known by their inodes, which mean something only among the images of one host.
-void HostImages::revive_from(HostId origin, const BeginRevival& order, const std::string& agent_socket) {
+void HostImages::restore_from(HostId origin, const BeginRestore& order, const std::string& agent_socket) {
   const std::set<control::SegmentId> wanted_segments(order.revive.segments.begin(),
                                                      order.revive.segments.end());
   std::vector<const SavedImage*> listed;
@@ -216,7 +216,7 @@ std::optional<ProcessSpec> HostImages::spec_for(ProcessId process) const {
   return spec;
 }
 
-void HostImages::finish_revival() {
+void HostImages::finish_restore() {
   plans_.clear();
   objects_.clear();
   shared_memory_.clear();

@@ -25,11 +25,11 @@ class HostImages : Pinned {
   ReturnStep check_return(const CheckReturn& order);
   ReturnStep take_files_back();
 
-  void begin_revival(const BeginRevival& order, const std::string& agent_socket);
+  void begin_restore(const BeginRestore& order, const std::string& agent_socket);
   /// How to start the process from its image, if it is to come from one.
   std::optional<ProcessSpec> spec_for(ProcessId process) const;
   bool has_image_of(ProcessId process) const { return plans_.contains(process); }
-  void finish_revival();
+  void finish_restore();
 
   /// For a process that starts afresh.
   void forget(ProcessId process) { clock_offsets_.erase(process); }
@@ -41,7 +41,7 @@ class HostImages : Pinned {
     std::vector<int> descriptions;
   };
 
-  void revive_from(HostId origin, const BeginRevival& order, const std::string& agent_socket);
+  void restore_from(HostId origin, const BeginRestore& order, const std::string& agent_socket);
   const image::RestoredDescriptions& reopen_descriptions(std::span<const image::ImageFile> images,
                                                          std::span<const std::size_t> returning,
                                                          bool is_move);
@@ -59,10 +59,10 @@ class HostImages : Pinned {
   /// Restorers open these through /proc.
   std::vector<image::RestoredObjects> objects_;
   std::map<ProcessId, RestorerStart> plans_;
-  /// For each named shared memory of this revival: the host that it comes from, and whether it is written.
+  /// For each named shared memory of this restore: the host that it comes from, and whether it is written.
   std::map<std::string, std::pair<HostId, bool>> shared_memory_;
   /// They are kept for as long as the restored processes run. The first `outdated_descriptions_` are of
-  /// processes that this revival replaces, and keep their locks until it has taken those over.
+  /// processes that this restore replaces, and keep their locks until it has taken those over.
   std::vector<image::RestoredDescriptions> descriptions_;
   std::size_t outdated_descriptions_ = 0;
   /// What the clock of each restored process is ahead of this host's.

@@ -14,7 +14,7 @@
 #include "launcher/input/input_reader.hpp"
 #include "launcher/process/own_process.hpp"
 #include "os/system_error.hpp"
-#include "undo/log/segments.hpp"
+#include "undo/log/log_segments.hpp"
 #include "undo/record/service.hpp"
 
 namespace ductile::launcher {
@@ -35,8 +35,8 @@ HostRecorder::HostRecorder(const SpawnContext& spawn_context, os::Descriptor lis
                            std::function<void(AgentReport)> report)
     : report_(std::move(report)) {
   const os::Descriptor table_file = os::create_memory_file("ductile-undo");
-  os::grow_memory_file(table_file, undo::Table::size);
-  table_ = std::make_shared<os::Mapping>(table_file, 0, undo::Table::size);
+  os::grow_memory_file(table_file, undo::HookTable::size);
+  table_ = std::make_shared<os::Mapping>(table_file, 0, undo::HookTable::size);
   table().lease_end = needs_lease ? 0 : os::never;
   find_in_own_lib(audit_module.substr(1), R_OK).copy(table().audit_module.data(), PATH_MAX - 1);
   os::start_listening(listener);
@@ -73,12 +73,12 @@ void HostRecorder::carry_out(const undo::ToRecorder& order) {
 
 std::function<void(os::Nanoseconds)> HostRecorder::lease_renewer() const {
   return [table = table_](os::Nanoseconds until) {
-    reinterpret_cast<undo::Table*>(table->data())->lease_end = until;
+    reinterpret_cast<undo::HookTable*>(table->data())->lease_end = until;
   };
 }
 
 void HostRecorder::listen() {
-  const Overloaded pass_on{[this](undo::Remark remark) { report_(control::Report{std::move(remark.text)}); },
+  const Overloaded pass_on{[this](undo::UserMessage line) { report_(control::Report{std::move(line.text)}); },
                            [this](auto message) { report_(std::move(message)); }};
   std::vector<undo::FromRecorder> messages;
   const bool is_alive = channel_->receive_all([&](os::Packet& packet) {

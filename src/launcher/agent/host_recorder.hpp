@@ -35,7 +35,7 @@ class HostRecorder : Pinned {
   std::function<void(os::Nanoseconds)> lease_renewer() const;
 
  private:
-  undo::Table& table() const { return *reinterpret_cast<undo::Table*>(table_->data()); }
+  undo::HookTable& table() const { return *reinterpret_cast<undo::HookTable*>(table_->data()); }
   void listen();
   void note_death();
 

@@ -24,7 +24,7 @@ void Mesh::send(HostId host, const PeerMessage& message) {
   }
   link.waiting.push_back(encode_message(message));
   if (is_new) {
-    directory_.contains(host) ? connect(host, link) : handlers_.ask({host});
+    addresses_.contains(host) ? connect(host, link) : handlers_.ask({host});
   }
 }
 
@@ -32,7 +32,7 @@ void Mesh::connect(HostId host, Outgoing& link) {
   link.failure.reset();
   const auto error = error_of([&] {
     link.channel =
-        std::make_unique<SecureChannel>(loop_, begin_connecting(directory_.at(host), settings_.source),
+        std::make_unique<SecureChannel>(loop_, begin_connecting(addresses_.at(host), settings_.source),
                                         settings_.secret, Cipher::End::caller, [&link] { link.listen(); });
     link.channel->send(encode_message(ConnectionHello{PeerHello{settings_.own}}));
   });
@@ -68,17 +68,17 @@ void Mesh::serve(std::list<Incoming>::iterator link) {
   }
 }
 
-void Mesh::learn(const Directory& directory) {
-  directory_.insert(directory.agents.begin(), directory.agents.end());
+void Mesh::learn(const AgentAddresses& addresses) {
+  addresses_.insert(addresses.agents.begin(), addresses.agents.end());
   for (auto& [host, link] : outgoing_) {
-    if (!link.channel && !link.failure && directory_.contains(host)) {
+    if (!link.channel && !link.failure && addresses_.contains(host)) {
       connect(host, link);
     }
   }
 }
 
 void Mesh::forget(HostId host) {
-  directory_.erase(host);
+  addresses_.erase(host);
   outgoing_.erase(host);
   std::erase_if(incoming_, [host](const Incoming& link) { return link.host == host; });
 }

@@ -29,7 +29,7 @@ class Mesh : Pinned {
 
   struct Handlers {
     std::function<void(HostId, PeerMessage)> hear;
-    std::function<void(WhereIs)> ask;
+    std::function<void(AskAddress)> ask;
     std::function<void(control::HostsSevered)> report;
   };
 
@@ -39,7 +39,7 @@ class Mesh : Pinned {
   /// Takes a connection that another agent has made.
   void adopt(HostId host, std::unique_ptr<SecureChannel> channel);
 
-  void learn(const Directory& directory);
+  void learn(const AgentAddresses& addresses);
   void forget(HostId host);
 
  private:
@@ -67,7 +67,7 @@ class Mesh : Pinned {
   EventLoop& loop_;
   Settings settings_;
   Handlers handlers_;
-  std::map<HostId, TcpAddress> directory_;
+  std::map<HostId, TcpAddress> addresses_;
   std::map<HostId, Outgoing> outgoing_;
   std::list<Incoming> incoming_;
   Timer ticker_;

@@ -61,8 +61,8 @@ struct CheckReturn {
 
 struct TakeFilesBack {};
 
-/// Until FinishRevival, processes start from their images.
-struct BeginRevival {
+/// Until FinishRestore, processes start from their images.
+struct BeginRestore {
   control::Revive revive;
   std::string folder;
   /// All that were written on the hosts that these come from, since each holds parts of the others'
@@ -73,13 +73,13 @@ struct BeginRevival {
   void fields(auto& visit) { visit(revive, folder, images, relocation); }
 };
 
-struct FinishRevival {};
+struct FinishRestore {};
 
 /// Gets one RankStatuses.
 struct AskStatuses {};
 
 /// Where other agents listen.
-struct Directory {
+struct AgentAddresses {
   std::map<HostId, TcpAddress> agents;
 
   void fields(auto& visit) { visit(agents); }
@@ -95,8 +95,8 @@ struct HostGone {
 using Order =
     std::variant<control::Start, control::Discard, control::Tell, control::TellAll, control::SignalAll,
                  control::Retire, control::Scrap, control::Copy, BindRanks, SuspendRanks, WriteImages,
-                 ReleaseRanks, BeginRevival, FinishRevival, AskStatuses, Directory, HostGone, CheckReturn,
-                 TakeFilesBack, undo::Recording, undo::Turn, InputBytes>;
+                 ReleaseRanks, BeginRestore, FinishRestore, AskStatuses, AgentAddresses, HostGone,
+                 CheckReturn, TakeFilesBack, undo::Recording, undo::SequenceNumber, InputBytes>;
 
 // Reports.
 
@@ -138,8 +138,8 @@ struct RankStatuses {
   void fields(auto& visit) { visit(ranks); }
 };
 
-/// Gets a Directory that has the host, or HostGone.
-struct WhereIs {
+/// Gets a AgentAddresses that has the host, or HostGone.
+struct AskAddress {
   HostId host{};
 
   void fields(auto& visit) { visit(host); }
@@ -153,13 +153,13 @@ struct Unreachable {
   void fields(auto& visit) { visit(host, reason); }
 };
 
-using AgentReport = std::variant<control::Report, HostSaved, RankStatuses, WhereIs, Unreachable, ReturnStep,
-                                 undo::AskTurn, undo::LogFailure, InputTaken>;
+using AgentReport = std::variant<control::Report, HostSaved, RankStatuses, AskAddress, Unreachable,
+                                 ReturnStep, undo::AskSequenceNumber, undo::LogFailure, InputTaken>;
 
 // Between agents.
 
-/// Gets one Pulled.
-struct Pull {
+/// Gets one StoreReadReply.
+struct StoreRead {
   std::uint64_t serial = 0;
   control::SegmentId segment{};
   /// If it is given, the bytes count only while the segment has it.
@@ -170,7 +170,7 @@ struct Pull {
   void fields(auto& visit) { visit(serial, segment, lease, ranges); }
 };
 
-struct Pulled {
+struct StoreReadReply {
   std::uint64_t serial = 0;
   std::optional<std::string> bytes;
 
@@ -178,13 +178,13 @@ struct Pulled {
 };
 
 /// Another job's answer to a rank, which mpiexec's agent passes on to the rank's host.
-struct FromAbroad {
+struct OtherJobReply {
   control::Incarnation who;
   control::ToRank message;
 
   void fields(auto& visit) { visit(who, message); }
 };
 
-using PeerMessage = std::variant<agent::CoreMessage, Pull, Pulled, FromAbroad>;
+using PeerMessage = std::variant<agent::CoreMessage, StoreRead, StoreReadReply, OtherJobReply>;
 
 }  // namespace ductile::launcher

@@ -29,12 +29,12 @@ RankProcesses::RankProcesses(const SpawnContext& spawn_context, RankLinks& links
       settings_(std::move(settings)),
       emit_(std::move(emit)),
       empty_input_(open_empty_input()),
-      leftovers_(spawn_context, {[this](const std::string& text) { tell_of_leftovers(text); },
-                                 [this] { report_held_end(); }}) {}
+      background_(spawn_context, {[this](const std::string& text) { tell_of_background_processes(text); },
+                                  [this] { report_held_end(); }}) {}
 
 void RankProcesses::start(control::Incarnation who, bool is_restored,
                           FunctionRef<ResolvedProgram()> resolve) {
-  leftovers_.cut_short();
+  background_.cut_short();
   if (settings_.adopted != who.process) {
     const ResolvedProgram program = resolve();
     const bool reads_input = settings_.input_rank == ordinal_of(who.process);
@@ -74,7 +74,7 @@ void RankProcesses::clear() {
 
 void RankProcesses::signal_all(int signal) {
   if (signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT || signal == SIGKILL) {
-    leftovers_.cut_short();
+    background_.cut_short();
   }
   for (const auto& [process, pid] : pids_) {
     signal_family(process, pid, signal);
@@ -93,7 +93,7 @@ void RankProcesses::collect_ended() {
     }
   }
   const auto* last = ends.empty() ? nullptr : std::get_if<control::Exited>(&ends.back());
-  if (last != nullptr && last->code == 0 && running_.empty() && !held_end_ && leftovers_.await()) {
+  if (last != nullptr && last->code == 0 && running_.empty() && !held_end_ && background_.await()) {
     held_end_ = *last;
     ends.pop_back();
   }
@@ -102,7 +102,7 @@ void RankProcesses::collect_ended() {
   }
 }
 
-void RankProcesses::tell_of_leftovers(const std::string& text) {
+void RankProcesses::tell_of_background_processes(const std::string& text) {
   if (held_end_) {
     // A rank's standard error reaches the user from any host.
     const ProcessId process = held_end_->who.process;
@@ -117,7 +117,7 @@ void RankProcesses::report_held_end() {
   }
 }
 
-void RankProcesses::look_into_disconnections() {
+void RankProcesses::check_disconnections() {
   for (const control::Incarnation who : std::exchange(disconnected_, {})) {
     if (settings_.adopted == who.process) {
       // It is not the launcher's child, so its status is its own parent's to see.
@@ -149,7 +149,7 @@ std::optional<std::string> RankProcesses::find_wrapper(ProcessId process) const 
   return is_wrapped ? std::optional(name_of_process(started->second)) : std::nullopt;
 }
 
-std::optional<std::string> RankProcesses::find_orphan() const {
+std::optional<std::string> RankProcesses::find_background_process() const {
   for (const pid_t child : spawn_context_.reaper.list_job_children()) {
     if (const auto entry = look_up_process(child);
         entry && entry->state != 'Z' && !running_.contains(child)) {

@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
+#include "launcher/agent/background_processes.hpp"
 #include "launcher/agent/host_plan.hpp"
-#include "launcher/agent/leftovers.hpp"
 #include "launcher/agent/rank_links.hpp"
 #include "launcher/output/rank_pipes.hpp"
 #include "launcher/process/helper_process.hpp"
@@ -38,14 +38,14 @@ class RankProcesses : Pinned {
   /// Reports the processes that have ended.
   void collect_ended();
   /// Reports the ends that are known from a closed connection, before they can be collected.
-  void look_into_disconnections();
+  void check_disconnections();
   void note_disconnection(control::Incarnation who) { disconnected_.push_back(who); }
   bool has_disconnections() const { return !disconnected_.empty(); }
 
   /// The name of what was started for the process, if the MPI program is only a descendant of that.
   std::optional<std::string> find_wrapper(ProcessId process) const;
   /// The name of a process that a rank has left running in the background, if there is one.
-  std::optional<std::string> find_orphan() const;
+  std::optional<std::string> find_background_process() const;
 
   std::size_t count() const { return running_.size(); }
   /// For each process that runs, the pid of its MPI program, or else of what was started.
@@ -55,7 +55,7 @@ class RankProcesses : Pinned {
   /// Signals the process group, and the MPI program if a wrapper has put it in another.
   void signal_family(ProcessId process, pid_t leader, int signal);
   control::Event finish_process(control::Incarnation who, pid_t pid, int wait_status);
-  void tell_of_leftovers(const std::string& text);
+  void tell_of_background_processes(const std::string& text);
   void report_held_end();
 
   SpawnContext spawn_context_;
@@ -68,7 +68,7 @@ class RankProcesses : Pinned {
   std::map<pid_t, control::Incarnation> running_;
   std::map<ProcessId, pid_t> pids_;
   std::vector<control::Incarnation> disconnected_;
-  Leftovers leftovers_;
+  BackgroundProcesses background_;
   /// The end of the host's last process, which would end the job and so kill the leftovers.
   std::optional<control::Exited> held_end_;
 };

@@ -11,7 +11,7 @@ namespace {
 constexpr Bytes part_size = 512 * kibibyte;
 constexpr std::size_t parts_at_once = 8;
 
-std::optional<std::string> read_ranges(const os::Descriptor& file, const Pull& request) {
+std::optional<std::string> read_ranges(const os::Descriptor& file, const StoreRead& request) {
   std::string bytes;
   for (const auto& [position, size] : request.ranges) {
     if (size > part_size - bytes.size()) {
@@ -34,7 +34,7 @@ std::optional<std::string> read_ranges(const os::Descriptor& file, const Pull& r
 
 void StoreTransfers::copy(const control::Copy& order, std::function<void(bool)> done) {
   // Without the header, whose lease is the copy's own to set.
-  Pull whole{.segment = order.segment.segment};
+  StoreRead whole{.segment = order.segment.segment};
   for (const auto& [position, size] : order.ranges) {
     const Bytes start = std::max(position, store::SegmentMapping::header_size);
     whole.ranges.emplace_back(start, position + size - start);
@@ -53,8 +53,8 @@ void StoreTransfers::fetch(const control::Fetch& request,
          }});
 }
 
-void StoreTransfers::begin(HostId source, const Pull& whole, Transfer transfer) {
-  const auto shared = std::make_shared<Transfer>(std::move(transfer));
+void StoreTransfers::begin(HostId source, const StoreRead& whole, Download download) {
+  const auto shared = std::make_shared<Download>(std::move(download));
   std::deque<Part>& parts = queues_[source].parts;
   const auto open_part = [&] {
     parts.push_back({{++serials_, whole.segment, whole.lease}, shared});
@@ -82,13 +82,14 @@ void StoreTransfers::ask_for_more(HostId source) {
   }
 }
 
-void StoreTransfers::serve(HostId asker, const Pull& request) {
+void StoreTransfers::serve(HostId asker, const StoreRead& request) {
   const auto file = files_.segments().find(request.segment);
-  send_(asker, Pulled{request.serial,
-                      file != files_.segments().end() ? read_ranges(*file->second, request) : std::nullopt});
+  send_(asker,
+        StoreReadReply{request.serial,
+                       file != files_.segments().end() ? read_ranges(*file->second, request) : std::nullopt});
 }
 
-void StoreTransfers::receive(HostId source, const Pulled& reply) {
+void StoreTransfers::receive(HostId source, const StoreReadReply& reply) {
   Queue& queue = queues_[source];
   if (queue.asked == 0 || queue.parts.front().request.serial != reply.serial) {
     return;
@@ -101,25 +102,25 @@ void StoreTransfers::receive(HostId source, const Pulled& reply) {
 }
 
 void StoreTransfers::finish(const Part& part, const std::optional<std::string>& bytes) const {
-  Transfer& transfer = *part.transfer;
+  Download& download = *part.download;
   // A copy may have been scrapped meanwhile, and its readers must go on seeing that.
   const auto held = files_.segments().find(part.request.segment);
   const bool is_wanted =
-      !transfer.new_lease || (held != files_.segments().end() && held->second == transfer.file);
-  transfer.has_worked = transfer.has_worked && bytes && is_wanted;
-  if (transfer.has_worked && transfer.new_lease) {
-    store::SegmentMapping(*transfer.file, store::SegmentMapping::header_size).begin(*transfer.new_lease);
+      !download.new_lease || (held != files_.segments().end() && held->second == download.file);
+  download.has_worked = download.has_worked && bytes && is_wanted;
+  if (download.has_worked && download.new_lease) {
+    store::SegmentMapping(*download.file, store::SegmentMapping::header_size).begin(*download.new_lease);
   }
   Bytes used = 0;
   for (const auto& [position, size] : part.request.ranges) {
-    transfer.has_worked =
-        transfer.has_worked && size <= bytes->size() - used &&
-        ::pwrite(transfer.file->get(), &(*bytes)[used], size,
-                 static_cast<off_t>(position - transfer.origin)) == static_cast<ssize_t>(size);
+    download.has_worked =
+        download.has_worked && size <= bytes->size() - used &&
+        ::pwrite(download.file->get(), &(*bytes)[used], size,
+                 static_cast<off_t>(position - download.origin)) == static_cast<ssize_t>(size);
     used += size;
   }
   if (part.is_last) {
-    transfer.done(transfer.has_worked);
+    download.done(download.has_worked);
   }
 }
 

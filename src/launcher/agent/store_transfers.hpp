@@ -21,13 +21,13 @@ class StoreTransfers {
   /// `done` gets a file with the piece's bytes, or null.
   void fetch(const control::Fetch& request, std::function<void(PacketChannel::Enclosure)> done);
 
-  void serve(HostId asker, const Pull& request);
-  void receive(HostId source, const Pulled& reply);
+  void serve(HostId asker, const StoreRead& request);
+  void receive(HostId source, const StoreReadReply& reply);
   /// Fails the transfers from that host.
   void forget(HostId source);
 
  private:
-  struct Transfer {
+  struct Download {
     PacketChannel::Enclosure file;
     /// The position in the segment that the file starts with.
     Bytes origin = 0;
@@ -38,8 +38,8 @@ class StoreTransfers {
   };
 
   struct Part {
-    Pull request;
-    std::shared_ptr<Transfer> transfer;
+    StoreRead request;
+    std::shared_ptr<Download> download;
     bool is_last = false;
   };
 
@@ -49,7 +49,7 @@ class StoreTransfers {
     std::size_t asked = 0;
   };
 
-  void begin(HostId source, const Pull& whole, Transfer transfer);
+  void begin(HostId source, const StoreRead& whole, Download download);
   void ask_for_more(HostId source);
   void finish(const Part& part, const std::optional<std::string>& bytes) const;
 

@@ -111,7 +111,7 @@ void Checkpointer::carry_out(const control::StorageOrder& order) {
       case Step::release:
         return release();
       case Step::finish_restart:
-        job_.agents.order_all(FinishRevival{});
+        job_.agents.order_all(FinishRestore{});
         job_.log.end_progress();
         job_.log.record({"restored"});
         return schedule_next();

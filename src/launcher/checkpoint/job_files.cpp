@@ -126,7 +126,7 @@ void JobFiles::check_absent_hosts() {
 
 void JobFiles::take_back() {
   const std::map<HostId, ReturnStep> checks = std::exchange(steps_, {});
-  const undo::Segments segments = folder().segments();
+  const undo::LogSegments segments = folder().segments();
   const bool has_log = !order_.scope.folder.empty();
   const bool has_work = std::ranges::any_of(checks, [](const auto& check) { return check.second.has_work; });
   if (has_log && has_work) {

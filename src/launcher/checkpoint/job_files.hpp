@@ -18,7 +18,9 @@ class JobFiles : Pinned {
 
   /// Changes from now on are logged in that segment, which must exist.
   void record(std::uint32_t segment);
-  void give_turn(HostId host) { job_.agents.answer(host, undo::Turn{++turns_}); }
+  void give_sequence_number(HostId host) {
+    job_.agents.answer(host, undo::SequenceNumber{++last_sequence_number_});
+  }
   void hear(const undo::LogFailure& failure);
   /// No return can cross a segment for which this has been called.
   void note_failure(std::uint32_t segment, const std::string& reason);
@@ -49,7 +51,7 @@ class JobFiles : Pinned {
   JobParts job_;
   const SavedLaunch& launch_;
   bool accepts_changes_;
-  std::uint64_t turns_ = 0;
+  std::uint64_t last_sequence_number_ = 0;
   std::optional<std::uint32_t> failed_segment_;
 
   // The return in hand.

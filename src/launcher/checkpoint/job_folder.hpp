@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "launcher/checkpoint/saved_job.hpp"
-#include "undo/log/segments.hpp"
+#include "undo/log/log_segments.hpp"
 
 namespace ductile::launcher {
 
@@ -14,7 +14,7 @@ class JobFolder {
   JobFolder(const std::string& directory, std::uint64_t lineage);
 
   const std::string& path() const { return path_; }
-  undo::Segments segments() const { return undo::Segments(path_); }
+  undo::LogSegments segments() const { return undo::LogSegments(path_); }
   std::string input_journal() const { return path_ + "/input"; }
 
   /// How the job's latest launcher has ended: with status 0, or right after its newest checkpoint.

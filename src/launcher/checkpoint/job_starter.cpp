@@ -234,10 +234,10 @@ void JobStarter::carry_out(const control::Revive& order) {
       job_.output.begin_line(line, job_.controller.plan().hosts.at(number(order.host)).name);
     }
   }
-  BeginRevival revival{order, storage_.latest()->path, {}, storage_.launch().relocation};
-  std::ranges::copy_if(manifest.images, std::back_inserter(revival.images),
+  BeginRestore restore{order, storage_.latest()->path, {}, storage_.launch().relocation};
+  std::ranges::copy_if(manifest.images, std::back_inserter(restore.images),
                        [&](const SavedImage& image) { return origins.contains(image.host); });
-  job_.agents.route(order, revival);
+  job_.agents.route(order, restore);
 }
 
 }  // namespace ductile::launcher

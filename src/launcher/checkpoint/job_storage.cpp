@@ -48,7 +48,7 @@ std::string JobStorage::choose_directory() const {
 
 void JobStorage::use_directory(const std::string& path) {
   if (launch_.directory.empty()) {
-    settle_in(launch_, path);
+    note_checkpoint_directory(launch_, path);
     add_checksums(launch_);
   }
 }
@@ -150,7 +150,7 @@ bool JobStorage::prune(std::uint32_t kept) {
   directory_->remove(outdated);
   std::ranges::for_each(superseded, &JobFolder::remove);
   job_folder().drop_launch();
-  const undo::Segments segments = job_folder().segments();
+  const undo::LogSegments segments = job_folder().segments();
   for (const std::uint32_t segment : segments.list()) {
     if (segment < staying.back().number) {
       segments.remove(segment);

@@ -65,7 +65,7 @@ void move_launch(SavedLaunch& launch, const std::string& root) {
 
 }  // namespace
 
-void settle_in(SavedLaunch& launch, const std::string& directory) {
+void note_checkpoint_directory(SavedLaunch& launch, const std::string& directory) {
   std::string root = launch.programs.front().launch_directory;
   while (root.size() > 1 && !undo::path_below(directory, root)) {
     root = undo::parent_of(root);

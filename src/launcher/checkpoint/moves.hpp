@@ -7,7 +7,7 @@
 namespace ductile::launcher {
 
 /// Notes where a new job's checkpoints go, which decides what its run directory is. The path is absolute.
-void settle_in(SavedLaunch& launch, const std::string& directory);
+void note_checkpoint_directory(SavedLaunch& launch, const std::string& directory);
 
 /// The job's checkpoints have been found in `directory`. If its whole run directory has been copied or moved
 /// with them, the launch gets the new paths, and this returns true. Ranks without the hook of the undo log

@@ -30,7 +30,7 @@ void open_directory(const std::string& path, Origin& origin) {
 /// The recorders of a launcher that has just been killed may still be sealing their logs.
 void wait_for_recorders(const JobFolder& folder) {
   const os::Nanoseconds deadline = os::now() + 12 * os::second;
-  const undo::Segments segments = folder.segments();
+  const undo::LogSegments segments = folder.segments();
   for (const std::uint32_t segment : segments.list()) {
     for (const std::string& log : segments.list_logs(segment)) {
       undo::wait_for_writer(log, deadline);
@@ -39,7 +39,7 @@ void wait_for_recorders(const JobFolder& folder) {
 }
 
 /// Goes on with that job in the origin's directory. It fails if it has checkpoints and none is whole.
-void take_up(const DirectoryListing& listing, std::optional<SavedRun> run, Origin& origin) {
+void continue_run(const DirectoryListing& listing, std::optional<SavedRun> run, Origin& origin) {
   const std::string& directory = origin.directory->path();
   std::vector<CheckpointFolder> candidates = listing.candidates_for(run ? run->launch.lineage : 0);
   if (const std::optional<std::uint32_t> chosen = origin.options.checkpoints.chosen) {
@@ -130,7 +130,7 @@ void resume(Origin& origin) {
          other->checkpoints.front().path, *compare_with(*other, directory, command));
   }
   if (origin.options.checkpoints.chosen || (own ? !own->is_finished : !listing.unreadable.empty())) {
-    take_up(listing, own, origin);
+    continue_run(listing, own, origin);
     origin.options.output.appends = origin.saved && !origin.saved->manifest.has_undo_log();
   } else {
     tell_user(own ? fmt::format("starting afresh, since the job in '{}' has finished", directory)
@@ -214,7 +214,7 @@ Origin find_origin(const std::string& directory, const Words& flags) {
         return chosen ? std::ranges::count(one.checkpoints, chosen, &CheckpointFolder::number) > 0
                       : !one.checkpoints.empty();
       });
-  take_up(listing, run != listing.runs.end() ? std::optional(*run) : std::nullopt, origin);
+  continue_run(listing, run != listing.runs.end() ? std::optional(*run) : std::nullopt, origin);
   const Manifest& manifest = origin.saved->manifest;
   if (ranks.value_or(manifest.count_ranks()) != manifest.count_ranks()) {
     fail_usage("-n is {}, but the checkpoint has {} ranks, and a restart cannot change that", *ranks,

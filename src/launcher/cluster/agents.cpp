@@ -53,7 +53,7 @@ void Agents::forward(HostId from, control::Event event) {
 }
 
 void Agents::receive(HostId from, AgentReport report) {
-  if (const auto* question = std::get_if<WhereIs>(&report)) {
+  if (const auto* question = std::get_if<AskAddress>(&report)) {
     address_queries_.emplace(from, question->host);
     follow_up_.start(0);
   } else if (const auto* warning = std::get_if<Unreachable>(&report)) {
@@ -210,14 +210,14 @@ void Agents::answer_address_queries() {
       address_queries_.emplace(asker, sought);
     }
   }
-  Directory directory;
+  AgentAddresses addresses;
   for (auto host = remote_.begin(); !answered.empty() && host != remote_.end(); ++host) {
     if (const std::optional<TcpAddress>& address = host->second->address()) {
-      directory.agents[host->first] = *address;
+      addresses.agents[host->first] = *address;
     }
   }
   for (const HostId asker : answered) {
-    order(asker, directory);
+    order(asker, addresses);
   }
 }
 

@@ -119,7 +119,7 @@ class Agents : Pinned {
   NodeAllocator node_allocator_;
   std::map<HostId, std::unique_ptr<RemoteHost>> remote_;
   std::list<Departure> departures_;
-  /// Unanswered WhereIs questions: the host that asks, and the host whose address it needs.
+  /// Unanswered AskAddress questions: the host that asks, and the host whose address it needs.
   std::set<std::pair<HostId, HostId>> address_queries_;
   /// Answers those questions and flushes orders, outside the handlers.
   Timer follow_up_;

@@ -105,7 +105,7 @@ void LauncherConnection::serve(Agent& agent) {
                      channel_->send(encode_message(FromAgent{.reports = {std::move(warning)}}));
                    }});
   agent.set_address(own_end_of(channel_->socket()).host);
-  agent.carry_out(Directory{{{home_host, launcher_}}});
+  agent.carry_out(AgentAddresses{{{home_host, launcher_}}});
   for (auto& [host, channel] : std::exchange(early_peers_, {})) {
     channel->set_listening(true);
     agent.adopt_peer(host, std::move(channel));

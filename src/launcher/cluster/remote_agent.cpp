@@ -41,7 +41,7 @@ class RemoteAgent : Pinned {
   os::Descriptor open_input();
   void take_orders();
   void on_signal(int signal);
-  void wind_up();
+  void shut_down();
 
   AgentSockets sockets_ = AgentSockets::open();
   InheritedState inherited_state_ = prepare_own_process(0, std::nullopt);
@@ -126,20 +126,21 @@ int RemoteAgent::run() {
   connection_.serve(agent_);
   connection_.channel().set_callback([this] { take_orders(); });
   for (take_orders(); !is_over_;) {
-    loop_.run_until(
-        [this] { return is_over_ || agent_.has_news() || uplink_.is_due(agent_.count_processes()); });
-    agent_.look_into_news();
+    loop_.run_until([this] {
+      return is_over_ || agent_.has_deferred_work() || uplink_.is_due(agent_.count_processes());
+    });
+    agent_.do_deferred_work();
     if (uplink_.is_due(agent_.count_processes())) {
       uplink_.flush();
     }
   }
-  wind_up();
+  shut_down();
   return 0;
 }
 
-void RemoteAgent::wind_up() {
+void RemoteAgent::shut_down() {
   SecureChannel& channel = connection_.channel();
-  agent_.wind_up([this] { uplink_.flush(); });
+  agent_.shut_down([this] { uplink_.flush(); });
   uplink_.flush();
   loop_.run_until([&] { return channel.is_flushed(); });
   // Closing with unread bytes would reset the connection, and lose the last of the output.

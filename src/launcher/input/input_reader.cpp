@@ -27,10 +27,10 @@ bool is_in_background() {
 }
 
 /// It gives nothing if it has to be tried again.
-std::optional<std::string> read_input(InputReader::Wish wish) {
+std::optional<std::string> read_input(InputReader::Mode mode) {
   std::string bytes(largest_read, '\0');
   ssize_t size = 0;
-  if (wish == InputReader::Wish::peek) {
+  if (mode == InputReader::Mode::peek) {
     const os::Pipe copy = os::open_pipe();
     size = ::tee(STDIN_FILENO, copy.write_end.get(), bytes.size(), SPLICE_F_NONBLOCK);
     size = size > 0 ? ::read(copy.read_end.get(), bytes.data(), size) : size;
@@ -50,7 +50,7 @@ std::optional<std::string> read_input(InputReader::Wish wish) {
 struct InputReader::Shared {
   std::mutex mutex;
   std::condition_variable changed;
-  Wish wish = Wish::nothing;
+  Mode mode = Mode::nothing;
   bool is_reading = false;
   std::optional<std::string> result;
   /// Null once the owner has gone.
@@ -59,12 +59,12 @@ struct InputReader::Shared {
   void run() {
     std::unique_lock lock(mutex);
     while (notifier != nullptr) {
-      changed.wait(lock, [this] { return wish != Wish::nothing || notifier == nullptr; });
+      changed.wait(lock, [this] { return mode != Mode::nothing || notifier == nullptr; });
       lock.unlock();
       pollfd readable{STDIN_FILENO, POLLIN};
       ::poll(&readable, 1, -1);
       lock.lock();
-      if (const Wish granted = wish; granted != Wish::nothing && notifier != nullptr) {
+      if (const Mode granted = mode; granted != Mode::nothing && notifier != nullptr) {
         is_reading = true;
         lock.unlock();
         std::optional<std::string> bytes = read_input(granted);
@@ -77,7 +77,7 @@ struct InputReader::Shared {
   void hand_over(std::optional<std::string> bytes) {
     is_reading = false;
     if (bytes && notifier != nullptr) {
-      wish = Wish::nothing;
+      mode = Mode::nothing;
       result = std::move(bytes);
       notifier->notify();
     }
@@ -99,12 +99,12 @@ InputReader::~InputReader() {
   shared_->changed.notify_all();
 }
 
-void InputReader::ask(Wish wish) {
+void InputReader::ask(Mode mode) {
   std::unique_lock lock(shared_->mutex);
-  if (wish == shared_->wish) {
+  if (mode == shared_->mode) {
     return;
   }
-  shared_->wish = Wish::nothing;
+  shared_->mode = Mode::nothing;
   // A read that follows a poll blocks only if another process has taken a terminal's line first.
   shared_->changed.wait_for(lock, std::chrono::milliseconds(200), [this] { return !shared_->is_reading; });
   if (shared_->result) {
@@ -112,7 +112,7 @@ void InputReader::ask(Wish wish) {
     // That asks anew.
     return collect();
   }
-  shared_->wish = wish;
+  shared_->mode = mode;
   shared_->changed.notify_all();
 }
 

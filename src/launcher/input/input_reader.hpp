@@ -17,15 +17,15 @@ class InputReader : Pinned {
   InputReader(EventLoop& loop, std::function<void(std::string)> arrived);
   ~InputReader();
 
-  enum class Wish : std::uint8_t {
+  enum class Mode : std::uint8_t {
     nothing,
     /// Only for a pipe: the bytes stay in it.
     peek,
     read
   };
 
-  /// It replaces an earlier wish that is still open. What has been read for that one arrives first.
-  void ask(Wish wish);
+  /// It replaces an earlier mode that is still open. What has been read for that one arrives first.
+  void ask(Mode mode);
 
  private:
   struct Shared;

@@ -80,7 +80,7 @@ void JobInput::hear(HostId host, const InputTaken& report) {
 void JobInput::stop_peeking() {
   if (is_peeking_ && reader_) {
     const bool was_frozen = std::exchange(is_frozen_, true);
-    reader_->ask(InputReader::Wish::nothing);
+    reader_->ask(InputReader::Mode::nothing);
     is_frozen_ = was_frozen;
   }
   if (std::exchange(is_peeking_, false) && spool_.end() > 0) {
@@ -118,8 +118,8 @@ void JobInput::proceed() {
     reader_.emplace(loop_, [this](std::string bytes) { arrive(std::move(bytes)); });
   }
   if (reader_) {
-    using Wish = InputReader::Wish;
-    reader_->ask(!reads ? Wish::nothing : is_peeking_ ? Wish::peek : Wish::read);
+    using Mode = InputReader::Mode;
+    reader_->ask(!reads ? Mode::nothing : is_peeking_ ? Mode::peek : Mode::read);
   }
 }
 

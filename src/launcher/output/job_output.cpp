@@ -12,7 +12,7 @@
 
 #include "base/function_ref.hpp"
 #include "launcher/options/output_patterns.hpp"
-#include "launcher/output/writer.hpp"
+#include "launcher/output/output_writer.hpp"
 #include "os/system_error.hpp"
 
 namespace ductile::launcher {
@@ -48,7 +48,7 @@ struct JobOutput::Sink {
 
   std::string name;
   LineMerger merger;
-  Writer writer;
+  OutputWriter writer;
   Timer ticker;
 
   bool failure_told = false;

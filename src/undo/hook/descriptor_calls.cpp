@@ -11,7 +11,7 @@
 #include <algorithm>
 #include <climits>
 
-#include "undo/hook/descriptor_notes.hpp"
+#include "undo/hook/descriptor_cache.hpp"
 #include "undo/hook/interception.hpp"
 #include "undo/hook/recorder_link.hpp"
 
@@ -35,7 +35,7 @@ class ContentChange {
     }
   }
 
-  bool is_of_file() const { return note_.kind != Note::not_a_file; }
+  bool is_of_file() const { return info_.kind != DescriptorInfo::not_a_file; }
 
   /// With a negative offset the bytes go to the descriptor's position.
   long write(const Call& call, long offset, std::uint64_t size, bool is_append = false);
@@ -48,30 +48,30 @@ class ContentChange {
   bool is_saved(std::uint64_t offset, std::uint64_t size) const;
   bool try_to_continue_run(std::uint64_t offset, std::uint64_t size) const;
   bool is_report_wanted() const;
-  long write_in_turn(const Call& call, std::uint64_t size);
+  long write_at_position(const Call& call, std::uint64_t size);
   long append(const Call& call, std::uint64_t size);
   void report_run(const Call& call, std::uint64_t start, std::uint64_t size) const;
   long finish(const Call& call) const { return error_ != 0 ? -error_ : scope_.carry_out(call); }
 
   ChangeScope scope_;
   int descriptor_;
-  Note note_;
+  DescriptorInfo info_;
   /// Null if the file is not logged.
   TrackedFile* file_ = nullptr;
   int error_ = 0;
 };
 
-ContentChange::ContentChange(int descriptor) : descriptor_(descriptor), note_(note_on(descriptor)) {
+ContentChange::ContentChange(int descriptor) : descriptor_(descriptor), info_(descriptor_info(descriptor)) {
   if (!is_of_file() || scope_.generation() == 0) {
     return;
   }
-  if (note_.generation != scope_.generation()) {
+  if (info_.generation != scope_.generation()) {
     const Reply reply = scope_.ask({Request::Kind::write}, descriptor);
     error_ = reply.error;
-    note_ = {error_ == 0 ? reply.generation : 0, note_.kind, reply.file};
-    remember(descriptor, note_);
+    info_ = {error_ == 0 ? reply.generation : 0, info_.kind, reply.file};
+    remember(descriptor, info_);
   }
-  file_ = note_.tracked != 0 ? &scope_.table().at<TrackedFile>(note_.tracked) : nullptr;
+  file_ = info_.tracked != 0 ? &scope_.table().at<TrackedFile>(info_.tracked) : nullptr;
   constexpr std::uint64_t one_more = TrackedFile::change_begun + TrackedFile::change_under_way;
   if (file_ != nullptr && (file_->activity.fetch_add(one_more) & TrackedFile::idle_bit) != 0) {
     ask(Request::Kind::write, 0, 0);
@@ -107,19 +107,19 @@ long ContentChange::write(const Call& call, long offset, std::uint64_t size, boo
     return finish(call);
   }
   // Linux appends to such a descriptor whatever the offset is.
-  if (is_append || note_.kind == Note::file_for_appending) {
+  if (is_append || info_.kind == DescriptorInfo::file_for_appending) {
     return offset < 0 ? append(call, size) : overwrite(call, to_the_end, size);
   }
   if (offset >= 0) {
     return overwrite(call, offset, size);
   }
-  return write_in_turn(call, size);
+  return write_at_position(call, size);
 }
 
-long ContentChange::write_in_turn(const Call& call, std::uint64_t size) {
-  Cursor spare{};
-  Cursor* const own = cursor_of(descriptor_);
-  Cursor& cursor = own != nullptr ? *own : spare;
+long ContentChange::write_at_position(const Call& call, std::uint64_t size) {
+  AppendCursor spare{};
+  AppendCursor* const own = cursor_of(descriptor_);
+  AppendCursor& cursor = own != nullptr ? *own : spare;
   bool starts_run = false;
   const std::uint32_t seeks = scope_.table().seeks;
   std::uint64_t position = cursor.position.load(relaxed);
@@ -134,10 +134,10 @@ long ContentChange::write_in_turn(const Call& call, std::uint64_t size) {
       return overwrite(call, position, size);
     }
     starts_run = !try_to_continue_run(position, size);
-    uses_left = starts_run ? 0 : Cursor::most_uses;
+    uses_left = starts_run ? 0 : AppendCursor::most_uses;
   }
   if (starts_run) {
-    ask(Request::Kind::write_in_turn, position, size);
+    ask(Request::Kind::write_at_position, position, size);
   } else {
     file_->appended += size;
   }
@@ -285,7 +285,7 @@ long touch(const Call& call) {
 
 std::optional<long> seek(const Call& call) {
   const bool only_tells = call.arguments[1] == 0 && call.integer(2) == SEEK_CUR;
-  if (only_tells || note_on(call.integer(0)).kind != Note::file) {
+  if (only_tells || descriptor_info(call.integer(0)).kind != DescriptorInfo::file) {
     return std::nullopt;
   }
   const ChangeScope scope;

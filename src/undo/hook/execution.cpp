@@ -23,7 +23,7 @@ bool lists_module(const char* modules, const char* module) {
 }  // namespace
 
 long execute_with_hook(const Call& call) {
-  const Attachment& known = attachment();
+  const RecorderInfo& known = recorder_info();
   if (known.recorder[0] == '\0') {
     return enter_kernel(call);
   }

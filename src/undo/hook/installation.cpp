@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include "undo/hook/descriptor_notes.hpp"
+#include "undo/hook/descriptor_cache.hpp"
 #include "undo/hook/hook.hpp"
 #include "undo/hook/identities.hpp"
 #include "undo/hook/interception.hpp"
@@ -81,7 +81,7 @@ bool is_system_call_at(Elf64_Addr address) {
 }
 
 constexpr Controls own_controls{
-    .attach = [](const char* recorder) { return reset_descriptor_notes() && attach_to_recorder(recorder); },
+    .attach = [](const char* recorder) { return reset_descriptor_cache() && attach_to_recorder(recorder); },
     .detach = detach_from_recorder,
     .log_shared_mappings = log_shared_mappings,
     .count_kept_links = count_kept_links,
@@ -127,7 +127,7 @@ bool is_within_entry(const ucontext_t& frame) {
 }
 
 const Controls* install() {
-  if (entries.front().size == 0 || !reset_descriptor_notes()) {
+  if (entries.front().size == 0 || !reset_descriptor_cache()) {
     return nullptr;
   }
   // The first entry tells that all are in place, so it comes last.

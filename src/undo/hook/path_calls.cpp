@@ -5,7 +5,7 @@
 
 #include <cerrno>
 
-#include "undo/hook/descriptor_notes.hpp"
+#include "undo/hook/descriptor_cache.hpp"
 #include "undo/hook/interception.hpp"
 #include "undo/hook/recorder_link.hpp"
 
@@ -221,7 +221,7 @@ const char* below(const char* path, const char* root) {
 /// The longest root that matches decides, since a copy may lie within its original, or the other way round.
 void follow_move(Call& call, PathArgument argument, Path& buffer) {
   const char* path = Place(call, argument).path;
-  const char* present = attachment().roots.data();
+  const char* present = recorder_info().roots.data();
   const char* best_root = nullptr;
   const char* best_rest = path;
   for (const char* root = present; path != nullptr && *root != '\0'; root += length_of(root) + 1) {
@@ -288,8 +288,8 @@ long intercept_by_path(const Call& call, long (*proceed)(const Call&)) {
   }
   const bool is_in_proc =
       pid_translator != nullptr && after(Place(call, shape.first).path, "/proc/") != nullptr;
-  return attachment().roots[0] != '\0' || is_in_proc ? carry_out_after_move(call, shape, proceed)
-                                                     : carry_out_at_place(call, shape, proceed);
+  return recorder_info().roots[0] != '\0' || is_in_proc ? carry_out_after_move(call, shape, proceed)
+                                                        : carry_out_at_place(call, shape, proceed);
 }
 
 }  // namespace ductile::undo::hook

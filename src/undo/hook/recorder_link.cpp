@@ -11,8 +11,8 @@
 namespace ductile::undo::hook {
 namespace {
 
-constinit Attachment known{};
-constinit Table* mapped_table = nullptr;
+constinit RecorderInfo known{};
+constinit HookTable* mapped_table = nullptr;
 
 struct ThreadState {
   volatile bool is_changing_file;
@@ -80,7 +80,7 @@ long exchange(const char* recorder, const Request& request, std::array<int, 2>& 
   return 0;
 }
 
-bool has_lease(const Table& table) {
+bool has_lease(const HookTable& table) {
   const std::int64_t end = table.lease_end.load(std::memory_order_relaxed);
   if (end == INT64_MAX) {
     return true;
@@ -153,7 +153,7 @@ long ChangeScope::carry_out(const Call& call) const {
   return enter_kernel(call);
 }
 
-const Attachment& attachment() {
+const RecorderInfo& recorder_info() {
   return known;
 }
 
@@ -167,12 +167,12 @@ bool attach_to_recorder(const char* recorder) {
   }
   const OwnDescriptor file(descriptors[0]);
   const long address =
-      system_call(SYS_mmap, 0, Table::size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
+      system_call(SYS_mmap, 0, HookTable::size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
   if (is_error(address)) {
     return false;
   }
-  system_call(SYS_madvise, address, Table::size, MADV_DONTDUMP);
-  mapped_table = reinterpret_cast<Table*>(address);
+  system_call(SYS_madvise, address, HookTable::size, MADV_DONTDUMP);
+  mapped_table = reinterpret_cast<HookTable*>(address);
   append(known.recorder, 0, recorder);
   append(known.audit_module, 0, mapped_table->audit_module.data());
   std::size_t length = 0;
@@ -185,7 +185,7 @@ bool attach_to_recorder(const char* recorder) {
 
 void detach_from_recorder() {
   if (mapped_table != nullptr) {
-    system_call(SYS_munmap, mapped_table, Table::size);
+    system_call(SYS_munmap, mapped_table, HookTable::size);
     mapped_table = nullptr;
   }
 }

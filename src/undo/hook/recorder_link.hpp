@@ -16,7 +16,7 @@ class ChangeScope {
 
   /// That of the table, or 0 if nothing is logged.
   std::uint32_t generation() const { return generation_; }
-  Table& table() const { return *table_; }
+  HookTable& table() const { return *table_; }
 
   /// Asks the recorder, unless nothing is logged. `first` and `second` are the enclosures.
   Reply ask(const Request& request, int first = -1, int second = -1) const;
@@ -27,18 +27,18 @@ class ChangeScope {
   long carry_out(const Call& call) const;
 
  private:
-  Table* table_;
+  HookTable* table_;
   std::uint32_t generation_;
   mutable bool has_asked_ = false;
 };
 
 /// What stays known while the table is unmapped. The name is empty unless a recorder has answered.
-struct Attachment {
+struct RecorderInfo {
   std::array<char, 108> recorder;
-  decltype(Table::audit_module) audit_module;
-  decltype(Table::roots) roots;
+  decltype(HookTable::audit_module) audit_module;
+  decltype(HookTable::roots) roots;
 };
-const Attachment& attachment();
+const RecorderInfo& recorder_info();
 
 bool attach_to_recorder(const char* recorder);
 void detach_from_recorder();

@@ -66,7 +66,7 @@ void note_idleness(Log& log, const IdleRecord& record) {
 
 }  // namespace
 
-LogWriter::LogWriter(const std::string& path, const Opening& opening)
+LogWriter::LogWriter(const std::string& path, const OpeningRecord& opening)
     : file_(path, O_WRONLY | O_CREAT | O_EXCL) {
   struct flock whole {
     .l_type = F_WRLCK
@@ -120,7 +120,7 @@ Log Log::read(const std::string& path) {
   std::uint64_t position = sizeof header;
   std::size_t counted = 0;
   while (std::optional<Entry> entry = read_entry(file, stamp.size, position)) {
-    if (auto* opening = std::get_if<Opening>(&entry->record)) {
+    if (auto* opening = std::get_if<OpeningRecord>(&entry->record)) {
       log.opening = std::move(*opening);
     } else if (auto* seal = std::get_if<Seal>(&entry->record)) {
       log.seal = std::move(*seal);
@@ -128,9 +128,9 @@ Log Log::read(const std::string& path) {
       log.runs[progress->file][progress->index] = *progress;
     } else if (const auto* idleness = std::get_if<IdleRecord>(&entry->record)) {
       note_idleness(log, *idleness);
-    } else if (const auto* turn = std::get_if<Turn>(&entry->record)) {
+    } else if (const auto* sequence = std::get_if<SequenceNumber>(&entry->record)) {
       for (; counted < log.entries.size(); ++counted) {
-        log.entries[counted].turn = turn->number;
+        log.entries[counted].sequence_number = sequence->number;
       }
     } else {
       log.entries.push_back(std::move(*entry));

@@ -20,7 +20,7 @@ inline constexpr os::Nanoseconds touch_interval = 2 * os::second;
 
 class LogWriter {
  public:
-  LogWriter(const std::string& path, const Opening& opening);
+  LogWriter(const std::string& path, const OpeningRecord& opening);
 
   void add(const Record& record, std::span<const std::byte> payload = {});
   /// What is flushed survives a kill, and what is synced a crash of the host.
@@ -40,13 +40,13 @@ class LogWriter {
 struct Log {
   struct Entry {
     Record record;
-    std::uint64_t turn = 0;
+    std::uint64_t sequence_number = 0;
     /// Where the bytes of a RangeRecord are.
     std::uint64_t payload = 0;
   };
 
   std::string path;
-  Opening opening;
+  OpeningRecord opening;
   /// Those that count.
   std::vector<Entry> entries;
   /// The latest record of each run, by its file and its index.

@@ -45,7 +45,7 @@ struct Stamp {
 };
 
 /// The first record.
-struct Opening {
+struct OpeningRecord {
   std::uint32_t version = log_version;
   std::string host;
   /// Where the run directory was.
@@ -57,7 +57,7 @@ struct Opening {
 };
 
 /// What both kinds of record tell of a path.
-struct Sighting {
+struct PathState {
   std::string path;
   /// Whether only the recorder's host has it.
   bool is_local = false;
@@ -81,7 +81,7 @@ struct Attributes {
 
 /// What a name meant before it was made, removed or replaced.
 struct NameRecord {
-  Sighting found;
+  PathState found;
   /// Where a symbolic link leads. For a file, the name in the log's folder under which it is kept.
   std::string target;
   /// Whether that is a copy, which later changes do not reach, rather than a hard link.
@@ -94,7 +94,7 @@ struct NameRecord {
 
 /// A file before the first change of its contents or attributes. These are numbered from 0 in each log.
 struct FileRecord {
-  Sighting found;
+  PathState found;
   /// Else this segment has already logged its removal, and the path means nothing.
   bool has_name = true;
 
@@ -135,7 +135,7 @@ struct UnseenProgram {
 };
 
 /// Makes the records since the last one count, and gives them their place among those of other hosts.
-struct Turn {
+struct SequenceNumber {
   std::uint64_t number = 0;
 
   void fields(auto& visit) { visit(number); }
@@ -154,7 +154,7 @@ struct AppendedRun {
   void fields(auto& visit) { visit(range, head, tail, follows_other_writer); }
 };
 
-/// How far one of a file's runs has come, in case there is never a Seal. It needs no Turn.
+/// How far one of a file's runs has come, in case there is never a Seal. It needs no SequenceNumber.
 struct RunRecord {
   std::uint32_t file = 0;
   std::uint32_t index = 0;
@@ -166,7 +166,7 @@ struct RunRecord {
 };
 
 /// Tells when the host's ranks leave a file alone, so that a change in that time is known to be another
-/// writer's. It needs no Turn.
+/// writer's. It needs no SequenceNumber.
 struct IdleRecord {
   enum class State : std::uint8_t {
     /// The file has the stamp, and the ranks are not changing it.
@@ -187,7 +187,7 @@ struct IdleRecord {
 };
 
 /// What a host's ranks have added to a file.
-struct Growth {
+struct AppendSummary {
   /// Whether they have done anything but append. Then the other fields do not count.
   bool is_reshaped = false;
   std::uint64_t appended = 0;
@@ -203,14 +203,14 @@ struct Growth {
 struct Seal {
   std::map<std::string, Stamp> stamps;
   /// For each FileRecord.
-  std::vector<Growth> growths;
+  std::vector<AppendSummary> summaries;
   /// The paths to which more has happened than that a file was created there.
   std::set<std::string> displaced;
 
-  void fields(auto& visit) { visit(stamps, growths, displaced); }
+  void fields(auto& visit) { visit(stamps, summaries, displaced); }
 };
 
-using Record = std::variant<Opening, NameRecord, FileRecord, RangeRecord, AttributeRecord, UnseenProgram,
-                            Turn, RunRecord, IdleRecord, Seal>;
+using Record = std::variant<OpeningRecord, NameRecord, FileRecord, RangeRecord, AttributeRecord,
+                            UnseenProgram, SequenceNumber, RunRecord, IdleRecord, Seal>;
 
 }  // namespace ductile::undo

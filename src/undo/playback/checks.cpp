@@ -37,11 +37,11 @@ std::string refuse_unless_accepted(const PlaybackOrder& order, const std::string
   return change;
 }
 
-void Playback::object_to_foreign_change(const std::string& path, const char* deed) {
+void Playback::refuse_foreign_change(const std::string& path, const char* verb) {
   if (accepted_.insert(path).second) {
     warnings_.push_back(refuse_unless_accepted(
         order_,
-        fmt::format("'{}', which the job writes, has been {} by something other than the job", path, deed)));
+        fmt::format("'{}', which the job writes, has been {} by something other than the job", path, verb)));
   }
 }
 
@@ -52,7 +52,7 @@ Playback::Playback(PlaybackOrder order)
     return;
   }
   history_ = History::read(order_.scope);
-  is_repeated_ = Segments(order_.scope.folder).find_unfinished_return().has_value();
+  is_repeated_ = LogSegments(order_.scope.folder).find_unfinished_return().has_value();
   for (const auto& [path, history] : history_.paths) {
     if (const auto kept = history.name && history.file ? examine(history.name->target) : std::nullopt) {
       kept_[{kept->device, kept->stamp.inode}] = false;
@@ -120,7 +120,7 @@ void Playback::check_path(const std::string& path, PathHistory& history) {
     return saved.record.kind == RangeRecord::Kind::unsaved;
   };
   if (std::ranges::any_of(history.ranges, is_unsaved)) {
-    object_to_foreign_change(path, "created");
+    refuse_foreign_change(path, "created");
     std::erase_if(history.ranges, is_unsaved);
   }
   if (history.name && history.file && !examine(history.name->target)) {
@@ -138,7 +138,7 @@ void Playback::check_path(const std::string& path, PathHistory& history) {
   } else if (!history.name && order_.carried.contains(path)) {
     history = {};
   } else if (!history.name && history.is_reshaped) {
-    object_to_foreign_change(path, "removed");
+    refuse_foreign_change(path, "removed");
     history = {};
   } else if (!history.name && history.file) {
     warnings_.push_back(
@@ -154,7 +154,7 @@ void Playback::check_foreign_change(const std::string& path, PathHistory& histor
   if (!has_only_appended) {
     // What has happened to a file that the job has made or removed since does not matter to the return.
     const bool was_disturbed = history.is_disturbed && !history.name;
-    return is_own && !was_disturbed ? void() : object_to_foreign_change(path, "changed");
+    return is_own && !was_disturbed ? void() : refuse_foreign_change(path, "changed");
   }
   check_appended_file(path, history, is_own);
 }
@@ -193,10 +193,10 @@ void Playback::check_needed(const NeededFile& file) {
          file.path, size, coming->size);
   }
   if (!is_shared_log && (file.access == FileAccess::write || (is_logged && history->second.is_reshaped))) {
-    return object_to_foreign_change(file.path, "changed");
+    return refuse_foreign_change(file.path, "changed");
   }
   if (file.access >= FileAccess::extend && (is_shared_log || coming->size > size)) {
-    endangered_[file.path] = size;
+    foreign_tails_[file.path] = size;
     warnings_.push_back(fmt::format(
         "the job is going to write over what something else has appended to '{}'; a copy is kept in '{}'",
         file.path, order_.aside));

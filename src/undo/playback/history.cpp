@@ -13,11 +13,11 @@ namespace {
 constexpr os::Nanoseconds time_after_last_touch = touch_interval + 3 * os::second;
 
 /// What all hosts have appended to one file in one segment.
-struct SegmentGrowth {
+struct SegmentAppends {
   std::uint64_t old_size = to_the_end;
   std::uint64_t appended = 0;
   std::vector<AppendedRun> runs;
-  std::optional<Growth> last;
+  std::optional<AppendSummary> last;
   bool is_sealed = true;
   /// What the logs without a seal tell: their runs, and the offset up to which they count all appends.
   std::vector<AppendedRun> runs_so_far;
@@ -28,7 +28,7 @@ struct SegmentGrowth {
   bool shows_other_appender() const;
 };
 
-void SegmentGrowth::add_unsealed(const std::map<std::uint32_t, RunRecord>& records, bool is_idle) {
+void SegmentAppends::add_unsealed(const std::map<std::uint32_t, RunRecord>& records, bool is_idle) {
   are_runs_known = are_runs_known && !records.empty();
   std::uint64_t own_bytes = 0;
   std::uint64_t end = 0;
@@ -41,7 +41,7 @@ void SegmentGrowth::add_unsealed(const std::map<std::uint32_t, RunRecord>& recor
   counted_end = is_idle ? counted_end : std::min(counted_end, end);
 }
 
-bool SegmentGrowth::shows_other_appender() const {
+bool SegmentAppends::shows_other_appender() const {
   std::uint64_t end = last ? last->final_size : 0;
   for (const AppendedRun& run : runs_so_far) {
     end = std::max(end, run.range.end);
@@ -51,9 +51,10 @@ bool SegmentGrowth::shows_other_appender() const {
 
 class HistoryBuilder {
  public:
-  explicit HistoryBuilder(const Scope& scope) : scope_(scope), directory_(examine(parent_of(scope.folder))) {
+  explicit HistoryBuilder(const PlaybackScope& scope)
+      : scope_(scope), directory_(examine(parent_of(scope.folder))) {
     if (scope.is_copied && scope.has_shared_files) {
-      history_.earlier_links = Segments(scope.folder).list_kept_links(scope.first);
+      history_.earlier_links = LogSegments(scope.folder).list_kept_links(scope.first);
     }
   }
 
@@ -73,34 +74,34 @@ class HistoryBuilder {
   };
 
   /// Gives the path in today's terms and its history, unless it is out of scope.
-  std::pair<std::string, PathHistory*> mention(const Source& source, const Sighting& found);
+  std::pair<std::string, PathHistory*> mention(const Source& source, const PathState& found);
   void add(Source& source, const NameRecord& record);
   void add(Source& source, const FileRecord& record);
   void add(const Source& source, const RangeRecord& record, std::uint64_t payload);
   void add(const Source& source, const AttributeRecord& record);
   void add(const Source& source, const Seal& seal);
-  void add_growth(const Source& source, const std::string& path, const Sighting& found);
+  void add_appends(const Source& source, const std::string& path, const PathState& found);
   void close_segment(const std::vector<Source>& sources);
 
-  const Scope& scope_;
+  const PlaybackScope& scope_;
   std::optional<FileStatus> directory_;
   History history_;
   /// For each file that was there at the checkpoint, the paths that it had, while later records may be about
   /// it.
   std::map<FileId, std::string> origins_;
   /// For a name that the job has made, the first file that it has written there.
-  std::map<std::string, FileId> newcomers_;
+  std::map<std::string, FileId> created_files_;
 
   /// The local paths of other hosts that have been met, each with its host.
   std::set<std::pair<std::string, std::string>> elsewhere_;
 
   // Of the segment in hand.
-  std::map<std::string, SegmentGrowth> growths_;
+  std::map<std::string, SegmentAppends> appends_;
   /// For each path, the logs that are about it.
   std::map<std::string, std::set<std::size_t>> mentioned_;
 };
 
-std::pair<std::string, PathHistory*> HistoryBuilder::mention(const Source& source, const Sighting& found) {
+std::pair<std::string, PathHistory*> HistoryBuilder::mention(const Source& source, const PathState& found) {
   const Log& log = source.log;
   const bool is_elsewhere = found.is_local && log.opening.host != os::host_name();
   if (is_elsewhere) {
@@ -160,7 +161,7 @@ void HistoryBuilder::add(Source& source, const FileRecord& record) {
   source.links.emplace_back();
   for (auto [link, end] = history_.earlier_links.equal_range(id.inode); link != end && !record.found.is_local;
        ++link) {
-    std::optional<Sighting>& kept = history_.paths[source.links.back().emplace_back(link->second)].file;
+    std::optional<PathState>& kept = history_.paths[source.links.back().emplace_back(link->second)].file;
     kept = kept.value_or(record.found);
   }
   if (!record.has_name && origin != origins_.end()) {
@@ -173,9 +174,9 @@ void HistoryBuilder::add(Source& source, const FileRecord& record) {
   }
   if (origin == origins_.end() && history->name) {
     // A file that has come since. Its name's record takes it away.
-    const bool is_first = newcomers_.try_emplace(path, id).first->second == id || history->is_copied;
+    const bool is_first = created_files_.try_emplace(path, id).first->second == id || history->is_copied;
     history->is_reshaped = history->is_reshaped || !is_first;
-    return add_growth(source, path, record.found);
+    return add_appends(source, path, record.found);
   }
   const std::string& first_path = origins_.try_emplace(id, path).first->second;
   PathHistory& original = history_.paths[first_path];
@@ -185,7 +186,7 @@ void HistoryBuilder::add(Source& source, const FileRecord& record) {
     original.is_reshaped = history->is_reshaped = true;
     mention(source, {.path = first_path, .is_local = record.found.is_local});
   }
-  add_growth(source, path, record.found);
+  add_appends(source, path, record.found);
 }
 
 void HistoryBuilder::add(const Source& source, const RangeRecord& record, std::uint64_t payload) {
@@ -210,8 +211,8 @@ void HistoryBuilder::add(const Source& source, const AttributeRecord& record) {
   }
 }
 
-void HistoryBuilder::add_growth(const Source& source, const std::string& path, const Sighting& found) {
-  SegmentGrowth& total = growths_[path];
+void HistoryBuilder::add_appends(const Source& source, const std::string& path, const PathState& found) {
+  SegmentAppends& total = appends_[path];
   total.old_size = std::min(total.old_size, found.stamp.size);
   total.is_sealed = total.is_sealed && source.log.seal;
   if (!source.log.seal) {
@@ -219,11 +220,11 @@ void HistoryBuilder::add_growth(const Source& source, const std::string& path, c
     total.add_unsealed(runs != source.log.runs.end() ? runs->second : std::map<std::uint32_t, RunRecord>(),
                        source.log.idle.contains(found.path));
   } else {
-    const Growth& growth = source.log.seal->growths.at(source.files.size() - 1);
-    history_.paths[path].is_reshaped |= growth.is_reshaped;
-    total.appended += growth.appended;
-    total.runs.insert(total.runs.end(), growth.runs.begin(), growth.runs.end());
-    total.last = total.last && total.last->final_size > growth.final_size ? total.last : growth;
+    const AppendSummary& summary = source.log.seal->summaries.at(source.files.size() - 1);
+    history_.paths[path].is_reshaped |= summary.is_reshaped;
+    total.appended += summary.appended;
+    total.runs.insert(total.runs.end(), summary.runs.begin(), summary.runs.end());
+    total.last = total.last && total.last->final_size > summary.final_size ? total.last : summary;
   }
 }
 
@@ -241,7 +242,7 @@ void HistoryBuilder::add(const Source& source, const Seal& seal) {
 }
 
 void HistoryBuilder::close_segment(const std::vector<Source>& sources) {
-  for (const auto& [path, total] : std::exchange(growths_, {})) {
+  for (const auto& [path, total] : std::exchange(appends_, {})) {
     PathHistory& history = history_.paths[path];
     history.final_state = total.is_sealed ? total.last : std::nullopt;
     const std::uint64_t end = total.is_sealed ? total.last->final_size : to_the_end;
@@ -289,7 +290,7 @@ void HistoryBuilder::add_segment(const std::vector<Log>& logs) {
     sources.push_back({log, history_.logs.size(), {scope_.relocation.root, {log.opening.root}}});
     history_.logs.push_back(log.path);
   }
-  std::ranges::stable_sort(entries, {}, [](const auto& entry) { return entry.first->turn; });
+  std::ranges::stable_sort(entries, {}, [](const auto& entry) { return entry.first->sequence_number; });
   for (const auto& [entry, index] : entries) {
     if (const auto* name = std::get_if<NameRecord>(&entry->record)) {
       add(sources[index], *name);
@@ -308,8 +309,8 @@ void HistoryBuilder::add_segment(const std::vector<Log>& logs) {
 
 }  // namespace
 
-History History::read(const Scope& scope) {
-  const Segments segments(scope.folder);
+History History::read(const PlaybackScope& scope) {
+  const LogSegments segments(scope.folder);
   segments.require_complete(scope.first);
   HistoryBuilder builder(scope);
   for (const std::uint32_t segment : segments.list()) {

@@ -7,14 +7,14 @@
 #include <vector>
 
 #include "undo/log/file_access.hpp"
-#include "undo/log/segments.hpp"
+#include "undo/log/log_segments.hpp"
 #include "undo/relocation.hpp"
 
 namespace ductile::undo {
 
 /// Which records a playback is about.
-struct Scope {
-  /// As Segments::folder, and the first segment.
+struct PlaybackScope {
+  /// As LogSegments::folder, and the first segment.
   std::string folder;
   std::uint32_t first = 0;
   Relocation relocation;
@@ -39,7 +39,7 @@ struct PathHistory {
   /// What was there, if the job has made, removed or replaced the name. Its target is a whole path.
   std::optional<NameRecord> name;
   /// The file that was there, if the job may have changed it, and its old bytes with the oldest first.
-  std::optional<Sighting> file;
+  std::optional<PathState> file;
   std::vector<SavedRange> ranges;
   /// Absent if the job has left them alone.
   std::optional<Attributes> attributes;
@@ -50,7 +50,7 @@ struct PathHistory {
   RangeSet appended;
   /// After a crash, those of the last moments may be missing.
   std::vector<AppendedRun> runs;
-  std::optional<Growth> final_state;
+  std::optional<AppendSummary> final_state;
   /// Whether the file has grown by more than the job has appended.
   bool has_other_appender = false;
   /// Whether something else has changed it while the job was running, and the job has then gone on with it.
@@ -82,7 +82,7 @@ struct History {
   std::map<std::string, std::set<std::string>> other_hosts;
 
   /// It fails if a log is missing or damaged.
-  static History read(const Scope& scope);
+  static History read(const PlaybackScope& scope);
 };
 
 }  // namespace ductile::undo

@@ -63,7 +63,7 @@ void Playback::set_contents_aside(const std::string& path, const PathHistory& hi
   set_aside_.insert(path);
 }
 
-void Playback::remove_newcomer(const std::string& path, const PathHistory& history) {
+void Playback::remove_new_entry(const std::string& path, const PathHistory& history) {
   const std::optional<FileStatus> present = look_at(path);
   if (!history.name || !present || shared_logs_.contains(path)) {
     return;
@@ -199,7 +199,7 @@ std::vector<std::string> Playback::carry_out() {
   for (const auto& [path, history] : history_.paths) {
     set_contents_aside(path, history);
   }
-  for (const auto& [path, old_size] : endangered_) {
+  for (const auto& [path, old_size] : foreign_tails_) {
     RangeSet tail;
     tail.add({old_size, to_the_end});
     if (!history_.paths.contains(path) || !history_.paths.at(path).name) {
@@ -209,7 +209,7 @@ std::vector<std::string> Playback::carry_out() {
   aside_.sync();
   // A directory sorts before what is in it.
   std::for_each(history_.paths.rbegin(), history_.paths.rend(),
-                [this](const auto& entry) { remove_newcomer(entry.first, entry.second); });
+                [this](const auto& entry) { remove_new_entry(entry.first, entry.second); });
   aside_.sync();
   for (const auto& [path, history] : history_.paths) {
     bring_back_name(path, history);
@@ -224,7 +224,7 @@ std::vector<std::string> Playback::carry_out() {
     redirect_links();
   }
   if (!history_.earlier_links.empty()) {
-    Segments(order_.scope.folder).close_kept_links(order_.scope.first);
+    LogSegments(order_.scope.folder).close_kept_links(order_.scope.first);
   }
   return {set_aside_.begin(), set_aside_.end()};
 }

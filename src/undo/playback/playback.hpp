@@ -25,7 +25,7 @@ struct NeededFile {
 struct PlaybackOrder {
   /// Its folder is empty for ranks that keep no log, which are those of link version 2. What was appended to
   /// the files that they were writing is then cut off.
-  Scope scope;
+  PlaybackScope scope;
   std::vector<NeededFile> needed;
   /// The named shared memory that the checkpoint holds, and can bring back if it is gone.
   std::set<std::string> carried;
@@ -53,16 +53,18 @@ class Playback {
   const History& history() const { return history_; }
   /// What the user should hear of others' changes that do not keep the job from going on.
   const std::vector<std::string>& warnings() const { return warnings_; }
-  bool has_work() const { return !history_.paths.empty() || !endangered_.empty() || has_links_to_redirect(); }
+  bool has_work() const {
+    return !history_.paths.empty() || !foreign_tails_.empty() || has_links_to_redirect();
+  }
 
-  /// Returns the paths of which it has set anything aside. Segments::begin_return must come first.
+  /// Returns the paths of which it has set anything aside. LogSegments::begin_return must come first.
   std::vector<std::string> carry_out();
 
  private:
   // checks.cpp
   void add_cuts();
   void cut_later(const std::string& path, std::uint64_t size);
-  void object_to_foreign_change(const std::string& path, const char* deed);
+  void refuse_foreign_change(const std::string& path, const char* verb);
   void check_path(const std::string& path, PathHistory& history);
   void check_foreign_change(const std::string& path, PathHistory& history, const FileStatus& present);
   void check_needed(const NeededFile& file);
@@ -73,15 +75,15 @@ class Playback {
   std::optional<FileStatus> look_at(const std::string& path) const;
 
   // shared_logs.cpp
-  enum class Company : std::uint8_t { none, appenders, editor };
+  enum class OtherWriters : std::uint8_t { none, appenders, editor };
   /// Who else has changed it. If the job's bytes have moved, the history gets their present places.
-  Company find_company(const std::string& path, PathHistory& history, bool is_own) const;
+  OtherWriters find_other_writers(const std::string& path, PathHistory& history, bool is_own) const;
   void check_appended_file(const std::string& path, PathHistory& history, bool is_own);
   void remove_own_appends(const std::string& path, const PathHistory& history);
 
   // playback.cpp
   void set_contents_aside(const std::string& path, const PathHistory& history);
-  void remove_newcomer(const std::string& path, const PathHistory& history);
+  void remove_new_entry(const std::string& path, const PathHistory& history);
   void bring_back_name(const std::string& path, const PathHistory& history);
   void bring_back_contents(const std::string& path, const PathHistory& history);
   void finish_directories() const;
@@ -99,7 +101,7 @@ class Playback {
   /// The files to which both the job and someone else have appended, locked against other restarts.
   std::map<std::string, OpenFile> shared_logs_;
   /// The files whose tail someone else has added and the job is going to overwrite, with their old sizes.
-  std::map<std::string, std::uint64_t> endangered_;
+  std::map<std::string, std::uint64_t> foreign_tails_;
   /// The device and inode of each kept file, and whether someone else has given it a name of their own.
   std::map<std::pair<std::uint64_t, std::uint64_t>, bool> kept_;
   /// The files whose foreign changes the user has accepted.

@@ -130,8 +130,9 @@ bool try_to_collapse(const std::string& path, const OpenFile& file, const OpenFi
 
 }  // namespace
 
-Playback::Company Playback::find_company(const std::string& path, PathHistory& history, bool is_own) const {
-  const std::optional<Growth>& left = history.final_state;
+Playback::OtherWriters Playback::find_other_writers(const std::string& path, PathHistory& history,
+                                                    bool is_own) const {
+  const std::optional<AppendSummary>& left = history.final_state;
   const std::optional<std::string> copy = is_repeated_ ? aside_.find_copy(path) : std::nullopt;
   const OpenFile file(copy.value_or(path), O_RDONLY);
   const std::uint64_t size = file.status().stamp.size;
@@ -156,23 +157,23 @@ Playback::Company Playback::find_company(const std::string& path, PathHistory& h
       if (history.file) {
         history.file->stamp.size = start;
       }
-      return Company::appenders;
+      return OtherWriters::appenders;
     }
   }
   const bool has_foreign_bytes = !history.appended.gaps_in({old_size, size}).empty();
-  return is_edited ? Company::editor : has_foreign_bytes ? Company::appenders : Company::none;
+  return is_edited ? OtherWriters::editor : has_foreign_bytes ? OtherWriters::appenders : OtherWriters::none;
 }
 
 void Playback::check_appended_file(const std::string& path, PathHistory& history, bool is_own) {
   PathHistory trial = history;
-  Company company = find_company(path, trial, is_own);
-  if (company != Company::none && ::access(path.c_str(), W_OK) == 0) {
+  OtherWriters others = find_other_writers(path, trial, is_own);
+  if (others != OtherWriters::none && ::access(path.c_str(), W_OK) == 0) {
     shared_logs_.emplace(path, open_and_lock(path));
-    company = find_company(path, history, false);
-  } else if (company != Company::none) {
-    company = Company::editor;
+    others = find_other_writers(path, history, false);
+  } else if (others != OtherWriters::none) {
+    others = OtherWriters::editor;
   }
-  if (company == Company::appenders) {
+  if (others == OtherWriters::appenders) {
     warnings_.push_back(fmt::format(
         "something other than the job has appended to '{}'; that part stays{}", path,
         history.is_sealed ? ""
@@ -180,11 +181,11 @@ void Playback::check_appended_file(const std::string& path, PathHistory& history
     return;
   }
   shared_logs_.erase(path);
-  if (company == Company::editor || !is_own) {
+  if (others == OtherWriters::editor || !is_own) {
     warnings_.push_back(fmt::format("'{}', to which the job appends, has been changed by something else{}",
-                                    path, company == Company::editor ? ", and stays as it is" : ""));
+                                    path, others == OtherWriters::editor ? ", and stays as it is" : ""));
   }
-  if (company == Company::editor) {
+  if (others == OtherWriters::editor) {
     history = {};
   }
 }

@@ -15,14 +15,14 @@
 #include "os/this_process.hpp"
 #include "undo/log/appended_runs.hpp"
 #include "undo/log/attributes.hpp"
-#include "undo/log/segments.hpp"
+#include "undo/log/log_segments.hpp"
 #include "undo/record/unseen_programs.hpp"
 
 namespace ductile::undo {
 namespace {
 
 /// When the table is full, files share these two. With the first, a hook asks before each write.
-constexpr std::uint32_t slot_for_any_file = round_up(sizeof(Table), cache_line);
+constexpr std::uint32_t slot_for_any_file = round_up(sizeof(HookTable), cache_line);
 constexpr std::uint32_t slot_for_empty_file = slot_for_any_file + cache_line;
 
 /// While a file is overwritten in order, each extent is as long as all before it, up to this.
@@ -38,7 +38,7 @@ std::string path_through(const os::Descriptor& file) {
 
 }  // namespace
 
-Recorder::Recorder(Table& table, Recording recording, std::int64_t segment_date)
+Recorder::Recorder(HookTable& table, Recording recording, std::int64_t segment_date)
     : table_(table),
       recording_(std::move(recording)),
       segment_date_(segment_date),
@@ -55,7 +55,7 @@ Recorder::Recorder(Table& table, Recording recording, std::int64_t segment_date)
   new (&table_.at<TrackedFile>(slot_for_empty_file)) TrackedFile{.is_reshaped = 1};
 }
 
-Sighting Recorder::describe(const std::string& path, const std::optional<FileStatus>& status) {
+PathState Recorder::describe(const std::string& path, const std::optional<FileStatus>& status) {
   if (status) {
     const Volume& volume = volumes_.of(status->device, path);
     return {
@@ -73,18 +73,18 @@ bool Recorder::is_own(const std::string& path) const {
 void Recorder::add(const Record& record, std::span<const std::byte> payload) {
   if (!log_) {
     log_.emplace(fmt::format("{}/{}{}", recording_.segment, name_, log_extension),
-                 Opening{.host = os::host_name(),
-                         .root = recording_.relocation.root,
-                         .directory_inode = directory_.stamp.inode});
+                 OpeningRecord{.host = os::host_name(),
+                               .root = recording_.relocation.root,
+                               .directory_inode = directory_.stamp.inode});
   }
   log_->add(record, payload);
-  needs_turn_ = true;
+  needs_sequence_number_ = true;
 }
 
 void Recorder::assign_slot(File& file) {
   const Bytes bits = divide_rounding_up(file.old_size, 64 * granule) * sizeof(std::uint64_t);
   const Bytes size = sizeof(TrackedFile) + bits;
-  file.has_own_slot = size <= Table::size - table_used_;
+  file.has_own_slot = size <= HookTable::size - table_used_;
   if (!file.has_own_slot) {
     file.slot = file.old_size == 0 ? slot_for_empty_file : slot_for_any_file;
     return;
@@ -108,7 +108,7 @@ std::optional<std::string> Recorder::find_name(const Target& target, const FileI
   // keeps.
   const std::vector<std::string> links =
       kept_.contains(id) ? std::vector<std::string>()
-                         : Segments(parent_of(recording_.segment)).find_kept_links(target.status);
+                         : LogSegments(parent_of(recording_.segment)).find_kept_links(target.status);
   return links.empty() ? std::nullopt : std::optional(links.back());
 }
 
@@ -117,7 +117,7 @@ Recorder::File* Recorder::track(const Target& target) {
   if (status.links == 0 || is_own(target.path) || volumes_.of(status.device, target.path).is_virtual) {
     return nullptr;
   }
-  Sighting found = describe(target.path, status);
+  PathState found = describe(target.path, status);
   const auto [known, is_new] = files_.try_emplace(found.id);
   File& file = known->second;
   if (is_new) {
@@ -157,7 +157,7 @@ void Recorder::before_mapping(const Target& target, Range range) {
   }
 }
 
-void Recorder::before_write_in_turn(const Target& target, Range range) {
+void Recorder::before_write_at_position(const Target& target, Range range) {
   File* file = track(target);
   if (file != nullptr && range.start == target.status.stamp.size && range.start >= file->old_size) {
     slot_of(*file).appended += range.size();
@@ -345,11 +345,11 @@ bool Recorder::before_execution(const Target& program) {
   return is_unseen;
 }
 
-void Recorder::commit(FunctionRef<std::uint64_t()> take_turn) {
+void Recorder::commit(FunctionRef<std::uint64_t()> take_sequence_number) {
   // The turn is taken after the old bytes were read. If those held another host's change, its turn is
   // earlier.
-  if (std::exchange(needs_turn_, false)) {
-    log_->add(Turn{take_turn()});
+  if (std::exchange(needs_sequence_number_, false)) {
+    log_->add(SequenceNumber{take_sequence_number()});
   }
   if (std::exchange(has_kept_file_, false)) {
     make_durable(recording_.segment);
@@ -363,9 +363,9 @@ void Recorder::commit(FunctionRef<std::uint64_t()> take_turn) {
   idle_watch_.publish();
 }
 
-Growth Recorder::describe_growth(File& file) const {
+AppendSummary Recorder::summarize_appends(File& file) const {
   const TrackedFile& slot = slot_of(file);
-  Growth growth{.is_reshaped = true};
+  AppendSummary summary{.is_reshaped = true};
   if (slot.is_reshaped == 0) {
     file.runs.back().range.end = slot.run_end;
     std::erase_if(file.runs, [](const AppendedRun& run) { return run.range.size() == 0; });
@@ -377,24 +377,24 @@ Growth Recorder::describe_growth(File& file) const {
           run.tail = present.checksum_of_tail(run.range);
         }
       }
-      growth = {false, slot.appended, file.runs, size, present.checksum_of_tail({0, size})};
+      summary = {false, slot.appended, file.runs, size, present.checksum_of_tail({0, size})};
     });
   }
-  return growth;
+  return summary;
 }
 
 void Recorder::seal() {
   if (!log_) {
     return;
   }
-  Seal seal{.growths = std::vector<Growth>(files_.size()), .displaced = displaced_};
+  Seal seal{.summaries = std::vector<AppendSummary>(files_.size()), .displaced = displaced_};
   const auto stamp = [&](const std::string& path) {
     if (const std::optional<Stamp> left = idle_watch_.find_final_stamp(path)) {
       seal.stamps[path] = *left;
     }
   };
   for (auto& [id, file] : files_) {
-    seal.growths[file.number] = describe_growth(file);
+    seal.summaries[file.number] = summarize_appends(file);
     stamp(file.path);
   }
   std::ranges::for_each(names_, stamp);

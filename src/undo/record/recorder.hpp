@@ -20,7 +20,7 @@ namespace ductile::undo {
 class Recorder : Pinned {
  public:
   /// It takes the table's TrackedFiles over. `segment_date` is on the clock of the log's file system.
-  Recorder(Table& table, Recording recording, std::int64_t segment_date);
+  Recorder(HookTable& table, Recording recording, std::int64_t segment_date);
 
   /// A regular file that a process has open, or has named.
   struct Target {
@@ -33,7 +33,7 @@ class Recorder : Pinned {
   std::uint32_t before_change(const Target& target);
   void before_write(const Target& target, Range range);
   void before_mapping(const Target& target, Range range);
-  void before_write_in_turn(const Target& target, Range range);
+  void before_write_at_position(const Target& target, Range range);
   void before_resize(const Target& target, std::uint64_t size);
   void before_touch(const Target& target);
   void note_append(const Target& target, AppendedRun run);
@@ -45,7 +45,7 @@ class Recorder : Pinned {
   bool before_execution(const Target& program);
 
   /// Makes the new records durable, and lets the hooks see what they cover.
-  void commit(FunctionRef<std::uint64_t()> take_turn);
+  void commit(FunctionRef<std::uint64_t()> take_sequence_number);
   /// For when no process can change a file under this segment any more.
   void seal();
 
@@ -79,14 +79,14 @@ class Recorder : Pinned {
   void save(File& file, const Target& target, Range range);
   void save_bytes(const File& file, const OpenFile& source, Range range);
   void publish(const File& file, Range range);
-  Growth describe_growth(File& file) const;
+  AppendSummary summarize_appends(File& file) const;
 
   void before_move_of_contents(const std::string& directory, const std::string& target);
   bool is_own(const std::string& path) const;
-  Sighting describe(const std::string& path, const std::optional<FileStatus>& status);
+  PathState describe(const std::string& path, const std::optional<FileStatus>& status);
   void add(const Record& record, std::span<const std::byte> payload = {});
 
-  Table& table_;
+  HookTable& table_;
   Recording recording_;
   std::int64_t segment_date_;
   FileStatus directory_;
@@ -103,7 +103,7 @@ class Recorder : Pinned {
   IdleWatch idle_watch_;
 
   // Since the last commit.
-  bool needs_turn_ = false;
+  bool needs_sequence_number_ = false;
   bool needs_sync_ = false;
   bool has_kept_file_ = false;
   /// Since the last touch.

@@ -22,9 +22,9 @@ struct Recording {
   void fields(auto& visit) { visit(segment, directory, relocation, has_several_hosts); }
 };
 
-/// Gets a Turn. mpiexec gives those out, so they put the records of all hosts in one order, and a host that
-/// it has given up can log nothing more.
-struct AskTurn {};
+/// Gets a SequenceNumber. mpiexec gives those out, so they put the records of all hosts in one order, and a
+/// host that it has given up can log nothing more.
+struct AskSequenceNumber {};
 
 /// The segment is incomplete, and marked so if that could be done. The changes go on unlogged.
 struct LogFailure {
@@ -35,13 +35,13 @@ struct LogFailure {
 };
 
 /// A line for the user.
-struct Remark {
+struct UserMessage {
   std::string text;
 
   void fields(auto& visit) { visit(text); }
 };
 
-using ToRecorder = std::variant<Recording, Turn>;
-using FromRecorder = std::variant<AskTurn, LogFailure, Remark>;
+using ToRecorder = std::variant<Recording, SequenceNumber>;
+using FromRecorder = std::variant<AskSequenceNumber, LogFailure, UserMessage>;
 
 }  // namespace ductile::undo

@@ -16,7 +16,7 @@
 #include "os/local_socket.hpp"
 #include "os/shared_memory.hpp"
 #include "os/system_error.hpp"
-#include "undo/log/segments.hpp"
+#include "undo/log/log_segments.hpp"
 #include "undo/record/recorder.hpp"
 #include "undo/record/shared_mappings.hpp"
 
@@ -96,7 +96,7 @@ class HookService : Pinned {
   void wait_for_work() const;
   void take_orders();
   void begin(Recording recording);
-  std::uint64_t take_turn();
+  std::uint64_t take_sequence_number();
   void tell_agent(const FromRecorder& message) const { os::send_packet(agent_, wire::encode(message)); }
 
   void serve_clients();
@@ -110,7 +110,7 @@ class HookService : Pinned {
   /// Does the work if there is a log, and gives the log up if that fails.
   void with_log(FunctionRef<void()> work);
   void give_up_log(const std::string& reason);
-  void wind_up();
+  void shut_down();
 
   os::Descriptor agent_;
   os::Descriptor listener_;
@@ -118,7 +118,7 @@ class HookService : Pinned {
   /// The hooks map the table through this description. Its lock lasts until the last mapping has gone.
   os::Descriptor shared_table_file_;
   os::Mapping mapping_;
-  Table& table_;
+  HookTable& table_;
   std::uint32_t generations_ = 0;
 
   Recording recording_;
@@ -127,7 +127,7 @@ class HookService : Pinned {
   std::deque<Recording> postponed_;
   std::vector<Client> clients_;
   /// The paths of which the user has been told.
-  std::set<std::string> remarked_;
+  std::set<std::string> reported_paths_;
 };
 
 HookService::HookService(os::Descriptor agent, os::Descriptor listener, os::Descriptor table)
@@ -136,8 +136,8 @@ HookService::HookService(os::Descriptor agent, os::Descriptor listener, os::Desc
       table_file_(std::move(table)),
       shared_table_file_(os::check(::open(fmt::format("/proc/self/fd/{}", table_file_.get()).c_str(), O_RDWR),
                                    "share the recorder's table")),
-      mapping_(table_file_, 0, Table::size),
-      table_(*reinterpret_cast<Table*>(mapping_.data())) {
+      mapping_(table_file_, 0, HookTable::size),
+      table_(*reinterpret_cast<HookTable*>(mapping_.data())) {
   ::flock(shared_table_file_.get(), LOCK_SH);
 }
 
@@ -152,7 +152,7 @@ void HookService::run() {
       }
     }
   } catch (const AgentGone&) {
-    wind_up();
+    shut_down();
   }
 }
 
@@ -177,12 +177,12 @@ void HookService::take_orders() {
   }
 }
 
-std::uint64_t HookService::take_turn() {
-  tell_agent(AskTurn{});
+std::uint64_t HookService::take_sequence_number() {
+  tell_agent(AskSequenceNumber{});
   for (os::Packet packet; os::receive_packet(agent_, packet) == os::Transfer::done;) {
     auto order = wire::decode<ToRecorder>(packet.bytes);
-    if (const auto* turn = std::get_if<Turn>(&order)) {
-      return turn->number;
+    if (const auto* sequence = std::get_if<SequenceNumber>(&order)) {
+      return sequence->number;
     }
     postponed_.push_back(std::get<Recording>(std::move(order)));
   }
@@ -248,13 +248,13 @@ void HookService::serve_clients() {
       // Earlier segments keep files even if this one has been given up.
       error_of([&] {
         client.reply.file =
-            Segments(parent_of(recording_.segment)).find_kept_links(examine(client.enclosed[0])).size();
+            LogSegments(parent_of(recording_.segment)).find_kept_links(examine(client.enclosed[0])).size();
       });
     } else if (client.request) {
       with_log([&] { handle(client); });
     }
   }
-  with_log([this] { recorder_->commit([this] { return take_turn(); }); });
+  with_log([this] { recorder_->commit([this] { return take_sequence_number(); }); });
   std::erase_if(clients_, [this](Client& client) {
     if (client.request) {
       client.reply.generation = table_.generation;
@@ -273,9 +273,10 @@ bool HookService::admit(Client& client, const std::string& path) {
     return !path.empty();
   }
   client.reply.error = EROFS;
-  if (remarked_.insert(path).second) {
-    tell_agent(Remark{fmt::format("the job may not change '{}', since it has been moved from there to '{}'",
-                                  path, recording_.relocation.root)});
+  if (reported_paths_.insert(path).second) {
+    tell_agent(
+        UserMessage{fmt::format("the job may not change '{}', since it has been moved from there to '{}'",
+                                path, recording_.relocation.root)});
   }
   return false;
 }
@@ -322,8 +323,8 @@ void HookService::handle_file(Client& client) {
     recorder_->before_mapping(target, range);
   } else if (request.kind == Kind::touch) {
     recorder_->before_touch(target);
-  } else if (request.kind == Kind::write_in_turn) {
-    recorder_->before_write_in_turn(target, range);
+  } else if (request.kind == Kind::write_at_position) {
+    recorder_->before_write_at_position(target, range);
   } else if (request.kind == Kind::appended) {
     recorder_->note_append(
         target, {range, {request.names[0].data(), std::min<std::size_t>(request.head_size, NAME_MAX)}});
@@ -333,12 +334,12 @@ void HookService::handle_file(Client& client) {
 }
 
 void HookService::warn_of_unseen_program(const std::string& path) {
-  if (remarked_.insert(path).second) {
-    tell_agent(
-        Remark{fmt::format("warning: the job runs '{}', whose changes to files cannot be followed; a return "
-                           "to a checkpoint from "
-                           "before that needs {}",
-                           path, acceptance_flag)});
+  if (reported_paths_.insert(path).second) {
+    tell_agent(UserMessage{
+        fmt::format("warning: the job runs '{}', whose changes to files cannot be followed; a return "
+                    "to a checkpoint from "
+                    "before that needs {}",
+                    path, acceptance_flag)});
   }
 }
 
@@ -355,7 +356,7 @@ void HookService::handle_mappings(Client& client) {
   }
 }
 
-void HookService::wind_up() {
+void HookService::shut_down() {
   // Only a process that has escaped the job lasts so long, or one that is stuck in the kernel.
   const os::Nanoseconds deadline = os::now() + 10 * os::second;
   // Whoever asks meanwhile gets no answer, and so changes nothing before it is killed.

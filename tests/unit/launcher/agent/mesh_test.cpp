@@ -14,8 +14,8 @@ TEST(Mesh, ACallThatIsDroppedIsRepeatedAndLosesNoMessage) {
   const Secret secret = Secret::make();
   std::vector<std::uint64_t> heard;
   const Mesh::Handlers handlers{
-      [&](HostId, const PeerMessage& message) { heard.push_back(std::get<Pulled>(message).serial); },
-      [](WhereIs) { ADD_FAILURE() << "the address is known"; },
+      [&](HostId, const PeerMessage& message) { heard.push_back(std::get<StoreReadReply>(message).serial); },
+      [](AskAddress) { ADD_FAILURE() << "the address is known"; },
       [](const control::HostsSevered& report) { ADD_FAILURE() << report.reason; }};
   const auto timeout = [] { return 60 * os::second; };
   const auto warn = [](const Unreachable&) {};
@@ -30,8 +30,8 @@ TEST(Mesh, ACallThatIsDroppedIsRepeatedAndLosesNoMessage) {
                                        });
 
   sender.learn({{{second, {"127.0.0.1", secure_listener.port()}}}});
-  sender.send(second, Pulled{1});
-  sender.send(second, Pulled{2});
+  sender.send(second, StoreReadReply{1});
+  sender.send(second, StoreReadReply{2});
   Timer limit(loop, [] { throw std::runtime_error("the messages never came"); });
   limit.start(60 * os::second);
   loop.run_until([&] { return heard.size() == 2; });

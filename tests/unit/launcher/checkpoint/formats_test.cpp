@@ -54,10 +54,11 @@ TEST(Formats, TheUndoLogChangesOnlyWithItsVersion) {
 
 TEST(Formats, TheRecorderIsWhatSavedHooksExpect) {
   using namespace undo;
-  EXPECT_EQ((std::array{sizeof(TrackedFile), offsetof(Table, lease_end), offsetof(Table, audit_module),
-                        offsetof(Table, roots), sizeof(Table), Table::size, granule, sizeof(Request),
-                        offsetof(Request, names), sizeof(Reply), std::size_t{number(Request::Kind::map)}}),
-            (std::array<std::size_t, 11>{56, 8, 128, 4224, 20608, 16 << 20, 64 << 10, 536, 24, 12, 12}));
+  EXPECT_EQ(
+      (std::array{sizeof(TrackedFile), offsetof(HookTable, lease_end), offsetof(HookTable, audit_module),
+                  offsetof(HookTable, roots), sizeof(HookTable), HookTable::size, granule, sizeof(Request),
+                  offsetof(Request, names), sizeof(Reply), std::size_t{number(Request::Kind::map)}}),
+      (std::array<std::size_t, 11>{56, 8, 128, 4224, 20608, 16 << 20, 64 << 10, 536, 24, 12, 12}));
   EXPECT_EQ(std::string(recorder_variable) + recorder_suffix, "DUCTILE_RECORDER/undo");
 }
 

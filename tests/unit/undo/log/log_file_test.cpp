@@ -15,24 +15,24 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A log with a turn that is durable, and one that a crash may have caught.
+/// A log with a batch that is durable, and one that a crash may have caught.
 class LogFile : public testing::Test {
  protected:
   LogFile() {
     LogWriter writer(path, {.host = "node"});
-    add_turn(writer, 7);
+    add_batch(writer, 7);
     durable_size = fs::file_size(path);
     const std::string durable = contents();
-    add_turn(writer, 9);
+    add_batch(writer, 9);
     whole = durable + contents().substr(durable_size);
   }
   ~LogFile() override { fs::remove(path); }
 
-  static void add_turn(LogWriter& writer, std::uint64_t number) {
+  static void add_batch(LogWriter& writer, std::uint64_t number) {
     const std::vector<std::byte> bytes(40, std::byte{1});
     writer.add(FileRecord{.found = {.path = "/run/data"}});
     writer.add(RangeRecord{.range = {0, bytes.size()}, .checksum = image::checksum(bytes)}, bytes);
-    writer.add(Turn{number});
+    writer.add(SequenceNumber{number});
     writer.sync();
   }
 
@@ -41,14 +41,14 @@ class LogFile : public testing::Test {
     return {std::istreambuf_iterator(file), {}};
   }
 
-  /// The turn of each entry that counts in a log with these bytes.
-  std::vector<std::uint64_t> turns_in(const std::string& bytes) const {
+  /// The sequence number of each entry that counts in a log with these bytes.
+  std::vector<std::uint64_t> sequence_numbers_in(const std::string& bytes) const {
     std::ofstream(path) << bytes;
-    std::vector<std::uint64_t> turns;
+    std::vector<std::uint64_t> numbers;
     for (const Log::Entry& entry : Log::read(path).entries) {
-      turns.push_back(entry.turn);
+      numbers.push_back(entry.sequence_number);
     }
-    return turns;
+    return numbers;
   }
 
   const std::string path = fmt::format("{}ductile-undo-{}.log", testing::TempDir(), ::getpid());
@@ -56,10 +56,10 @@ class LogFile : public testing::Test {
   std::string whole;
 };
 
-TEST_F(LogFile, ATurnCountsOnlyOnceAllOfItIsThere) {
-  EXPECT_EQ(turns_in(whole), (std::vector<std::uint64_t>{7, 7, 9, 9}));
+TEST_F(LogFile, ABatchCountsOnlyOnceAllOfItIsThere) {
+  EXPECT_EQ(sequence_numbers_in(whole), (std::vector<std::uint64_t>{7, 7, 9, 9}));
   for (std::size_t size = durable_size; size < whole.size(); ++size) {
-    ASSERT_EQ(turns_in(whole.substr(0, size)), (std::vector<std::uint64_t>{7, 7})) << size;
+    ASSERT_EQ(sequence_numbers_in(whole.substr(0, size)), (std::vector<std::uint64_t>{7, 7})) << size;
   }
 }
 
@@ -68,8 +68,8 @@ TEST_F(LogFile, AnyDamageToItsDurableRecordsIsRefused) {
   for (std::size_t position = header_size; position < durable_size; ++position) {
     std::string damaged = whole;
     damaged[position] ^= 4;
-    ASSERT_TRUE(error_of([&] { turns_in(damaged); })) << position;
-    ASSERT_TRUE(error_of([&] { turns_in(whole.substr(0, position)); })) << position;
+    ASSERT_TRUE(error_of([&] { sequence_numbers_in(damaged); })) << position;
+    ASSERT_TRUE(error_of([&] { sequence_numbers_in(whole.substr(0, position)); })) << position;
   }
 }
 

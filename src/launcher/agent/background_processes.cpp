@@ -1,4 +1,4 @@
-#include "launcher/agent/leftovers.hpp"
+#include "launcher/agent/background_processes.hpp"
 
 #include <fmt/core.h>
 #include <sys/xattr.h>
@@ -38,12 +38,12 @@ bool is_busy(const ProcessEntry& process) {
 
 }  // namespace
 
-Leftovers::Leftovers(const SpawnContext& spawn_context, Handlers handlers)
+BackgroundProcesses::BackgroundProcesses(const SpawnContext& spawn_context, Handlers handlers)
     : reaper_(spawn_context.reaper),
       handlers_(std::move(handlers)),
       timer_(spawn_context.loop, [this] { look(); }) {}
 
-bool Leftovers::await() {
+bool BackgroundProcesses::await() {
   if (list().empty()) {
     return false;
   }
@@ -53,11 +53,11 @@ bool Leftovers::await() {
   return true;
 }
 
-void Leftovers::cut_short() {
+void BackgroundProcesses::cut_short() {
   is_cut_short_ = true;
 }
 
-std::vector<ProcessEntry> Leftovers::list() const {
+std::vector<ProcessEntry> BackgroundProcesses::list() const {
   std::vector<ProcessEntry> found;
   std::vector<pid_t> pending = list_children_quickly(::getpid());
   std::erase_if(pending, [this](pid_t child) { return !reaper_.is_of_job(child); });
@@ -72,7 +72,7 @@ std::vector<ProcessEntry> Leftovers::list() const {
   return found;
 }
 
-void Leftovers::look() {
+void BackgroundProcesses::look() {
   const std::vector<ProcessEntry> processes = list();
   // An ending process may have handed on its children behind the first glance.
   if (is_cut_short_ || (processes.empty() && list().empty())) {

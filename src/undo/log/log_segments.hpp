@@ -14,9 +14,9 @@ namespace ductile::undo {
 /// The folder with the undo log of one job. It has a *segment* for the changes after each checkpoint, which
 /// is a folder with that checkpoint's number, or with 0 for the job's start. A segment holds a log for each
 /// host, and the files that those keep. A return to a checkpoint needs its segment and all later ones.
-class Segments {
+class LogSegments {
  public:
-  explicit Segments(std::string folder) : folder_(std::move(folder)) {}
+  explicit LogSegments(std::string folder) : folder_(std::move(folder)) {}
 
   const std::string& folder() const { return folder_; }
   std::string path_of(std::uint32_t segment) const;

@@ -1,4 +1,4 @@
-#include "undo/log/segments.hpp"
+#include "undo/log/log_segments.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -31,11 +31,11 @@ std::vector<std::filesystem::path> list_folder(const std::string& folder) {
 
 }  // namespace
 
-std::string Segments::path_of(std::uint32_t segment) const {
+std::string LogSegments::path_of(std::uint32_t segment) const {
   return fmt::format("{}/{:06}", folder_, segment);
 }
 
-std::vector<std::uint32_t> Segments::list() const {
+std::vector<std::uint32_t> LogSegments::list() const {
   std::vector<std::uint32_t> numbers;
   for (const std::filesystem::path& path : list_folder(folder_)) {
     const auto number = static_cast<std::uint32_t>(std::strtoul(path.filename().c_str(), nullptr, 10));
@@ -47,7 +47,7 @@ std::vector<std::uint32_t> Segments::list() const {
   return numbers;
 }
 
-std::vector<std::string> Segments::list_logs(std::uint32_t segment) const {
+std::vector<std::string> LogSegments::list_logs(std::uint32_t segment) const {
   std::vector<std::string> logs;
   for (const std::filesystem::path& path : list_folder(path_of(segment))) {
     if (path.extension() == log_extension) {
@@ -57,7 +57,7 @@ std::vector<std::string> Segments::list_logs(std::uint32_t segment) const {
   return logs;
 }
 
-std::multimap<std::uint64_t, std::string> Segments::list_kept_links(std::uint32_t end) const {
+std::multimap<std::uint64_t, std::string> LogSegments::list_kept_links(std::uint32_t end) const {
   std::multimap<std::uint64_t, std::string> links;
   for (const std::uint32_t segment : list()) {
     if (segment >= end || examine(path_of(segment) + closed_name)) {
@@ -73,7 +73,7 @@ std::multimap<std::uint64_t, std::string> Segments::list_kept_links(std::uint32_
   return links;
 }
 
-void Segments::close_kept_links(std::uint32_t end) const {
+void LogSegments::close_kept_links(std::uint32_t end) const {
   for (const std::uint32_t segment : list()) {
     if (segment < end) {
       write_durably(path_of(segment) + closed_name, "");
@@ -81,7 +81,7 @@ void Segments::close_kept_links(std::uint32_t end) const {
   }
 }
 
-std::vector<std::string> Segments::find_kept_links(const FileStatus& file) const {
+std::vector<std::string> LogSegments::find_kept_links(const FileStatus& file) const {
   const std::multimap<std::uint64_t, std::string> all = list_kept_links();
   std::vector<std::string> links;
   for (auto [link, end] = all.equal_range(file.stamp.inode); link != end; ++link) {
@@ -93,7 +93,7 @@ std::vector<std::string> Segments::find_kept_links(const FileStatus& file) const
   return links;
 }
 
-void Segments::create(std::uint32_t segment) const {
+void LogSegments::create(std::uint32_t segment) const {
   create_folder(folder_);
   // A folder that lacks the mark would spoil the checkpoints before it.
   const std::string unfinished = folder_ + "/new";
@@ -105,7 +105,7 @@ void Segments::create(std::uint32_t segment) const {
   make_durable(folder_);
 }
 
-void Segments::remove(std::uint32_t segment) const {
+void LogSegments::remove(std::uint32_t segment) const {
   // Half a segment would be played back wrongly. On NFS a file that a lost host has open may outlast this.
   const std::string discarded = fmt::format("{}/removed-{}", folder_, os::now());
   if (::rename(path_of(segment).c_str(), discarded.c_str()) != 0 && errno != ENOENT) {
@@ -118,7 +118,7 @@ void Segments::remove(std::uint32_t segment) const {
   }
 }
 
-void Segments::require_complete(std::uint32_t first) const {
+void LogSegments::require_complete(std::uint32_t first) const {
   const std::vector<std::uint32_t> numbers = list();
   const std::optional<Return> unfinished = find_unfinished_return();
   const bool is_listed = std::ranges::binary_search(numbers, first);
@@ -138,7 +138,7 @@ void Segments::require_complete(std::uint32_t first) const {
   }
 }
 
-std::optional<Segments::Return> Segments::find_unfinished_return() const {
+std::optional<LogSegments::Return> LogSegments::find_unfinished_return() const {
   const std::optional<std::string> text = os::read_small_file((folder_ + return_name).c_str());
   if (!text) {
     return std::nullopt;
@@ -147,11 +147,11 @@ std::optional<Segments::Return> Segments::find_unfinished_return() const {
                 text->substr(text->find(' ') + 1)};
 }
 
-void Segments::begin_return(const Return& intent) const {
+void LogSegments::begin_return(const Return& intent) const {
   write_durably(folder_ + return_name, fmt::format("{} {}", intent.segment, intent.aside));
 }
 
-void Segments::finish_return(std::uint32_t segment) const {
+void LogSegments::finish_return(std::uint32_t segment) const {
   // The oldest records count, so those that are left at any moment lead to the same files.
   const std::vector<std::uint32_t> numbers = list();
   for (auto later = numbers.rbegin(); later != numbers.rend() && *later > segment; ++later) {

@@ -1,4 +1,4 @@
-#include "launcher/agent/neighbours.hpp"
+#include "launcher/agent/other_job_links.hpp"
 
 #include <algorithm>
 
@@ -12,7 +12,7 @@ namespace ductile::launcher {
 
 using namespace control;
 
-Neighbours::Neighbours(EventLoop& loop, JobNumber own, os::Descriptor claim, Handlers handlers)
+OtherJobLinks::OtherJobLinks(EventLoop& loop, JobNumber own, os::Descriptor claim, Handlers handlers)
     : loop_(loop), own_(own), handlers_(std::move(handlers)), listener_(std::move(claim)) {
   if (listener_) {
     os::start_listening(listener_);
@@ -20,19 +20,19 @@ Neighbours::Neighbours(EventLoop& loop, JobNumber own, os::Descriptor claim, Han
   }
 }
 
-bool Neighbours::try_to_relay(HostId host, const Said& said) {
+bool OtherJobLinks::try_to_relay(HostId host, const Said& said) {
   if (!agent::is_for_other_job(said.message, own_)) {
     const auto* withdrawal = std::get_if<Withdraw>(&said.message);
     return withdrawal != nullptr && try_to_withdraw(said.who, withdrawal->ticket);
   }
-  const Speaker speaker{host, said.who};
+  const Requester requester{host, said.who};
   const Overloaded take{
       [&](const Ask& ask) {
         std::holds_alternative<ListJobs>(ask.question)
-            ? handlers_.tell(speaker, Answer{ask.ticket, JobList{list_job_numbers()}}, nullptr)
-            : relay(speaker, ask);
+            ? handlers_.tell(requester, Answer{ask.ticket, JobList{list_job_numbers()}}, nullptr)
+            : relay(requester, ask);
       },
-      [&](const SendNote& request) { relay(speaker, request); },
+      [&](const SendNote& request) { relay(requester, request); },
       [&](const Nudge& nudge) {
         if (const auto callee = callees_.find(job_of(nudge.process)); callee != callees_.end()) {
           PackedMessage(said.message).send_unless_waiting(*callee->second.channel);
@@ -44,10 +44,10 @@ bool Neighbours::try_to_relay(HostId host, const Said& said) {
   return true;
 }
 
-bool Neighbours::try_to_withdraw(Incarnation who, Ticket ticket) {
+bool OtherJobLinks::try_to_withdraw(Incarnation who, Ticket ticket) {
   for (auto& [job, callee] : callees_) {
     for (const auto& [its_ticket, relayed] : callee.relayed) {
-      if (relayed.speaker.who == who && relayed.ticket == ticket) {
+      if (relayed.requester.who == who && relayed.ticket == ticket) {
         PackedMessage(FromRank{Withdraw{its_ticket}}).send(*callee.channel);
         return true;
       }
@@ -56,7 +56,7 @@ bool Neighbours::try_to_withdraw(Incarnation who, Ticket ticket) {
   return false;
 }
 
-void Neighbours::answer(ProcessId process, const ToRank& message, PacketChannel::Enclosure enclosed) {
+void OtherJobLinks::answer(ProcessId process, const ToRank& message, PacketChannel::Enclosure enclosed) {
   const auto caller = std::ranges::find(callers_, job_of(process), &Caller::job);
   if (caller == callers_.end()) {
     return;
@@ -69,20 +69,20 @@ void Neighbours::answer(ProcessId process, const ToRank& message, PacketChannel:
   PackedMessage(message, std::move(enclosed)).send(*caller->channel);
 }
 
-void Neighbours::tell_all(const ToRank& message) {
+void OtherJobLinks::tell_all(const ToRank& message) {
   for (Caller& caller : callers_) {
     PackedMessage(message).send(*caller.channel);
   }
 }
 
-void Neighbours::accept() {
+void OtherJobLinks::accept() {
   while (os::Descriptor socket = os::accept_locally(listener_)) {
     const auto caller = callers_.emplace(callers_.end());
     caller->channel.emplace(loop_, std::move(socket), [this, caller] { serve(caller); });
   }
 }
 
-void Neighbours::serve(std::list<Caller>::iterator caller) {
+void OtherJobLinks::serve(std::list<Caller>::iterator caller) {
   if (!caller->channel->receive_all([&](os::Packet& packet) { return hear(*caller, packet); })) {
     if (caller->job) {
       handlers_.emit(OtherJobEnded{*caller->job});
@@ -91,7 +91,7 @@ void Neighbours::serve(std::list<Caller>::iterator caller) {
   }
 }
 
-bool Neighbours::hear(Caller& caller, const os::Packet& packet) {
+bool OtherJobLinks::hear(Caller& caller, const os::Packet& packet) {
   FromRank message;
   if (error_of([&] { message = unpack_from_rank(packet); })) {
     return false;
@@ -107,16 +107,16 @@ bool Neighbours::hear(Caller& caller, const os::Packet& packet) {
   return caller.job.has_value();
 }
 
-void Neighbours::relay(const Speaker& speaker, Ask ask) {
+void OtherJobLinks::relay(const Requester& requester, Ask ask) {
   const JobNumber job = *ask.job;
   Callee* callee = reach(job);
   if (callee == nullptr) {
-    return refuse(speaker, ask.ticket,
+    return refuse(requester, ask.ticket,
                   "the other job has ended, or its mpiexec is not on the same host as this job's");
   }
   const Ticket ticket{++tickets_};
   Relayed& relayed = callee->relayed[ticket];
-  relayed.speaker = speaker;
+  relayed.requester = requester;
   relayed.ticket = std::exchange(ask.ticket, ticket);
   if (std::holds_alternative<Visit>(ask.question)) {
     callee->is_visited = true;
@@ -125,24 +125,24 @@ void Neighbours::relay(const Speaker& speaker, Ask ask) {
     // A name is sought in every job, and one of them may be stopped.
     relayed.deadline.emplace(loop_, [this, callee, ticket] {
       const auto entry = callee->relayed.extract(ticket);
-      refuse(entry.mapped().speaker, entry.mapped().ticket, "the other job does not answer");
+      refuse(entry.mapped().requester, entry.mapped().ticket, "the other job does not answer");
     });
     relayed.deadline->start(2 * os::second);
   }
   PackedMessage(FromRank{std::move(ask)}).send(*callee->channel);
 }
 
-void Neighbours::relay(const Speaker& speaker, const SendNote& request) {
+void OtherJobLinks::relay(const Requester& requester, const SendNote& request) {
   // A job that has taken the number since the visit is not the one that is meant.
   const auto callee = callees_.find(job_of(request.note.to.process));
   if (callee == callees_.end() || !callee->second.is_visited) {
-    return handlers_.tell(speaker, NoteReturned{request.note}, nullptr);
+    return handlers_.tell(requester, NoteReturned{request.note}, nullptr);
   }
-  callee->second.note_senders[speaker.who.process] = speaker;
+  callee->second.note_senders[requester.who.process] = requester;
   PackedMessage(FromRank{request}).send(*callee->second.channel);
 }
 
-Neighbours::Callee* Neighbours::reach(JobNumber job) {
+OtherJobLinks::Callee* OtherJobLinks::reach(JobNumber job) {
   if (callees_.contains(job)) {
     // It may have ended a moment ago, and another have taken its number.
     serve(job);
@@ -158,13 +158,13 @@ Neighbours::Callee* Neighbours::reach(JobNumber job) {
   return &callees_[job];
 }
 
-void Neighbours::serve(JobNumber job) {
+void OtherJobLinks::serve(JobNumber job) {
   Callee& callee = callees_.at(job);
   if (callee.channel->receive_all([&](os::Packet& packet) { return hear(callee, packet); })) {
     return;
   }
   for (const auto& [ticket, relayed] : callee.relayed) {
-    refuse(relayed.speaker, relayed.ticket, "the other job has ended");
+    refuse(relayed.requester, relayed.ticket, "the other job has ended");
   }
   if (callee.is_visited && !callee.has_ended_well) {
     handlers_.emit(FailedInOtherJob{ProcessSet::whole_job(job)});
@@ -173,7 +173,7 @@ void Neighbours::serve(JobNumber job) {
   callees_.erase(job);
 }
 
-bool Neighbours::hear(Callee& callee, os::Packet& packet) {
+bool OtherJobLinks::hear(Callee& callee, os::Packet& packet) {
   ToRank message;
   if (error_of([&] { message = unpack_to_rank(packet); })) {
     return false;
@@ -181,7 +181,7 @@ bool Neighbours::hear(Callee& callee, os::Packet& packet) {
   if (auto* answer = std::get_if<Answer>(&message)) {
     if (const auto entry = callee.relayed.extract(answer->ticket)) {
       answer->ticket = entry.mapped().ticket;
-      handlers_.tell(entry.mapped().speaker, message, PacketChannel::share(std::move(packet.enclosed)));
+      handlers_.tell(entry.mapped().requester, message, PacketChannel::share(std::move(packet.enclosed)));
     }
   } else if (const auto* failed = std::get_if<Failed>(&message); failed != nullptr && callee.is_visited) {
     handlers_.emit(FailedInOtherJob{failed->processes});
@@ -197,8 +197,8 @@ bool Neighbours::hear(Callee& callee, os::Packet& packet) {
   return true;
 }
 
-void Neighbours::refuse(const Speaker& speaker, Ticket ticket, const char* reason) {
-  handlers_.tell(speaker, Answer{ticket, Refusal{ErrorClass::port, reason}}, nullptr);
+void OtherJobLinks::refuse(const Requester& requester, Ticket ticket, const char* reason) {
+  handlers_.tell(requester, Answer{ticket, Refusal{ErrorClass::port, reason}}, nullptr);
 }
 
 }  // namespace ductile::launcher

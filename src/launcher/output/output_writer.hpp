@@ -12,12 +12,12 @@ namespace ductile::launcher {
 
 /// Writes without blocking the event loop. A pipe or terminal is shared with other programs, which would
 /// break if it were made nonblocking, so a thread does the waiting.
-class Writer : Pinned {
+class OutputWriter : Pinned {
  public:
   /// `progressed` is called when the backlog has shrunk or writing has failed.
-  Writer(EventLoop& loop, os::Descriptor file, Callback progressed);
+  OutputWriter(EventLoop& loop, os::Descriptor file, Callback progressed);
   /// What has not been written by now is dropped.
-  ~Writer();
+  ~OutputWriter();
 
   void write(std::string_view text);
   Bytes backlog() const;

@@ -7,7 +7,7 @@
 
 namespace ductile::undo::hook {
 
-struct alignas(8) Note {
+struct alignas(8) DescriptorInfo {
   enum Kind : std::uint32_t { unknown, not_a_file, file, file_for_appending };
 
   /// That of the table when `tracked` was looked up.
@@ -19,7 +19,7 @@ struct alignas(8) Note {
 
 /// Where a descriptor's latest append has ended. Only a seek can bring it back from there, so the next few
 /// need not ask the kernel. Threads that race on it may spoil it, and it then matches no run's end.
-struct Cursor {
+struct AppendCursor {
   static constexpr std::uint32_t most_uses = 31;
 
   std::atomic<std::uint64_t> position;
@@ -27,14 +27,14 @@ struct Cursor {
   std::atomic<std::uint32_t> uses_left;
 };
 
-/// Sets up the memory for the notes, or empties it. It says whether that has worked.
-bool reset_descriptor_notes();
+/// Sets up the memory for the cache, or empties it. It says whether that has worked.
+bool reset_descriptor_cache();
 
 /// Asks the kernel if nothing is known yet.
-Note note_on(int descriptor);
-void remember(unsigned descriptor, Note note);
+DescriptorInfo descriptor_info(int descriptor);
+void remember(unsigned descriptor, DescriptorInfo info);
 /// Null for a high descriptor.
-Cursor* cursor_of(unsigned descriptor);
+AppendCursor* cursor_of(unsigned descriptor);
 
 /// These descriptors have come to mean other files.
 void forget_range(unsigned first, unsigned last);

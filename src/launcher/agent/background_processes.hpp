@@ -10,7 +10,7 @@ namespace ductile::launcher {
 /// The processes that a host's ranks have left running when they ended well. One may still be writing their
 /// results, as in `./solver > >(gzip >out)`, and another may be a monitor that never ends. So they are waited
 /// for while they are busy, and for a few seconds more, or for minutes if they have a network connection.
-class Leftovers : Pinned {
+class BackgroundProcesses : Pinned {
  public:
   /// These are called from the event loop.
   struct Handlers {
@@ -18,7 +18,7 @@ class Leftovers : Pinned {
     Callback wait_has_ended;
   };
 
-  Leftovers(const SpawnContext& spawn_context, Handlers handlers);
+  BackgroundProcesses(const SpawnContext& spawn_context, Handlers handlers);
 
   /// Begins a wait, and returns true, if there are any. No rank may be running.
   bool await();

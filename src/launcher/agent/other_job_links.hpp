@@ -14,23 +14,23 @@ namespace ductile::launcher {
 /// One that connects plays a rank to the other: it says Hello with its job's first id, and passes on its
 /// ranks' questions, notes and nudges, from whichever host. It hears the answers, the other job's
 /// failures, and NeighbourGone if that ends well.
-class Neighbours : Pinned {
+class OtherJobLinks : Pinned {
  public:
   /// A rank of this job.
-  struct Speaker {
+  struct Requester {
     HostId host{};
     control::Incarnation who;
   };
 
   struct Handlers {
     EventHandler emit;
-    std::function<void(const Speaker&, const control::ToRank&, PacketChannel::Enclosure)> tell;
+    std::function<void(const Requester&, const control::ToRank&, PacketChannel::Enclosure)> tell;
     /// A job that is being visited reaches its other hosts from this address.
     std::function<void(const std::string&)> offer_address;
   };
 
   /// `claim` holds the job's number, and may be empty. The handlers may only call `set_address`.
-  Neighbours(EventLoop& loop, JobNumber own, os::Descriptor claim, Handlers handlers);
+  OtherJobLinks(EventLoop& loop, JobNumber own, os::Descriptor claim, Handlers handlers);
 
   /// Visitors that have no address of their own for the fabric get this one.
   void set_address(std::string address) { address_ = std::move(address); }
@@ -48,7 +48,7 @@ class Neighbours : Pinned {
   };
 
   struct Relayed {
-    Speaker speaker;
+    Requester requester;
     control::Ticket ticket{};
     std::optional<Timer> deadline;
   };
@@ -57,7 +57,7 @@ class Neighbours : Pinned {
     std::optional<PacketChannel> channel;
     /// By the tickets that they have on this connection.
     std::map<control::Ticket, Relayed> relayed;
-    std::map<ProcessId, Speaker> note_senders;
+    std::map<ProcessId, Requester> note_senders;
     bool is_visited = false;
     bool has_ended_well = false;
   };
@@ -68,13 +68,13 @@ class Neighbours : Pinned {
   bool hear(Caller& caller, const os::Packet& packet);
   bool hear(Callee& callee, os::Packet& packet);
 
-  void relay(const Speaker& speaker, control::Ask ask);
-  void relay(const Speaker& speaker, const control::SendNote& request);
+  void relay(const Requester& requester, control::Ask ask);
+  void relay(const Requester& requester, const control::SendNote& request);
   bool try_to_withdraw(control::Incarnation who, control::Ticket ticket);
   /// Null if no such job answers.
   Callee* reach(JobNumber job);
   void serve(JobNumber job);
-  void refuse(const Speaker& speaker, control::Ticket ticket, const char* reason);
+  void refuse(const Requester& requester, control::Ticket ticket, const char* reason);
 
   EventLoop& loop_;
   JobNumber own_;

@@ -1,4 +1,4 @@
-#include "launcher/output/writer.hpp"
+#include "launcher/output/output_writer.hpp"
 #include "launcher/common/files.hpp"
 
 #include <sys/stat.h>
@@ -19,7 +19,7 @@ bool is_regular_file(const os::Descriptor& file) {
 
 }  // namespace
 
-struct Writer::Shared {
+struct OutputWriter::Shared {
   os::Descriptor file;
   std::mutex mutex;
   std::condition_variable changed;
@@ -31,7 +31,7 @@ struct Writer::Shared {
   LoopNotifier* progressed = nullptr;
 };
 
-Writer::Writer(EventLoop& loop, os::Descriptor file, Callback progressed)
+OutputWriter::OutputWriter(EventLoop& loop, os::Descriptor file, Callback progressed)
     : progressed_(loop, std::move(progressed)),
       shared_(std::make_shared<Shared>()),
       is_regular_file_(is_regular_file(file)) {
@@ -39,13 +39,13 @@ Writer::Writer(EventLoop& loop, os::Descriptor file, Callback progressed)
   shared_->progressed = &progressed_;
 }
 
-Writer::~Writer() {
+OutputWriter::~OutputWriter() {
   const std::lock_guard lock(shared_->mutex);
   shared_->progressed = nullptr;
   shared_->changed.notify_one();
 }
 
-void Writer::write(std::string_view text) {
+void OutputWriter::write(std::string_view text) {
   const std::lock_guard lock(shared_->mutex);
   if (text.empty() || shared_->error != 0) {
     return;
@@ -66,17 +66,17 @@ void Writer::write(std::string_view text) {
   shared_->changed.notify_one();
 }
 
-Bytes Writer::backlog() const {
+Bytes OutputWriter::backlog() const {
   const std::lock_guard lock(shared_->mutex);
   return shared_->backlog;
 }
 
-int Writer::error() const {
+int OutputWriter::error() const {
   const std::lock_guard lock(shared_->mutex);
   return shared_->error;
 }
 
-void Writer::write_in_background(const std::shared_ptr<Shared>& shared) {
+void OutputWriter::write_in_background(const std::shared_ptr<Shared>& shared) {
   std::unique_lock lock(shared->mutex);
   while (shared->progressed != nullptr && shared->error == 0) {
     if (shared->queued.empty()) {
