@@ -10,9 +10,9 @@
 
 namespace ductile::agent {
 
-/// The logic of one host's agent, with no I/O. It knows which processes run here and which of them may be
-/// told what. It carries out the controller's orders about them, and sends each message of a rank on to the
-/// controller, another host or another job.
+/// The logic of one host's agent, with no I/O. The core knows which processes run here and which of them may
+/// be told what. It carries out the controller's orders about them, and sends each message of a rank on to
+/// the controller, another host or another job.
 class Core : Pinned {
  public:
   struct Settings {
@@ -24,7 +24,7 @@ class Core : Pinned {
 
   Core(Settings settings, Host& host);
 
-  // From mpiexec.
+  // Orders from mpiexec.
 
   void carry_out(const control::Start& order);
   void carry_out(const control::Discard& order);
@@ -36,7 +36,7 @@ class Core : Pinned {
   void fail_batch(const control::Broken& failure);
   void end_batch();
 
-  // From the host's processes.
+  // Events from the host's processes.
 
   /// Why a process that has connected with this greeting is turned away, if it is.
   std::optional<std::string> find_objection(const control::Hello& hello) const;
@@ -78,7 +78,7 @@ class Core : Pinned {
   void deliver_if_welcomed(ProcessId process, const control::ToRank& message);
   void nudge(ProcessId process);
   void note_status(Rank& rank, std::optional<control::Status> status);
-  /// Deals with a message that the controller need not hear, and says whether it was one.
+  /// Deals with a message that the controller need not hear. Returns false for any other message.
   bool try_to_serve(const control::Said& said);
   bool try_to_pass_to_other_job(const control::Said& said);
 

@@ -37,8 +37,8 @@ class Host {
 
   // Only mpiexec's host is connected to other jobs.
 
-  /// For a message for which `is_for_other_job` holds, and for a Withdraw. It says whether another job has
-  /// been concerned.
+  /// Takes a message for which `is_for_other_job` holds, or a Withdraw. Returns whether it concerned another
+  /// job.
   virtual bool try_to_pass_to_other_job(HostId sender_host, const control::Said& said) = 0;
   virtual void answer_other_job(ProcessId process, const control::ToRank& message) = 0;
   virtual void tell_other_jobs(const control::ToRank& message) = 0;

@@ -28,8 +28,8 @@ class NoteRelay {
   void on_attached(ProcessId process, control::Generation generation);
   void on_detached(ProcessId process);
   void on_ended(ProcessId process);
-  /// Call it with each message for ranks. From those it learns which processes and generations the job has
-  /// had.
+  /// Call this with each message for ranks. The relay learns from them which processes and generations the
+  /// job has had.
   void overhear(const control::ToRank& message);
   void retire(control::Generation generation);
   /// The host is lost: notes that went to it are returned, and those that came from it are dropped.
@@ -39,7 +39,7 @@ class NoteRelay {
   /// orders.
   void review();
   bool needs_review() const { return must_review_; }
-  /// For a job that goes back to a checkpoint, and so to earlier generations.
+  /// Forgets all, for a job that goes back to a checkpoint and so to earlier generations.
   void clear() { *this = NoteRelay(handlers_); }
 
  private:

@@ -4,7 +4,7 @@
 // was saved with, so this is part of the link between rank and launcher.
 //
 // Before a process changes a file in a way that the log does not cover yet, its hook connects, sends one
-// Request and waits for the Reply. The HookTable tells it what is covered.
+// Request and waits for the Reply. The HookTable tells the hook what is covered.
 
 #include <linux/limits.h>
 
@@ -14,28 +14,29 @@
 
 namespace ductile::undo {
 
-/// Names the recorder's socket. A process that starts with it installs the hook.
+/// Names the recorder's socket. A process that starts with this variable installs the hook.
 inline constexpr const char* recorder_variable = "DUCTILE_RECORDER";
-/// The name of that socket is the agent's with this after it.
+/// The name of the recorder's socket is the agent's with this suffix.
 inline constexpr const char* recorder_suffix = "/undo";
 
 /// Old bytes are saved in multiples of this.
 inline constexpr std::uint64_t granule = 64 << 10;
-/// As a size, it reaches beyond any file's end.
+/// A size that reaches beyond any file's end.
 inline constexpr std::uint64_t to_the_end = std::uint64_t{1} << 62;
 
 /// A file that the job has changed since the latest checkpoint.
 struct TrackedFile {
   /// The size before the first change. Nothing beyond it needs saving.
   std::uint64_t old_size;
-  /// Where in the table the bits are that tell which granules are saved, or 0 if the hook must always ask.
+  /// The offset in the table of the bits that tell which granules are saved, or 0 if the hook must always
+  /// ask.
   std::uint64_t saved_granules;
-  /// 0 while the job has only appended. Its bytes are then counted, to tell them from another writer's.
+  /// 0 while the job has only appended. The job's bytes are then counted, to tell them from another writer's.
   std::atomic<std::uint64_t> is_reshaped;
   std::atomic<std::uint64_t> appended;
   /// Where the latest unbroken run of this host's appends ends.
   std::atomic<std::uint64_t> run_end;
-  /// So many of the next appends are reported even if they continue that run.
+  /// How many of the next appends are reported even if they continue that run.
   std::atomic<std::int64_t> appends_to_report;
 
   /// The low bits count the changes under way, and the middle ones all changes. The recorder sets the top bit
@@ -52,18 +53,18 @@ struct HookTable {
 
   /// Changes with each checkpoint, which frees all TrackedFiles. It is 0 while nothing is logged.
   std::atomic<std::uint32_t> generation;
-  /// A hook could not reach the recorder, and has let a change through.
+  /// Set when a hook could not reach the recorder, and has let a change through.
   std::atomic<std::uint32_t> has_missed_change;
   /// No file may change after this time on CLOCK_MONOTONIC, since the job may have given the host up.
   std::atomic<std::int64_t> lease_end;
-  /// The hooks that have asked about a change, and have yet to make it.
+  /// How many hooks have asked about a change, and have yet to make it.
   std::atomic<std::uint32_t> announced_changes;
   /// Rises after each seek in a file that is open for writing, in any of the host's processes.
   alignas(64) std::atomic<std::uint32_t> seeks;
   /// The module that brings the hook into the programs that a process starts.
   alignas(64) std::array<char, PATH_MAX> audit_module;
-  /// For a run directory that has moved: its path, then those that it has had. A zero byte ends each, and an
-  /// empty one ends the list.
+  /// For a run directory that has moved: its path, then the paths that it has had. A zero byte ends each, and
+  /// an empty one ends the list.
   std::array<char, std::size_t{4} * PATH_MAX> roots;
 
   template <class Item>
@@ -77,8 +78,8 @@ struct Request {
     /// The reply encloses the table.
     attach,
 
-    // These enclose the file.
-    /// `offset` is where the bytes go. With no bytes, it only asks for the TrackedFile.
+    // The kinds up to `count_kept_links` enclose the file. For a write, `offset` is where the bytes go. A
+    // write of no bytes only asks for the TrackedFile.
     write,
     /// A write at the descriptor's position, which is an append if that is the file's end.
     write_at_position,
@@ -89,21 +90,22 @@ struct Request {
     map_file,
     /// The file is to get `offset` as its size.
     resize,
-    /// Its attributes or its times are to change, or it is to get another name.
+    /// The file's attributes or times are to change, or it is to get another name.
     touch,
-    /// It is about to be executed.
+    /// The file is about to be executed.
     execute,
-    /// How many of its hard links are the log's?
+    /// Asks how many of the file's hard links are the log's.
     count_kept_links,
 
-    // These enclose the directory of each name.
-    /// A name is to be made or removed.
+    // The kinds up to `rename` enclose the directory of each name. With this kind, a name is to be made or
+    // removed.
     change_name,
-    /// The same, for the name to which this one leads if it is a symbolic link.
+    /// A file is to be created under the name, or where the name leads if it is a symbolic link.
     create,
     rename,
 
-    /// The mapping at the address `offset` is to have `size` bytes. The address 0 means all as they are.
+    /// The mapping at the address `offset` is to have `size` bytes. The address 0 means all mappings as they
+    /// are.
     map,
   };
 
@@ -115,7 +117,7 @@ struct Request {
 };
 
 struct Reply {
-  /// If it is not 0, the call must fail with this errno.
+  /// The errno with which the call must fail, or 0.
   std::int32_t error;
   std::uint32_t generation;
   /// Where in the table the TrackedFile is, or 0 for a file that is not logged. For `map` it is the number

@@ -11,7 +11,7 @@ struct Relocation {
   std::string root;
   std::vector<std::string> old_roots;
 
-  /// The same place in the present root. It follows the same rule as the hook.
+  /// The path's counterpart in the present root. The longest root that matches decides, as in the hook.
   std::string apply(const std::string& path) const;
   /// Whether the path lies in a place from which the job has been copied or moved.
   bool is_left_behind(const std::string& path) const { return apply(path) != path; }

@@ -13,7 +13,8 @@
 namespace ductile::launcher {
 namespace {
 
-/// The rest is for the program's other data, and for the system.
+/// The store may take three quarters of the memory. The rest is for the program's other data, and for the
+/// system.
 Bytes store_capacity() {
   return usable_memory() / 4 * 3;
 }
@@ -187,7 +188,7 @@ void Agent::record_files(const undo::Recording& order) {
   if (!error) {
     recorder_->carry_out(order);
   } else if (!order.relocation.old_roots.empty()) {
-    // The ranks would go on in the directory that they have been copied from.
+    // Without a recorder, the ranks would go on in the directory that they have been copied from.
     prepare([&] { throw Error(*error); });
   } else {
     handlers_.report(undo::LogFailure{order.segment, error->what()});

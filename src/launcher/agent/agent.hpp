@@ -15,16 +15,15 @@
 
 namespace ductile::launcher {
 
-/// Runs the job's processes on one host. It surrounds the agent::Core with real processes, sockets and files,
-/// and hands each of mpiexec's orders to the part that it concerns.
+/// Runs the job's processes on one host. The Agent surrounds the agent::Core with real processes, sockets and
+/// files, and hands each of mpiexec's orders to the part that it concerns.
 class Agent final : agent::Host, Pinned {
  public:
-  /// None of them may call back into this object.
+  /// No handler may call back into the Agent.
   struct Handlers {
     EventHandler emit;
     std::function<void(AgentReport)> report;
-    /// Gives the job's standard input, or nothing if mpiexec has to pass it on. It is called once until
-    /// `clear`.
+    /// Gives the job's standard input, or nothing if mpiexec has to pass it on. Called once until `clear`.
     std::function<os::Descriptor()> open_input;
   };
 
@@ -39,21 +38,22 @@ class Agent final : agent::Host, Pinned {
   void adopt_peer(HostId host, std::unique_ptr<SecureChannel> channel) {
     mesh_->adopt(host, std::move(channel));
   }
-  /// That at which other hosts reach this one. Only the first counts.
+  /// Sets the address at which other hosts reach this one. Only the first call counts.
   void set_address(const std::string& address);
 
-  /// From now on no file changes here without a lease. The result renews that, on any thread.
+  /// From now on no file changes on this host without a lease. Returns a function that renews the lease, from
+  /// any thread.
   std::function<void(os::Nanoseconds)> demand_lease();
 
   void collect_ended() { processes_.collect_ended(); }
-  /// Whether `do_deferred_work` has anything to do. It is for outside the event loop's callbacks.
+  /// Whether `do_deferred_work` has anything to do. That work must run outside the event loop's callbacks.
   bool has_deferred_work() const { return processes_.has_disconnections() || core_.has_notes_to_review(); }
   void do_deferred_work();
   std::size_t count_processes() const { return processes_.count(); }
 
-  /// Kills all processes, waits for their end, and forgets all that it has held for them.
+  /// Kills all processes, waits for their end, and forgets all that the agent has held for them.
   void clear();
-  /// Tells the jobs that are connected to this one that it ends with nothing amiss.
+  /// Tells the connected jobs that this job ends without a failure.
   void announce_clean_exit() { other_jobs_.tell_all(control::NeighbourGone{resolver_.plan().job}); }
   /// Kills all processes and takes in the last of their output. `pass_on` is called at each turn of the loop.
   void shut_down(const Callback& pass_on);
@@ -87,7 +87,7 @@ class Agent final : agent::Host, Pinned {
   int open_input(bool is_restored);
   void forget_host(HostId host);
   void report_statuses();
-  /// What goes wrong keeps the batch's processes from starting.
+  /// Runs `work`. If that fails, the batch's processes are not started.
   void prepare(FunctionRef<void()> work);
 
   void hear(HostId from, const PeerMessage& message);
@@ -103,7 +103,7 @@ class Agent final : agent::Host, Pinned {
   /// Holds the recorder's name from the start, since another user could guess it from the agent's.
   os::Descriptor recorder_claim_;
   std::optional<HostRecorder> recorder_;
-  /// The job's standard input is one of the two, once its reader has started here.
+  /// The job's standard input is this file or this pipe, once its reader has started here.
   os::Descriptor input_file_;
   std::optional<InputPipe> input_pipe_;
   std::uint32_t input_pipes_ = 0;

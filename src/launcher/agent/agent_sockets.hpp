@@ -8,17 +8,17 @@
 
 namespace ductile::launcher {
 
-/// What an agent must hold before it, or its reaper, is made.
+/// The sockets that must be open before an agent, or its reaper, is made.
 struct AgentSockets {
   /// Listens under a new name.
   static AgentSockets open();
 
-  /// Where its ranks connect.
+  /// The socket to which the agent's ranks connect.
   std::string name;
   os::Descriptor listener;
   /// Only mpiexec's own agent holds the job's number.
   os::Descriptor number_claim;
-  /// The process that has started this launcher to be its own, if one has.
+  /// The process that was run without mpiexec and has started this launcher for itself, if there is one.
   std::optional<ProcessId> adopted;
   os::Descriptor adopted_arena;
 };

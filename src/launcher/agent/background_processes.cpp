@@ -17,7 +17,7 @@ namespace {
 constexpr os::Nanoseconds look_interval = 20 * os::millisecond;
 constexpr int looks_per_round = 5 * os::second / look_interval;
 
-/// One with a network connection may be waiting for the other side, as while it uploads results.
+/// A process with a network connection may be waiting for the other side, as while it uploads results.
 constexpr int idle_rounds_while_connected = 600 * os::second / (looks_per_round * look_interval);
 
 bool has_network_connection(const ProcessEntry& process) {
@@ -74,7 +74,7 @@ std::vector<ProcessEntry> BackgroundProcesses::list() const {
 
 void BackgroundProcesses::look() {
   const std::vector<ProcessEntry> processes = list();
-  // An ending process may have handed on its children behind the first glance.
+  // The second listing finds children that an ending process has handed on during the first.
   if (is_cut_short_ || (processes.empty() && list().empty())) {
     return handlers_.wait_has_ended();
   }

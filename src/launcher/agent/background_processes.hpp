@@ -7,12 +7,12 @@
 
 namespace ductile::launcher {
 
-/// The processes that a host's ranks have left running when they ended well. One may still be writing their
-/// results, as in `./solver > >(gzip >out)`, and another may be a monitor that never ends. So they are waited
-/// for while they are busy, and for a few seconds more, or for minutes if they have a network connection.
+/// The processes that a host's ranks have left running when they ended well. Such a process may still be
+/// writing the results, as in `./solver > >(gzip >out)`, or may be a monitor that never ends. So the agent
+/// waits while they are busy, and for a few seconds more, or for minutes if they have a network connection.
 class BackgroundProcesses : Pinned {
  public:
-  /// These are called from the event loop.
+  /// The handlers are called from the event loop.
   struct Handlers {
     std::function<void(const std::string&)> tell_user;
     Callback wait_has_ended;
@@ -20,7 +20,7 @@ class BackgroundProcesses : Pinned {
 
   BackgroundProcesses(const SpawnContext& spawn_context, Handlers handlers);
 
-  /// Begins a wait, and returns true, if there are any. No rank may be running.
+  /// Begins a wait, and returns true, if there are any background processes. No rank may be running.
   bool await();
   void cut_short();
 
@@ -33,7 +33,7 @@ class BackgroundProcesses : Pinned {
   Timer timer_;
   bool is_cut_short_ = false;
   bool has_told_user_ = false;
-  /// Of the present round of looks.
+  /// How often the processes were looked at in this round, and how often one was busy.
   int looks_ = 0;
   int busy_looks_ = 0;
   int idle_rounds_ = 0;

@@ -22,14 +22,15 @@ bool is_to_run(const SavedImage& saved, const control::Revive& revive) {
   return saved.process && revive.processes.contains(*saved.process);
 }
 
-/// A rank syncs the files that it has open. Those that it has closed must outlast a crash of the host too.
+/// A rank syncs only the files that it has open, but the files that it has closed must outlast a crash of the
+/// host too.
 void sync_working_directories(const RankLinks& links) {
   std::set<dev_t> synced;
   for (const control::Incarnation who : links.connected()) {
     const std::string path = fmt::format("/proc/{}/cwd", *links.connected_pid(who.process));
     const os::Descriptor directory(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
     if (struct stat status{}; ::fstat(directory.get(), &status) == 0 && synced.insert(status.st_dev).second) {
-      // An error may be about anyone's file.
+      // An error is ignored, since it may be about anyone's file.
       ::syncfs(directory.get());
     }
   }
@@ -50,7 +51,7 @@ void HostImages::suspend(const SuspendRanks& order) {
 HostSaved HostImages::write(const WriteImages& order) {
   HostSaved saved{order.attempt};
   if (!shared_state_) {
-    // Its agent has been started since, for a copy of the store.
+    // This agent was started after the ranks were suspended, to hold a copy of the store.
     saved.failure = order.segments.empty() ? std::nullopt : std::optional("a host has joined meanwhile");
     return saved;
   }
@@ -127,7 +128,7 @@ void HostImages::begin_restore(const BeginRestore& order, const std::string& age
   }
 }
 
-/// Objects are known by their inodes, which mean something only among the images of one host.
+/// Memory objects are known by their inodes, which mean something only among the images of one host.
 void HostImages::restore_from(HostId origin, const BeginRestore& order, const std::string& agent_socket) {
   const std::set<control::SegmentId> wanted_segments(order.revive.segments.begin(),
                                                      order.revive.segments.end());

@@ -13,7 +13,8 @@
 
 namespace ductile::launcher {
 
-/// One host's part in a checkpoint, and in coming back from one. Each function does the order of its kind.
+/// One host's part in making a checkpoint, and in restoring one. Each function carries out the order of its
+/// name (orders.hpp).
 class HostImages : Pinned {
  public:
   HostImages(HostId host, RankLinks& links, SharedFiles& files) : host_(host), links_(links), files_(files) {}
@@ -31,7 +32,7 @@ class HostImages : Pinned {
   bool has_image_of(ProcessId process) const { return plans_.contains(process); }
   void finish_restore();
 
-  /// For a process that starts afresh.
+  /// Forgets the clock offset of a process that ends or starts afresh.
   void forget(ProcessId process) { clock_offsets_.erase(process); }
 
  private:
@@ -56,16 +57,17 @@ class HostImages : Pinned {
 
   std::optional<undo::Playback> playback_;
 
-  /// Restorers open these through /proc.
+  /// The restorer processes open these memory objects through /proc.
   std::vector<image::RestoredObjects> objects_;
   std::map<ProcessId, RestorerStart> plans_;
   /// For each named shared memory of this restore: the host that it comes from, and whether it is written.
   std::map<std::string, std::pair<HostId, bool>> shared_memory_;
-  /// They are kept for as long as the restored processes run. The first `outdated_descriptions_` are of
-  /// processes that this restore replaces, and keep their locks until it has taken those over.
+  /// Open file descriptions, kept for as long as the restored processes run. The first
+  /// `outdated_descriptions_` belong to processes that this restore replaces, and keep their locks until the
+  /// restore has taken those over.
   std::vector<image::RestoredDescriptions> descriptions_;
   std::size_t outdated_descriptions_ = 0;
-  /// What the clock of each restored process is ahead of this host's.
+  /// How far the clock of each restored process is ahead of this host's.
   std::map<ProcessId, os::Nanoseconds> clock_offsets_;
 };
 

@@ -10,7 +10,7 @@
 namespace ductile::launcher {
 namespace {
 
-/// Empty for the agent's own, which it need not be able to reach by its path.
+/// Returns an empty path for the agent's own working directory, which it may be unable to reach by its path.
 std::string resolve_directory(const std::string& directory) {
   std::error_code error;
   if (directory == std::filesystem::current_path(error)) {
@@ -33,7 +33,7 @@ ResolvedProgram resolve_here(const PortableProgram& program) {
   // Libraries that libfabric loads would else take over the program's signals.
   resolved.environment.try_emplace("IPATH_NO_BACKTRACE", "1");
   resolved.environment.try_emplace("HFI_NO_BACKTRACE", "1");
-  // Its tcp provider would else complete sends that it still holds.
+  // libfabric's tcp provider would else complete sends that it still holds.
   resolved.environment["FI_TCP_STAGING_SBUF_SIZE"] = "0";
   return resolved;
 }

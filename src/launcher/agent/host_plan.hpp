@@ -15,12 +15,12 @@ namespace ductile::launcher {
 /// One of the job's programs, in terms that hold on any host and after a restart.
 struct PortableProgram {
   Words command;
-  /// Where it runs, and where mpiexec did.
+  /// The program's working directory, and mpiexec's.
   std::string directory;
   std::string launch_directory;
   std::string search_path;
   Environment environment;
-  /// The names of those that flags have set. The others are inherited.
+  /// The names of the variables that flags have set. The others are inherited.
   Words stated_variables;
 
   void fields(auto& visit) {
@@ -53,12 +53,12 @@ class ProgramResolver {
   const HostPlan& plan() const { return plan_; }
   Machine& machine() { return machine_; }
 
-  /// Shares the host's processors among these. Any other process is not bound.
+  /// Shares the host's processors among these processes. Any other process is not bound.
   void bind(const ProcessSet& processes);
   Processors processors_of(ProcessId process) const;
   std::uint32_t count_processors() const;
 
-  /// They fail if the program or its directory cannot be used here.
+  /// Both fail if the program or its directory cannot be used on this host.
   const ResolvedProgram& resolve(std::uint32_t program);
   ResolvedProgram resolve(const control::Start& order, const std::string& agent_socket);
 

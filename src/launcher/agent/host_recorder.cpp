@@ -44,7 +44,8 @@ HostRecorder::HostRecorder(const SpawnContext& spawn_context, os::Descriptor lis
   os::check(::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()), "open a pair of sockets");
   channel_.emplace(spawn_context.loop, os::Descriptor(ends[0]), [this] { listen(); });
   const os::Descriptor far_end(ends[1]);
-  // The installed command may have been upgraded since this one started.
+  // The recorder runs /proc/self/exe, since the installed command may have been upgraded after this process
+  // started.
   const ProcessSpec spec{
       .executable = "/proc/self/exe", .command = {std::string(recorder_program)}, .death_signal = SIGCONT};
   InheritedState inherited_state = spawn_context.inherited_state;

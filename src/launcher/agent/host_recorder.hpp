@@ -15,23 +15,23 @@ namespace ductile::launcher {
 /// The name by which a command knows that it has been started as a recorder.
 inline constexpr std::string_view recorder_program = "ductile-undo";
 
-/// The recorder's own side: what its `main` does.
+/// The `main` of the recorder process.
 int run_recorder();
 
-/// An agent's recorder: the process that writes the host's undo log. It is a process so that it can seal the
-/// log after the agent has been killed.
+/// An agent's handle on its recorder, which writes the host's undo log. The recorder is a separate process so
+/// that it can seal the log after the agent has been killed.
 class HostRecorder : Pinned {
  public:
-  /// `listener` holds the name of its socket. With `needs_lease`, no file changes until `renew_lease` allows
-  /// it.
+  /// `listener` holds the name of the recorder's socket. With `needs_lease`, no file changes until the
+  /// function from `lease_renewer` allows it.
   HostRecorder(const SpawnContext& spawn_context, os::Descriptor listener, bool needs_lease,
                std::function<void(AgentReport)> report);
-  /// The job's processes must have ended. It waits until the log is sealed.
+  /// Waits until the log is sealed. The job's processes must have ended.
   ~HostRecorder();
 
   void carry_out(const undo::ToRecorder& order);
 
-  /// The function may be called on any thread, also after this object has gone.
+  /// The returned function may be called on any thread, also after this object has gone.
   std::function<void(os::Nanoseconds)> lease_renewer() const;
 
  private:

@@ -62,7 +62,7 @@ void Mesh::serve(std::list<Incoming>::iterator link) {
   while (const std::optional<std::string> bytes = link->channel->receive()) {
     handlers_.hear(link->host, decode_message<PeerMessage>(*bytes));
   }
-  // If that is a fault, the sender reports it.
+  // If the connection's end is a fault, the sender reports it.
   if (link->channel->failure()) {
     incoming_.erase(link);
   }
@@ -84,7 +84,7 @@ void Mesh::forget(HostId host) {
 }
 
 void Mesh::tick() {
-  // Long enough for mpiexec to have found out if one of the two has died or is cut off from all.
+  // Wait long enough for mpiexec to have found out if either host has died or is cut off from all.
   const auto seconds_beyond = [](os::Nanoseconds timeout) { return timeout / os::second + 4; };
   const auto patience = seconds_beyond(settings_.host_timeout());
   const auto short_patience = std::min(patience, seconds_beyond(HostTimeouts::default_shortest));
@@ -106,7 +106,8 @@ void Mesh::tick() {
     if (link.troubled_seconds == short_patience) {
       settings_.warn({host, reason});
     }
-    // The network may be back, or the other's listener may have dropped the connection in a flood of them.
+    // Try again: the network may be back, or the other agent may have dropped the connection in a flood of
+    // them.
     if (link.failure && !link.is_admitted) {
       connect(host, link);
     }

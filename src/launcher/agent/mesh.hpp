@@ -10,7 +10,8 @@
 
 namespace ductile::launcher {
 
-/// An agent's connections with the others. Each carries messages one way, and is made on first use.
+/// An agent's connections with the other hosts' agents. Each carries messages one way, and is made on first
+/// use.
 ///
 /// A message arrives, or one of the two hosts is given up: a connection that fails is reported, and stays
 /// failed until its host is gone.
@@ -21,7 +22,7 @@ class Mesh : Pinned {
     Secret secret;
     /// The address that connections go out from, if the user has chosen an interface.
     std::string source;
-    /// Gives the one that is in force.
+    /// Gives the host time-out that is in force.
     std::function<os::Nanoseconds()> host_timeout;
     /// Called once when a connection has been in trouble for some seconds, if the time-out is far off.
     std::function<void(Unreachable)> warn;
@@ -47,7 +48,7 @@ class Mesh : Pinned {
     void listen();
 
     std::unique_ptr<SecureChannel> channel;
-    /// Messages wait until the other agent has answered the call, so that it can be repeated.
+    /// Messages wait until the other agent has admitted this one, so that connecting can be tried again.
     bool is_admitted = false;
     std::vector<std::vector<std::byte>> waiting;
     std::optional<std::string> failure;

@@ -11,19 +11,19 @@
 #include "undo/record/recording.hpp"
 
 // What mpiexec tells an agent, what the agent reports beside the controller's events, and what agents say to
-// each other. All of them are of one release.
+// each other. mpiexec and its agents are of one release.
 namespace ductile::launcher {
 
 // Orders.
 
-/// These start the job on this host, and share its processors.
+/// The processes with which the job starts on this host. They share its processors.
 struct BindRanks {
   ProcessSet processes;
 
   void fields(auto& visit) { visit(processes); }
 };
 
-/// These three are the steps of control::StorageOrder of their names.
+/// SuspendRanks, WriteImages and ReleaseRanks are the steps of control::StorageOrder of those names.
 struct SuspendRanks {
   control::Attempt attempt{};
   std::string folder;
@@ -32,10 +32,10 @@ struct SuspendRanks {
   void fields(auto& visit) { visit(attempt, folder, checkpoint); }
 };
 
-/// Gets one HostSaved.
+/// Is answered with one HostSaved.
 struct WriteImages {
   control::Attempt attempt{};
-  /// Those of which this host saves the store's one copy.
+  /// The store's segments that this host saves. Only one copy of each is saved.
   std::vector<control::SegmentFile> segments;
 
   void fields(auto& visit) { visit(attempt, segments); }
@@ -47,13 +47,13 @@ struct ReleaseRanks {
   void fields(auto& visit) { visit(is_committed); }
 };
 
-/// Asks whether these processes could be restored on the host, and its own files be taken back. Like
-/// TakeFilesBack, which then does the latter, it gets one ReturnStep.
+/// Asks whether these images could be restored on the host, and the host's local files be taken back.
+/// TakeFilesBack then takes them back. Each of the two is answered with one ReturnStep.
 struct CheckReturn {
   std::string folder;
   std::vector<SavedImage> images;
   undo::PlaybackOrder files;
-  /// That host's files are mpiexec's to take back.
+  /// The name of mpiexec's host, whose files mpiexec takes back itself.
   std::string launcher_host;
 
   void fields(auto& visit) { visit(folder, images, files, launcher_host); }
@@ -65,7 +65,7 @@ struct TakeFilesBack {};
 struct BeginRestore {
   control::Revive revive;
   std::string folder;
-  /// All that were written on the hosts that these come from, since each holds parts of the others'
+  /// All images of the hosts that the processes come from, since each image holds parts of the others'
   /// libraries.
   std::vector<SavedImage> images;
   undo::Relocation relocation;
@@ -75,7 +75,7 @@ struct BeginRestore {
 
 struct FinishRestore {};
 
-/// Gets one RankStatuses.
+/// Is answered with one RankStatuses.
 struct AskStatuses {};
 
 /// Where other agents listen.
@@ -85,7 +85,7 @@ struct AgentAddresses {
   void fields(auto& visit) { visit(agents); }
 };
 
-/// That host has no agent any more. A later one is another.
+/// The host has no agent any more. An agent that starts there later is a new one.
 struct HostGone {
   HostId host{};
 
@@ -112,12 +112,12 @@ struct HostSaved {
 struct ReturnStep {
   std::string host_name;
   std::optional<std::string> failure;
-  /// Those of the check come again with the second step.
+  /// The warnings of CheckReturn come again in the answer to TakeFilesBack.
   std::vector<std::string> warnings;
   /// Whether any file has to change, and which have been set aside.
   bool has_work = false;
   std::vector<std::string> set_aside;
-  /// As History::other_hosts.
+  /// See undo::History::other_hosts.
   std::map<std::string, std::set<std::string>> other_hosts;
 
   void fields(auto& visit) { visit(host_name, failure, warnings, has_work, set_aside, other_hosts); }
@@ -131,14 +131,14 @@ struct RankStatus {
   void fields(auto& visit) { visit(pid, is_stopped, waiting); }
 };
 
-/// Of the processes that run.
+/// The status of each running process.
 struct RankStatuses {
   std::map<ProcessId, RankStatus> ranks;
 
   void fields(auto& visit) { visit(ranks); }
 };
 
-/// Gets a AgentAddresses that has the host, or HostGone.
+/// Is answered with AgentAddresses that include the host, or with HostGone.
 struct AskAddress {
   HostId host{};
 
@@ -158,13 +158,13 @@ using AgentReport = std::variant<control::Report, HostSaved, RankStatuses, AskAd
 
 // Between agents.
 
-/// Gets one StoreReadReply.
+/// Asks for bytes of a store segment. Is answered with one StoreReadReply.
 struct StoreRead {
   std::uint64_t serial = 0;
   control::SegmentId segment{};
-  /// If it is given, the bytes count only while the segment has it.
+  /// If a lease is given, the bytes count only while the segment has it.
   std::optional<control::Lease> lease;
-  /// Each is a position and a size.
+  /// Each range is a position and a size.
   std::vector<std::pair<Bytes, Bytes>> ranges;
 
   void fields(auto& visit) { visit(serial, segment, lease, ranges); }

@@ -144,7 +144,7 @@ void OtherJobLinks::relay(const Requester& requester, const SendNote& request) {
 
 OtherJobLinks::Callee* OtherJobLinks::reach(JobNumber job) {
   if (callees_.contains(job)) {
-    // It may have ended a moment ago, and another have taken its number.
+    // The job may have ended a moment ago, and another have taken its number.
     serve(job);
   }
   if (!callees_.contains(job)) {

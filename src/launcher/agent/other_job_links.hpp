@@ -9,14 +9,14 @@
 
 namespace ductile::launcher {
 
-/// The launcher's connections with those of the user's other jobs on this host.
+/// The launcher's connections with the launchers of the user's other jobs on this host.
 ///
-/// One that connects plays a rank to the other: it says Hello with its job's first id, and passes on its
-/// ranks' questions, notes and nudges, from whichever host. It hears the answers, the other job's
-/// failures, and NeighbourGone if that ends well.
+/// The launcher that connects, the *caller*, acts as a rank of the *callee*: it says Hello with its job's
+/// first id, and passes on its ranks' questions, notes and nudges, from whichever host. It hears the answers,
+/// the other job's failures, and NeighbourGone if that job ends well.
 class OtherJobLinks : Pinned {
  public:
-  /// A rank of this job.
+  /// The rank of this job that has sent a question or a note.
   struct Requester {
     HostId host{};
     control::Incarnation who;
@@ -25,19 +25,19 @@ class OtherJobLinks : Pinned {
   struct Handlers {
     EventHandler emit;
     std::function<void(const Requester&, const control::ToRank&, PacketChannel::Enclosure)> tell;
-    /// A job that is being visited reaches its other hosts from this address.
+    /// Gets the address from which a visited job reaches its other hosts.
     std::function<void(const std::string&)> offer_address;
   };
 
   /// `claim` holds the job's number, and may be empty. The handlers may only call `set_address`.
   OtherJobLinks(EventLoop& loop, JobNumber own, os::Descriptor claim, Handlers handlers);
 
-  /// Visitors that have no address of their own for the fabric get this one.
+  /// Visiting jobs that have no fabric address of their own get this one.
   void set_address(std::string address) { address_ = std::move(address); }
 
   /// Takes what a rank has said if it is meant for other jobs, and says whether it was.
   bool try_to_relay(HostId host, const control::Said& said);
-  /// For a process of another job.
+  /// Sends the message to the launcher of a process of another job.
   void answer(ProcessId process, const control::ToRank& message, PacketChannel::Enclosure enclosed);
   void tell_all(const control::ToRank& message);
 
@@ -55,7 +55,7 @@ class OtherJobLinks : Pinned {
 
   struct Callee {
     std::optional<PacketChannel> channel;
-    /// By the tickets that they have on this connection.
+    /// The open questions, by the tickets that they have on this connection.
     std::map<control::Ticket, Relayed> relayed;
     std::map<ProcessId, Requester> note_senders;
     bool is_visited = false;
@@ -71,7 +71,7 @@ class OtherJobLinks : Pinned {
   void relay(const Requester& requester, control::Ask ask);
   void relay(const Requester& requester, const control::SendNote& request);
   bool try_to_withdraw(control::Incarnation who, control::Ticket ticket);
-  /// Null if no such job answers.
+  /// Connects to the job if need be. Returns null if no such job answers.
   Callee* reach(JobNumber job);
   void serve(JobNumber job);
   void refuse(const Requester& requester, control::Ticket ticket, const char* reason);

@@ -25,7 +25,7 @@ class PackedMessage {
   explicit PackedMessage(os::Packet packet);
 
   std::vector<std::byte> bytes_;
-  /// One for each packet. It is null for a packet that encloses nothing.
+  /// One enclosure for each packet, or null for a packet that encloses nothing.
   std::vector<PacketChannel::Enclosure> enclosures_;
 };
 

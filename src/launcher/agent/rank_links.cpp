@@ -151,7 +151,7 @@ void RankLinks::close(Position link) {
     slots_.at(link->who->process).link.reset();
     core_.on_event(Disconnected{*link->who});
   }
-  // The thread that watches its lifeline holds the socket too.
+  // Closing is not enough, since the thread that watches the rank's lifeline holds the socket too.
   ::shutdown(link->channel->socket().get(), SHUT_RDWR);
   links_.erase(link);
 }
@@ -162,7 +162,7 @@ RankLinks::Link* RankLinks::link_of(ProcessId process) const {
 }
 
 void RankLinks::watch(Link& link, os::Descriptor lifeline) {
-  // Without it the death is only noticed later.
+  // Errors are ignored: without the watch, the rank's death is only noticed later.
   error_of([&] {
     const auto files = std::make_shared<std::pair<os::Descriptor, os::Descriptor>>(
         std::move(lifeline), link.channel->socket().duplicate());

@@ -13,8 +13,8 @@ namespace ductile::launcher {
 
 using EventHandler = std::function<void(control::Event)>;
 
-/// The agent's end of the sockets that link_messages.hpp describes. It keeps the ranks' pids and lifelines,
-/// and hands all that they say to the core.
+/// The agent's end of the sockets that link_messages.hpp describes. Keeps the ranks' pids and lifelines, and
+/// hands all that the ranks say to the core.
 class RankLinks : Pinned {
  public:
   RankLinks(EventLoop& loop, os::Descriptor listener, agent::Core& core);
@@ -22,18 +22,19 @@ class RankLinks : Pinned {
   /// Handles all that the process has said, closes its connection, and accepts no other.
   void dismiss(control::Incarnation who);
 
-  /// Drops the connections of those that have died before they were heard, since others take their names.
+  /// Drops all connections, also of processes that died before they were heard, since new processes take
+  /// their identities.
   void hang_up_on_all();
   std::vector<control::Incarnation> connected() const;
   /// The process at the other end, which may be a descendant of the one that was started.
   std::optional<pid_t> connected_pid(ProcessId process) const;
-  /// The same, or the last that there was, until the process is dismissed.
+  /// Like `connected_pid`, but it outlasts the connection, until the process is dismissed.
   std::optional<pid_t> latest_pid(ProcessId process) const;
 
   /// Whether the process has offered a lifeline, which ends its connection as soon as it begins to die.
   bool is_watched(ProcessId process) const;
 
-  /// These do nothing for a process that is not connected.
+  /// These three do nothing for a process that is not connected.
   void send(ProcessId process, const PackedMessage& message);
   void send(control::Incarnation who, const PackedMessage& message);
   void nudge(ProcessId process);
@@ -41,7 +42,7 @@ class RankLinks : Pinned {
  private:
   struct Link {
     std::optional<PacketChannel> channel;
-    /// Known once its Hello is accepted.
+    /// Known once the process's Hello is accepted.
     std::optional<control::Incarnation> who;
   };
   using Position = std::list<Link>::iterator;

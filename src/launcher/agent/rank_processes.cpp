@@ -120,7 +120,7 @@ void RankProcesses::report_held_end() {
 void RankProcesses::check_disconnections() {
   for (const control::Incarnation who : std::exchange(disconnected_, {})) {
     if (settings_.adopted == who.process) {
-      // It is not the launcher's child, so its status is its own parent's to see.
+      // An adopted process is not the launcher's child, so only its own parent sees its status.
       emit_(control::Exited{who});
     }
     const pid_t pid = links_.latest_pid(who.process).value_or(0);

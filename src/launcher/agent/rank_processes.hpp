@@ -17,17 +17,17 @@ class RankProcesses : Pinned {
  public:
   struct Settings {
     std::optional<std::uint32_t> input_rank;
-    /// Gives a descriptor that stays open, each time that this rank starts. It is told if that is from an
-    /// image.
+    /// Gives a descriptor that stays open, each time that `input_rank` starts. The argument tells if that is
+    /// from an image.
     std::function<int(bool)> open_input;
     std::optional<ProcessId> adopted;
   };
 
-  /// Of this object, `emit` may only call `note_disconnection`.
+  /// `emit` may call no function of this object but `note_disconnection`.
   RankProcesses(const SpawnContext& spawn_context, RankLinks& links, RankPipes& pipes, Settings settings,
                 EventHandler emit);
 
-  /// It fails if the process cannot be started.
+  /// Fails if the process cannot be started.
   void start(control::Incarnation who, bool is_restored, FunctionRef<ResolvedProgram()> resolve);
   void discard(control::Incarnation who);
   void signal_all(int signal);
@@ -69,7 +69,8 @@ class RankProcesses : Pinned {
   std::map<ProcessId, pid_t> pids_;
   std::vector<control::Incarnation> disconnected_;
   BackgroundProcesses background_;
-  /// The end of the host's last process, which would end the job and so kill the leftovers.
+  /// The exit of the host's last rank is held back, since it would end the job and so kill the background
+  /// processes.
   std::optional<control::Exited> held_end_;
 };
 

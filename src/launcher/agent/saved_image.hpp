@@ -16,17 +16,18 @@ namespace ductile::launcher {
 struct SavedImage {
   /// Absent for an image of the store.
   std::optional<ProcessId> process;
-  /// Where it was written.
+  /// The host on which the image was written.
   HostId host{};
-  /// What the process's clock read, or the segments that are the store's objects, in their order.
+  /// For a process, what its clock read. For the store, the segment of each of the image's objects, in their
+  /// order.
   os::Nanoseconds time = 0;
   std::vector<control::SegmentId> segments;
   std::uint64_t size = 0;
-  /// That of its header, so that no other image can pass for it.
+  /// The checksum of the image's header, so that no other image can pass for it.
   std::uint64_t checksum = 0;
 
   std::string file_name() const;
-  /// It fails unless the folder has this very image. The paths of its files follow the relocation.
+  /// Fails unless the folder has this very image. The paths of the image's files follow the relocation.
   image::ImageFile open(const std::string& folder, const undo::Relocation& relocation = {}) const;
 
   void fields(auto& visit) { visit(process, host, time, segments, size, checksum); }

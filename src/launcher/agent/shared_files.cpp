@@ -18,7 +18,7 @@ PacketChannel::Enclosure SharedFiles::enclosure_for(const control::ToRank& messa
 }
 
 void SharedFiles::adopt_segment(control::SegmentId id, os::Descriptor file) {
-  // This host may have had a copy.
+  // This host may have had a copy of the segment.
   scrap(id);
   segments_[id] = PacketChannel::share(std::move(file));
 }

@@ -14,9 +14,9 @@ class SharedFiles {
   /// The file that travels with the message, if one does. It is made when it is first needed.
   PacketChannel::Enclosure enclosure_for(const control::ToRank& message);
 
-  /// For a process that had its arena before it had a launcher.
+  /// Takes over the arena of a process that had one before it had a launcher.
   void adopt_first_arena(os::Descriptor arena);
-  /// For a job that was saved.
+  /// Takes over a segment that has been restored from a checkpoint.
   void adopt_segment(control::SegmentId id, os::Descriptor file);
 
   void retire(control::Generation generation) { arenas_.erase(generation); }

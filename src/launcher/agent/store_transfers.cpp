@@ -33,7 +33,7 @@ std::optional<std::string> read_ranges(const os::Descriptor& file, const StoreRe
 }  // namespace
 
 void StoreTransfers::copy(const control::Copy& order, std::function<void(bool)> done) {
-  // Without the header, whose lease is the copy's own to set.
+  // The header is left out, since the copy sets its own lease.
   StoreRead whole{.segment = order.segment.segment};
   for (const auto& [position, size] : order.ranges) {
     const Bytes start = std::max(position, store::SegmentMapping::header_size);

@@ -10,7 +10,7 @@
 namespace ductile::launcher {
 
 /// Brings the store's bytes from other hosts, for copies and for ranks that read, and serves those hosts in
-/// turn. It asks for a few parts at a time, so a transfer of any size takes little memory on the way.
+/// turn. Only a few parts are asked for at a time, so a download of any size takes little memory on the way.
 class StoreTransfers {
  public:
   using Send = std::function<void(HostId, const PeerMessage&)>;
@@ -23,7 +23,7 @@ class StoreTransfers {
 
   void serve(HostId asker, const StoreRead& request);
   void receive(HostId source, const StoreReadReply& reply);
-  /// Fails the transfers from that host.
+  /// Fails the downloads from that host.
   void forget(HostId source);
 
  private:
@@ -45,7 +45,7 @@ class StoreTransfers {
 
   struct Queue {
     std::deque<Part> parts;
-    /// So many of the first have been asked for.
+    /// How many parts at the front have been asked for.
     std::size_t asked = 0;
   };
 

@@ -19,8 +19,8 @@ std::string key_of_object(const image::MemoryObject& object) {
   return fmt::format("{}:{}", object.device, object.inode);
 }
 
-/// The same for all that map one thing on a host. It is empty for what is private, and for what a restart
-/// replaces or moves by itself.
+/// A key that is the same for all processes that map one thing on a host. It is empty for a private region,
+/// and for what a restart replaces or moves by itself.
 std::string key_of_shared(const image::ImageFile& image, const image::MemoryRegion& region) {
   if ((region.traits & image::MemoryRegion::shared) == 0 ||
       region.backing == image::MemoryRegion::Backing::none) {

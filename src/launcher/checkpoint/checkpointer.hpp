@@ -7,8 +7,9 @@
 
 namespace ductile::launcher {
 
-/// mpiexec's part in making a checkpoint. It asks the controller for one when it is due, and carries out the
-/// controller's orders for storage. It reports to the controller only through the event queue.
+/// mpiexec's part in making a checkpoint. The Checkpointer asks the controller for one when it is due, and
+/// carries out the controller's orders for storage. It reports to the controller only through the event
+/// queue.
 class Checkpointer : Pinned {
  public:
   Checkpointer(const JobParts& job, JobStorage& storage);
@@ -28,7 +29,8 @@ class Checkpointer : Pinned {
 
   /// Ends the attempt that is under way, if any, and lets the ranks and the streams go on.
   void release();
-  /// The job has returned to a checkpoint, and its controller has forgotten the signal.
+  /// Asks again for the checkpoint of --checkpoint-on, since a job that returns to a checkpoint forgets the
+  /// request.
   void repeat_signal_request();
 
  private:
@@ -52,7 +54,7 @@ class Checkpointer : Pinned {
   /// Runs for --checkpoint-patience, from the attempt `watched_` on.
   Timer patience_;
   control::Attempt watched_{};
-  /// While a checkpoint waits for an obstacle to pass.
+  /// The obstacle for whose end a checkpoint waits, and the postponed attempt.
   std::string obstacle_;
   std::optional<control::Attempt> postponed_;
   os::Nanoseconds postponement_ = 0;

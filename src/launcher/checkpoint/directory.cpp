@@ -20,14 +20,14 @@ constexpr std::string_view temporary_prefix = "temporary-checkpoint-";
 
 using undo::make_durable;
 
-/// As "temporary-checkpoint-4711-2". Anything else is the user's.
+/// A temporary folder has a name such as "temporary-checkpoint-4711-2". Anything else is the user's.
 bool is_temporary(const std::string& name) {
   const Words numbers =
       name.starts_with(temporary_prefix) ? split(name.substr(temporary_prefix.size()), "-") : Words();
   return numbers.size() == 2 && to_number(numbers[0]) && to_number(numbers[1]);
 }
 
-/// This kind of lock works across the hosts of a cluster, and no child inherits it.
+/// A POSIX record lock works across the hosts of a cluster, and no child inherits it.
 os::Descriptor take_lock(const std::string& directory) {
   const std::string action = fmt::format("lock the checkpoint directory '{}'", directory);
   os::Descriptor file(
@@ -96,7 +96,7 @@ std::string CheckpointDirectory::new_temporary_name() {
 
 std::string CheckpointDirectory::begin() {
   abandon();
-  // The new images may need the room.
+  // Wait for the removal of old checkpoints, since the new images may need the room.
   remover_ = {};
   while (undo::examine(CheckpointFolder::in(path_, next_number()).path)) {
     ++highest_;
@@ -129,7 +129,7 @@ CheckpointFolder CheckpointDirectory::commit(const Manifest& manifest) {
 
 void CheckpointDirectory::abandon() {
   if (!unfinished_.empty()) {
-    // Under another name, no rank can add to it.
+    // The folder is renamed first, so that no rank can add to it.
     const std::string renamed = new_temporary_name();
     remove_quietly(::rename(unfinished_.c_str(), renamed.c_str()) == 0 ? renamed : unfinished_);
     unfinished_.clear();

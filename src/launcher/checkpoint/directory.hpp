@@ -16,22 +16,24 @@ namespace ductile::launcher {
 /// renamed before it is removed. So whatever has a checkpoint's name was whole and durable when it got it.
 class CheckpointDirectory : Pinned {
  public:
-  /// Creates it if need be, and clears away what a killed job has left. Fails if another job has it.
+  /// Creates the directory if need be, and clears away what a killed job has left. Fails if another job has
+  /// locked it.
   explicit CheckpointDirectory(const std::string& path);
 
-  /// Creates it if need be without locking it, and returns its absolute path.
+  /// Creates the directory if need be without locking it, and returns its absolute path.
   static std::string create(const std::string& path);
 
-  /// Absolute.
+  /// The path is absolute.
   const std::string& path() const { return path_; }
 
   /// Makes a folder for the images of the next checkpoint, and returns its path.
   std::string begin();
 
-  /// That of the one that has been begun.
+  /// The number of the checkpoint that has been begun.
   std::uint32_t next_number() const { return highest_ + 1; }
 
-  /// Completes the manifest's list of images from the files, which must be durable, and returns those.
+  /// Completes the manifest's list of images from the files, which must be durable, and returns the opened
+  /// images.
   std::vector<image::ImageFile> collect_images(Manifest& manifest) const;
   CheckpointFolder commit(const Manifest& manifest);
 

@@ -13,7 +13,7 @@
 namespace ductile::launcher {
 namespace {
 
-/// A restart gives each host the files that only it has. This looks for all of them here.
+/// A restart leaves each host's local files to that host. This check looks for all files on this host.
 void check_restart_here(const SavedJob& job) {
   job.check_release();
   std::ranges::for_each(job.images, image::check_compatibility);
@@ -47,7 +47,7 @@ std::vector<Finding> inspect_checkpoints(const std::string& directory) {
     findings.clear();
     for (const CheckpointFolder& folder : list_checkpoints(directory)) {
       Finding finding = inspect_one(folder);
-      // A running job may have replaced it.
+      // A running job may have replaced the checkpoint.
       if (finding.damage && !std::filesystem::exists(std::filesystem::symlink_status(folder.path))) {
         has_moved_on = findings.empty();
       } else {

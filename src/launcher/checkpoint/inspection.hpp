@@ -13,12 +13,12 @@ namespace ductile::launcher {
 struct Finding {
   CheckpointFolder folder;
   std::optional<Manifest> manifest;
-  /// Why it is not whole, and else why it cannot be restarted here and now.
+  /// Why the checkpoint is not whole, and else why it cannot be restarted here and now.
   std::optional<std::string> damage;
   std::optional<std::string> obstacle;
 };
 
-/// The oldest first. It needs no lock, so a job may be writing there meanwhile.
+/// Lists the oldest checkpoint first. Takes no lock, so a job may be writing there meanwhile.
 std::vector<Finding> inspect_checkpoints(const std::string& directory);
 
 std::string findings_as_table(const std::vector<Finding>& findings);

@@ -16,7 +16,7 @@ void JobFiles::record(std::uint32_t segment) {
 }
 
 void JobFiles::hear(const undo::LogFailure& failure) {
-  // A host may tell of the segment before, which it could not seal.
+  // A host may report the previous segment, which it could not seal.
   const auto segment =
       static_cast<std::uint32_t>(std::stoul(failure.segment.substr(failure.segment.rfind('/') + 1)));
   error_of([&] { undo::CompletenessMark(failure.segment).withdraw(); });

@@ -23,8 +23,8 @@ class JobFolder {
   void note_ending(Ending ending) const;
   void forget_endings() const;
 
-  /// Until its first checkpoint, a job under --resume keeps its launch here, so that the next can return to
-  /// it.
+  /// Until its first checkpoint, a job under --resume keeps its launch here, so that the next launcher can
+  /// return to the start.
   void keep_launch(const SavedLaunch& launch) const;
   void drop_launch() const;
 
@@ -38,21 +38,21 @@ class JobFolder {
 struct SavedRun {
   SavedLaunch launch;
   bool has_undo_log = true;
-  /// When it was last saved or started.
+  /// When the job was last saved or started.
   std::int64_t date = 0;
-  /// The newest first. With none, the job can return only to its start.
+  /// The newest checkpoint comes first. With none, the job can return only to its start.
   std::vector<CheckpointFolder> checkpoints;
   bool is_finished = false;
 };
 
 struct DirectoryListing {
-  /// The newest first.
+  /// The newest run comes first.
   std::vector<SavedRun> runs;
-  /// These may be any job's.
+  /// Checkpoints whose manifest cannot be read. They may be any job's.
   std::vector<CheckpointFolder> unreadable;
 
   static DirectoryListing of(const std::string& directory);
-  /// Those that may be of the lineage, the newest first.
+  /// The checkpoints that may be of the lineage, the newest first.
   std::vector<CheckpointFolder> candidates_for(std::uint64_t lineage) const;
 };
 

@@ -6,9 +6,9 @@
 
 namespace ductile::launcher {
 
-/// Sets a job going: afresh, from a checkpoint, or again after a failure. It prepares the controller, the
-/// files and the streams, and returns the actions that start the processes. If the job cannot be started, the
-/// actions end it.
+/// Starts a job: afresh, from a checkpoint, or again after a failure. Prepares the controller, the files and
+/// the streams, and returns the actions that start the processes. If the job cannot be started, the actions
+/// end it.
 class JobStarter : Pinned {
  public:
   JobStarter(const JobParts& job, JobStorage& storage) : job_(job), storage_(storage) {}
@@ -23,11 +23,12 @@ class JobStarter : Pinned {
   control::Actions start_afresh();
   void bind_ranks();
 
-  // These fail, with the cause, if the job cannot return.
+  // These three fail, with the cause, if the job cannot return.
   control::Actions go_back(const control::ReturnToCheckpoint& order);
   void count_failure(const control::ReturnToCheckpoint& order);
   void return_to_start();
-  /// It tries the older checkpoints in turn. `failure` is null for the restart with which a launcher begins.
+  /// Tries `saved`, and then the older checkpoints in turn. `failure` is null for the restart with which a
+  /// launcher begins.
   control::Actions return_to(SavedJob saved, std::vector<CheckpointFolder> older,
                              const control::JobPlan& plan, const control::ReturnToCheckpoint* failure);
   void restore_files_and_streams(const SavedJob& saved, bool is_new_launcher);

@@ -131,8 +131,8 @@ void JobStorage::note_return(const CheckpointFolder& folder, Manifest manifest) 
 bool JobStorage::prune(std::uint32_t kept) {
   std::vector<CheckpointFolder> outdated;
   std::vector<JobFolder> superseded;
-  // The latest counts even if its manifest cannot be read, since a passing error of the disk would condemn
-  // it.
+  // The latest checkpoint stays even if its manifest cannot be read, since a passing error of the disk would
+  // else remove it.
   std::vector<CheckpointFolder> staying{{latest_->number, latest_->path}};
   for (const SavedRun& run : DirectoryListing::of(launch_.directory).runs) {
     const bool is_own = run.launch.lineage == launch_.lineage;
@@ -190,7 +190,7 @@ void JobStorage::clean_up(int status) {
   const bool may_be_resumed = settings_.resumes && status >= control::exit_status::time_limit;
   if (running_since_ != 0 && !latest_ && !launch_.directory.empty() && !may_be_resumed) {
     job_folder().remove();
-    // It is empty if the job has made it only for its undo log.
+    // The directory is empty if the job has made it only for its undo log.
     ::rmdir(launch_.directory.c_str());
   }
 }

@@ -9,8 +9,8 @@
 
 namespace ductile::launcher {
 
-/// What a running job has on disk: its checkpoint directory, its checkpoints there, and its undo log. It
-/// never removes what another job has made, but for the checkpoints of a finished run of the same command.
+/// What a running job has on disk: its checkpoint directory, its checkpoints there, and its undo log. Nothing
+/// that another job has made is ever removed, but for the checkpoints of a finished run of the same command.
 class JobStorage : Pinned {
  public:
   JobStorage(const JobParts& job, Origin& origin);
@@ -30,9 +30,10 @@ class JobStorage : Pinned {
   /// The job's checkpoints, newest first, but for those that it has gone back past.
   std::vector<CheckpointFolder> list_usable() const;
 
-  /// That of the job's ranks. It is an earlier one if they come from an earlier release's checkpoint.
+  /// The link version of the job's ranks. It is an earlier one if they come from an earlier release's
+  /// checkpoint.
   std::uint32_t link_version() const { return link_version_; }
-  /// For Manifest::unwritten_files.
+  /// Gives the value of Manifest::unwritten_files.
   std::set<std::string> list_unwritten_files(const std::vector<image::ImageFile>& images) const;
 
   // Each of these three has the job's further changes to files logged, as far as it may need that.
@@ -40,9 +41,9 @@ class JobStorage : Pinned {
   void note_commit(const CheckpointFolder& folder, const Manifest& manifest);
   void note_return(const CheckpointFolder& folder, Manifest manifest);
 
-  /// For a full disk: removes an outdated checkpoint, and says whether there was one.
+  /// Removes an outdated checkpoint when the disk is full, and says whether there was one.
   bool try_to_free_space();
-  /// The job has come to its end with that status. The second is for when its processes have gone.
+  /// The job has come to its end with that status. Call `clean_up` once its processes have gone.
   void note_end(int status);
   void clean_up(int status);
 

@@ -30,7 +30,7 @@ struct Fingerprint {
   std::string path;
   std::uint64_t size = 0;
   std::int64_t modified = 0;
-  /// It is absent if the file had changed before that was needed, or is large and only named in the
+  /// Absent if the file had changed before the checksum was needed, or is large and only named in the
   /// arguments.
   std::optional<std::uint64_t> checksum;
 
@@ -42,13 +42,14 @@ struct SavedLaunch {
   /// A random number, which a job keeps through its restarts.
   std::uint64_t lineage = 0;
   std::string job_name;
-  /// Those that outlast a restart.
+  /// The flags of mpiexec that outlast a restart.
   std::vector<std::string> flags;
   std::vector<PortableProgram> programs;
   /// For each program, how many ranks it started with, and its file if mpiexec's host has that.
   std::vector<std::uint32_t> ranks;
   std::vector<std::optional<Fingerprint>> executables;
-  /// Nanoseconds since 1970. It is 0 in a converted manifest of version 1, which lacks all that follows.
+  /// The launch time, in nanoseconds since 1970. A converted manifest of version 1 has 0 here, and lacks the
+  /// fields below.
   std::int64_t date = 0;
   /// The files that the arguments name, and the file that is standard input.
   std::vector<Fingerprint> named_files;
@@ -66,7 +67,7 @@ struct SavedLaunch {
 
 struct Manifest {
   std::string release;
-  /// What the saved ranks speak.
+  /// The version of the link that the saved ranks speak.
   std::uint32_t link_version = 0;
   /// Nanoseconds since 1970.
   std::int64_t date = 0;
@@ -75,7 +76,7 @@ struct Manifest {
   /// The controller's snapshot.
   std::vector<std::byte> controller;
 
-  /// That of the checkpoint directory. If it has another now, it is a copy.
+  /// The inode of the checkpoint directory. If the directory has another now, it is a copy.
   std::uint64_t directory_inode = 0;
   /// The files that ranks have open for writing, as Fortran does by default, but have never written.
   std::set<std::string> unwritten_files;
@@ -94,7 +95,7 @@ struct Manifest {
   }
 };
 
-/// A whole manifest that only a later release can read.
+/// The error for a whole manifest that only a later release can read.
 class LaterRelease : public Error {
  public:
   using Error::Error;

@@ -38,7 +38,7 @@ void wait_for_recorders(const JobFolder& folder) {
   }
 }
 
-/// Goes on with that job in the origin's directory. It fails if it has checkpoints and none is whole.
+/// Continues `run` in the origin's directory. Fails if the run has checkpoints and none is whole.
 void continue_run(const DirectoryListing& listing, std::optional<SavedRun> run, Origin& origin) {
   const std::string& directory = origin.directory->path();
   std::vector<CheckpointFolder> candidates = listing.candidates_for(run ? run->launch.lineage : 0);
@@ -138,7 +138,7 @@ void resume(Origin& origin) {
   }
 }
 
-/// The parser wants a program, and here the checkpoint has them.
+/// The parser demands a program, so it gets a stand-in. The real programs are in the checkpoint.
 Options parse_restart_flags(Words flags) {
   const Words stand_in{"-"};
   flags.insert(flags.end(), {"--", stand_in.front()});

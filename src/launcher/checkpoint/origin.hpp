@@ -11,24 +11,24 @@ namespace ductile::launcher {
 /// Where a launcher begins: with a new job, or with one that was saved.
 struct Origin {
   Options options;
-  /// If the job has been told to use one, it is locked before anything runs.
+  /// The checkpoint directory. If the job has been told to use one, it is locked before anything runs.
   std::unique_ptr<CheckpointDirectory> directory;
 
-  /// That of a job that goes on, with the paths that it has now.
+  /// The launch of a job that is continued, with the paths that it has now.
   std::optional<SavedLaunch> launch;
-  /// Its newest whole checkpoint, and the older ones in case that cannot be used. With none it returns to its
-  /// start.
+  /// The job's newest whole checkpoint, and the older ones in case that cannot be used. With none the job
+  /// returns to its start.
   std::optional<SavedJob> saved;
   std::vector<CheckpointFolder> older;
 
   LaunchPlan plan() const;
 };
 
-/// For mpiexec. With --resume it fails if the directory has only another case's checkpoints, or none that is
-/// whole.
+/// The origin for mpiexec. With --resume this fails if the directory has only another case's checkpoints, or
+/// none that is whole.
 Origin find_origin(Options options);
 
-/// For `ductile restart`.
+/// The origin for `ductile restart`.
 Origin find_origin(const std::string& directory, const Words& flags);
 
 }  // namespace ductile::launcher

@@ -20,7 +20,7 @@ namespace {
 
 /// A larger file in the arguments is known by its size and time alone, since its change only gives a warning.
 constexpr Bytes largest_compared_argument = 16 * mebibyte;
-/// It leads to the file even if that has no name, as a long here-document has not.
+/// This path leads to the file even if that has no name, as with a long here-document.
 constexpr const char* standard_input = "/proc/self/fd/0";
 
 std::optional<Fingerprint> take_fingerprint(const std::string& path) {
@@ -150,7 +150,7 @@ SavedLaunch describe_launch(std::vector<PortableProgram> programs, std::vector<s
       executable = find_program(program.command.front(), program.directory, program.search_path,
                                 program.launch_directory);
     } catch (const CommandError&) {
-      // Only the ranks' hosts need have it, and they say so if they do not.
+      // Only the ranks' hosts need have the program, and they say so if they do not.
     }
     launch.executables.push_back(take_fingerprint(executable));
     for (auto word = program.command.begin() + 1; word != program.command.end(); ++word) {

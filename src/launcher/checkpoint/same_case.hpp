@@ -11,10 +11,10 @@
 
 namespace ductile::launcher {
 
-/// Describes a launch of these programs from this process. It reads no file, since most jobs are never saved.
+/// Describes a launch of these programs from this process. No file is read, since most jobs are never saved.
 SavedLaunch describe_launch(std::vector<PortableProgram> programs, std::vector<std::uint32_t> ranks,
                             bool has_input);
-/// Adds the checksums of the files that have not changed since.
+/// Adds the checksums of the files that have not changed since the launch.
 void add_checksums(SavedLaunch& launch);
 
 /// How the saved job differs, as "with 2 ranks of lmp -in a". A number of ranks that is 0 in `present` fits

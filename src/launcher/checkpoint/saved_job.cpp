@@ -19,7 +19,8 @@ namespace {
 constexpr std::string_view folder_prefix = "checkpoint-";
 constexpr Bytes largest_manifest = 4096 * mebibyte;
 
-/// The program may give its own files and folders such names. One of ours may have lost its manifest.
+/// The program may name its own files and folders like checkpoints. A real checkpoint may have lost its
+/// manifest.
 bool is_ours(const std::filesystem::path& folder) {
   std::error_code error;
   return std::filesystem::exists(folder / "rank-0.image", error) ||

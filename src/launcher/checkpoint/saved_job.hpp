@@ -20,14 +20,14 @@ struct CheckpointFolder {
   Manifest read_manifest() const;
 };
 
-/// The newest first. A directory that does not exist has none.
+/// Lists the newest checkpoint first. A directory that does not exist has none.
 std::vector<CheckpointFolder> list_checkpoints(const std::string& directory);
 
 /// A checkpoint whose images have been opened.
 struct SavedJob {
   CheckpointFolder folder;
   Manifest manifest;
-  /// In the manifest's order.
+  /// The images are in the manifest's order.
   std::vector<image::ImageFile> images;
 
   static SavedJob open(const CheckpointFolder& folder);
@@ -37,15 +37,15 @@ struct SavedJob {
   /// What the rank had not read of a stream on standard input.
   std::string read_unread_input() const;
 
-  /// It fails, with the cause, unless this release can run it.
+  /// Fails, with the cause, unless this release can run the checkpoint.
   void check_release() const;
 };
 
-/// The file in a checkpoint's folder that has SavedJob::read_unread_input.
+/// The file in a checkpoint's folder that SavedJob::read_unread_input reads.
 inline constexpr const char* unread_input_file = "/input";
 
-/// The first whole one of `folders`, which it removes from them together with those that it skips. It tells
-/// of each of these, and fails if none is whole or that one needs another release.
+/// Returns the first whole checkpoint of `folders`, and removes it and those before it from the list. Warns
+/// of each that it skips. Fails if none is whole, or if the first whole one needs another release.
 SavedJob take_whole_checkpoint(std::vector<CheckpointFolder>& folders,
                                const std::function<void(const std::string&)>& warn);
 

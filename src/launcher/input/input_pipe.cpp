@@ -77,7 +77,7 @@ void InputPipe::write_some() {
   }
 }
 
-/// Linux does not tell when a pipe has become empty, or is being waited on.
+/// The pipe is polled, since Linux does not tell when it has become empty, or is being waited on.
 void InputPipe::look_at_reader() {
   const bool is_empty = count_unread() == 0;
   if (is_empty && then_ == InputBytes::Then::nothing && is_reading(handlers_.find_reader(), ends_.read_end)) {

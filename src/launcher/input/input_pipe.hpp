@@ -12,12 +12,12 @@ namespace ductile::launcher {
 /// An agent's pipe to the rank that reads standard input.
 class InputPipe : Pinned {
  public:
-  /// None of them may destroy the pipe.
+  /// No handler may destroy the pipe.
   struct Handlers {
     std::function<void(const InputTaken&)> report;
-    /// The reader's MPI program, or 0.
+    /// Gives the pid of the reader's MPI program, or 0.
     std::function<pid_t()> find_reader;
-    /// The reader waits for input that is never going to come.
+    /// Called when the reader waits for input that is never going to come.
     Callback starved;
   };
 

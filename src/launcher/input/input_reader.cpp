@@ -26,7 +26,7 @@ bool is_in_background() {
   return foreground > 0 && foreground != ::getpgrp();
 }
 
-/// It gives nothing if it has to be tried again.
+/// Returns nothing if the read has to be tried again.
 std::optional<std::string> read_input(InputReader::Mode mode) {
   std::string bytes(largest_read, '\0');
   ssize_t size = 0;
@@ -53,7 +53,7 @@ struct InputReader::Shared {
   Mode mode = Mode::nothing;
   bool is_reading = false;
   std::optional<std::string> result;
-  /// Null once the owner has gone.
+  /// Null once the InputReader has gone.
   LoopNotifier* notifier = nullptr;
 
   void run() {
@@ -109,7 +109,7 @@ void InputReader::ask(Mode mode) {
   shared_->changed.wait_for(lock, std::chrono::milliseconds(200), [this] { return !shared_->is_reading; });
   if (shared_->result) {
     lock.unlock();
-    // That asks anew.
+    // The `arrived` callback makes the next request.
     return collect();
   }
   shared_->mode = mode;

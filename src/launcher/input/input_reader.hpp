@@ -9,11 +9,11 @@
 
 namespace ductile::launcher {
 
-/// Reads the launcher's standard input on a thread. Others may share it, so it cannot be made nonblocking. A
-/// terminal is read only while the job is in the foreground.
+/// Reads the launcher's standard input on a thread. Other processes may share the input, so it cannot be made
+/// nonblocking. A terminal is read only while the job is in the foreground.
 class InputReader : Pinned {
  public:
-  /// `arrived` gets what has been asked for, which is empty at the end.
+  /// `arrived` gets the bytes that have been asked for, or an empty string at the input's end.
   InputReader(EventLoop& loop, std::function<void(std::string)> arrived);
   ~InputReader();
 
@@ -24,7 +24,8 @@ class InputReader : Pinned {
     read
   };
 
-  /// It replaces an earlier mode that is still open. What has been read for that one arrives first.
+  /// Asks for one peek or read, in place of a request that is still open. What has been read for that request
+  /// arrives first.
   void ask(Mode mode);
 
  private:
@@ -40,11 +41,11 @@ class InputReader : Pinned {
 /// Removes bytes from standard input that a peek has shown.
 void skip_input(std::size_t size);
 
-/// Tells the pipe that is standard input from all others on any host. It is empty for anything else, also for
-/// a named pipe, whose next writer may well start over.
+/// Names the pipe that is standard input, uniquely across hosts. The name is empty for any other input, also
+/// for a named pipe, whose next writer may well start over.
 std::string identify_pipe();
 
-/// Input that is at its end.
+/// Opens /dev/null.
 os::Descriptor open_empty_input();
 
 }  // namespace ductile::launcher

@@ -13,10 +13,10 @@ namespace {
 
 using Then = InputBytes::Then;
 
-/// So much may be on its way to the agent.
+/// The most bytes that may be on their way to the agent.
 constexpr Bytes window = 256 * kibibyte;
 
-// A checkpoint reads ahead until one of these is reached.
+// A checkpoint reads ahead until one of these limits is reached.
 constexpr Bytes most_read_ahead = 256 * mebibyte;
 constexpr os::Nanoseconds longest_read_ahead = os::second;
 constexpr os::Nanoseconds idle_time = 100 * os::millisecond;
@@ -145,7 +145,7 @@ void JobInput::read_ahead() {
   if (!is_wanted_) {
     return;
   }
-  // What has been silent since the start is not waited for.
+  // A stream that has been silent since the start is not waited for.
   const bool is_silent = kind_ == Kind::terminal || received_.size == 0 || replay_;
   stop_peeking();
   is_reading_ahead_ = !is_silent;

@@ -20,7 +20,7 @@ class JobInput : Pinned {
   struct Handlers {
     std::function<void(HostId, const InputBytes&)> send;
     std::function<void(const std::string&)> tell_user;
-    /// The job cannot go on.
+    /// Called when the job cannot go on.
     std::function<void(const std::string&)> fail;
   };
 
@@ -34,7 +34,7 @@ class JobInput : Pinned {
   bool is_empty() const { return is_absent_ || (kind_ == Kind::none && !is_wanted_); }
   void hear(HostId host, const InputTaken& report);
 
-  /// From now on it keeps what the reader has read, in that file.
+  /// From now on, keeps what the reader has read in that file.
   void keep_journal(const std::string& path);
   void forget_before(Bytes position) { spool_.forget_before(position); }
 
@@ -42,11 +42,12 @@ class JobInput : Pinned {
   /// Takes in what the stream has ready, within limits, so that a restart may not need it again.
   void read_ahead();
   bool has_read_ahead() const;
-  /// Nothing more is taken from the stream until `thaw`. It gives the unread bytes too.
+  /// Nothing more is taken from the stream until `thaw`. Returns the input's state and the unread bytes.
   std::pair<std::optional<SavedInput>, std::string> freeze();
   void thaw();
 
-  // For a return within this launcher's life. Without a saved input it is to the job's start.
+  // These two serve a return to a checkpoint within this launcher's life. Without a saved input the return is
+  // to the job's start.
   void check_rewind(const std::optional<SavedInput>& saved) const;
   void rewind(const std::optional<SavedInput>& saved);
 
@@ -59,7 +60,7 @@ class JobInput : Pinned {
     /// Whether the stream must be the same again, as for --resume.
     bool is_same_command = false;
   };
-  /// It may wait for the stream. It fails, with the cause, if that is not the job's.
+  /// May wait for the stream. Fails, with the cause, if the stream is not the job's.
   void take_over(Takeover takeover, const std::function<bool()>& is_interrupted);
 
  private:
@@ -73,7 +74,7 @@ class JobInput : Pinned {
 
   static Kind classify();
   void arrive(std::string bytes);
-  /// Returns what is left for the reader.
+  /// Compares the bytes with the replayed stream, and returns what is left for the reader.
   std::string follow_replay(const std::string& bytes);
   void stop_peeking();
   void proceed();

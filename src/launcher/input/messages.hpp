@@ -10,8 +10,8 @@
 
 namespace ductile::launcher {
 
-/// An agent's report on its pipe to the reader. The first for a new pipe asks for the input, from where it
-/// was last known to have been read.
+/// An agent's report on its pipe to the reader. The first report for a new pipe asks for the input, from
+/// where it was last known to have been read.
 struct InputTaken {
   std::uint32_t pipe = 0;
   /// What the reader has taken out of the pipe, and what has been put in.

@@ -8,12 +8,12 @@
 
 namespace ductile::launcher {
 
-/// What has come of a stream so far, in enough detail to know it again.
+/// What has come of a stream so far, in enough detail to recognise the stream again.
 struct StreamDigest {
   static constexpr Bytes head_size = 256;
 
   Bytes size = 0;
-  /// 64-bit FNV-1a, whose state is no more than this.
+  /// 64-bit FNV-1a, whose whole state is this number.
   std::uint64_t checksum = 0xcbf29ce484222325;
   std::string head;
 
@@ -35,11 +35,11 @@ struct SavedInput {
   enum class State : std::uint8_t { flowing, idle, typed, ended };
 
   StreamDigest received;
-  /// How much of that the rank had read.
+  /// How many of the received bytes the rank had read.
   Bytes position = 0;
   std::uint64_t unread_checksum = 0;
   State state{};
-  /// For a pipe, which one it is among all of all hosts.
+  /// If the input is a pipe, its name from `identify_pipe`, which is unique across hosts.
   std::string pipe;
 
   void fields(auto& visit) { visit(received, position, unread_checksum, state, pipe); }

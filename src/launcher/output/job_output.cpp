@@ -75,7 +75,8 @@ class JobOutput::MergedFeed final : public Feed {
   UnfinishedLine unfinished_line() const {
     const auto& [sink, source] = outlets_.front();
     LineMerger::Fragment fragment = sink->merger.fragment_of(source);
-    // The launcher's word that the job stops is going to break a line on standard error.
+    // A line on standard error does not count as shown, since the launcher's message that the job stops is
+    // going to break it.
     return {key_.first, key_.second, std::move(fragment.text),
             fragment.is_open && sink != owner_.standard_error_};
   }
@@ -223,7 +224,7 @@ JobOutput::Sink& JobOutput::add_sink(std::string name, os::Descriptor file) {
 JobOutput::Sink& JobOutput::file_sink(const std::string& path) {
   Sink*& sink = files_[path];
   if (sink == nullptr) {
-    // If this fails, so does the opening, with the better message.
+    // If this fails, so does `open` below, with the better message.
     std::error_code ignored;
     std::filesystem::create_directories(std::filesystem::path(path).parent_path(), ignored);
     const std::string action = fmt::format("create the output file '{}'", path);

@@ -22,14 +22,14 @@ namespace ductile::launcher {
 /// Carries what the ranks print to the launcher's own streams or to files.
 class JobOutput : Pinned {
  public:
-  /// Is told the name of a destination that can no longer be written, and the errno.
+  /// Gets the name of a destination that can no longer be written, and the errno.
   using FailureHandler = std::function<void(const std::string&, int)>;
 
   JobOutput(EventLoop& loop, OutputOptions options, std::string host, std::uint32_t job_size,
             FailureHandler failed);
   ~JobOutput();
 
-  /// For the ranks of this host.
+  /// The pipes of this host's ranks.
   RankPipes& pipes() { return pipes_; }
   std::unique_ptr<Feed> open_feed(ProcessId process, Stream stream, const std::string& host);
   /// Whether any reader lags.
@@ -38,26 +38,28 @@ class JobOutput : Pinned {
   /// While the ranks are parked, their silence does not make a line a prompt.
   void set_held(bool is_held);
   std::vector<UnfinishedLine> list_unfinished_lines() const;
-  /// The process is going to be restored from a checkpoint that has its lines.
+  /// Drops the lines of a process that is going to be restored from a checkpoint that has them.
   void drop_unfinished_lines(ProcessId process);
-  /// For a process that is about to be restored on that host.
+  /// Resumes a saved unfinished line, for a process that is about to be restored on that host.
   void begin_line(const UnfinishedLine& line, const std::string& host);
-  /// Shows those that were begun for processes that have printed nothing more.
+  /// Shows the lines from `begin_line` whose processes have printed nothing more.
   void end_begun_lines() { begun_.clear(); }
 
-  /// By their whole paths, the files that the ranks' output goes to or has gone to.
+  /// The sizes of the files that the ranks' output goes to or has gone to, by their absolute paths.
   using FileSizes = std::map<std::string, std::uint64_t>;
   FileSizes list_file_sizes() const;
-  /// The sizes for a return to a checkpoint that has these. A file that has been opened since becomes empty.
+  /// The sizes that the files must get for a return to a checkpoint that has `saved`. A file that has been
+  /// opened since becomes empty.
   FileSizes plan_file_sizes(FileSizes saved) const;
-  /// The files have been cut back. These are appended to when they are opened, and others are emptied.
+  /// Call this once the files have been cut back. The files in `saved` are appended to when they are opened,
+  /// and others are emptied.
   void continue_files(const FileSizes& saved);
   bool goes_to_file(Stream stream) const;
 
   /// Prints a line of the launcher's own on standard error.
   void report(std::string_view text);
 
-  /// Whether everything has been written, or its failure told.
+  /// Whether everything has been written, or the failure to write it has been reported.
   bool is_written() const;
 
  private:

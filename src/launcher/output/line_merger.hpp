@@ -14,8 +14,8 @@ namespace ductile::launcher {
 /// Merges streams of text so that no line holds text from two of them.
 ///
 /// An unfinished line is kept back, except when it is very long or its writer has paused, as after a prompt.
-/// It is then shown, and the others' lines wait for its end. If they have to wait too long, it is broken by a
-/// newline. So a single stream always comes out unchanged.
+/// It is then shown, and the other streams' lines wait for its end. If they have to wait too long, it is
+/// broken by a newline. So a single stream always comes out unchanged.
 class LineMerger {
  public:
   enum class Source : std::uint32_t {};
@@ -36,7 +36,7 @@ class LineMerger {
   /// What a source has printed of a line that it has not ended.
   struct Fragment {
     std::string text;
-    /// Whether the merged text ends in it, and nothing waits for its end.
+    /// Whether the merged text ends in this fragment, and no other line waits for its end.
     bool is_open = false;
   };
   Fragment fragment_of(Source source) const;
@@ -48,7 +48,7 @@ class LineMerger {
   /// The destination has been cut back, and so does not end in the line that was open.
   void forget_open_line() { release_waiting(); }
 
-  /// While this holds, `tick` should be called after every `tick_length`.
+  /// While this returns true, `tick` should be called after every `tick_length`.
   bool needs_ticks() const { return needs_ticks_; }
   void tick();
 

@@ -24,7 +24,7 @@ struct OutputWriter::Shared {
   std::mutex mutex;
   std::condition_variable changed;
   std::string queued;
-  /// What is queued, and what the thread is writing.
+  /// The bytes that are queued, and those that the thread is writing.
   Bytes backlog = 0;
   int error = 0;
   /// Null once the writer is gone.

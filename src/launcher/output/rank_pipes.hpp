@@ -12,7 +12,7 @@
 
 namespace ductile::launcher {
 
-/// Takes one stream of one process. To destroy it ends the stream.
+/// Takes one output stream of one process. Destroying the feed ends the stream.
 class Feed : Pinned {
  public:
   virtual ~Feed() = default;
@@ -20,7 +20,7 @@ class Feed : Pinned {
   virtual void take(std::string_view text) = 0;
   /// Shows an unfinished line now.
   virtual void flush() = 0;
-  /// Whether its reader lags, so that the process should wait.
+  /// Whether the reader of the output lags, so that the process should wait.
   virtual bool is_backed_up() const = 0;
 };
 
@@ -36,9 +36,9 @@ class RankPipes : Pinned {
   os::Descriptor open(ProcessId process, Stream stream);
   /// Takes in all that the process has printed so far, so that a report on it comes afterwards.
   void catch_up(ProcessId process);
-  /// The same, but an unfinished line is not shown.
+  /// Like `catch_up`, but an unfinished line is not shown.
   void drain(ProcessId process);
-  /// Some feed may no longer be backed up.
+  /// Reads the paused pipes again, since a feed may no longer be backed up.
   void resume();
 
   bool are_any_open() const { return !pipes_.empty(); }

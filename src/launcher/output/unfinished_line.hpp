@@ -12,7 +12,7 @@ struct UnfinishedLine {
   ProcessId process{};
   Stream stream{};
   std::string text;
-  /// Whether the output ends in that text if the job stops there.
+  /// Whether the output ends in `text` if the job stops at that checkpoint.
   bool is_shown = false;
 
   void fields(auto& visit) { visit(process, stream, text, is_shown); }

@@ -9,8 +9,8 @@
 namespace ductile::undo::hook {
 namespace {
 
-/// A forked child finds these wiped. The child of vfork shares them but has other descriptors, and so only
-/// the owner adds any.
+/// A forked child finds the cache wiped. The child of vfork shares it but has other descriptors, so only the
+/// owner adds entries.
 struct DescriptorCache {
   std::atomic<long> owner;
   std::atomic<std::uint32_t> count;

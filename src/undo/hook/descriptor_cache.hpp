@@ -10,15 +10,16 @@ namespace ductile::undo::hook {
 struct alignas(8) DescriptorInfo {
   enum Kind : std::uint32_t { unknown, not_a_file, file, file_for_appending };
 
-  /// That of the table when `tracked` was looked up.
+  /// HookTable::generation at the time when `tracked` was looked up.
   std::uint32_t generation;
   Kind kind : 2;
-  /// As Reply::file.
+  /// The offset of the file's TrackedFile in the table, or 0 if the file is not logged.
   std::uint32_t tracked : 30;
 };
 
-/// Where a descriptor's latest append has ended. Only a seek can bring it back from there, so the next few
-/// need not ask the kernel. Threads that race on it may spoil it, and it then matches no run's end.
+/// Where a descriptor's latest append has ended. Only a seek can move the descriptor back from there, so the
+/// next few appends need not ask the kernel. Threads that race on the cursor may spoil it, and it then
+/// matches no run's end.
 struct AppendCursor {
   static constexpr std::uint32_t most_uses = 31;
 
@@ -27,16 +28,16 @@ struct AppendCursor {
   std::atomic<std::uint32_t> uses_left;
 };
 
-/// Sets up the memory for the cache, or empties it. It says whether that has worked.
+/// Sets up the cache's memory, or empties it. Returns whether that has worked.
 bool reset_descriptor_cache();
 
-/// Asks the kernel if nothing is known yet.
+/// Asks the kernel if the descriptor is not in the cache yet.
 DescriptorInfo descriptor_info(int descriptor);
 void remember(unsigned descriptor, DescriptorInfo info);
-/// Null for a high descriptor.
+/// Null for a descriptor whose number is too high to have a cursor.
 AppendCursor* cursor_of(unsigned descriptor);
 
-/// These descriptors have come to mean other files.
+/// Forgets descriptors that may have come to mean other files.
 void forget_range(unsigned first, unsigned last);
 void forget_descriptor(long descriptor);
 

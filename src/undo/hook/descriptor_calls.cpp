@@ -20,7 +20,8 @@ namespace {
 
 constexpr std::memory_order relaxed = std::memory_order_relaxed;
 
-/// Whether a shared mapping of a file may exist. Otherwise `realloc` need not ask about its remappings.
+/// Whether a shared mapping of a file may exist. If none does, the `mremap` calls of `realloc` need not ask
+/// the recorder.
 constinit std::atomic<bool> may_have_file_mapping = false;
 
 /// One change of a file's contents.
@@ -106,7 +107,7 @@ long ContentChange::write(const Call& call, long offset, std::uint64_t size, boo
   if (file_ == nullptr || size == 0 || (file_->old_size == 0 && file_->is_reshaped != 0)) {
     return finish(call);
   }
-  // Linux appends to such a descriptor whatever the offset is.
+  // Linux appends through a descriptor with O_APPEND whatever the offset is.
   if (is_append || info_.kind == DescriptorInfo::file_for_appending) {
     return offset < 0 ? append(call, size) : overwrite(call, to_the_end, size);
   }
@@ -155,7 +156,7 @@ long ContentChange::append(const Call& call, std::uint64_t size) {
   if (file_->is_reshaped != 0) {
     return finish(call);
   }
-  // The process may be killed as soon as the bytes are there.
+  // The bytes are counted first, since the process may be killed as soon as they are in the file.
   file_->appended += size;
   const long result = finish(call);
   const std::uint64_t written = std::max(result, 0L);
@@ -219,7 +220,7 @@ long offset_behind(const Call& call, int index) {
   return call.arguments[index] != 0 ? *call.pointer<const long>(index) : -1;
 }
 
-/// A copy names the most that it may move, which is often far more than its source has.
+/// A call that copies names the most bytes that it may move, which is often far more than its source has.
 std::uint64_t bound_by_source(int source, long offset, std::uint64_t size) {
   struct stat status {};
   if (system_call(SYS_fstat, source, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0) {

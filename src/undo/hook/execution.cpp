@@ -1,4 +1,5 @@
-// A program may start another with an empty environment, or with a copy from before the latest restart.
+// Puts the hook's variables into the environment of each `exec`. A program may start another with an empty
+// environment, or with a copy from before the latest restart.
 
 #include "undo/hook/interception.hpp"
 #include "undo/hook/recorder_link.hpp"
@@ -33,7 +34,7 @@ long execute_with_hook(const Call& call) {
   while (given != nullptr && given[count] != nullptr) {
     ++count;
   }
-  // Memory from the kernel would stay with the parent of vfork.
+  // The list is on the stack, since mapped memory would stay with the parent of vfork.
   auto* variables = static_cast<const char**>(__builtin_alloca((count + 3) * sizeof(char*)));
   const char** end = variables;
   const char* modules = "";

@@ -13,21 +13,21 @@
 
 namespace ductile::undo::hook {
 
-/// What a checkpoint needs of whichever copy is installed. All other threads must be parked for all but the
-/// last.
+/// What a checkpoint needs of whichever copy of the hook is installed. Other threads must be parked for all
+/// functions but `defer_signal`.
 struct Controls {
-  /// Says whether that recorder answers. If not, nothing is logged.
+  /// Connects to the recorder, and says whether it answers. If not, nothing is logged.
   bool (*attach)(const char* recorder);
-  /// Lets go of the table, which an image must not hold.
+  /// Unmaps the HookTable, which an image must not hold.
   void (*detach)();
-  /// Has the files logged that the process can change by a store into its memory.
+  /// Has the recorder log the files that the process can change through shared mappings.
   void (*log_shared_mappings)();
-  /// See Request::Kind. It works without the table.
+  /// How many of the file's hard links are the undo log's. Works while detached too.
   unsigned (*count_kept_links)(int descriptor);
-  /// From now on a path in /proc gets the pid that this function gives for its own.
+  /// From now on, the pid in a path in /proc is replaced by what `present_pid` gives for it.
   void (*translate_pids)(pid_t (*present_pid)(pid_t));
-  /// A checkpoint sees the true identities of files, and meanwhile notes those that the program knows. In the
-  /// restored process, once the same descriptors are open, these are kept.
+  /// An identity is a file's device and inode. A checkpoint sees the true ones, and meanwhile notes those
+  /// that the program knows. The restored process keeps the noted ones, once the same descriptors are open.
   void (*show_true_identities)(bool wanted);
   void (*note_identity)(int descriptor);
   void (*keep_noted_identities)();
@@ -36,17 +36,18 @@ struct Controls {
   bool (*defer_signal)(int signal);
 };
 
-/// Finds the functions in the C library. It must come before anything else rewrites that library's symbols.
+/// Finds the C library's functions. Must be called before anything else rewrites that library's symbols.
 void locate_entries(const link_map& libc);
 
-/// The copy that is installed, or null.
+/// The installed copy of the hook, or null.
 const Controls* find_installed();
 
 /// Whether a thread that a signal has interrupted here would crash, or make one unseen change, if the hook
 /// were installed now.
 bool is_within_entry(const ucontext_t& frame);
 
-/// No other thread may run, or be within an entry. It returns null if the C library cannot be written.
+/// Installs the hook. No other thread may run, or be within an entry. Returns null if the C library cannot be
+/// written.
 const Controls* install();
 
 /// For the audit module: installs the hook if the environment names a recorder that answers.

@@ -27,7 +27,8 @@ struct Symbol {
   Elf64_Xword size;
 };
 
-/// In the order of the replacements. One that this C library lacks has size 0.
+/// The C library's functions, in the order of the replacements. A function that this C library lacks has size
+/// 0.
 constinit std::array<Symbol, most_replacements> entries{};
 
 template <class Entry>
@@ -113,8 +114,8 @@ const Controls* find_installed() {
 
 bool is_within_entry(const ucontext_t& frame) {
   const auto next = static_cast<Elf64_Addr>(frame.uc_mcontext.gregs[REG_RIP]);
-  // The instruction leaves its return address in rcx. A call that is to be restarted has been blocked, and so
-  // is not on a file.
+  // The `syscall` instruction leaves its return address in rcx. A call that is to be restarted has been
+  // blocked, and so is not on a file.
   const auto last_return = static_cast<Elf64_Addr>(frame.uc_mcontext.gregs[REG_RCX]);
   for (const Symbol& entry : entries) {
     if (next > entry.address && next < entry.address + entry.size) {
@@ -130,7 +131,7 @@ const Controls* install() {
   if (entries.front().size == 0 || !reset_descriptor_cache()) {
     return nullptr;
   }
-  // The first entry tells that all are in place, so it comes last.
+  // The jump in the first entry shows that all are in place, so it is written last.
   const std::span<const Replacement> replacements = list_replacements();
   for (std::size_t index = replacements.size(); index-- > 0;) {
     if (entries[index].size >= sizeof(Jump) &&

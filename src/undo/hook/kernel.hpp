@@ -21,7 +21,7 @@ struct Call {
   }
 };
 
-/// It returns the negated error number on failure.
+/// Makes the system call. Returns the negated error number on failure.
 inline long enter_kernel(const Call& call) {
   long result = call.number;
   register long fourth asm("r10") = call.arguments[3];
@@ -44,7 +44,7 @@ inline bool is_error(long result) {
   return result < 0 && result > -4096;
 }
 
-/// Closes a descriptor of the hook's own. It holds the negated error number if the opening has failed.
+/// Owns and closes a descriptor of the hook's own. Holds the negated error number if the opening has failed.
 class OwnDescriptor {
  public:
   explicit OwnDescriptor(long result) : number_(static_cast<int>(result)) {}

@@ -107,7 +107,8 @@ struct Place {
     return examine(status, AT_SYMLINK_NOFOLLOW) == 0;
   }
 
-  /// Closing such a descriptor, unlike any other, leaves the process's locks on the file alone.
+  /// Opens the path with O_PATH. Closing such a descriptor, unlike any other, leaves the process's locks on
+  /// the file alone.
   long pin() const { return system_call(SYS_openat, directory, path, O_PATH | O_CLOEXEC); }
 
   /// Opens the directory that holds the path's last name, and copies that name.
@@ -126,7 +127,8 @@ struct Place {
   }
 };
 
-/// Any other failure to open a path is one that the program's own call is going to meet.
+/// A lack of descriptors makes the log miss a change. Any other failure to open a path also fails the
+/// program's own call.
 bool is_usable(const ChangeScope& scope, const OwnDescriptor& opened) {
   if (opened.get() == -EMFILE || opened.get() == -ENFILE) {
     scope.note_missed_change();
@@ -282,7 +284,7 @@ void translate_pids(pid_t (*present_pid)(pid_t)) {
 long intercept_by_path(const Call& call, long (*proceed)(const Call&)) {
   const PathCall& shape = path_calls[path_call_index[call.number] - 1];
   if (Place(call, shape.first).path == nullptr) {
-    // That is how `futimens` names its file. The other calls fail.
+    // `futimens` names its file by a descriptor and a null path. The other calls fail on a null path.
     const std::optional<long> result = intercept_by_descriptor(call);
     return result ? *result : enter_kernel(call);
   }

@@ -6,7 +6,8 @@
 namespace ductile::undo::hook {
 
 /// Keeps a checkpoint from falling between a thread's look at the log and its change. The table may be used
-/// only while one lives. The thread must not wait meanwhile for anything that the program has to do.
+/// only while a ChangeScope lives. The thread must not wait meanwhile for anything that the program has to
+/// do.
 class ChangeScope {
  public:
   ChangeScope();
@@ -14,13 +15,13 @@ class ChangeScope {
   ChangeScope& operator=(const ChangeScope&) = delete;
   ~ChangeScope();
 
-  /// That of the table, or 0 if nothing is logged.
+  /// The table's generation, or 0 if nothing is logged.
   std::uint32_t generation() const { return generation_; }
   HookTable& table() const { return *table_; }
 
-  /// Asks the recorder, unless nothing is logged. `first` and `second` are the enclosures.
+  /// Asks the recorder, unless nothing is logged. `first` and `second` are descriptors to send along.
   Reply ask(const Request& request, int first = -1, int second = -1) const;
-  /// For a change that cannot be described, which makes the log incomplete.
+  /// Marks the log as incomplete, for a change that cannot be described to the recorder.
   void note_missed_change() const;
 
   /// Makes the call that changes a file, once the host's lease allows it.
@@ -32,7 +33,7 @@ class ChangeScope {
   mutable bool has_asked_ = false;
 };
 
-/// What stays known while the table is unmapped. The name is empty unless a recorder has answered.
+/// What the hook keeps while the table is unmapped. `recorder` is empty unless a recorder has answered.
 struct RecorderInfo {
   std::array<char, 108> recorder;
   decltype(HookTable::audit_module) audit_module;

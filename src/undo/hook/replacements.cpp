@@ -36,8 +36,8 @@ long intercept(const Call& call, Cancellation cancellation) {
   return result ? *result : proceed(call);
 }
 
-/// Returns as the C library does. A change of a file is never cancelled half-way, so a request that is
-/// pending is acted on first.
+/// Makes the call, and returns as the C library does. A change of a file is never cancelled half-way, so a
+/// pending cancellation is acted on first.
 long answer(const Call& call, Cancellation cancellation = Cancellation::never) {
   if (int type = 0; cancellation == Cancellation::point && call.number != SYS_close) {
     services.set_cancel_type(PTHREAD_CANCEL_ASYNCHRONOUS, &type);
@@ -58,7 +58,7 @@ long direct(long first, long second, long third, long fourth, long fifth, long s
   return answer({number, {first, second, third, fourth, fifth, sixth}}, cancellation);
 }
 
-/// For __xstat and its kin, which programs call that were built against glibc before 2.33.
+/// For __xstat and its kin, which are called by programs built against glibc before 2.33.
 template <long number>
 long versioned(long /*version*/, long first, long second, long third, long fourth, long /*unused*/) {
   return answer({number, {first, second, third, fourth}});
@@ -119,7 +119,7 @@ long replace_faccessat(long directory, long path, long mode, long flags, long /*
   return is_unknown ? answer({SYS_faccessat, {directory, path, mode}}) : result;
 }
 
-/// Where the file system cannot reserve space, a byte in each new block does.
+/// Where the file system cannot reserve space, writing a byte into each new block does that.
 long replace_posix_fallocate(long file, long offset, long size, long /*unused*/, long /*unused*/,
                              long /*unused*/) {
   constexpr long block = 4096;
@@ -217,7 +217,7 @@ constexpr Replacement replacements[] = {
     {"execveat", direct<SYS_execveat>},
     {"fexecve", replace_fexecve},
 
-    // These change nothing, but must follow a run directory that has moved.
+    // The functions below change nothing, but must follow a run directory that has moved.
     {"stat", direct<SYS_stat>},
     {"fstat", direct<SYS_fstat>},
     {"__fxstat", versioned<SYS_fstat>},

@@ -4,7 +4,7 @@
 
 namespace ductile::undo::hook {
 
-/// Six words take the arguments of any of these functions, and the result fits one.
+/// The type of every replaced function: six words hold its arguments, and one its result.
 using Function = long(long, long, long, long, long, long);
 
 /// A function of the C library, and what does its work once the hook is installed.
@@ -15,14 +15,15 @@ struct Replacement {
 
 inline constexpr std::size_t most_replacements = 96;
 
-/// The first is `syscall`.
+/// The first replacement is that of `syscall`.
 std::span<const Replacement> list_replacements();
 
-/// Given this for a call's number, the replacement of `syscall` returns the address of its copy's Controls.
+/// Given this as a call's number, the replacement of `syscall` returns the address of the installed hook's
+/// Controls.
 inline constexpr long controls_query = 0x4475'6374'696c'65;
 
-/// What the replacements need of the C library. Only the program calls them, so it has been relocated by
-/// then.
+/// What the replacements need of the C library. Only the program calls them, so the library has been
+/// relocated by then.
 struct LibraryServices {
   int* (*errno_location)();
   int (*set_cancel_type)(int, int*);

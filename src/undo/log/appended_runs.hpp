@@ -9,8 +9,8 @@
 
 namespace ductile::undo {
 
-/// Gives each run the place where it is now, which is never later than it was. It changes nothing, and
-/// returns false, unless all have a head and are found.
+/// Gives each run the offset where it is now, which is never later than it was. Changes nothing, and returns
+/// false, unless all runs have a head and are found.
 bool try_to_locate(const OpenFile& file, std::vector<AppendedRun>& runs);
 
 }  // namespace ductile::undo

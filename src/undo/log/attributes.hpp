@@ -6,10 +6,11 @@
 
 namespace ductile::undo {
 
-/// It follows a symbolic link at the path's end.
+/// Follows a symbolic link at the path's end.
 Attributes read_attributes(const std::string& path);
 
-/// Sets those that differ. What the user may not set, the user's job cannot have changed.
+/// Sets the attributes that differ. Failures are ignored: what the user may not set, the user's job cannot
+/// have changed.
 void restore_attributes(const std::string& path, const Attributes& old);
 
 }  // namespace ductile::undo

@@ -108,7 +108,7 @@ void OpenFile::copy_from(const OpenFile& source, Range range) const {
   for (off_t at = static_cast<off_t>(range.start);
        (at = ::lseek(source.get(), at, SEEK_DATA)) >= 0 && at < end;) {
     const Bytes size = std::min(::lseek(source.get(), at, SEEK_HOLE), end) - at;
-    // Linux refuses this between two file systems.
+    // Linux refuses `copy_file_range` between two file systems.
     if (off_t target = at; ::copy_file_range(source.get(), &at, get(), &target, size, 0) <= 0) {
       buffer.resize(std::min(size, 4 * mebibyte));
       source.read(at, buffer);
@@ -155,7 +155,8 @@ void copy_durably(const std::string& source, const std::string& target) {
 }
 
 void set_mode_and_time(const std::string& path, std::uint32_t mode, std::int64_t modified) {
-  // Only a file's owner may do either, and only the owner's job can have changed the mode.
+  // Failures are ignored: only a file's owner may set either, and only the owner's job can have changed the
+  // mode.
   ::chmod(path.c_str(), mode & ALLPERMS);
   const std::array times{timespec{.tv_nsec = UTIME_OMIT},
                          timespec{modified / os::second, modified % os::second}};

@@ -25,12 +25,13 @@ struct FileStatus {
   }
 };
 
-/// These ask the server, since an NFS client may have an old size. The first follows no symbolic link at the
-/// end, and gives nothing if the path leads nowhere.
+/// Both ask the file server, since an NFS client may have an old size. The first follows no symbolic link at
+/// the path's end, and gives nothing if the path leads nowhere.
 std::optional<FileStatus> examine(const std::string& path);
 FileStatus examine(const os::Descriptor& file);
 
-/// What follows `directory` in the path, which is empty or starts with a slash. Nothing if it lies elsewhere.
+/// The rest of the path after `directory`, which is empty or starts with a slash. Nothing if the path lies
+/// elsewhere.
 std::optional<std::string> path_below(std::string_view path, std::string_view directory);
 std::string parent_of(const std::string& path);
 
@@ -42,16 +43,17 @@ class OpenFile {
   int get() const { return file_.get(); }
   FileStatus status() const { return examine(file_); }
 
-  /// What lies past the end reads as zeros. It returns how much was there.
+  /// What lies past the file's end reads as zeros. Returns how many bytes the file had there.
   std::size_t read(std::uint64_t offset, std::span<std::byte> room) const;
   void write(std::uint64_t offset, std::span<const std::byte> bytes) const;
   void write_zeros(Range range) const;
-  /// To the same offsets. Holes stay holes, and blocks are shared where the file system can do that.
+  /// Copies the range to the same offsets. Holes stay holes, and blocks are shared where the file system can
+  /// do that.
   void copy_from(const OpenFile& source, Range range) const;
   void resize(std::uint64_t size) const;
   void sync() const;
 
-  /// Of the range's last few bytes.
+  /// The checksum of the range's last few bytes.
   std::uint64_t checksum_of_tail(Range range) const;
 
  private:
@@ -61,16 +63,16 @@ class OpenFile {
   os::Descriptor file_;
 };
 
-/// Makes a durable copy with the same mode and time. The name gets it whole or not at all.
+/// Makes a durable copy with the same mode and time. The target appears whole or not at all.
 void copy_durably(const std::string& source, const std::string& target);
 void set_mode_and_time(const std::string& path, std::uint32_t mode, std::int64_t modified);
 
-/// The name gets the text whole or not at all.
+/// The file appears with the whole text or not at all.
 void write_durably(const std::string& path, std::string_view text);
-/// For its owner alone. It may exist already.
+/// Creates a folder that only its owner can use, unless it exists already.
 void create_folder(const std::string& path);
 
-/// For a file or a directory.
+/// Syncs a file or a directory.
 void make_durable(const std::string& path);
 
 }  // namespace ductile::undo

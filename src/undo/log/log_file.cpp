@@ -31,7 +31,7 @@ std::span<std::byte> room_in(auto& value) {
   return std::as_writable_bytes(std::span(&value, 1));
 }
 
-/// Reads the entry at `position` and moves past it. It gives nothing if that is not whole.
+/// Reads the entry at `position` and moves past it. Returns nothing if the entry is not whole.
 std::optional<Log::Entry> read_entry(const OpenFile& file, std::uint64_t size, std::uint64_t& position) {
   RecordHeader header;
   if (file.read(position, room_in(header)) < sizeof header || header.length == 0 ||
@@ -99,7 +99,7 @@ void LogWriter::flush() {
 void LogWriter::sync() {
   flush();
   file_.sync();
-  // If a crash loses this, an earlier length stands.
+  // The length is not synced: if a crash loses it, an earlier length stands.
   file_.write(offsetof(LogHeader, durable_length), bytes_of(length_));
 }
 

@@ -41,13 +41,13 @@ struct Log {
   struct Entry {
     Record record;
     std::uint64_t sequence_number = 0;
-    /// Where the bytes of a RangeRecord are.
+    /// The offset in the log of a RangeRecord's bytes.
     std::uint64_t payload = 0;
   };
 
   std::string path;
   OpeningRecord opening;
-  /// Those that count.
+  /// The records that count, which are those that a SequenceNumber follows.
   std::vector<Entry> entries;
   /// The latest record of each run, by its file and its index.
   std::map<std::uint32_t, std::map<std::uint32_t, RunRecord>> runs;
@@ -55,14 +55,15 @@ struct Log {
   std::map<std::string, IdleRecord> idle;
   std::set<std::string> disturbed;
   std::optional<Seal> seal;
-  /// When its recorder last gave a sign of life, on the file system's clock.
+  /// When the log's recorder last gave a sign of life, on the file system's clock.
   std::int64_t last_touched = 0;
 
-  /// It fails if the log is damaged. A last record that a crash has cut short is no damage.
+  /// Fails if the log is damaged. A last record that a crash has cut short is no damage.
   static Log read(const std::string& path);
 };
 
-/// A recorder outlives a launcher that is killed, to seal its log. This waits for that, within the deadline.
+/// Waits, until the deadline at most, for the log's recorder to end. A recorder outlives a killed launcher,
+/// to seal its log.
 void wait_for_writer(const std::string& path, os::Nanoseconds deadline);
 
 }  // namespace ductile::undo

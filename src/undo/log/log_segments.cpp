@@ -106,7 +106,8 @@ void LogSegments::create(std::uint32_t segment) const {
 }
 
 void LogSegments::remove(std::uint32_t segment) const {
-  // Half a segment would be played back wrongly. On NFS a file that a lost host has open may outlast this.
+  // The segment is renamed first, since half of one would be played back wrongly. On NFS a file that a lost
+  // host has open may outlast the removal.
   const std::string discarded = fmt::format("{}/removed-{}", folder_, os::now());
   if (::rename(path_of(segment).c_str(), discarded.c_str()) != 0 && errno != ENOENT) {
     os::fail_with_errno(fmt::format("remove '{}'", path_of(segment)));
@@ -152,7 +153,8 @@ void LogSegments::begin_return(const Return& intent) const {
 }
 
 void LogSegments::finish_return(std::uint32_t segment) const {
-  // The oldest records count, so those that are left at any moment lead to the same files.
+  // The newest segments go first. The oldest records count, so those that are left at any moment lead to the
+  // same files.
   const std::vector<std::uint32_t> numbers = list();
   for (auto later = numbers.rbegin(); later != numbers.rend() && *later > segment; ++later) {
     remove(*later);

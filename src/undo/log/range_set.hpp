@@ -22,7 +22,7 @@ class RangeSet {
  public:
   void add(Range range);
 
-  /// These give ranges in rising order that do not touch.
+  /// Both give ranges in rising order that do not touch.
   std::vector<Range> list() const;
   std::vector<Range> gaps_in(Range range) const;
 
@@ -30,7 +30,7 @@ class RangeSet {
   std::uint64_t length_before(std::uint64_t position) const;
 
  private:
-  /// From start to end.
+  /// The end of each range, by its start.
   std::map<std::uint64_t, std::uint64_t> ranges_;
 };
 

@@ -23,11 +23,12 @@ inline constexpr std::uint32_t log_version = 1;
 /// The flag of mpiexec with which a job returns although not all changes to files can be taken back.
 inline constexpr const char* acceptance_flag = "--accept-file-changes";
 
-/// Tells a file from others on all hosts. Their device numbers differ, so a file system goes by its top.
+/// Tells a file from others on all hosts. Device numbers differ between hosts, so `volume` is the file
+/// system's top directory.
 struct FileId {
   std::string volume;
   std::uint64_t inode = 0;
-  /// It is 0 where the file system does not keep it.
+  /// The time of the file's creation, or 0 where the file system does not keep it.
   std::int64_t birth = 0;
 
   auto operator<=>(const FileId&) const = default;
@@ -50,16 +51,16 @@ struct OpeningRecord {
   std::string host;
   /// Where the run directory was.
   std::string root;
-  /// That of the checkpoint directory. If it has another now, the log is a copy.
+  /// The inode of the checkpoint directory. If the directory has another now, the log is a copy.
   std::uint64_t directory_inode = 0;
 
   void fields(auto& visit) { visit(version, host, root, directory_inode); }
 };
 
-/// What both kinds of record tell of a path.
+/// What the recorder found at a path, for a NameRecord or a FileRecord.
 struct PathState {
   std::string path;
-  /// Whether only the recorder's host has it.
+  /// Whether only the recorder's host sees the path.
   bool is_local = false;
   /// As in `stat`, and 0 if nothing is there.
   std::uint32_t mode = 0;
@@ -84,18 +85,18 @@ struct NameRecord {
   PathState found;
   /// Where a symbolic link leads. For a file, the name in the log's folder under which it is kept.
   std::string target;
-  /// Whether that is a copy, which later changes do not reach, rather than a hard link.
+  /// Whether the kept file is a copy, which later changes do not reach, rather than a hard link.
   bool is_copy = false;
-  /// Those of a directory.
+  /// Only a directory's attributes are kept here.
   std::optional<Attributes> attributes;
 
   void fields(auto& visit) { visit(found, target, is_copy, attributes); }
 };
 
-/// A file before the first change of its contents or attributes. These are numbered from 0 in each log.
+/// A file before the first change of its contents or attributes. FileRecords are numbered from 0 in each log.
 struct FileRecord {
   PathState found;
-  /// Else this segment has already logged its removal, and the path means nothing.
+  /// False if this segment has already logged the file's removal. The path then means nothing.
   bool has_name = true;
 
   void fields(auto& visit) { visit(found, has_name); }
@@ -104,7 +105,7 @@ struct FileRecord {
 /// Old bytes of a file.
 struct RangeRecord {
   enum class Kind : std::uint8_t {
-    /// They follow the record.
+    /// The bytes follow the record.
     bytes,
     zeros,
     /// The file is younger than the checkpoint, and so was taken for one that another host's ranks have made.
@@ -134,7 +135,7 @@ struct UnseenProgram {
   void fields(auto& visit) { visit(path); }
 };
 
-/// Makes the records since the last one count, and gives them their place among those of other hosts.
+/// Makes the records since the previous SequenceNumber count, and orders them among those of other hosts.
 struct SequenceNumber {
   std::uint64_t number = 0;
 
@@ -144,7 +145,7 @@ struct SequenceNumber {
 /// Bytes that a host's ranks have appended with no other writer's in between.
 struct AppendedRun {
   Range range;
-  /// Its first bytes, if they are known, and the checksum of its last.
+  /// The run's first bytes, if they are known, and the checksum of its last bytes.
   std::string head;
   std::optional<std::uint64_t> tail;
   /// Whether the file had grown by more than the host's ranks had appended.
@@ -154,7 +155,7 @@ struct AppendedRun {
   void fields(auto& visit) { visit(range, head, tail, follows_other_writer); }
 };
 
-/// How far one of a file's runs has come, in case there is never a Seal. It needs no SequenceNumber.
+/// How far one of a file's runs has come, in case there is never a Seal. This record needs no SequenceNumber.
 struct RunRecord {
   std::uint32_t file = 0;
   std::uint32_t index = 0;
@@ -166,14 +167,14 @@ struct RunRecord {
 };
 
 /// Tells when the host's ranks leave a file alone, so that a change in that time is known to be another
-/// writer's. It needs no SequenceNumber.
+/// writer's. This record needs no SequenceNumber.
 struct IdleRecord {
   enum class State : std::uint8_t {
     /// The file has the stamp, and the ranks are not changing it.
     idle,
-    /// They are about to change it again, and it still has that stamp.
+    /// The ranks are about to change the file again, and it still has that stamp.
     resumed,
-    /// The same, but it has been changed or replaced meanwhile.
+    /// The ranks are about to change the file again, but it has been changed or replaced meanwhile.
     disturbed,
   };
 
@@ -188,12 +189,12 @@ struct IdleRecord {
 
 /// What a host's ranks have added to a file.
 struct AppendSummary {
-  /// Whether they have done anything but append. Then the other fields do not count.
+  /// Whether the ranks have done anything but append. Then the other fields do not count.
   bool is_reshaped = false;
   std::uint64_t appended = 0;
   std::vector<AppendedRun> runs;
   std::uint64_t final_size = 0;
-  /// Of the last bytes, to tell a later append from an edit.
+  /// The checksum of the file's last bytes, to tell a later append from an edit.
   std::uint64_t final_checksum = 0;
 
   void fields(auto& visit) { visit(is_reshaped, appended, runs, final_size, final_checksum); }
@@ -202,9 +203,9 @@ struct AppendSummary {
 /// The last record, unless the recorder was killed: how the host's ranks have left the files.
 struct Seal {
   std::map<std::string, Stamp> stamps;
-  /// For each FileRecord.
+  /// One summary for each FileRecord.
   std::vector<AppendSummary> summaries;
-  /// The paths to which more has happened than that a file was created there.
+  /// The paths at which the job has done more than create a file.
   std::set<std::string> displaced;
 
   void fields(auto& visit) { visit(stamps, summaries, displaced); }

@@ -9,7 +9,7 @@ namespace ductile::undo {
 /// A file system.
 struct Volume {
   std::string top;
-  /// Whether no other host has it.
+  /// Whether no other host sees the file system.
   bool is_local = false;
   /// Whether its files are the kernel's, as in /proc.
   bool is_virtual = false;
@@ -21,7 +21,7 @@ class Volumes {
   explicit Volumes(std::uint64_t shared_device) : shared_device_(shared_device) {}
 
   const Volume& of(std::uint64_t device, const std::string& path);
-  /// That of the nearest directory above the path that exists.
+  /// The volume of the nearest existing directory above the path.
   const Volume& around(std::string path);
 
  private:

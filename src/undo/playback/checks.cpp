@@ -23,7 +23,7 @@ bool is_as_job_left_it(const PathHistory& history, const FileStatus& present) {
   if (std::ranges::any_of(history.stamps, matches)) {
     return true;
   }
-  // Another host may have written to it just after the last seal, or under another name.
+  // Another host may have written to the file just after the last seal, or under another name.
   return history.is_copied ? !history.is_sealed : present.changed < history.last_use;
 }
 
@@ -112,7 +112,7 @@ std::optional<FileStatus> Playback::look_at(const std::string& path) const {
 
 void Playback::check_path(const std::string& path, PathHistory& history) {
   if (path_below(path, order_.scope.folder)) {
-    // It is kept for an earlier checkpoint, unless that has been removed since.
+    // The path is a file that the log keeps for an earlier checkpoint, unless that has been removed since.
     history = examine(path) ? std::move(history) : PathHistory();
     return;
   }

@@ -69,11 +69,11 @@ class HistoryBuilder {
     Relocation relocation;
     /// For each FileRecord so far, the file of the checkpoint's time that it is about, if any.
     std::vector<std::optional<FileId>> files;
-    /// The same for the paths of the earlier links to it.
+    /// For each FileRecord so far, the paths of the earlier segments' links to its file.
     std::vector<std::vector<std::string>> links;
   };
 
-  /// Gives the path in today's terms and its history, unless it is out of scope.
+  /// Returns the path after relocation, and its history. The history is null if the path is out of scope.
   std::pair<std::string, PathHistory*> mention(const Source& source, const PathState& found);
   void add(Source& source, const NameRecord& record);
   void add(Source& source, const FileRecord& record);
@@ -95,7 +95,7 @@ class HistoryBuilder {
   /// The local paths of other hosts that have been met, each with its host.
   std::set<std::pair<std::string, std::string>> elsewhere_;
 
-  // Of the segment in hand.
+  // The appends of the segment that is being merged, by path.
   std::map<std::string, SegmentAppends> appends_;
   /// For each path, the logs that are about it.
   std::map<std::string, std::set<std::size_t>> mentioned_;
@@ -133,7 +133,7 @@ void HistoryBuilder::add(Source& source, const NameRecord& record) {
   if (history == nullptr) {
     return;
   }
-  // To find the name absent is all that it takes to create a file that is then only appended to.
+  // A file that is created and then only appended to is not reshaped. Its one record finds the name absent.
   history->is_reshaped = history->is_reshaped || record.found.mode != 0 || history->file;
   if (history->name) {
     return;
@@ -143,7 +143,7 @@ void HistoryBuilder::add(Source& source, const NameRecord& record) {
     history->name->target = parent_of(source.log.path) + '/' + record.target;
     history->file = history->file.value_or(record.found);
     if (record.is_copy) {
-      // Another file may get its inode.
+      // The log keeps only a copy, so another file may get the inode.
       origins_.erase(record.found.id);
     } else {
       origins_.try_emplace(record.found.id, path);
@@ -173,7 +173,7 @@ void HistoryBuilder::add(Source& source, const FileRecord& record) {
     return;
   }
   if (origin == origins_.end() && history->name) {
-    // A file that has come since. Its name's record takes it away.
+    // The file is younger than the checkpoint. The NameRecord of its path takes it away.
     const bool is_first = created_files_.try_emplace(path, id).first->second == id || history->is_copied;
     history->is_reshaped = history->is_reshaped || !is_first;
     return add_appends(source, path, record.found);
@@ -270,7 +270,8 @@ void HistoryBuilder::close_segment(const std::vector<Source>& sources) {
       add(source, *source.log.seal);
     }
     for (const std::string& path : source.log.disturbed) {
-      // Otherwise another host's ranks may have made the change.
+      // A disturbance counts only if one log has the path. Otherwise another host's ranks may have made the
+      // change.
       if (const auto logs = mentioned_.find(source.relocation.apply(path));
           logs != mentioned_.end() && logs->second.size() == 1) {
         history_.paths[logs->first].is_disturbed = true;

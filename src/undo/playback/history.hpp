@@ -14,7 +14,7 @@ namespace ductile::undo {
 
 /// Which records a playback is about.
 struct PlaybackScope {
-  /// As LogSegments::folder, and the first segment.
+  /// The folder of the job's LogSegments, and the first segment to play back.
   std::string folder;
   std::uint32_t first = 0;
   Relocation relocation;
@@ -36,36 +36,39 @@ struct SavedRange {
 
 /// What the job has done to one path since the checkpoint.
 struct PathHistory {
-  /// What was there, if the job has made, removed or replaced the name. Its target is a whole path.
+  /// What was at the path, if the job has made, removed or replaced the name. The record's target is an
+  /// absolute path.
   std::optional<NameRecord> name;
   /// The file that was there, if the job may have changed it, and its old bytes with the oldest first.
   std::optional<PathState> file;
   std::vector<SavedRange> ranges;
-  /// Absent if the job has left them alone.
+  /// The file's old attributes. Absent if the job has left them alone.
   std::optional<Attributes> attributes;
 
   /// Whether the job has done more than append to the file, or than create one and append to that.
   bool is_reshaped = false;
-  /// If not: the bytes that it has added, and the file's end as it left it. That is not known after a crash.
+  /// For a file that is not reshaped: the bytes that the job has added, and the file's end as the job left
+  /// it. That end is not known after a crash.
   RangeSet appended;
-  /// After a crash, those of the last moments may be missing.
+  /// After a crash, the runs of the last moments may be missing.
   std::vector<AppendedRun> runs;
   std::optional<AppendSummary> final_state;
   /// Whether the file has grown by more than the job has appended.
   bool has_other_appender = false;
-  /// Whether something else has changed it while the job was running, and the job has then gone on with it.
+  /// Whether something else has changed the file while the job was running, and the job has then gone on with
+  /// it.
   bool is_disturbed = false;
 
   /// How the job has left the path, by the end of each segment. The last is the newest.
   std::vector<Stamp> stamps;
-  /// On the file system's clock, a time after which the job has not changed it.
+  /// A time after which the job has not changed the path, on the file system's clock.
   std::int64_t last_use = 0;
   bool is_sealed = true;
   /// Whether the newest record is from before the directory was copied, which may have changed times and
   /// inodes.
   bool is_copied = false;
 
-  /// Where the contents of that file are now.
+  /// Where the contents of `file` are now.
   const std::string& body(const std::string& path) const { return name && file ? name->target : path; }
 };
 
@@ -73,15 +76,16 @@ struct PathHistory {
 struct History {
   std::map<std::string, PathHistory> paths;
   std::vector<std::string> logs;
-  /// In a copy, the files that earlier segments keep by hard links. Each may or may not be one with a file of
-  /// the job's any more, so it is given contents of its own, and those are taken back too.
+  /// In a copied directory, the files that earlier segments keep by hard links. Each may or may not still
+  /// share its inode with a file of the job's, so it is given contents of its own, and those are taken back
+  /// too.
   std::multimap<std::uint64_t, std::string> earlier_links;
   std::set<std::string> unseen_programs;
-  /// The other hosts on which the job has changed files that only they have. For each, those of the files
-  /// that were there at the checkpoint.
+  /// The other hosts on which the job has changed local files. For each host, those of the files that were
+  /// there at the checkpoint.
   std::map<std::string, std::set<std::string>> other_hosts;
 
-  /// It fails if a log is missing or damaged.
+  /// Fails if a log is missing or damaged.
   static History read(const PlaybackScope& scope);
 };
 

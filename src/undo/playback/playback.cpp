@@ -83,7 +83,7 @@ void Playback::remove_new_entry(const std::string& path, const PathHistory& hist
                            : S_ISLNK(old.found.mode) ? leads_to(path, old.target)
                                                      : (present->mode & S_IFMT) == (old.found.mode & S_IFMT);
   if (!is_original && kept_.contains({present->device, present->stamp.inode})) {
-    // It goes back to its old name.
+    // The file is one that the log keeps, and goes back to its old name.
     os::check(::unlink(path.c_str()), fmt::format("remove '{}'", path));
   } else if (!is_original) {
     aside_.move(path);
@@ -207,7 +207,7 @@ std::vector<std::string> Playback::carry_out() {
     }
   }
   aside_.sync();
-  // A directory sorts before what is in it.
+  // The order is reversed, since a directory sorts before what is in it.
   std::for_each(history_.paths.rbegin(), history_.paths.rend(),
                 [this](const auto& entry) { remove_new_entry(entry.first, entry.second); });
   aside_.sync();

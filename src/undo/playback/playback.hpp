@@ -14,8 +14,8 @@ struct NeededFile {
   std::string path;
   /// The strongest of the job's uses.
   image::FileAccess access{};
-  /// What the ranks found. They differ if hosts wrote their data back at different times. The time is 0 where
-  /// it does not count.
+  /// The stamps that the ranks found. They differ if hosts wrote their data back at different times. A time
+  /// is 0 where it does not count.
   std::vector<Stamp> stamps;
 
   void fields(auto& visit) { visit(path, access, stamps); }
@@ -23,8 +23,8 @@ struct NeededFile {
 
 /// One process's part in taking the job's files back to a checkpoint.
 struct PlaybackOrder {
-  /// Its folder is empty for ranks that keep no log, which are those of link version 2. What was appended to
-  /// the files that they were writing is then cut off.
+  /// The scope's folder is empty for ranks that keep no log, which are those of link version 2. What was
+  /// appended to the files that they were writing is then cut off.
   PlaybackScope scope;
   std::vector<NeededFile> needed;
   /// The named shared memory that the checkpoint holds, and can bring back if it is gone.
@@ -41,13 +41,14 @@ struct PlaybackOrder {
   void fields(auto& visit) { visit(scope, needed, carried, aside, has_moved, output_sizes, accepts_changes); }
 };
 
-/// For a change that cannot be taken back. It fails unless the user accepts that, and else gives the warning.
+/// Fails on a change that cannot be taken back, unless the user accepts such changes. Then it returns the
+/// warning.
 std::string refuse_unless_accepted(const PlaybackOrder& order, const std::string& change);
 
-/// It may be killed at any moment, and done again.
+/// Takes the job's files back to a checkpoint. A playback may be killed at any moment, and done again.
 class Playback {
  public:
-  /// Changes nothing. It fails, with the cause, unless the files can be made what they were.
+  /// Changes nothing. Fails, with the cause, unless the files can be made what they were.
   explicit Playback(PlaybackOrder order);
 
   const History& history() const { return history_; }
@@ -57,7 +58,7 @@ class Playback {
     return !history_.paths.empty() || !foreign_tails_.empty() || has_links_to_redirect();
   }
 
-  /// Returns the paths of which it has set anything aside. LogSegments::begin_return must come first.
+  /// Returns the paths of which anything has been set aside. LogSegments::begin_return must come first.
   std::vector<std::string> carry_out();
 
  private:
@@ -70,13 +71,13 @@ class Playback {
   void check_needed(const NeededFile& file);
   /// How the path is going to be after the playback.
   std::optional<Stamp> predict(const std::string& path) const;
-  /// Nothing if it is absent, or could be reached only through a link that the job has put in a directory's
-  /// place.
+  /// Examines the path. Returns nothing if it is absent, or could be reached only through a link that the job
+  /// has put in a directory's place.
   std::optional<FileStatus> look_at(const std::string& path) const;
 
   // shared_logs.cpp
   enum class OtherWriters : std::uint8_t { none, appenders, editor };
-  /// Who else has changed it. If the job's bytes have moved, the history gets their present places.
+  /// Who else has changed the file. If the job's bytes have moved, the history gets their present places.
   OtherWriters find_other_writers(const std::string& path, PathHistory& history, bool is_own) const;
   void check_appended_file(const std::string& path, PathHistory& history, bool is_own);
   void remove_own_appends(const std::string& path, const PathHistory& history);
@@ -88,7 +89,7 @@ class Playback {
   void bring_back_contents(const std::string& path, const PathHistory& history);
   void finish_directories() const;
   bool has_links_to_redirect() const { return order_.scope.has_shared_files && order_.has_moved; }
-  /// The symbolic links in a run directory that has moved may lead to its old place.
+  /// Redirects the symbolic links in a moved run directory that lead to its old place.
   void redirect_links();
 
   PlaybackOrder order_;

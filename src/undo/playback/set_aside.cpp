@@ -72,7 +72,7 @@ void SetAside::move(const std::string& path) {
   const std::optional<FileStatus> status = examine(path);
   if (!examine(place)) {
     create_parents(place);
-    // A file that has another name too could change through that.
+    // A file that has another hard link is copied, since it could change through that link.
     if (status->links == 1 && ::rename(path.c_str(), place.c_str()) == 0) {
       return;
     }

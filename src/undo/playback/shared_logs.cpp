@@ -34,7 +34,7 @@ OpenFile open_and_lock(const std::string& path) {
   }
 }
 
-/// A lease holds up all who open the file, but is granted only if nobody has it open.
+/// Takes a Linux file lease, which holds up all who open the file, but is granted only if nobody has it open.
 bool try_to_take_lease(const OpenFile& file) {
   // The signal that asks for the lease back would by default end the process.
   ::fcntl(file.get(), F_SETSIG, SIGURG);
@@ -69,8 +69,8 @@ void extend_copy(const OpenFile& copy, const OpenFile& file, std::uint64_t end) 
   }
 }
 
-/// Whether a restart that was killed later has already taken the job's bytes out. Others may have appended
-/// since.
+/// Whether an earlier restart had already taken the job's bytes out when it was killed. Others may have
+/// appended since.
 bool is_already_removed(const OpenFile& file, const OpenFile& copy, std::uint64_t start,
                         const RangeSet& own) {
   const Range whole{0, copy.status().stamp.size};
@@ -105,7 +105,8 @@ bool try_to_collapse(const std::string& path, const OpenFile& file, const OpenFi
   for (const Range foreign : own.gaps_in({start, size})) {
     own_size -= foreign.size();
   }
-  // The hole may not reach the file's end. Only a file system that can collapse objects to a range beyond it.
+  // The hole may not reach the file's end. Only a file system that can collapse answers a range beyond the
+  // end with EINVAL.
   if (own_size == size - start || own.list().empty() || own.list().back().end > size ||
       collapse(round_up(2 * size + 1024 * mebibyte, block), block) == 0 || errno != EINVAL) {
     return false;
@@ -190,7 +191,8 @@ void Playback::check_appended_file(const std::string& path, PathHistory& history
   }
 }
 
-/// The others' latest lines are fetched just before the cut, and all are put back by appending.
+/// The other writers' latest lines are fetched just before the cut, and all their lines are put back by
+/// appending.
 void Playback::remove_own_appends(const std::string& path, const PathHistory& history) {
   const auto held = shared_logs_.extract(path);
   const OpenFile& file = held.mapped();

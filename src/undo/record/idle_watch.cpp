@@ -17,7 +17,8 @@ constexpr os::Nanoseconds longest_look = 20 * os::millisecond;
 /// A file that is used again costs a sync each time, so few of those become idle in one look.
 constexpr int most_repeated_per_look = 4;
 
-/// Nothing also if the path cannot be examined, as in a directory that the job has closed.
+/// Returns nothing unless the path is a regular file that can be examined. The job may have made its
+/// directory unreadable.
 std::optional<FileStatus> examine_file(const std::string& path) {
   std::optional<FileStatus> status;
   error_of([&] { status = examine(path); });
@@ -55,7 +56,7 @@ void IdleWatch::before_name_change(const std::string& path) {
 void IdleWatch::publish() {
   for (TrackedFile* slot : std::exchange(resumed_, {})) {
     slot->activity &= ~TrackedFile::idle_bit;
-    // So a crash before the next look leaves no doubt about a single line.
+    // The next append is reported, so that a crash before the next look leaves no doubt about a single line.
     slot->appends_to_report = std::max<std::int64_t>(slot->appends_to_report, 1);
   }
 }

@@ -23,7 +23,8 @@ class IdleWatch {
   void before_change(const std::string& path, const FileStatus& file, TrackedFile* slot);
   /// The path is about to be made, removed or replaced.
   void before_name_change(const std::string& path);
-  /// The records are durable, so the hooks need not ask about the files that were idle any more.
+  /// Call this once the records are durable. The hooks then need not ask any more about the files that were
+  /// idle.
   void publish();
 
   /// Logs the files that have not been used since the last call. No announced change may be outstanding.
@@ -57,7 +58,7 @@ class IdleWatch {
   std::function<void(const IdleRecord&, bool)> log_;
   std::map<std::string, Watched> paths_;
   std::deque<decltype(paths_)::value_type*> busy_paths_;
-  /// By device and inode.
+  /// The counters, by device and inode.
   std::map<std::pair<std::uint64_t, std::uint64_t>, Counter> counters_;
   std::vector<TrackedFile*> resumed_;
 };

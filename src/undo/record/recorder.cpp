@@ -21,17 +21,17 @@
 namespace ductile::undo {
 namespace {
 
-/// When the table is full, files share these two. With the first, a hook asks before each write.
+/// When the table is full, files share these two slots. With the first, a hook asks before each write.
 constexpr std::uint32_t slot_for_any_file = round_up(sizeof(HookTable), cache_line);
 constexpr std::uint32_t slot_for_empty_file = slot_for_any_file + cache_line;
 
-/// While a file is overwritten in order, each extent is as long as all before it, up to this.
+/// While a file is overwritten in order, each saved extent is as long as all before it, up to this size.
 constexpr Bytes longest_extent = 32 * mebibyte;
 
 /// So many appends are reported one by one after another writer's, at the cost of a round trip each.
 constexpr std::int64_t reported_after_other_writer = 64;
 
-/// An object that the process has open may have lost its name, or be closed to readers by that name.
+/// A path to the open file itself, which may have lost its name, or be closed to readers by that name.
 std::string path_through(const os::Descriptor& file) {
   return fmt::format("/proc/self/fd/{}", file.get());
 }
@@ -124,7 +124,8 @@ Recorder::File* Recorder::track(const Target& target) {
     const std::optional<std::string> name = find_name(target, found.id);
     found.path = name.value_or(found.path);
     add(FileRecord{found, name.has_value()});
-    // The record of its name takes back whatever is written to an empty file.
+    // An empty file whose name is logged needs no sync, since the NameRecord takes back whatever is written
+    // to it.
     needs_sync_ = needs_sync_ || status.stamp.size > 0 || !names_.contains(target.path);
     file = {.number = narrow<std::uint32_t>(files_.size() - 1),
             .path = found.path,
@@ -151,7 +152,7 @@ void Recorder::before_write(const Target& target, Range range) {
 
 void Recorder::before_mapping(const Target& target, Range range) {
   if (File* file = track(target)) {
-    // A store may come at any time.
+    // A write through the mapping may come at any time, so the change never ends.
     slot_of(*file).activity += std::exchange(file->is_mapped, true) ? 0 : TrackedFile::change_under_way;
     save(*file, target, range);
   }
@@ -214,7 +215,7 @@ void Recorder::start_run(File& file, AppendedRun run) {
 }
 
 void Recorder::log_last_run(const File& file) {
-  // Without its head it could not be found again.
+  // Without its head, the run could not be found again.
   if (!file.runs.back().head.empty()) {
     log_->add(RunRecord{file.number, narrow<std::uint32_t>(file.runs.size() - 1), file.runs.back(),
                         slot_of(file).appended});
@@ -300,7 +301,7 @@ void Recorder::before_creation(const std::string& path) {
     record.target += record.is_copy ? ".copy" : "";
     const std::string kept = recording_.segment + '/' + record.target;
     const auto error = record.is_copy ? error_of([&] { copy_durably(path, kept); }) : std::nullopt;
-    // If another host's rank has removed it meanwhile, that host has logged it first.
+    // If another host's rank has removed the file meanwhile, that host has logged it first.
     if (error && examine(path)) {
       throw Error(*error);
     }
@@ -331,7 +332,7 @@ void Recorder::before_rename(const std::string& source, const std::string& targe
   before_name_change(source);
   before_name_change(target);
   before_move_of_contents(source, target);
-  // The two may be exchanged.
+  // The rename may exchange the two paths.
   before_move_of_contents(target, source);
 }
 
@@ -346,8 +347,8 @@ bool Recorder::before_execution(const Target& program) {
 }
 
 void Recorder::commit(FunctionRef<std::uint64_t()> take_sequence_number) {
-  // The turn is taken after the old bytes were read. If those held another host's change, its turn is
-  // earlier.
+  // The sequence number is taken after the old bytes were read. If those held another host's change, that
+  // change has a lower number.
   if (std::exchange(needs_sequence_number_, false)) {
     log_->add(SequenceNumber{take_sequence_number()});
   }

@@ -19,7 +19,7 @@ namespace ductile::undo {
 /// next `commit`. Any failure leaves the log incomplete.
 class Recorder : Pinned {
  public:
-  /// It takes the table's TrackedFiles over. `segment_date` is on the clock of the log's file system.
+  /// Takes the table's TrackedFiles over. `segment_date` is on the clock of the log's file system.
   Recorder(HookTable& table, Recording recording, std::int64_t segment_date);
 
   /// A regular file that a process has open, or has named.
@@ -29,7 +29,7 @@ class Recorder : Pinned {
     std::string path;
   };
 
-  /// Returns where its TrackedFile is in the table, or 0 if it needs no log.
+  /// Returns the offset of the target's TrackedFile in the table, or 0 if the target needs no log.
   std::uint32_t before_change(const Target& target);
   void before_write(const Target& target, Range range);
   void before_mapping(const Target& target, Range range);
@@ -46,7 +46,7 @@ class Recorder : Pinned {
 
   /// Makes the new records durable, and lets the hooks see what they cover.
   void commit(FunctionRef<std::uint64_t()> take_sequence_number);
-  /// For when no process can change a file under this segment any more.
+  /// Ends the log. Call this once no process can change a file under this segment any more.
   void seal();
 
   /// Gives a sign of life, and logs how far the runs have come and which files are idle.
@@ -58,18 +58,18 @@ class Recorder : Pinned {
     std::uint32_t number = 0;
     std::string path;
     std::uint64_t old_size = 0;
-    /// Whether another host's ranks have made it since the checkpoint, by all signs.
+    /// Whether another host's ranks have, by all signs, made the file since the checkpoint.
     bool is_young = false;
     bool are_attributes_saved = false;
     bool is_mapped = false;
     bool has_own_slot = false;
     std::uint32_t slot = 0;
     RangeSet saved;
-    /// The end of the last is in the slot.
+    /// The end of the last run is in the file's slot of the table.
     std::vector<AppendedRun> runs;
   };
 
-  /// Null if it needs no log.
+  /// Returns null if the target needs no log.
   File* track(const Target& target);
   std::optional<std::string> find_name(const Target& target, const FileId& id) const;
   void assign_slot(File& file);
@@ -102,11 +102,11 @@ class Recorder : Pinned {
   std::uint64_t table_used_;
   IdleWatch idle_watch_;
 
-  // Since the last commit.
+  // What has been added since the last `commit`.
   bool needs_sequence_number_ = false;
   bool needs_sync_ = false;
   bool has_kept_file_ = false;
-  /// Since the last touch.
+  /// Whether records have been added without a sync since the last `touch`.
   bool has_unsynced_progress_ = false;
   std::vector<std::pair<const File*, Range>> unpublished_;
 };

@@ -10,9 +10,9 @@
 
 namespace ductile::undo {
 
-/// From now on, log the host's changes in this segment. The one before is sealed.
+/// From now on, log the host's changes in this log segment. The previous segment is sealed.
 struct Recording {
-  /// Empty for no log.
+  /// The segment's path, or empty for no log.
   std::string segment;
   /// The checkpoint directory.
   std::string directory;
@@ -22,8 +22,8 @@ struct Recording {
   void fields(auto& visit) { visit(segment, directory, relocation, has_several_hosts); }
 };
 
-/// Gets a SequenceNumber. mpiexec gives those out, so they put the records of all hosts in one order, and a
-/// host that it has given up can log nothing more.
+/// Is answered with a SequenceNumber. mpiexec gives those out, so they put the records of all hosts in one
+/// order, and a host that mpiexec has given up can log nothing more.
 struct AskSequenceNumber {};
 
 /// The segment is incomplete, and marked so if that could be done. The changes go on unlogged.

@@ -25,7 +25,7 @@ namespace {
 
 using Kind = Request::Kind;
 
-/// The agent has gone while a change was waiting, which must then never happen.
+/// Thrown when the agent has gone. A change that was waiting must then never happen.
 struct AgentGone {};
 
 /// A hook's connection.
@@ -67,7 +67,7 @@ std::string path_of(const os::Descriptor& file) {
   return path;
 }
 
-/// Empty for "." and "..", which no call can make or remove.
+/// The path of one of the request's names. Empty for "." and "..", which no call can make or remove.
 std::string path_of_name(const Client& client, std::size_t index) {
   const std::string name(client.request->names[index].data(),
                          ::strnlen(client.request->names[index].data(), NAME_MAX));
@@ -104,7 +104,7 @@ class HookService : Pinned {
   void handle_file(Client& client);
   void handle_mappings(Client& client);
   void warn_of_unseen_program(const std::string& path);
-  /// Says whether the change may go on. Otherwise it would reach the original of a copied run directory.
+  /// Says whether the change may go on. It may not if it would reach the original of a copied run directory.
   bool admit(Client& client, const std::string& path);
 
   /// Does the work if there is a log, and gives the log up if that fails.
@@ -115,7 +115,8 @@ class HookService : Pinned {
   os::Descriptor agent_;
   os::Descriptor listener_;
   os::Descriptor table_file_;
-  /// The hooks map the table through this description. Its lock lasts until the last mapping has gone.
+  /// The hooks map the table through this open file description, whose lock lasts until the last mapping has
+  /// gone.
   os::Descriptor shared_table_file_;
   os::Mapping mapping_;
   HookTable& table_;
@@ -196,7 +197,7 @@ void HookService::begin(Recording recording) {
   table_.generation = 0;
   recording_ = std::move(recording);
   std::string roots = recording_.relocation.old_roots.empty() ? "" : recording_.relocation.root + '\0';
-  // If they do not all fit, the newest count.
+  // If the old roots do not all fit, the newest count.
   for (std::vector<std::string> old = recording_.relocation.old_roots; !old.empty(); old.pop_back()) {
     roots += roots.size() + old.back().size() + 2 <= table_.roots.size() ? old.back() + '\0' : "";
   }
@@ -234,14 +235,14 @@ void HookService::give_up_log(const std::string& reason) {
 }
 
 void HookService::serve_clients() {
-  // Each needs up to three descriptors.
+  // Each client needs up to three descriptors.
   constexpr std::size_t most_clients = 256;
   for (os::Descriptor socket; clients_.size() < most_clients && (socket = os::accept_locally(listener_));) {
     clients_.push_back({std::exchange(socket, {})});
   }
   std::ranges::for_each(clients_, &Client::receive);
-  // The agent orders a new segment before it lets the ranks go on, so this order never puts a change in an
-  // old one.
+  // The agent orders a new segment before it lets the ranks go on. Taking orders after the requests thus
+  // never puts a change in an old segment.
   take_orders();
   for (Client& client : clients_) {
     if (client.request && client.request->kind == Kind::count_kept_links) {
@@ -359,7 +360,7 @@ void HookService::handle_mappings(Client& client) {
 void HookService::shut_down() {
   // Only a process that has escaped the job lasts so long, or one that is stuck in the kernel.
   const os::Nanoseconds deadline = os::now() + 10 * os::second;
-  // Whoever asks meanwhile gets no answer, and so changes nothing before it is killed.
+  // A hook that asks meanwhile gets no answer, and so changes nothing before its process is killed.
   shared_table_file_ = {};
   while (::flock(table_file_.get(), LOCK_EX | LOCK_NB) != 0 && os::now() < deadline) {
     ::usleep(500);

@@ -40,7 +40,7 @@ bool escapes_hook(const std::string& path, const std::string& route) {
   // Python runs glibc's static ldconfig to look a library up. All that it could write belongs to the system.
   constexpr std::array harmless{"/sbin/ldconfig", "/usr/sbin/ldconfig", "/sbin/ldconfig.real",
                                 "/usr/sbin/ldconfig.real", "/usr/bin/ldconfig"};
-  // One that may be executed but not read is taken for closed.
+  // A program that may be executed but not read counts as closed to the hook.
   bool is_closed = true;
   error_of([&] { is_closed = is_closed_to_hook(OpenFile(route, O_RDONLY)); });
   return is_closed && std::ranges::count(harmless, path) == 0;
