@@ -4,7 +4,6 @@
 #include <array>
 
 #include "base/error.hpp"
-#include "mpi/object/handles.hpp"
 
 namespace ductile::mpi {
 namespace {
@@ -65,48 +64,6 @@ Keyval& find_unfreed_keyval(int keyval, Kind owner) {
     fail(ErrorClass::keyval, "the keyval is {:#x}, which has been freed", number(found.handle()));
   }
   return found;
-}
-
-namespace {
-
-int create_keyval(Kind owner, CopyFunction copy, DeleteFunction remove, void* extra_state) {
-  const auto keyval = make_ref<Keyval>(owner, std::move(copy), std::move(remove), extra_state);
-  publish(keyval);
-  return keyval->as_int();
-}
-
-void free_keyval(int& keyval, Kind owner) {
-  // Libraries free a keyval in its delete callback, which runs once for each attribute.
-  if (Keyval& found = find_keyval(keyval, owner); found.is_published()) {
-    ObjectTable::retire(found);
-  }
-  keyval = constant::keyval_invalid;
-}
-
-}  // namespace
-
-void comm_create_keyval(CopyFunction copy, DeleteFunction remove, int& keyval, void* extra_state) {
-  keyval = create_keyval(Kind::comm, std::move(copy), std::move(remove), extra_state);
-}
-
-void comm_free_keyval(int& keyval) {
-  free_keyval(keyval, Kind::comm);
-}
-
-void type_create_keyval(CopyFunction copy, DeleteFunction remove, int& keyval, void* extra_state) {
-  keyval = create_keyval(Kind::datatype, std::move(copy), std::move(remove), extra_state);
-}
-
-void type_free_keyval(int& keyval) {
-  free_keyval(keyval, Kind::datatype);
-}
-
-void win_create_keyval(CopyFunction copy, DeleteFunction remove, int& keyval, void* extra_state) {
-  keyval = create_keyval(Kind::win, std::move(copy), std::move(remove), extra_state);
-}
-
-void win_free_keyval(int& keyval) {
-  free_keyval(keyval, Kind::win);
 }
 
 }  // namespace ductile::mpi

@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "mpi/object/handles.hpp"
+
 namespace ductile::mpi {
 
 /// The name of a communicator, datatype or window. Any thread may use it.
@@ -20,5 +22,25 @@ class ObjectName {
   mutable std::mutex mutex_;
   std::string name_;
 };
+
+/// The owner is a Comm, a Datatype or a Win. A null handle has a name too.
+template <class Owner>
+void get_name(HandleOf<Owner> owner, char* name, int& length) {
+  constexpr Kind kind = kind_of<Owner>;
+  if (owner.is_null()) {
+    ObjectName(constant::name_of(owner.value)).get(name, length);
+  } else {
+    resolve(owner, kind == Kind::comm  ? "comm"
+                   : kind == Kind::win ? "win"
+                                       : "datatype")
+        .name()
+        .get(name, length);
+  }
+}
+
+template <class Owner>
+void set_name(Owner& owner, std::string_view name) {
+  owner.name().set(name);
+}
 
 }  // namespace ductile::mpi

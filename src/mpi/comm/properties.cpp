@@ -45,16 +45,4 @@ void comm_set_info(Comm& comm, const Info* info) {
   comm.hints().update(info);
 }
 
-void comm_get_name(HandleOf<Comm> comm, char* name, int& length) {
-  if (comm.is_null()) {
-    ObjectName(constant::name_of(comm.value)).get(name, length);
-  } else {
-    resolve(comm, "comm").name().get(name, length);
-  }
-}
-
-void comm_set_name(Comm& comm, std::string_view name) {
-  comm.name().set(name);
-}
-
 }  // namespace ductile::mpi

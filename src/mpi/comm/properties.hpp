@@ -12,7 +12,5 @@ void comm_compare(const Comm& comm1, const Comm& comm2, int& result);
 
 void comm_get_info(Comm& comm, HandleOf<Info>& info_used);
 void comm_set_info(Comm& comm, const Info* info);
-void comm_get_name(HandleOf<Comm> comm, char* name, int& length);
-void comm_set_name(Comm& comm, std::string_view name);
 
 }  // namespace ductile::mpi

@@ -34,18 +34,6 @@ inline void type_ub(const Datatype& type, Displacement& upper_bound) {
   upper_bound = type.layout().upper_bound();
 }
 
-inline void type_get_name(HandleOf<Datatype> type, char* name, int& length) {
-  if (type.is_null()) {
-    ObjectName(constant::name_of(type.value)).get(name, length);
-  } else {
-    resolve(type, "datatype").name().get(name, length);
-  }
-}
-
-inline void type_set_name(Datatype& type, std::string_view name) {
-  type.name().set(name);
-}
-
 inline void get_address(const void* location, Displacement& address) {
   address = reinterpret_cast<std::intptr_t>(location);
 }

@@ -3,32 +3,8 @@
 #include "base/current_call.hpp"
 #include "mpi/errors/error_codes.hpp"
 #include "mpi/errors/raise.hpp"
-#include "mpi/object/handles.hpp"
 
 namespace ductile::mpi {
-namespace {
-
-HandleOf<Errhandler> create(Kind serves, ErrhandlerFunction function) {
-  return publish(make_ref<Errhandler>(serves, std::move(function)));
-}
-
-}  // namespace
-
-void comm_create_errhandler(ErrhandlerFunction function, HandleOf<Errhandler>& errhandler) {
-  errhandler = create(Kind::comm, std::move(function));
-}
-
-void session_create_errhandler(ErrhandlerFunction function, HandleOf<Errhandler>& errhandler) {
-  errhandler = create(Kind::session, std::move(function));
-}
-
-void file_create_errhandler(ErrhandlerFunction function, HandleOf<Errhandler>& errhandler) {
-  errhandler = create(Kind::file, std::move(function));
-}
-
-void win_create_errhandler(ErrhandlerFunction function, HandleOf<Errhandler>& errhandler) {
-  errhandler = create(Kind::win, std::move(function));
-}
 
 void errhandler_free(HandleOf<Errhandler>& errhandler) {
   retire(errhandler, "errhandler");

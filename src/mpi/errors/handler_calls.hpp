@@ -3,13 +3,16 @@
 // The calls on error handlers.
 
 #include "mpi/errors/errhandler.hpp"
+#include "mpi/object/handles.hpp"
 
 namespace ductile::mpi {
 
-void comm_create_errhandler(ErrhandlerFunction function, HandleOf<Errhandler>& errhandler);
-void session_create_errhandler(ErrhandlerFunction function, HandleOf<Errhandler>& errhandler);
-void file_create_errhandler(ErrhandlerFunction function, HandleOf<Errhandler>& errhandler);
-void win_create_errhandler(ErrhandlerFunction function, HandleOf<Errhandler>& errhandler);
+/// `Served` is the kind of object that the handler is for.
+template <class Served>
+void create_errhandler(ErrhandlerFunction function, HandleOf<Errhandler>& errhandler) {
+  errhandler = publish(make_ref<Errhandler>(kind_of<Served>, std::move(function)));
+}
+
 void errhandler_free(HandleOf<Errhandler>& errhandler);
 
 void set_errhandler(ErrorScope& scope, Errhandler& errhandler);

@@ -14,16 +14,4 @@ void win_set_info(Win& win, const Info* info) {
   win.hints().update(info);
 }
 
-void win_get_name(HandleOf<Win> win, char* name, int& length) {
-  if (win.is_null()) {
-    ObjectName(constant::name_of(win.value)).get(name, length);
-  } else {
-    resolve(win, "win").name().get(name, length);
-  }
-}
-
-void win_set_name(Win& win, std::string_view name) {
-  win.name().set(name);
-}
-
 }  // namespace ductile::mpi

@@ -9,7 +9,5 @@ namespace ductile::mpi {
 void win_get_group(const Win& win, HandleOf<Group>& group);
 void win_get_info(Win& win, HandleOf<Info>& info_used);
 void win_set_info(Win& win, const Info* info);
-void win_get_name(HandleOf<Win> win, char* name, int& length);
-void win_set_name(Win& win, std::string_view name);
 
 }  // namespace ductile::mpi
