@@ -1,6 +1,6 @@
 #pragma once
 
-// What a checkpoint keeps of the controller. These structs are a stored format: docs/checkpoint-format.md
+// What a checkpoint keeps of the controller. These structs are a stored format: docs/internals/formats.md
 // says how to change one. Each machine converts its own state with `save` and `load`. A machine may use a
 // record from here as long as that suits it; to keep something else, it defines its own and converts.
 //
