@@ -188,6 +188,7 @@ class RestartTest(CheckpointTest):
             self.eventually(lambda: len(self.events("restart")) == failures)
             self.save()
         self.assertEqual([event.get("number") for event in self.events("restart")], [None, 1, 2])
+        self.assertEqual([event["failed"] for event in self.events("restart")], ["1", "0", "1"])
         self.assertIn("rank 1", self.finish_traffic(job))
 
     def test_windows_store_dictionaries_spawned_processes_and_sessions_come_back(self):

@@ -66,6 +66,7 @@ class ReinitTest(CommandTest):
         shrinking = ["failure", "resize", "recovery", "recovered"]
         self.assertEqual([event["event"] for event in events], ["start", *shrinking, *shrinking, "end"])
         self.assertEqual([event["rank"] for event in events if event["event"] == "failure"], [1, 0])
+        self.assertEqual([event["failed"] for event in events if event["event"] == "recovery"], ["1", "0"])
         self.assertEqual([event["size"] for event in events if event["event"] == "recovered"], [3, 2])
         self.assertEqual({event["job"] for event in events}, {flags[-1]})
         self.assertEqual(events, sorted(events, key=lambda event: event["seconds"]))

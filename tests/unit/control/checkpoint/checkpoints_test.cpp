@@ -36,7 +36,7 @@ class SimulatedSaving {
     for (const auto& [process, rank] : has_ended_ ? Ranks() : ranks_) {
       EXPECT_TRUE(!rank.is_quiesced && rank.state == State::running && rank.tickets.empty());
     }
-    EXPECT_TRUE(has_ended_ || wishes_.empty());
+    EXPECT_TRUE(has_ended_ || requests_.empty());
   }
 
  private:
@@ -72,7 +72,7 @@ class SimulatedSaving {
   void begin_life() {
     ranks_ = committed_ ? committed_->ranks : Ranks();
     news_.clear();
-    wishes_.clear();
+    requests_.clear();
     writing_.reset();
     released_ = Attempt{};
     for (auto& [process, rank] : ranks_) {
@@ -88,7 +88,7 @@ class SimulatedSaving {
     Rank& rank = any_rank();
     const bool runs = rank.state == State::running;
     if (chance(4)) {
-      wishes_.insert(++serial_);
+      requests_.insert(++serial_);
       news_.emplace_back(CheckpointAsked{CheckpointAsked::Source::command, chance(6), serial_});
     } else if (runs && chance(2)) {
       rank.tickets.insert(Ticket{++serial_});
@@ -279,10 +279,10 @@ class SimulatedSaving {
         [&](const Tell& action) { tell(action.process, action.message); },
         [&](const TellAll& action) { tell_all(action.message); },
         [&](const StorageOrder& order) { carry_out(order); },
-        [&](const CheckpointOver& verdict) {
-          ++marks_[verdict.failure ? "failed checkpoints" : "checkpoints"];
-          for (const CheckpointAsked& wish : verdict.requests) {
-            EXPECT_EQ(wishes_.erase(wish.client), 1U);
+        [&](const CheckpointOver& over) {
+          ++marks_[over.failure ? "failed checkpoints" : "checkpoints"];
+          for (const CheckpointAsked& request : over.requests) {
+            EXPECT_EQ(requests_.erase(request.client), 1U);
           }
         },
         [&](const ReturnToCheckpoint&) { starts_over = true; },
@@ -308,7 +308,7 @@ class SimulatedSaving {
   Controller controller_;
   Ranks ranks_;
   std::deque<Event> news_;
-  std::set<std::uint64_t> wishes_;
+  std::set<std::uint64_t> requests_;
   std::uint64_t serial_ = 0;
   Attempt watched_{};
   Attempt released_{};

@@ -18,7 +18,7 @@ void Referee::note_event(const Event& event) {
   const Overloaded note{
       [&](const ResizeAsked& request) { clients_.insert(request.client); },
       [&](const EvacuationAsked& request) { clients_.insert(request.client); },
-      [&](const CheckpointAsked& wish) { wishes_.insert(wish.client); },
+      [&](const CheckpointAsked& request) { requests_.insert(request.client); },
       [&](const Copied& news) { copies_.erase(news.id); },
       [&](const HostLost&) { note_loss(); },
       [](const auto&) {},
@@ -69,9 +69,10 @@ void Referee::note_action(const Action& action) {
       },
       // A snapshot may still hold the requests that were made of another launcher.
       [&](const ResizeOver& over) { EXPECT_TRUE(clients_.erase(over.client) == 1 || has_restarted_); },
-      [&](const CheckpointOver& verdict) {
-        for (const CheckpointAsked& wish : verdict.requests) {
-          EXPECT_TRUE(wish.source == CheckpointAsked::Source::evacuation || wishes_.erase(wish.client) == 1);
+      [&](const CheckpointOver& over) {
+        for (const CheckpointAsked& request : over.requests) {
+          EXPECT_TRUE(request.source == CheckpointAsked::Source::evacuation ||
+                      requests_.erase(request.client) == 1);
         }
       },
       [&](const EndHost& order) {
@@ -112,7 +113,7 @@ void Referee::note_restart() {
   story_ = at_checkpoint_;
   story_.store.note_restart();
   clients_.clear();
-  wishes_.clear();
+  requests_.clear();
   copies_.clear();
 }
 
@@ -132,7 +133,7 @@ void Referee::check_process(const Process& process, HostId host) const {
 }
 
 void Referee::check_rest() const {
-  EXPECT_TRUE(clients_.empty() && wishes_.empty()) << "a command waits for ever";
+  EXPECT_TRUE(clients_.empty() && requests_.empty()) << "a command waits for ever";
   const std::vector<Host>& hosts = launcher_.controller().plan().hosts;
   std::size_t processes = 0;
   for (const auto& [host, agent] : launcher_.agents()) {

@@ -48,7 +48,7 @@ class Referee : public Witness {
   Story at_checkpoint_;
   /// Those that wait for a ResizeOver, and for a CheckpointOver.
   std::set<ClientId> clients_;
-  std::set<std::uint64_t> wishes_;
+  std::set<std::uint64_t> requests_;
   std::set<CopyId> copies_;
   /// Those that have gone and yet get orders. A postponed event must end them in the same step.
   std::set<HostId> doomed_;

@@ -66,8 +66,8 @@ class Survey : public Witness {
       if (const auto* over = std::get_if<ResizeOver>(&action)) {
         EXPECT_EQ(over->obstacle, "");
         ++answers_;
-      } else if (const auto* verdict = std::get_if<CheckpointOver>(&action)) {
-        EXPECT_EQ(verdict->failure.value_or(""), "");
+      } else if (const auto* saved = std::get_if<CheckpointOver>(&action)) {
+        EXPECT_EQ(saved->failure.value_or(""), "");
       }
     }
   }

@@ -12,8 +12,8 @@ namespace {
 
 class GroupMaker : public Actor {
  public:
-  GroupMaker(const Birth& birth, std::map<std::uint64_t, Meet>& meetings)
-      : Actor(birth), meetings_(meetings) {}
+  GroupMaker(const Birth& birth, std::map<std::uint64_t, Meet>& barriers)
+      : Actor(birth), barriers_(barriers) {}
 
  private:
   void begin(const Welcome& /*welcome*/) override { look(); }
@@ -43,14 +43,14 @@ class GroupMaker : public Actor {
                                                                   : "versions differ");
         return look();
       }
-      const Meet& first = meetings_.try_emplace(std::get<Admitted>(reply).round, terms).first->second;
+      const Meet& first = barriers_.try_emplace(std::get<Admitted>(reply).round, terms).first->second;
       EXPECT_TRUE(first.version == terms.version && first.members == terms.members);
       simulation().reach(terms.members.size() > 1 ? "met" : "alone");
       leave();
     });
   }
 
-  std::map<std::uint64_t, Meet>& meetings_;
+  std::map<std::uint64_t, Meet>& barriers_;
 };
 
 class GroupMakers : public Scenario {
@@ -62,7 +62,7 @@ class GroupMakers : public Scenario {
   }
 
   std::unique_ptr<Actor> start(const Actor::Birth& birth) override {
-    return std::make_unique<GroupMaker>(birth, meetings_);
+    return std::make_unique<GroupMaker>(birth, barriers_);
   }
 
   void disturb() override {
@@ -78,11 +78,11 @@ class GroupMakers : public Scenario {
   void check_end(int status) override { EXPECT_EQ(status == 0, has_one_ended_); }
 
  private:
-  std::map<std::uint64_t, Meet> meetings_;
+  std::map<std::uint64_t, Meet> barriers_;
   bool has_one_ended_ = false;
 };
 
-TEST(Simulation, MeetingsOverDifferentVersionsNeverDeadlock) {
+TEST(Simulation, GroupBarriersOverDifferentVersionsNeverDeadlock) {
   explore<GroupMakers>(400, {"met", "versions differ", "a member has ended", "timed out"});
 }
 
