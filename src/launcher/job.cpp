@@ -118,6 +118,7 @@ void Job::hear(HostId host, AgentReport report) {
       [&](ReturnStep& step) { storage_.files().hear(host, std::move(step)); },
       [&](const undo::AskSequenceNumber&) { storage_.files().give_sequence_number(host); },
       [&](const undo::LogFailure& failure) { storage_.files().hear(failure); },
+      [&](undo::WrittenFile& file) { storage_.note_written_file(std::move(file)); },
       [&](const InputTaken& taken) { input_.hear(host, taken); },
       [](const AskAddress&) {},
       [](const Unreachable&) {},

@@ -107,6 +107,8 @@ struct Request {
     /// The mapping at the address `offset` is to have `size` bytes. The address 0 means all mappings as they
     /// are.
     map,
+    /// The file is about to be changed, and its TrackedFile has the idle bit. The request encloses the file.
+    resume,
   };
 
   Kind kind;

@@ -1,5 +1,5 @@
 # A process under a sanitizer cannot be saved, so these have no label.
-foreach(suite IN ITEMS checkpoints foreign_changes moved_runs restored_descriptors restored_files restored_streams
+foreach(suite IN ITEMS checkpoints closed_files foreign_changes moved_runs restored_descriptors restored_files restored_streams
     restored_time resume upgrade)
   add_test(NAME system.${suite} COMMAND ${DUCTILE_PYTHON} -B -m unittest test_${suite}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})

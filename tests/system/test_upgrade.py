@@ -53,7 +53,10 @@ class FirstRelease(ScriptedTest):
         self.write("log-1", "a note of the user's\n", "a")
         self.launch("--resume", "--on-failure", "restart", ranks=2)
         self.reach("saved")
-        self.assertRegex(self.said(), "resuming from checkpoint 1 .*\n.*taking back 'log-0', 'log-1'")
+        self.assertRegex(
+            self.said(),
+            "resuming from checkpoint 1 .*\n.*keeps no undo log.*\n.*taking back 'log-0', 'log-1'",
+        )
         self.assertEqual(self.set_aside("log-1"), "one\ntwo\na note of the user's\n")
         self.save()
         self.open("saved")

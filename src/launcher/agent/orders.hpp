@@ -153,8 +153,9 @@ struct Unreachable {
   void fields(auto& visit) { visit(host, reason); }
 };
 
-using AgentReport = std::variant<control::Report, HostSaved, RankStatuses, AskAddress, Unreachable,
-                                 ReturnStep, undo::AskSequenceNumber, undo::LogFailure, InputTaken>;
+using AgentReport =
+    std::variant<control::Report, HostSaved, RankStatuses, AskAddress, Unreachable, ReturnStep,
+                 undo::AskSequenceNumber, undo::LogFailure, undo::WrittenFile, InputTaken>;
 
 // Between agents.
 

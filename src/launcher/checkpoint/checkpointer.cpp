@@ -195,6 +195,8 @@ void Checkpointer::complete_manifest(const std::vector<image::ImageFile>& images
   manifest_.unwritten_files = storage_.list_unwritten_files(images);
   manifest_.lines = job_.output.list_unfinished_lines();
   manifest_.output_sizes = job_.output.list_file_sizes();
+  manifest_.written_files = storage_.list_written_files();
+  manifest_.image_time = manifest_.examine_image_time(folder_);
   std::string unread;
   std::tie(manifest_.input, unread) = job_.input.freeze();
   if (!unread.empty()) {

@@ -11,6 +11,7 @@
 namespace ductile::launcher {
 
 void JobFiles::record(std::uint32_t segment) {
+  has_recorded_ = true;
   job_.agents.record_files({folder().segments().path_of(segment), launch_.directory, launch_.relocation,
                             job_.controller.plan().hosts.size() > 1});
 }
@@ -82,6 +83,10 @@ void JobFiles::check_return(const SavedJob* saved, const Placement& placement,
     if (host == home_host) {
       check.files.output_sizes = output_sizes;
     }
+    // A job that has never stopped would have met the same changes to its closed files.
+    for (undo::WrittenFile& file : check.files.written) {
+      file.stamp = host == home_host && !has_recorded_ ? file.stamp : std::nullopt;
+    }
     if (saved != nullptr) {
       check.folder = saved->folder.path;
       std::ranges::copy_if(
@@ -107,20 +112,25 @@ void JobFiles::check_return(const SavedJob* saved, const Placement& placement,
 void JobFiles::check_absent_hosts() {
   warnings_.clear();
   auto absent_hosts = steps_.at(home_host).other_hosts;
+  for (const undo::WrittenFile& file : order_.written) {
+    if (!file.host.empty() && !order_.carried.contains(file.path)) {
+      std::set<std::string>& in_use = absent_hosts[file.host];
+      file.is_reused ? void(in_use.insert(file.path)) : void();
+    }
+  }
   for (const auto& [host, check] : steps_) {
     absent_hosts.erase(check.host_name);
   }
-  for (auto& [host, changed] : absent_hosts) {
-    std::erase_if(changed, [this](const std::string& path) { return order_.carried.contains(path); });
+  for (auto& [host, in_use] : absent_hosts) {
+    std::erase_if(in_use, [this](const std::string& path) { return order_.carried.contains(path); });
+    const std::string warning = fmt::format(
+        "the job no longer runs on {}, and goes on without the local files that it has made there", host);
     warnings_.push_back(
-        changed.empty()
-            ? fmt::format("the local files that the job has made on {} stay, since it no longer runs there",
-                          host)
+        in_use.empty()
+            ? warning
             : undo::refuse_unless_accepted(
-                  order_,
-                  fmt::format(
-                      "the job has changed '{}' on {} since, and no longer runs there to take that back",
-                      *changed.begin(), host)));
+                  order_, fmt::format("the job keeps changing '{}' on {}, and no longer runs there",
+                                      *in_use.begin(), host)));
   }
 }
 

@@ -44,13 +44,15 @@ class JobFiles : Pinned {
   std::string choose_aside_folder() const;
   /// Waits for a ReturnStep from each host. The controller deals with a host that is lost meanwhile.
   void await_steps(const std::set<HostId>& hosts);
-  /// Refuses or warns if the job has changed local files, since the checkpoint, on hosts that it has left.
+  /// Refuses or warns if the job has written local files on hosts that it has left.
   void check_absent_hosts();
   void tell_of_return(const std::vector<std::string>& set_aside) const;
 
   JobParts job_;
   const SavedLaunch& launch_;
   bool accepts_changes_;
+  /// Whether the job has run under this launcher.
+  bool has_recorded_ = false;
   std::uint64_t last_sequence_number_ = 0;
   std::optional<std::uint32_t> failed_segment_;
 

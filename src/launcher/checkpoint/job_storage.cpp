@@ -75,6 +75,13 @@ std::vector<CheckpointFolder> JobStorage::list_usable() const {
   return folders;
 }
 
+std::vector<undo::WrittenFile> JobStorage::list_written_files() {
+  if (!has_logged_) {
+    written_files_.search(launch_);
+  }
+  return written_files_.take_stock();
+}
+
 std::set<std::string> JobStorage::list_unwritten_files(const std::vector<image::ImageFile>& images) const {
   return find_unwritten_files(images, running_since_, unwritten_before_);
 }
@@ -83,6 +90,7 @@ void JobStorage::log_changes_in(std::uint32_t segment) {
   if (legacy::keeps_undo_log(link_version_)) {
     files_.record(segment);
   }
+  has_logged_ = true;
   job_.input.keep_journal(job_folder().input_journal());
 }
 
@@ -94,6 +102,7 @@ void JobStorage::set_latest(const CheckpointFolder& folder, Manifest manifest) {
 }
 
 void JobStorage::note_fresh_start() {
+  written_files_.reset({});
   if (settings_.resumes || job_.plan.job.limits.on_failure == control::OnFailure::restart) {
     const auto error = error_of([this] {
       use_directory(CheckpointDirectory::create(choose_directory()));
@@ -120,6 +129,7 @@ void JobStorage::note_return(const CheckpointFolder& folder, Manifest manifest) 
     }
   }
   link_version_ = manifest.link_version;
+  written_files_.reset(launcher::list_written_files(manifest, launch_));
   running_since_ = present_date();
   unwritten_before_.emplace();
   for (const std::string& path : manifest.unwritten_files) {

@@ -6,6 +6,7 @@
 
 #include "launcher/checkpoint/job_files.hpp"
 #include "launcher/checkpoint/origin.hpp"
+#include "launcher/checkpoint/written_files.hpp"
 
 namespace ductile::launcher {
 
@@ -19,6 +20,7 @@ class JobStorage : Pinned {
   const SavedLaunch& launch() const { return launch_; }
   JobFolder job_folder() const { return {launch_.directory, launch_.lineage}; }
   JobFiles& files() { return files_; }
+  void note_written_file(undo::WrittenFile file) { written_files_.note(std::move(file)); }
   /// Creates and locks the directory on first use.
   CheckpointDirectory& directory();
   /// Removes the folder of a checkpoint that has not been committed, if there is one.
@@ -35,6 +37,8 @@ class JobStorage : Pinned {
   std::uint32_t link_version() const { return link_version_; }
   /// Gives the value of Manifest::unwritten_files.
   std::set<std::string> list_unwritten_files(const std::vector<image::ImageFile>& images) const;
+  /// Examines the files for Manifest::written_files.
+  std::vector<undo::WrittenFile> list_written_files();
 
   // Each of these three has the job's further changes to files logged, as far as it may need that.
   void note_fresh_start();
@@ -61,6 +65,8 @@ class JobStorage : Pinned {
   std::unique_ptr<CheckpointDirectory> directory_;
   SavedLaunch launch_;
   JobFiles files_;
+  WrittenFiles written_files_;
+  bool has_logged_ = false;
   std::uint32_t link_version_ = control::link_version;
   /// When the ranks were started or last restored, and in the second case which files they had not written.
   std::int64_t running_since_ = 0;

@@ -7,6 +7,7 @@
 #include "image/checksum.hpp"
 #include "launcher/checkpoint/legacy/manifest_1.hpp"
 #include "launcher/checkpoint/snapshot.hpp"
+#include "undo/log/file_access.hpp"
 
 namespace ductile::launcher {
 namespace {
@@ -14,6 +15,11 @@ namespace {
 constexpr std::string_view manifest_magic = "DUCTMAN\n";
 
 }  // namespace
+
+std::int64_t Manifest::examine_image_time(const std::string& folder) const {
+  const auto image = images.empty() ? std::nullopt : undo::examine(folder + '/' + images.front().file_name());
+  return image ? image->stamp.modified : 0;
+}
 
 std::uint32_t Manifest::count_ranks() const {
   return static_cast<std::uint32_t>(

@@ -19,6 +19,7 @@
 #include "launcher/input/saved_input.hpp"
 #include "launcher/output/unfinished_line.hpp"
 #include "os/clock.hpp"
+#include "undo/log/written_file.hpp"
 #include "undo/relocation.hpp"
 
 namespace ductile::launcher {
@@ -84,14 +85,19 @@ struct Manifest {
   std::vector<UnfinishedLine> lines;
   /// The files to which mpiexec writes the ranks' output, with their sizes.
   std::map<std::string, std::uint64_t> output_sizes;
+  std::vector<undo::WrittenFile> written_files;
+  /// When the first image was last modified. A copy in which that still holds has kept the files' times.
+  std::int64_t image_time = 0;
 
   bool has_undo_log() const { return legacy::keeps_undo_log(link_version); }
+  /// The present time of the first image in that folder, to compare with `image_time`.
+  std::int64_t examine_image_time(const std::string& folder) const;
   std::uint32_t count_ranks() const;
   std::uint64_t count_bytes() const;
 
   void fields(auto& visit) {
     visit(release, link_version, date, launch, images, controller, directory_inode, unwritten_files, input,
-          lines, output_sizes);
+          lines, output_sizes, written_files, image_time);
   }
 };
 

@@ -3,6 +3,8 @@
 #include <map>
 
 #include "launcher/checkpoint/job_folder.hpp"
+#include "launcher/checkpoint/written_files.hpp"
+#include "os/this_process.hpp"
 
 namespace ductile::launcher {
 
@@ -17,6 +19,12 @@ undo::PlaybackOrder order_playback(const SavedLaunch& launch, const SavedJob* sa
     order.scope.first = saved->folder.number;
     order.scope.is_copied =
         undo::examine(launch.directory).value().stamp.inode != saved->manifest.directory_inode;
+    order.scope.keeps_times =
+        saved->manifest.examine_image_time(saved->folder.path) == saved->manifest.image_time;
+    order.written = list_written_files(saved->manifest, launch);
+    for (undo::WrittenFile& file : order.written) {
+      file.stamp = file.host.empty() || file.host == os::host_name() ? file.stamp : std::nullopt;
+    }
     for (const image::ImageFile& image : saved->images) {
       for (const image::MemoryObject& object : image.objects()) {
         if (object.has(image::MemoryObject::is_named)) {

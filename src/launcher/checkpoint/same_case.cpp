@@ -8,7 +8,6 @@
 #include <filesystem>
 
 #include "base/error_of.hpp"
-#include "image/checksum.hpp"
 #include "launcher/common/command_error.hpp"
 #include "launcher/common/format.hpp"
 #include "launcher/process/find_program.hpp"
@@ -34,17 +33,9 @@ std::optional<Fingerprint> take_fingerprint(const std::string& path) {
 }
 
 std::optional<std::uint64_t> checksum_of(const std::string& path, Bytes size) {
-  std::uint64_t checksum = 0;
-  const auto error = error_of([&] {
-    const undo::OpenFile file(path, O_RDONLY);
-    std::vector<std::byte> piece;
-    for (Bytes offset = 0; offset < size; offset += piece.size()) {
-      piece.resize(std::min(size - offset, mebibyte));
-      file.read(offset, piece);
-      checksum = image::checksum(piece, checksum);
-    }
-  });
-  return error ? std::nullopt : std::optional(checksum);
+  std::optional<std::uint64_t> checksum;
+  error_of([&] { checksum = undo::OpenFile(path, O_RDONLY).checksum(size); });
+  return checksum;
 }
 
 void add_checksum(Fingerprint& file, const std::string& path) {

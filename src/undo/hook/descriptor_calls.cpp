@@ -75,7 +75,7 @@ ContentChange::ContentChange(int descriptor) : descriptor_(descriptor), info_(de
   file_ = info_.tracked != 0 ? &scope_.table().at<TrackedFile>(info_.tracked) : nullptr;
   constexpr std::uint64_t one_more = TrackedFile::change_begun + TrackedFile::change_under_way;
   if (file_ != nullptr && (file_->activity.fetch_add(one_more) & TrackedFile::idle_bit) != 0) {
-    ask(Request::Kind::write, 0, 0);
+    ask(Request::Kind::resume, 0, 0);
   }
 }
 

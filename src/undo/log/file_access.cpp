@@ -136,6 +136,17 @@ std::uint64_t OpenFile::checksum_of_tail(Range range) const {
   return image::checksum(bytes);
 }
 
+std::uint64_t OpenFile::checksum(std::uint64_t size) const {
+  std::uint64_t sum = 0;
+  std::vector<std::byte> piece;
+  for (std::uint64_t offset = 0; offset < size; offset += piece.size()) {
+    piece.resize(std::min(size - offset, mebibyte));
+    read(offset, piece);
+    sum = image::checksum(piece, sum);
+  }
+  return sum;
+}
+
 void copy_durably(const std::string& source, const std::string& target) {
   const std::string unfinished = parent_of(target) + "/.ductile-copy";
   ::unlink(unfinished.c_str());

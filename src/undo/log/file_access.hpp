@@ -55,6 +55,8 @@ class OpenFile {
 
   /// The checksum of the range's last few bytes.
   std::uint64_t checksum_of_tail(Range range) const;
+  /// The checksum of the first `size` bytes.
+  std::uint64_t checksum(std::uint64_t size) const;
 
  private:
   void check(long result, std::string_view action) const;

@@ -18,21 +18,24 @@ bool is_alike(const Stamp& then, const Stamp& now, bool is_copied) {
   return then.size == now.size && (then.modified == now.modified || (is_copied && then.inode != now.inode));
 }
 
-bool is_as_job_left_it(const PathHistory& history, const FileStatus& present) {
-  const auto matches = [&](const Stamp& left) { return is_alike(left, present.stamp, history.is_copied); };
+bool is_as_job_left_it(const PathHistory& history, const FileStatus& present, bool keeps_times) {
+  const auto matches = [&](const Stamp& left) {
+    return is_alike(left, present.stamp, history.is_copied && !keeps_times);
+  };
   if (std::ranges::any_of(history.stamps, matches)) {
     return true;
   }
   // Another host may have written to the file just after the last seal, or under another name.
-  return history.is_copied ? !history.is_sealed : present.changed < history.last_use;
+  return history.is_copied ? !history.is_sealed && (!keeps_times || present.stamp.modified < history.last_use)
+                           : present.changed < history.last_use;
 }
 
 }  // namespace
 
 std::string refuse_unless_accepted(const PlaybackOrder& order, const std::string& change) {
   if (!order.accepts_changes) {
-    fail(ErrorClass::other, "{}; {} goes on all the same, but the results may then be wrong", change,
-         acceptance_flag);
+    fail(ErrorClass::other, "{}; with {} the job goes on all the same, but its results may then be wrong",
+         change, acceptance_flag);
   }
   return change;
 }
@@ -40,8 +43,9 @@ std::string refuse_unless_accepted(const PlaybackOrder& order, const std::string
 void Playback::refuse_foreign_change(const std::string& path, const char* verb) {
   if (accepted_.insert(path).second) {
     warnings_.push_back(refuse_unless_accepted(
-        order_,
-        fmt::format("'{}', which the job writes, has been {} by something other than the job", path, verb)));
+        order_, fmt::format("'{}', which the job writes, has been {} by something other than the job; put it "
+                            "back with its time, as `cp -p` does",
+                            path, verb)));
   }
 }
 
@@ -49,6 +53,12 @@ Playback::Playback(PlaybackOrder order)
     : order_(std::move(order)), aside_(order_.aside, order_.scope.relocation.root) {
   if (order_.scope.folder.empty()) {
     add_cuts();
+    if (order_.scope.has_shared_files) {
+      warnings_.emplace_back(
+          "this job comes from a release that keeps no undo log; if it has run on after this checkpoint, "
+          "only "
+          "what it has appended to open files is taken back, and its results may be wrong");
+    }
     return;
   }
   history_ = History::read(order_.scope);
@@ -58,6 +68,7 @@ Playback::Playback(PlaybackOrder order)
       kept_[{kept->device, kept->stamp.inode}] = false;
     }
   }
+  check_closed_files();
   for (auto entry = history_.paths.begin(); entry != history_.paths.end();) {
     check_path(entry->first, entry->second);
     entry = entry->second.name || entry->second.file ? std::next(entry) : history_.paths.erase(entry);
@@ -65,6 +76,13 @@ Playback::Playback(PlaybackOrder order)
   for (const NeededFile& file : order_.needed) {
     check_needed(file);
   }
+  check_unfollowed_changes();
+  for (const auto& [path, size] : order_.output_sizes) {
+    history_.paths.contains(path) ? void() : cut_later(path, size);
+  }
+}
+
+void Playback::check_unfollowed_changes() {
   for (const std::string& program :
        order_.scope.has_shared_files ? history_.unseen_programs : std::set<std::string>()) {
     warnings_.push_back(refuse_unless_accepted(
@@ -73,8 +91,12 @@ Playback::Playback(PlaybackOrder order)
                     "its changes to files cannot be taken back",
                     program)));
   }
-  for (const auto& [path, size] : order_.output_sizes) {
-    history_.paths.contains(path) ? void() : cut_later(path, size);
+  for (const auto& [path, kept] : history_.consumed) {
+    warnings_.push_back(refuse_unless_accepted(
+        order_,
+        fmt::format("something has supplied '{}' anew since, and the job has used it up, which cannot "
+                    "be repeated; the file is in '{}'",
+                    path, order_.accepts_changes ? order_.aside : kept)));
   }
 }
 
@@ -149,12 +171,17 @@ void Playback::check_path(const std::string& path, PathHistory& history) {
 
 void Playback::check_foreign_change(const std::string& path, PathHistory& history,
                                     const FileStatus& present) {
-  const bool is_own = is_repeated_ || is_as_job_left_it(history, present);
+  const bool is_own = is_repeated_ || is_as_job_left_it(history, present, order_.scope.keeps_times);
   const bool has_only_appended = !history.is_reshaped && (history.file || !history.appended.list().empty());
   if (!has_only_appended) {
     // What has happened to a file that the job has made or removed since does not matter to the return.
     const bool was_disturbed = history.is_disturbed && !history.name;
     return is_own && !was_disturbed ? void() : refuse_foreign_change(path, "changed");
+  }
+  if (history.is_disturbed && !history.has_other_appender) {
+    warnings_.push_back(fmt::format(
+        "'{}', to which the job appends, was changed or moved while the job ran, so lines may come twice",
+        path));
   }
   check_appended_file(path, history, is_own);
 }
@@ -172,16 +199,31 @@ std::optional<Stamp> Playback::predict(const std::string& path) const {
   return history.name->found.mode != 0 ? std::optional(history.name->found.stamp) : std::nullopt;
 }
 
+void Playback::check_missing(const NeededFile& file) {
+  if (file.access == FileAccess::read || ::access(parent_of(file.path).c_str(), W_OK) != 0) {
+    errno = ENOENT;
+    os::fail_with_errno(fmt::format("use '{}', which the program had open", file.path));
+  }
+  if (file.access == FileAccess::append) {
+    warnings_.push_back(fmt::format("'{}', to which the job appends, is gone, and is made anew", file.path));
+  } else {
+    refuse_foreign_change(file.path, "removed");
+  }
+  missing_.push_back(file.path);
+}
+
 void Playback::check_needed(const NeededFile& file) {
   const auto history = history_.paths.find(file.path);
   const bool is_logged = history != history_.paths.end();
   const std::optional<Stamp> coming = predict(file.path);
-  if (!coming || (!is_logged && file.access != FileAccess::read && ::access(file.path.c_str(), W_OK) != 0)) {
-    errno = coming ? errno : ENOENT;
+  if (!coming) {
+    return check_missing(file);
+  }
+  if (!is_logged && file.access != FileAccess::read && ::access(file.path.c_str(), W_OK) != 0) {
     os::fail_with_errno(fmt::format("use '{}', which the program had open", file.path));
   }
   const auto matches = [&](const Stamp& then) {
-    return then.modified == 0 || is_alike(then, *coming, order_.scope.is_copied);
+    return then.modified == 0 || is_alike(then, *coming, has_lost_times());
   };
   const bool is_shared_log = shared_logs_.contains(file.path);
   if (!is_shared_log && std::ranges::any_of(file.stamps, matches)) {
@@ -192,7 +234,11 @@ void Playback::check_needed(const NeededFile& file) {
     fail(ErrorClass::other, "'{}', which the program was writing, had {} bytes and now has only {}",
          file.path, size, coming->size);
   }
-  if (!is_shared_log && (file.access == FileAccess::write || (is_logged && history->second.is_reshaped))) {
+  // A file of records may happen to be open at its end.
+  const bool may_be_rewritten =
+      file.access == FileAccess::extend && coming->size == size && !is_known_log(file.path);
+  if (!is_shared_log &&
+      (file.access == FileAccess::write || may_be_rewritten || (is_logged && history->second.is_reshaped))) {
     return refuse_foreign_change(file.path, "changed");
   }
   if (file.access >= FileAccess::extend && (is_shared_log || coming->size > size)) {

@@ -99,6 +99,9 @@ class HistoryBuilder {
   std::map<std::string, SegmentAppends> appends_;
   /// For each path, the logs that are about it.
   std::map<std::string, std::set<std::size_t>> mentioned_;
+  /// The paths that have a NameRecord in the segment, and the files that any of its records is about.
+  std::set<std::string> named_;
+  std::set<FileId> known_files_;
 };
 
 std::pair<std::string, PathHistory*> HistoryBuilder::mention(const Source& source, const PathState& found) {
@@ -135,6 +138,11 @@ void HistoryBuilder::add(Source& source, const NameRecord& record) {
   }
   // A file that is created and then only appended to is not reshaped. Its one record finds the name absent.
   history->is_reshaped = history->is_reshaped || record.found.mode != 0 || history->file;
+  const bool is_repeated_name = !named_.insert(path).second;
+  const bool is_unknown_file = S_ISREG(record.found.mode) && known_files_.insert(record.found.id).second;
+  if (is_repeated_name && is_unknown_file && record.found.stamp.size > 0) {
+    history_.consumed.emplace_back(path, parent_of(source.log.path) + '/' + record.target);
+  }
   if (history->name) {
     return;
   }
@@ -157,6 +165,7 @@ void HistoryBuilder::add(Source& source, const NameRecord& record) {
 void HistoryBuilder::add(Source& source, const FileRecord& record) {
   const FileId& id = record.found.id;
   const auto origin = origins_.find(id);
+  known_files_.insert(id);
   source.files.emplace_back();
   source.links.emplace_back();
   for (auto [link, end] = history_.earlier_links.equal_range(id.inode); link != end && !record.found.is_local;
@@ -279,6 +288,8 @@ void HistoryBuilder::close_segment(const std::vector<Source>& sources) {
     }
   }
   mentioned_.clear();
+  named_.clear();
+  known_files_.clear();
 }
 
 void HistoryBuilder::add_segment(const std::vector<Log>& logs) {

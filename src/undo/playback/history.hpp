@@ -23,8 +23,10 @@ struct PlaybackScope {
   /// Whether the checkpoint directory has been copied since the checkpoint, which may have changed times,
   /// inodes and hard links.
   bool is_copied = false;
+  /// Whether the copy is known to have kept the files' times.
+  bool keeps_times = false;
 
-  void fields(auto& visit) { visit(folder, first, relocation, has_shared_files, is_copied); }
+  void fields(auto& visit) { visit(folder, first, relocation, has_shared_files, is_copied, keeps_times); }
 };
 
 /// Old bytes in a log.
@@ -81,6 +83,9 @@ struct History {
   /// too.
   std::multimap<std::uint64_t, std::string> earlier_links;
   std::set<std::string> unseen_programs;
+  /// The files that something else has supplied, and the job has then removed, under a name that the job had
+  /// already changed. Each is the path, and where the log keeps the file.
+  std::vector<std::pair<std::string, std::string>> consumed;
   /// The other hosts on which the job has changed local files. For each host, those of the files that were
   /// there at the checkpoint.
   std::map<std::string, std::set<std::string>> other_hosts;

@@ -199,6 +199,11 @@ std::vector<std::string> Playback::carry_out() {
   for (const auto& [path, history] : history_.paths) {
     set_contents_aside(path, history);
   }
+  for (int count = 0; const auto& [path, kept] : history_.consumed) {
+    RangeSet whole;
+    whole.add({0, to_the_end});
+    aside_.copy(kept, fmt::format("{}.used-up-{}", path, ++count), whole);
+  }
   for (const auto& [path, old_size] : foreign_tails_) {
     RangeSet tail;
     tail.add({old_size, to_the_end});
@@ -218,6 +223,10 @@ std::vector<std::string> Playback::carry_out() {
     } else if (history.file) {
       bring_back_contents(path, history);
     }
+  }
+  for (const std::string& path : missing_) {
+    ::close(os::check(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666),
+                      fmt::format("create '{}'", path)));
   }
   finish_directories();
   if (has_links_to_redirect()) {

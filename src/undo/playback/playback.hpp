@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "image/format.hpp"
+#include "undo/log/written_file.hpp"
 #include "undo/playback/history.hpp"
 #include "undo/playback/set_aside.hpp"
 
@@ -27,6 +28,8 @@ struct PlaybackOrder {
   /// appended to the files that they were writing is then cut off.
   PlaybackScope scope;
   std::vector<NeededFile> needed;
+  /// The files that the job had written by the checkpoint, as far as this process is to check them.
+  std::vector<WrittenFile> written;
   /// The named shared memory that the checkpoint holds, and can bring back if it is gone.
   std::set<std::string> carried;
   /// The folder for what is set aside.
@@ -38,7 +41,9 @@ struct PlaybackOrder {
   /// Whether changes that cannot be taken back give a warning, and no refusal.
   bool accepts_changes = false;
 
-  void fields(auto& visit) { visit(scope, needed, carried, aside, has_moved, output_sizes, accepts_changes); }
+  void fields(auto& visit) {
+    visit(scope, needed, written, carried, aside, has_moved, output_sizes, accepts_changes);
+  }
 };
 
 /// Fails on a change that cannot be taken back, unless the user accepts such changes. Then it returns the
@@ -55,7 +60,7 @@ class Playback {
   /// What the user should hear of others' changes that do not keep the job from going on.
   const std::vector<std::string>& warnings() const { return warnings_; }
   bool has_work() const {
-    return !history_.paths.empty() || !foreign_tails_.empty() || has_links_to_redirect();
+    return !history_.paths.empty() || !foreign_tails_.empty() || !missing_.empty() || has_links_to_redirect();
   }
 
   /// Returns the paths of which anything has been set aside. LogSegments::begin_return must come first.
@@ -69,11 +74,20 @@ class Playback {
   void check_path(const std::string& path, PathHistory& history);
   void check_foreign_change(const std::string& path, PathHistory& history, const FileStatus& present);
   void check_needed(const NeededFile& file);
+  void check_missing(const NeededFile& file);
+  void check_unfollowed_changes();
+  bool has_lost_times() const { return order_.scope.is_copied && !order_.scope.keeps_times; }
   /// How the path is going to be after the playback.
   std::optional<Stamp> predict(const std::string& path) const;
   /// Examines the path. Returns nothing if it is absent, or could be reached only through a link that the job
   /// has put in a directory's place.
   std::optional<FileStatus> look_at(const std::string& path) const;
+
+  // closed_files.cpp
+  void check_closed_files();
+  bool has_changed(const WrittenFile& file, const FileStatus& present) const;
+  void refuse_change_in_copy(const std::string& path);
+  bool is_known_log(const std::string& path) const;
 
   // shared_logs.cpp
   enum class OtherWriters : std::uint8_t { none, appenders, editor };
@@ -107,6 +121,8 @@ class Playback {
   std::map<std::pair<std::uint64_t, std::uint64_t>, bool> kept_;
   /// The files whose foreign changes the user has accepted.
   std::set<std::string> accepted_;
+  /// The files that ranks had open for writing, and that come back empty.
+  std::vector<std::string> missing_;
   std::set<std::string> set_aside_;
 };
 

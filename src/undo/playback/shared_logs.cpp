@@ -174,6 +174,10 @@ void Playback::check_appended_file(const std::string& path, PathHistory& history
   } else if (others != OtherWriters::none) {
     others = OtherWriters::editor;
   }
+  if (others == OtherWriters::appenders && history.is_copied && history.final_state &&
+      examine(path)->stamp.size > history.final_state->final_size) {
+    refuse_change_in_copy(path);
+  }
   if (others == OtherWriters::appenders) {
     warnings_.push_back(fmt::format(
         "something other than the job has appended to '{}'; that part stays{}", path,

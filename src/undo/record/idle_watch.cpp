@@ -13,9 +13,9 @@ namespace {
 using State = IdleRecord::State;
 
 /// The hooks wait while the recorder looks.
-constexpr os::Nanoseconds longest_look = 20 * os::millisecond;
+constexpr os::Nanoseconds longest_look = 10 * os::millisecond;
 /// A file that is used again costs a sync each time, so few of those become idle in one look.
-constexpr int most_repeated_per_look = 4;
+constexpr int most_repeated_per_look = 1;
 
 /// Returns nothing unless the path is a regular file that can be examined. The job may have made its
 /// directory unreadable.
@@ -35,8 +35,8 @@ IdleWatch::Watched& IdleWatch::use(const std::string& path) {
     busy_paths_.push_back(&entry);
   }
   if (const std::optional<Stamp> left = std::exchange(watched.idle_stamp, std::nullopt)) {
-    const bool is_unchanged = examine_file(path).value_or(FileStatus()).stamp == *left;
-    log_({path, is_unchanged ? State::resumed : State::disturbed}, true);
+    const bool is_as_left = examine_file(path).value_or(FileStatus()).stamp == *left;
+    log_({path, is_as_left ? State::resumed : State::disturbed}, true);
   }
   return watched;
 }
@@ -70,7 +70,7 @@ std::optional<FileStatus> IdleWatch::examine_own(const std::string& path, Watche
   return status;
 }
 
-bool IdleWatch::try_to_hold_hooks(const FileStatus& file) {
+bool IdleWatch::is_unchanged(const FileStatus& file, bool holds) {
   const auto found = counters_.find({file.device, file.stamp.inode});
   if (found == counters_.end()) {
     return true;
@@ -78,7 +78,7 @@ bool IdleWatch::try_to_hold_hooks(const FileStatus& file) {
   auto& [slot, last_activity] = found->second;
   std::uint64_t activity = slot != nullptr ? slot->activity.load() : TrackedFile::change_under_way;
   return std::exchange(last_activity, activity) == activity && activity % TrackedFile::change_begun == 0 &&
-         slot->activity.compare_exchange_strong(activity, activity | TrackedFile::idle_bit);
+         (!holds || slot->activity.compare_exchange_strong(activity, activity | TrackedFile::idle_bit));
 }
 
 bool IdleWatch::try_to_retire(const std::string& path, Watched& watched) {
@@ -88,7 +88,7 @@ bool IdleWatch::try_to_retire(const std::string& path, Watched& watched) {
   }
   // On NFS, to examine a file that is being written would flush it.
   const FileStatus held = *watched.file;
-  if (!try_to_hold_hooks(held)) {
+  if (!is_unchanged(held, true)) {
     return false;
   }
   // A file with several names could be written under another.
@@ -101,22 +101,28 @@ bool IdleWatch::try_to_retire(const std::string& path, Watched& watched) {
   return true;
 }
 
-void IdleWatch::look_for_idle_files() {
+bool IdleWatch::look_for_idle_files() {
   const os::Nanoseconds deadline = os::now() + longest_look;
   int repeated = 0;
+  bool has_found_any = false;
   for (std::size_t count = busy_paths_.size(); count > 0 && os::now() < deadline; --count) {
     auto* entry = busy_paths_.front();
     auto& [path, watched] = *entry;
     busy_paths_.pop_front();
     const bool was_idle = watched.has_been_idle;
-    if (std::exchange(watched.is_used, false) || (was_idle && repeated == most_repeated_per_look) ||
-        !try_to_retire(path, watched)) {
-      busy_paths_.push_back(entry);
-    } else {
+    if (std::exchange(watched.is_used, false) || (was_idle && repeated == most_repeated_per_look)) {
+      if (watched.file) {
+        is_unchanged(*watched.file, false);
+      }
+    } else if (try_to_retire(path, watched)) {
       watched.is_queued = false;
       repeated += was_idle ? 1 : 0;
+      has_found_any = has_found_any || watched.idle_stamp;
+      continue;
     }
+    busy_paths_.push_back(entry);
   }
+  return has_found_any;
 }
 
 std::optional<Stamp> IdleWatch::find_final_stamp(const std::string& path) {

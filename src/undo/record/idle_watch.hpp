@@ -28,7 +28,8 @@ class IdleWatch {
   void publish();
 
   /// Logs the files that have not been used since the last call. No announced change may be outstanding.
-  void look_for_idle_files();
+  /// Says whether there were any.
+  bool look_for_idle_files();
   /// How the ranks have left the path, for a seal. Nothing if it is no file, or has been logged as idle.
   std::optional<Stamp> find_final_stamp(const std::string& path);
 
@@ -51,7 +52,9 @@ class IdleWatch {
   Watched& use(const std::string& path);
   /// Examines the path, and logs it if the ranks' file has been replaced.
   std::optional<FileStatus> examine_own(const std::string& path, Watched& watched);
-  bool try_to_hold_hooks(const FileStatus& file);
+  /// Says whether the hooks have left the file alone since the last call. With `holds`, they must then ask
+  /// before they change it.
+  bool is_unchanged(const FileStatus& file, bool holds);
   /// Says whether the path needs no further look until it is used again.
   bool try_to_retire(const std::string& path, Watched& watched);
 

@@ -133,7 +133,9 @@ Recorder::File* Recorder::track(const Target& target) {
             .is_young = recording_.has_several_hosts && status.device == directory_.device &&
                         status.birth > segment_date_,
             .runs = {{.range = {status.stamp.size, status.stamp.size}}}};
+    file.is_reused = status.stamp.size > 0 && !file.is_young;
     assign_slot(file);
+    add_news(file);
   }
   idle_watch_.before_change(target.path, status, file.has_own_slot ? &slot_of(file) : nullptr);
   return &file;
@@ -142,6 +144,31 @@ Recorder::File* Recorder::track(const Target& target) {
 std::uint32_t Recorder::before_change(const Target& target) {
   const File* file = track(target);
   return file != nullptr ? file->slot : 0;
+}
+
+void Recorder::add_news(const std::string& path, WrittenFile::Use use, bool is_reused) {
+  if (!is_own(path)) {
+    news_.push_back({path, volumes_.around(path).is_local ? os::host_name() : "", use, is_reused});
+  }
+}
+
+void Recorder::add_news(const File& file) {
+  const bool is_reshaped = file.has_own_slot && slot_of(file).is_reshaped != 0;
+  add_news(file.path, is_reshaped ? WrittenFile::Use::reshaped : WrittenFile::Use::appended, file.is_reused);
+}
+
+void Recorder::mark_reshaped(const File& file) {
+  if (slot_of(file).is_reshaped.exchange(1) == 0) {
+    add_news(file);
+  }
+}
+
+void Recorder::before_first_write(const Target& target, pid_t writer) {
+  if (File* file = track(target); file != nullptr && !file->is_reused) {
+    file->is_reused = file->first_writer == writer;
+    file->first_writer = file->first_writer != 0 ? file->first_writer : writer;
+    file->is_reused ? add_news(*file) : void();
+  }
 }
 
 void Recorder::before_write(const Target& target, Range range) {
@@ -176,6 +203,9 @@ void Recorder::before_resize(const Target& target, std::uint64_t size) {
 }
 
 void Recorder::before_touch(const Target& target) {
+  if (target.status.links == 0) {
+    linked_.insert(describe(target.path, target.status).id);
+  }
   if (File* file = track(target); file != nullptr && !std::exchange(file->are_attributes_saved, true)) {
     // What is appended under a second name could not be told from another writer's.
     slot_of(*file).is_reshaped = 1;
@@ -224,7 +254,7 @@ void Recorder::log_last_run(const File& file) {
 }
 
 void Recorder::save(File& file, const Target& target, Range range) {
-  slot_of(file).is_reshaped = 1;
+  mark_reshaped(file);
   range = {range.start / granule * granule, range.start < file.old_size ? round_up(range.end, granule) : 0};
   std::vector<Range> gaps = file.saved.gaps_in({range.start, std::min(range.end, file.old_size)});
   if (gaps.empty()) {
@@ -277,26 +307,41 @@ void Recorder::publish(const File& file, Range range) {
 }
 
 void Recorder::before_name_change(const std::string& path) {
+  const bool is_logged = names_.contains(path);
   displaced_.insert(path);
   before_creation(path);
+  if (const PathState found = is_logged ? describe(path, examine(path)) : PathState();
+      may_be_foreign(found)) {
+    log_name(found);
+  }
+  add_news(path, WrittenFile::Use::removed, false);
+}
+
+/// Something else may have put a file there since the name was logged, which must not get lost either.
+bool Recorder::may_be_foreign(const PathState& found) const {
+  // To keep each large file that another host's ranks have made could fill the disk.
+  const Bytes largest = recording_.has_several_hosts ? mebibyte : to_the_end;
+  return S_ISREG(found.mode) && found.stamp.size > 0 && found.stamp.size <= largest &&
+         !files_.contains(found.id) && !kept_.contains(found.id) && !linked_.contains(found.id);
 }
 
 void Recorder::before_creation(const std::string& path) {
-  if (is_own(path)) {
-    return;
+  if (!is_own(path)) {
+    idle_watch_.before_name_change(path);
+    names_.insert(path).second ? log_name(describe(path, examine(path))) : void();
   }
-  idle_watch_.before_name_change(path);
-  if (!names_.insert(path).second) {
-    return;
-  }
-  NameRecord record{describe(path, examine(path))};
+}
+
+void Recorder::log_name(const PathState& found) {
+  const std::string& path = found.path;
+  NameRecord record{found};
   std::error_code gone;
   if (S_ISLNK(record.found.mode)) {
     record.target = std::filesystem::read_symlink(path, gone);
   } else if (S_ISDIR(record.found.mode)) {
     error_of([&] { record.attributes = read_attributes(path); });
   } else if (S_ISREG(record.found.mode)) {
-    record.target = fmt::format("{}-{}.{}", name_, names_.size(), record.found.stamp.inode);
+    record.target = fmt::format("{}-{}.{}", name_, kept_.size(), record.found.stamp.inode);
     record.is_copy = ::link(path.c_str(), (recording_.segment + '/' + record.target).c_str()) != 0;
     record.target += record.is_copy ? ".copy" : "";
     const std::string kept = recording_.segment + '/' + record.target;
@@ -331,6 +376,7 @@ void Recorder::before_move_of_contents(const std::string& directory, const std::
 void Recorder::before_rename(const std::string& source, const std::string& target) {
   before_name_change(source);
   before_name_change(target);
+  add_news(target, WrittenFile::Use::reshaped, examine(target).has_value());
   before_move_of_contents(source, target);
   // The rename may exchange the two paths.
   before_move_of_contents(target, source);
@@ -403,16 +449,24 @@ void Recorder::seal() {
   log_->sync();
 }
 
-void Recorder::touch() {
-  if (table_.announced_changes == 0) {
-    idle_watch_.look_for_idle_files();
+void Recorder::look_for_idle_files() {
+  if (table_.announced_changes == 0 && idle_watch_.look_for_idle_files()) {
+    log_runs();
+    log_->flush();
   }
+}
+
+void Recorder::log_runs() {
   for (auto& [id, file] : files_) {
     const std::uint64_t end = slot_of(file).run_end;
     if (file.has_own_slot && std::exchange(file.runs.back().range.end, end) != end) {
       log_last_run(file);
     }
   }
+}
+
+void Recorder::touch() {
+  log_runs();
   if (std::exchange(has_unsynced_progress_, false)) {
     log_->sync();
   }

@@ -31,6 +31,8 @@ class Recorder : Pinned {
 
   /// Returns the offset of the target's TrackedFile in the table, or 0 if the target needs no log.
   std::uint32_t before_change(const Target& target);
+  /// A process is about to write through a descriptor that it has not used in this segment.
+  void before_first_write(const Target& target, pid_t writer);
   void before_write(const Target& target, Range range);
   void before_mapping(const Target& target, Range range);
   void before_write_at_position(const Target& target, Range range);
@@ -49,7 +51,12 @@ class Recorder : Pinned {
   /// Ends the log. Call this once no process can change a file under this segment any more.
   void seal();
 
-  /// Gives a sign of life, and logs how far the runs have come and which files are idle.
+  /// What mpiexec has yet to hear of the job's files, for its list of them.
+  std::vector<WrittenFile> take_news() { return std::exchange(news_, {}); }
+
+  /// Logs the files that have not been used since the last call.
+  void look_for_idle_files();
+  /// Gives a sign of life, and makes it durable how far the runs have come.
   void touch();
   void discard() const;
 
@@ -62,6 +69,8 @@ class Recorder : Pinned {
     bool is_young = false;
     bool are_attributes_saved = false;
     bool is_mapped = false;
+    bool is_reused = false;
+    pid_t first_writer = 0;
     bool has_own_slot = false;
     std::uint32_t slot = 0;
     RangeSet saved;
@@ -76,11 +85,18 @@ class Recorder : Pinned {
   TrackedFile& slot_of(const File& file) const { return table_.at<TrackedFile>(file.slot); }
   void start_run(File& file, AppendedRun run);
   void log_last_run(const File& file);
+  void log_runs();
+  void add_news(const std::string& path, WrittenFile::Use use, bool is_reused);
+  void add_news(const File& file);
+  void mark_reshaped(const File& file);
   void save(File& file, const Target& target, Range range);
   void save_bytes(const File& file, const OpenFile& source, Range range);
   void publish(const File& file, Range range);
   AppendSummary summarize_appends(File& file) const;
 
+  /// Logs what is at the path, and keeps the file that is there.
+  void log_name(const PathState& found);
+  bool may_be_foreign(const PathState& found) const;
   void before_move_of_contents(const std::string& directory, const std::string& target);
   bool is_own(const std::string& path) const;
   PathState describe(const std::string& path, const std::optional<FileStatus>& status);
@@ -99,6 +115,9 @@ class Recorder : Pinned {
   std::set<std::string> displaced_;
   std::set<std::string> programs_;
   std::multimap<FileId, std::string> kept_;
+  /// The files that the job has made without a name, and then linked.
+  std::set<FileId> linked_;
+  std::vector<WrittenFile> news_;
   std::uint64_t table_used_;
   IdleWatch idle_watch_;
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <variant>
 
-#include "undo/log/records.hpp"
+#include "undo/log/written_file.hpp"
 #include "undo/relocation.hpp"
 
 namespace ductile::undo {
@@ -42,6 +42,6 @@ struct UserMessage {
 };
 
 using ToRecorder = std::variant<Recording, SequenceNumber>;
-using FromRecorder = std::variant<AskSequenceNumber, LogFailure, UserMessage>;
+using FromRecorder = std::variant<AskSequenceNumber, LogFailure, UserMessage, WrittenFile>;
 
 }  // namespace ductile::undo

@@ -25,6 +25,9 @@ namespace {
 
 using Kind = Request::Kind;
 
+/// A file is idle once the job has left it alone from one look to the next.
+constexpr os::Nanoseconds look_interval = 500 * os::millisecond;
+
 /// Thrown when the agent has gone. A change that was waiting must then never happen.
 struct AgentGone {};
 
@@ -144,9 +147,13 @@ HookService::HookService(os::Descriptor agent, os::Descriptor listener, os::Desc
 
 void HookService::run() {
   try {
-    for (os::Nanoseconds next_touch = 0;;) {
+    for (os::Nanoseconds next_look = 0, next_touch = 0;;) {
       wait_for_work();
       serve_clients();
+      if (os::now() >= next_look) {
+        with_log([this] { recorder_->look_for_idle_files(); });
+        next_look = os::now() + look_interval;
+      }
       if (os::now() >= next_touch) {
         with_log([this] { recorder_->touch(); });
         next_touch = os::now() + touch_interval;
@@ -162,7 +169,7 @@ void HookService::wait_for_work() const {
   for (const Client& client : clients_) {
     watched.push_back({client.socket.get(), POLLIN});
   }
-  ::poll(watched.data(), watched.size(), postponed_.empty() ? touch_interval / os::millisecond : 0);
+  ::poll(watched.data(), watched.size(), postponed_.empty() ? look_interval / os::millisecond : 0);
 }
 
 void HookService::take_orders() {
@@ -255,7 +262,12 @@ void HookService::serve_clients() {
       with_log([&] { handle(client); });
     }
   }
-  with_log([this] { recorder_->commit([this] { return take_sequence_number(); }); });
+  with_log([this] {
+    for (const WrittenFile& file : recorder_->take_news()) {
+      tell_agent(file);
+    }
+    recorder_->commit([this] { return take_sequence_number(); });
+  });
   std::erase_if(clients_, [this](Client& client) {
     if (client.request) {
       client.reply.generation = table_.generation;
@@ -320,6 +332,8 @@ void HookService::handle_file(Client& client) {
   client.reply.file = recorder_->before_change(target);
   if (request.kind == Kind::write && request.size > 0) {
     recorder_->before_write(target, range);
+  } else if (request.kind == Kind::write) {
+    recorder_->before_first_write(target, os::peer_pid(client.socket));
   } else if (request.kind == Kind::map_file) {
     recorder_->before_mapping(target, range);
   } else if (request.kind == Kind::touch) {
@@ -336,11 +350,10 @@ void HookService::handle_file(Client& client) {
 
 void HookService::warn_of_unseen_program(const std::string& path) {
   if (reported_paths_.insert(path).second) {
-    tell_agent(UserMessage{
-        fmt::format("warning: the job runs '{}', whose changes to files cannot be followed; a return "
-                    "to a checkpoint from "
-                    "before that needs {}",
-                    path, acceptance_flag)});
+    tell_agent(
+        UserMessage{fmt::format("warning: the job runs '{}', whose changes to files cannot be followed; a "
+                                "return to a checkpoint from before that needs {}",
+                                path, acceptance_flag)});
   }
 }
 
