@@ -44,9 +44,9 @@ template <std::size_t width>
 
 }  // namespace
 
-// Short of sizes for which it goes past the caches, the C library uses the processor's string instruction.
-// On AMD's processors that takes a quarter longer between two cores, and up to ten times longer between
-// unaligned addresses, such as malloc's.
+// This avoids memcpy, which uses the processor's string instruction until the data outgrows the caches. On
+// AMD's processors that instruction takes a quarter longer between two cores, and up to ten times longer
+// between unaligned addresses, such as malloc's.
 void copy_many_bytes(std::byte* to, const std::byte* from, std::size_t size) {
   constexpr std::size_t larger_than_caches = 32 * mebibyte;
   if (size >= larger_than_caches) {

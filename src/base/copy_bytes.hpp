@@ -5,7 +5,7 @@
 
 namespace ductile {
 
-/// For more than 2 KiB.
+/// The part of copy_bytes for sizes above 2 KiB.
 void copy_many_bytes(std::byte* to, const std::byte* from, std::size_t size);
 
 /// memcpy for messages: without a call for one or two scalars, and quick for long ones at any alignment.

@@ -10,7 +10,7 @@
 
 namespace ductile {
 
-/// Something went wrong that the user should hear of: its MPI class and one sentence that names the cause.
+/// An error for the user: its MPI class, and one sentence that names the cause.
 class Error : public std::exception {
  public:
   Error(ErrorClass error_class, std::string message) : class_(error_class), message_(std::move(message)) {}

@@ -7,8 +7,8 @@
 
 namespace ductile {
 
-/// Does the work, and returns the error with which it fails, if any. What must happen before that is thrown
-/// again then runs outside a `catch`, as the program's callbacks have to.
+/// Runs `work`, and returns the Error that it throws, if any. The caller can then clean up outside a `catch`
+/// block, which matters if the clean-up runs the program's callbacks.
 inline std::optional<Error> error_of(FunctionRef<void()> work) {
   try {
     work();

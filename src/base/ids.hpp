@@ -20,7 +20,7 @@ inline constexpr std::uint32_t job_numbers = 1 << 10;
 /// Names one of a job's hosts, until the job is restarted.
 enum class HostId : std::uint32_t {};
 
-/// Where mpiexec runs. It need not have any ranks.
+/// The host on which mpiexec runs. It need not have any ranks.
 inline constexpr HostId home_host{0};
 
 /// Names an endpoint within its process. Every process has endpoint 0.
@@ -65,7 +65,8 @@ constexpr JobNumber job_of(ProcessId process) {
   return JobNumber{number(process) / processes_per_job};
 }
 
-/// Counts a job's processes in the order of their arrival. For those that start it, this is the world rank.
+/// A process's place in its job's order of arrival. For the processes that start the job, this is the world
+/// rank.
 constexpr std::uint32_t ordinal_of(ProcessId process) {
   return number(process) % processes_per_job;
 }

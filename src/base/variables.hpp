@@ -10,7 +10,7 @@ namespace ductile {
 
 struct Variable {
   const char* name;
-  /// What stands for its value in the list.
+  /// The word that stands for the value in `ductile settings`, such as TIME.
   std::string_view placeholder;
   std::string_view meaning;
 

@@ -92,7 +92,7 @@ class Writer {
         put(item);
       }
     } else if constexpr (!std::is_empty_v<T>) {
-      // One list serves reading and writing, so it cannot be const.
+      // `fields` serves both reading and writing, so it is not const.
       const_cast<T&>(value).fields(*this);
     }
   }

@@ -65,8 +65,8 @@ class alignas(2 * cache_line) Endpoint {
   /// These are for the tool interface, and need no access either.
   Bytes credit_per_peer() const { return credit_per_peer_; }
   const Statistics& statistics() const { return statistics_; }
-  const Tally& unexpected_total() const { return matcher_.unexpected_total(); }
-  const Tally& unexpected_now() const { return matcher_.unexpected_now(); }
+  const RelaxedCounter& unexpected_total() const { return matcher_.unexpected_total(); }
+  const RelaxedCounter& unexpected_now() const { return matcher_.unexpected_now(); }
 
   /// Null while this is its member's only endpoint. A wait on one lane keeps the others moving.
   const LaneEndpoints* lanes() const { return lanes_.load(std::memory_order_acquire); }

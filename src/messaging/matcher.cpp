@@ -80,7 +80,7 @@ UnexpectedMessage* Matcher::find_rendezvous(const Envelope& envelope, const Peer
 
 std::unique_ptr<UnexpectedMessage> Matcher::take(UnexpectedMessage& message) {
   unexpected_.remove(message);
-  unexpected_now_.take_one();
+  unexpected_now_.decrement();
   message.ListLink<ByArrival>::unlink();
   return std::unique_ptr<UnexpectedMessage>(&message);
 }

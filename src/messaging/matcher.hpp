@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "base/function_ref.hpp"
-#include "base/tally.hpp"
+#include "base/relaxed_counter.hpp"
 #include "messaging/envelope_table.hpp"
 #include "messaging/operation.hpp"
 #include "messaging/unexpected_message.hpp"
@@ -58,8 +58,8 @@ class Matcher {
 
   void add_unexpected(std::unique_ptr<UnexpectedMessage> message);
   /// How many messages have ever been in the unexpected queue, and how many are now. Any thread may ask.
-  const Tally& unexpected_total() const { return unexpected_total_; }
-  const Tally& unexpected_now() const { return unexpected_now_; }
+  const RelaxedCounter& unexpected_total() const { return unexpected_total_; }
+  const RelaxedCounter& unexpected_now() const { return unexpected_now_; }
 
   /// The unexpected message that a receive with this envelope would match, or null.
   UnexpectedMessage* find_unexpected(const Envelope& wanted) const {
@@ -101,8 +101,8 @@ class Matcher {
   std::size_t posted_wildcards_ = 0;
   EnvelopeTable<UnexpectedMessage, ByEnvelope> unexpected_;
   std::array<Arrivals, arrival_lists + 1> arrivals_;
-  Tally unexpected_total_;
-  Tally unexpected_now_;
+  RelaxedCounter unexpected_total_;
+  RelaxedCounter unexpected_now_;
 };
 
 }  // namespace ductile::messaging

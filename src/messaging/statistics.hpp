@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/ids.hpp"
-#include "base/tally.hpp"
+#include "base/relaxed_counter.hpp"
 
 namespace ductile::messaging {
 
@@ -17,12 +17,12 @@ struct Statistics {
     bytes_received.add(size);
   }
 
-  Tally messages_sent;
-  Tally bytes_sent;
-  Tally messages_received;
-  Tally bytes_received;
+  RelaxedCounter messages_sent;
+  RelaxedCounter bytes_sent;
+  RelaxedCounter messages_received;
+  RelaxedCounter bytes_received;
   /// The sends that had to wait for their receives to be posted.
-  Tally rendezvous_sends;
+  RelaxedCounter rendezvous_sends;
 };
 
 }  // namespace ductile::messaging

@@ -17,7 +17,8 @@ inline constexpr Nanoseconds never = std::numeric_limits<Nanoseconds>::max();
 namespace detail {
 inline constinit std::atomic<Nanoseconds> clock_offset{0};
 
-/// In a process that can be saved, the name `clock_gettime` leads to a function that adds the offset itself.
+/// The C library's own clock_gettime. In a process that can be saved, that name is redirected to a function
+/// which adds the offset itself (image/hooks/clocks.hpp).
 using ClockReader = int(clockid_t, timespec*);
 inline constinit ClockReader* host_clock_gettime = ::clock_gettime;
 }  // namespace detail

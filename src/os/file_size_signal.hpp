@@ -11,9 +11,9 @@ namespace ductile::os {
 /// For Ductile's commands. The programs that they run get the signal as if nothing had been done.
 void survive_file_size_signal();
 
-/// For the library, which must leave the program's signals alone. While this lives, the calling thread's
-/// writes raise no signal. It must end while errno is still that of the write. It keeps errno, and allocates
-/// nothing.
+/// For the library, which must leave the program's signal handlers alone. While the guard lives, the calling
+/// thread's writes raise no SIGXFSZ. Destroy it while errno is still that of the write. It keeps errno, and
+/// allocates nothing.
 class FileSizeSignalGuard : Pinned {
  public:
   FileSizeSignalGuard();

@@ -11,8 +11,8 @@ namespace ductile::os {
 namespace detail {
 using SystemCall = long(long, ...);
 
-/// Makes a system call whose deadline is a time of `now`. A process that can be saved puts a function here
-/// that converts it, and does so again if a restart falls within the wait.
+/// Makes a system call whose deadline is a time of os::now. A process that can be saved puts a function here
+/// that converts the deadline to the host's clock, and does so again if a restart falls within the wait.
 extern SystemCall* timed_system_call;
 }  // namespace detail
 

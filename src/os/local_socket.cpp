@@ -38,7 +38,7 @@ class AbstractAddress {
 };
 
 /// Room for the control data that carries one descriptor.
-struct alignas(cmsghdr) Enclosure {
+struct alignas(cmsghdr) DescriptorControlData {
   std::array<std::byte, CMSG_SPACE(sizeof(int))> bytes{};
 
   void attach_to(msghdr& message) {
@@ -83,7 +83,7 @@ std::string_view without_alias(std::string_view held) {
   return held.substr(0, held.find(alias_mark));
 }
 
-/// Where this user holds the name, other than at `except`.
+/// The address, other than `except`, at which this user holds the name or an alias of it.
 std::optional<AbstractAddress> find_holder(std::string_view name, SocketKind kind,
                                            std::string_view except = {}) {
   std::optional<AbstractAddress> found;
@@ -107,16 +107,16 @@ Descriptor try_to_bind(const AbstractAddress& address, SocketKind kind) {
   return {};
 }
 
-/// Nothing if the listener's queue stays full for `patience`, which is under a second. Empty if no process of
-/// this user listens there.
+/// Returns nullopt if the listener's queue stays full for `timeout`, which is under a second. Returns an
+/// empty descriptor if no process of this user listens there.
 std::optional<Descriptor> try_to_connect(const AbstractAddress& address, SocketKind kind,
-                                         Nanoseconds patience) {
-  Descriptor socket = open_socket(kind, patience == 0 ? SOCK_NONBLOCK : 0);
+                                         Nanoseconds timeout) {
+  Descriptor socket = open_socket(kind, timeout == 0 ? SOCK_NONBLOCK : 0);
   const auto limit_waits = [&](Nanoseconds limit) {
     const timeval time{.tv_usec = limit / microsecond};
     check(::setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &time, sizeof time), "set up a socket");
   };
-  limit_waits(patience);
+  limit_waits(timeout);
   if (::connect(socket.get(), address.get(), address.size()) < 0) {
     if (errno == EAGAIN || errno == EINTR) {
       return std::nullopt;
@@ -131,21 +131,21 @@ std::optional<Descriptor> try_to_connect(const AbstractAddress& address, SocketK
   return is_own_user(socket) ? std::move(socket) : Descriptor();
 }
 
-Transfer outcome_of(ssize_t result, std::string_view action) {
+IoStatus status_of(ssize_t result, std::string_view action) {
   if (result > 0) {
-    return Transfer::done;
+    return IoStatus::done;
   }
   if (result == 0 || errno == EPIPE || errno == ECONNRESET) {
-    return Transfer::closed;
+    return IoStatus::closed;
   }
   if (errno == EAGAIN) {
-    return Transfer::would_block;
+    return IoStatus::would_block;
   }
   fail_with_errno(action);
 }
 
-StreamTransfer stream_transfer(ssize_t result, std::string_view action) {
-  return {outcome_of(result, action), result > 0 ? static_cast<Bytes>(result) : 0};
+IoResult result_of(ssize_t result, std::string_view action) {
+  return {status_of(result, action), result > 0 ? static_cast<Bytes>(result) : 0};
 }
 
 Descriptor take_enclosed(msghdr& message) {
@@ -177,7 +177,8 @@ Descriptor claim_local_name(std::string_view name, SocketKind kind) {
       return claim;
     }
     if (claim) {
-      // Two that claim a name at once, at different addresses, may both step back. The quicker then gets it.
+      // Two processes that claim one name at once, under different aliases, may both step back. After a
+      // random pause the quicker one gets it.
       claim = {};
       ::usleep(random_number() % 2000);
     }
@@ -202,7 +203,7 @@ Descriptor listen_locally(std::string_view name, SocketKind kind) {
 }
 
 Descriptor accept_locally(const Descriptor& listener) {
-  // A stream of other users' calls must not keep the caller from its other work.
+  // A flood of connections from other users must not keep the caller from its other work.
   constexpr int most_strangers = 64;
   for (int strangers = 0; strangers < most_strangers; ++strangers) {
     const int number = retry_interrupted(
@@ -219,7 +220,7 @@ Descriptor accept_locally(const Descriptor& listener) {
 }
 
 std::optional<Descriptor> connect_locally_by(Nanoseconds deadline, std::string_view name, SocketKind kind) {
-  // Whoever holds the name itself is not waited for until it is known to be this user.
+  // Do not wait at the plain name yet: another user may hold it.
   if (std::optional<Descriptor> socket = try_to_connect(AbstractAddress(name), kind, 0); socket && *socket) {
     return socket;
   }
@@ -250,12 +251,12 @@ pid_t peer_pid(const Descriptor& socket) {
   return peer_of(socket).pid;
 }
 
-Transfer send_packet(const Descriptor& socket, std::span<const std::byte> bytes, const Descriptor* enclosed) {
+IoStatus send_packet(const Descriptor& socket, std::span<const std::byte> bytes, const Descriptor* enclosed) {
   iovec part{const_cast<std::byte*>(bytes.data()), bytes.size()};
   msghdr message{.msg_iov = &part, .msg_iovlen = 1};
-  Enclosure enclosure;
+  DescriptorControlData control;
   if (enclosed != nullptr) {
-    enclosure.attach_to(message);
+    control.attach_to(message);
     cmsghdr* header = CMSG_FIRSTHDR(&message);
     header->cmsg_level = SOL_SOCKET;
     header->cmsg_type = SCM_RIGHTS;
@@ -263,37 +264,37 @@ Transfer send_packet(const Descriptor& socket, std::span<const std::byte> bytes,
     const int number = enclosed->get();
     std::memcpy(CMSG_DATA(header), &number, sizeof number);
   }
-  return outcome_of(retry_interrupted([&] { return ::sendmsg(socket.get(), &message, MSG_NOSIGNAL); }),
-                    "send a control message");
+  return status_of(retry_interrupted([&] { return ::sendmsg(socket.get(), &message, MSG_NOSIGNAL); }),
+                   "send a control message");
 }
 
-Transfer receive_packet(const Descriptor& socket, Packet& packet) {
+IoStatus receive_packet(const Descriptor& socket, Packet& packet) {
   const ssize_t size =
       retry_past_reset([&] { return ::recv(socket.get(), nullptr, 0, MSG_PEEK | MSG_TRUNC); });
   if (size <= 0) {
-    return outcome_of(size, "receive a control message");
+    return status_of(size, "receive a control message");
   }
   if (static_cast<Bytes>(size) > max_packet) {
-    return Transfer::closed;
+    return IoStatus::closed;
   }
   packet.bytes.resize(static_cast<Bytes>(size));
   iovec part{packet.bytes.data(), packet.bytes.size()};
   msghdr message{.msg_iov = &part, .msg_iovlen = 1};
-  Enclosure enclosure;
-  enclosure.attach_to(message);
+  DescriptorControlData control;
+  control.attach_to(message);
   const auto receive = [&] { return ::recvmsg(socket.get(), &message, MSG_CMSG_CLOEXEC); };
   const ssize_t result = retry_past_reset(receive);
   packet.enclosed = result > 0 ? take_enclosed(message) : Descriptor();
-  return outcome_of(result, "receive a control message");
+  return status_of(result, "receive a control message");
 }
 
-StreamTransfer send_some(const Descriptor& socket, std::span<const std::byte> bytes) {
-  return stream_transfer(::send(socket.get(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL),
-                         "write to a socket");
+IoResult send_some(const Descriptor& socket, std::span<const std::byte> bytes) {
+  return result_of(::send(socket.get(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL),
+                   "write to a socket");
 }
 
-StreamTransfer receive_some(const Descriptor& socket, std::span<std::byte> room) {
-  return stream_transfer(::recv(socket.get(), room.data(), room.size(), MSG_DONTWAIT), "read from a socket");
+IoResult receive_some(const Descriptor& socket, std::span<std::byte> room) {
+  return result_of(::recv(socket.get(), room.data(), room.size(), MSG_DONTWAIT), "read from a socket");
 }
 
 }  // namespace ductile::os

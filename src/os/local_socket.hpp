@@ -29,7 +29,7 @@ inline constexpr Bytes max_packet = 64 * kibibyte;
 /// holds it already.
 Descriptor claim_local_name(std::string_view name, SocketKind kind);
 void start_listening(const Descriptor& claim);
-/// The two in one.
+/// Claims the name, and starts listening if that has succeeded.
 Descriptor listen_locally(std::string_view name, SocketKind kind);
 
 /// The next connection from this user, nonblocking, or an empty descriptor if none is waiting. It may be
@@ -38,8 +38,8 @@ Descriptor accept_locally(const Descriptor& listener);
 
 /// A blocking connection, or an empty descriptor if no process of this user listens on that name.
 Descriptor connect_locally(std::string_view name, SocketKind kind);
-/// The same, but nothing if the listener's queue is still full at the deadline. Any user can fill the queue
-/// of a process that is stopped.
+/// Like connect_locally, but returns nullopt if the listener's queue is still full at the deadline. Any user
+/// can fill the queue of a process that is stopped.
 std::optional<Descriptor> connect_locally_by(Nanoseconds deadline, std::string_view name, SocketKind kind);
 
 /// What follows `prefix` in this user's names that start with it.
@@ -47,7 +47,7 @@ std::vector<std::string> list_local_names(const std::string& prefix, SocketKind 
 
 pid_t peer_pid(const Descriptor& socket);
 
-enum class Transfer { done, would_block, closed };
+enum class IoStatus { done, would_block, closed };
 
 struct Packet {
   std::vector<std::byte> bytes;
@@ -56,19 +56,19 @@ struct Packet {
 };
 
 /// Sends one packet, which must not be empty, and with it a copy of `enclosed` if that is given.
-Transfer send_packet(const Descriptor& socket, std::span<const std::byte> bytes,
+IoStatus send_packet(const Descriptor& socket, std::span<const std::byte> bytes,
                      const Descriptor* enclosed = nullptr);
 
 /// Receives one packet. An oversized one counts as the end of the connection.
-Transfer receive_packet(const Descriptor& socket, Packet& packet);
+IoStatus receive_packet(const Descriptor& socket, Packet& packet);
 
-struct StreamTransfer {
-  Transfer outcome;
+struct IoResult {
+  IoStatus outcome;
   Bytes bytes;
 };
 
 /// These two never block, and may move fewer bytes than they were offered.
-StreamTransfer send_some(const Descriptor& socket, std::span<const std::byte> bytes);
-StreamTransfer receive_some(const Descriptor& socket, std::span<std::byte> room);
+IoResult send_some(const Descriptor& socket, std::span<const std::byte> bytes);
+IoResult receive_some(const Descriptor& socket, std::span<std::byte> room);
 
 }  // namespace ductile::os

@@ -10,7 +10,8 @@
 namespace ductile::os {
 
 Descriptor open_memory_file_of(pid_t holder, int number, std::string_view label) {
-  // With the dot, a restored process does not take the pid for its own old one.
+  // In a restored process, a path /proc/PID with one of its own earlier pids is redirected to itself. The dot
+  // prevents that, since the holder may have such a pid now.
   const std::string path = fmt::format("/proc/./{}/fd/{}", holder, number);
   const std::string expected = fmt::format("/memfd:{} (deleted)", label);
   std::string name(expected.size() + 1, '\0');

@@ -22,8 +22,8 @@ std::size_t private_cache_size();
 /// How often this thread has had to give its processor to another.
 std::int64_t times_preempted();
 
-/// Prepares fence_other_threads, and says whether the kernel offers it. It is quick only while the process
-/// has one thread.
+/// Prepares fence_other_threads, and returns whether the kernel offers it. Call it early: it is quick only
+/// while the process has one thread.
 bool enable_fencing_other_threads();
 
 /// Acts as if every other thread of this process had run a full memory fence.

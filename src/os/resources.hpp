@@ -16,7 +16,7 @@ struct ResourceType {
   std::optional<std::string> (*instance_of)(int processor);
 };
 
-/// The largest first.
+/// Ordered from the largest to the smallest.
 extern const std::array<ResourceType, 6> resource_types;
 
 /// The processors on which the calling thread may run.

@@ -39,21 +39,22 @@ struct Walk {
   bool has_begun;
   bool has_reached_limit = false;
   std::uintptr_t last_stack = 0;
-  /// The frame before the latest. The one that holds the limit is known only by its caller's stack pointer.
+  /// Each frame is inspected one step late, because only its caller's stack pointer shows whether it holds
+  /// the limit.
   struct Frame {
     bool is_safe;
-    void** way_back;
+    void** return_slot;
   };
   bool has_frame = false;
   Frame frame{};
   bool is_callee_safe = true;
-  StackVerdict verdict{.is_clear = true};
+  StackInspection inspection{.is_clear = true};
 
-  void judge_frame() {
+  void inspect_frame() {
     if (!frame.is_safe) {
-      verdict = {};
+      inspection = {};
     } else if (!is_callee_safe) {
-      verdict.way_back = frame.way_back;
+      inspection.return_slot = frame.return_slot;
     }
     is_callee_safe = frame.is_safe;
   }
@@ -76,9 +77,10 @@ struct Walk {
       return _URC_END_OF_STACK;
     }
     if (has_frame) {
-      judge_frame();
+      inspect_frame();
     }
-    // No frame beyond a diversion can be seen, and all of those were found safe when it was made.
+    // The unwinder cannot see past a diverted return. The frames beyond it were found safe when it was
+    // diverted.
     if (code == reinterpret_cast<std::uintptr_t>(&ductile_diversion)) {
       has_reached_limit = true;
       return _URC_END_OF_STACK;
@@ -153,11 +155,12 @@ std::vector<CodeRange> objects_named(std::initializer_list<std::string_view> pre
   return found;
 }
 
-void prepare_to_judge_from_signals() {
-  judge_stack(nullptr, false, [](std::uintptr_t) { return true; });
+void prepare_to_inspect_from_signals() {
+  inspect_stack(nullptr, false, [](std::uintptr_t) { return true; });
 }
 
-StackVerdict judge_stack(const void* limit, bool from_signal, FunctionRef<bool(std::uintptr_t)> is_safe) {
+StackInspection inspect_stack(const void* limit, bool from_signal,
+                              FunctionRef<bool(std::uintptr_t)> is_safe) {
   // While an exception lands, the unwinder rewrites the stack.
   if (std::uncaught_exceptions() > 0 && from_signal) {
     return {};
@@ -165,13 +168,13 @@ StackVerdict judge_stack(const void* limit, bool from_signal, FunctionRef<bool(s
   Walk walk{reinterpret_cast<std::uintptr_t>(limit), is_safe, !from_signal};
   ::_Unwind_Backtrace(
       [](_Unwind_Context* context, void* state) { return static_cast<Walk*>(state)->step(context); }, &walk);
-  return walk.has_reached_limit ? walk.verdict : StackVerdict{};
+  return walk.has_reached_limit ? walk.inspection : StackInspection{};
 }
 
-void divert_return([[maybe_unused]] void** way_back, void (*escape)()) {
+void divert_return([[maybe_unused]] void** return_slot, void (*escape)()) {
   diverted_to = escape;
 #if defined(__x86_64__)
-  *way_back = reinterpret_cast<void*>(&ductile_diversion);
+  *return_slot = reinterpret_cast<void*>(&ductile_diversion);
 #endif
 }
 

@@ -42,7 +42,7 @@ ErrorText::ErrorText(int error, Attempted attempted) {
 }
 
 std::string describe(const std::exception& error) {
-  // Of what the C++ library does for Ductile, only starting a thread fails so.
+  // Of the C++ library's calls that Ductile makes, only starting a thread fails with this code.
   const auto* system = dynamic_cast<const std::system_error*>(&error);
   if (system != nullptr && system->code() == std::errc::resource_unavailable_try_again) {
     return fmt::format("cannot start a thread: {}", ErrorText(EAGAIN, Attempted::new_task).view());

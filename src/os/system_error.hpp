@@ -8,7 +8,7 @@
 
 namespace ductile::os {
 
-/// EAGAIN means something else when a process or a thread was to be started.
+/// What a failed call has tried to do. EAGAIN has another meaning if that was to start a process or a thread.
 enum class Attempted : bool { other, new_task };
 
 /// What an errno says, and the limit of `ulimit` that may be behind it. It allocates nothing, and takes no
@@ -23,7 +23,7 @@ class ErrorText {
   std::array<char, 192> text_{};
 };
 
-/// Its message, which for a std::thread that could not start names the limit.
+/// The exception's message. For a std::thread that could not start, it names the limit.
 std::string describe(const std::exception& error);
 
 /// Throws an Error that reads "cannot <action>: <what errno says>".

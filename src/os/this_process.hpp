@@ -16,7 +16,8 @@ std::string architecture();
 std::vector<std::string> command_line();
 int count_own_threads();
 
-/// The host's memory and swap space. Linux refuses no size for a memory file, and kills whoever fills it.
+/// The size of the host's memory and swap space. Check a memory file's size against it: Linux accepts any
+/// size, and kills the process that fills the file.
 Bytes memory_capacity();
 
 }  // namespace ductile::os

@@ -59,13 +59,13 @@ ToRank unpack_to_rank(const os::Packet& packet) {
 
 std::optional<Delivery> receive_from_agent(const os::Descriptor& socket) {
   os::Packet packet;
-  if (os::receive_packet(socket, packet) != os::Transfer::done) {
+  if (os::receive_packet(socket, packet) != os::IoStatus::done) {
     return std::nullopt;
   }
   ToRank message = unpack_to_rank(packet);
   const bool is_arena_due = attachment_in(message) != nullptr &&
                             std::holds_alternative<Outsize>(wire::decode<ToRank>(packet.bytes));
-  if (is_arena_due && os::receive_packet(socket, packet) != os::Transfer::done) {
+  if (is_arena_due && os::receive_packet(socket, packet) != os::IoStatus::done) {
     return std::nullopt;
   }
   return Delivery{std::move(message), std::move(packet.enclosed)};

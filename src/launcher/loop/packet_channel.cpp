@@ -26,11 +26,11 @@ PacketChannel::Enclosure PacketChannel::share(os::Descriptor descriptor) {
 
 bool PacketChannel::receive_all(FunctionRef<bool(os::Packet&)> handle) {
   os::Packet packet;
-  os::Transfer transfer = receive(packet);
-  while (transfer == os::Transfer::done && handle(packet)) {
+  os::IoStatus transfer = receive(packet);
+  while (transfer == os::IoStatus::done && handle(packet)) {
     transfer = receive(packet);
   }
-  return transfer == os::Transfer::would_block;
+  return transfer == os::IoStatus::would_block;
 }
 
 void PacketChannel::send_unless_waiting(std::vector<std::byte> bytes) {
@@ -42,7 +42,7 @@ void PacketChannel::send_unless_waiting(std::vector<std::byte> bytes) {
 
 void PacketChannel::flush() {
   while (!waiting_.empty() && os::send_packet(socket_, waiting_.front().bytes,
-                                              waiting_.front().enclosed.get()) != os::Transfer::would_block) {
+                                              waiting_.front().enclosed.get()) != os::IoStatus::would_block) {
     waiting_.pop_front();
   }
   if (blocked_ == waiting_.empty()) {

@@ -24,7 +24,7 @@ class PacketChannel : Pinned {
 
   pid_t peer() const { return peer_; }
   const os::Descriptor& socket() const { return socket_; }
-  os::Transfer receive(os::Packet& packet) { return os::receive_packet(socket_, packet); }
+  os::IoStatus receive(os::Packet& packet) { return os::receive_packet(socket_, packet); }
   /// Passes each packet that has arrived to `handle`. Returns false if the connection has ended, or if
   /// `handle` has returned false.
   bool receive_all(FunctionRef<bool(os::Packet&)> handle);

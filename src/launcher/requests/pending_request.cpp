@@ -94,7 +94,7 @@ void PendingRequest::withdraw() const {
 
 std::optional<FromJob> PendingRequest::take_answer() const {
   os::Packet packet;
-  const bool has_come = os::receive_packet(socket_, packet) == os::Transfer::done;
+  const bool has_come = os::receive_packet(socket_, packet) == os::IoStatus::done;
   return has_come ? std::optional(wire::decode<FromJob>(packet.bytes)) : std::nullopt;
 }
 

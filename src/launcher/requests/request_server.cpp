@@ -67,11 +67,11 @@ void RequestServer::accept() {
 
 void RequestServer::serve(std::list<Client>::iterator client) {
   os::Packet packet;
-  const os::Transfer transfer = client->channel->receive(packet);
-  if (transfer == os::Transfer::would_block) {
+  const os::IoStatus transfer = client->channel->receive(packet);
+  if (transfer == os::IoStatus::would_block) {
     return;
   }
-  const auto request = transfer == os::Transfer::done ? decode(packet) : std::nullopt;
+  const auto request = transfer == os::IoStatus::done ? decode(packet) : std::nullopt;
   if (client->awaits_resize && (!request || std::holds_alternative<WithdrawRequest>(*request))) {
     withdraw(*client);
   }

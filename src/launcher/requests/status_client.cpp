@@ -21,7 +21,7 @@ std::optional<Answer> receive(const os::Descriptor& socket, const std::string& n
     fail_silent_job(name, socket);
   }
   os::Packet packet;
-  if (os::receive_packet(socket, packet) != os::Transfer::done) {
+  if (os::receive_packet(socket, packet) != os::IoStatus::done) {
     return std::nullopt;
   }
   return std::get<Answer>(wire::decode<FromJob>(packet.bytes));
@@ -31,7 +31,7 @@ std::optional<Answer> receive(const os::Descriptor& socket, const std::string& n
 
 std::optional<JobStatus> ask_job(const std::string& name, const ToJob& question) {
   const os::Descriptor socket = connect_to_job(name);
-  if (!socket || os::send_packet(socket, wire::encode(question)) != os::Transfer::done) {
+  if (!socket || os::send_packet(socket, wire::encode(question)) != os::IoStatus::done) {
     return std::nullopt;
   }
   const auto summary = receive<JobSummary>(socket, name);
@@ -68,7 +68,7 @@ std::vector<JobSummary> ask_all_jobs() {
 
 CheckpointReport ask_about_checkpoints(const std::string& name) {
   const os::Descriptor socket = connect_to_job(name);
-  if (!socket || os::send_packet(socket, wire::encode(ToJob{AskCheckpoints{}})) != os::Transfer::done) {
+  if (!socket || os::send_packet(socket, wire::encode(ToJob{AskCheckpoints{}})) != os::IoStatus::done) {
     return {};
   }
   return receive<CheckpointReport>(socket, name).value_or(CheckpointReport{});

@@ -58,7 +58,7 @@ void Recovery::run_region(FunctionRef<void()> body, Style style) {
   thread_ = ::pthread_self();
   if (style.own_code != nullptr) {
     own_code_ = os::object_holding(style.own_code);
-    os::prepare_to_judge_from_signals();
+    os::prepare_to_inspect_from_signals();
     // Without SA_RESTART, so that a call which blocks in the C library comes back.
     struct sigaction action {};
     action.sa_handler = on_signal;
@@ -164,7 +164,7 @@ bool Recovery::interrupts_call() {
   if (style_.thrower != nullptr) {
     return !has_thrown_ && !releases_something(current_call);
   }
-  return judge_runtimes().is_clear;
+  return inspect_runtimes().is_clear;
 }
 
 void Recovery::roll_back_if_due() {
@@ -180,22 +180,22 @@ void Recovery::roll_back_if_due() {
   } else if (stage_ == Stage::callbacks || is_wanted) {
     jump();
   } else if (style_.own_code != nullptr) {
-    const os::StackVerdict verdict = judge_runtimes();
-    if (verdict.is_clear) {
+    const os::StackInspection inspection = inspect_runtimes();
+    if (inspection.is_clear) {
       jump();
     }
-    if (verdict.way_back != nullptr) {
-      os::divert_return(verdict.way_back, jump);
+    if (inspection.return_slot != nullptr) {
+      os::divert_return(inspection.return_slot, jump);
     }
   }
 }
 
 /// Whether the stack may be left by a jump from an MPI call. Libraries that call MPI must expect that. But a
 /// runtime that calls the program's code from within its own work, such as OpenMP's, cannot be left.
-os::StackVerdict Recovery::judge_runtimes() const {
+os::StackInspection Recovery::inspect_runtimes() const {
   const std::vector<os::CodeRange> runtimes = os::objects_named(
       {"libc.so", "libgomp", "libomp", "libiomp", "libtbb", "libgfortran", "libpython", "libffi", "libasan"});
-  return os::judge_stack(stack_limit_, false, [&](std::uintptr_t code) {
+  return os::inspect_stack(stack_limit_, false, [&](std::uintptr_t code) {
     return std::ranges::none_of(runtimes,
                                 [&](const os::CodeRange& runtime) { return runtime.contains(code); });
   });
@@ -215,13 +215,13 @@ void Recovery::on_signal(int /*signal*/) {
   if (limit == nullptr || self.thread_ != ::pthread_self() || !self.has_failure()) {
     return;
   }
-  const os::StackVerdict verdict =
-      os::judge_stack(limit, true, [&](std::uintptr_t code) { return self.own_code_.contains(code); });
-  if (verdict.is_clear) {
+  const os::StackInspection inspection =
+      os::inspect_stack(limit, true, [&](std::uintptr_t code) { return self.own_code_.contains(code); });
+  if (inspection.is_clear) {
     jump();
   }
-  if (verdict.way_back != nullptr) {
-    os::divert_return(verdict.way_back, jump);
+  if (inspection.return_slot != nullptr) {
+    os::divert_return(inspection.return_slot, jump);
   }
 }
 

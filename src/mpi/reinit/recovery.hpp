@@ -83,7 +83,7 @@ class Recovery final : public Rollback, runtime::ReinitRegion::Driver, messaging
   /// Whether the caller is the region's thread, in so many calls below the program's code, and must roll
   /// back.
   bool is_due(unsigned calls) const;
-  os::StackVerdict judge_runtimes() const;
+  os::StackInspection inspect_runtimes() const;
   [[noreturn]] static void jump();
   static void on_signal(int signal);
   void request_rollback() override;

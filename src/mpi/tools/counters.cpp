@@ -20,7 +20,7 @@ std::uint64_t sum_over_endpoints(FunctionRef<std::uint64_t(const messaging::Endp
   return sum;
 }
 
-template <Tally Statistics::*Member>
+template <RelaxedCounter Statistics::*Member>
 std::uint64_t of_endpoints() {
   return sum_over_endpoints(
       [](const messaging::Endpoint& endpoint) { return (endpoint.statistics().*Member).value(); });

@@ -19,7 +19,7 @@ bool StreamReceiver::read() {
   }
   std::memmove(buffer_.data(), rest.data(), rest.size());
   filled_ = rest.size();
-  return outcome != os::Transfer::closed;
+  return outcome != os::IoStatus::closed;
 }
 
 Bytes StreamReceiver::take_hello(std::span<const std::byte> bytes) {

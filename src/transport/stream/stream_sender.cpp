@@ -49,9 +49,9 @@ bool StreamSender::flush() {
     return false;
   }
   const auto [outcome, bytes] =
-      socket_ ? os::send_some(socket_, unsent_) : os::StreamTransfer{os::Transfer::closed, 0};
-  unsent_ = unsent_.subspan(outcome == os::Transfer::closed ? unsent_.size() : bytes);
-  return outcome != os::Transfer::would_block;
+      socket_ ? os::send_some(socket_, unsent_) : os::IoResult{os::IoStatus::closed, 0};
+  unsent_ = unsent_.subspan(outcome == os::IoStatus::closed ? unsent_.size() : bytes);
+  return outcome != os::IoStatus::would_block;
 }
 
 }  // namespace ductile::transport::stream

@@ -178,7 +178,7 @@ void HookService::take_orders() {
   }
   for (pollfd ready{agent_.get(), POLLIN}; ::poll(&ready, 1, 0) > 0;) {
     os::Packet packet;
-    if (os::receive_packet(agent_, packet) != os::Transfer::done) {
+    if (os::receive_packet(agent_, packet) != os::IoStatus::done) {
       throw AgentGone();
     }
     begin(std::get<Recording>(wire::decode<ToRecorder>(packet.bytes)));
@@ -187,7 +187,7 @@ void HookService::take_orders() {
 
 std::uint64_t HookService::take_sequence_number() {
   tell_agent(AskSequenceNumber{});
-  for (os::Packet packet; os::receive_packet(agent_, packet) == os::Transfer::done;) {
+  for (os::Packet packet; os::receive_packet(agent_, packet) == os::IoStatus::done;) {
     auto order = wire::decode<ToRecorder>(packet.bytes);
     if (const auto* sequence = std::get_if<SequenceNumber>(&order)) {
       return sequence->number;

@@ -100,19 +100,19 @@ TEST_F(LocalSocket, APacketCarriesADescriptor) {
   grow_memory_file(file, page_size);
   *Mapping(file, 0, page_size).data() = std::byte{42};
 
-  ASSERT_EQ(send_packet(client, bytes, &file), Transfer::done);
-  ASSERT_EQ(receive_packet(server, packet), Transfer::done);
+  ASSERT_EQ(send_packet(client, bytes, &file), IoStatus::done);
+  ASSERT_EQ(receive_packet(server, packet), IoStatus::done);
   EXPECT_EQ(packet.bytes, bytes);
   EXPECT_EQ(*Mapping(packet.enclosed, 0, page_size).data(), std::byte{42});
-  EXPECT_EQ(receive_packet(server, packet), Transfer::would_block);
+  EXPECT_EQ(receive_packet(server, packet), IoStatus::would_block);
 }
 
 TEST_F(LocalSocket, LastWordsArriveFromAPeerThatLeftMailUnread) {
   send_packet(server, bytes);
   send_packet(client, bytes);
   client = {};
-  EXPECT_EQ(receive_packet(server, packet), Transfer::done);
-  EXPECT_EQ(receive_packet(server, packet), Transfer::closed);
+  EXPECT_EQ(receive_packet(server, packet), IoStatus::done);
+  EXPECT_EQ(receive_packet(server, packet), IoStatus::closed);
 }
 
 }  // namespace
