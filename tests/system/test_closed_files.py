@@ -49,8 +49,8 @@ class ClosedFiles(ScriptedTest):
         shutil.copytree(self.directory, self.folder / "backup")
         self.restart()
         self.finish()
-        os.rename(self.directory, self.folder / "used")
-        os.rename(self.folder / "backup", self.directory)
+        shutil.rmtree(self.directory)
+        shutil.copytree(self.folder / "backup", self.directory)
         self.assert_refused("this copy of the checkpoint directory has no record")
 
     def test_a_file_of_records_that_is_open_at_its_end_is_no_log(self):
@@ -73,6 +73,22 @@ class ClosedFiles(ScriptedTest):
         self.finish()
         self.assertIn("is made anew", self.said())
         self.assertEqual(self.read("log"), "two\nthree\nfour\n")
+
+    def test_a_log_that_is_rotated_while_the_job_runs_is_named(self):
+        self.write_script(STEPPER)
+        self.launch()
+        self.reach("saved")
+        self.save()
+        self.open("saved")
+        self.reach("later")
+        os.rename(self.place / "log", self.place / "log.1")
+        self.open("later")
+        self.reach("end")
+        self.kill_launcher()
+        self.restart()
+        self.finish()
+        self.assertIn("/log' was moved or removed while the job ran", self.said())
+        self.assertEqual((self.read("sum"), self.read("log.1")), ("10", "1\n2\n"))
 
     def test_a_second_file_that_the_job_has_used_up_is_not_lost(self):
         self.write_script(

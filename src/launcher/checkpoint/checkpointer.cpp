@@ -191,7 +191,7 @@ void Checkpointer::commit_if_due() {
 
 void Checkpointer::complete_manifest(const std::vector<image::ImageFile>& images) {
   manifest_.launch = storage_.launch();
-  manifest_.directory_inode = undo::examine(storage_.launch().directory).value().stamp.inode;
+  manifest_.directory_identity = undo::examine(storage_.launch().directory).value().identity();
   manifest_.unwritten_files = storage_.list_unwritten_files(images);
   manifest_.lines = job_.output.list_unfinished_lines();
   manifest_.output_sizes = job_.output.list_file_sizes();

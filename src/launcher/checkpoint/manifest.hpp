@@ -77,8 +77,8 @@ struct Manifest {
   /// The controller's snapshot.
   std::vector<std::byte> controller;
 
-  /// The inode of the checkpoint directory. If the directory has another now, it is a copy.
-  std::uint64_t directory_inode = 0;
+  /// The FileStatus::identity of the checkpoint directory. If the directory has another now, it is a copy.
+  std::uint64_t directory_identity = 0;
   /// The files that ranks have open for writing, as Fortran does by default, but have never written.
   std::set<std::string> unwritten_files;
   std::optional<SavedInput> input;
@@ -96,7 +96,7 @@ struct Manifest {
   std::uint64_t count_bytes() const;
 
   void fields(auto& visit) {
-    visit(release, link_version, date, launch, images, controller, directory_inode, unwritten_files, input,
+    visit(release, link_version, date, launch, images, controller, directory_identity, unwritten_files, input,
           lines, output_sizes, written_files, image_time);
   }
 };

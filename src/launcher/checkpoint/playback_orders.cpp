@@ -18,7 +18,7 @@ undo::PlaybackOrder order_playback(const SavedLaunch& launch, const SavedJob* sa
         saved->manifest.has_undo_log() && saved->manifest.launch.relocation.root != launch.relocation.root;
     order.scope.first = saved->folder.number;
     order.scope.is_copied =
-        undo::examine(launch.directory).value().stamp.inode != saved->manifest.directory_inode;
+        undo::examine(launch.directory).value().identity() != saved->manifest.directory_identity;
     order.scope.keeps_times =
         saved->manifest.examine_image_time(saved->folder.path) == saved->manifest.image_time;
     order.written = list_written_files(saved->manifest, launch);

@@ -20,6 +20,9 @@ struct FileStatus {
   std::int64_t changed = 0;
   std::int64_t birth = 0;
 
+  /// Tells the file from a copy on any host, also from one that has got its freed inode.
+  std::uint64_t identity() const { return stamp.inode ^ static_cast<std::uint64_t>(birth); }
+
   bool is_same_file(const FileStatus& other) const {
     return device == other.device && stamp.inode == other.stamp.inode;
   }

@@ -51,10 +51,11 @@ struct OpeningRecord {
   std::string host;
   /// Where the run directory was.
   std::string root;
-  /// The inode of the checkpoint directory. If the directory has another now, the log is a copy.
-  std::uint64_t directory_inode = 0;
+  /// The FileStatus::identity of the checkpoint directory. If the directory has another now, the log is a
+  /// copy.
+  std::uint64_t directory_identity = 0;
 
-  void fields(auto& visit) { visit(version, host, root, directory_inode); }
+  void fields(auto& visit) { visit(version, host, root, directory_identity); }
 };
 
 /// What the recorder found at a path, for a NameRecord or a FileRecord.

@@ -148,6 +148,11 @@ void Playback::check_path(const std::string& path, PathHistory& history) {
   if (history.name && history.file && !examine(history.name->target)) {
     fail(ErrorClass::other, "the undo log has lost '{}', in which it kept '{}'", history.name->target, path);
   }
+  if (history.was_taken_away) {
+    warnings_.push_back(fmt::format(
+        "'{}' was moved or removed while the job ran, so what the job had written to it is not taken back",
+        path));
+  }
   const std::optional<FileStatus> present = look_at(path);
   if (!present && !history.stamps.empty()) {
     // If the job has renamed a file to this path, someone else may have renamed it further.

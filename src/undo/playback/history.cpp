@@ -124,7 +124,7 @@ std::pair<std::string, PathHistory*> HistoryBuilder::mention(const Source& sourc
   if (mentioned_[path].insert(source.index).second && is_idle) {
     history.stamps.push_back(idle->second.stamp);
   }
-  history.is_copied = !directory_ || log.opening.directory_inode != directory_->stamp.inode;
+  history.is_copied = !directory_ || log.opening.directory_identity != directory_->identity();
   history.last_use =
       std::max(history.last_use, is_idle ? idle->second.changed + 1
                                          : log.last_touched + (log.seal ? 0 : time_after_last_touch));
@@ -158,6 +158,7 @@ void HistoryBuilder::add(Source& source, const NameRecord& record) {
     }
   } else {
     // Someone else has removed the file that the job had changed.
+    history->was_taken_away = history->file.has_value();
     history->file.reset();
   }
 }

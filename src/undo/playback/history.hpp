@@ -60,6 +60,8 @@ struct PathHistory {
   /// Whether something else has changed the file while the job was running, and the job has then gone on with
   /// it.
   bool is_disturbed = false;
+  /// Whether something else has moved or removed the file after the job had changed it.
+  bool was_taken_away = false;
 
   /// How the job has left the path, by the end of each segment. The last is the newest.
   std::vector<Stamp> stamps;

@@ -75,7 +75,7 @@ void Recorder::add(const Record& record, std::span<const std::byte> payload) {
     log_.emplace(fmt::format("{}/{}{}", recording_.segment, name_, log_extension),
                  OpeningRecord{.host = os::host_name(),
                                .root = recording_.relocation.root,
-                               .directory_inode = directory_.stamp.inode});
+                               .directory_identity = directory_.identity()});
   }
   log_->add(record, payload);
   needs_sequence_number_ = true;
