@@ -5,7 +5,7 @@
 
 namespace ductile::abi {
 
-/// Unlike other functions, it returns what the program's does.
+/// OMPI_Reinit. It returns what the program's function returns, and no error code.
 inline int restart_point(int argc, char** argv, MPI_Restart_point point) {
   static_assert(OMPI_REINIT_NEW == MPIX_REINIT_NEW && OMPI_REINIT_REINITED == MPIX_REINIT_SURVIVOR &&
                 OMPI_REINIT_RESTARTED == MPIX_REINIT_REPLACEMENT);

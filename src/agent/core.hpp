@@ -92,7 +92,8 @@ class Core : Pinned {
   std::optional<control::Broken> batch_failure_;
 };
 
-/// Whether a rank of `own_job` means the message for another job. A Withdraw does not show that.
+/// Whether a rank of `own_job` means the message for another job. This is false for a Withdraw, which does
+/// not say where its question has gone.
 bool is_for_other_job(const control::FromRank& message, JobNumber own_job);
 
 }  // namespace ductile::agent

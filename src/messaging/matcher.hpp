@@ -30,7 +30,7 @@ class Matcher {
     receive.posted_as_ = not_hashed;
   }
 
-  /// Takes the receive of an ActiveMessageHandler, which has just been posted, out of the others' way.
+  /// Moves the receive of an ActiveMessageHandler, which has just been posted, to `handlers_`.
   void set_apart(Receive& receive);
 
   static bool is_posted(const Receive& receive) { return receive.posted_as_ != 0; }

@@ -7,11 +7,12 @@
 
 namespace ductile::runtime {
 
-/// A program that can be resized asks for a new communicator in rounds, which form series. For each series,
-/// this has the latest round whose communicator is out of date. Any thread may use it.
+/// A program that can be resized asks for a new communicator in rounds, and the rounds on one process set
+/// form a numbered series. For each series, this has the latest round whose communicator is out of date. Any
+/// thread may use it.
 class OutdatedRounds {
  public:
-  /// The counter never moves, so a communicator can watch it without a lock.
+  /// The counter's address is stable, so a communicator can watch it without a lock.
   std::atomic<std::uint64_t>& of(std::uint32_t series) {
     const std::lock_guard lock(mutex_);
     return latest_[series];

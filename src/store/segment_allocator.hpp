@@ -7,10 +7,10 @@
 
 namespace ductile::store {
 
-/// Hands out room in borrowed segments, one after another.
+/// Hands out room in the store segments that this process has borrowed from its agent, one after another.
 class SegmentAllocator {
  public:
-  /// Returns a piece whose offset is still to be set, or nothing if another segment is needed.
+  /// Returns nothing if another segment is needed. The caller sets the piece's offset within its store name.
   std::optional<control::Piece> try_allocate(Bytes size);
 
   /// The size of the segment to borrow for a put of `size` bytes. Segments grow, so that many puts need few.

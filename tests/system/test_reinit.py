@@ -76,7 +76,9 @@ class ReinitTest(CommandTest):
         self.assert_fails(mpiexec("--events", "/dev/full", "true"), 0, "later events are lost")
 
     def test_a_call_that_only_replacements_repeat_fails_and_names_the_cure(self):
-        self.assert_lines(mpiexec("-n", 2, PROGRAM, "stall"), ["0 survivor 1", "1 replacement 1"])
+        result = mpiexec("-n", 2, PROGRAM, "stall")
+        self.assert_lines(result, ["0 survivor 1", "1 replacement 1"])
+        self.assertIn("warning: an MPI call before MPIX_Reinit", result.stderr)
         result = mpiexec("-n", 2, PROGRAM, "fatal-stall")
         self.assert_fails(result, 1, "MPI_Bcast", "after_cleanup", "MPIX_ERR_REINIT")
 

@@ -5,7 +5,7 @@
 namespace ductile::collective {
 
 /// Runs a kernel on each piece of an operand as that arrives, straight from the transport's memory. That
-/// saves a copy of the operand. The kernel's own step does what is left.
+/// saves a copy of the operand. The kernel's own step reduces the remaining elements.
 class ReduceOnArrival final : public messaging::FragmentConsumer {
  public:
   /// The elements have no gaps.

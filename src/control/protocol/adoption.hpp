@@ -18,12 +18,12 @@ namespace ductile::control {
 namespace adoption {
 inline constexpr int agent_listener = 3;
 inline constexpr int arena = 4;
-/// This descriptor is closed if the job holds no number.
+/// The socket by which the job holds its JobNumber. It is closed if no number was free.
 inline constexpr int number_claim = 5;
 }  // namespace adoption
 
-/// A name for the socket of a job's agent. No other user can foresee it, so it never needs an alias,
-/// which ranks from older checkpoints would not find.
+/// A name for the socket of a job's agent. No other user can foresee it, and so take it first. The agent thus
+/// never has to fall back on another name, which restored ranks of older releases would not try.
 inline std::string new_agent_socket() {
   return fmt::format("ductile/{}/agent/{}.{:x}", ::geteuid(), ::getpid(), os::random_number());
 }

@@ -4,8 +4,9 @@
 
 namespace ductile::control {
 
-/// Where hosts differ in size, the Placed in each Welcome grows with their number. With a memo at each
-/// end of the link to an agent, the Placed crosses that link once, and not once for each rank.
+/// Each rank's Welcome carries the table of where the processes are (Placed), which can grow with the number
+/// of hosts. With a memo at each end of the connection to an agent, the table crosses that connection only
+/// once.
 class PlacementMemo {
  public:
   void abridge(Tell& order);

@@ -9,8 +9,8 @@ namespace ductile::mpi {
 /// knows nothing of.
 ProcessSet processes_in_job(const Comm& comm);
 
-/// Identifies the communicator's next collective question to the controller. Every member calls it once for
-/// each such question.
+/// Identifies the communicator's next collective request to the controller, such as a commit or an agreement.
+/// Every member calls this once for each such request.
 control::Party next_party(Comm& comm);
 
 }  // namespace ductile::mpi

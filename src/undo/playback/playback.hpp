@@ -16,7 +16,7 @@ struct NeededFile {
   /// The strongest of the job's uses.
   image::FileAccess access{};
   /// The stamps that the ranks found. They differ if hosts wrote their data back at different times. A time
-  /// is 0 where it does not count.
+  /// is 0 for a file whose time says nothing about its contents, such as a directory.
   std::vector<Stamp> stamps;
 
   void fields(auto& visit) { visit(path, access, stamps); }

@@ -70,7 +70,7 @@ std::optional<FileStatus> IdleWatch::examine_own(const std::string& path, Watche
   return status;
 }
 
-bool IdleWatch::is_unchanged(const FileStatus& file, bool holds) {
+bool IdleWatch::is_unchanged(const FileStatus& file, bool marks_idle) {
   const auto found = counters_.find({file.device, file.stamp.inode});
   if (found == counters_.end()) {
     return true;
@@ -78,7 +78,7 @@ bool IdleWatch::is_unchanged(const FileStatus& file, bool holds) {
   auto& [slot, last_activity] = found->second;
   std::uint64_t activity = slot != nullptr ? slot->activity.load() : TrackedFile::change_under_way;
   return std::exchange(last_activity, activity) == activity && activity % TrackedFile::change_begun == 0 &&
-         (!holds || slot->activity.compare_exchange_strong(activity, activity | TrackedFile::idle_bit));
+         (!marks_idle || slot->activity.compare_exchange_strong(activity, activity | TrackedFile::idle_bit));
 }
 
 bool IdleWatch::try_to_retire(const std::string& path, Watched& watched) {

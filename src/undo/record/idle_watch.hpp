@@ -14,6 +14,9 @@ namespace ductile::undo {
 
 /// Finds the times in which a host's ranks leave a file alone, and logs them. Without that, a change by
 /// another writer would pass for the job's own until the job has ended.
+///
+/// The hooks in the ranks count their changes in each file's TrackedFile, its *slot*. To mark a file as idle,
+/// the watch sets the slot's idle bit, and a hook that finds the bit asks the recorder before it goes on.
 class IdleWatch {
  public:
   /// `log` is told whether its record must be durable before the ranks go on.
@@ -27,10 +30,11 @@ class IdleWatch {
   /// idle.
   void publish();
 
-  /// Logs the files that have not been used since the last call. No announced change may be outstanding.
-  /// Says whether there were any.
+  /// Logs the files that have not been used since the last call. Says whether there were any.
+  /// No hook may be between its question to the recorder and its change.
   bool look_for_idle_files();
-  /// How the ranks have left the path, for a seal. Nothing if it is no file, or has been logged as idle.
+  /// How the ranks have left the path, for the log's last record. Nothing if it is no file, or has been
+  /// logged as idle.
   std::optional<Stamp> find_final_stamp(const std::string& path);
 
  private:
@@ -52,9 +56,9 @@ class IdleWatch {
   Watched& use(const std::string& path);
   /// Examines the path, and logs it if the ranks' file has been replaced.
   std::optional<FileStatus> examine_own(const std::string& path, Watched& watched);
-  /// Says whether the hooks have left the file alone since the last call. With `holds`, they must then ask
-  /// before they change it.
-  bool is_unchanged(const FileStatus& file, bool holds);
+  /// Says whether the hooks have left the file alone since the last call. If they have, `marks_idle` sets
+  /// the idle bit.
+  bool is_unchanged(const FileStatus& file, bool marks_idle);
   /// Says whether the path needs no further look until it is used again.
   bool try_to_retire(const std::string& path, Watched& watched);
 
