@@ -98,6 +98,9 @@ void LogWriter::flush() {
 
 void LogWriter::sync() {
   flush();
+  if (std::exchange(synced_length_, length_) == length_) {
+    return;
+  }
   file_.sync();
   // The length is not synced: if a crash loses it, an earlier length stands.
   file_.write(offsetof(LogHeader, durable_length), bytes_of(length_));

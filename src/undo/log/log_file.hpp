@@ -34,6 +34,7 @@ class LogWriter {
   OpenFile file_;
   std::vector<std::byte> pending_;
   std::uint64_t length_ = 0;
+  std::uint64_t synced_length_ = 0;
 };
 
 /// A log whose records have been read, and whose every byte has been checked.

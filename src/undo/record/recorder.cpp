@@ -13,7 +13,6 @@
 #include "image/checksum.hpp"
 #include "os/random.hpp"
 #include "os/this_process.hpp"
-#include "undo/log/appended_runs.hpp"
 #include "undo/log/attributes.hpp"
 #include "undo/log/log_segments.hpp"
 #include "undo/record/unseen_programs.hpp"
@@ -27,9 +26,6 @@ constexpr std::uint32_t slot_for_empty_file = slot_for_any_file + cache_line;
 
 /// While a file is overwritten in order, each saved extent is as long as all before it, up to this size.
 constexpr Bytes longest_extent = 32 * mebibyte;
-
-/// So many appends are reported one by one after another writer's, at the cost of a round trip each.
-constexpr std::int64_t reported_after_other_writer = 64;
 
 /// A path to the open file itself, which may have lost its name, or be closed to readers by that name.
 std::string path_through(const os::Descriptor& file) {
@@ -48,7 +44,7 @@ Recorder::Recorder(HookTable& table, Recording recording, std::int64_t segment_d
       table_used_(slot_for_empty_file + cache_line),
       idle_watch_([this](const IdleRecord& record, bool must_be_durable) {
         log_->add(record);
-        (must_be_durable ? needs_sync_ : has_unsynced_progress_) = true;
+        needs_sync_ = needs_sync_ || must_be_durable;
       }) {
   table_.announced_changes = 0;
   new (&table_.at<TrackedFile>(slot_for_any_file)) TrackedFile{.old_size = to_the_end, .is_reshaped = 1};
@@ -95,6 +91,7 @@ void Recorder::assign_slot(File& file) {
                                    .saved_granules = file.slot + sizeof(TrackedFile),
                                    .run_end = file.old_size,
                                    .appends_to_report = 1};
+  file.appends.emplace(file.number, slot_of(file), *log_);
 }
 
 std::optional<std::string> Recorder::find_name(const Target& target, const FileId& id) const {
@@ -127,12 +124,11 @@ Recorder::File* Recorder::track(const Target& target) {
     // An empty file whose name is logged needs no sync, since the NameRecord takes back whatever is written
     // to it.
     needs_sync_ = needs_sync_ || status.stamp.size > 0 || !names_.contains(target.path);
-    file = {.number = narrow<std::uint32_t>(files_.size() - 1),
-            .path = found.path,
-            .old_size = status.stamp.size,
-            .is_young = recording_.has_several_hosts && status.device == directory_.device &&
-                        status.birth > segment_date_,
-            .runs = {{.range = {status.stamp.size, status.stamp.size}}}};
+    file.number = narrow<std::uint32_t>(files_.size() - 1);
+    file.path = found.path;
+    file.old_size = status.stamp.size;
+    file.is_young =
+        recording_.has_several_hosts && status.device == directory_.device && status.birth > segment_date_;
     file.is_reused = status.stamp.size > 0 && !file.is_young;
     assign_slot(file);
     add_news(file);
@@ -189,7 +185,7 @@ void Recorder::before_write_at_position(const Target& target, Range range) {
   File* file = track(target);
   if (file != nullptr && range.start == target.status.stamp.size && range.start >= file->old_size) {
     slot_of(*file).appended += range.size();
-    start_run(*file, {range});
+    file->appends ? file->appends->start_run({range}) : void();
   } else if (file != nullptr) {
     save(*file, target, range);
   }
@@ -215,41 +211,8 @@ void Recorder::before_touch(const Target& target) {
 }
 
 void Recorder::note_append(const Target& target, AppendedRun run) {
-  File* file = track(target);
-  if (file == nullptr || !file->has_own_slot) {
-    return;
-  }
-  const std::uint64_t end = slot_of(*file).run_end;
-  if (AppendedRun& last = file->runs.back(); run.range.start >= last.range.start && run.range.end <= end) {
-    last.head = run.range.start == last.range.start ? std::move(run.head) : last.head;
-    last.range.end = end;
-    log_last_run(*file);
-  } else {
-    start_run(*file, std::move(run));
-  }
-  log_->flush();
-}
-
-void Recorder::start_run(File& file, AppendedRun run) {
-  if (!file.has_own_slot) {
-    return;
-  }
-  TrackedFile& slot = slot_of(file);
-  file.runs.back().range.end = slot.run_end.exchange(run.range.end);
-  log_last_run(file);
-  run.follows_other_writer = run.range.end > file.old_size + slot.appended;
-  // After a kill of all processes, a line that was not reported could not be told from the other writer's.
-  slot.appends_to_report = run.follows_other_writer ? reported_after_other_writer : 0;
-  file.runs.push_back(std::move(run));
-  log_last_run(file);
-}
-
-void Recorder::log_last_run(const File& file) {
-  // Without its head, the run could not be found again.
-  if (!file.runs.back().head.empty()) {
-    log_->add(RunRecord{file.number, narrow<std::uint32_t>(file.runs.size() - 1), file.runs.back(),
-                        slot_of(file).appended});
-    has_unsynced_progress_ = true;
+  if (File* file = track(target); file != nullptr && file->appends) {
+    file->appends->note_append(std::move(run));
   }
 }
 
@@ -410,26 +373,6 @@ void Recorder::commit(FunctionRef<std::uint64_t()> take_sequence_number) {
   idle_watch_.publish();
 }
 
-AppendSummary Recorder::summarize_appends(File& file) const {
-  const TrackedFile& slot = slot_of(file);
-  AppendSummary summary{.is_reshaped = true};
-  if (slot.is_reshaped == 0) {
-    file.runs.back().range.end = slot.run_end;
-    std::erase_if(file.runs, [](const AppendedRun& run) { return run.range.size() == 0; });
-    error_of([&] {
-      const OpenFile present(file.path, O_RDONLY | O_NONBLOCK);
-      const std::uint64_t size = present.status().stamp.size;
-      if (try_to_locate(present, file.runs)) {
-        for (AppendedRun& run : file.runs) {
-          run.tail = present.checksum_of_tail(run.range);
-        }
-      }
-      summary = {false, slot.appended, file.runs, size, present.checksum_of_tail({0, size})};
-    });
-  }
-  return summary;
-}
-
 void Recorder::seal() {
   if (!log_) {
     return;
@@ -441,7 +384,8 @@ void Recorder::seal() {
     }
   };
   for (auto& [id, file] : files_) {
-    seal.summaries[file.number] = summarize_appends(file);
+    seal.summaries[file.number] =
+        file.appends ? file.appends->summarize(file.path) : AppendSummary{.is_reshaped = true};
     stamp(file.path);
   }
   std::ranges::for_each(names_, stamp);
@@ -458,19 +402,14 @@ void Recorder::look_for_idle_files() {
 
 void Recorder::log_runs() {
   for (auto& [id, file] : files_) {
-    const std::uint64_t end = slot_of(file).run_end;
-    if (file.has_own_slot && std::exchange(file.runs.back().range.end, end) != end) {
-      log_last_run(file);
-    }
+    file.appends ? file.appends->log_progress() : void();
   }
 }
 
 void Recorder::touch() {
   log_runs();
-  if (std::exchange(has_unsynced_progress_, false)) {
-    log_->sync();
-  }
   if (log_) {
+    log_->sync();
     log_->touch();
   }
 }

@@ -10,6 +10,7 @@
 #include "undo/log/log_file.hpp"
 #include "undo/log/volumes.hpp"
 #include "undo/protocol.hpp"
+#include "undo/record/append_tracker.hpp"
 #include "undo/record/idle_watch.hpp"
 #include "undo/record/recording.hpp"
 
@@ -74,8 +75,8 @@ class Recorder : Pinned {
     bool has_own_slot = false;
     std::uint32_t slot = 0;
     RangeSet saved;
-    /// The end of the last run is in the file's slot of the table.
-    std::vector<AppendedRun> runs;
+    /// Present if the file has a slot of its own.
+    std::optional<AppendTracker> appends;
   };
 
   /// Returns null if the target needs no log.
@@ -83,8 +84,6 @@ class Recorder : Pinned {
   std::optional<std::string> find_name(const Target& target, const FileId& id) const;
   void assign_slot(File& file);
   TrackedFile& slot_of(const File& file) const { return table_.at<TrackedFile>(file.slot); }
-  void start_run(File& file, AppendedRun run);
-  void log_last_run(const File& file);
   void log_runs();
   void add_news(const std::string& path, WrittenFile::Use use, bool is_reused);
   void add_news(const File& file);
@@ -92,7 +91,6 @@ class Recorder : Pinned {
   void save(File& file, const Target& target, Range range);
   void save_bytes(const File& file, const OpenFile& source, Range range);
   void publish(const File& file, Range range);
-  AppendSummary summarize_appends(File& file) const;
 
   /// Logs what is at the path, and keeps the file that is there.
   void log_name(const PathState& found);
@@ -125,8 +123,6 @@ class Recorder : Pinned {
   bool needs_sequence_number_ = false;
   bool needs_sync_ = false;
   bool has_kept_file_ = false;
-  /// Whether records have been added without a sync since the last `touch`.
-  bool has_unsynced_progress_ = false;
   std::vector<std::pair<const File*, Range>> unpublished_;
 };
 
