@@ -50,8 +50,8 @@ void Watchdog::check_stranded(bool is_overdue) {
     return;
   }
   ProcessSet waiting;
-  for (auto entry = members.all().rbegin(); entry != members.all().rend(); ++entry) {
-    const Member& member = entry->second;
+  for (auto entry = members.all().end(); entry != members.all().begin();) {
+    const Member& member = (--entry)->second;
     if (member.standing == Standing::newcomer && dictionaries_.has_waiting(member.process())) {
       waiting.append(member.process());
     } else if (member.phase != Phase::ended || waiting.empty()) {
