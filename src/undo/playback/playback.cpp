@@ -75,7 +75,9 @@ void Playback::remove_new_entry(const std::string& path, const PathHistory& hist
         os::fail_with_errno(fmt::format("remove the directory '{}'", path));
       }
       warnings_.push_back(
-          fmt::format("the directory '{}' stays, since it holds files that are not the job's", path));
+          fmt::format("the directory '{}' stays, since it holds files that are not the job's; remove it "
+                      "before a restart if the job needs to make it anew",
+                      path));
     }
     return;
   }
