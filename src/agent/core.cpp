@@ -118,8 +118,7 @@ std::optional<std::string> Core::find_objection(const Hello& hello) const {
       hello.version < (is_restored ? settings_.oldest_link_version : link_version)) {
     return fmt::format(
         "the program's Ductile library speaks version {} of the launcher's protocol, but mpiexec speaks "
-        "version "
-        "{}; use the mpiexec that came with the library",
+        "version {}; use the mpiexec that came with the library",
         hello.version, link_version);
   }
   if (rank == ranks_.end() || rank->second.who.started_in != hello.started_in) {

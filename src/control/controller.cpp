@@ -15,6 +15,7 @@
 namespace ductile::control {
 
 /// Each machine is given those that it is built on, which come before it. No machine sees this struct.
+/// A machine that needs many lists them in a struct, such as RollbacksUses, which is its private base.
 struct Controller::Machines {
   explicit Machines(JobPlan plan) : resources(out, std::move(plan)) {
     collectives.set_handler(
@@ -58,32 +59,32 @@ struct Controller::Machines {
   // resize/
   PsetRounds rounds{job, out, members, sets};
   GroupBarriers barriers{out, members, rounds};
-  SetChanges changes{job, out, members, sets, failures, lifecycle, rounds};
+  SetChanges changes{{job, out, members, sets, failures, lifecycle, rounds}};
   Spawns spawns{out, members, sets, failures, lifecycle};
   // questions/
-  CollectiveQuestions collectives{job, out, members, sets, failures, store, replication, rounds};
+  CollectiveQuestions collectives{{job, out, members, sets, failures, store, replication, rounds}};
   Dictionaries dictionaries{out};
   PortTable ports{out};
-  QuestionDispatcher dispatcher{job,      out,     sets,   ledger,      store,        rounds,
-                                barriers, changes, spawns, collectives, dictionaries, ports};
+  QuestionDispatcher dispatcher{
+      {job, out, sets, ledger, store, rounds, barriers, changes, spawns, collectives, dictionaries, ports}};
   // connections/
-  RankConnections connections{job,         out,   outcome, members, sets,      region,
-                              attachments, round, changes, spawns,  dispatcher};
-  OtherJobs other_jobs{job, out, connected_jobs, failures, attachments, round, dispatcher};
+  RankConnections connections{
+      {job, out, outcome, members, sets, region, attachments, round, changes, spawns, dispatcher}};
+  OtherJobs other_jobs{{job, out, connected_jobs, failures, attachments, round, dispatcher}};
   // recovery/
-  Rollbacks rollbacks{job,       out,         outcome, members, sets,      region,
-                      lifecycle, attachments, round,   ledger,  dispatcher};
+  Rollbacks rollbacks{
+      {job, out, outcome, members, sets, region, lifecycle, attachments, round, ledger, dispatcher}};
   StallDetector stalls{job, out};
   Watchdog watchdog{job, out, outcome, sets, dictionaries};
-  ProcessEndings endings{job,       out,     outcome, members,   sets,    failures,
-                         lifecycle, changes, spawns,  rollbacks, watchdog};
+  ProcessEndings endings{
+      {job, out, outcome, members, sets, failures, lifecycle, changes, spawns, rollbacks, watchdog}};
   // checkpoint/
-  Checkpoints checkpoints{job, out, outcome, resources, lifecycle, round};
-  Restarts restarts{job, out, outcome, resources, members, store, dictionaries, endings, checkpoints};
+  Checkpoints checkpoints{{job, out, outcome, resources, lifecycle, round}};
+  Restarts restarts{{job, out, outcome, resources, members, store, dictionaries, endings, checkpoints}};
   // hosts/
-  Evacuations evacuations{job, out, resources, members, store, replication, dictionaries, checkpoints};
-  HostChanges hosts{job,         out,          outcome, resources,   attachments, ledger,      store,
-                    replication, dictionaries, changes, connections, endings,     checkpoints, evacuations};
+  Evacuations evacuations{{job, out, resources, members, store, replication, dictionaries, checkpoints}};
+  HostChanges hosts{{job, out, outcome, resources, attachments, ledger, store, replication, dictionaries,
+                     changes, connections, endings, checkpoints, evacuations}};
 
   /// The events that have to wait, in their order: Hellos and visits while the attachment is being replaced,
   /// and nearly all events while processes are being restored.
@@ -376,12 +377,8 @@ bool Controller::could_begin_checkpoint() const {
          machines_->round.obstacle_to(QuiesceRound::Purpose::checkpoint) == QuiesceRound::Obstacle::none;
 }
 
-const JobPlan& Controller::plan() const {
-  return machines_->job.plan();
-}
-
-const Membership& Controller::members() const {
-  return machines_->members;
+const JobView& Controller::job() const {
+  return machines_->job;
 }
 
 ProcessSet Controller::job_processes() {
@@ -392,20 +389,8 @@ const SegmentLedger& Controller::segments() const {
   return machines_->ledger;
 }
 
-std::string Controller::name(ProcessId process) const {
-  return machines_->job.name(process);
-}
-
-Epoch Controller::epoch() const {
-  return machines_->region.epoch();
-}
-
 Checkpoints::State Controller::checkpoint_state() const {
   return machines_->checkpoints.state();
-}
-
-bool Controller::can_recover() const {
-  return plan().limits.on_failure != OnFailure::abort || machines_->region.protects();
 }
 
 std::uint32_t Controller::completed_rounds() const {

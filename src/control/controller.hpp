@@ -33,22 +33,24 @@ class Controller {
   ControllerSnapshot snapshot() const;
   bool could_begin_checkpoint() const;
 
-  const JobPlan& plan() const;
-  const Membership& members() const;
+  const JobPlan& plan() const { return job().plan(); }
+  const Membership& members() const { return job().members; }
   /// The newest version of ductile://job.
   ProcessSet job_processes();
   const SegmentLedger& segments() const;
   /// As "rank 3 on node7".
-  std::string name(ProcessId process) const;
-  Epoch epoch() const;
+  std::string name(ProcessId process) const { return job().name(process); }
+  Epoch epoch() const { return job().region.epoch(); }
   Checkpoints::State checkpoint_state() const;
   /// Whether the job would now outlive the loss of a host.
-  bool can_recover() const;
+  bool can_recover() const { return plan().limits.on_failure != OnFailure::abort || job().region.protects(); }
   /// How many quiesce rounds have ended with a new attachment.
   std::uint32_t completed_rounds() const;
 
  private:
   struct Machines;
+
+  const JobView& job() const;
 
   std::unique_ptr<Machines> machines_;
 };

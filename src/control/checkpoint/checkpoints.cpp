@@ -82,8 +82,14 @@ void Checkpoints::review() {
     release();
     state_ = State::idle;
   }
-  if (state_ == State::parking && awaited_.empty()) {
-    write_or_suspend_again();
+  if (state_ == State::parking && awaited_.empty() && is_disturbed()) {
+    // The ranks are let go to read what they were sent, and then park again.
+    order(Step::release);
+    suspend();
+  } else if (state_ == State::parking && awaited_.empty()) {
+    state_ = State::writing;
+    await_all();
+    order(Step::write);
   }
   if (state_ <= State::waiting && present_.empty()) {
     turn_to_next();
@@ -154,17 +160,6 @@ void Checkpoints::on_report(ProcessId process, const Suspension& report) {
     state_ = State::committing;
     order(Step::commit);
   }
-}
-
-void Checkpoints::write_or_suspend_again() {
-  if (is_disturbed()) {
-    // The ranks are let go to read what they were sent, and then park again.
-    order(Step::release);
-    return suspend();
-  }
-  state_ = State::writing;
-  await_all();
-  order(Step::write);
 }
 
 void Checkpoints::on(const StorageNews& news) {
@@ -301,10 +296,11 @@ void Checkpoints::restore(const ProcessSet& processes, const SegmentsByHost& seg
   for (const auto& [host, its_segments] : segments) {
     orders[host].segments = its_segments;
   }
-  for (auto& [host, revival] : orders) {
+  for (auto& [host, its_order] : orders) {
     resources_.use(host);
-    out_.emit(
-        Revive{host, std::move(revival.processes), std::move(revival.segments), state_ == State::moving});
+    its_order.host = host;
+    its_order.is_move = state_ == State::moving;
+    out_.emit(std::move(its_order));
   }
   for (const ProcessId process : processes) {
     lifecycle_.start(process);

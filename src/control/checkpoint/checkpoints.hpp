@@ -11,6 +11,15 @@
 
 namespace ductile::control {
 
+struct CheckpointsUses {
+  const JobView& job_;
+  Outbox& out_;
+  Outcome& outcome_;
+  Resources& resources_;
+  ProcessLifecycle& lifecycle_;
+  QuiesceRound& round_;
+};
+
 /// Takes the job through a checkpoint, and back from one:
 ///
 ///   waiting     until the quiesce round can be had
@@ -22,7 +31,7 @@ namespace ductile::control {
 ///   moving      for an evacuation: one host's processes are restored elsewhere, while the others wait
 ///
 /// If the job's processes change before the commit, or storage postpones the attempt, it starts again.
-class Checkpoints {
+class Checkpoints : CheckpointsUses {
  public:
   enum class State : std::uint8_t {
     idle,
@@ -35,14 +44,7 @@ class Checkpoints {
     moving
   };
 
-  Checkpoints(const JobView& job, Outbox& out, Outcome& outcome, Resources& resources,
-              ProcessLifecycle& lifecycle, QuiesceRound& round)
-      : job_(job),
-        out_(out),
-        outcome_(outcome),
-        resources_(resources),
-        lifecycle_(lifecycle),
-        round_(round) {}
+  explicit Checkpoints(const CheckpointsUses& uses) : CheckpointsUses(uses) {}
 
   State state() const { return state_; }
   bool is_restoring() const { return state_ >= State::restoring; }
@@ -99,7 +101,6 @@ class Checkpoints {
   void await_all();
   void try_to_begin();
   void suspend();
-  void write_or_suspend_again();
   void on_committed(const std::vector<ProcessSet>& bundles);
   void restore(const ProcessSet& processes, const SegmentsByHost& segments);
 
@@ -111,12 +112,6 @@ class Checkpoints {
   void fail(const std::string& reason, bool is_too_late = false);
   void turn_to_next();
 
-  const JobView& job_;
-  Outbox& out_;
-  Outcome& outcome_;
-  Resources& resources_;
-  ProcessLifecycle& lifecycle_;
-  QuiesceRound& round_;
   State state_ = State::idle;
   Attempt attempt_{};
   /// The attempt for which the latest Step::watch was ordered.

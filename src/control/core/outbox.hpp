@@ -4,6 +4,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 
 #include "control/core/notices.hpp"
 #include "control/protocol/asker.hpp"
@@ -17,28 +18,65 @@ inline constexpr os::Nanoseconds patience = 2 * os::second;
 /// controller reads them.
 class Outbox {
  public:
-  void emit(Action action);
-  void tell(ProcessId process, ToRank message);
-  void tell_all(ToRank message, std::optional<ProcessSet> audience = {});
-  void answer(const Asker& asker, Reply reply);
-  void refuse(const Asker& asker, ErrorClass error_class, std::string reason);
+  void emit(Action action) {
+    if (std::holds_alternative<Tell>(action) || std::holds_alternative<TellAll>(action) ||
+        std::holds_alternative<SignalAll>(action)) {
+      ++sent_to_ranks_;
+    }
+    actions_.push_back(std::move(action));
+  }
+
+  void tell(ProcessId process, ToRank message) { emit(Tell{process, std::move(message)}); }
+
+  void tell_all(ToRank message, std::optional<ProcessSet> audience = {}) {
+    emit(TellAll{std::move(message), std::move(audience)});
+  }
+
+  void answer(const Asker& asker, Reply reply) {
+    tell(asker.process, Answer{asker.ticket, std::move(reply)});
+  }
+
+  void refuse(const Asker& asker, ErrorClass error_class, std::string reason) {
+    answer(asker, Refusal{error_class, std::move(reason)});
+  }
+
   /// Shows the user a line.
-  void report(std::string text);
+  void report(std::string text) { emit(Report{std::move(text)}); }
+
   /// Adds a line to the events file.
-  void record(std::string event, decltype(Record::details) details = {});
+  void record(std::string event, decltype(Record::details) details = {}) {
+    emit(Record{std::move(event), std::move(details)});
+  }
 
   /// Does nothing while an alarm with that concern is pending.
-  void set_alarm_once(Alarm::Concern concern, os::Nanoseconds delay = patience);
+  void set_alarm_once(Alarm::Concern concern, os::Nanoseconds delay = patience) {
+    if (pending_alarms_.insert(concern).second) {
+      emit(Alarm{concern, delay});
+    }
+  }
+
   void note_alarm_has_rung(Alarm::Concern concern) { pending_alarms_.erase(concern); }
 
-  void notify(Notice notice);
+  void notify(Notice notice) { notices_.push_back(std::move(notice)); }
 
   /// Counts the orders that send ranks a message or a signal.
   std::uint64_t sent_to_ranks() const { return sent_to_ranks_; }
 
-  Actions take_actions();
-  std::optional<Notice> take_notice();
-  void drop_actions_and_notices();
+  Actions take_actions() { return std::exchange(actions_, {}); }
+
+  std::optional<Notice> take_notice() {
+    std::optional<Notice> notice;
+    if (!notices_.empty()) {
+      notice = std::move(notices_.front());
+      notices_.pop_front();
+    }
+    return notice;
+  }
+
+  void drop_actions_and_notices() {
+    actions_.clear();
+    notices_.clear();
+  }
 
   const std::set<Alarm::Concern>& save() const { return pending_alarms_; }
   void load(const std::set<Alarm::Concern>& pending_alarms) { pending_alarms_ = pending_alarms; }

@@ -40,10 +40,7 @@ void Membership::move_to(const std::map<ProcessId, HostId>& hosts) {
     return;
   }
   for (const auto& [process, host] : hosts) {
-    Member& member = members_.at(process);
-    count_out(member);
-    member.host = host;
-    count_in(member);
+    update(process, &Member::host, host);
   }
   forget_places_of_gone();
 }
@@ -139,10 +136,6 @@ void Membership::connect(ProcessId process) {
   set_phase(process, Phase::in_use);
 }
 
-void Membership::set_in_use(ProcessId process, bool open) {
-  set_phase(process, open ? Phase::in_use : Phase::finalized);
-}
-
 void Membership::disconnect(ProcessId process) {
   set_phase(process, (*this)[process].phase == Phase::in_use ? Phase::vanished : Phase::detached);
 }
@@ -161,13 +154,10 @@ void Membership::fail(ProcessId process, bool own_fault) {
 }
 
 void Membership::replace(Incarnation who) {
-  Member& member = members_.at(who.process);
-  count_out(member);
-  member.phase = Phase::started;
-  member.who = who;
-  member.runs = 0;
-  member.arrival = Arrival::for_region;
-  count_in(member);
+  set_phase(who.process, Phase::started);
+  update(who.process, &Member::arrival, Arrival::for_region);
+  members_.at(who.process).who = who;
+  members_.at(who.process).runs = 0;
 }
 
 void Membership::reset_crash_counts() {
@@ -178,24 +168,10 @@ void Membership::reset_crash_counts() {
   }
 }
 
-void Membership::set_standing(ProcessId process, Standing standing) {
-  Member& member = members_.at(process);
-  count_out(member);
-  member.standing = standing;
-  count_in(member);
-}
-
 void Membership::change_standing(ProcessId process, Standing before, Standing after) {
   if (contains(process) && (*this)[process].standing == before) {
     set_standing(process, after);
   }
-}
-
-void Membership::set_phase(ProcessId process, Phase phase) {
-  Member& member = members_.at(process);
-  count_out(member);
-  member.phase = phase;
-  count_in(member);
 }
 
 void Membership::count_in(const Member& member) {

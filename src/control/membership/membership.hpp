@@ -55,7 +55,11 @@ class Membership {
   void remove(ProcessId process);
 
   void connect(ProcessId process);
-  void set_in_use(ProcessId process, bool open);
+
+  void set_in_use(ProcessId process, bool open) {
+    set_phase(process, open ? Phase::in_use : Phase::finalized);
+  }
+
   void disconnect(ProcessId process);
   void end(ProcessId process);
   void fail(ProcessId process, bool own_fault);
@@ -67,7 +71,7 @@ class Membership {
   /// short. Some member must be left.
   void forget_places_of_gone();
   void reset_crash_counts();
-  void set_standing(ProcessId process, Standing standing);
+  void set_standing(ProcessId process, Standing standing) { update(process, &Member::standing, standing); }
   /// Does nothing unless the process is a member with the standing `before`.
   void change_standing(ProcessId process, Standing before, Standing after);
   /// These processes now share a communicator, so the newcomers among them become essential.
@@ -80,8 +84,17 @@ class Membership {
  private:
   /// How many ids the job has given out.
   std::uint32_t arrivals() const { return placed_.birthplaces.size(); }
-  void set_phase(ProcessId process, Phase phase);
-  /// A member is counted out before it changes, and counted in afterwards.
+  void set_phase(ProcessId process, Phase phase) { update(process, &Member::phase, phase); }
+
+  /// For the fields on which the counts depend.
+  template <class Value>
+  void update(ProcessId process, Value Member::*field, Value value) {
+    Member& member = members_.at(process);
+    count_out(member);
+    member.*field = value;
+    count_in(member);
+  }
+
   void count_in(const Member& member);
   void count_out(const Member& member);
 

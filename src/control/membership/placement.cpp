@@ -22,10 +22,6 @@ Placer::Placer(const JobView& job) : Placer(job.plan().hosts, job.must_stay_home
   }
 }
 
-bool Placer::has_room(HostId host, std::uint32_t count) const {
-  return loads_[number(host)] + count <= slots_[number(host)];
-}
-
 Placer Placer::for_restart(const JobView& job) {
   Placer placer(job.plan().hosts);
   const std::uint64_t total = std::accumulate(placer.slots_.begin(), placer.slots_.end(), std::uint64_t{0});

@@ -34,7 +34,9 @@ class Placer {
   /// For processes that leave a host. They go to an empty host if there is one, and so stay together.
   std::optional<HostId> take_instead_of(HostId old, std::uint32_t count = 1);
 
-  bool has_room(HostId host, std::uint32_t count) const;
+  bool has_room(HostId host, std::uint32_t count) const {
+    return loads_[number(host)] + count <= slots_[number(host)];
+  }
 
  private:
   /// The load for each slot with `count` more processes, or 0 while the host has room for them.

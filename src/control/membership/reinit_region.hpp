@@ -27,21 +27,57 @@ class ReinitRegion {
   bool has_never_entered(Incarnation who) const { return who.started_in > last_opened_; }
 
   /// Returns whether this process was the last to come, so that the region has opened.
-  bool enter(ProcessId process, Epoch epoch);
-  void leave(ProcessId process, Epoch epoch);
+  bool enter(ProcessId process, Epoch epoch) {
+    if (epoch != epoch_ || state_ == State::open || !arrive(process)) {
+      return false;
+    }
+    state_ = State::open;
+    last_opened_ = epoch_;
+    out_.tell_all(RegionOpened{epoch_}, world_.members);
+    return true;
+  }
+
+  void leave(ProcessId process, Epoch epoch) {
+    if (epoch == epoch_ && state_ == State::open && arrive(process)) {
+      state_ = State::outside;
+      out_.tell_all(RegionClosed{}, world_.members);
+    }
+  }
+
   /// The process is dying. A barrier that it had reached must not let the others through without it.
   void withdraw(ProcessId process) { waiters_.erase(process); }
+
   /// Starts a new epoch, in which all of that world have to enter.
-  void roll_back(World world);
+  void roll_back(World world) {
+    world_ = std::move(world);
+    state_ = State::recovering;
+    epoch_ = successor(epoch_);
+    waiters_.clear();
+  }
 
   saved::Region save() const { return {world_, is_open(), epoch_, waiters_}; }
-  void load(const saved::Region& saved);
+
+  void load(const saved::Region& saved) {
+    world_ = saved.world;
+    state_ = saved.is_open ? State::open : State::outside;
+    last_opened_ = epoch_ = saved.epoch;
+    waiters_ = saved.waiters;
+  }
 
  private:
   enum class State : std::uint8_t { outside, open, recovering };
 
   /// True for the last to arrive.
-  bool arrive(ProcessId process);
+  bool arrive(ProcessId process) {
+    if (world_.members.contains(process)) {
+      waiters_.insert(process);
+    }
+    if (waiters_.size() < world_.members.size()) {
+      return false;
+    }
+    waiters_.clear();
+    return true;
+  }
 
   Outbox& out_;
   World world_;

@@ -50,7 +50,17 @@ inline bool is_among(const Asker& asker, const Waiters& waiters) {
   return waiter != waiters.end() && waiter->second == asker.ticket;
 }
 
-/// Takes the askers out of the waiters, and returns those that were there.
-std::vector<Asker> withdraw_from(Waiters& waiters, const Askers& askers);
+/// Takes the askers out of the waiters, and returns whether any was there.
+inline bool withdraw_from(Waiters& waiters, const Askers& askers) {
+  const std::size_t before = waiters.size();
+  for (const ProcessSet::Run& run : askers.processes.runs()) {
+    auto waiter = waiters.lower_bound(run.first);
+    while (waiter != waiters.end() && run.contains(waiter->first)) {
+      const bool is_included = askers.ticket.value_or(waiter->second) == waiter->second;
+      waiter = is_included ? waiters.erase(waiter) : std::next(waiter);
+    }
+  }
+  return waiters.size() < before;
+}
 
 }  // namespace ductile::control

@@ -11,6 +11,16 @@ bool is_for(const saved::Gathering& gathering) {
   return std::holds_alternative<Kind>(gathering.entries.begin()->second);
 }
 
+std::vector<saved::Gathering> take_where(saved::Gatherings& gatherings, const auto& test) {
+  std::vector<saved::Gathering> taken;
+  for (auto position = gatherings.begin(); position != gatherings.end();) {
+    if (const auto current = position++; test(*current)) {
+      taken.push_back(std::move(gatherings.extract(current).mapped()));
+    }
+  }
+  return taken;
+}
+
 }  // namespace
 
 void CollectiveQuestions::ask(const Asker& asker, const Question& question, const Party& party) {
@@ -18,7 +28,7 @@ void CollectiveQuestions::ask(const Asker& asker, const Question& question, cons
     replication_.copy_pieces({asker, party, *commit});
     gather_copied_commits();
   } else {
-    add(asker, question, party, [this](ProcessId process) { return members_.is_gone(process); });
+    add(asker, question, party);
   }
 }
 
@@ -28,8 +38,7 @@ void CollectiveQuestions::finalize(const Asker& asker) {
   }
   const SetId world = members_[asker.process].world;
   // No communicator has the context 0.
-  if (!add(asker, Finalize{}, {0, number(world), sets_[world]},
-           [this](ProcessId process) { return release_if_leaving(process); })) {
+  if (!add(asker, Finalize{}, {0, number(world), sets_[world]})) {
     rounds_.note_finalizing(asker.process);
   }
 }
@@ -56,12 +65,11 @@ void CollectiveQuestions::gather_commit(saved::CommitPart part) {
     return refuse(ErrorClass::revoked);
   }
   // Those who asked before a member went have been refused, and are not going to ask again.
-  if (find_awaiting(part.party, part.asker.process) == open_.end() &&
+  if (find_awaiting(part.party, part.asker.process) == state_.gatherings.end() &&
       (!processes.within(failures_.all()).empty() || members_.still_there(processes) != processes)) {
     return refuse(ErrorClass::proc_failed);
   }
-  add(part.asker, std::move(part.commit), part.party,
-      [this](ProcessId process) { return members_.is_gone(process); });
+  add(part.asker, std::move(part.commit), part.party);
 }
 
 void CollectiveQuestions::refuse_commit(const Gathering& gathering, ErrorClass error_class) {
@@ -73,8 +81,20 @@ void CollectiveQuestions::refuse_commit(const Gathering& gathering, ErrorClass e
   }
 }
 
+void CollectiveQuestions::refuse_commits_of(ProcessId process, std::optional<std::uint64_t> context,
+                                            ErrorClass error_class) {
+  const auto is_its_commit = [&](const auto& open) {
+    const auto& [key, gathering] = open;
+    return context.value_or(key.first) == key.first && is_for<Commit>(gathering) &&
+           gathering.processes.contains(process);
+  };
+  for (const Gathering& gathering : take_where(state_.gatherings, is_its_commit)) {
+    refuse_commit(gathering, error_class);
+  }
+}
+
 bool CollectiveQuestions::is_revoked(std::uint64_t context, ProcessId process) const {
-  return std::ranges::any_of(revocations_, [&](const Revoke& revoked) {
+  return std::ranges::any_of(state_.revocations, [&](const Revoke& revoked) {
     return revoked.context == context && revoked.processes.contains(process);
   });
 }
@@ -84,22 +104,17 @@ void CollectiveQuestions::revoke(ProcessId process, const Revoke& request) {
   if (job_.is_stale(process, request.epoch) || is_revoked(request.context, process)) {
     return;
   }
-  revocations_.push_front(request);
-  revocations_.resize(std::min(revocations_.size(), remembered));
+  state_.revocations.insert(state_.revocations.begin(), request);
+  state_.revocations.resize(std::min(state_.revocations.size(), remembered));
   out_.tell_all(Revoked{request.context}, request.processes);
-  const auto is_its_commit = [&](std::uint64_t context, const Gathering& gathering) {
-    return context == request.context && is_for<Commit>(gathering) && gathering.processes.contains(process);
-  };
-  for (const Gathering& gathering : take_where(is_its_commit)) {
-    refuse_commit(gathering, ErrorClass::revoked);
-  }
+  refuse_commits_of(process, request.context, ErrorClass::revoked);
 }
 
-std::vector<Asker> CollectiveQuestions::withdraw(const Askers& askers) {
-  std::vector<Asker> withdrawn;
-  for (auto& [key, gathering] : open_) {
+bool CollectiveQuestions::withdraw(const Askers& askers) {
+  bool was_waiting = false;
+  for (auto& [key, gathering] : state_.gatherings) {
     for (const Asker& asker : askers.among(gathering.entries)) {
-      withdrawn.push_back(asker);
+      was_waiting = true;
       const auto entry = gathering.entries.extract(asker);
       if (const auto* commit = std::get_if<Commit>(&entry.mapped())) {
         store_.end_loans(asker.process, *commit);
@@ -108,31 +123,26 @@ std::vector<Asker> CollectiveQuestions::withdraw(const Askers& askers) {
           static_cast<std::uint32_t>(Askers{ProcessSet::only(asker.process)}.among(gathering.entries).size());
     }
   }
-  std::erase_if(open_, [](const auto& open) { return open.second.entries.empty(); });
+  std::erase_if(state_.gatherings, [](const auto& open) { return open.second.entries.empty(); });
   for (const saved::CommitPart& part : replication_.withdraw(askers)) {
-    withdrawn.push_back(part.asker);
+    was_waiting = true;
     store_.end_loans(part.asker.process, part.commit);
   }
-  return withdrawn;
+  return was_waiting;
 }
 
 void CollectiveQuestions::note_gone(ProcessId process) {
-  const auto is_its_commit = [&](std::uint64_t, const Gathering& gathering) {
-    return is_for<Commit>(gathering) && gathering.processes.contains(process);
-  };
-  for (const Gathering& gathering : take_where(is_its_commit)) {
-    refuse_commit(gathering, ErrorClass::proc_failed);
-  }
+  refuse_commits_of(process, std::nullopt, ErrorClass::proc_failed);
   // MPI_Finalize does not excuse an essential process that has ended without it. That is an error, and ends
   // the job.
-  excuse(process, [&](std::uint64_t, const Gathering& gathering) {
+  excuse(process, [&](const Gathering& gathering) {
     return !is_for<Finalize>(gathering) || !members_.contains(process);
   });
 }
 
 void CollectiveQuestions::on(const LeaversChosen& notice) {
   for (const ProcessId process : notice.processes) {
-    excuse(process, [&](std::uint64_t, const Gathering& gathering) {
+    excuse(process, [&](const Gathering& gathering) {
       return is_for<Finalize>(gathering) && gathering.processes.contains(process) &&
              release_if_leaving(process);
     });
@@ -140,19 +150,21 @@ void CollectiveQuestions::on(const LeaversChosen& notice) {
 }
 
 saved::Gatherings::iterator CollectiveQuestions::find_awaiting(const Party& party, ProcessId process) {
-  const auto [first, last] = open_.equal_range({party.context, party.sequence});
+  const auto [first, last] = state_.gatherings.equal_range({party.context, party.sequence});
   const auto found =
       std::find_if(first, last, [&](const auto& open) { return open.second.awaited.contains(process); });
-  return found != last ? found : open_.end();
+  return found != last ? found : state_.gatherings.end();
 }
 
-bool CollectiveQuestions::add(const Asker& asker, Question question, const Party& party,
-                              FunctionRef<bool(ProcessId)> is_absent) {
+bool CollectiveQuestions::add(const Asker& asker, Question question, const Party& party) {
   auto position = find_awaiting(party, asker.process);
-  if (position == open_.end()) {
-    position = open_.emplace(std::pair(party.context, party.sequence), Gathering{party.processes});
+  if (position == state_.gatherings.end()) {
+    position =
+        state_.gatherings.emplace(std::pair(party.context, party.sequence), Gathering{party.processes});
     for (const ProcessId other : party.processes) {
-      if (!is_absent(other)) {
+      const bool is_absent =
+          std::holds_alternative<Finalize>(question) ? release_if_leaving(other) : members_.is_gone(other);
+      if (!is_absent) {
         position->second.awaited[other] = 0;
       }
     }
@@ -165,29 +177,18 @@ bool CollectiveQuestions::add(const Asker& asker, Question question, const Party
   if (!gathering.awaited.empty()) {
     return false;
   }
-  conclude(std::move(open_.extract(position).mapped()));
+  conclude(std::move(state_.gatherings.extract(position).mapped()));
   return true;
 }
 
-std::vector<saved::Gathering> CollectiveQuestions::take_where(Test test) {
-  std::vector<Gathering> taken;
-  for (auto position = open_.begin(); position != open_.end();) {
-    const auto current = position++;
-    if (test(current->first.first, current->second)) {
-      taken.push_back(std::move(open_.extract(current).mapped()));
-    }
-  }
-  return taken;
-}
-
-void CollectiveQuestions::excuse(ProcessId process, Test test) {
-  for (auto& [key, gathering] : open_) {
-    if (test(key.first, gathering)) {
+void CollectiveQuestions::excuse(ProcessId process, FunctionRef<bool(const Gathering&)> test) {
+  for (auto& [key, gathering] : state_.gatherings) {
+    if (test(gathering)) {
       gathering.awaited.erase(process);
     }
   }
   for (Gathering& gathering :
-       take_where([](std::uint64_t, const Gathering& one) { return one.awaited.empty(); })) {
+       take_where(state_.gatherings, [](const auto& open) { return open.second.awaited.empty(); })) {
     conclude(std::move(gathering));
   }
 }
@@ -215,9 +216,7 @@ void CollectiveQuestions::conclude_agreement(const Gathering& gathering) {
   Agreed agreed;
   agreed.failed = gathering.processes.without(members_.still_there(gathering.processes));
   // A process that has ended without asking counts as failed from here on, so that all can acknowledge it.
-  if (const ProcessSet silent = agreed.failed.without(failures_.all()); !silent.empty()) {
-    failures_.announce(silent);
-  }
+  failures_.announce_new(agreed.failed);
   std::array<std::int32_t, 2> flags{~0, ~0};
   for (const auto& [asker, question] : gathering.entries) {
     const auto& vote = std::get<Agree>(question);
@@ -229,11 +228,6 @@ void CollectiveQuestions::conclude_agreement(const Gathering& gathering) {
     agreed.flag = flags[std::get<Agree>(question).side.value_or(true) ? 0 : 1];
     out_.answer(asker, agreed);
   }
-}
-
-void CollectiveQuestions::load(const saved::Collectives& saved) {
-  open_ = saved.gatherings;
-  revocations_.assign(saved.revocations.begin(), saved.revocations.end());
 }
 
 }  // namespace ductile::control

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <functional>
 #include <vector>
 
@@ -10,24 +9,26 @@
 
 namespace ductile::control {
 
+struct CollectiveQuestionsUses {
+  const JobView& job_;
+  Outbox& out_;
+  Membership& members_;
+  Sets& sets_;
+  Failures& failures_;
+  Store& store_;
+  Replication& replication_;
+  PsetRounds& rounds_;
+};
+
 /// Gathers each collective question from all of its party who can still ask, and then answers it in one step.
 /// That is why an agreement is uniform and a commit is all or nothing, with no protocol among the ranks. It
 /// also passes on the revocation of communicators, which ends their commits.
-class CollectiveQuestions {
+class CollectiveQuestions : CollectiveQuestionsUses {
  public:
   /// Takes each asker's question of a complete gathering, unless that is an Agree, a Commit or a Finalize.
   using Handler = std::function<void(const Asker&, const Question&)>;
 
-  CollectiveQuestions(const JobView& job, Outbox& out, Membership& members, Sets& sets, Failures& failures,
-                      Store& store, Replication& replication, PsetRounds& rounds)
-      : job_(job),
-        out_(out),
-        members_(members),
-        sets_(sets),
-        failures_(failures),
-        store_(store),
-        replication_(replication),
-        rounds_(rounds) {}
+  explicit CollectiveQuestions(const CollectiveQuestionsUses& uses) : CollectiveQuestionsUses(uses) {}
   void set_handler(Handler handler) { handler_ = std::move(handler); }
 
   void ask(const Asker& asker, const Question& question, const Party& party);
@@ -37,49 +38,39 @@ class CollectiveQuestions {
   void gather_copied_commits();
   void revoke(ProcessId process, const Revoke& request);
   /// Context ids repeat after a rollback.
-  void forget_revocations() { revocations_.clear(); }
+  void forget_revocations() { state_.revocations.clear(); }
 
   /// Their processes are awaited again.
-  std::vector<Asker> withdraw(const Askers& askers);
+  bool withdraw(const Askers& askers);
   void note_gone(ProcessId process);
   void on(const LeaversChosen& notice);
 
-  saved::Collectives save() const { return {open_, {revocations_.begin(), revocations_.end()}}; }
-  void load(const saved::Collectives& saved);
+  const saved::Collectives& save() const { return state_; }
+  void load(const saved::Collectives& saved) { state_ = saved; }
 
  private:
   using Gathering = saved::Gathering;
-  using Test = FunctionRef<bool(std::uint64_t context, const Gathering&)>;
 
   /// The open gathering of the party that waits for this process, or the end.
   saved::Gatherings::iterator find_awaiting(const Party& party, ProcessId process);
-  /// Returns whether that has completed the gathering. One that opens does not wait for whoever `is_absent`.
-  bool add(const Asker& asker, Question question, const Party& party, FunctionRef<bool(ProcessId)> is_absent);
-  std::vector<Gathering> take_where(Test test);
+  /// Returns whether that has completed the gathering.
+  bool add(const Asker& asker, Question question, const Party& party);
   /// Stops waiting for the process in the gatherings that pass the test, and concludes those that it
   /// completes.
-  void excuse(ProcessId process, Test test);
+  void excuse(ProcessId process, FunctionRef<bool(const Gathering&)> test);
 
   void conclude(Gathering gathering);
   void conclude_agreement(const Gathering& gathering);
   void gather_commit(saved::CommitPart part);
   void refuse_commit(const Gathering& gathering, ErrorClass error_class);
+  /// Refuses the open commits that include the process: in one context, or in all.
+  void refuse_commits_of(ProcessId process, std::optional<std::uint64_t> context, ErrorClass error_class);
   /// Communicators that share no process can have the same context, so the process counts too.
   bool is_revoked(std::uint64_t context, ProcessId process) const;
   bool release_if_leaving(ProcessId process);
 
-  const JobView& job_;
-  Outbox& out_;
-  Membership& members_;
-  Sets& sets_;
-  Failures& failures_;
-  Store& store_;
-  Replication& replication_;
-  PsetRounds& rounds_;
   Handler handler_;
-  saved::Gatherings open_;
-  /// The latest few, the newest first, so that one is passed on once when many ranks revoke a communicator.
-  std::deque<Revoke> revocations_;
+  saved::Collectives state_;
 };
 
 }  // namespace ductile::control

@@ -16,12 +16,6 @@ void QuestionDispatcher::ask(ProcessId process, const Ask& ask) {
 }
 
 void QuestionDispatcher::take_up(const Asker& asker, const Question& question) {
-  if (const auto error = error_of([&] { dispatch(asker, question); })) {
-    out_.refuse(asker, error->error_class(), error->what());
-  }
-}
-
-void QuestionDispatcher::dispatch(const Asker& asker, const Question& question) {
   const auto answer = [&](Reply reply) { out_.answer(asker, std::move(reply)); };
   const ProcessId process = asker.process;
   const HostId host = job_.members.contains(process) ? job_.members[process].host : home_host;
@@ -49,7 +43,9 @@ void QuestionDispatcher::dispatch(const Asker& asker, const Question& question) 
       [&](const UseDictionary& request) { dictionaries_.use(asker, host, request); },
       [](const auto&) { fail(ErrorClass::intern, "the controller was asked a question out of turn"); },
   };
-  std::visit(take, question);
+  if (const auto error = error_of([&] { std::visit(take, question); })) {
+    out_.refuse(asker, error->error_class(), error->what());
+  }
 }
 
 void QuestionDispatcher::withdraw(const Asker& asker) {
@@ -67,12 +63,12 @@ void QuestionDispatcher::time_out(const Asker& asker) {
 }
 
 bool QuestionDispatcher::drop(const Askers& askers) {
-  bool was_waiting = false;
-  for (const auto& dropped :
-       {collectives_.withdraw(askers), dictionaries_.withdraw(askers), ports_.withdraw(askers),
-        rounds_.withdraw(askers), barriers_.withdraw(askers), changes_.withdraw(askers)}) {
-    was_waiting = was_waiting || !dropped.empty();
-  }
+  bool was_waiting = collectives_.withdraw(askers);
+  was_waiting |= !dictionaries_.withdraw(askers).empty();
+  was_waiting |= ports_.withdraw(askers);
+  was_waiting |= rounds_.withdraw(askers);
+  was_waiting |= barriers_.withdraw(askers);
+  was_waiting |= changes_.withdraw(askers);
   return was_waiting;
 }
 

@@ -9,25 +9,26 @@
 
 namespace ductile::control {
 
+struct QuestionDispatcherUses {
+  const JobView& job_;
+  Outbox& out_;
+  Sets& sets_;
+  SegmentLedger& ledger_;
+  Store& store_;
+  PsetRounds& rounds_;
+  GroupBarriers& barriers_;
+  SetChanges& changes_;
+  Spawns& spawns_;
+  CollectiveQuestions& collectives_;
+  Dictionaries& dictionaries_;
+  PortTable& ports_;
+};
+
 /// Hands each question of protocol/questions.hpp to the machine that answers it, and takes questions back
 /// from whichever machine has them. It has no state of its own.
-class QuestionDispatcher {
+class QuestionDispatcher : QuestionDispatcherUses {
  public:
-  QuestionDispatcher(const JobView& job, Outbox& out, Sets& sets, SegmentLedger& ledger, Store& store,
-                     PsetRounds& rounds, GroupBarriers& barriers, SetChanges& changes, Spawns& spawns,
-                     CollectiveQuestions& collectives, Dictionaries& dictionaries, PortTable& ports)
-      : job_(job),
-        out_(out),
-        sets_(sets),
-        ledger_(ledger),
-        store_(store),
-        rounds_(rounds),
-        barriers_(barriers),
-        changes_(changes),
-        spawns_(spawns),
-        collectives_(collectives),
-        dictionaries_(dictionaries),
-        ports_(ports) {}
+  explicit QuestionDispatcher(const QuestionDispatcherUses& uses) : QuestionDispatcherUses(uses) {}
 
   void ask(ProcessId process, const Ask& ask);
   /// For a question that need not be gathered, or has been. If it fails, the asker is refused.
@@ -42,22 +43,8 @@ class QuestionDispatcher {
   void on(const ProcessGone& notice);
 
  private:
-  void dispatch(const Asker& asker, const Question& question);
   /// Returns whether any of the askers was waiting.
   bool drop(const Askers& askers);
-
-  const JobView& job_;
-  Outbox& out_;
-  Sets& sets_;
-  SegmentLedger& ledger_;
-  Store& store_;
-  PsetRounds& rounds_;
-  GroupBarriers& barriers_;
-  SetChanges& changes_;
-  Spawns& spawns_;
-  CollectiveQuestions& collectives_;
-  Dictionaries& dictionaries_;
-  PortTable& ports_;
 };
 
 }  // namespace ductile::control

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <utility>
 
 #include "control/core/outbox.hpp"
 #include "control/snapshot/snapshot.hpp"
@@ -16,17 +17,38 @@ class Attachments {
   Attachments(Outbox& out, std::uint32_t founders) : out_(out), founders_(founders) {}
 
   /// The attachment for a founder, one of the job's first processes, that begins a run. Runs count from 1.
-  Attachment join(std::uint32_t run);
+  Attachment join(std::uint32_t run) {
+    if (!runs_.contains(run)) {
+      runs_[run].attachment = make(Medium::shared_memory);
+    }
+    ++runs_[run].joined;
+    return runs_[run].attachment;
+  }
+
   /// The same for a process that was started later, and so is not counted.
   Attachment of_run(std::uint32_t run) const { return runs_.at(run).attachment; }
+
   /// Retires the attachment of the run before this one, if every founder has moved on.
-  void retire_previous(std::uint32_t run);
+  void retire_previous(std::uint32_t run) {
+    if (run > 1 && runs_.at(run).joined == founders_) {
+      out_.emit(Retire{runs_.at(run - 1).attachment.generation});
+    }
+  }
 
   /// Replaces the attachment of the first run, which alone can reattach and recover.
-  Attachment renew(Medium medium);
+  Attachment renew(Medium medium) {
+    Run& first = runs_.at(1);
+    out_.emit(Retire{first.attachment.generation});
+    first = Run{make(medium)};
+    return first.attachment;
+  }
 
   saved::Attachments save() const { return {of_run(1), runs_.at(1).joined}; }
-  void load(const saved::Attachments& saved);
+
+  void load(const saved::Attachments& saved) {
+    runs_.at(1) = {saved.current, saved.joined};
+    next_ = successor(saved.current.generation);
+  }
 
  private:
   struct Run {
@@ -34,7 +56,7 @@ class Attachments {
     std::uint32_t joined = 0;
   };
 
-  Attachment make(Medium medium);
+  Attachment make(Medium medium) { return {std::exchange(next_, successor(next_)), medium}; }
 
   Outbox& out_;
   std::uint32_t founders_;

@@ -34,27 +34,27 @@ void QuiesceRound::begin(Purpose purpose) {
   state_ = State::draining;
   purpose_ = purpose;
   participants_ = job_.members.size();
-  out_.tell_all(Quiesce{++round_, job_.members.connected()});
+  out_.tell_all(Quiesce{++kept_.latest_round, job_.members.connected()});
 }
 
 void QuiesceRound::on_reattach(ProcessId asker) {
   if (obstacle_to(Purpose::drill) == Obstacle::none) {
     begin(Purpose::drill);
   }
-  under_way() ? askers_.push_back(asker) : out_.tell(asker, ReattachOver{});
+  under_way() ? kept_.askers.push_back(asker) : out_.tell(asker, ReattachOver{});
 }
 
 void QuiesceRound::renew_arena_if_due() {
   // With at least as many departures as there are processes, each pays a constant share of the round.
   constexpr std::uint32_t fewest_stale_rings = 32;
-  if (stale_ring_count_ >= std::max(fewest_stale_rings, job_.members.size()) &&
+  if (kept_.stale_ring_count >= std::max(fewest_stale_rings, job_.members.size()) &&
       obstacle_to(Purpose::arena_renewal) == Obstacle::none) {
     begin(Purpose::arena_renewal);
   }
 }
 
 void QuiesceRound::on_drained(ProcessId process, const Drained& report) {
-  if (state_ != State::draining || report.round != round_) {
+  if (state_ != State::draining || report.round != kept_.latest_round) {
     return;
   }
   Drained& previous = reports_[process];
@@ -68,14 +68,14 @@ void QuiesceRound::on_drained(ProcessId process, const Drained& report) {
     return out_.notify(DrainedForCheckpoint{});
   }
   // A drill switches between the two media.
-  const bool is_to_streams = !askers_.empty() && attachments_.of_run(1).medium == Medium::shared_memory;
+  const bool is_to_streams = !kept_.askers.empty() && attachments_.of_run(1).medium == Medium::shared_memory;
   attach(is_to_streams ? Medium::byte_stream : Medium::shared_memory);
-  stale_ring_count_ = 0;
+  kept_.stale_ring_count = 0;
 }
 
 void QuiesceRound::attach(Medium medium) {
   state_ = State::attaching;
-  out_.tell_all(Attach{round_, attachments_.renew(medium)});
+  out_.tell_all(Attach{kept_.latest_round, attachments_.renew(medium)});
   // All participants may have died while the round was held, and new processes wait for its end.
   if (attached_.size() == participants_) {
     resume();
@@ -83,14 +83,14 @@ void QuiesceRound::attach(Medium medium) {
 }
 
 void QuiesceRound::on_attached(ProcessId process, const Attached& report) {
-  if (state_ == State::attaching && report.round == round_) {
+  if (state_ == State::attaching && report.round == kept_.latest_round) {
     stop_waiting_for(process);
   }
 }
 
 void QuiesceRound::on_disconnected(ProcessId process) {
   // ReattachOver must not reach a later program that connects under the same id.
-  std::erase(askers_, process);
+  std::erase(kept_.askers, process);
   if (state_ == State::draining) {
     resume();
   } else if (state_ == State::held) {
@@ -118,13 +118,13 @@ void QuiesceRound::hold_again() {
   state_ = State::held;
   purpose_ = Purpose::checkpoint;
   participants_ = job_.members.size();
-  stale_ring_count_ = 0;
+  kept_.stale_ring_count = 0;
 }
 
 void QuiesceRound::stop_waiting_for(ProcessId process) {
   attached_.insert(process);
   if (attached_.size() == participants_) {
-    ++completed_;
+    ++kept_.completed_rounds;
     resume();
   }
 }
@@ -135,21 +135,14 @@ void QuiesceRound::resume() {
 }
 
 void QuiesceRound::cancel() {
-  for (const ProcessId asker : askers_) {
+  for (const ProcessId asker : kept_.askers) {
     out_.tell(asker, ReattachOver{});
   }
   state_ = State::idle;
-  askers_.clear();
+  kept_.askers.clear();
   reports_.clear();
   in_flight_ = 0;
   attached_.clear();
-}
-
-void QuiesceRound::load(const saved::Quiescing& saved) {
-  round_ = saved.latest_round;
-  completed_ = saved.completed_rounds;
-  askers_ = saved.askers;
-  stale_ring_count_ = saved.stale_ring_count;
 }
 
 }  // namespace ductile::control

@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <map>
 #include <set>
-#include <vector>
 
 #include "control/membership/job_view.hpp"
 #include "control/quiesce/attachments.hpp"
@@ -42,7 +41,7 @@ class QuiesceRound {
       : job_(job), out_(out), attachments_(attachments) {}
 
   bool under_way() const { return state_ != State::idle; }
-  std::uint32_t completed() const { return completed_; }
+  std::uint32_t completed() const { return kept_.completed_rounds; }
 
   /// The first thing that keeps a round from beginning for that purpose.
   Obstacle obstacle_to(Purpose purpose) const;
@@ -54,7 +53,7 @@ class QuiesceRound {
   void on_drained(ProcessId process, const Drained& report);
   void on_attached(ProcessId process, const Attached& report);
   void on_disconnected(ProcessId process);
-  void on(const RingsAbandoned& notice) { stale_ring_count_ += notice.count; }
+  void on(const RingsAbandoned& notice) { kept_.stale_ring_count += notice.count; }
   void renew_arena_if_due();
 
   // For the checkpoint that has begun the round.
@@ -70,8 +69,8 @@ class QuiesceRound {
   /// Ends the round without Resume, for a rollback.
   void cancel();
 
-  saved::Quiescing save() const { return {round_, completed_, askers_, stale_ring_count_}; }
-  void load(const saved::Quiescing& saved);
+  const saved::Quiescing& save() const { return kept_; }
+  void load(const saved::Quiescing& saved) { kept_ = saved; }
 
  private:
   enum class State : std::uint8_t { idle, draining, held, attaching };
@@ -83,20 +82,15 @@ class QuiesceRound {
   const JobView& job_;
   Outbox& out_;
   Attachments& attachments_;
+  saved::Quiescing kept_;
   State state_ = State::idle;
   Purpose purpose_{};
-  std::uint32_t round_ = 0;
-  std::uint32_t completed_ = 0;
   std::uint32_t participants_ = 0;
-  /// The ranks that wait for ReattachOver.
-  std::vector<ProcessId> askers_;
   std::map<ProcessId, Drained> reports_;
   /// Frames sent less frames received, over all reports.
   std::uint64_t in_flight_ = 0;
   /// The participants that have attached, or have gone and need not.
   std::set<ProcessId> attached_;
-  /// How many processes have left rings in the arena, which only a new arena gets rid of.
-  std::uint32_t stale_ring_count_ = 0;
 };
 
 }  // namespace ductile::control

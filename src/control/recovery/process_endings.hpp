@@ -7,24 +7,25 @@
 
 namespace ductile::control {
 
+struct ProcessEndingsUses {
+  const JobView& job_;
+  Outbox& out_;
+  Outcome& outcome_;
+  Membership& members_;
+  Sets& sets_;
+  Failures& failures_;
+  ProcessLifecycle& lifecycle_;
+  SetChanges& changes_;
+  Spawns& spawns_;
+  Rollbacks& rollbacks_;
+  Watchdog& watchdog_;
+};
+
 /// Decides what follows when a process ends, aborts or cannot be started: the Reinit region rolls back, the
 /// job goes on without the process, it returns to a checkpoint, or it ends. It has no state of its own.
-class ProcessEndings {
+class ProcessEndings : ProcessEndingsUses {
  public:
-  ProcessEndings(const JobView& job, Outbox& out, Outcome& outcome, Membership& members, Sets& sets,
-                 Failures& failures, ProcessLifecycle& lifecycle, SetChanges& changes, Spawns& spawns,
-                 Rollbacks& rollbacks, Watchdog& watchdog)
-      : job_(job),
-        out_(out),
-        outcome_(outcome),
-        members_(members),
-        sets_(sets),
-        failures_(failures),
-        lifecycle_(lifecycle),
-        changes_(changes),
-        spawns_(spawns),
-        rollbacks_(rollbacks),
-        watchdog_(watchdog) {}
+  explicit ProcessEndings(const ProcessEndingsUses& uses) : ProcessEndingsUses(uses) {}
 
   void on(const Exited& event);
   void on(const Killed& event);
@@ -45,18 +46,6 @@ class ProcessEndings {
   bool try_to_do_without(ProcessId process, const std::string& description, int status);
   /// Ends an independent process and the rest of its world, and no other.
   void give_up_world_of(ProcessId process, const std::string& description, int status);
-
-  const JobView& job_;
-  Outbox& out_;
-  Outcome& outcome_;
-  Membership& members_;
-  Sets& sets_;
-  Failures& failures_;
-  ProcessLifecycle& lifecycle_;
-  SetChanges& changes_;
-  Spawns& spawns_;
-  Rollbacks& rollbacks_;
-  Watchdog& watchdog_;
 };
 
 }  // namespace ductile::control

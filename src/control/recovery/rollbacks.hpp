@@ -9,24 +9,25 @@
 
 namespace ductile::control {
 
+struct RollbacksUses {
+  const JobView& job_;
+  Outbox& out_;
+  Outcome& outcome_;
+  Membership& members_;
+  Sets& sets_;
+  ReinitRegion& region_;
+  ProcessLifecycle& lifecycle_;
+  Attachments& attachments_;
+  QuiesceRound& round_;
+  SegmentLedger& ledger_;
+  QuestionDispatcher& dispatcher_;
+};
+
 /// Decides when the Reinit region rolls back, and into which world: after failures, for a fault that the
 /// program declares, and for a forced resize.
-class Rollbacks {
+class Rollbacks : RollbacksUses {
  public:
-  Rollbacks(const JobView& job, Outbox& out, Outcome& outcome, Membership& members, Sets& sets,
-            ReinitRegion& region, ProcessLifecycle& lifecycle, Attachments& attachments, QuiesceRound& round,
-            SegmentLedger& ledger, QuestionDispatcher& dispatcher)
-      : job_(job),
-        out_(out),
-        outcome_(outcome),
-        members_(members),
-        sets_(sets),
-        region_(region),
-        lifecycle_(lifecycle),
-        attachments_(attachments),
-        round_(round),
-        ledger_(ledger),
-        dispatcher_(dispatcher) {}
+  explicit Rollbacks(const RollbacksUses& uses) : RollbacksUses(uses) {}
 
   /// A member of the region's world has been killed. The job ends with `status` if it cannot recover.
   void on_failure(ProcessId process, std::string description, int status);
@@ -77,17 +78,6 @@ class Rollbacks {
   bool try_to_place(const ProcessSet& replacements, Placer& placer);
   void add_newcomers(const ProcessSet& newcomers, const std::vector<HostId>& hosts, const Role& model);
 
-  const JobView& job_;
-  Outbox& out_;
-  Outcome& outcome_;
-  Membership& members_;
-  Sets& sets_;
-  ReinitRegion& region_;
-  ProcessLifecycle& lifecycle_;
-  Attachments& attachments_;
-  QuiesceRound& round_;
-  SegmentLedger& ledger_;
-  QuestionDispatcher& dispatcher_;
   Causes causes_;
   std::optional<Resize> resize_;
   std::uint32_t recoveries_ = 0;

@@ -102,13 +102,13 @@ void GroupBarriers::refuse_where(FunctionRef<std::string(const Barrier&)> reason
   std::erase_if(open_, [](const Barrier& barrier) { return barrier.waiters.empty(); });
 }
 
-std::vector<Asker> GroupBarriers::withdraw(const Askers& askers) {
-  std::vector<Asker> withdrawn;
+bool GroupBarriers::withdraw(const Askers& askers) {
+  bool was_waiting = false;
   for (Barrier& barrier : open_) {
-    std::ranges::copy(withdraw_from(barrier.waiters, askers), std::back_inserter(withdrawn));
+    was_waiting |= withdraw_from(barrier.waiters, askers);
   }
   std::erase_if(open_, [](const Barrier& barrier) { return barrier.waiters.empty(); });
-  return withdrawn;
+  return was_waiting;
 }
 
 void GroupBarriers::time_out(const Asker& asker) {

@@ -18,7 +18,7 @@ class GroupBarriers {
 
   void arrive(const Asker& asker, const Meet& request);
   void note_gone(ProcessId process);
-  std::vector<Asker> withdraw(const Askers& askers);
+  bool withdraw(const Askers& askers);
   /// If that asker waits at a barrier, all who wait there are refused.
   void time_out(const Asker& asker);
 

@@ -10,9 +10,10 @@ namespace ductile::control {
 void PsetRounds::join(const Asker& asker, const JoinRound& request) {
   const std::string& name = request.set;
   sets_.describe(name);
-  follows_job_ = follows_job_ || name == job_set_name;
-  const auto [position, is_new] = series_.try_emplace({name, request.tag}, Series{next_id_, name});
-  next_id_ += is_new ? 1 : 0;
+  state_.follows_job = state_.follows_job || name == job_set_name;
+  const auto [position, is_new] =
+      state_.series.try_emplace({name, request.tag}, Series{state_.next_series_id, name});
+  state_.next_series_id += is_new ? 1 : 0;
   add_waiter(position->second, asker);
   review(position);
 }
@@ -38,7 +39,7 @@ void PsetRounds::add_waiter(Series& series, const Asker& asker) {
 }
 
 void PsetRounds::note_gone(ProcessId process) {
-  for (auto& [key, series] : series_) {
+  for (auto& [key, series] : state_.series) {
     series.dismissed.erase(process);
     series.finalizing.erase(process);
     if (series.absent.erase(process) > 0 && !job_.failures.all().contains(process)) {
@@ -48,7 +49,7 @@ void PsetRounds::note_gone(ProcessId process) {
 }
 
 void PsetRounds::note_finalizing(ProcessId process) {
-  for (auto& [key, series] : series_) {
+  for (auto& [key, series] : state_.series) {
     if (series.absent.contains(process)) {
       series.finalizing.insert(process);
     }
@@ -57,7 +58,7 @@ void PsetRounds::note_finalizing(ProcessId process) {
 }
 
 void PsetRounds::review() {
-  for (auto position = series_.begin(); position != series_.end();) {
+  for (auto position = state_.series.begin(); position != state_.series.end();) {
     position = review(position);
   }
 }
@@ -66,11 +67,11 @@ PsetRounds::Table::iterator PsetRounds::review(Table::iterator position) {
   Series& series = position->second;
   advance(series);
   if (series.set == job_set_name) {
-    job_version_taken_ = std::max(job_version_taken_, series.version);
+    state_.job_version_taken = std::max(state_.job_version_taken, series.version);
   }
   // For a set without versions, one round has no bearing on the next.
   const bool is_over = series.waiters.empty() && !sets_.is_chain(series.set);
-  return is_over ? series_.erase(position) : std::next(position);
+  return is_over ? state_.series.erase(position) : std::next(position);
 }
 
 void PsetRounds::advance(Series& series) {
@@ -192,16 +193,16 @@ void PsetRounds::dismiss(Series& series, const Asker& asker) {
   out_.answer(asker, Done{});
 }
 
-std::vector<Asker> PsetRounds::withdraw(const Askers& askers) {
-  std::vector<Asker> withdrawn;
-  for (auto& [key, series] : series_) {
-    std::ranges::copy(withdraw_from(series.waiters, askers), std::back_inserter(withdrawn));
+bool PsetRounds::withdraw(const Askers& askers) {
+  bool was_waiting = false;
+  for (auto& [key, series] : state_.series) {
+    was_waiting |= withdraw_from(series.waiters, askers);
   }
-  return withdrawn;
+  return was_waiting;
 }
 
 void PsetRounds::time_out(const Asker& asker) {
-  for (auto& [key, series] : series_) {
+  for (auto& [key, series] : state_.series) {
     if (!is_among(asker, series.waiters)) {
       continue;
     }
@@ -214,14 +215,6 @@ void PsetRounds::time_out(const Asker& asker) {
       }
     }
   }
-}
-
-void PsetRounds::load(const saved::PsetRounds& saved) {
-  series_ = saved.series;
-  latest_number_ = saved.latest_number;
-  next_id_ = saved.next_series_id;
-  follows_job_ = saved.follows_job;
-  job_version_taken_ = saved.job_version_taken;
 }
 
 }  // namespace ductile::control

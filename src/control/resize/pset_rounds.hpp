@@ -1,8 +1,5 @@
 #pragma once
 
-#include <map>
-#include <string>
-
 #include "control/membership/job_view.hpp"
 #include "control/membership/sets.hpp"
 
@@ -25,25 +22,22 @@ class PsetRounds {
   /// Closes the rounds that can close, and tells communicators that they are out of date. It is needed
   /// whenever a set has a new version or a process has gone.
   void review();
-  std::vector<Asker> withdraw(const Askers& askers);
+  bool withdraw(const Askers& askers);
   /// If that asker waits in a round, all who wait in it are refused.
   void time_out(const Asker& asker);
 
   /// Whether the program makes communicators from ductile://job, and the newest version that it has taken.
-  bool follows_job() const { return follows_job_; }
-  std::uint32_t job_version_taken() const { return job_version_taken_; }
+  bool follows_job() const { return state_.follows_job; }
+  std::uint32_t job_version_taken() const { return state_.job_version_taken; }
   /// Numbers a new communicator, for Admitted.
-  std::uint64_t next_number() { return ++latest_number_; }
+  std::uint64_t next_number() { return ++state_.latest_number; }
 
-  saved::PsetRounds save() const {
-    return {series_, latest_number_, next_id_, follows_job_, job_version_taken_};
-  }
-  void load(const saved::PsetRounds& saved);
+  const saved::PsetRounds& save() const { return state_; }
+  void load(const saved::PsetRounds& saved) { state_ = saved; }
 
  private:
   using Series = saved::RoundSeries;
-  /// By set and tag.
-  using Table = std::map<std::pair<std::string, std::string>, Series>;
+  using Table = decltype(saved::PsetRounds::series);
 
   /// An immutable set counts as having only the version 0.
   std::uint32_t newest(const Series& series) const { return sets_.newest_version(series.set); }
@@ -69,11 +63,7 @@ class PsetRounds {
   Outbox& out_;
   Membership& members_;
   Sets& sets_;
-  Table series_;
-  std::uint64_t latest_number_ = 0;
-  std::uint32_t next_id_ = 0;
-  bool follows_job_ = false;
-  std::uint32_t job_version_taken_ = 0;
+  saved::PsetRounds state_;
 };
 
 }  // namespace ductile::control

@@ -38,13 +38,13 @@ bool concerns(const saved::SetChange& change, ProcessId asker, const std::string
 void SetChanges::resize(const ResizeAsked& request) {
   if (job_.region.protects()) {
     turn_down({request}, "it is in a Reinit region, which is resized with --force");
-  } else if (!rounds_.follows_job() && watched_set_.empty()) {
+  } else if (!rounds_.follows_job() && state_.watched_set.empty()) {
     turn_down(
         {request},
         "its program has made no communicator from ductile://job with MPIX_Comm_create_from_pset, and so "
         "would not notice");
   } else {
-    queue_.push_back({request});
+    state_.queue.push_back({request});
   }
 }
 
@@ -64,15 +64,15 @@ void SetChanges::force_shrink(const ResizeAsked& request) {
 }
 
 bool SetChanges::try_next_step() {
-  if (!unstarted_.empty() || (!starting_ && queue_.empty())) {
+  if (!state_.unstarted.empty() || (!state_.starting && state_.queue.empty())) {
     return false;
   }
-  if (starting_) {
+  if (state_.starting) {
     take_effect();
     return true;
   }
-  const Request request = std::move(queue_.front());
-  queue_.pop_front();
+  const Request request = std::move(state_.queue.front());
+  state_.queue.erase(state_.queue.begin());
   if (const auto error = error_of([&] { begin(request); })) {
     const auto* asker = std::get_if<Asker>(&request.from);
     asker != nullptr ? out_.refuse(*asker, error->error_class(), error->what())
@@ -82,7 +82,7 @@ bool SetChanges::try_next_step() {
 }
 
 void SetChanges::conclude_taken() {
-  for (auto change = pending_.begin(); change != pending_.end();) {
+  for (auto change = state_.pending.begin(); change != state_.pending.end();) {
     const bool is_taken =
         !change->request.operation.stays_pending && rounds_.job_version_taken() >= change->version;
     change = is_taken ? conclude(change) : std::next(change);
@@ -126,14 +126,14 @@ void SetChanges::begin(Request request) {
     lifecycle_.launch(world, Arrival::added, requester, {part});
   }
   for (const ProcessId process : newcomers) {
-    unstarted_.insert(process);
+    state_.unstarted.insert(process);
   }
-  starting_ = std::move(change);
+  state_.starting = std::move(change);
 }
 
 void SetChanges::cancel(const Asker& asker, const std::string& set) {
   const auto change = find_pending(asker.process, set);
-  const bool is_undone = change != pending_.end() && try_to_undo(change);
+  const bool is_undone = change != state_.pending.end() && try_to_undo(change);
   rounds_.review();
   out_.answer(asker, Operated{is_undone ? SetOperation::cancel : SetOperation::none});
 }
@@ -142,7 +142,7 @@ Operate SetChanges::operation_for(const ResizeAsked& request) const {
   if (sets_.job().empty()) {
     fail(ErrorClass::other, "it is ending");
   }
-  const std::string input = rounds_.follows_job() ? std::string(job_set_name) : watched_set_;
+  const std::string input = rounds_.follows_job() ? std::string(job_set_name) : state_.watched_set;
   const std::uint32_t size = sets_.describe(input).members.size();
   Operate operation{.inputs = {input}, .stays_pending = !rounds_.follows_job()};
   if (request.size > size) {
@@ -156,7 +156,7 @@ Operate SetChanges::operation_for(const ResizeAsked& request) const {
 }
 
 void SetChanges::take_effect() {
-  Change change = *std::exchange(starting_, std::nullopt);
+  Change change = *std::exchange(state_.starting, std::nullopt);
   const ProcessSet before = sets_.job();
   const ProcessSet after = before.without(change.leavers).followed_by(members_.still_there(change.newcomers));
   for (const ProcessId process : change.leavers) {
@@ -180,10 +180,10 @@ void SetChanges::take_effect() {
     out_.emit(ResizeOver{resize_of(change)->client});
   } else if (resize_of(change) != nullptr || moves_processes) {
     // Of the changes that nobody is going to finish, only the latest is kept.
-    std::erase_if(pending_, [](const Change& old) {
+    std::erase_if(state_.pending, [](const Change& old) {
       return !old.request.operation.stays_pending && resize_of(old) == nullptr;
     });
-    pending_.push_back(std::move(change));
+    state_.pending.push_back(std::move(change));
   }
 }
 
@@ -197,11 +197,11 @@ void SetChanges::turn_down(const Request& request, const std::string& reason) {
 }
 
 bool SetChanges::decline(ProcessId process, const std::string& reason) {
-  if (!unstarted_.contains(process)) {
+  if (!state_.unstarted.contains(process)) {
     return false;
   }
-  const Change change = *std::exchange(starting_, std::nullopt);
-  unstarted_.clear();
+  const Change change = *std::exchange(state_.starting, std::nullopt);
+  state_.unstarted.clear();
   for (const ProcessId newcomer : members_.still_there(change.newcomers)) {
     lifecycle_.expel(newcomer);
   }
@@ -210,16 +210,12 @@ bool SetChanges::decline(ProcessId process, const std::string& reason) {
   return true;
 }
 
-std::vector<Asker> SetChanges::withdraw(const Askers& askers) {
-  std::vector<Asker> withdrawn;
-  std::erase_if(queue_, [&](const Request& request) {
+bool SetChanges::withdraw(const Askers& askers) {
+  const auto is_included = [&](const Request& request) {
     const auto* asker = std::get_if<Asker>(&request.from);
-    if (asker != nullptr && askers.include(*asker)) {
-      withdrawn.push_back(*asker);
-    }
     return asker != nullptr && askers.include(*asker);
-  });
-  return withdrawn;
+  };
+  return std::erase_if(state_.queue, is_included) > 0;
 }
 
 void SetChanges::withdraw(ClientId client) {
@@ -227,12 +223,12 @@ void SetChanges::withdraw(ClientId client) {
     const auto* resize = std::get_if<ResizeAsked>(&request.from);
     return resize != nullptr && resize->client == client;
   };
-  const auto change = std::ranges::find_if(pending_, is_its, &Change::request);
-  if (std::erase_if(queue_, is_its) > 0) {
+  const auto change = std::ranges::find_if(state_.pending, is_its, &Change::request);
+  if (std::erase_if(state_.queue, is_its) > 0) {
     out_.emit(ResizeOver{client, "the request was withdrawn"});
-  } else if (starting_ && is_its(starting_->request)) {
-    decline(*unstarted_.begin(), "the request to grow was withdrawn");
-  } else if (change != pending_.end() && (change->is_known || !try_to_undo(change))) {
+  } else if (state_.starting && is_its(state_.starting->request)) {
+    decline(*state_.unstarted.begin(), "the request to grow was withdrawn");
+  } else if (change != state_.pending.end() && (change->is_known || !try_to_undo(change))) {
     out_.emit(ResizeOver{client, "it has begun to take the change, and has not finished"});
     // The change stays, without its client, since the program goes on with it and may yet ask about it.
     change->request.from = Asker{};
@@ -244,10 +240,10 @@ Operated SetChanges::query(ProcessId asker, const std::string& set) {
   const Description description = sets_.describe(set);
   if (set != name_of(asker) && description.members.size() > 0 &&
       members_[asker].standing == Standing::essential) {
-    watched_set_ = set;
+    state_.watched_set = set;
   }
   const auto change = find_pending(asker, set);
-  if (change == pending_.end()) {
+  if (change == state_.pending.end()) {
     return {};
   }
   change->is_known = change->is_known || !change->newcomers.contains(asker);
@@ -256,13 +252,14 @@ Operated SetChanges::query(ProcessId asker, const std::string& set) {
 
 void SetChanges::finish(ProcessId asker, const std::string& set) {
   sets_.describe(set);
-  if (const auto change = find_pending(asker, set); change != pending_.end()) {
+  if (const auto change = find_pending(asker, set); change != state_.pending.end()) {
     conclude(change);
   }
 }
 
 SetChanges::Pending SetChanges::find_pending(ProcessId asker, const std::string& set) {
-  return std::ranges::find_if(pending_, [&](const Change& change) { return concerns(change, asker, set); });
+  return std::ranges::find_if(state_.pending,
+                              [&](const Change& change) { return concerns(change, asker, set); });
 }
 
 SetChanges::Pending SetChanges::conclude(Pending change) {
@@ -276,7 +273,7 @@ SetChanges::Pending SetChanges::conclude(Pending change) {
     const bool is_short = !change->newcomers.within(failures_.all()).empty();
     out_.emit(ResizeOver{resize->client, is_short ? "a new process has failed before it joined" : ""});
   }
-  return pending_.erase(change);
+  return state_.pending.erase(change);
 }
 
 bool SetChanges::try_to_undo(Pending change) {
@@ -302,20 +299,8 @@ bool SetChanges::try_to_undo(Pending change) {
   if (const ResizeAsked* resize = resize_of(*change)) {
     out_.emit(ResizeOver{resize->client, "the request was withdrawn"});
   }
-  pending_.erase(change);
+  state_.pending.erase(change);
   return true;
-}
-
-saved::SetChanges SetChanges::save() const {
-  return {{queue_.begin(), queue_.end()}, starting_, unstarted_, pending_, watched_set_};
-}
-
-void SetChanges::load(const saved::SetChanges& saved) {
-  queue_.assign(saved.queue.begin(), saved.queue.end());
-  starting_ = saved.starting;
-  unstarted_ = saved.unstarted;
-  pending_ = saved.pending;
-  watched_set_ = saved.watched_set;
 }
 
 }  // namespace ductile::control

@@ -9,8 +9,29 @@ namespace ductile::control {
 /// once.
 class PlacementMemo {
  public:
-  void abridge(Tell& order);
-  void complete(Tell& order);
+  void abridge(Tell& order) {
+    auto* welcome = std::get_if<Welcome>(&order.message);
+    if (welcome == nullptr) {
+      return;
+    }
+    if (welcome->placed.hosts == latest_.hosts && welcome->placed.birthplaces == latest_.birthplaces) {
+      welcome->placed = {};
+    } else {
+      latest_ = welcome->placed;
+    }
+  }
+
+  void complete(Tell& order) {
+    auto* welcome = std::get_if<Welcome>(&order.message);
+    if (welcome == nullptr) {
+      return;
+    }
+    if (welcome->placed.hosts.size() == 0) {
+      welcome->placed = latest_;
+    } else {
+      latest_ = welcome->placed;
+    }
+  }
 
  private:
   Placed latest_;

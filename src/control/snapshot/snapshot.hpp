@@ -77,6 +77,7 @@ struct Quiescing {
   std::uint32_t completed_rounds = 0;
   /// The ranks that wait for ReattachOver.
   std::vector<ProcessId> askers;
+  /// How many processes have left rings in the arena, which only a new arena gets rid of.
   std::uint32_t stale_ring_count = 0;
 
   void fields(auto& visit) { visit(latest_round, completed_rounds, askers, stale_ring_count); }
@@ -215,9 +216,12 @@ struct SetChange {
 
 struct SetChanges {
   std::vector<ChangeRequest> queue;
+  /// The change whose newcomers are being started, and which of them have not been yet.
   std::optional<SetChange> starting;
   std::set<ProcessId> unstarted;
+  /// The changes that have taken effect, and that somebody may still ask about. The oldest is first.
   std::vector<SetChange> pending;
+  /// The set about which the program has last asked.
   std::string watched_set;
 
   void fields(auto& visit) { visit(queue, starting, unstarted, pending, watched_set); }
@@ -250,7 +254,7 @@ using Gatherings = std::multimap<std::pair<std::uint64_t, std::uint64_t>, Gather
 
 struct Collectives {
   Gatherings gatherings;
-  /// The newest first.
+  /// The latest few, the newest first, so that one is passed on once when many ranks revoke a communicator.
   std::vector<Revoke> revocations;
 
   void fields(auto& visit) { visit(gatherings, revocations); }
