@@ -2,31 +2,14 @@
 
 #include <poll.h>
 
-#include <atomic>
-
 #include "image/checksum.hpp"
 #include "os/futex.hpp"
 
 namespace ductile::image {
 
-struct SharedCheckpointState::Layout {
-  std::atomic<std::uint32_t> stage;
-  std::atomic<std::uint32_t> checkpoint;
-  std::atomic<std::uint32_t> is_committed;
-  std::array<std::atomic<std::uint64_t>, 1 << 18> claims;
-};
-
 SharedCheckpointState::SharedCheckpointState(const os::Descriptor& file, int socket) : socket_(socket) {
   os::grow_memory_file(file, sizeof(Layout));
   mapping_ = os::Mapping(file, 0, sizeof(Layout));
-}
-
-SharedCheckpointState::Layout& SharedCheckpointState::layout() const {
-  return *reinterpret_cast<Layout*>(mapping_.data());
-}
-
-SharedCheckpointState::Stage SharedCheckpointState::stage() const {
-  return Stage{layout().stage.load()};
 }
 
 void SharedCheckpointState::announce(Stage stage) {
@@ -42,22 +25,6 @@ SharedCheckpointState::Stage SharedCheckpointState::wait_beyond(Stage present) c
     }
   }
   return stage();
-}
-
-std::uint32_t SharedCheckpointState::checkpoint() const {
-  return layout().checkpoint;
-}
-
-void SharedCheckpointState::set_checkpoint(std::uint32_t checkpoint) {
-  layout().checkpoint = checkpoint;
-}
-
-bool SharedCheckpointState::is_committed() const {
-  return layout().is_committed != 0;
-}
-
-void SharedCheckpointState::note_commit() {
-  layout().is_committed = 1;
 }
 
 bool SharedCheckpointState::claim(const MemoryObject& object, std::uint64_t offset, std::uint64_t size) {

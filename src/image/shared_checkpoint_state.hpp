@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 
 #include "image/format.hpp"
@@ -21,27 +22,34 @@ class SharedCheckpointState {
 
   std::uint64_t address() const { return reinterpret_cast<std::uint64_t>(mapping_.data()); }
 
-  Stage stage() const;
+  Stage stage() const { return Stage{layout().stage.load()}; }
+
   void announce(Stage stage);
 
   /// Sleeps while the stage is `present`, and returns the next.
   Stage wait_beyond(Stage present) const;
 
   /// The number that the checkpoint gets if it is committed. The agent sets it before anyone else looks.
-  std::uint32_t checkpoint() const;
-  void set_checkpoint(std::uint32_t checkpoint);
+  std::uint32_t checkpoint() const { return layout().checkpoint; }
+  void set_checkpoint(std::uint32_t checkpoint) { layout().checkpoint = checkpoint; }
 
   /// Whether the checkpoint was committed. The answer is final once the stage is `over`.
-  bool is_committed() const;
-  void note_commit();
+  bool is_committed() const { return layout().is_committed != 0; }
+  void note_commit() { layout().is_committed = 1; }
 
   /// Whether the caller is to save this part of an object. The answer is true for exactly one caller, or for
   /// several if the table of claims is full.
   bool claim(const MemoryObject& object, std::uint64_t offset, std::uint64_t size);
 
  private:
-  struct Layout;
-  Layout& layout() const;
+  struct Layout {
+    std::atomic<std::uint32_t> stage;
+    std::atomic<std::uint32_t> checkpoint;
+    std::atomic<std::uint32_t> is_committed;
+    std::array<std::atomic<std::uint64_t>, 1 << 18> claims;
+  };
+
+  Layout& layout() const { return *reinterpret_cast<Layout*>(mapping_.data()); }
 
   os::Mapping mapping_;
   int socket_;

@@ -112,11 +112,8 @@ void Capture::write(ParkedThread* threads) {
   ImageWriter writer(context_, shared_state_, file_.get(), request_.path);
   threads_ = threads;
   writer.header().entry = reinterpret_cast<std::uint64_t>(&enter_restored_process);
-  for (const ParkedThread* thread = threads; thread != nullptr; thread = thread->next) {
-    if (thread->is_leader) {
-      writer.header().thread_pointer = reinterpret_cast<std::uint64_t>(thread->thread_pointer);
-    }
-  }
+  writer.header().thread_pointer =
+      reinterpret_cast<std::uint64_t>(find_parked(threads, ::getpid())->thread_pointer);
   process_.save(context_, writer, threads);
   descriptors_ = save_descriptors(
       context_, writer, entry_state.streams, request_.attached_descriptors, [this](int file) {

@@ -71,18 +71,198 @@ class DescriptorSaver {
   DescriptorSaver(CaptureContext& context, ImageWriter& writer, const Streams& streams)
       : context_(context), writer_(writer), streams_(streams), files_(&context.saved_memory()) {}
 
-  void add(int number, bool is_attached, FunctionRef<unsigned(int)> count_kept_links);
-  std::span<const OpenFile> finish();
+  void add(int number, bool is_attached, FunctionRef<unsigned(int)> count_kept_links) {
+    struct stat status {};
+    if (::fstat(number, &status) != 0) {
+      // It was the descriptor with which the others were listed.
+      return;
+    }
+    std::array<char, PATH_MAX> path;
+    const Bytes length =
+        context_.check(::readlink(ShortPath("/proc/self/fd/{}", number), path.data(), path.size()),
+                       "find the name of an open file");
+    OpenFile file{.number = number,
+                  .flags = ::fcntl(number, F_GETFL),
+                  .closes_on_exec = (::fcntl(number, F_GETFD) & FD_CLOEXEC) != 0,
+                  .offset = ::lseek(number, 0, SEEK_CUR),
+                  .identity = identity_of(status),
+                  .mode = status.st_mode,
+                  .path = context_.copy_string({path.data(), length}),
+                  .details = context_.read_file(ShortPath("/proc/self/fdinfo/{}", number))};
+    if (S_ISREG(file.mode) && status.st_nlink > 0 && file.path.ends_with(" (deleted)")) {
+      status.st_nlink -= std::min<nlink_t>(count_kept_links(number), status.st_nlink);
+    }
+    if (!is_attached) {
+      classify(file, status);
+    }
+    files_.push_back(file);
+  }
+
+  std::span<const OpenFile> finish() {
+    for (OpenFile& file : files_) {
+      if (file.kind == Kind::pipe) {
+        classify_pipe(file);
+      } else if (file.kind == Kind::socket) {
+        classify_socket(file);
+      }
+    }
+    return files_;
+  }
 
  private:
-  void classify(OpenFile& file, const struct stat& status);
-  bool try_as_stream(OpenFile& file) const;
-  bool try_as_inherited(OpenFile& file, const struct stat& status);
-  void classify_pipe(OpenFile& file);
-  std::string_view peek(const OpenFile& pipe);
-  void classify_socket(OpenFile& file);
-  bool peek_into_socket(OpenFile& socket);
-  [[noreturn]] void refuse_socket(const OpenFile& socket);
+  void classify(OpenFile& file, const struct stat& status) {
+    const bool is_anonymous = file.path.starts_with("anon_inode:");
+    const bool is_file =
+        !is_anonymous && (S_ISREG(file.mode) || S_ISDIR(file.mode) || is_plain_device(status));
+    if (is_file ? try_as_inherited(file, status) : try_as_stream(file) || try_as_left_open(context_, file)) {
+      return;
+    }
+    const auto original = std::ranges::find_if(files_, [&](const OpenFile& earlier) {
+      const bool is_own = earlier.kind > Kind::duplicate && earlier.kind != Kind::inherited;
+      return (is_own || (!is_file && earlier.kind != Kind::placeholder)) && share_description(earlier, file);
+    });
+    if (original != files_.end()) {
+      file.kind = Kind::duplicate;
+      file.link = original->number;
+    } else if (is_plain_device(status)) {
+      file.kind = Kind::named;
+    } else if (is_file) {
+      classify_file(context_, writer_, file, status);
+    } else if (file.path.starts_with("pipe:")) {
+      file.kind = Kind::pipe;
+    } else if (file.path == "anon_inode:[eventfd]") {
+      file.kind = Kind::event_counter;
+    } else if (file.path == "anon_inode:[eventpoll]") {
+      file.kind = Kind::event_poll;
+    } else if (S_ISSOCK(file.mode)) {
+      file.kind = Kind::socket;
+    } else if (file.path == "anon_inode:[timerfd]") {
+      file.kind = Kind::timer;
+    } else {
+      const char* what = is_anonymous ? "" : S_ISFIFO(file.mode) ? "the named pipe " : "the device ";
+      context_.fail("it has {}'{}' open, as descriptor {}", what, file.path, file.number);
+    }
+  }
+
+  bool try_as_stream(OpenFile& file) const {
+    // Output and error may be one pipe, or all three one terminal.
+    const bool is_in_place = file.number < 3 && streams_[file.number] == file.identity;
+    const auto stream = std::ranges::find(streams_, file.identity);
+    if (stream == streams_.end()) {
+      return false;
+    }
+    file.kind = Kind::stream;
+    file.link = is_in_place ? file.number : static_cast<int>(stream - streams_.begin());
+    return true;
+  }
+
+  bool try_as_inherited(OpenFile& file, const struct stat& status) {
+    const int number = is_kernel_file(file) ? -1 : find_number_in_parent(context_, file);
+    if (number < 0) {
+      return false;
+    }
+    const auto original = std::ranges::find(shared_with_parent_, number, &std::pair<int, int>::first);
+    const bool is_output = number == STDOUT_FILENO || number == STDERR_FILENO;
+    if (is_output && std::ranges::count(streams_, file.identity) == 0) {
+      // As after `mpiexec ... >log 3>&1`.
+      file.kind = Kind::stream;
+      file.link = number;
+    } else if (original != shared_with_parent_.end()) {
+      file.kind = Kind::duplicate;
+      file.link = original->second;
+    } else {
+      shared_with_parent_.emplace_back(number, file.number);
+      classify_inherited_file(context_, writer_, file, status, number);
+    }
+    return true;
+  }
+
+  void classify_pipe(OpenFile& file) {
+    const auto is_end = [&](const OpenFile& other) {
+      return other.kind == Kind::pipe && other.identity == file.identity;
+    };
+    const auto is_other_end = [&](const OpenFile& other) {
+      return is_end(other) && other.is_for_writing() != file.is_for_writing();
+    };
+    if (std::ranges::none_of(files_, is_other_end)) {
+      context_.fail("it has one end of a pipe open, as descriptor {}", file.number);
+    }
+    OpenFile& first = *std::ranges::find_if(files_, is_end);
+    file.link = static_cast<int>(&first - files_.data());
+    file.capacity = ::fcntl(file.number, F_GETPIPE_SZ);
+    if (!file.is_for_writing()) {
+      first.contents = peek(file);
+    }
+  }
+
+  std::string_view peek(const OpenFile& pipe) {
+    int size = 0;
+    context_.check(::ioctl(pipe.number, FIONREAD, &size), "look into a pipe");
+    if (size == 0) {
+      return {};
+    }
+    std::array<int, 2> copy{};
+    context_.check(::pipe2(copy.data(), O_CLOEXEC), "look into a pipe");
+    context_.adopt(copy[0]);
+    context_.adopt(copy[1]);
+    ::fcntl(copy[1], F_SETPIPE_SZ, pipe.capacity);
+    auto* contents = static_cast<char*>(context_.saved_memory().allocate(size, 1));
+    if (::tee(pipe.number, copy[1], size, SPLICE_F_NONBLOCK) != size ||
+        ::read(copy[0], contents, size) != size) {
+      context_.fail("cannot copy what waits in the pipe with descriptor {}", pipe.number);
+    }
+    context_.close(copy[0]);
+    context_.close(copy[1]);
+    return {contents, static_cast<Bytes>(size)};
+  }
+
+  void classify_socket(OpenFile& file) {
+    socklen_t length = sizeof file.socket_type;
+    ::getsockopt(file.number, SOL_SOCKET, SO_TYPE, &file.socket_type, &length);
+    const FileId peer{file.identity.device, find_paired_socket(context_, file.number, file.identity.inode)};
+    const auto other = std::ranges::find(files_, peer, &OpenFile::identity);
+    // An earlier restart has turned a name service's socket into an abandoned pair, and the client may never
+    // close that.
+    if (other == files_.end() && file.socket_type == SOCK_STREAM &&
+        (is_name_service_socket(peer_name_of(context_, file.number)) || is_abandoned_pair(file.number)) &&
+        peek_into_socket(file)) {
+      file.kind = Kind::hung_up_socket;
+      return;
+    }
+    pollfd state{.fd = file.number, .events = POLLIN | POLLRDHUP};
+    ::poll(&state, 1, 0);
+    // Unread data is tolerated only in a stream socket, since datagrams cannot all be copied without
+    // consuming them.
+    const int tolerated = file.socket_type == SOCK_STREAM ? POLLIN : 0;
+    if (other == files_.end() || other->kind != Kind::socket || (state.revents & ~tolerated) != 0 ||
+        !peek_into_socket(file)) {
+      refuse_socket(file);
+    }
+    file.link = static_cast<int>(other - files_.begin());
+  }
+
+  /// Copies the socket's unread bytes without consuming them, and returns whether it got all.
+  bool peek_into_socket(OpenFile& socket) {
+    int size = 0;
+    ::ioctl(socket.number, FIONREAD, &size);
+    auto* contents = static_cast<char*>(context_.saved_memory().allocate(size + 1, 1));
+    iovec room{contents, static_cast<Bytes>(size)};
+    msghdr waiting{.msg_iov = &room, .msg_iovlen = 1};
+    socket.contents = {contents, room.iov_len};
+    return size == 0 ||
+           (::recvmsg(socket.number, &waiting, MSG_PEEK | MSG_DONTWAIT) == size && waiting.msg_flags == 0);
+  }
+
+  [[noreturn]] void refuse_socket(const OpenFile& socket) {
+    if (const std::string_view peer = peer_name_of(context_, socket.number); !peer.empty()) {
+      context_.fail("it has a socket open, as descriptor {}, which is connected to '{}'", socket.number,
+                    peer);
+    }
+    if (const std::string_view own = own_name_of(context_, socket.number); !own.empty()) {
+      context_.fail("it has a socket open, as descriptor {}, which is bound to '{}'", socket.number, own);
+    }
+    context_.fail("it has a socket open, as descriptor {}", socket.number);
+  }
 
   CaptureContext& context_;
   ImageWriter& writer_;
@@ -91,196 +271,6 @@ class DescriptorSaver {
   /// For each of the parent's descriptors that this process shares: its number there, and here.
   CaptureVector<std::pair<int, int>> shared_with_parent_{&context_.scratch_memory()};
 };
-
-void DescriptorSaver::add(int number, bool is_attached, FunctionRef<unsigned(int)> count_kept_links) {
-  struct stat status {};
-  if (::fstat(number, &status) != 0) {
-    // It was the descriptor with which the others were listed.
-    return;
-  }
-  std::array<char, PATH_MAX> path;
-  const Bytes length =
-      context_.check(::readlink(ShortPath("/proc/self/fd/{}", number), path.data(), path.size()),
-                     "find the name of an open file");
-  OpenFile file{.number = number,
-                .flags = ::fcntl(number, F_GETFL),
-                .closes_on_exec = (::fcntl(number, F_GETFD) & FD_CLOEXEC) != 0,
-                .offset = ::lseek(number, 0, SEEK_CUR),
-                .identity = identity_of(status),
-                .mode = status.st_mode,
-                .path = context_.copy_string({path.data(), length}),
-                .details = context_.read_file(ShortPath("/proc/self/fdinfo/{}", number))};
-  if (S_ISREG(file.mode) && status.st_nlink > 0 && file.path.ends_with(" (deleted)")) {
-    status.st_nlink -= std::min<nlink_t>(count_kept_links(number), status.st_nlink);
-  }
-  if (!is_attached) {
-    classify(file, status);
-  }
-  files_.push_back(file);
-}
-
-bool DescriptorSaver::try_as_stream(OpenFile& file) const {
-  // Output and error may be one pipe, or all three one terminal.
-  const bool is_in_place = file.number < 3 && streams_[file.number] == file.identity;
-  const auto stream = std::ranges::find(streams_, file.identity);
-  if (stream == streams_.end()) {
-    return false;
-  }
-  file.kind = Kind::stream;
-  file.link = is_in_place ? file.number : static_cast<int>(stream - streams_.begin());
-  return true;
-}
-
-bool DescriptorSaver::try_as_inherited(OpenFile& file, const struct stat& status) {
-  const int number = is_kernel_file(file) ? -1 : find_number_in_parent(context_, file);
-  if (number < 0) {
-    return false;
-  }
-  const auto original = std::ranges::find(shared_with_parent_, number, &std::pair<int, int>::first);
-  const bool is_output = number == STDOUT_FILENO || number == STDERR_FILENO;
-  if (is_output && std::ranges::count(streams_, file.identity) == 0) {
-    // As after `mpiexec ... >log 3>&1`.
-    file.kind = Kind::stream;
-    file.link = number;
-  } else if (original != shared_with_parent_.end()) {
-    file.kind = Kind::duplicate;
-    file.link = original->second;
-  } else {
-    shared_with_parent_.emplace_back(number, file.number);
-    classify_inherited_file(context_, writer_, file, status, number);
-  }
-  return true;
-}
-
-void DescriptorSaver::classify(OpenFile& file, const struct stat& status) {
-  const bool is_anonymous = file.path.starts_with("anon_inode:");
-  const bool is_file = !is_anonymous && (S_ISREG(file.mode) || S_ISDIR(file.mode) || is_plain_device(status));
-  if (is_file ? try_as_inherited(file, status) : try_as_stream(file) || try_as_left_open(context_, file)) {
-    return;
-  }
-  const auto original = std::ranges::find_if(files_, [&](const OpenFile& earlier) {
-    const bool is_own = earlier.kind > Kind::duplicate && earlier.kind != Kind::inherited;
-    return (is_own || (!is_file && earlier.kind != Kind::placeholder)) && share_description(earlier, file);
-  });
-  if (original != files_.end()) {
-    file.kind = Kind::duplicate;
-    file.link = original->number;
-  } else if (is_plain_device(status)) {
-    file.kind = Kind::named;
-  } else if (is_file) {
-    classify_file(context_, writer_, file, status);
-  } else if (file.path.starts_with("pipe:")) {
-    file.kind = Kind::pipe;
-  } else if (file.path == "anon_inode:[eventfd]") {
-    file.kind = Kind::event_counter;
-  } else if (file.path == "anon_inode:[eventpoll]") {
-    file.kind = Kind::event_poll;
-  } else if (S_ISSOCK(file.mode)) {
-    file.kind = Kind::socket;
-  } else if (file.path == "anon_inode:[timerfd]") {
-    file.kind = Kind::timer;
-  } else {
-    const char* what = is_anonymous ? "" : S_ISFIFO(file.mode) ? "the named pipe " : "the device ";
-    context_.fail("it has {}'{}' open, as descriptor {}", what, file.path, file.number);
-  }
-}
-
-std::string_view DescriptorSaver::peek(const OpenFile& pipe) {
-  int size = 0;
-  context_.check(::ioctl(pipe.number, FIONREAD, &size), "look into a pipe");
-  if (size == 0) {
-    return {};
-  }
-  std::array<int, 2> copy{};
-  context_.check(::pipe2(copy.data(), O_CLOEXEC), "look into a pipe");
-  context_.adopt(copy[0]);
-  context_.adopt(copy[1]);
-  ::fcntl(copy[1], F_SETPIPE_SZ, pipe.capacity);
-  auto* contents = static_cast<char*>(context_.saved_memory().allocate(size, 1));
-  if (::tee(pipe.number, copy[1], size, SPLICE_F_NONBLOCK) != size ||
-      ::read(copy[0], contents, size) != size) {
-    context_.fail("cannot copy what waits in the pipe with descriptor {}", pipe.number);
-  }
-  context_.close(copy[0]);
-  context_.close(copy[1]);
-  return {contents, static_cast<Bytes>(size)};
-}
-
-void DescriptorSaver::classify_pipe(OpenFile& file) {
-  const auto is_end = [&](const OpenFile& other) {
-    return other.kind == Kind::pipe && other.identity == file.identity;
-  };
-  const auto is_other_end = [&](const OpenFile& other) {
-    return is_end(other) && other.is_for_writing() != file.is_for_writing();
-  };
-  if (std::ranges::none_of(files_, is_other_end)) {
-    context_.fail("it has one end of a pipe open, as descriptor {}", file.number);
-  }
-  OpenFile& first = *std::ranges::find_if(files_, is_end);
-  file.link = static_cast<int>(&first - files_.data());
-  file.capacity = ::fcntl(file.number, F_GETPIPE_SZ);
-  if (!file.is_for_writing()) {
-    first.contents = peek(file);
-  }
-}
-
-/// Copies the socket's unread bytes without consuming them, and returns whether it got all.
-bool DescriptorSaver::peek_into_socket(OpenFile& socket) {
-  int size = 0;
-  ::ioctl(socket.number, FIONREAD, &size);
-  auto* contents = static_cast<char*>(context_.saved_memory().allocate(size + 1, 1));
-  iovec room{contents, static_cast<Bytes>(size)};
-  msghdr waiting{.msg_iov = &room, .msg_iovlen = 1};
-  socket.contents = {contents, room.iov_len};
-  return size == 0 ||
-         (::recvmsg(socket.number, &waiting, MSG_PEEK | MSG_DONTWAIT) == size && waiting.msg_flags == 0);
-}
-
-void DescriptorSaver::refuse_socket(const OpenFile& socket) {
-  if (const std::string_view peer = peer_name_of(context_, socket.number); !peer.empty()) {
-    context_.fail("it has a socket open, as descriptor {}, which is connected to '{}'", socket.number, peer);
-  }
-  if (const std::string_view own = own_name_of(context_, socket.number); !own.empty()) {
-    context_.fail("it has a socket open, as descriptor {}, which is bound to '{}'", socket.number, own);
-  }
-  context_.fail("it has a socket open, as descriptor {}", socket.number);
-}
-
-void DescriptorSaver::classify_socket(OpenFile& file) {
-  socklen_t length = sizeof file.socket_type;
-  ::getsockopt(file.number, SOL_SOCKET, SO_TYPE, &file.socket_type, &length);
-  const FileId peer{file.identity.device, find_paired_socket(context_, file.number, file.identity.inode)};
-  const auto other = std::ranges::find(files_, peer, &OpenFile::identity);
-  // An earlier restart has turned a name service's socket into an abandoned pair, and the client may never
-  // close that.
-  if (other == files_.end() && file.socket_type == SOCK_STREAM &&
-      (is_name_service_socket(peer_name_of(context_, file.number)) || is_abandoned_pair(file.number)) &&
-      peek_into_socket(file)) {
-    file.kind = Kind::hung_up_socket;
-    return;
-  }
-  pollfd state{.fd = file.number, .events = POLLIN | POLLRDHUP};
-  ::poll(&state, 1, 0);
-  // Unread data is tolerated only in a stream socket, since datagrams cannot all be copied without consuming
-  // them.
-  const int tolerated = file.socket_type == SOCK_STREAM ? POLLIN : 0;
-  if (other == files_.end() || other->kind != Kind::socket || (state.revents & ~tolerated) != 0 ||
-      !peek_into_socket(file)) {
-    refuse_socket(file);
-  }
-  file.link = static_cast<int>(other - files_.begin());
-}
-
-std::span<const OpenFile> DescriptorSaver::finish() {
-  for (OpenFile& file : files_) {
-    if (file.kind == Kind::pipe) {
-      classify_pipe(file);
-    } else if (file.kind == Kind::socket) {
-      classify_socket(file);
-    }
-  }
-  return files_;
-}
 
 }  // namespace
 

@@ -55,12 +55,6 @@ ImageWriter::ImageWriter(CaptureContext& context, SharedCheckpointState& shared_
       shared_state_(shared_state),
       file_(file),
       path_(path),
-      regions_(&context.scratch_memory()),
-      objects_(&context.scratch_memory()),
-      files_(&context.scratch_memory()),
-      blocks_(&context.scratch_memory()),
-      text_(&context.scratch_memory()),
-      descriptions_(&context.scratch_memory()),
       staged_(take_block(context)),
       scratch_(take_block(context)) {}
 

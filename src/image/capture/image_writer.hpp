@@ -59,12 +59,12 @@ class ImageWriter : Pinned {
   int file_;
   std::string_view path_;
   ImageHeader header_;
-  CaptureVector<MemoryRegion> regions_;
-  CaptureVector<MemoryObject> objects_;
-  CaptureVector<RequiredFile> files_;
-  CaptureVector<PageBlock> blocks_;
-  CaptureVector<char> text_;
-  CaptureVector<FileDescription> descriptions_;
+  CaptureVector<MemoryRegion> regions_{&context_.scratch_memory()};
+  CaptureVector<MemoryObject> objects_{&context_.scratch_memory()};
+  CaptureVector<RequiredFile> files_{&context_.scratch_memory()};
+  CaptureVector<PageBlock> blocks_{&context_.scratch_memory()};
+  CaptureVector<char> text_{&context_.scratch_memory()};
+  CaptureVector<FileDescription> descriptions_{&context_.scratch_memory()};
   std::byte* staged_;
   PageSet staged_pages_;
   std::byte* scratch_;

@@ -175,10 +175,7 @@ bool try_to_park(CaptureContext& context, os::Nanoseconds deadline) {
 void fail_for_unparked_thread(CaptureContext& context) {
   for (const pid_t thread : context.list_numbers("/proc/self/task")) {
     parking.lock();
-    const ParkedThread* parked = parking.threads;
-    while (parked != nullptr && parked->id != thread) {
-      parked = parked->next;
-    }
+    const ParkedThread* parked = find_parked(parking.threads, thread);
     parking.unlock();
     if (parked == nullptr && thread != parking.saver) {
       context.fail_transiently(

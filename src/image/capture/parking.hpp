@@ -41,6 +41,14 @@ struct ParkedThread {
   SavedThreadClocks clocks;
 };
 
+/// The thread that had this id at the checkpoint, or null.
+inline const ParkedThread* find_parked(const ParkedThread* threads, pid_t id) {
+  while (threads != nullptr && threads->id != id) {
+    threads = threads->next;
+  }
+  return threads;
+}
+
 /// Says, in the handler of `signal`, whether the thread may be parked where it is. A thread that may not is
 /// asked again when it sends itself that signal, or at the next attempt.
 using ParkingRule = bool (*)(const ucontext_t& frame, int signal);

@@ -43,13 +43,6 @@ std::uint64_t read_signal_set(CaptureContext& context, const char* path, std::st
   return set;
 }
 
-pid_t new_id_of(pid_t old_id, const ParkedThread* threads) {
-  while (threads != nullptr && threads->id != old_id) {
-    threads = threads->next;
-  }
-  return threads != nullptr ? threads->new_id : 0;
-}
-
 }  // namespace
 
 void ProcessState::save(CaptureContext& context, ImageWriter& writer, ParkedThread* threads) {
@@ -176,7 +169,8 @@ void ProcessState::restore(CaptureContext& context) const {
 
 void ProcessState::restore_timer(CaptureContext& context, Timer timer, const ParkedThread* threads) {
   if (timer.event.sigev_notify == SIGEV_THREAD_ID) {
-    timer.event._sigev_un._tid = new_id_of(timer.event._sigev_un._tid, threads);
+    const ParkedThread* target = find_parked(threads, timer.event._sigev_un._tid);
+    timer.event._sigev_un._tid = target != nullptr ? target->new_id : 0;
     timer.event.sigev_notify = timer.event._sigev_un._tid != 0 ? SIGEV_THREAD_ID : SIGEV_NONE;
   }
   // The kernel numbers a process's timers in turn, so create and delete timers until the old id comes up.

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <csignal>
 #include <cstdint>
 #include <span>
@@ -13,9 +16,27 @@ struct QueuedSignals {
   enum class Target : std::uint8_t { this_thread, process };
 
   /// Takes the pending signals of `numbers`, as far as there is room, and queues them again.
-  void copy(Target target);
+  void copy(Target target) {
+    const timespec no_time{};
+    std::size_t count = 0;
+    while (count < signals.size() &&
+           ::syscall(SYS_rt_sigtimedwait, &numbers, &signals[count], &no_time, sizeof numbers) > 0) {
+      ++count;
+    }
+    signals = signals.first(count);
+    queue(target);
+  }
 
-  void queue(Target target) const;
+  void queue(Target target) const {
+    for (const siginfo_t& signal : signals) {
+      if (target == Target::this_thread) {
+        ::syscall(SYS_rt_tgsigqueueinfo, ::getpid(), ::gettid(), signal.si_signo, &signal);
+      } else if (::syscall(SYS_rt_sigqueueinfo, ::getpid(), signal.si_signo, &signal) != 0) {
+        // Only the first thread may queue one that says it came from `kill`.
+        ::kill(::getpid(), signal.si_signo);
+      }
+    }
+  }
 
   std::uint64_t numbers = 0;
   /// Before `copy` this is the room for the signals. Afterwards it holds those that were found.

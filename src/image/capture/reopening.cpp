@@ -39,133 +39,6 @@ int open_inherited_output(const OpenFile& file) {
   return is_alike ? file.number : open_unusable();
 }
 
-class Reopener {
- public:
-  Reopener(CaptureContext& context, std::span<const OpenFile> files, const Handover& handover,
-           const ParkedThread* threads);
-
-  void reopen(const OpenFile& file);
-
-  /// Closes the temporary descriptors, and whatever else the new launcher has left open. The next checkpoint
-  /// would take those for the program's own.
-  void finish();
-
- private:
-  /// Moves a descriptor above all of the program's.
-  int move_above_program(int descriptor);
-  int open(const OpenFile& file);
-  int open_by_name(const char* path, const OpenFile& file);
-  int open_own_kernel_file(const OpenFile& file);
-  int open_hung_up_socket(const OpenFile& file);
-  int open_pipe_end(const OpenFile& file);
-  int open_socket(const OpenFile& file);
-  int open_event_counter(const OpenFile& file);
-
-  CaptureContext& context_;
-  std::span<const OpenFile> files_;
-  const Handover& handover_;
-  const ParkedThread* threads_;
-  int first_free_;
-  std::array<int, 3> streams_{};
-  /// For each entry that is the first to hold a pipe or a pair of sockets, the two ends.
-  CaptureVector<std::array<int, 2>> pipes_;
-  /// What the launcher has opened for each of the image's descriptions, or -1.
-  CaptureVector<int> descriptions_;
-};
-
-Reopener::Reopener(CaptureContext& context, std::span<const OpenFile> files, const Handover& handover,
-                   const ParkedThread* threads)
-    : context_(context),
-      files_(files),
-      handover_(handover),
-      threads_(threads),
-      first_free_(std::max(3, files.empty() ? 0 : files.back().number + 1)),
-      pipes_(files.size(), {-1, -1}, &context.scratch_memory()),
-      descriptions_(&context.scratch_memory()) {
-  for (int number = 0; number < 3; ++number) {
-    streams_[number] = move_above_program(number);
-  }
-  const auto* given = reinterpret_cast<const std::int32_t*>(handover.description_descriptors);
-  for (const OpenFile& file : files) {
-    if (file.kind == OpenFile::Kind::inherited) {
-      descriptions_.push_back(given[file.link] < 0 ? -1 : move_above_program(given[file.link]));
-    }
-  }
-}
-
-int Reopener::move_above_program(int descriptor) {
-  const long copy =
-      context_.check(::fcntl(descriptor, F_DUPFD_CLOEXEC, first_free_), "open as many files as it had");
-  ::close(descriptor);
-  return static_cast<int>(copy);
-}
-
-int Reopener::open_by_name(const char* path, const OpenFile& file) {
-  const int descriptor = ::open(path, file.flags & ~(O_TMPFILE | O_NOFOLLOW));
-  if (descriptor >= 0 && file.offset > 0) {
-    ::lseek(descriptor, file.offset, SEEK_SET);
-  }
-  return descriptor;
-}
-
-int Reopener::open_own_kernel_file(const OpenFile& file) {
-  std::array<char, PATH_MAX> path{};
-  if (file.link == 0) {
-    fmt::format_to_n(path.data(), path.size() - 1, "/proc/self{}", file.path);
-  }
-  for (const ParkedThread* thread = threads_; thread != nullptr; thread = thread->next) {
-    if (thread->id == file.link) {
-      fmt::format_to_n(path.data(), path.size() - 1, "/proc/self/task/{}{}", thread->new_id, file.path);
-    }
-  }
-  return or_unusable(open_by_name(path.data(), file));
-}
-
-int Reopener::open_hung_up_socket(const OpenFile& file) {
-  std::array<int, 2> ends{};
-  context_.check(::socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()), "open a pair of sockets");
-  const auto size = static_cast<ssize_t>(file.contents.size());
-  if (size > 0) {
-    // The old peer may have had a larger buffer than the default.
-    const int room = INT_MAX;
-    ::setsockopt(ends[1], SOL_SOCKET, SO_SNDBUF, &room, sizeof room);
-    if (::send(ends[1], file.contents.data(), size, MSG_DONTWAIT) != size) {
-      context_.fail("cannot fill the socket with descriptor {}", file.number);
-    }
-  }
-  ::close(ends[1]);
-  return ends[0];
-}
-
-int Reopener::open_pipe_end(const OpenFile& file) {
-  std::array<int, 2>& ends = pipes_[file.link];
-  if (ends[0] < 0) {
-    context_.check(::pipe2(ends.data(), O_NONBLOCK), "open a pipe");
-    ends = {move_above_program(ends[0]), move_above_program(ends[1])};
-    ::fcntl(ends[1], F_SETPIPE_SZ, file.capacity);
-    const std::string_view contents = file.contents;
-    if (::write(ends[1], contents.data(), contents.size()) != static_cast<ssize_t>(contents.size())) {
-      context_.fail("cannot fill the pipe with descriptor {}", file.number);
-    }
-  }
-  return ::dup(ends[(file.flags & O_ACCMODE) == O_RDONLY ? 0 : 1]);
-}
-
-int Reopener::open_socket(const OpenFile& file) {
-  const OpenFile& other = files_[file.link];
-  std::array<int, 2>& ends = pipes_[std::min(file.link, other.link)];
-  if (ends[0] < 0) {
-    context_.check(::socketpair(AF_UNIX, file.socket_type, 0, ends.data()), "open a pair of sockets");
-    ends = {move_above_program(ends[0]), move_above_program(ends[1])};
-  }
-  const int own = file.link < other.link ? 1 : 0;
-  const auto size = static_cast<ssize_t>(file.contents.size());
-  if (size > 0 && ::send(ends[1 - own], file.contents.data(), size, MSG_DONTWAIT) != size) {
-    context_.fail("cannot fill the socket with descriptor {}", file.number);
-  }
-  return ::dup(ends[own]);
-}
-
 /// The timer's fdinfo reads like "clockid: 1 ticks: 0 settime flags: 00 it_value: (4, 500) it_interval: (5,
 /// 0)".
 int open_timer(const OpenFile& file) {
@@ -187,77 +60,187 @@ int open_timer(const OpenFile& file) {
   return timer;
 }
 
-int Reopener::open_event_counter(const OpenFile& file) {
+int open_event_counter(const OpenFile& file) {
   const bool is_semaphore = TextScanner(file.details).after("eventfd-semaphore:").number() != 0;
   const int counter = ::eventfd(0, is_semaphore ? EFD_SEMAPHORE : 0);
   ::eventfd_write(counter, TextScanner(file.details).after("eventfd-count:").number(16));
   return counter;
 }
 
-int Reopener::open(const OpenFile& file) {
-  const auto* objects = reinterpret_cast<const std::int32_t*>(handover_.object_descriptors);
-  switch (file.kind) {
-    case OpenFile::Kind::placeholder:
-      return ::open("/dev/null", O_RDWR);
-    case OpenFile::Kind::unusable:
-      return open_unusable();
-    case OpenFile::Kind::inherited_output:
-      return open_inherited_output(file);
-    case OpenFile::Kind::stream:
-      return ::dup(streams_[file.link]);
-    case OpenFile::Kind::duplicate:
-      return ::dup(file.link);
-    case OpenFile::Kind::named:
-      return open_by_name(file.path.data(), file);
-    case OpenFile::Kind::kernel_file:
-      return or_unusable(open_by_name(file.path.data(), file));
-    case OpenFile::Kind::own_kernel_file:
-      return open_own_kernel_file(file);
-    case OpenFile::Kind::inherited:
-      return descriptions_[file.link] < 0 ? open_unusable() : ::dup(descriptions_[file.link]);
-    case OpenFile::Kind::hung_up_socket:
-      return open_hung_up_socket(file);
-    case OpenFile::Kind::object:
-      return open_by_name(ShortPath("/proc/./{}/fd/{}", handover_.holder_pid, objects[file.object]), file);
-    case OpenFile::Kind::pipe:
-      return open_pipe_end(file);
-    case OpenFile::Kind::socket:
-      return open_socket(file);
-    case OpenFile::Kind::timer:
-      return open_timer(file);
-    case OpenFile::Kind::event_counter:
-      return open_event_counter(file);
-    case OpenFile::Kind::event_poll:
-      return ::epoll_create1(0);
+int open_by_name(const char* path, const OpenFile& file) {
+  const int descriptor = ::open(path, file.flags & ~(O_TMPFILE | O_NOFOLLOW));
+  if (descriptor >= 0 && file.offset > 0) {
+    ::lseek(descriptor, file.offset, SEEK_SET);
   }
-  return -1;
+  return descriptor;
 }
 
-void Reopener::reopen(const OpenFile& file) {
-  const int descriptor = open(file);
-  if (descriptor < 0 || (descriptor != file.number && ::dup2(descriptor, file.number) < 0)) {
-    // Put standard error back, so that the error message is seen.
-    const int cause = errno;
-    ::dup2(streams_[STDERR_FILENO], STDERR_FILENO);
-    errno = cause;
-    context_.check(-1, "reopen", file.path);
-  }
-  if (descriptor != file.number) {
-    ::close(descriptor);
-  }
-  ::fcntl(file.number, F_SETFD, file.closes_on_exec ? FD_CLOEXEC : 0);
-  if (file.kind >= OpenFile::Kind::pipe) {
-    ::fcntl(file.number, F_SETFL, file.flags);
-  }
-}
-
-void Reopener::finish() {
-  for (const int descriptor : context_.list_numbers("/proc/self/fd")) {
-    if (!std::ranges::binary_search(files_, descriptor, {}, &OpenFile::number)) {
-      ::close(descriptor);
+class Reopener {
+ public:
+  Reopener(CaptureContext& context, std::span<const OpenFile> files, const Handover& handover,
+           const ParkedThread* threads)
+      : context_(context),
+        files_(files),
+        handover_(handover),
+        threads_(threads),
+        first_free_(std::max(3, files.empty() ? 0 : files.back().number + 1)),
+        pipes_(files.size(), {-1, -1}, &context.scratch_memory()),
+        descriptions_(&context.scratch_memory()) {
+    for (int number = 0; number < 3; ++number) {
+      streams_[number] = move_above_program(number);
+    }
+    const auto* given = reinterpret_cast<const std::int32_t*>(handover.description_descriptors);
+    for (const OpenFile& file : files) {
+      if (file.kind == OpenFile::Kind::inherited) {
+        descriptions_.push_back(given[file.link] < 0 ? -1 : move_above_program(given[file.link]));
+      }
     }
   }
-}
+
+  void reopen(const OpenFile& file) {
+    const int descriptor = open(file);
+    if (descriptor < 0 || (descriptor != file.number && ::dup2(descriptor, file.number) < 0)) {
+      // Put standard error back, so that the error message is seen.
+      const int cause = errno;
+      ::dup2(streams_[STDERR_FILENO], STDERR_FILENO);
+      errno = cause;
+      context_.check(-1, "reopen", file.path);
+    }
+    if (descriptor != file.number) {
+      ::close(descriptor);
+    }
+    ::fcntl(file.number, F_SETFD, file.closes_on_exec ? FD_CLOEXEC : 0);
+    if (file.kind >= OpenFile::Kind::pipe) {
+      ::fcntl(file.number, F_SETFL, file.flags);
+    }
+  }
+
+  /// Closes the temporary descriptors, and whatever else the new launcher has left open. The next checkpoint
+  /// would take those for the program's own.
+  void finish() {
+    for (const int descriptor : context_.list_numbers("/proc/self/fd")) {
+      if (!std::ranges::binary_search(files_, descriptor, {}, &OpenFile::number)) {
+        ::close(descriptor);
+      }
+    }
+  }
+
+ private:
+  /// Moves a descriptor above all of the program's.
+  int move_above_program(int descriptor) {
+    const long copy =
+        context_.check(::fcntl(descriptor, F_DUPFD_CLOEXEC, first_free_), "open as many files as it had");
+    ::close(descriptor);
+    return static_cast<int>(copy);
+  }
+
+  int open(const OpenFile& file) {
+    const auto* objects = reinterpret_cast<const std::int32_t*>(handover_.object_descriptors);
+    switch (file.kind) {
+      case OpenFile::Kind::placeholder:
+        return ::open("/dev/null", O_RDWR);
+      case OpenFile::Kind::unusable:
+        return open_unusable();
+      case OpenFile::Kind::inherited_output:
+        return open_inherited_output(file);
+      case OpenFile::Kind::stream:
+        return ::dup(streams_[file.link]);
+      case OpenFile::Kind::duplicate:
+        return ::dup(file.link);
+      case OpenFile::Kind::named:
+        return open_by_name(file.path.data(), file);
+      case OpenFile::Kind::kernel_file:
+        return or_unusable(open_by_name(file.path.data(), file));
+      case OpenFile::Kind::own_kernel_file:
+        return open_own_kernel_file(file);
+      case OpenFile::Kind::inherited:
+        return descriptions_[file.link] < 0 ? open_unusable() : ::dup(descriptions_[file.link]);
+      case OpenFile::Kind::hung_up_socket:
+        return open_hung_up_socket(file);
+      case OpenFile::Kind::object:
+        return open_by_name(ShortPath("/proc/./{}/fd/{}", handover_.holder_pid, objects[file.object]), file);
+      case OpenFile::Kind::pipe:
+        return open_pipe_end(file);
+      case OpenFile::Kind::socket:
+        return open_socket(file);
+      case OpenFile::Kind::timer:
+        return open_timer(file);
+      case OpenFile::Kind::event_counter:
+        return open_event_counter(file);
+      case OpenFile::Kind::event_poll:
+        return ::epoll_create1(0);
+    }
+    return -1;
+  }
+
+  int open_own_kernel_file(const OpenFile& file) {
+    std::array<char, PATH_MAX> path{};
+    if (file.link == 0) {
+      fmt::format_to_n(path.data(), path.size() - 1, "/proc/self{}", file.path);
+    } else if (const ParkedThread* thread = find_parked(threads_, file.link)) {
+      fmt::format_to_n(path.data(), path.size() - 1, "/proc/self/task/{}{}", thread->new_id, file.path);
+    }
+    return or_unusable(open_by_name(path.data(), file));
+  }
+
+  int open_hung_up_socket(const OpenFile& file) {
+    std::array<int, 2> ends{};
+    context_.check(::socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()), "open a pair of sockets");
+    if (!file.contents.empty()) {
+      // The old peer may have had a larger buffer than the default.
+      const int room = INT_MAX;
+      ::setsockopt(ends[1], SOL_SOCKET, SO_SNDBUF, &room, sizeof room);
+    }
+    fill_socket(file, ends[1]);
+    ::close(ends[1]);
+    return ends[0];
+  }
+
+  int open_pipe_end(const OpenFile& file) {
+    std::array<int, 2>& ends = pipes_[file.link];
+    if (ends[0] < 0) {
+      context_.check(::pipe2(ends.data(), O_NONBLOCK), "open a pipe");
+      ends = {move_above_program(ends[0]), move_above_program(ends[1])};
+      ::fcntl(ends[1], F_SETPIPE_SZ, file.capacity);
+      const std::string_view contents = file.contents;
+      if (::write(ends[1], contents.data(), contents.size()) != static_cast<ssize_t>(contents.size())) {
+        context_.fail("cannot fill the pipe with descriptor {}", file.number);
+      }
+    }
+    return ::dup(ends[(file.flags & O_ACCMODE) == O_RDONLY ? 0 : 1]);
+  }
+
+  int open_socket(const OpenFile& file) {
+    const OpenFile& other = files_[file.link];
+    std::array<int, 2>& ends = pipes_[std::min(file.link, other.link)];
+    if (ends[0] < 0) {
+      context_.check(::socketpair(AF_UNIX, file.socket_type, 0, ends.data()), "open a pair of sockets");
+      ends = {move_above_program(ends[0]), move_above_program(ends[1])};
+    }
+    const int own = file.link < other.link ? 1 : 0;
+    fill_socket(file, ends[1 - own]);
+    return ::dup(ends[own]);
+  }
+
+  /// Sends the socket's unread bytes from its `peer`.
+  void fill_socket(const OpenFile& file, int peer) {
+    const auto size = static_cast<ssize_t>(file.contents.size());
+    if (size > 0 && ::send(peer, file.contents.data(), size, MSG_DONTWAIT) != size) {
+      context_.fail("cannot fill the socket with descriptor {}", file.number);
+    }
+  }
+
+  CaptureContext& context_;
+  std::span<const OpenFile> files_;
+  const Handover& handover_;
+  const ParkedThread* threads_;
+  int first_free_;
+  std::array<int, 3> streams_{};
+  /// For each entry that is the first to hold a pipe or a pair of sockets, the two ends.
+  CaptureVector<std::array<int, 2>> pipes_;
+  /// What the launcher has opened for each of the image's descriptions, or -1.
+  CaptureVector<int> descriptions_;
+};
 
 void watch_again(const OpenFile& poll) {
   for (TextScanner words(poll.details); words.find("tfd:");) {

@@ -72,8 +72,6 @@ constinit struct {
   int (*clock_getres)(clockid_t, timespec*) = ::clock_getres;
   int (*getrusage)(int, rusage*) = ::getrusage;
   clock_t (*times)(tms*) = ::times;
-  clock_t (*clock)() = nullptr;
-  int (*pthread_getcpuclockid)(pthread_t, clockid_t*) = nullptr;
 } host{};
 
 const ThreadOffsets* find_thread(pid_t ThreadOffsets::*key, pid_t value) {
@@ -149,7 +147,7 @@ clock_t job_clock() {
 
 int job_pthread_getcpuclockid(pthread_t thread, clockid_t* id) {
   return repeat_if_restarted([&] {
-    const int error = host.pthread_getcpuclockid(thread, id);
+    const int error = original<job_pthread_getcpuclockid>(thread, id);
     if (error == 0 && is_restored_process()) {
       CpuClock clock = CpuClock::unpack(*id);
       const pid_t name = variable_of(thread, own_clock_name);
@@ -175,16 +173,15 @@ int job_pthread_getcpuclockid(pthread_t thread, clockid_t* id) {
 
 }  // namespace
 
-void add_clock_redirections(std::vector<Redirection>& redirections) {
-  redirections.insert(redirections.end(),
-                      {
-                          {"clock_gettime", job_clock_gettime, os::detail::host_clock_gettime},
-                          {"clock_getres", job_clock_getres, host.clock_getres},
-                          {"getrusage", job_getrusage, host.getrusage},
-                          {"times", job_times, host.times},
-                          {"clock", job_clock, host.clock},
-                          {"pthread_getcpuclockid", job_pthread_getcpuclockid, host.pthread_getcpuclockid},
-                      });
+Redirections clock_redirections() {
+  return {
+      {"clock_gettime", job_clock_gettime, os::detail::host_clock_gettime},
+      {"clock_getres", job_clock_getres, host.clock_getres},
+      {"getrusage", job_getrusage, host.getrusage},
+      {"times", job_times, host.times},
+      redirect_to<job_clock>("clock"),
+      redirect_to<job_pthread_getcpuclockid>("pthread_getcpuclockid"),
+  };
 }
 
 bool is_cpu_clock(clockid_t clock) {

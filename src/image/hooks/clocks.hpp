@@ -11,14 +11,13 @@
 #include <array>
 #include <atomic>
 #include <ctime>
-#include <vector>
 
 #include "image/hooks/redirection.hpp"
 #include "os/clock.hpp"
 
 namespace ductile::image {
 
-void add_clock_redirections(std::vector<Redirection>& redirections);
+Redirections clock_redirections();
 
 namespace detail {
 inline constinit std::atomic<unsigned> restart_count{0};

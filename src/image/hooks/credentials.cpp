@@ -30,18 +30,7 @@ struct CredentialChange {
   std::atomic<bool> is_pending = false;
 };
 
-constinit struct {
-  int (*setuid)(uid_t);
-  int (*setgid)(gid_t);
-  int (*seteuid)(uid_t);
-  int (*setegid)(gid_t);
-  int (*setreuid)(uid_t, uid_t);
-  int (*setregid)(gid_t, gid_t);
-  int (*setresuid)(uid_t, uid_t, uid_t);
-  int (*setresgid)(gid_t, gid_t, gid_t);
-  int (*setgroups)(std::size_t, const gid_t*);
-  std::mutex changing;
-} credentials{};
+constinit std::mutex changing_credentials;
 
 /// The lines of a thread's status file that hold its user and group ids. They are empty once the thread has
 /// ended.
@@ -75,7 +64,7 @@ void request_change(pid_t thread, CredentialChange& change) {
 }
 
 int change_in_all_threads(CredentialChange change) {
-  const std::scoped_lock lock(credentials.changing);
+  const std::scoped_lock lock(changing_credentials);
   const std::string before = read_credentials(::gettid());
   const std::unique_ptr<DIR, int (*)(DIR*)> threads(::opendir("/proc/self/task"), ::closedir);
   if (!threads || before.empty()) {
@@ -99,43 +88,39 @@ int change_in_all_threads(CredentialChange change) {
   return 0;
 }
 
-template <auto original, long call, class... Ids>
+template <long call, class... Ids>
 int change_ids(Ids... ids) {
-  return is_restored_process() ? change_in_all_threads({call, {ids...}}) : (credentials.*original)(ids...);
+  return is_restored_process() ? change_in_all_threads({call, {ids...}})
+                               : original<change_ids<call, Ids...>>(ids...);
 }
 
-template <auto original, long call>
+template <long call>
 int change_effective_id(uid_t id) {
   return is_restored_process() && id != unchanged_id
              ? change_in_all_threads({call, {unchanged_id, id, unchanged_id}})
-             : (credentials.*original)(id);
+             : original<change_effective_id<call>>(id);
 }
 
 int change_groups(std::size_t count, const gid_t* groups) {
   return is_restored_process()
              ? change_in_all_threads({SYS_setgroups, {count, reinterpret_cast<std::uint64_t>(groups)}})
-             : credentials.setgroups(count, groups);
+             : original<change_groups>(count, groups);
 }
 
 }  // namespace
 
-void add_credential_redirections(std::vector<Redirection>& redirections) {
-  using Calls = decltype(credentials);
-  redirections.insert(
-      redirections.end(),
-      {
-          {"setuid", change_ids<&Calls::setuid, SYS_setuid, uid_t>, credentials.setuid},
-          {"setgid", change_ids<&Calls::setgid, SYS_setgid, gid_t>, credentials.setgid},
-          {"seteuid", change_effective_id<&Calls::seteuid, SYS_setresuid>, credentials.seteuid},
-          {"setegid", change_effective_id<&Calls::setegid, SYS_setresgid>, credentials.setegid},
-          {"setreuid", change_ids<&Calls::setreuid, SYS_setreuid, uid_t, uid_t>, credentials.setreuid},
-          {"setregid", change_ids<&Calls::setregid, SYS_setregid, gid_t, gid_t>, credentials.setregid},
-          {"setresuid", change_ids<&Calls::setresuid, SYS_setresuid, uid_t, uid_t, uid_t>,
-           credentials.setresuid},
-          {"setresgid", change_ids<&Calls::setresgid, SYS_setresgid, gid_t, gid_t, gid_t>,
-           credentials.setresgid},
-          {"setgroups", change_groups, credentials.setgroups},
-      });
+Redirections credential_redirections() {
+  return {
+      redirect_to<change_ids<SYS_setuid, uid_t>>("setuid"),
+      redirect_to<change_ids<SYS_setgid, gid_t>>("setgid"),
+      redirect_to<change_ids<SYS_setreuid, uid_t, uid_t>>("setreuid"),
+      redirect_to<change_ids<SYS_setregid, gid_t, gid_t>>("setregid"),
+      redirect_to<change_ids<SYS_setresuid, uid_t, uid_t, uid_t>>("setresuid"),
+      redirect_to<change_ids<SYS_setresgid, gid_t, gid_t, gid_t>>("setresgid"),
+      redirect_to<change_effective_id<SYS_setresuid>>("seteuid"),
+      redirect_to<change_effective_id<SYS_setresgid>>("setegid"),
+      redirect_to<change_groups>("setgroups"),
+  };
 }
 
 bool follow_credential_change(const siginfo_t& information) {

@@ -5,13 +5,12 @@
 // for ever. In a restored process, setuid and its relatives therefore find the threads in /proc.
 
 #include <csignal>
-#include <vector>
 
 #include "image/hooks/redirection.hpp"
 
 namespace ductile::image {
 
-void add_credential_redirections(std::vector<Redirection>& redirections);
+Redirections credential_redirections();
 
 /// The parking signal also carries the requests to change ids, so its handler calls this first. If the signal
 /// is such a request, this makes the change and returns true.

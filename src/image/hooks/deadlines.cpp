@@ -43,34 +43,21 @@ void set_own_deadline(const Deadline::InJob& deadline) {
   }
 }
 
-/// Redirects one timed lock function. `number` tells apart the functions that take the same type of lock.
-template <class Lock, int number = 0>
-struct TimedWait {
-  static int call(Lock* object, const timespec* time) {
-    return original(object, Deadline(CLOCK_REALTIME, time).on_host());
+/// Replaces a wait until a time on the wall clock, or on the clock that is among its arguments.
+template <class... Arguments>
+int timed_wait(Arguments... arguments) {
+  clockid_t clock = CLOCK_REALTIME;
+  if constexpr ((std::is_same_v<Arguments, clockid_t> || ...)) {
+    clock = std::get<clockid_t>(std::tuple(arguments...));
   }
-  static int call_on_clock(Lock* object, clockid_t clock, const timespec* time) {
-    return original_on_clock(object, clock, Deadline(clock, time).on_host());
-  }
+  const Deadline deadline(clock, time_among(arguments...));
+  return call_with_time(deadline.on_host(), original<timed_wait<Arguments...>>, arguments...);
+}
 
-  static void add(std::vector<Redirection>& redirections, const char* name, const char* name_on_clock) {
-    redirections.emplace_back(name, call, original);
-    if (name_on_clock != nullptr) {
-      redirections.emplace_back(name_on_clock, call_on_clock, original_on_clock);
-    }
-  }
-
-  static inline int (*original)(Lock*, const timespec*);
-  static inline int (*original_on_clock)(Lock*, clockid_t, const timespec*);
-};
-
-struct {
-  int (*cond_timedwait)(pthread_cond_t*, pthread_mutex_t*, const timespec*);
-  int (*cond_clockwait)(pthread_cond_t*, pthread_mutex_t*, clockid_t, const timespec*);
-  int (*cnd_timedwait)(cnd_t*, mtx_t*, const timespec*);
-  int (*timedjoin)(pthread_t, void**, const timespec*);
-  int (*clockjoin)(pthread_t, void**, clockid_t, const timespec*);
-} thread_waits;
+/// These stand for pthread_rwlock_t, so that locking to read and locking to write have different
+/// replacements.
+struct LockToRead;
+struct LockToWrite;
 
 /// No function tells which clock a condition variable was made with. The C library keeps it in this bit.
 clockid_t clock_of(pthread_cond_t* condition) {
@@ -80,43 +67,27 @@ clockid_t clock_of(pthread_cond_t* condition) {
 }
 
 int job_cond_timedwait(pthread_cond_t* condition, pthread_mutex_t* mutex, const timespec* time) {
-  return thread_waits.cond_timedwait(condition, mutex, Deadline(clock_of(condition), time).on_host());
-}
-
-int job_cond_clockwait(pthread_cond_t* condition, pthread_mutex_t* mutex, clockid_t clock,
-                       const timespec* time) {
-  return thread_waits.cond_clockwait(condition, mutex, clock, Deadline(clock, time).on_host());
-}
-
-int job_cnd_timedwait(cnd_t* condition, mtx_t* mutex, const timespec* time) {
-  return thread_waits.cnd_timedwait(condition, mutex, Deadline(CLOCK_REALTIME, time).on_host());
-}
-
-int job_timedjoin(pthread_t thread, void** result, const timespec* time) {
-  return thread_waits.timedjoin(thread, result, Deadline(CLOCK_REALTIME, time).on_host());
-}
-
-int job_clockjoin(pthread_t thread, void** result, clockid_t clock, const timespec* time) {
-  return thread_waits.clockjoin(thread, result, clock, Deadline(clock, time).on_host());
+  return original<job_cond_timedwait>(condition, mutex, Deadline(clock_of(condition), time).on_host());
 }
 
 }  // namespace
 
-void add_deadline_redirections(std::vector<Redirection>& redirections) {
-  TimedWait<pthread_mutex_t>::add(redirections, "pthread_mutex_timedlock", "pthread_mutex_clocklock");
-  TimedWait<pthread_rwlock_t, 0>::add(redirections, "pthread_rwlock_timedrdlock",
-                                      "pthread_rwlock_clockrdlock");
-  TimedWait<pthread_rwlock_t, 1>::add(redirections, "pthread_rwlock_timedwrlock",
-                                      "pthread_rwlock_clockwrlock");
-  TimedWait<mtx_t>::add(redirections, "mtx_timedlock", nullptr);
-  redirections.insert(redirections.end(),
-                      {
-                          {"pthread_cond_timedwait", job_cond_timedwait, thread_waits.cond_timedwait},
-                          {"pthread_cond_clockwait", job_cond_clockwait, thread_waits.cond_clockwait},
-                          {"cnd_timedwait", job_cnd_timedwait, thread_waits.cnd_timedwait},
-                          {"pthread_timedjoin_np", job_timedjoin, thread_waits.timedjoin},
-                          {"pthread_clockjoin_np", job_clockjoin, thread_waits.clockjoin},
-                      });
+Redirections deadline_redirections() {
+  using Time = const timespec*;
+  return {
+      redirect_to<job_cond_timedwait>("pthread_cond_timedwait"),
+      redirect_to<timed_wait<pthread_cond_t*, pthread_mutex_t*, clockid_t, Time>>("pthread_cond_clockwait"),
+      redirect_to<timed_wait<pthread_mutex_t*, Time>>("pthread_mutex_timedlock"),
+      redirect_to<timed_wait<pthread_mutex_t*, clockid_t, Time>>("pthread_mutex_clocklock"),
+      redirect_to<timed_wait<LockToRead*, Time>>("pthread_rwlock_timedrdlock"),
+      redirect_to<timed_wait<LockToRead*, clockid_t, Time>>("pthread_rwlock_clockrdlock"),
+      redirect_to<timed_wait<LockToWrite*, Time>>("pthread_rwlock_timedwrlock"),
+      redirect_to<timed_wait<LockToWrite*, clockid_t, Time>>("pthread_rwlock_clockwrlock"),
+      redirect_to<timed_wait<pthread_t, void**, Time>>("pthread_timedjoin_np"),
+      redirect_to<timed_wait<pthread_t, void**, clockid_t, Time>>("pthread_clockjoin_np"),
+      redirect_to<timed_wait<mtx_t*, Time>>("mtx_timedlock"),
+      redirect_to<timed_wait<cnd_t*, mtx_t*, Time>>("cnd_timedwait"),
+  };
 }
 
 Deadline::Deadline(clockid_t clock, const timespec* time)

@@ -6,7 +6,6 @@
 // thread was parked.
 
 #include <ctime>
-#include <vector>
 
 #include "base/pinned.hpp"
 #include "image/hooks/redirection.hpp"
@@ -14,7 +13,7 @@
 namespace ductile::image {
 
 /// For the timed waits of POSIX and C threads, which no signal interrupts.
-void add_deadline_redirections(std::vector<Redirection>& redirections);
+Redirections deadline_redirections();
 
 /// The deadline of the wait that this thread is about to make.
 class Deadline : Pinned {

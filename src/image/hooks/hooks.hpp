@@ -1,9 +1,27 @@
 #pragma once
 
+#include "image/hooks/clocks.hpp"
+#include "image/hooks/credentials.hpp"
+#include "image/hooks/deadlines.hpp"
+#include "image/hooks/mutexes.hpp"
+#include "image/hooks/process_ids.hpp"
+#include "image/hooks/sleeps.hpp"
+#include "image/hooks/system_calls.hpp"
+#include "image/hooks/thread_ids.hpp"
+#include "image/hooks/timers.hpp"
+
 namespace ductile::image {
 
 /// Redirects the functions of the C library that would otherwise show a program that it has been saved or
 /// restored: those of time, of waiting, and of the ids of threads and processes.
-void redirect_time_and_ids();
+inline void redirect_time_and_ids() {
+  Redirections all;
+  for (const Redirections& part : {clock_redirections(), credential_redirections(), deadline_redirections(),
+                                   mutex_redirections(), process_id_redirections(), sleep_redirections(),
+                                   system_call_redirections(), thread_redirections(), timer_redirections()}) {
+    all.insert(all.end(), part.begin(), part.end());
+  }
+  redirect(all);
+}
 
 }  // namespace ductile::image

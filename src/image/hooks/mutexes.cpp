@@ -25,8 +25,6 @@ struct UnrestorableMutex {
 };
 
 constinit struct {
-  int (*initialize)(pthread_mutex_t*, const pthread_mutexattr_t*);
-  int (*destroy)(pthread_mutex_t*);
   std::optional<pthread_key_t> exit_key;
   std::atomic<bool> has_had_obstacles;
   std::array<UnrestorableMutex, 256> obstacles;
@@ -71,7 +69,7 @@ void note_obstacle(pthread_mutex_t* mutex, const char* description) {
 
 int initialize_mutex(pthread_mutex_t* mutex, const pthread_mutexattr_t* wanted) {
   if (wanted == nullptr) {
-    return mutexes.initialize(mutex, nullptr);
+    return original<initialize_mutex>(mutex, nullptr);
   }
   pthread_mutexattr_t attributes = *wanted;
   int protocol = 0;
@@ -91,7 +89,7 @@ int initialize_mutex(pthread_mutex_t* mutex, const pthread_mutexattr_t* wanted) 
   } else if (robustness == PTHREAD_MUTEX_ROBUST && !mutexes.exit_key) {
     obstacle = "a robust mutex, and had many thread-specific keys before it loaded MPI";
   }
-  const int error = mutexes.initialize(mutex, &attributes);
+  const int error = original<initialize_mutex>(mutex, &attributes);
   if (error == 0 && obstacle != nullptr) {
     note_obstacle(mutex, obstacle);
   }
@@ -99,8 +97,8 @@ int initialize_mutex(pthread_mutex_t* mutex, const pthread_mutexattr_t* wanted) 
 }
 
 int destroy_mutex(pthread_mutex_t* mutex) {
-  const int error = mutexes.destroy(mutex);
-  if (error == 0 && mutexes.has_had_obstacles) {
+  const int error = original<destroy_mutex>(mutex);
+  if (error == 0) {
     forget_obstacle(mutex);
   }
   return error;
@@ -141,14 +139,14 @@ void on_thread_exit(void* value) {
 
 }  // namespace
 
-void add_mutex_redirections(std::vector<Redirection>& redirections) {
+Redirections mutex_redirections() {
   // Only the first keys will do: the C library allocates when a thread first sets a later one.
   constexpr pthread_key_t keys_within_thread = 32;
   if (pthread_key_t key = 0; ::pthread_key_create(&key, on_thread_exit) == 0 && key < keys_within_thread) {
     mutexes.exit_key = key;
   }
-  redirections.emplace_back("pthread_mutex_init", initialize_mutex, mutexes.initialize);
-  redirections.emplace_back("pthread_mutex_destroy", destroy_mutex, mutexes.destroy);
+  return {redirect_to<initialize_mutex>("pthread_mutex_init"),
+          redirect_to<destroy_mutex>("pthread_mutex_destroy")};
 }
 
 void hand_over_robust_mutexes_at_exit() {

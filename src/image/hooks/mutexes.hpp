@@ -9,14 +9,13 @@
 // - Priority inheritance does nothing without real-time threads. A process that cannot have any gets a plain
 //   mutex instead. In other processes, such a mutex prevents checkpoints.
 
-#include <vector>
-
 #include "image/capture_context.hpp"
 #include "image/hooks/redirection.hpp"
 
 namespace ductile::image {
 
-void add_mutex_redirections(std::vector<Redirection>& redirections);
+/// It also creates the key by which a thread hands over its robust mutexes, so call it once.
+Redirections mutex_redirections();
 
 /// A thread calls this if its id in the C library differs from the kernel's. It does not allocate.
 void hand_over_robust_mutexes_at_exit();

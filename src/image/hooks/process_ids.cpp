@@ -14,8 +14,6 @@ namespace ductile::image {
 namespace {
 
 struct {
-  int (*kill)(pid_t, int);
-  int (*sigqueue)(pid_t, int, sigval);
   pid_t restored;
   /// The process's earlier pids. Entry 0 is the first pid, which is the one that programs keep. The other
   /// entries are a ring of the latest pids.
@@ -31,18 +29,17 @@ bool is_own_child(pid_t pid) {
 }
 
 int kill_by_current_pid(pid_t pid, int signal) {
-  return pids.kill(current_pid_for(pid), signal);
+  return original<kill_by_current_pid>(current_pid_for(pid), signal);
 }
 
 int sigqueue_by_current_pid(pid_t pid, int signal, sigval value) {
-  return pids.sigqueue(current_pid_for(pid), signal, value);
+  return original<sigqueue_by_current_pid>(current_pid_for(pid), signal, value);
 }
 
 }  // namespace
 
-void add_process_id_redirections(std::vector<Redirection>& redirections) {
-  redirections.emplace_back("kill", kill_by_current_pid, pids.kill);
-  redirections.emplace_back("sigqueue", sigqueue_by_current_pid, pids.sigqueue);
+Redirections process_id_redirections() {
+  return {redirect_to<kill_by_current_pid>("kill"), redirect_to<sigqueue_by_current_pid>("sigqueue")};
 }
 
 void note_former_pid(pid_t pid) {

@@ -5,13 +5,11 @@
 
 #include <sys/types.h>
 
-#include <vector>
-
 #include "image/hooks/redirection.hpp"
 
 namespace ductile::image {
 
-void add_process_id_redirections(std::vector<Redirection>& redirections);
+Redirections process_id_redirections();
 
 /// Call it in a restored process, before its threads run.
 void note_former_pid(pid_t pid);

@@ -39,13 +39,49 @@ class LoadedObject {
   explicit LoadedObject(const dl_phdr_info& information)
       : base_(information.dlpi_addr), segments_(information.dlpi_phdr, information.dlpi_phnum) {}
 
-  void rebind(const Replacements& replacements) const;
-  void rewrite_symbols(const Replacements& replacements) const;
+  void rebind(const Replacements& replacements) const {
+    const std::span data(table<const Elf64_Rela>(DT_RELA), value_of(DT_RELASZ) / sizeof(Elf64_Rela));
+    const std::span calls(table<const Elf64_Rela>(DT_JMPREL), value_of(DT_PLTRELSZ) / sizeof(Elf64_Rela));
+    std::vector<Change> changes;
+    // Skip the first DT_RELACOUNT relocations. They name no symbol, and are nearly all that an object has.
+    for (const auto relocations : {data.subspan(std::min(data.size(), value_of(DT_RELACOUNT))), calls}) {
+      for (const Elf64_Rela& relocation : relocations) {
+        auto* slot = reinterpret_cast<Elf64_Addr*>(base_ + relocation.r_offset);
+        if (const Elf64_Addr replacement =
+                cpu::binds_function(relocation) ? replacements.replacement_of(*slot) : 0) {
+          changes.emplace_back(slot, replacement);
+        }
+      }
+    }
+    apply(std::move(changes));
+  }
+
+  void rewrite_symbols(const Replacements& replacements) const {
+    std::vector<Change> changes;
+    for (Elf64_Sym& symbol : std::span(table<Elf64_Sym>(DT_SYMTAB), count_symbols())) {
+      const bool is_function = ELF64_ST_TYPE(symbol.st_info) == STT_FUNC;
+      if (const Elf64_Addr replacement =
+              is_function ? replacements.replacement_of(base_ + symbol.st_value) : 0) {
+        changes.emplace_back(&symbol.st_value, replacement - base_);
+      }
+    }
+    apply(std::move(changes));
+  }
 
  private:
   using Change = std::pair<Elf64_Addr*, Elf64_Addr>;
 
-  Elf64_Xword value_of(Elf64_Sxword tag) const;
+  Elf64_Xword value_of(Elf64_Sxword tag) const {
+    const auto dynamic = std::ranges::find(segments_, Elf64_Word{PT_DYNAMIC}, &Elf64_Phdr::p_type);
+    if (dynamic == segments_.end()) {
+      return 0;
+    }
+    const auto* entry = reinterpret_cast<const Elf64_Dyn*>(base_ + dynamic->p_vaddr);
+    while (entry->d_tag != DT_NULL && entry->d_tag != tag) {
+      ++entry;
+    }
+    return entry->d_tag == tag ? entry->d_un.d_val : 0;
+  }
 
   template <class Entry>
   Entry* table(Elf64_Sxword tag) const {
@@ -54,107 +90,63 @@ class LoadedObject {
     return reinterpret_cast<Entry*>(address != 0 && address < base_ ? address + base_ : address);
   }
 
-  std::size_t count_symbols() const;
-  int protection_of(Elf64_Addr address) const;
-  void apply(std::vector<Change> changes) const;
+  /// ELF does not store the number of dynamic symbols. The last chain of the GNU hash table ends at the last
+  /// symbol.
+  std::size_t count_symbols() const {
+    const auto* hash = table<const std::uint32_t>(DT_GNU_HASH);
+    if (hash == nullptr) {
+      return 0;
+    }
+    const std::span buckets(hash + 4 + std::size_t{2} * hash[2], hash[0]);
+    const std::uint32_t* chains = buckets.data() + buckets.size();
+    std::size_t last = std::ranges::max(buckets);
+    while ((chains[last - hash[1]] & 1) == 0) {
+      ++last;
+    }
+    return last + 1;
+  }
+
+  int protection_of(Elf64_Addr address) const {
+    int protection = PROT_READ;
+    bool is_sealed = false;
+    for (const Elf64_Phdr& segment : segments_) {
+      const Elf64_Addr start = base_ + segment.p_vaddr;
+      const Elf64_Addr end = start + segment.p_memsz;
+      if (segment.p_type == PT_LOAD && address >= start && address < end) {
+        protection |= ((segment.p_flags & PF_W) != 0 ? PROT_WRITE : 0) |
+                      ((segment.p_flags & PF_X) != 0 ? PROT_EXEC : 0);
+      }
+      is_sealed |=
+          segment.p_type == PT_GNU_RELRO && address >= start / page * page && address < end / page * page;
+    }
+    return is_sealed ? PROT_READ : protection;
+  }
+
+  void apply(std::vector<Change> changes) const {
+    std::ranges::sort(changes);
+    const auto address_of = [](const Change& change) { return reinterpret_cast<Elf64_Addr>(change.first); };
+    for (auto first = changes.begin(); first != changes.end();) {
+      const int protection = protection_of(address_of(*first));
+      const auto end = std::find_if(first, changes.end(), [&](const Change& change) {
+        return protection_of(address_of(change)) != protection;
+      });
+      const Elf64_Addr start = address_of(*first) / page * page;
+      const auto protect = [&](int wanted) {
+        return (protection & PROT_WRITE) != 0 ||
+               ::mprotect(reinterpret_cast<void*>(start), address_of(end[-1]) + 1 - start, wanted) == 0;
+      };
+      if (protect(protection | PROT_WRITE)) {
+        std::for_each(first, end,
+                      [](const Change& change) { std::atomic_ref(*change.first) = change.second; });
+        protect(protection);
+      }
+      first = end;
+    }
+  }
 
   Elf64_Addr base_;
   std::span<const Elf64_Phdr> segments_;
 };
-
-Elf64_Xword LoadedObject::value_of(Elf64_Sxword tag) const {
-  const auto dynamic = std::ranges::find(segments_, Elf64_Word{PT_DYNAMIC}, &Elf64_Phdr::p_type);
-  if (dynamic == segments_.end()) {
-    return 0;
-  }
-  const auto* entry = reinterpret_cast<const Elf64_Dyn*>(base_ + dynamic->p_vaddr);
-  while (entry->d_tag != DT_NULL && entry->d_tag != tag) {
-    ++entry;
-  }
-  return entry->d_tag == tag ? entry->d_un.d_val : 0;
-}
-
-/// ELF does not store the number of dynamic symbols. The last chain of the GNU hash table ends at the last
-/// symbol.
-std::size_t LoadedObject::count_symbols() const {
-  const auto* hash = table<const std::uint32_t>(DT_GNU_HASH);
-  if (hash == nullptr) {
-    return 0;
-  }
-  const std::span buckets(hash + 4 + std::size_t{2} * hash[2], hash[0]);
-  const std::uint32_t* chains = buckets.data() + buckets.size();
-  std::size_t last = std::ranges::max(buckets);
-  while ((chains[last - hash[1]] & 1) == 0) {
-    ++last;
-  }
-  return last + 1;
-}
-
-int LoadedObject::protection_of(Elf64_Addr address) const {
-  int protection = PROT_READ;
-  bool is_sealed = false;
-  for (const Elf64_Phdr& segment : segments_) {
-    const Elf64_Addr start = base_ + segment.p_vaddr;
-    const Elf64_Addr end = start + segment.p_memsz;
-    if (segment.p_type == PT_LOAD && address >= start && address < end) {
-      protection |=
-          ((segment.p_flags & PF_W) != 0 ? PROT_WRITE : 0) | ((segment.p_flags & PF_X) != 0 ? PROT_EXEC : 0);
-    }
-    is_sealed |=
-        segment.p_type == PT_GNU_RELRO && address >= start / page * page && address < end / page * page;
-  }
-  return is_sealed ? PROT_READ : protection;
-}
-
-void LoadedObject::apply(std::vector<Change> changes) const {
-  std::ranges::sort(changes);
-  const auto address_of = [](const Change& change) { return reinterpret_cast<Elf64_Addr>(change.first); };
-  for (auto first = changes.begin(); first != changes.end();) {
-    const int protection = protection_of(address_of(*first));
-    const auto end = std::find_if(first, changes.end(), [&](const Change& change) {
-      return protection_of(address_of(change)) != protection;
-    });
-    const Elf64_Addr start = address_of(*first) / page * page;
-    const auto protect = [&](int wanted) {
-      return (protection & PROT_WRITE) != 0 ||
-             ::mprotect(reinterpret_cast<void*>(start), address_of(end[-1]) + 1 - start, wanted) == 0;
-    };
-    if (protect(protection | PROT_WRITE)) {
-      std::for_each(first, end, [](const Change& change) { std::atomic_ref(*change.first) = change.second; });
-      protect(protection);
-    }
-    first = end;
-  }
-}
-
-void LoadedObject::rebind(const Replacements& replacements) const {
-  const std::span data(table<const Elf64_Rela>(DT_RELA), value_of(DT_RELASZ) / sizeof(Elf64_Rela));
-  const std::span calls(table<const Elf64_Rela>(DT_JMPREL), value_of(DT_PLTRELSZ) / sizeof(Elf64_Rela));
-  std::vector<Change> changes;
-  // Skip the first DT_RELACOUNT relocations. They name no symbol, and are nearly all that an object has.
-  for (const auto relocations : {data.subspan(std::min(data.size(), value_of(DT_RELACOUNT))), calls}) {
-    for (const Elf64_Rela& relocation : relocations) {
-      auto* slot = reinterpret_cast<Elf64_Addr*>(base_ + relocation.r_offset);
-      if (const Elf64_Addr replacement =
-              cpu::binds_function(relocation) ? replacements.replacement_of(*slot) : 0) {
-        changes.emplace_back(slot, replacement);
-      }
-    }
-  }
-  apply(std::move(changes));
-}
-
-void LoadedObject::rewrite_symbols(const Replacements& replacements) const {
-  std::vector<Change> changes;
-  for (Elf64_Sym& symbol : std::span(table<Elf64_Sym>(DT_SYMTAB), count_symbols())) {
-    const bool is_function = ELF64_ST_TYPE(symbol.st_info) == STT_FUNC;
-    if (const Elf64_Addr replacement =
-            is_function ? replacements.replacement_of(base_ + symbol.st_value) : 0) {
-      changes.emplace_back(&symbol.st_value, replacement - base_);
-    }
-  }
-  apply(std::move(changes));
-}
 
 int redirect_in_object(dl_phdr_info* information, std::size_t /*size*/, void* context) {
   const Replacements& replacements = *static_cast<const Replacements*>(context);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 namespace ductile::image {
 
@@ -20,6 +21,18 @@ struct Redirection {
   /// Where `redirect` stores the address of the C library's function.
   void** original;
 };
+
+using Redirections = std::vector<Redirection>;
+
+/// The C library's function in whose place `replacement` is called. So each function needs a replacement of
+/// its own.
+template <auto replacement>
+inline constinit decltype(replacement) original = nullptr;
+
+template <auto replacement>
+Redirection redirect_to(const char* name, const char* version = nullptr) {
+  return {name, replacement, original<replacement>, version};
+}
 
 /// Rewrites the addresses that the loader has bound so far, and the C library's symbol table for those that
 /// it binds later. No code is changed, and calls within the C library stay as they are. Exporting the names

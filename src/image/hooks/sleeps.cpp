@@ -19,29 +19,20 @@
 namespace ductile::image {
 namespace {
 
-struct {
-  int (*clock_nanosleep)(clockid_t, int, const timespec*, timespec*);
-  int (*nanosleep)(const timespec*, timespec*);
-  int (*thrd_sleep)(const timespec*, timespec*);
-  int (*usleep)(useconds_t);
-  unsigned (*sleep)(unsigned);
-  int (*poll)(pollfd*, nfds_t, int);
-  int (*checked_poll)(pollfd*, nfds_t, int, std::size_t);
-  int (*ppoll)(pollfd*, nfds_t, const timespec*, const sigset_t*);
-  int (*select)(int, fd_set*, fd_set*, fd_set*, timeval*);
-  int (*pselect)(int, fd_set*, fd_set*, fd_set*, const timespec*, const sigset_t*);
-  int (*epoll_wait)(int, epoll_event*, int, int);
-  int (*epoll_pwait)(int, epoll_event*, int, int, const sigset_t*);
-  int (*pause)();
-  int (*sigsuspend)(const sigset_t*);
-  int (*sigwaitinfo)(const sigset_t*, siginfo_t*);
-  int (*sigtimedwait)(const sigset_t*, siginfo_t*, const timespec*);
-  int (*sem_timedwait)(sem_t*, const timespec*);
-  int (*sem_clockwait)(sem_t*, clockid_t, const timespec*);
-  int (*checked_ppoll)(pollfd*, nfds_t, const timespec*, const sigset_t*, std::size_t);
-  int (*epoll_pwait2)(int, epoll_event*, int, const timespec*, const sigset_t*);
-  int (*aio_suspend)(const aiocb* const*, int, const timespec*);
-} waits;
+// Each instance of these two replaces one function, so no two functions that they serve may have the same
+// arguments.
+
+template <class... Arguments>
+int endless_wait(Arguments... arguments) {
+  return resume_wait([&] { return original<endless_wait<Arguments...>>(arguments...); });
+}
+
+template <class... Arguments>
+int wait_with_duration(Arguments... arguments) {
+  return resume_wait_for(time_among(arguments...), [&](const timespec* left) {
+    return call_with_time(left, original<wait_with_duration<Arguments...>>, arguments...);
+  });
+}
 
 template <class Call>
 int resume_wait_for_milliseconds(int duration, Call call) {
@@ -66,7 +57,8 @@ int resume_wait_for_cpu_time(const timespec* duration, timespec* remainder, Call
 }
 
 int job_nanosleep(const timespec* duration, timespec* remainder) {
-  return resume_wait_for(duration, [&](const timespec* left) { return waits.nanosleep(left, remainder); });
+  return resume_wait_for(duration,
+                         [&](const timespec* left) { return original<job_nanosleep>(left, remainder); });
 }
 
 int job_thrd_sleep(const timespec* duration, timespec* remainder) {
@@ -85,21 +77,17 @@ unsigned job_sleep(unsigned seconds) {
 }
 
 int job_poll(pollfd* watched, nfds_t count, int timeout) {
-  return resume_wait_for_milliseconds(timeout, [&](int left) { return waits.poll(watched, count, left); });
+  return resume_wait_for_milliseconds(timeout,
+                                      [&](int left) { return original<job_poll>(watched, count, left); });
 }
 
 int job_checked_poll(pollfd* watched, nfds_t count, int timeout, std::size_t room) {
   return resume_wait_for_milliseconds(
-      timeout, [&](int left) { return waits.checked_poll(watched, count, left, room); });
-}
-
-int job_ppoll(pollfd* watched, nfds_t count, const timespec* timeout, const sigset_t* mask) {
-  return resume_wait_for(timeout,
-                         [&](const timespec* left) { return waits.ppoll(watched, count, left, mask); });
+      timeout, [&](int left) { return original<job_checked_poll>(watched, count, left, room); });
 }
 
 int job_select(int count, fd_set* reading, fd_set* writing, fd_set* failing, timeval* timeout) {
-  const auto call = [&] { return waits.select(count, reading, writing, failing, timeout); };
+  const auto call = [&] { return original<job_select>(count, reading, writing, failing, timeout); };
   if (timeout == nullptr) {
     return resume_wait(call);
   }
@@ -113,64 +101,26 @@ int job_select(int count, fd_set* reading, fd_set* writing, fd_set* failing, tim
   });
 }
 
-int job_pselect(int count, fd_set* reading, fd_set* writing, fd_set* failing, const timespec* timeout,
-                const sigset_t* mask) {
-  return resume_wait_for(timeout, [&](const timespec* left) {
-    return waits.pselect(count, reading, writing, failing, left, mask);
-  });
-}
-
 int job_epoll_wait(int poll, epoll_event* events, int room, int timeout) {
-  return resume_wait_for_milliseconds(timeout,
-                                      [&](int left) { return waits.epoll_wait(poll, events, room, left); });
+  return resume_wait_for_milliseconds(
+      timeout, [&](int left) { return original<job_epoll_wait>(poll, events, room, left); });
 }
 
 int job_epoll_pwait(int poll, epoll_event* events, int room, int timeout, const sigset_t* mask) {
   return resume_wait_for_milliseconds(
-      timeout, [&](int left) { return waits.epoll_pwait(poll, events, room, left, mask); });
-}
-
-int job_pause() {
-  return resume_wait(waits.pause);
-}
-
-int job_sigsuspend(const sigset_t* mask) {
-  return resume_wait([&] { return waits.sigsuspend(mask); });
-}
-
-int job_sigwaitinfo(const sigset_t* wanted, siginfo_t* information) {
-  return resume_wait([&] { return waits.sigwaitinfo(wanted, information); });
-}
-
-int job_sigtimedwait(const sigset_t* wanted, siginfo_t* information, const timespec* timeout) {
-  return resume_wait_for(timeout,
-                         [&](const timespec* left) { return waits.sigtimedwait(wanted, information, left); });
+      timeout, [&](int left) { return original<job_epoll_pwait>(poll, events, room, left, mask); });
 }
 
 int job_sem_timedwait(sem_t* semaphore, const timespec* time) {
-  return resume_wait_until(CLOCK_REALTIME, time,
-                           [&](const timespec* until) { return waits.sem_timedwait(semaphore, until); });
+  return resume_wait_until(CLOCK_REALTIME, time, [&](const timespec* until) {
+    return original<job_sem_timedwait>(semaphore, until);
+  });
 }
 
 int job_sem_clockwait(sem_t* semaphore, clockid_t clock, const timespec* time) {
-  return resume_wait_until(
-      clock, time, [&](const timespec* until) { return waits.sem_clockwait(semaphore, clock, until); });
-}
-
-int job_checked_ppoll(pollfd* watched, nfds_t count, const timespec* timeout, const sigset_t* mask,
-                      std::size_t room) {
-  return resume_wait_for(
-      timeout, [&](const timespec* left) { return waits.checked_ppoll(watched, count, left, mask, room); });
-}
-
-int job_epoll_pwait2(int poll, epoll_event* events, int room, const timespec* timeout, const sigset_t* mask) {
-  return resume_wait_for(
-      timeout, [&](const timespec* left) { return waits.epoll_pwait2(poll, events, room, left, mask); });
-}
-
-int job_aio_suspend(const aiocb* const* requests, int count, const timespec* timeout) {
-  return resume_wait_for(timeout,
-                         [&](const timespec* left) { return waits.aio_suspend(requests, count, left); });
+  return resume_wait_until(clock, time, [&](const timespec* until) {
+    return original<job_sem_clockwait>(semaphore, clock, until);
+  });
 }
 
 }  // namespace
@@ -178,7 +128,7 @@ int job_aio_suspend(const aiocb* const* requests, int count, const timespec* tim
 int job_clock_nanosleep(clockid_t clock, int flags, const timespec* time, timespec* remainder) {
   const int earlier_error = errno;
   const auto call_with = [&](const timespec* until, timespec* left) {
-    errno = waits.clock_nanosleep(find_host_clock(clock).id, flags, until, left);
+    errno = original<job_clock_nanosleep>(find_host_clock(clock).id, flags, until, left);
     return errno == 0 ? 0 : -1;
   };
   const auto call = [&](const timespec* until) { return call_with(until, remainder); };
@@ -189,30 +139,32 @@ int job_clock_nanosleep(clockid_t clock, int flags, const timespec* time, timesp
   return result == 0 ? 0 : error;
 }
 
-void add_sleep_redirections(std::vector<Redirection>& redirections) {
-  redirections.insert(redirections.end(), {
-                                              {"clock_nanosleep", job_clock_nanosleep, waits.clock_nanosleep},
-                                              {"nanosleep", job_nanosleep, waits.nanosleep},
-                                              {"thrd_sleep", job_thrd_sleep, waits.thrd_sleep},
-                                              {"usleep", job_usleep, waits.usleep},
-                                              {"sleep", job_sleep, waits.sleep},
-                                              {"poll", job_poll, waits.poll},
-                                              {"__poll_chk", job_checked_poll, waits.checked_poll},
-                                              {"ppoll", job_ppoll, waits.ppoll},
-                                              {"select", job_select, waits.select},
-                                              {"pselect", job_pselect, waits.pselect},
-                                              {"epoll_wait", job_epoll_wait, waits.epoll_wait},
-                                              {"epoll_pwait", job_epoll_pwait, waits.epoll_pwait},
-                                              {"pause", job_pause, waits.pause},
-                                              {"sigsuspend", job_sigsuspend, waits.sigsuspend},
-                                              {"sigwaitinfo", job_sigwaitinfo, waits.sigwaitinfo},
-                                              {"sigtimedwait", job_sigtimedwait, waits.sigtimedwait},
-                                              {"sem_timedwait", job_sem_timedwait, waits.sem_timedwait},
-                                              {"sem_clockwait", job_sem_clockwait, waits.sem_clockwait},
-                                              {"__ppoll_chk", job_checked_ppoll, waits.checked_ppoll},
-                                              {"epoll_pwait2", job_epoll_pwait2, waits.epoll_pwait2},
-                                              {"aio_suspend", job_aio_suspend, waits.aio_suspend},
-                                          });
+Redirections sleep_redirections() {
+  using Duration = const timespec*;
+  using Signals = const sigset_t*;
+  return {
+      redirect_to<job_clock_nanosleep>("clock_nanosleep"),
+      redirect_to<job_nanosleep>("nanosleep"),
+      redirect_to<job_thrd_sleep>("thrd_sleep"),
+      redirect_to<job_usleep>("usleep"),
+      redirect_to<job_sleep>("sleep"),
+      redirect_to<job_poll>("poll"),
+      redirect_to<job_checked_poll>("__poll_chk"),
+      redirect_to<job_select>("select"),
+      redirect_to<job_epoll_wait>("epoll_wait"),
+      redirect_to<job_epoll_pwait>("epoll_pwait"),
+      redirect_to<job_sem_timedwait>("sem_timedwait"),
+      redirect_to<job_sem_clockwait>("sem_clockwait"),
+      redirect_to<endless_wait<>>("pause"),
+      redirect_to<endless_wait<Signals, siginfo_t*>>("sigwaitinfo"),
+      redirect_to<endless_wait<Signals>>("sigsuspend"),
+      redirect_to<wait_with_duration<Signals, siginfo_t*, Duration>>("sigtimedwait"),
+      redirect_to<wait_with_duration<const aiocb* const*, int, Duration>>("aio_suspend"),
+      redirect_to<wait_with_duration<int, epoll_event*, int, Duration, Signals>>("epoll_pwait2"),
+      redirect_to<wait_with_duration<int, fd_set*, fd_set*, fd_set*, Duration, Signals>>("pselect"),
+      redirect_to<wait_with_duration<pollfd*, nfds_t, Duration, Signals, std::size_t>>("__ppoll_chk"),
+      redirect_to<wait_with_duration<pollfd*, nfds_t, Duration, Signals>>("ppoll"),
+  };
 }
 
 void note_interruption(const sigset_t& mask, int signal) {

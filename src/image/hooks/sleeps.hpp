@@ -6,13 +6,12 @@
 
 #include <csignal>
 #include <ctime>
-#include <vector>
 
 #include "image/hooks/redirection.hpp"
 
 namespace ductile::image {
 
-void add_sleep_redirections(std::vector<Redirection>& redirections);
+Redirections sleep_redirections();
 
 /// The replacement of clock_nanosleep.
 int job_clock_nanosleep(clockid_t clock, int flags, const timespec* time, timespec* remainder);

@@ -128,10 +128,10 @@ long job_syscall(long number, ...) {
 
 }  // namespace
 
-void add_system_call_redirection(std::vector<Redirection>& redirections) {
-  redirections.emplace_back("syscall", job_syscall, host_syscall);
+Redirections system_call_redirections() {
   // A preloaded library may have its own `syscall`, which no redirection reaches.
   os::detail::timed_system_call = job_syscall;
+  return {{"syscall", job_syscall, host_syscall}};
 }
 
 }  // namespace ductile::image

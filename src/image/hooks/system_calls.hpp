@@ -3,13 +3,11 @@
 // Language runtimes wait on futexes through `syscall`, and some read clocks through it. Those calls get the
 // job's time as the C library's own functions do.
 
-#include <vector>
-
 #include "image/hooks/redirection.hpp"
 
 namespace ductile::image {
 
 /// It relies on the redirections of clocks, sleeps and timers.
-void add_system_call_redirection(std::vector<Redirection>& redirections);
+Redirections system_call_redirections();
 
 }  // namespace ductile::image

@@ -29,30 +29,14 @@ struct ThreadIds {
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local ThreadIds own_id;
 
-/// The type of the functions below, which read nothing of a thread but its id. Their other arguments are
-/// integers and pointers.
+/// The type of the functions that read nothing of a thread but its id. Their other arguments are integers and
+/// pointers.
 using ThreadFunction = int(pthread_t, long, long, long);
-constexpr std::array<std::pair<const char*, const char*>, 10> functions_of_id{{
-    {"pthread_kill", nullptr},
-    {"pthread_kill", "GLIBC_2.2.5"},
-    {"pthread_sigqueue", nullptr},
-    {"pthread_setaffinity_np", nullptr},
-    {"pthread_getaffinity_np", nullptr},
-    {"pthread_setschedparam", nullptr},
-    {"pthread_getschedparam", nullptr},
-    {"pthread_setschedprio", nullptr},
-    {"pthread_setname_np", nullptr},
-    {"pthread_getname_np", nullptr},
-}};
 
 /// Linux gives out no id from here on.
 constexpr pid_t first_made_up_id = 1 << 22;
 
 struct {
-  std::array<ThreadFunction*, functions_of_id.size()> of_id;
-  int (*create)(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*);
-  int (*cancel)(pthread_t);
-  int (*get_attributes)(pthread_t, pthread_attr_t*);
   bool is_restored;
   /// Indexed by the id modulo the size. So an id may be taken for stale when it is not, which does no harm.
   std::bitset<1 << 15> stale_ids;
@@ -75,18 +59,20 @@ const ThreadIds* stale_identity_of(pthread_t thread) {
   return function(reinterpret_cast<pthread_t>(fake_thread.data()), arguments[0], arguments[1], arguments[2]);
 }
 
-template <std::size_t index>
+/// `index` tells apart the functions that it replaces.
+template <int index>
 int with_kernel_id(pthread_t thread, long first, long second, long third) {
   const ThreadIds* id = stale_identity_of(thread);
-  return id == nullptr ? threading.of_id[index](thread, first, second, third)
-                       : call_with_fake_thread(threading.of_id[index], thread, *id, {first, second, third});
+  return id == nullptr
+             ? original<with_kernel_id<index>>(thread, first, second, third)
+             : call_with_fake_thread(original<with_kernel_id<index>>, thread, *id, {first, second, third});
 }
 
 int cancel_with_kernel_id(pthread_t thread) {
   constexpr int cancelling_signal = 32;
   const ThreadIds* id = stale_identity_of(thread);
   const pid_t target = id != nullptr ? id->in_kernel : 0;
-  const int error = threading.cancel(thread);
+  const int error = original<cancel_with_kernel_id>(thread);
   if (error != ESRCH || target == 0) {
     return error;
   }
@@ -98,11 +84,11 @@ int get_attributes_with_kernel_id(pthread_t thread, pthread_attr_t* attributes) 
   // pthread_getattr_np reads more than the id, so it cannot be given a fake thread. The real id is changed
   // for a moment, which only the thread itself can do safely.
   if (thread != ::pthread_self() || stale_identity_of(thread) == nullptr) {
-    return threading.get_attributes(thread, attributes);
+    return original<get_attributes_with_kernel_id>(thread, attributes);
   }
   const ThreadIds id = own_id;
   *id.cached_id = id.in_kernel;
-  const int error = threading.get_attributes(thread, attributes);
+  const int error = original<get_attributes_with_kernel_id>(thread, attributes);
   *id.cached_id = own_id.in_libc = id.in_libc;
   return error;
 }
@@ -127,31 +113,36 @@ void* start_with_unique_id(void* context) {
 int create_with_unique_id(pthread_t* thread, const pthread_attr_t* attributes, void* (*function)(void*),
                           void* argument) {
   if (!threading.is_restored) {
-    return threading.create(thread, attributes, function, argument);
+    return original<create_with_unique_id>(thread, attributes, function, argument);
   }
   auto* start = new (std::nothrow) ThreadStart{function, argument};
-  const int error =
-      start != nullptr ? threading.create(thread, attributes, start_with_unique_id, start) : EAGAIN;
+  const int error = start != nullptr
+                        ? original<create_with_unique_id>(thread, attributes, start_with_unique_id, start)
+                        : EAGAIN;
   if (error != 0) {
     delete start;
   }
   return error;
 }
 
-template <std::size_t... index>
-void add_functions_of_id(std::vector<Redirection>& redirections, std::index_sequence<index...> /*all*/) {
-  (redirections.emplace_back(functions_of_id[index].first, with_kernel_id<index>, threading.of_id[index],
-                             functions_of_id[index].second),
-   ...);
-}
-
 }  // namespace
 
-void add_thread_redirections(std::vector<Redirection>& redirections) {
-  add_functions_of_id(redirections, std::make_index_sequence<functions_of_id.size()>());
-  redirections.emplace_back("pthread_create", create_with_unique_id, threading.create);
-  redirections.emplace_back("pthread_cancel", cancel_with_kernel_id, threading.cancel);
-  redirections.emplace_back("pthread_getattr_np", get_attributes_with_kernel_id, threading.get_attributes);
+Redirections thread_redirections() {
+  return {
+      redirect_to<with_kernel_id<0>>("pthread_kill"),
+      redirect_to<with_kernel_id<1>>("pthread_kill", "GLIBC_2.2.5"),
+      redirect_to<with_kernel_id<2>>("pthread_sigqueue"),
+      redirect_to<with_kernel_id<3>>("pthread_setaffinity_np"),
+      redirect_to<with_kernel_id<4>>("pthread_getaffinity_np"),
+      redirect_to<with_kernel_id<5>>("pthread_setschedparam"),
+      redirect_to<with_kernel_id<6>>("pthread_getschedparam"),
+      redirect_to<with_kernel_id<7>>("pthread_setschedprio"),
+      redirect_to<with_kernel_id<8>>("pthread_setname_np"),
+      redirect_to<with_kernel_id<9>>("pthread_getname_np"),
+      redirect_to<create_with_unique_id>("pthread_create"),
+      redirect_to<cancel_with_kernel_id>("pthread_cancel"),
+      redirect_to<get_attributes_with_kernel_id>("pthread_getattr_np"),
+  };
 }
 
 void forget_stale_ids() {

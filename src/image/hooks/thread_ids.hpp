@@ -8,13 +8,11 @@
 #include <pthread.h>
 #include <sys/types.h>
 
-#include <vector>
-
 #include "image/hooks/redirection.hpp"
 
 namespace ductile::image {
 
-void add_thread_redirections(std::vector<Redirection>& redirections);
+Redirections thread_redirections();
 
 /// Before its threads run, a restored process clears the set of stale ids, and notes the id that each thread
 /// has in the C library.

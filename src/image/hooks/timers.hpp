@@ -1,16 +1,16 @@
 #pragma once
 
 // Converts the absolute time for which a timer is set from the job's time to the host's (clocks.hpp). A timer
-// that is running needs no conversion, since a checkpoint saves the time that it has left.
+// that is running needs no conversion, since a checkpoint saves the time that it has left. Timers that
+// start threads get helper threads from here, since the C library's own way fails after a restart.
 
 #include <ctime>
-#include <vector>
 
 #include "image/hooks/redirection.hpp"
 
 namespace ductile::image {
 
-void add_timer_redirections(std::vector<Redirection>& redirections);
+Redirections timer_redirections();
 
 /// The replacements of timer_settime and timerfd_settime.
 int job_timer_settime(timer_t timer, int flags, const itimerspec* setting, itimerspec* earlier);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ctime>
 #include <limits>
+#include <tuple>
 
 #include "os/clock.hpp"
 
@@ -23,6 +24,20 @@ inline timespec to_timespec(os::Nanoseconds time) {
 /// False for a time that is malformed, or that stands for never. Those go to the kernel as they are.
 inline bool is_ordinary(const timespec& time) {
   return time.tv_sec >= 0 && time.tv_sec < most_seconds && time.tv_nsec >= 0 && time.tv_nsec < os::second;
+}
+
+/// The time among the arguments of a wait.
+template <class... Arguments>
+const timespec* time_among(Arguments... arguments) {
+  return std::get<const timespec*>(std::tuple(arguments...));
+}
+
+/// Calls `function` with the arguments of a wait, but with another time.
+template <class... Arguments>
+int call_with_time(const timespec* time, int (*function)(Arguments...), Arguments... arguments) {
+  std::tuple changed(arguments...);
+  std::get<const timespec*>(changed) = time;
+  return std::apply(function, changed);
 }
 
 }  // namespace ductile::image

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <span>
 #include <utility>
 
-#include <optional>
 #include "image/restore/image_file.hpp"
 
 namespace ductile::image {

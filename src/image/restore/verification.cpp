@@ -10,26 +10,15 @@
 
 namespace ductile::image {
 
-namespace {
-
-/// A thread reads so many blocks in a row, which lets the kernel read ahead.
-constexpr std::size_t blocks_per_task = 64;
-
-/// Each task is an image and the index of its first block.
-auto list_tasks(std::span<const ImageFile> images) {
+void verify_pages(std::span<const ImageFile> images, const std::function<void(std::size_t)>& note_percent) {
+  // A task is an image and the first of so many blocks in a row, which lets the kernel read ahead.
+  constexpr std::size_t blocks_per_task = 64;
   std::vector<std::pair<const ImageFile*, std::size_t>> tasks;
   for (const ImageFile& image : images) {
     for (std::size_t first = 0; first < image.blocks().size(); first += blocks_per_task) {
       tasks.emplace_back(&image, first);
     }
   }
-  return tasks;
-}
-
-}  // namespace
-
-void verify_pages(std::span<const ImageFile> images, const std::function<void(std::size_t)>& note_percent) {
-  const auto tasks = list_tasks(images);
   std::atomic<std::size_t> next_task = 0;
   std::mutex mutex;
   std::optional<Error> flaw;
