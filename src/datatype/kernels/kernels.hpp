@@ -5,7 +5,6 @@
 namespace ductile::datatype::kernels {
 
 // Arithmetic and bitwise operations on the numbers that vector registers hold. Null for anything else.
-Kernel find_portable(ReduceOp operation, ElementType type);
 Kernel find_avx2(ReduceOp operation, ElementType type);
 Kernel find_avx512(ReduceOp operation, ElementType type);
 

@@ -1,6 +1,7 @@
 #include "datatype/kernels/reduction.hpp"
 
 #include "datatype/kernels/kernels.hpp"
+#include "datatype/kernels/vectorised.hpp"
 
 namespace ductile::datatype {
 namespace {
@@ -14,7 +15,7 @@ Kernel find_vectorised(ReduceOp operation, ElementType type, [[maybe_unused]] In
     return kernels::find_avx2(operation, type);
   }
 #endif
-  return kernels::find_portable(operation, type);
+  return kernels::Vectorised<16>::find(operation, type);
 }
 
 }  // namespace

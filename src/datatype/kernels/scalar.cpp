@@ -1,3 +1,5 @@
+#include <array>
+#include <bit>
 #include <cstring>
 
 #include "datatype/kernels/kernels.hpp"
@@ -8,13 +10,13 @@ namespace ductile::datatype::kernels {
 namespace {
 
 /// Numbers are kept as `Stored` and computed as `Value`.
-template <class Op, class Stored, class Value = Stored, Count parts = 1>
+template <ReduceOp operation, class Stored, class Value = Stored, Count parts = 1>
 void elementwise(const std::byte* left, const std::byte* right, std::byte* out, Count count) {
   const Bytes size = static_cast<Bytes>(parts * count) * sizeof(Stored);
   for (Bytes offset = 0; offset < size; offset += sizeof(Stored)) {
     const auto left_value = static_cast<Value>(load<Stored>(left + offset));
     const auto right_value = static_cast<Value>(load<Stored>(right + offset));
-    store(out + offset, static_cast<Stored>(Op::apply(left_value, right_value)));
+    store(out + offset, static_cast<Stored>(apply<operation>(left_value, right_value)));
   }
 }
 
@@ -67,73 +69,34 @@ void choose_all(const std::byte* left, const std::byte* right, std::byte* out, C
   }
 }
 
+/// Every size of an element is a power of two.
 template <ReduceOp operation>
 Kernel choice(Bytes size) {
-  switch (size) {
-    case 1:
-      return choose_all<operation, 1>;
-    case 2:
-      return choose_all<operation, 2>;
-    case 4:
-      return choose_all<operation, 4>;
-    case 8:
-      return choose_all<operation, 8>;
-    case 16:
-      return choose_all<operation, 16>;
-    default:
-      return choose_all<operation, 32>;
-  }
+  static constexpr std::array<Kernel, 6> kernels{choose_all<operation, 1>,  choose_all<operation, 2>,
+                                                 choose_all<operation, 4>,  choose_all<operation, 8>,
+                                                 choose_all<operation, 16>, choose_all<operation, 32>};
+  return kernels[std::countr_zero(size)];
 }
 
-template <class Bitwise>
-Kernel logical(ElementFormat storage) {
-  switch (storage.size()) {
-    case 1:
-      return elementwise<Logical<Bitwise>, std::uint8_t>;
-    case 2:
-      return elementwise<Logical<Bitwise>, std::uint16_t>;
-    case 4:
-      return elementwise<Logical<Bitwise>, std::uint32_t>;
-    case 8:
-      return elementwise<Logical<Bitwise>, std::uint64_t>;
-    default:
-      return elementwise<Logical<Bitwise>, Uint128>;
-  }
+template <ReduceOp operation>
+Kernel logical(Bytes size) {
+  static constexpr std::array<Kernel, 5> kernels{
+      elementwise<operation, std::uint8_t>, elementwise<operation, std::uint16_t>,
+      elementwise<operation, std::uint32_t>, elementwise<operation, std::uint64_t>,
+      elementwise<operation, Uint128>};
+  return kernels[std::countr_zero(size)];
 }
 
-template <class Stored, class Value = Stored, class Wrapping = Value>
-Kernel arithmetic(ReduceOp operation) {
-  switch (operation) {
-    case ReduceOp::max:
-      return elementwise<Max, Stored, Value>;
-    case ReduceOp::min:
-      return elementwise<Min, Stored, Value>;
-    case ReduceOp::sum:
-      return elementwise<Sum, Stored, Wrapping>;
-    case ReduceOp::product:
-      return elementwise<Product, Stored, Wrapping>;
-    default:
-      return nullptr;
-  }
-}
-
-Kernel integer128(ReduceOp operation) {
-  switch (operation) {
-    case ReduceOp::bitwise_and:
-      return elementwise<BitwiseAnd, Uint128>;
-    case ReduceOp::bitwise_or:
-      return elementwise<BitwiseOr, Uint128>;
-    case ReduceOp::bitwise_xor:
-      return elementwise<BitwiseXor, Uint128>;
-    default:
-      return arithmetic<Int128, Int128, Uint128>(operation);
-  }
-}
+template <class Stored>
+struct LoopsOver {
+  template <ReduceOp operation, class Value>
+  static constexpr Kernel kernel = elementwise<operation, Stored, Value>;
+};
 
 template <class Stored, class Value = Stored>
 Kernel complex(ReduceOp operation) {
   if (operation == ReduceOp::sum) {
-    return elementwise<Sum, Stored, Value, 2>;
+    return elementwise<ReduceOp::sum, Stored, Value, 2>;
   }
   return operation == ReduceOp::product ? complex_product<Stored, Value> : nullptr;
 }
@@ -178,15 +141,15 @@ Kernel find_for_pair(ReduceOp operation, ElementType type) {
 Kernel find_for_number(ReduceOp operation, ElementType type) {
   switch (type) {
     case ElementType::int128:
-      return integer128(operation);
+      return integer<LoopsOver<Int128>, Int128, Uint128>(operation);
     case ElementType::bfloat16:
-      return arithmetic<BFloat16, float>(operation);
+      return arithmetic<LoopsOver<BFloat16>, float>(operation);
     case ElementType::float16:
-      return arithmetic<Float16, float>(operation);
+      return arithmetic<LoopsOver<Float16>, float>(operation);
     case ElementType::float128:
-      return arithmetic<Float128>(operation);
+      return arithmetic<LoopsOver<Float128>, Float128>(operation);
     case ElementType::long_double:
-      return arithmetic<long double>(operation);
+      return arithmetic<LoopsOver<long double>, long double>(operation);
     case ElementType::complex_float16:
       return complex<Float16, float>(operation);
     case ElementType::complex_float32:
@@ -208,19 +171,19 @@ Kernel find_scalar(ReduceOp operation, ElementType type) {
   if (pair_members(type)) {
     return find_for_pair(operation, type);
   }
-  const ElementFormat storage = format_of(type);
+  const Bytes size = format_of(type).size();
   const bool has_truth = type >= ElementType::int8 && type <= ElementType::logical128;
   switch (operation) {
     case ReduceOp::replace:
-      return choice<ReduceOp::replace>(storage.size());
+      return choice<ReduceOp::replace>(size);
     case ReduceOp::no_op:
-      return choice<ReduceOp::no_op>(storage.size());
+      return choice<ReduceOp::no_op>(size);
     case ReduceOp::logical_and:
-      return has_truth ? logical<BitwiseAnd>(storage) : nullptr;
+      return has_truth ? logical<ReduceOp::logical_and>(size) : nullptr;
     case ReduceOp::logical_or:
-      return has_truth ? logical<BitwiseOr>(storage) : nullptr;
+      return has_truth ? logical<ReduceOp::logical_or>(size) : nullptr;
     case ReduceOp::logical_xor:
-      return has_truth ? logical<BitwiseXor>(storage) : nullptr;
+      return has_truth ? logical<ReduceOp::logical_xor>(size) : nullptr;
     default:
       return find_for_number(operation, type);
   }
