@@ -1,38 +1,27 @@
 #include "mpi/attributes/caching.hpp"
 
-#include <algorithm>
-#include <array>
+#include <utility>
 
 #include "base/error.hpp"
 
 namespace ductile::mpi {
 namespace {
 
-struct KeyvalName {
-  int keyval;
-  const char* text;
+constexpr std::pair<int, const char*> predefined_keyvals[] = {
+    {constant::tag_ub, "MPI_TAG_UB"},
+    {constant::io, "MPI_IO"},
+    {constant::host, "MPI_HOST"},
+    {constant::wtime_is_global, "MPI_WTIME_IS_GLOBAL"},
+    {constant::appnum, "MPI_APPNUM"},
+    {constant::lastusedcode, "MPI_LASTUSEDCODE"},
+    {constant::universe_size, "MPI_UNIVERSE_SIZE"},
+    {constant::ft, "MPIX_FT"},
+    {constant::win_base, "MPI_WIN_BASE"},
+    {constant::win_disp_unit, "MPI_WIN_DISP_UNIT"},
+    {constant::win_size, "MPI_WIN_SIZE"},
+    {constant::win_create_flavor, "MPI_WIN_CREATE_FLAVOR"},
+    {constant::win_model, "MPI_WIN_MODEL"},
 };
-
-constexpr std::array keyval_names{
-    KeyvalName{constant::tag_ub, "MPI_TAG_UB"},
-    KeyvalName{constant::io, "MPI_IO"},
-    KeyvalName{constant::host, "MPI_HOST"},
-    KeyvalName{constant::wtime_is_global, "MPI_WTIME_IS_GLOBAL"},
-    KeyvalName{constant::appnum, "MPI_APPNUM"},
-    KeyvalName{constant::lastusedcode, "MPI_LASTUSEDCODE"},
-    KeyvalName{constant::universe_size, "MPI_UNIVERSE_SIZE"},
-    KeyvalName{constant::ft, "MPIX_FT"},
-    KeyvalName{constant::win_base, "MPI_WIN_BASE"},
-    KeyvalName{constant::win_disp_unit, "MPI_WIN_DISP_UNIT"},
-    KeyvalName{constant::win_size, "MPI_WIN_SIZE"},
-    KeyvalName{constant::win_create_flavor, "MPI_WIN_CREATE_FLAVOR"},
-    KeyvalName{constant::win_model, "MPI_WIN_MODEL"},
-};
-
-const char* name_of_predefined_keyval(int keyval) {
-  const auto* found = std::ranges::find(keyval_names, keyval, &KeyvalName::keyval);
-  return found != keyval_names.end() ? found->text : nullptr;
-}
 
 }  // namespace
 
@@ -40,10 +29,12 @@ Keyval& find_keyval(int keyval, Kind owner) {
   if (keyval == constant::keyval_invalid) {
     fail(ErrorClass::keyval, "the keyval is MPI_KEYVAL_INVALID");
   }
-  if (const char* name = name_of_predefined_keyval(keyval)) {
-    fail(ErrorClass::keyval,
-         "the keyval is {}, which is predefined, and not one that the program has made for a {}", name,
-         facts_of(owner).noun);
+  for (const auto& [predefined, name] : predefined_keyvals) {
+    if (keyval == predefined) {
+      fail(ErrorClass::keyval,
+           "the keyval is {}, which is predefined, and not one that the program has made for a {}", name,
+           facts_of(owner).noun);
+    }
   }
   const auto bits = static_cast<std::uint32_t>(keyval);
   Object* object = the_objects->find(Handle{bits});

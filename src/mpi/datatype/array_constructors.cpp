@@ -73,7 +73,7 @@ HandleOf<Datatype> publish_array_part(RecipeWriter& recipe, std::span<const Axis
   using enum datatype::ArrayOrder;
   const auto nesting = order == constant::order_c ? last_index_fastest : first_index_fastest;
   recipe.integer(the_abi->array_order_to_abi(order)).part(old).selections(selections, nesting);
-  return publish(recipe.make(datatype::array_part(selections, nesting, old.layout())));
+  return publish(recipe.make());
 }
 
 }  // namespace

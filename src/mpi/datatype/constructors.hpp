@@ -33,4 +33,8 @@ void type_create_darray(int processes, int rank, int dimensions, Integers sizes,
                         std::span<const int> grid, int order, const Datatype& old,
                         HandleOf<Datatype>& created, Width width);
 
+void type_dup(Datatype& old, HandleOf<Datatype>& created);
+void type_commit(const HandleOf<Datatype>& handle);
+void type_free(HandleOf<Datatype>& handle);
+
 }  // namespace ductile::mpi

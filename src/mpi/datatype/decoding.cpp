@@ -22,16 +22,6 @@ void require_room(const char* argument, Count room, std::size_t needed) {
   }
 }
 
-HandleOf<Datatype> publish_equivalent(const RecipePart& ingredient) {
-  if (!ingredient.permanent.is_null()) {
-    return ingredient.permanent;
-  }
-  const auto type = make_ref<Datatype>(ingredient.layout, ingredient.inner);
-  // The standard leaves this open, and other libraries return the original, which may have been committed.
-  type->commit();
-  return publish(type);
-}
-
 }  // namespace
 
 void type_get_envelope(const Datatype& type, Count& integers, Count& addresses, Count& datatypes,
@@ -73,7 +63,7 @@ void type_get_contents_c(const Datatype& type, Count max_integers, Count max_add
   std::copy(recipe.addresses.begin(), recipe.addresses.end(), addresses.begin());
   std::copy(recipe.large_counts.begin(), recipe.large_counts.end(), large_counts.begin());
   for (std::size_t index = 0; index < recipe.parts.size(); ++index) {
-    datatypes.set(index, publish_equivalent(recipe.parts[index]));
+    datatypes.set(index, recipe.parts[index].publish());
   }
 }
 

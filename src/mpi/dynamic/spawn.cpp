@@ -1,21 +1,39 @@
 #include "mpi/dynamic/spawn.hpp"
 
-#include <algorithm>
+#include <unistd.h>
 
+#include <algorithm>
+#include <array>
+#include <climits>
+
+#include "base/error.hpp"
 #include "base/error_of.hpp"
 #include "control/protocol/job_plan.hpp"
 #include "mpi/binding/abi_profile.hpp"
 #include "mpi/binding/addresses.hpp"
+#include "mpi/binding/text.hpp"
 #include "mpi/comm/gathered_values.hpp"
 #include "mpi/comm/remote_group.hpp"
-#include "mpi/dynamic/commands.hpp"
 #include "mpi/dynamic/connection.hpp"
+#include "mpi/info/info.hpp"
 #include "mpi/inquiry/inquiry_request.hpp"
 #include "mpi/lifecycle/lifecycle.hpp"
+#include "os/system_error.hpp"
 #include "runtime/process.hpp"
 
 namespace ductile::mpi {
 namespace {
+
+std::string from_here(const std::string& path) {
+  std::array<char, PATH_MAX> here{};
+  if (path.starts_with('/')) {
+    return path;
+  }
+  if (::getcwd(here.data(), here.size()) == nullptr) {
+    os::fail_with_errno("find the working directory");
+  }
+  return fmt::format("{}/{}", here.data(), path);
+}
 
 using Parts = std::vector<control::Spawn::Part>;
 
@@ -61,6 +79,24 @@ HandleOf<Comm> spawn_parts(Comm& comm, Rank root, int* errcodes, FunctionRef<Par
 }
 
 }  // namespace
+
+control::Command command_from(const std::string& program, const std::vector<std::string>& arguments,
+                              const Info* info) {
+  if (program.empty()) {
+    fail(ErrorClass::arg, "the command is empty");
+  }
+  control::Command command{.words = {program},
+                           .directory = from_here(hint(info, "wdir").value_or(".")),
+                           .search_path = hint(info, "path").value_or(""),
+                           .variables = items_of(hint(info, "env").value_or(""), '\n')};
+  command.words.insert(command.words.end(), arguments.begin(), arguments.end());
+  for (const std::string& variable : command.variables) {
+    if (variable.find('=') == std::string::npos || variable.starts_with('=')) {
+      fail(ErrorClass::info_value, "env has the line '{}', and each must read NAME=value", variable);
+    }
+  }
+  return command;
+}
 
 void comm_spawn(const char* command, char** argv, int maxprocs, HandleOf<Info> info, Rank root, Comm& comm,
                 HandleOf<Comm>& intercomm, int* errcodes) {

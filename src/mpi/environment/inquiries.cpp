@@ -1,11 +1,14 @@
 #include "mpi/environment/inquiries.hpp"
 
+#include <set>
+
 #include "base/error.hpp"
 #include "base/version.hpp"
 #include "mpi/binding/abi_profile.hpp"
 #include "mpi/binding/text.hpp"
 #include "mpi/info/info.hpp"
 #include "mpi/object/handles.hpp"
+#include "os/resources.hpp"
 #include "os/this_process.hpp"
 
 namespace ductile::mpi {
@@ -37,6 +40,22 @@ void abi_get_info(HandleOf<Info>& info) {
       {"mpi_count_size", std::to_string(sizeof(Count))},
       {"mpi_offset_size", std::to_string(sizeof(Count))},
   }));
+}
+
+void get_hw_resource_info(HandleOf<Info>& info) {
+  // The keys use hwloc's names, which are the ones that programs look for.
+  Info::Entries entries{{"hwloc://Machine", "true"}};
+  const std::vector<int> processors = os::allowed_processors();
+  for (const os::ResourceType& type : os::resource_types) {
+    std::set<std::optional<std::string>> instances;
+    for (const int processor : processors) {
+      instances.insert(type.instance_of(processor));
+    }
+    if (!instances.contains(std::nullopt)) {
+      entries.emplace_back(fmt::format("hwloc://{}", type.name), instances.size() == 1 ? "true" : "false");
+    }
+  }
+  info = publish(make_ref<Info>(entries));
 }
 
 }  // namespace ductile::mpi

@@ -12,4 +12,7 @@ void get_processor_name(char* name, int& length);
 void abi_get_version(int& major, int& minor);
 void abi_get_info(HandleOf<Info>& info);
 
+/// For each type of resource that Linux describes, whether the calling thread is confined to one of them.
+void get_hw_resource_info(HandleOf<Info>& info);
+
 }  // namespace ductile::mpi

@@ -1,182 +1,135 @@
 #include "mpi/file/access.hpp"
 
-#include "mpi/file/access_forms.hpp"
+#include "base/error_of.hpp"
+#include "messaging/wait.hpp"
+#include "mpi/file/two_phase.hpp"
 
-namespace ductile::mpi {
+namespace ductile::mpi::io {
+namespace {
 
-using io::access_now;
-using io::AccessStart;
-using io::begin_split;
-using io::Direction;
-using io::end_split;
-using io::Participation;
-using io::submit_access;
-
-void file_read(File& file, void* buf, Count count, const Datatype& type, StatusSink status) {
-  status.set(access_now({file, Direction::read, buf, count, type}, AccessStart::individual(),
-                        Participation::independent));
+/// A pointer moves by what was asked for, even if a read ends early.
+void place(FileTransfer& transfer, Start start, Count offset) {
+  File& file = *transfer.file;
+  if (start == Start::shared) {
+    return transfer.place_at(file.shared_pointer.advance(transfer.etypes()));
+  }
+  if (start == Start::ordered) {
+    return transfer.place_at(file.shared_pointer.advance_together(transfer.etypes()));
+  }
+  file.mode.require_random_access();
+  if (start == Start::offset) {
+    return transfer.place_at(offset);
+  }
+  Count etype = file.pointer;
+  do {
+    transfer.place_at(etype);
+  } while (!file.pointer.compare_exchange_weak(etype, etype + transfer.etypes()));
 }
 
-void file_iread(File& file, void* buf, Count count, const Datatype& type, HandleOf<Request>& request) {
-  request = submit_access({file, Direction::read, buf, count, type}, AccessStart::individual(),
-                          Participation::independent);
+/// One access from its start to its result. What needs no other rank is done as it is launched.
+class FileAccess {
+ public:
+  explicit FileAccess(const AccessArguments& arguments) : transfer_(arguments) {
+    place(transfer_, arguments.kind.start, arguments.offset);
+    if (arguments.kind.participation == Participation::collective && TwoPhase::serves(arguments.file)) {
+      together_.emplace(transfer_);
+    }
+  }
+
+  void launch() {
+    if (together_) {
+      together_->start();
+    } else {
+      error_ = error_of([&] { transfer_.run_alone(); });
+    }
+  }
+
+  bool is_complete() const { return !together_ || together_->is_complete(); }
+  /// Call it once the access is complete.
+  const std::optional<Error>& error() const { return together_ ? together_->error() : error_; }
+
+  Status result() const {
+    if (const std::optional<Error>& failure = error()) {
+      throw Error(*failure);
+    }
+    return transfer_.status();
+  }
+
+ private:
+  FileTransfer transfer_;
+  std::optional<TwoPhase> together_;
+  std::optional<Error> error_;
+};
+
+class FileRequest final : public Request {
+ public:
+  explicit FileRequest(const AccessArguments& arguments)
+      : Request(&arguments.file), access_(std::make_unique<FileAccess>(arguments)) {}
+
+  void launch() override {
+    access_->launch();
+    // A program may hold thousands of requests, and a finished one needs none of its buffers.
+    if (access_->is_complete()) {
+      error_ = error_of([&] { status_ = access_->result(); });
+      access_.reset();
+    }
+  }
+
+  bool is_complete() const override { return !access_ || access_->is_complete(); }
+
+  bool is_lost() const override {
+    if (!is_complete()) {
+      return false;
+    }
+    const std::optional<Error>& error = access_ ? access_->error() : error_;
+    return error && error->error_class() == ErrorClass::proc_failed;
+  }
+
+  void report(Status& status) override {
+    if (error_) {
+      throw Error(*error_);
+    }
+    status = access_ ? access_->result() : status_;
+  }
+
+  /// It can no longer be cancelled.
+  void cancel() override {}
+
+ private:
+  std::unique_ptr<FileAccess> access_;
+  Status status_;
+  std::optional<Error> error_;
+};
+
+}  // namespace
+
+Status access_now(const AccessArguments& arguments) {
+  FileAccess access(arguments);
+  access.launch();
+  if (!access.is_complete()) {
+    messaging::wait_until(arguments.file.comm->endpoint(), [&] { return access.is_complete(); });
+  }
+  return access.result();
 }
 
-void file_read_all(File& file, void* buf, Count count, const Datatype& type, StatusSink status) {
-  status.set(access_now({file, Direction::read, buf, count, type}, AccessStart::individual(),
-                        Participation::collective));
+HandleOf<Request> submit_access(const AccessArguments& arguments) {
+  return arguments.file.comm->requests().submit<FileRequest>(Persistence::once, arguments);
 }
 
-void file_iread_all(File& file, void* buf, Count count, const Datatype& type, HandleOf<Request>& request) {
-  request = submit_access({file, Direction::read, buf, count, type}, AccessStart::individual(),
-                          Participation::collective);
+void begin_split(const AccessArguments& arguments) {
+  File& file = arguments.file;
+  if (file.split) {
+    fail(ErrorClass::request, "fh has a split collective under way; call MPI_File_{}_end first",
+         file.split->call);
+  }
+  file.split = File::Split{arguments.kind.name, access_now(arguments)};
 }
 
-void file_read_all_begin(File& file, void* buf, Count count, const Datatype& type) {
-  begin_split("read_all", {file, Direction::read, buf, count, type}, AccessStart::individual());
+Status end_split(const AccessKind& kind, File& file) {
+  if (!file.split || file.split->call != kind.name) {
+    fail(ErrorClass::request, "fh has no MPI_File_{}_begin under way", kind.name);
+  }
+  return std::exchange(file.split, std::nullopt)->status;
 }
 
-void file_read_all_end(File& file, void* /*buf*/, StatusSink status) {
-  status.set(end_split("read_all", file));
-}
-
-void file_read_at(File& file, Count offset, void* buf, Count count, const Datatype& type, StatusSink status) {
-  status.set(access_now({file, Direction::read, buf, count, type}, AccessStart::at(offset),
-                        Participation::independent));
-}
-
-void file_iread_at(File& file, Count offset, void* buf, Count count, const Datatype& type,
-                   HandleOf<Request>& request) {
-  request = submit_access({file, Direction::read, buf, count, type}, AccessStart::at(offset),
-                          Participation::independent);
-}
-
-void file_read_at_all(File& file, Count offset, void* buf, Count count, const Datatype& type,
-                      StatusSink status) {
-  status.set(access_now({file, Direction::read, buf, count, type}, AccessStart::at(offset),
-                        Participation::collective));
-}
-
-void file_iread_at_all(File& file, Count offset, void* buf, Count count, const Datatype& type,
-                       HandleOf<Request>& request) {
-  request = submit_access({file, Direction::read, buf, count, type}, AccessStart::at(offset),
-                          Participation::collective);
-}
-
-void file_read_at_all_begin(File& file, Count offset, void* buf, Count count, const Datatype& type) {
-  begin_split("read_at_all", {file, Direction::read, buf, count, type}, AccessStart::at(offset));
-}
-
-void file_read_at_all_end(File& file, void* /*buf*/, StatusSink status) {
-  status.set(end_split("read_at_all", file));
-}
-
-void file_read_shared(File& file, void* buf, Count count, const Datatype& type, StatusSink status) {
-  status.set(access_now({file, Direction::read, buf, count, type}, AccessStart::shared(),
-                        Participation::independent));
-}
-
-void file_iread_shared(File& file, void* buf, Count count, const Datatype& type, HandleOf<Request>& request) {
-  request = submit_access({file, Direction::read, buf, count, type}, AccessStart::shared(),
-                          Participation::independent);
-}
-
-void file_read_ordered(File& file, void* buf, Count count, const Datatype& type, StatusSink status) {
-  status.set(access_now({file, Direction::read, buf, count, type}, AccessStart::ordered(),
-                        Participation::collective));
-}
-
-void file_read_ordered_begin(File& file, void* buf, Count count, const Datatype& type) {
-  begin_split("read_ordered", {file, Direction::read, buf, count, type}, AccessStart::ordered());
-}
-
-void file_read_ordered_end(File& file, void* /*buf*/, StatusSink status) {
-  status.set(end_split("read_ordered", file));
-}
-
-void file_write(File& file, const void* buf, Count count, const Datatype& type, StatusSink status) {
-  status.set(access_now({file, Direction::write, buf, count, type}, AccessStart::individual(),
-                        Participation::independent));
-}
-
-void file_iwrite(File& file, const void* buf, Count count, const Datatype& type, HandleOf<Request>& request) {
-  request = submit_access({file, Direction::write, buf, count, type}, AccessStart::individual(),
-                          Participation::independent);
-}
-
-void file_write_all(File& file, const void* buf, Count count, const Datatype& type, StatusSink status) {
-  status.set(access_now({file, Direction::write, buf, count, type}, AccessStart::individual(),
-                        Participation::collective));
-}
-
-void file_iwrite_all(File& file, const void* buf, Count count, const Datatype& type,
-                     HandleOf<Request>& request) {
-  request = submit_access({file, Direction::write, buf, count, type}, AccessStart::individual(),
-                          Participation::collective);
-}
-
-void file_write_all_begin(File& file, const void* buf, Count count, const Datatype& type) {
-  begin_split("write_all", {file, Direction::write, buf, count, type}, AccessStart::individual());
-}
-
-void file_write_all_end(File& file, const void* /*buf*/, StatusSink status) {
-  status.set(end_split("write_all", file));
-}
-
-void file_write_at(File& file, Count offset, const void* buf, Count count, const Datatype& type,
-                   StatusSink status) {
-  status.set(access_now({file, Direction::write, buf, count, type}, AccessStart::at(offset),
-                        Participation::independent));
-}
-
-void file_iwrite_at(File& file, Count offset, const void* buf, Count count, const Datatype& type,
-                    HandleOf<Request>& request) {
-  request = submit_access({file, Direction::write, buf, count, type}, AccessStart::at(offset),
-                          Participation::independent);
-}
-
-void file_write_at_all(File& file, Count offset, const void* buf, Count count, const Datatype& type,
-                       StatusSink status) {
-  status.set(access_now({file, Direction::write, buf, count, type}, AccessStart::at(offset),
-                        Participation::collective));
-}
-
-void file_iwrite_at_all(File& file, Count offset, const void* buf, Count count, const Datatype& type,
-                        HandleOf<Request>& request) {
-  request = submit_access({file, Direction::write, buf, count, type}, AccessStart::at(offset),
-                          Participation::collective);
-}
-
-void file_write_at_all_begin(File& file, Count offset, const void* buf, Count count, const Datatype& type) {
-  begin_split("write_at_all", {file, Direction::write, buf, count, type}, AccessStart::at(offset));
-}
-
-void file_write_at_all_end(File& file, const void* /*buf*/, StatusSink status) {
-  status.set(end_split("write_at_all", file));
-}
-
-void file_write_shared(File& file, const void* buf, Count count, const Datatype& type, StatusSink status) {
-  status.set(access_now({file, Direction::write, buf, count, type}, AccessStart::shared(),
-                        Participation::independent));
-}
-
-void file_iwrite_shared(File& file, const void* buf, Count count, const Datatype& type,
-                        HandleOf<Request>& request) {
-  request = submit_access({file, Direction::write, buf, count, type}, AccessStart::shared(),
-                          Participation::independent);
-}
-
-void file_write_ordered(File& file, const void* buf, Count count, const Datatype& type, StatusSink status) {
-  status.set(access_now({file, Direction::write, buf, count, type}, AccessStart::ordered(),
-                        Participation::collective));
-}
-
-void file_write_ordered_begin(File& file, const void* buf, Count count, const Datatype& type) {
-  begin_split("write_ordered", {file, Direction::write, buf, count, type}, AccessStart::ordered());
-}
-
-void file_write_ordered_end(File& file, const void* /*buf*/, StatusSink status) {
-  status.set(end_split("write_ordered", file));
-}
-
-}  // namespace ductile::mpi
+}  // namespace ductile::mpi::io

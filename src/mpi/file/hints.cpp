@@ -18,20 +18,14 @@ std::optional<Count> number_in(const Info* info, std::string_view key, int base 
   return is_number && value > 0 ? std::optional(value) : std::nullopt;
 }
 
-Aggregation aggregation_in(const Info* info, Aggregation before) {
-  const std::optional<std::string> text = hint(info, "collective_buffering");
-  if (text == "true" || text == "false") {
-    return text == "true" ? Aggregation::always : Aggregation::never;
-  }
-  return text == "automatic" ? Aggregation::automatic : before;
-}
-
+/// In the order of Aggregation and of WriteSieving.
+constexpr std::array aggregation_names{"automatic", "true", "false"};
 constexpr std::array write_sieving_names{"enable", "automatic", "disable"};
 
-WriteSieving write_sieving_in(const Info* info, WriteSieving before) {
-  const auto* name = std::ranges::find(write_sieving_names, hint(info, "romio_ds_write").value_or(""));
-  return name == write_sieving_names.end() ? before
-                                           : static_cast<WriteSieving>(name - write_sieving_names.begin());
+/// The index of the hint's value among `names`.
+Count choice_in(const Info* info, std::string_view key, std::span<const char* const> names, Count before) {
+  const auto name = std::ranges::find(names, hint(info, key).value_or(""));
+  return name == names.end() ? before : name - names.begin();
 }
 
 }  // namespace
@@ -49,8 +43,8 @@ Hints Hints::updated(Comm& comm, const Info* info) const {
   hints.aggregators = std::min<Count>(number_in(info, "cb_nodes").value_or(aggregators), comm.size());
   hints.stripe_size =
       std::clamp(number_in(info, "cb_buffer_size").value_or(stripe_size), smallest_stripe, largest_stripe);
-  Count chosen = number(aggregation_in(info, aggregation));
-  Count sieving = number(write_sieving_in(info, write_sieving));
+  Count chosen = choice_in(info, "collective_buffering", aggregation_names, number(aggregation));
+  Count sieving = choice_in(info, "romio_ds_write", write_sieving_names, number(write_sieving));
   succeed_or_fail_together(comm, std::nullopt,
                            {{hints.aggregators}, {hints.stripe_size}, {chosen}, {sieving}});
   hints.aggregation = static_cast<Aggregation>(chosen);
@@ -59,7 +53,6 @@ Hints Hints::updated(Comm& comm, const Info* info) const {
 }
 
 Info::Entries Hints::entries() const {
-  constexpr std::array aggregation_names{"automatic", "true", "false"};
   return {{"collective_buffering", aggregation_names.at(number(aggregation))},
           {"cb_nodes", std::to_string(aggregators)},
           {"cb_buffer_size", std::to_string(stripe_size)},

@@ -4,19 +4,11 @@
 #include "base/error_of.hpp"
 #include "mpi/binding/abi_profile.hpp"
 #include "mpi/binding/text.hpp"
+#include "mpi/datatype/recipe.hpp"
 #include "mpi/file/common_outcome.hpp"
 
 namespace ductile::mpi {
 namespace {
-
-HandleOf<Datatype> publish_copy(const Datatype& type) {
-  if (type.is_permanent()) {
-    return {type.handle()};
-  }
-  const auto copy = make_ref<Datatype>(Ref(&type.layout()), type.recipe());
-  copy->commit();
-  return publish(copy);
-}
 
 Count sought(const File& file, Count current, Count offset, int whence) {
   file.mode.require_random_access();
@@ -67,8 +59,8 @@ void file_set_view(File& file, Displacement displacement, Datatype& etype, Datat
 void file_get_view(const File& file, Count& displacement, HandleOf<Datatype>& etype,
                    HandleOf<Datatype>& filetype, char* datarep) {
   displacement = file.view->displacement();
-  etype = publish_copy(file.view->etype());
-  filetype = publish_copy(file.view->filetype());
+  etype = RecipePart::of(file.view->etype()).publish();
+  filetype = RecipePart::of(file.view->filetype()).publish();
   copy_text(file.view->representation().name, datarep, the_abi->max_datarep);
 }
 

@@ -84,90 +84,29 @@ void note_sizes(const Representation& representation, const Datatype& predefined
   }
 }
 
+LayoutRef stored_predefined(const ElementSizes& sizes, const datatype::Layout& layout) {
+  const std::optional<ElementType> element = layout.element_type();
+  if (!element) {
+    return LayoutRef(&layout);
+  }
+  const auto pair = datatype::pair_members(*element);
+  const Bytes size = pair ? sizes[number(pair->value)] + sizes[number(pair->index)] : sizes[number(*element)];
+  return datatype::contiguous(static_cast<Count>(size), *datatype::predefined(ElementType::byte));
+}
+
 /// Makes a datatype's layout again from its recipes, with plain bytes for its basic elements.
-class StoredLayoutBuilder {
- public:
-  explicit StoredLayoutBuilder(const ElementSizes& sizes) : sizes_(sizes) {}
-
-  LayoutRef of(const Datatype& type) {
-    if (type.is_permanent()) {
-      return of_predefined(type.layout());
-    }
-    for (const TypeRecipe* recipe : recipes_in_order(*type.recipe())) {
-      made_[recipe] = of_recipe(*recipe);
-    }
-    return made_[type.recipe().get()];
+LayoutRef rebuild_layout(const ElementSizes& sizes, const Datatype& type) {
+  if (type.is_permanent()) {
+    return stored_predefined(sizes, type.layout());
   }
-
- private:
-  LayoutRef of_predefined(const datatype::Layout& layout) const {
-    const std::optional<ElementType> element = layout.element_type();
-    if (!element) {
-      return LayoutRef(&layout);
-    }
-    const auto pair = datatype::pair_members(*element);
-    const Bytes size =
-        pair ? sizes_[number(pair->value)] + sizes_[number(pair->index)] : sizes_[number(*element)];
-    return datatype::contiguous(static_cast<Count>(size), *datatype::predefined(ElementType::byte));
+  std::unordered_map<const TypeRecipe*, LayoutRef> made;
+  for (const TypeRecipe* recipe : recipes_in_order(*type.recipe())) {
+    made[recipe] = recipe->layout([&](const RecipePart& part) {
+      return part.inner ? made[part.inner.get()] : stored_predefined(sizes, *part.layout);
+    });
   }
-
-  LayoutRef of_part(const RecipePart& part) {
-    return part.inner ? made_[part.inner.get()] : of_predefined(resolve(part.permanent, "datatype").layout());
-  }
-
-  /// Both forms of every constructor take all their counts before any address.
-  static std::vector<Count> arguments_of(const TypeRecipe& recipe) {
-    std::vector<Count> arguments(recipe.integers.begin(), recipe.integers.end());
-    arguments.insert(arguments.end(), recipe.addresses.begin(), recipe.addresses.end());
-    arguments.insert(arguments.end(), recipe.large_counts.begin(), recipe.large_counts.end());
-    return arguments;
-  }
-
-  LayoutRef of_recipe(const TypeRecipe& recipe) {
-    const std::vector<Count> arguments = arguments_of(recipe);
-    if (recipe.parts.empty()) {
-      return make_ref<const datatype::Layout>();
-    }
-    LayoutRef old = of_part(recipe.parts.front());
-    switch (recipe.combiner) {
-      case constant::combiner_dup:
-        return old;
-      case constant::combiner_contiguous:
-        return datatype::contiguous(arguments[0], *old);
-      case constant::combiner_vector:
-        return datatype::vector(arguments[0], arguments[1], arguments[2], *old);
-      case constant::combiner_hvector:
-        return datatype::hvector(arguments[0], arguments[1], arguments[2], *old);
-      case constant::combiner_resized:
-        return datatype::resized(*old, arguments[0], arguments[1]);
-      case constant::combiner_subarray:
-      case constant::combiner_darray:
-        return datatype::array_part(recipe.selections, recipe.order, *old);
-      default:
-        return of_blocks(recipe, arguments, old);
-    }
-  }
-
-  LayoutRef of_blocks(const TypeRecipe& recipe, std::span<const Count> arguments, const LayoutRef& old) {
-    const int combiner = recipe.combiner;
-    const bool has_one_length =
-        combiner == constant::combiner_indexed_block || combiner == constant::combiner_hindexed_block;
-    const bool has_indices =
-        combiner == constant::combiner_indexed || combiner == constant::combiner_indexed_block;
-    const auto places = arguments.last(static_cast<std::size_t>(arguments[0]));
-    datatype::StructBuilder blocks;
-    for (std::size_t block = 0; block < places.size(); ++block) {
-      const Count length = arguments[has_one_length ? 1 : 1 + block];
-      const LayoutRef member = combiner == constant::combiner_struct ? of_part(recipe.parts[block]) : old;
-      has_indices ? blocks.add_indexed(length, places[block], *member)
-                  : blocks.add(length, places[block], *member);
-    }
-    return std::move(blocks).finish();
-  }
-
-  ElementSizes sizes_;
-  std::unordered_map<const TypeRecipe*, LayoutRef> made_;
-};
+  return made[type.recipe().get()];
+}
 
 }  // namespace
 
@@ -189,14 +128,14 @@ ElementSizes stored_sizes(const Representation& representation, const Datatype& 
 }
 
 Bytes stored_size(const ElementSizes& sizes, const Datatype& type) {
-  return StoredLayoutBuilder(sizes).of(type)->size();
+  return rebuild_layout(sizes, type)->size();
 }
 
 LayoutRef stored_layout(const Representation& representation, const Datatype& type) {
   if (representation.kind == Representation::Kind::native) {
     return LayoutRef(&type.layout());
   }
-  return StoredLayoutBuilder(stored_sizes(representation, type)).of(type);
+  return rebuild_layout(stored_sizes(representation, type), type);
 }
 
 }  // namespace ductile::mpi::io

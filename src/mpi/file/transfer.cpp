@@ -45,7 +45,7 @@ void move_in_steps(FileTransfer& transfer, bool is_locked) {
 FileTransfer::FileTransfer(const AccessArguments& arguments)
     : file(&arguments.file),
       view(file->view),
-      direction(arguments.direction),
+      direction(arguments.kind.direction),
       payload(arguments.address, arguments.count, arguments.type, view->representation()) {
   file->mode.require(direction);
   if (payload.size() % view->etype_size() != 0) {

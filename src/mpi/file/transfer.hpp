@@ -1,18 +1,9 @@
 #pragma once
 
-#include "mpi/file/file.hpp"
+#include "mpi/file/access.hpp"
 #include "mpi/file/payload.hpp"
 
 namespace ductile::mpi::io {
-
-/// The arguments of a call that reads or writes.
-struct AccessArguments {
-  File& file;
-  Direction direction;
-  const void* address;
-  Count count;
-  const Datatype& type;
-};
 
 /// One rank's access to a file, checked.
 struct FileTransfer {

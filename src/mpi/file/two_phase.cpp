@@ -33,34 +33,19 @@ bool TwoPhase::advance() {
   while (!exchange_ || exchange_->is_complete()) {
     if (const std::optional<Error> broken = exchange_ ? exchange_->error() : std::nullopt) {
       error_ = broken;
-      step_ = TwoPhaseStep::finish;
+      next_step_ = nullptr;
     }
     exchange_.reset();
-    if (step_ == TwoPhaseStep::finish) {
+    if (next_step_ == nullptr) {
       --transfer_.file->collectives_under_way;
       return true;
     }
-    step_ = take(step_);
+    (this->*std::exchange(next_step_, nullptr))();
     if (exchange_) {
       exchange_->start_from_task();
     }
   }
   return false;
-}
-
-TwoPhase::TwoPhaseStep TwoPhase::take(TwoPhaseStep step) {
-  switch (step) {
-    case TwoPhaseStep::summarise:
-      return summarise();
-    case TwoPhaseStep::choose:
-      return choose();
-    case TwoPhaseStep::describe:
-      return describe();
-    case TwoPhaseStep::move:
-      return move();
-    default:
-      return conclude_round();
-  }
 }
 
 // All exchanges share one tag, because messages between two ranks match in order.
@@ -73,7 +58,7 @@ void TwoPhase::outside(FunctionRef<void()> work) {
   messaging::Access::run_outside(comm_.endpoint(), [&] { error_ = error_of(work); });
 }
 
-TwoPhase::TwoPhaseStep TwoPhase::summarise() {
+void TwoPhase::summarise() {
   const View& view = *transfer_.view;
   position_ = transfer_.position;
   size_left_ = transfer_.payload.size();
@@ -85,14 +70,14 @@ TwoPhase::TwoPhaseStep TwoPhase::summarise() {
   summaries_.resize(comm_.size());
   collective::plan_allgather(new_exchange().schedule(), comm_.team(), {&own_summary_, sizeof(Summary)},
                              {summaries_.data(), sizeof(Summary)});
-  return TwoPhaseStep::choose;
+  next_step_ = &TwoPhase::choose;
 }
 
-TwoPhase::TwoPhaseStep TwoPhase::choose() {
+void TwoPhase::choose() {
   const std::optional<StripePlan> plan = StripePlan::choose(summaries_, transfer_.file->hints);
   if (!plan) {
     outside([&] { transfer_.run_alone(); });
-    return TwoPhaseStep::finish;
+    return;
   }
   if (!is_write()) {
     outside([&] {
@@ -103,10 +88,10 @@ TwoPhase::TwoPhaseStep TwoPhase::choose() {
   plan_ = *plan;
   next_offset_ = plan_.first_offset;
   heard_.resize(comm_.size());
-  return announce();
+  announce();
 }
 
-TwoPhase::TwoPhaseStep TwoPhase::announce() {
+void TwoPhase::announce() {
   round_offset_ = next_offset_;
   told_.assign(comm_.size(), {});
   shares_.clear();
@@ -121,7 +106,7 @@ TwoPhase::TwoPhaseStep TwoPhase::announce() {
   }
   collective::plan_alltoall(new_exchange().schedule(), comm_.team(), {told_.data(), sizeof(Announcement)},
                             {heard_.data(), sizeof(Announcement)});
-  return TwoPhaseStep::describe;
+  next_step_ = &TwoPhase::describe;
 }
 
 void TwoPhase::add_share(Displacement stripe) {
@@ -147,7 +132,7 @@ void TwoPhase::add_share(Displacement stripe) {
   round_size_ += size;
 }
 
-TwoPhase::TwoPhaseStep TwoPhase::describe() {
+void TwoPhase::describe() {
   std::size_t all_runs = 0;
   next_offset_ = nowhere;
   for (Rank rank = 0; rank < comm_.size(); ++rank) {
@@ -159,7 +144,7 @@ TwoPhase::TwoPhaseStep TwoPhase::describe() {
     next_offset_ = std::min(next_offset_, heard_[rank].next_offset);
   }
   if (error_ || round_offset_ == nowhere) {
-    return TwoPhaseStep::finish;
+    return;
   }
   collected_runs_.resize(all_runs);
   const collective::Planner planner = new_exchange();
@@ -172,10 +157,10 @@ TwoPhase::TwoPhaseStep TwoPhase::describe() {
   for (const StripeShare& share : shares_) {
     planner.send(share.aggregator, buffer_of<StripeRuns>(share.runs));
   }
-  return TwoPhaseStep::move;
+  next_step_ = &TwoPhase::move;
 }
 
-TwoPhase::TwoPhaseStep TwoPhase::move() {
+void TwoPhase::move() {
   if (!collected_runs_.empty()) {
     aggregator_.begin(own_stripe_, collected_runs_);
     if (!is_write()) {
@@ -197,16 +182,16 @@ TwoPhase::TwoPhaseStep TwoPhase::move() {
       is_write() ? planner.receive(rank, part) : planner.send(rank, part);
     }
   }
-  return TwoPhaseStep::conclude_round;
+  next_step_ = &TwoPhase::conclude_round;
 }
 
-TwoPhase::TwoPhaseStep TwoPhase::conclude_round() {
+void TwoPhase::conclude_round() {
   if (!is_write()) {
     transfer_.payload.fill(round_size_);
   } else if (!collected_runs_.empty()) {
     outside([&] { aggregator_.write(*transfer_.file); });
   }
-  return announce();
+  announce();
 }
 
 }  // namespace ductile::mpi::io

@@ -32,9 +32,6 @@ class TwoPhase final : public messaging::Task {
   const std::optional<Error>& error() const { return error_; }
 
  private:
-  /// What is done once the messages under way have arrived.
-  enum class TwoPhaseStep { summarise, choose, describe, move, conclude_round, finish };
-
   struct Announcement {
     Displacement next_offset = nowhere;
     std::uint32_t runs = 0;
@@ -49,13 +46,14 @@ class TwoPhase final : public messaging::Task {
   };
 
   bool advance() override;
-  TwoPhaseStep take(TwoPhaseStep step);
-  TwoPhaseStep summarise();
-  TwoPhaseStep choose();
-  TwoPhaseStep announce();
-  TwoPhaseStep describe();
-  TwoPhaseStep move();
-  TwoPhaseStep conclude_round();
+
+  // The steps. Each that leaves more to do sets `next_step_`.
+  void summarise();
+  void choose();
+  void announce();
+  void describe();
+  void move();
+  void conclude_round();
 
   void add_share(Displacement stripe);
   collective::Planner new_exchange();
@@ -66,7 +64,8 @@ class TwoPhase final : public messaging::Task {
   FileTransfer& transfer_;
   Comm& comm_;
   Tag tag_ = 0;
-  TwoPhaseStep step_ = TwoPhaseStep::summarise;
+  /// What is done once the messages under way have arrived. Null at the end.
+  void (TwoPhase::*next_step_)() = &TwoPhase::summarise;
   std::optional<collective::Schedule> exchange_;
   std::optional<Error> error_;
 

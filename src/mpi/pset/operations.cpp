@@ -2,8 +2,8 @@
 
 #include "control/protocol/set_names.hpp"
 #include "mpi/binding/text.hpp"
-#include "mpi/dynamic/commands.hpp"
 #include "mpi/dynamic/connection.hpp"
+#include "mpi/dynamic/spawn.hpp"
 #include "mpi/inquiry/inquiry_request.hpp"
 #include "mpi/inquiry/process_sets.hpp"
 #include "mpi/lifecycle/session.hpp"

@@ -16,21 +16,12 @@ void retire_all_handles(Object& object) {
   }
 }
 
-void free_windows() {
-  for (const Ref<Object>& object : the_objects->published(Kind::win)) {
-    static_cast<Win&>(*object).attributes().remove_all_regardless(*object);
+/// The owner is a Comm or a Win.
+template <class Owner>
+void free_all() {
+  for (const Ref<Object>& object : the_objects->published(kind_of<Owner>)) {
+    static_cast<Owner&>(*object).attributes().remove_all_regardless(*object);
     retire_all_handles(*object);
-  }
-}
-
-void free_communicators() {
-  // A delete callback may free other communicators, or even duplicate one, which needs no message.
-  for (auto comms = the_objects->published(Kind::comm); !comms.empty();
-       comms = the_objects->published(Kind::comm)) {
-    for (const Ref<Object>& object : comms) {
-      static_cast<Comm&>(*object).attributes().remove_all_regardless(*object);
-      retire_all_handles(*object);
-    }
   }
 }
 
@@ -44,8 +35,11 @@ void free_groups_holding(const ProcessSet& departed) {
 
 void free_old_epoch() {
   // These go first, because their delete callbacks may free what comes after.
-  free_windows();
-  free_communicators();
+  free_all<Win>();
+  // A delete callback may free other communicators, or even duplicate one, which needs no message.
+  while (!the_objects->published(Kind::comm).empty()) {
+    free_all<Comm>();
+  }
   for (RequestPool* pool : local_members().request_pools()) {
     pool->clear();
   }

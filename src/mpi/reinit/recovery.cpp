@@ -149,22 +149,16 @@ bool Recovery::is_due(unsigned calls) const {
 }
 
 void Recovery::on_call() {
-  if (interrupts_call()) {
-    fail(ErrorClass::proc_failed, "a process has failed");
-  }
-}
-
-bool Recovery::interrupts_call() {
   if (!has_failure()) {
     messaging::CallScope::unhook_every_call();
   }
   if (!is_due(1) || stage_ != Stage::function) {
-    return false;
+    return;
   }
-  if (style_.thrower != nullptr) {
-    return !has_thrown_ && !releases_something(current_call);
+  if (style_.thrower != nullptr ? !has_thrown_ && !releases_something(current_call)
+                                : inspect_runtimes().is_clear) {
+    fail(ErrorClass::proc_failed, "a process has failed");
   }
-  return inspect_runtimes().is_clear;
 }
 
 void Recovery::roll_back_if_due() {

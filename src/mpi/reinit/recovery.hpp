@@ -89,7 +89,6 @@ class Recovery final : public Rollback, runtime::ReinitRegion::Driver, messaging
   void request_rollback() override;
   /// While a rollback is requested, a call that can lead to it fails at once.
   void on_call() override;
-  bool interrupts_call();
 
   std::atomic<Phase> phase_{Phase::before};
   std::atomic<Stage> stage_{Stage::nothing};

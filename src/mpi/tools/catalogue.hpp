@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "base/error.hpp"
+#include "mpi/binding/text.hpp"
 #include "mpi/constants.hpp"
 
 namespace ductile::mpi::tools {
@@ -26,20 +27,25 @@ inline constexpr ErrorClass pvar_no_startstop{1017};
 
 enum class Category { all, messages, files, job };
 
+/// Gives the program a string. It may pass no buffer, or no room, to learn the length.
+inline void tell_text(std::string_view text, char* buffer, int& length) {
+  if (buffer != nullptr && length > 0) {
+    copy_text(text, buffer, length);
+  }
+  length = static_cast<int>(text.size()) + 1;
+}
+
 struct ItemDescription {
+  void tell(char* name_buffer, int& name_length, char* text_buffer, int& text_length) const {
+    tell_text(name, name_buffer, name_length);
+    tell_text(text, text_buffer, text_length);
+  }
+
   std::string_view name;
   std::string_view text;
   /// For a category, the one that holds it.
   Category category;
   int verbosity = constant::t_verbosity_user_basic;
-};
-
-/// A string that the program asks for. It may pass no buffer, or no room, to learn the length.
-struct TextOutput {
-  void set(std::string_view text) const;
-
-  char* buffer;
-  int& length;
 };
 
 /// Fails unless MPI_T_init_thread has been called more often than MPI_T_finalize.

@@ -1,8 +1,8 @@
 #include "mpi/tools/categories.hpp"
 
 #include "mpi/tools/control_variables.hpp"
-#include "mpi/tools/counters.hpp"
 #include "mpi/tools/event_types.hpp"
+#include "mpi/tools/performance_variables.hpp"
 
 namespace ductile::mpi {
 namespace {
@@ -48,9 +48,7 @@ void t_category_get_index(std::string_view name, int& index) {
 
 void t_category_get_info(int index, char* name, int& name_length, char* text, int& text_length, int& controls,
                          int& counters, int& categories) {
-  const tools::ItemDescription& about = tools::entry_at(all_categories, index).about;
-  tools::TextOutput{name, name_length}.set(about.name);
-  tools::TextOutput{text, text_length}.set(about.text);
+  tools::entry_at(all_categories, index).about.tell(name, name_length, text, text_length);
   controls = list_members(index, tools::control_variables());
   counters = list_members(index, tools::performance_variables());
   categories = list_members(index, all_categories);

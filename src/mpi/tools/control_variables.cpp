@@ -79,8 +79,8 @@ const ControlVariable& control_of(Token handle) {
   tools::require_initialized();
   Tools& state = *the_tools;
   const std::lock_guard lock(state.mutex);
-  const auto found = state.handles.controls.find(handle);
-  if (found == state.handles.controls.end()) {
+  const auto found = state.controls.find(handle);
+  if (found == state.controls.end()) {
     fail(tools::code::invalid_handle, "handle is {:#x}, which is none of a control variable", number(handle));
   }
   return *found->second;
@@ -103,8 +103,7 @@ void t_cvar_get_index(std::string_view name, int& index) {
 void t_cvar_get_info(int index, char* name, int& name_length, int& verbosity, HandleOf<Datatype>& type,
                      Token& enumeration, char* text, int& text_length, int& binding, int& scope) {
   const ControlVariable& variable = tools::entry_at(tools::control_variables(), index);
-  tools::TextOutput{name, name_length}.set(variable.about.name);
-  tools::TextOutput{text, text_length}.set(variable.about.text);
+  variable.about.tell(name, name_length, text, text_length);
   verbosity = variable.about.verbosity;
   type = {constant::int_};
   enumeration = token_of(variable.enumeration);
@@ -117,14 +116,14 @@ void t_cvar_handle_alloc(int index, void* /*object*/, Token& handle, int& count)
   Tools& state = *the_tools;
   const std::lock_guard lock(state.mutex);
   handle = state.new_token();
-  state.handles.controls[handle] = &variable;
+  state.controls[handle] = &variable;
   count = 1;
 }
 
 void t_cvar_handle_free(Token& handle) {
   control_of(handle);
   const std::lock_guard lock(the_tools->mutex);
-  the_tools->handles.controls.erase(std::exchange(handle, {}));
+  the_tools->controls.erase(std::exchange(handle, {}));
 }
 
 void t_cvar_read(Token handle, void* buffer) {

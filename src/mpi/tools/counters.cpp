@@ -1,8 +1,9 @@
-#include "mpi/tools/counters.hpp"
+// The performance variables, and where each is read from.
 
 #include "mpi/file/tuning.hpp"
 #include "mpi/job/process.hpp"
 #include "mpi/member/member_table.hpp"
+#include "mpi/tools/performance_variables.hpp"
 #include "mpi/tools/tools.hpp"
 
 namespace ductile::mpi::tools {

@@ -41,7 +41,7 @@ int tools::item_count(Enumeration enumeration) {
 void t_enum_get_info(Token enumeration, int& count, char* name, int& name_length) {
   const NamedItems& named = enumeration_of(enumeration);
   count = named.size();
-  tools::TextOutput{name, name_length}.set(named.name);
+  tools::tell_text(named.name, name, name_length);
 }
 
 void t_enum_get_item(Token enumeration, int index, int& value, char* name, int& name_length) {
@@ -50,7 +50,7 @@ void t_enum_get_item(Token enumeration, int index, int& value, char* name, int& 
     fail(tools::code::invalid_index, "index is {}, and {} has {} items", index, named.name, named.size());
   }
   value = index;
-  tools::TextOutput{name, name_length}.set(named.items[index]);
+  tools::tell_text(named.items[index], name, name_length);
 }
 
 }  // namespace ductile::mpi

@@ -13,10 +13,6 @@ namespace {
 
 using tools::EventRegistration;
 
-tools::EventQueue& event_queue() {
-  return the_tools->events;
-}
-
 int elements_of(const tools::ToolEvent& event) {
   return item_count(tools::event_types()[number(event.news.kind)].elements);
 }
@@ -26,11 +22,11 @@ int elements_of(const tools::ToolEvent& event) {
 void t_event_handle_alloc(int index, void* /*object*/, const Info* /*hints*/, Token& registration) {
   tools::entry_at(tools::event_types(), index);
   registration = the_tools->new_token();
-  event_queue().add(registration, static_cast<runtime::JobEvent::Kind>(index));
+  the_tools->events.add(registration, static_cast<runtime::JobEvent::Kind>(index));
 }
 
 void t_event_handle_free(Token registration, void* data, const EventFreeFunction& function) {
-  event_queue().remove(registration, [=] {
+  the_tools->events.remove(registration, [=] {
     if (function) {
       function(registration, constant::t_cb_require_none, data);
     }
@@ -40,7 +36,7 @@ void t_event_handle_free(Token registration, void* data, const EventFreeFunction
 // No hint changes how events are delivered, so none is kept or reported.
 
 void t_event_handle_set_info(Token registration, const Info* /*hints*/) {
-  event_queue().change(registration, [](EventRegistration& /*valid*/) {});
+  the_tools->events.change(registration, [](EventRegistration& /*valid*/) {});
 }
 
 void t_event_handle_get_info(Token registration, HandleOf<Info>& hints) {
@@ -58,7 +54,7 @@ void t_event_callback_get_info(Token registration, int /*safety*/, HandleOf<Info
 
 void t_event_register_callback(Token registration, int safety, const Info* /*hints*/, void* data,
                                EventFunction function) {
-  event_queue().change(registration, [&](EventRegistration& changed) {
+  the_tools->events.change(registration, [&](EventRegistration& changed) {
     changed.callbacks.erase(safety);
     if (function) {
       changed.callbacks[safety] = {std::move(function), data};
@@ -67,12 +63,12 @@ void t_event_register_callback(Token registration, int safety, const Info* /*hin
 }
 
 void t_event_set_dropped_handler(Token registration, EventDroppedFunction function) {
-  event_queue().change(registration,
-                       [&](EventRegistration& changed) { changed.on_dropped = std::move(function); });
+  the_tools->events.change(registration,
+                           [&](EventRegistration& changed) { changed.on_dropped = std::move(function); });
 }
 
 void t_event_read(Token instance, int index, void* buffer) {
-  const tools::ToolEvent event = event_queue().current(instance);
+  const tools::ToolEvent event = the_tools->events.current(instance);
   if (index < 0 || index >= elements_of(event)) {
     fail(tools::code::invalid_index, "element_index is {}, and the event has {} elements", index,
          elements_of(event));
@@ -81,16 +77,16 @@ void t_event_read(Token instance, int index, void* buffer) {
 }
 
 void t_event_copy(Token instance, void* buffer) {
-  const tools::ToolEvent event = event_queue().current(instance);
+  const tools::ToolEvent event = the_tools->events.current(instance);
   std::memcpy(require_non_null(buffer, "buffer"), event.news.values.data(), elements_of(event) * sizeof(int));
 }
 
 void t_event_get_timestamp(Token instance, Count& timestamp) {
-  timestamp = event_queue().current(instance).time;
+  timestamp = the_tools->events.current(instance).time;
 }
 
 void t_event_get_source(Token instance, int& source) {
-  event_queue().current(instance);
+  the_tools->events.current(instance);
   source = tools::job_source;
 }
 

@@ -42,8 +42,7 @@ void t_source_get_num(int& count) {
 void t_source_get_info(int index, char* name, int& name_length, char* text, int& text_length, int& ordering,
                        Count& ticks_per_second, Count& max_ticks, HandleOf<Info>& info) {
   const auto& source = tools::entry_at<tools::ItemDescription>(event_sources, index);
-  tools::TextOutput{name, name_length}.set(source.name);
-  tools::TextOutput{text, text_length}.set(source.text);
+  source.tell(name, name_length, text, text_length);
   ordering = constant::t_source_ordered;
   ticks_per_second = os::second;
   max_ticks = std::numeric_limits<os::Nanoseconds>::max();
@@ -67,8 +66,7 @@ void t_event_get_info(int index, char* name, int& name_length, int& verbosity, H
                       Displacement* displacements, int& elements, Token& enumeration, HandleOf<Info>& info,
                       char* text, int& text_length, int& binding) {
   const EventType& type = tools::entry_at(tools::event_types(), index);
-  tools::TextOutput{name, name_length}.set(type.about.name);
-  tools::TextOutput{text, text_length}.set(type.about.text);
+  type.about.tell(name, name_length, text, text_length);
   const int room = std::exchange(elements, item_count(type.elements));
   for (int element = 0; element < std::min(room, elements); ++element) {
     if (!types.is_null()) {

@@ -15,18 +15,27 @@ using tools::Reading;
 /// A session's handles, with the lock that guards them.
 class LockedSession {
  public:
-  explicit LockedSession(Token session) : lock_(the_tools->mutex), readings_(find(session)) {}
-
-  void add(Token handle, const PerformanceVariable& variable) const {
-    readings_.emplace(handle, Reading{&variable});
+  explicit LockedSession(Token session) : lock_(the_tools->mutex) {
+    tools::require_initialized();
+    const auto found = the_tools->sessions.find(session);
+    if (found == the_tools->sessions.end()) {
+      fail(tools::code::invalid_session, "session is {:#x}, which is none of the tool interface",
+           number(session));
+    }
+    readings = &found->second;
   }
-  void remove(Token handle) const { readings_.erase(position_of(handle)); }
 
-  Reading& operator[](Token handle) const { return position_of(handle)->second; }
+  Reading& find(Token handle) const {
+    const auto found = readings->find(handle);
+    if (found == readings->end()) {
+      fail(tools::code::invalid_handle, "handle is {:#x}, which is none of this session", number(handle));
+    }
+    return found->second;
+  }
 
   /// The same for a variable that must not be of the class MPI_T_PVAR_CLASS_LEVEL.
   Reading& changeable(Token handle, ErrorClass refusal) const {
-    Reading& reading = (*this)[handle];
+    Reading& reading = find(handle);
     if (reading.variable->is_level()) {
       fail(refusal, "{} is continuous and read-only", reading.variable->about.name);
     }
@@ -38,35 +47,17 @@ class LockedSession {
     if (handle != all_handles) {
       return step(changeable(handle, refusal));
     }
-    for (auto& entry : readings_) {
+    for (auto& entry : *readings) {
       if (!entry.second.variable->is_level()) {
         step(entry.second);
       }
     }
   }
 
+  std::map<Token, Reading>* readings;
+
  private:
-  std::map<Token, Reading>::iterator position_of(Token handle) const {
-    const auto found = readings_.find(handle);
-    if (found == readings_.end()) {
-      fail(tools::code::invalid_handle, "handle is {:#x}, which is none of this session", number(handle));
-    }
-    return found;
-  }
-
-  static std::map<Token, Reading>& find(Token session) {
-    tools::require_initialized();
-    auto& sessions = the_tools->handles.sessions;
-    const auto found = sessions.find(session);
-    if (found == sessions.end()) {
-      fail(tools::code::invalid_session, "session is {:#x}, which is none of the tool interface",
-           number(session));
-    }
-    return found->second;
-  }
-
   std::lock_guard<std::mutex> lock_;
-  std::map<Token, Reading>& readings_;
 };
 
 /// Brings the value up to date.
@@ -98,8 +89,7 @@ void t_pvar_get_info(int index, char* name, int& name_length, int& verbosity, in
                      HandleOf<Datatype>& type, Token& enumeration, char* text, int& text_length, int& binding,
                      bool& is_read_only, bool& is_continuous, bool& is_atomic) {
   const PerformanceVariable& variable = tools::entry_at(tools::performance_variables(), index);
-  tools::TextOutput{name, name_length}.set(variable.about.name);
-  tools::TextOutput{text, text_length}.set(variable.about.text);
+  variable.about.tell(name, name_length, text, text_length);
   verbosity = variable.about.verbosity;
   variable_class = variable.variable_class;
   type = {constant::unsigned_long_long};
@@ -114,25 +104,26 @@ void t_pvar_session_create(Token& session) {
   tools::require_initialized();
   const std::lock_guard lock(the_tools->mutex);
   session = the_tools->new_token();
-  the_tools->handles.sessions[session] = {};
+  the_tools->sessions[session] = {};
 }
 
 void t_pvar_session_free(Token& session) {
   const LockedSession locked(session);
-  the_tools->handles.sessions.erase(std::exchange(session, {}));
+  the_tools->sessions.erase(std::exchange(session, {}));
 }
 
 void t_pvar_handle_alloc(Token session, int index, void* /*object*/, Token& handle, int& count) {
   const LockedSession locked(session);
   const PerformanceVariable& variable = tools::entry_at(tools::performance_variables(), index);
   handle = the_tools->new_token();
-  locked.add(handle, variable);
+  locked.readings->emplace(handle, Reading{&variable});
   count = 1;
 }
 
 void t_pvar_handle_free(Token session, Token& handle) {
-  LockedSession(session).remove(handle);
-  handle = {};
+  const LockedSession locked(session);
+  locked.find(handle);
+  locked.readings->erase(std::exchange(handle, {}));
 }
 
 void t_pvar_start(Token session, Token handle) {
@@ -152,7 +143,7 @@ void t_pvar_stop(Token session, Token handle) {
 
 void t_pvar_read(Token session, Token handle, void* buffer) {
   const LockedSession locked(session);
-  const std::uint64_t value = updated(locked[handle]);
+  const std::uint64_t value = updated(locked.find(handle));
   std::memcpy(require_non_null(buffer, "buf"), &value, sizeof value);
 }
 

@@ -2,9 +2,26 @@
 
 #include "mpi/object/kind.hpp"
 #include "mpi/tools/binding.hpp"
-#include "mpi/tools/counters.hpp"
+#include "mpi/tools/catalogue.hpp"
 
 namespace ductile::mpi {
+
+namespace tools {
+
+/// A number that the library keeps for the whole process, whether or not a tool looks.
+struct PerformanceVariable {
+  /// A level is read as it is. Of any other, each handle measures the growth while it is started.
+  bool is_level() const { return variable_class == constant::t_pvar_class_level; }
+
+  ItemDescription about;
+  int variable_class;
+  std::uint64_t (*read)();
+};
+
+/// counters.cpp has the list.
+std::span<const PerformanceVariable> performance_variables();
+
+}  // namespace tools
 
 void t_pvar_get_num(int& count);
 void t_pvar_get_index(std::string_view name, int variable_class, int& index);

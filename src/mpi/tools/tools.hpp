@@ -23,39 +23,26 @@ struct Reading {
   std::optional<std::uint64_t> started_at;
 };
 
-/// The handles to variables that tools hold.
-struct VariableHandles {
-  std::map<Token, const ControlVariable*> controls;
-  std::map<Token, std::map<Token, Reading>> sessions;
-};
-
 }  // namespace tools
 
 /// The state of the tool interface, which may be used before MPI_Init, after MPI_Finalize, and by any thread.
-class Tools : Pinned {
- public:
-  void open();
-  /// The last one frees all handles.
-  void close();
-  bool is_open() const { return users_ > 0; }
-
-  Token new_token() { return Token{next_token_++}; }
+struct Tools : Pinned {
+  Token new_token() { return Token{next_token++}; }
 
   tools::EventQueue events;
-
-  /// Guards the handles.
+  /// Guards the handles to variables, and changes of `users`.
   std::mutex mutex;
-  tools::VariableHandles handles;
-
- private:
-  std::atomic<int> users_{0};
+  std::map<Token, const tools::ControlVariable*> controls;
+  std::map<Token, std::map<Token, tools::Reading>> sessions;
+  std::atomic<int> users{0};
   /// Lower values are kept for the interface's constants.
-  std::atomic<std::uint64_t> next_token_{0x1000};
+  std::atomic<std::uint64_t> next_token{0x1000};
 };
 
 inline ProcessWide<Tools> the_tools;
 
 void t_init_thread(int required, int& provided);
+/// The last one frees all handles.
 void t_finalize();
 
 }  // namespace ductile::mpi

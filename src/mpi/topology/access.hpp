@@ -3,6 +3,7 @@
 // What the calls of all three kinds of topology share.
 
 #include <algorithm>
+#include <numeric>
 
 #include "mpi/comm/comm.hpp"
 
@@ -19,7 +20,14 @@ const T& topology_of(const Comm& comm) {
 
 /// The first `size` ranks of `comm`, in their order. They are never reordered, since ranks that share a host
 /// gain nothing from that.
-Members first_members(const Comm& comm, Rank size);
+inline Members first_members(const Comm& comm, Rank size) {
+  if (size == comm.size()) {
+    return comm.team().local;
+  }
+  std::vector<Rank> ranks(size);
+  std::iota(ranks.begin(), ranks.end(), 0);
+  return select_members(*comm.team().local, ranks);
+}
 
 /// The caller's rank among those, or MPI_UNDEFINED.
 inline Rank rank_among_first(const Comm& comm, Rank size) {
@@ -31,6 +39,8 @@ inline void copy_what_fits(std::span<const int> values, std::span<int> room) {
   std::copy_n(values.begin(), std::min(values.size(), room.size()), room.begin());
 }
 
-void topo_test(const Comm& comm, int& status);
+inline void topo_test(const Comm& comm, int& status) {
+  status = comm.topology() != nullptr ? comm.topology()->kind() : constant::undefined;
+}
 
 }  // namespace ductile::mpi
