@@ -10,7 +10,8 @@
 #include "mpi/binding/text.hpp"
 #include "mpi/constants.hpp"
 
-namespace ductile::mpi::tools {
+namespace ductile::mpi {
+namespace tools {
 
 /// The tool interface's return codes, numbered as in the standard ABI.
 namespace code {
@@ -71,10 +72,19 @@ int index_of(std::span<const Entry> entries, std::string_view name) {
   return static_cast<int>(found - entries.begin());
 }
 
-template <class Entry>
-int count_of(std::span<const Entry> entries) {
-  require_initialized();
-  return static_cast<int>(entries.size());
+}  // namespace tools
+
+// The calls that every list has. `list` is the function that gives it.
+
+template <auto list>
+void t_get_num(int& count) {
+  tools::require_initialized();
+  count = static_cast<int>(list().size());
 }
 
-}  // namespace ductile::mpi::tools
+template <auto list>
+void t_get_index(std::string_view name, int& index) {
+  index = tools::index_of(list(), name);
+}
+
+}  // namespace ductile::mpi

@@ -92,14 +92,6 @@ std::span<const ControlVariable> tools::control_variables() {
   return controls;
 }
 
-void t_cvar_get_num(int& count) {
-  count = tools::count_of(tools::control_variables());
-}
-
-void t_cvar_get_index(std::string_view name, int& index) {
-  index = tools::index_of(tools::control_variables(), name);
-}
-
 void t_cvar_get_info(int index, char* name, int& name_length, int& verbosity, HandleOf<Datatype>& type,
                      Token& enumeration, char* text, int& text_length, int& binding, int& scope) {
   const ControlVariable& variable = tools::entry_at(tools::control_variables(), index);

@@ -25,8 +25,6 @@ std::span<const ControlVariable> control_variables();
 
 }  // namespace tools
 
-void t_cvar_get_num(int& count);
-void t_cvar_get_index(std::string_view name, int& index);
 void t_cvar_get_info(int index, char* name, int& name_length, int& verbosity, HandleOf<Datatype>& type,
                      Token& enumeration, char* text, int& text_length, int& binding, int& scope);
 void t_cvar_handle_alloc(int index, void* object, Token& handle, int& count);

@@ -24,24 +24,24 @@ constexpr EventType types_of_events[] = {
      Enumeration::checkpoint},
 };
 
-constexpr tools::ItemDescription event_sources[] = {
+constexpr tools::ItemDescription sources_of_events[] = {
     {"ductile_job", "What the job's controller tells this process, on the clock of MPI_Wtime.",
      Category::job},
 };
 
 }  // namespace
 
+std::span<const tools::ItemDescription> tools::event_sources() {
+  return sources_of_events;
+}
+
 std::span<const EventType> tools::event_types() {
   return types_of_events;
 }
 
-void t_source_get_num(int& count) {
-  count = tools::count_of<tools::ItemDescription>(event_sources);
-}
-
 void t_source_get_info(int index, char* name, int& name_length, char* text, int& text_length, int& ordering,
                        Count& ticks_per_second, Count& max_ticks, HandleOf<Info>& info) {
-  const auto& source = tools::entry_at<tools::ItemDescription>(event_sources, index);
+  const auto& source = tools::entry_at(tools::event_sources(), index);
   source.tell(name, name_length, text, text_length);
   ordering = constant::t_source_ordered;
   ticks_per_second = os::second;
@@ -50,16 +50,8 @@ void t_source_get_info(int index, char* name, int& name_length, char* text, int&
 }
 
 void t_source_get_timestamp(int index, Count& timestamp) {
-  tools::entry_at<tools::ItemDescription>(event_sources, index);
+  tools::entry_at(tools::event_sources(), index);
   timestamp = os::now();
-}
-
-void t_event_get_num(int& count) {
-  count = tools::count_of(tools::event_types());
-}
-
-void t_event_get_index(std::string_view name, int& index) {
-  index = tools::index_of(tools::event_types(), name);
 }
 
 void t_event_get_info(int index, char* name, int& name_length, int& verbosity, HandleArray<Datatype> types,

@@ -73,10 +73,6 @@ std::uint64_t& updated(Reading& reading) {
 
 }  // namespace
 
-void t_pvar_get_num(int& count) {
-  count = tools::count_of(tools::performance_variables());
-}
-
 void t_pvar_get_index(std::string_view name, int variable_class, int& index) {
   const int found = tools::index_of(tools::performance_variables(), name);
   if (tools::performance_variables()[found].variable_class != variable_class) {

@@ -23,7 +23,6 @@ std::span<const PerformanceVariable> performance_variables();
 
 }  // namespace tools
 
-void t_pvar_get_num(int& count);
 void t_pvar_get_index(std::string_view name, int variable_class, int& index);
 void t_pvar_get_info(int index, char* name, int& name_length, int& verbosity, int& variable_class,
                      HandleOf<Datatype>& type, Token& enumeration, char* text, int& text_length, int& binding,
