@@ -37,7 +37,6 @@ class HostMap {
     bool try_append(HostId host);
 
     bool operator==(const Run&) const = default;
-    void fields(auto& visit) { visit(first, size, first_host, hosts, block); }
   };
 
   std::vector<Run> runs_;

@@ -35,7 +35,6 @@ struct Address {
   EndpointIndex endpoint{};
 
   auto operator<=>(const Address&) const = default;
-  void fields(auto& visit) { visit(process, endpoint); }
 };
 
 using Rank = std::int32_t;

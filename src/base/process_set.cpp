@@ -43,6 +43,24 @@ std::vector<ProcessSet::Run> ProcessSet::runs() const {
   return runs;
 }
 
+std::set<ProcessId> ProcessSet::as_set() const {
+  std::set<ProcessId> all;
+  for (const ProcessId process : *this) {
+    all.insert(process);
+  }
+  return all;
+}
+
+ProcessSet ProcessSet::where(FunctionRef<bool(ProcessId)> is_wanted) const {
+  ProcessSet wanted;
+  for (const ProcessId process : *this) {
+    if (is_wanted(process)) {
+      wanted.append(process);
+    }
+  }
+  return wanted;
+}
+
 ProcessSet ProcessSet::slice(std::uint32_t start, std::uint32_t size) const {
   ProcessSet part;
   for (const Run& run : runs()) {

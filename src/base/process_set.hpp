@@ -2,9 +2,11 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <span>
 #include <vector>
 
+#include "base/function_ref.hpp"
 #include "base/ids.hpp"
 #include "base/strided_set.hpp"
 
@@ -20,7 +22,6 @@ class ProcessSet {
 
     bool contains(ProcessId process) const { return number(process) - number(first) < size; }
     bool operator==(const Run&) const = default;
-    void fields(auto& visit) { visit(first, size); }
   };
 
   class Iterator {
@@ -60,6 +61,7 @@ class ProcessSet {
 
   std::optional<std::uint32_t> index_of(ProcessId process) const { return ids_.index_of(number(process)); }
   bool contains(ProcessId process) const { return index_of(process).has_value(); }
+  std::set<ProcessId> as_set() const;
 
   /// The set must hold none of them.
   void append(ProcessId first, std::uint32_t size = 1) { ids_.append(number(first), size); }
@@ -68,6 +70,7 @@ class ProcessSet {
   ProcessSet slice(std::uint32_t start, std::uint32_t size) const;
   ProcessSet without(const ProcessSet& other) const;
   ProcessSet within(const ProcessSet& other) const { return without(without(other)); }
+  ProcessSet where(FunctionRef<bool(ProcessId)> is_wanted) const;
   /// The union.
   ProcessSet followed_by(const ProcessSet& other) const;
 

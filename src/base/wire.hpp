@@ -1,11 +1,8 @@
 #pragma once
 
 // The encoding of control messages: little-endian integers, counted strings, lists, sets and maps, and
-// variants tagged by their index. A struct takes part by listing its members once:
-//
-//   void fields(auto& visit) { visit(first, second); }
-//
-// A struct without members needs no list. A variant's alternatives may only be appended.
+// variants tagged by their index. A struct is its fields in order, as base/fields.hpp finds them. So to add
+// or move a member changes the format. A variant's alternatives may only be appended.
 
 #include <bit>
 #include <cstddef>
@@ -21,6 +18,7 @@
 
 #include "base/checked.hpp"
 #include "base/error.hpp"
+#include "base/fields.hpp"
 
 namespace ductile::wire {
 
@@ -91,9 +89,9 @@ class Writer {
       for (const auto& item : value) {
         put(item);
       }
-    } else if constexpr (!std::is_empty_v<T>) {
-      // `fields` serves both reading and writing, so it is not const.
-      const_cast<T&>(value).fields(*this);
+    } else {
+      // A list of fields serves both reading and writing, so it is not const.
+      visit_fields(const_cast<T&>(value), *this);
     }
   }
 
@@ -158,8 +156,8 @@ class Reader {
         get(item);
         value.insert(value.end(), std::move(item));
       }
-    } else if constexpr (!std::is_empty_v<T>) {
-      value.fields(*this);
+    } else {
+      visit_fields(value, *this);
     }
   }
 

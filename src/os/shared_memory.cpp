@@ -1,8 +1,12 @@
 #include "os/shared_memory.hpp"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
 
 #include "base/checked.hpp"
 #include "os/file_size_signal.hpp"
@@ -28,6 +32,17 @@ void* reserve_aligned(Bytes size, Bytes alignment) {
 
 Descriptor create_memory_file(const char* label) {
   return Descriptor(check(::memfd_create(label, MFD_CLOEXEC), "create shared memory"));
+}
+
+Descriptor open_memory_file_of(pid_t holder, int number, std::string_view label) {
+  // In a restored process, a path /proc/PID with one of its own earlier pids is redirected to itself. The dot
+  // prevents that, since the holder may have such a pid now.
+  const std::string path = fmt::format("/proc/./{}/fd/{}", holder, number);
+  const std::string expected = fmt::format("/memfd:{} (deleted)", label);
+  std::string name(expected.size() + 1, '\0');
+  name.resize(
+      static_cast<std::size_t>(std::max<ssize_t>(::readlink(path.c_str(), name.data(), name.size()), 0)));
+  return name == expected ? Descriptor(::open(path.c_str(), O_RDWR | O_CLOEXEC)) : Descriptor();
 }
 
 void grow_memory_file(const Descriptor& file, Bytes size) {

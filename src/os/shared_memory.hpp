@@ -1,6 +1,9 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstddef>
+#include <string_view>
 #include <utility>
 
 #include "base/ids.hpp"
@@ -12,6 +15,10 @@ inline constexpr Bytes page_size = 4 * kibibyte;
 
 /// An empty file in memory. It has no name in any directory, so it ends with its last user.
 Descriptor create_memory_file(const char* label);
+
+/// Opens the memory file that another process holds under that number. The result is empty if Linux refuses,
+/// or if that is no memory file with this label, as when the pid has since gone to another process.
+Descriptor open_memory_file_of(pid_t holder, int number, std::string_view label);
 
 /// Makes the file at least `size` long, without committing its pages. Several processes may grow it at once.
 void grow_memory_file(const Descriptor& file, Bytes size);

@@ -42,12 +42,8 @@ std::string name_some(const Processes& processes, const JobView& job) {
 
 std::string describe_stalled_drain(const ProcessSet& participants, const QuiesceRound& round,
                                    const JobView& job) {
-  std::vector<ProcessId> silent;
-  for (const ProcessId process : participants) {
-    if (!round.has_heard_from(process)) {
-      silent.push_back(process);
-    }
-  }
+  const ProcessSet silent =
+      participants.where([&](ProcessId process) { return !round.has_heard_from(process); });
   if (silent.empty()) {
     return fmt::format("the drain has stalled: {} wait for {} frames that were sent and have not arrived",
                        name_some(participants, job), round.frames_in_flight());
@@ -128,13 +124,6 @@ void Checkpoints::try_to_begin() {
     participants_ = job_.members.connected();
     order(Step::drain);
     round_.begin(QuiesceRound::Purpose::checkpoint);
-  }
-}
-
-void Checkpoints::await_all() {
-  awaited_.clear();
-  for (const ProcessId process : participants_) {
-    awaited_.insert(process);
   }
 }
 

@@ -98,7 +98,7 @@ class Checkpoints : CheckpointsUses {
   std::string reason_for_delay() const;
 
   void order(StorageOrder::Step step) { out_.emit(StorageOrder{step, attempt_}); }
-  void await_all();
+  void await_all() { awaited_ = participants_.as_set(); }
   void try_to_begin();
   void suspend();
   void on_committed(const std::vector<ProcessSet>& bundles);

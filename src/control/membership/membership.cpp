@@ -190,16 +190,6 @@ void Membership::count_out(const Member& member) {
   }
 }
 
-ProcessSet Membership::still_there(const ProcessSet& processes) const {
-  ProcessSet left;
-  for (const ProcessId process : processes) {
-    if (!is_gone(process)) {
-      left.append(process);
-    }
-  }
-  return left;
-}
-
 void Membership::note_shared_communicator(const ProcessSet& processes) {
   for (const ProcessId process : processes) {
     change_standing(process, Standing::newcomer, Standing::essential);

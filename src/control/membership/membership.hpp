@@ -35,7 +35,9 @@ class Membership {
     return !contains(process) || (*this)[process].phase == Phase::ended;
   }
   /// Those of the processes that are not gone.
-  ProcessSet still_there(const ProcessSet& processes) const;
+  ProcessSet still_there(const ProcessSet& processes) const {
+    return processes.where([this](ProcessId process) { return !is_gone(process); });
+  }
   std::uint32_t count(Phase phase) const;
   bool all_connected() const { return count(Phase::in_use) + count(Phase::finalized) == size(); }
   /// The first member of a world that is in a phase, or null.

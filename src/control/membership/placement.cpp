@@ -152,9 +152,8 @@ std::vector<ProcessSet> group_for_move(const ProcessSet& processes, const std::v
   std::set<ProcessId> bundled;
   for (const ProcessSet& bundle : bundles) {
     if (const ProcessSet group = bundle.within(processes); !group.empty()) {
-      for (const ProcessId process : groups.emplace_back(group)) {
-        bundled.insert(process);
-      }
+      groups.push_back(group);
+      bundled.merge(group.as_set());
     }
   }
   for (const ProcessId process : processes) {

@@ -14,7 +14,6 @@ struct Asker {
   Ticket ticket{};
 
   auto operator<=>(const Asker&) const = default;
-  void fields(auto& visit) { visit(process, ticket); }
 };
 
 /// Picks the askers whose questions are to be dropped: one, or all of some processes.

@@ -25,8 +25,6 @@ struct Suspension {
   Attempt attempt{};
   Stage stage{};
   std::string reason;
-
-  void fields(auto& visit) { visit(attempt, stage, reason); }
 };
 
 // To a rank.
@@ -39,8 +37,6 @@ struct Suspend {
   /// What a restored process puts in its Hello.
   Epoch started_in{};
   std::string image_path;
-
-  void fields(auto& visit) { visit(attempt, started_in, image_path); }
 };
 
 /// All restored processes have said Hello, so their threads may run.
@@ -57,8 +53,6 @@ struct CheckpointAsked {
   bool stops = false;
   /// With Source::command: the ClientId of the command, which waits for the outcome.
   std::uint64_t client = 0;
-
-  void fields(auto& visit) { visit(source, stops, client); }
 };
 
 /// What has become of a StorageOrder.
@@ -80,8 +74,6 @@ struct StorageNews {
   std::string reason;
   /// With `committed`: the groups of processes that share memory, and so must stay on one host.
   std::vector<ProcessSet> bundles;
-
-  void fields(auto& visit) { visit(attempt, outcome, reason, bundles); }
 };
 
 // Actions.
@@ -107,8 +99,6 @@ struct StorageOrder {
 
   Step step{};
   Attempt attempt{};
-
-  void fields(auto& visit) { visit(step, attempt); }
 };
 
 /// A checkpoint has succeeded or failed. There are no requests if only ranks had asked for it.
@@ -117,8 +107,6 @@ struct CheckpointOver {
   std::optional<std::string> failure;
   /// Whether it failed because the job is ending, which a schedule need not complain of.
   bool is_too_late = false;
-
-  void fields(auto& visit) { visit(requests, failure, is_too_late); }
 };
 
 /// The last action of a controller whose job has failed under `--on-failure restart`: kill whatever still
@@ -129,8 +117,6 @@ struct ReturnToCheckpoint {
   std::string cause;
   /// The process whose death has led to this, for the events file. It is empty if restoring has failed.
   ProcessSet failed;
-
-  void fields(auto& visit) { visit(status, cause, failed); }
 };
 
 }  // namespace ductile::control

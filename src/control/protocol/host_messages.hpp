@@ -24,8 +24,6 @@ enum class CopyId : std::uint64_t {};
 struct HostAdded {
   HostId id{};
   Host host;
-
-  void fields(auto& visit) { visit(id, host); }
 };
 
 /// An agent's first event.
@@ -33,8 +31,6 @@ struct HostReady {
   HostId host{};
   std::uint32_t processors = 1;
   Bytes store_capacity = 0;
-
-  void fields(auto& visit) { visit(host, processors, store_capacity); }
 };
 
 /// Nothing more comes from that host, and its actions are dropped until EndHost.
@@ -43,8 +39,6 @@ struct HostLost {
   std::string reason;
   /// False if its agent could not be started.
   bool was_reached = true;
-
-  void fields(auto& visit) { visit(host, reason, was_reached); }
 };
 
 /// One agent cannot reach another.
@@ -52,31 +46,23 @@ struct HostsSevered {
   HostId from{};
   HostId to{};
   std::string reason;
-
-  void fields(auto& visit) { visit(from, to, reason); }
 };
 
 /// The resize for which the host was added is over. The host is given back unless it has got processes.
 struct HostUnwanted {
   HostId host{};
-
-  void fields(auto& visit) { visit(host); }
 };
 
 /// Asks to move the job off a host. The answer is one ResizeOver.
 struct EvacuationAsked {
   ClientId client{};
   HostId host{};
-
-  void fields(auto& visit) { visit(client, host); }
 };
 
 /// Answers Copy.
 struct Copied {
   CopyId id{};
   bool has_worked = false;
-
-  void fields(auto& visit) { visit(id, has_worked); }
 };
 
 // Actions.
@@ -90,8 +76,6 @@ struct Copy {
   SegmentFile segment;
   /// Each is a position and a size.
   std::vector<std::pair<Bytes, Bytes>> ranges;
-
-  void fields(auto& visit) { visit(id, from, to, segment, ranges); }
 };
 
 /// The host's agent is to end, and nothing more that it says counts.
@@ -99,8 +83,6 @@ struct EndHost {
   HostId host{};
   /// A host that is not lost is empty, and is given back.
   bool is_lost = false;
-
-  void fields(auto& visit) { visit(host, is_lost); }
 };
 
 /// Restores processes and segments on a host from the newest checkpoint. A Start follows for each process.
@@ -110,8 +92,6 @@ struct Revive {
   std::vector<SegmentId> segments;
   /// Whether the rest of the job has stayed alive, and so its files must stay as they are.
   bool is_move = false;
-
-  void fields(auto& visit) { visit(host, processes, segments, is_move); }
 };
 
 }  // namespace ductile::control

@@ -22,7 +22,6 @@ struct Incarnation {
   Epoch started_in{};
 
   auto operator<=>(const Incarnation&) const = default;
-  void fields(auto& visit) { visit(process, started_in); }
 };
 
 /// The statuses that a job has of its own, beside those that it takes from its ranks.
@@ -41,52 +40,38 @@ inline constexpr int signal_base = 128;
 /// The agent has accepted a Hello.
 struct Connected {
   Incarnation who;
-
-  void fields(auto& visit) { visit(who); }
 };
 
 struct Said {
   Incarnation who;
   FromRank message;
-
-  void fields(auto& visit) { visit(who, message); }
 };
 
 struct Disconnected {
   Incarnation who;
-
-  void fields(auto& visit) { visit(who); }
 };
 
 /// Follows everything that the process said, and its Disconnected.
 struct Exited {
   Incarnation who;
   std::int32_t code = 0;
-
-  void fields(auto& visit) { visit(who, code); }
 };
 
 /// Like Exited, for a process that a signal ended.
 struct Killed {
   Incarnation who;
   std::int32_t signal = 0;
-
-  void fields(auto& visit) { visit(who, signal); }
 };
 
 /// An agent cannot do its work.
 struct Broken {
   std::int32_t status = exit_status::error;
   std::string reason;
-
-  void fields(auto& visit) { visit(status, reason); }
 };
 
 /// The launcher has received a signal that is meant for the job.
 struct Signalled {
   std::int32_t signal = 0;
-
-  void fields(auto& visit) { visit(signal); }
 };
 
 /// As an action, asks to be handed back as an event after `nanoseconds`. Alarms are never cancelled: the
@@ -117,22 +102,16 @@ struct Alarm {
   std::int64_t nanoseconds = 0;
   Incarnation who;
   Ticket ticket{};
-
-  void fields(auto& visit) { visit(concern, nanoseconds, who, ticket); }
 };
 
 /// Either this or NotStarted answers a Start.
 struct Started {
   Incarnation who;
-
-  void fields(auto& visit) { visit(who); }
 };
 
 struct NotStarted {
   Incarnation who;
   Broken cause;
-
-  void fields(auto& visit) { visit(who, cause); }
 };
 
 /// A request of `ductile resize`. The answer is one ResizeOver.
@@ -142,43 +121,31 @@ struct ResizeAsked {
   bool is_forced = false;
   /// Where new processes are to go, if the user has said so.
   std::vector<HostId> hosts;
-
-  void fields(auto& visit) { visit(client, size, is_forced, hosts); }
 };
 
 struct ResizeWithdrawn {
   ClientId client{};
-
-  void fields(auto& visit) { visit(client); }
 };
 
 /// An Ask, a Withdraw, a SendNote or a Nudge from a process of another job. A Tell takes the answer back.
 struct HeardFromOtherJob {
   ProcessId process{};
   FromRank message;
-
-  void fields(auto& visit) { visit(process, message); }
 };
 
 /// A process of this job has connected to another job.
 struct Visiting {
   JobNumber job{};
-
-  void fields(auto& visit) { visit(job); }
 };
 
 /// Processes have failed in another job, to which this job is connected.
 struct FailedInOtherJob {
   ProcessSet processes;
-
-  void fields(auto& visit) { visit(processes); }
 };
 
 /// Another job has ended, which had asked this job something or was connected to it.
 struct OtherJobEnded {
   JobNumber job{};
-
-  void fields(auto& visit) { visit(job); }
 };
 
 using Event = std::variant<Connected, Said, Disconnected, Exited, Killed, Broken, Signalled, Alarm, Started,
@@ -203,31 +170,23 @@ struct Role {
   /// The rank and number among those of them that started on the same host.
   std::uint32_t local_rank = 0;
   std::uint32_t local_size = 1;
-
-  void fields(auto& visit) { visit(program, command, rank, size, local_rank, local_size); }
 };
 
 struct Start {
   Incarnation who;
   Role role;
   HostId host{};
-
-  void fields(auto& visit) { visit(who, role, host); }
 };
 
 /// Kill the process with its children, and tell it nothing more.
 struct Discard {
   Incarnation who;
-
-  void fields(auto& visit) { visit(who); }
 };
 
 /// Has no effect on a process that is not connected.
 struct Tell {
   ProcessId process{};
   ToRank message;
-
-  void fields(auto& visit) { visit(process, message); }
 };
 
 /// Goes to every connected process that has been told Welcome.
@@ -235,35 +194,25 @@ struct TellAll {
   ToRank message;
   /// If present, only these processes get the message.
   std::optional<ProcessSet> audience;
-
-  void fields(auto& visit) { visit(message, audience); }
 };
 
 struct SignalAll {
   std::int32_t signal = 0;
-
-  void fields(auto& visit) { visit(signal); }
 };
 
 /// No later message names this generation, so the agents can let go of its arena.
 struct Retire {
   Generation generation{};
-
-  void fields(auto& visit) { visit(generation); }
 };
 
 /// A line for the user.
 struct Report {
   std::string text;
-
-  void fields(auto& visit) { visit(text); }
 };
 
 /// The last action: kill whatever still runs, and exit.
 struct Finish {
   std::int32_t status = 0;
-
-  void fields(auto& visit) { visit(status); }
 };
 
 /// A line for the file of events.
@@ -272,8 +221,6 @@ struct Record {
 
   std::string event;
   std::vector<std::pair<std::string, Value>> details;
-
-  void fields(auto& visit) { visit(event, details); }
 };
 
 /// As "0-3,7", which is how a record names processes.
@@ -284,16 +231,12 @@ std::string as_ordinals(const ProcessSet& processes);
 struct Scrap {
   SegmentId segment{};
   HostId host{};
-
-  void fields(auto& visit) { visit(segment, host); }
 };
 
 struct ResizeOver {
   ClientId client{};
   /// Empty if the job has taken the change.
   std::string obstacle;
-
-  void fields(auto& visit) { visit(client, obstacle); }
 };
 
 using Action =

@@ -37,8 +37,6 @@ struct Host {
   bool is_usable() const { return state <= State::emptied; }
   bool has_agent() const { return state != State::spare && state != State::gone; }
   bool has_answered() const { return store_capacity > 0; }
-
-  void fields(auto& visit) { visit(name, processors, store_capacity, slots, state, is_rented); }
 };
 
 /// Whether two names of hosts differ at most in case and in a domain that one of them lacks.
@@ -48,8 +46,6 @@ bool name_one_host(std::string_view first, std::string_view second);
 struct Seat {
   std::uint32_t program = 0;
   HostId host{};
-
-  void fields(auto& visit) { visit(program, host); }
 };
 
 /// What becomes of the job when a process is killed.
@@ -74,8 +70,6 @@ struct Limits {
   OnFailure on_failure = OnFailure::abort;
   /// Growth beyond this is declined.
   std::optional<std::uint32_t> processes;
-
-  void fields(auto& visit) { visit(max_recoveries, time, grace_period, on_failure, processes); }
 };
 
 /// All that the controller knows of a job before it starts.
@@ -85,8 +79,6 @@ struct JobPlan {
   std::vector<Seat> seats;
   Limits limits;
   JobNumber number{};
-
-  void fields(auto& visit) { visit(hosts, seats, limits, number); }
 };
 
 }  // namespace ductile::control

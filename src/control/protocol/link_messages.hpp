@@ -34,16 +34,12 @@ enum class Medium : std::uint8_t { shared_memory, byte_stream };
 struct Attachment {
   Generation generation{};
   Medium medium = Medium::shared_memory;
-
-  void fields(auto& visit) { visit(generation, medium); }
 };
 
 /// A process's mpi://WORLD.
 struct World {
   SetId name{};
   ProcessSet members;
-
-  void fields(auto& visit) { visit(name, members); }
 };
 
 /// Stands for a message that is too long for a packet, and is in the enclosed memory file.
@@ -57,8 +53,6 @@ struct TransportNote {
   Address to;
   /// Only the transport reads these.
   std::string bytes;
-
-  void fields(auto& visit) { visit(generation, from, to, bytes); }
 };
 
 // From a rank.
@@ -67,16 +61,12 @@ struct Hello {
   std::uint32_t version = link_version;
   ProcessId process{};
   Epoch started_in{};
-
-  void fields(auto& visit) { visit(version, process, started_in); }
 };
 
 /// The process has the world model or a session open, or no longer has. To exit while it has is an error.
 /// Hello implies that it has. A spawned process says so again once others can reach it.
 struct InUse {
   bool open = false;
-
-  void fields(auto& visit) { visit(open); }
 };
 
 /// Ends the job with `status`. The agent prints `reason`, after what the rank has printed. The rank waits to
@@ -84,8 +74,6 @@ struct InUse {
 struct Abort {
   std::int32_t status = 1;
   std::string reason;
-
-  void fields(auto& visit) { visit(status, reason); }
 };
 
 /// An exit status has eight bits, and a code other than 0 must not turn into success.
@@ -96,15 +84,11 @@ constexpr int as_exit_status(int code) {
 /// The rank stands at the entry of the Reinit region, attached in `epoch`, and waits for RegionOpened.
 struct EnterRegion {
   Epoch epoch{};
-
-  void fields(auto& visit) { visit(epoch); }
 };
 
 /// The rank has returned from the region's function, and waits for RegionClosed.
 struct LeaveRegion {
   Epoch epoch{};
-
-  void fields(auto& visit) { visit(epoch); }
 };
 
 /// Asks that the whole job quiesces, detaches, and attaches again over the other medium. Each request is
@@ -119,15 +103,11 @@ struct Drained {
   std::uint32_t round = 0;
   std::uint64_t sent = 0;
   std::uint64_t received = 0;
-
-  void fields(auto& visit) { visit(round, sent, received); }
 };
 
 /// Answers Attach: others can now reach this process.
 struct Attached {
   std::uint32_t round = 0;
-
-  void fields(auto& visit) { visit(round); }
 };
 
 /// A blocked MPI call.
@@ -137,23 +117,17 @@ struct Waiting {
   std::optional<ProcessId> peer;
   std::optional<Tag> tag;
   std::int64_t nanoseconds = 0;
-
-  void fields(auto& visit) { visit(call, peer, tag, nanoseconds); }
 };
 
 /// Answers AskStatus.
 struct Status {
   std::optional<Waiting> waiting;
-
-  void fields(auto& visit) { visit(waiting); }
 };
 
 /// Asks the agent to send Poll to a process that may be computing.
 struct Nudge {
   ProcessId process{};
   HostId host{};
-
-  void fields(auto& visit) { visit(process, host); }
 };
 
 /// Gets one Answer, unless a rollback comes first.
@@ -167,30 +141,22 @@ struct Ask {
   std::optional<std::int64_t> nanoseconds;
   /// For a question to another job. The agent passes it on.
   std::optional<JobNumber> job;
-
-  void fields(auto& visit) { visit(ticket, epoch, question, party, nanoseconds, job); }
 };
 
 /// If the question is still waiting, it has no effect and its answer is Withdrawn.
 struct Withdraw {
   Ticket ticket{};
-
-  void fields(auto& visit) { visit(ticket); }
 };
 
 /// The program has declared a fault, and all ranks are to roll back.
 struct Fault {
   Epoch epoch{};
-
-  void fields(auto& visit) { visit(epoch); }
 };
 
 struct Revoke {
   Epoch epoch{};
   std::uint64_t context = 0;
   ProcessSet processes;
-
-  void fields(auto& visit) { visit(epoch, context, processes); }
 };
 
 /// Encloses an os::Lifeline, by which the agent learns of the process's death sooner than by its socket.
@@ -203,8 +169,6 @@ struct Stall {
   bool is_stuck = false;
   std::uint64_t sent = 0;
   std::uint64_t received = 0;
-
-  void fields(auto& visit) { visit(epoch, is_stuck, sent, received); }
 };
 
 /// A process that was added to the job now shares a communicator with others than those added with it.
@@ -218,8 +182,6 @@ struct Parted {};
 struct SendNote {
   HostId host{};
   TransportNote note;
-
-  void fields(auto& visit) { visit(host, note); }
 };
 
 /// A connection to that process has failed a while ago, and frames may be lost with it. The controller
@@ -229,8 +191,6 @@ struct Severed {
   Generation generation{};
   ProcessId peer{};
   std::string reason;
-
-  void fields(auto& visit) { visit(generation, peer, reason); }
 };
 
 using FromRank = std::variant<Hello, InUse, Abort, EnterRegion, LeaveRegion, Reattach, Drained, Attached,
@@ -242,8 +202,6 @@ using FromRank = std::variant<Hello, InUse, Abort, EnterRegion, LeaveRegion, Rea
 /// Answers a Hello that cannot be accepted.
 struct Refused {
   std::string reason;
-
-  void fields(auto& visit) { visit(reason); }
 };
 
 /// Answers a Hello from a program that a rank has started: the identity that it inherited is taken, and it is
@@ -259,8 +217,6 @@ struct Placed {
   HostMap hosts;
   /// Where each was first started. That never changes, so ranks agree on it whenever they look.
   HostMap birthplaces;
-
-  void fields(auto& visit) { visit(hosts, birthplaces); }
 };
 
 /// Answers Hello.
@@ -280,18 +236,11 @@ struct Welcome {
   /// Those that have failed so far, and have not been replaced.
   ProcessSet failed;
   Placed placed;
-
-  void fields(auto& visit) {
-    visit(world, program_index, universe_size, epoch, attachment, arrival, parents, tolerates_failures,
-          failed, placed);
-  }
 };
 
 /// All ranks stand at the region's entry in `epoch`.
 struct RegionOpened {
   Epoch epoch{};
-
-  void fields(auto& visit) { visit(epoch); }
 };
 
 /// All ranks have returned from the region. From here on a failure ends the job.
@@ -303,8 +252,6 @@ struct RollBack {
   Epoch epoch{};
   Attachment attachment;
   World world;
-
-  void fields(auto& visit) { visit(epoch, attachment, world); }
 };
 
 /// Send nothing more, take in what is under way, and report it with Drained.
@@ -312,16 +259,12 @@ struct Quiesce {
   std::uint32_t round = 0;
   /// Any other process has ended.
   ProcessSet participants;
-
-  void fields(auto& visit) { visit(round, participants); }
 };
 
 /// The job is drained: drop the old attachment, take this one, and answer Attached.
 struct Attach {
   std::uint32_t round = 0;
   Attachment attachment;
-
-  void fields(auto& visit) { visit(round, attachment); }
 };
 
 /// Communicate again. Without an Attach before it, the round was given up and the old attachment stands.
@@ -337,8 +280,6 @@ struct Poll {};
 struct Answer {
   Ticket ticket{};
   Reply reply;
-
-  void fields(auto& visit) { visit(ticket, reply); }
 };
 
 /// Processes have failed, and are not replaced. This is said twice. At first only what involves them
@@ -347,20 +288,14 @@ struct Answer {
 struct Failed {
   ProcessSet processes;
   bool is_settled = false;
-
-  void fields(auto& visit) { visit(processes, is_settled); }
 };
 
 struct Revoked {
   std::uint64_t context = 0;
-
-  void fields(auto& visit) { visit(context); }
 };
 
 struct AskStall {
   Epoch epoch{};
-
-  void fields(auto& visit) { visit(epoch); }
 };
 
 /// The call in which the program is stuck, on its way to the region's entry, can never complete.
@@ -370,45 +305,33 @@ struct Stalled {};
 struct Outdated {
   std::uint32_t series = 0;
   std::uint64_t round = 0;
-
-  void fields(auto& visit) { visit(series, round); }
 };
 
 /// The job has another number of processes. Only tools care.
 struct Resized {
   std::uint32_t from = 0;
   std::uint32_t to = 0;
-
-  void fields(auto& visit) { visit(from, to); }
 };
 
 /// A job that this one had visited has ended.
 struct NeighbourGone {
   JobNumber job{};
-
-  void fields(auto& visit) { visit(job); }
 };
 
 /// This host's IPv4 address in the job's network. Once the agent knows it, it follows every message that
 /// holds an Attachment. An agent that has never been connected to another knows none.
 struct HostAddress {
   std::string address;
-
-  void fields(auto& visit) { visit(address); }
 };
 
 struct NoteArrived {
   TransportNote note;
-
-  void fields(auto& visit) { visit(note); }
 };
 
 /// A note comes back if its process has ended, or has left that generation. What was to be sent to that
 /// process is dropped.
 struct NoteReturned {
   TransportNote note;
-
-  void fields(auto& visit) { visit(note); }
 };
 
 using ToRank =

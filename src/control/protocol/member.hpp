@@ -55,8 +55,6 @@ struct Member {
   bool is_leaving() const { return standing == Standing::leaver || standing == Standing::released; }
   /// Whether the job outlives the process's death under any --on-failure.
   bool is_dispensable() const { return standing == Standing::newcomer || standing == Standing::released; }
-
-  void fields(auto& visit) { visit(who, role, host, world, arrival, standing, phase, runs, crashes); }
 };
 
 }  // namespace ductile::control

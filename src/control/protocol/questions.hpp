@@ -28,8 +28,6 @@ struct Party {
   ProcessSet processes;
   /// How many members of the communicator are in the asker's process. Each of them asks.
   std::uint32_t own_members = 1;
-
-  void fields(auto& visit) { visit(context, sequence, processes, own_members); }
 };
 
 struct Done {};
@@ -37,8 +35,6 @@ struct Done {};
 struct Refusal {
   ErrorClass error_class = ErrorClass::other;
   std::string reason;
-
-  void fields(auto& visit) { visit(error_class, reason); }
 };
 
 struct Withdrawn {};
@@ -51,16 +47,12 @@ struct Agree {
   std::optional<bool> side;
   std::int32_t flag = ~0;
   ProcessSet acknowledged;
-
-  void fields(auto& visit) { visit(side, flag, acknowledged); }
 };
 
 struct Agreed {
   std::int32_t flag = ~0;
   ProcessSet failed;
   bool all_have_acknowledged = true;
-
-  void fields(auto& visit) { visit(flag, failed, all_have_acknowledged); }
 };
 
 /// Collective over the asker's world, except for those that are leaving the job.
@@ -69,8 +61,6 @@ struct Finalize {};
 struct Finalized {
   /// A process that is leaving the job is answered at once, so others may still be receiving from it.
   bool is_leaving = false;
-
-  void fields(auto& visit) { visit(is_leaving); }
 };
 
 // The store. Its data is in segments: memory files that the agents hold, and that ranks map.
@@ -93,21 +83,15 @@ struct Piece {
     const std::uint64_t start = from > offset ? from : offset;
     return {start, (to < end() ? to : end()) - start, segment, lease, position + (start - offset)};
   }
-
-  void fields(auto& visit) { visit(offset, size, segment, lease, position); }
 };
 
 /// Asks for a segment of at least this size, in which only the asker writes. A rollback ends the loan.
 struct Borrow {
   Bytes size = 0;
-
-  void fields(auto& visit) { visit(size); }
 };
 
 struct OpenSegment {
   SegmentId segment{};
-
-  void fields(auto& visit) { visit(segment); }
 };
 
 /// Answers Borrow and OpenSegment, and travels with the segment's descriptor. If the segment is gone, the
@@ -116,24 +100,18 @@ struct SegmentFile {
   SegmentId segment{};
   Lease lease{};
   Bytes size = 0;
-
-  void fields(auto& visit) { visit(segment, lease, size); }
 };
 
 /// Collective. The loans of the `returned` segments end even if the commit fails.
 struct Commit {
   std::vector<std::pair<std::string, std::vector<Piece>>> drafts;
   std::vector<SegmentId> returned;
-
-  void fields(auto& visit) { visit(drafts, returned); }
 };
 
 struct Locate {
   std::string name;
   std::uint64_t offset = 0;
   Bytes size = 0;
-
-  void fields(auto& visit) { visit(name, offset, size); }
 };
 
 struct Location {
@@ -142,8 +120,6 @@ struct Location {
   std::vector<Piece> pieces;
   /// For each piece, the host to fetch it from, unless the asker's own has it.
   std::vector<std::optional<HostId>> sources;
-
-  void fields(auto& visit) { visit(size, pieces, sources); }
 };
 
 /// Asks for a piece that is on another host. The agent answers, with Done if that host does not have the
@@ -151,8 +127,6 @@ struct Location {
 struct Fetch {
   Piece piece;
   HostId source{};
-
-  void fields(auto& visit) { visit(piece, source); }
 };
 
 /// Answers Fetch, and travels with a memory file that holds the piece's bytes.
@@ -165,8 +139,6 @@ enum class SetId : std::uint32_t {};
 
 struct Describe {
   std::string name;
-
-  void fields(auto& visit) { visit(name); }
 };
 
 struct Description {
@@ -178,23 +150,17 @@ struct Description {
   std::uint32_t version = 0;
   /// Whether all its members were started after the job.
   bool is_dynamic = false;
-
-  void fields(auto& visit) { visit(members, alias, chain, version, is_dynamic); }
 };
 
 struct Advance {
   std::string chain;
   std::string members;
   std::uint32_t expected_version = 0;
-
-  void fields(auto& visit) { visit(chain, members, expected_version); }
 };
 
 struct Advanced {
   bool has_won = false;
   std::uint32_t version = 0;
-
-  void fields(auto& visit) { visit(has_won, version); }
 };
 
 /// For MPIX_Comm_create_from_pset: waits in the round of that set and tag. The reply is Admitted, or Done
@@ -202,8 +168,6 @@ struct Advanced {
 struct JoinRound {
   std::string set;
   std::string tag;
-
-  void fields(auto& visit) { visit(set, tag); }
 };
 
 /// For MPI_Comm_create_from_group: waits for the other members of a group that comes from a versioned set
@@ -212,8 +176,6 @@ struct Meet {
   std::string tag;
   ProcessSet members;
   std::uint32_t version = 0;
-
-  void fields(auto& visit) { visit(tag, members, version); }
 };
 
 struct Admitted {
@@ -222,8 +184,6 @@ struct Admitted {
   /// The same for all rounds of one set and tag.
   std::uint32_t series = 0;
   Description set;
-
-  void fields(auto& visit) { visit(round, series, set); }
 };
 
 // New processes.
@@ -237,8 +197,6 @@ struct Command {
   std::vector<std::string> variables;
   /// What the process is told as MPI_APPNUM.
   std::uint32_t index = 0;
-
-  void fields(auto& visit) { visit(words, directory, search_path, variables, index); }
 };
 
 /// Numbered as the MPIX_PSETOP_ constants are.
@@ -269,39 +227,27 @@ struct Operate {
   std::optional<std::uint32_t> most_outputs;
   /// Whether the program is going to say when it has taken the change.
   bool stays_pending = false;
-
-  void fields(auto& visit) {
-    visit(operation, inputs, added, removed, part_sizes, command, host, room, most_outputs, stays_pending);
-  }
 };
 
 /// Asks for the oldest pending change that has to do with this set.
 struct QueryChange {
   std::string set;
-
-  void fields(auto& visit) { visit(set); }
 };
 
 /// Answers Operate and QueryChange. The operation is `none` if it was declined, or if nothing is pending.
 struct Operated {
   SetOperation operation{};
   std::vector<std::string> outputs;
-
-  void fields(auto& visit) { visit(operation, outputs); }
 };
 
 struct FinishChange {
   std::string set;
-
-  void fields(auto& visit) { visit(set); }
 };
 
 /// One side of a new intercommunicator, as the other learns of it.
 struct Greeting {
   std::uint64_t context = 0;
   std::vector<Address> members;
-
-  void fields(auto& visit) { visit(context, members); }
 };
 
 /// The reply is the children's Greeting, once all of them have started MPI.
@@ -310,14 +256,10 @@ struct Spawn {
     Command command;
     std::uint32_t size = 0;
     std::string host;
-
-    void fields(auto& visit) { visit(command, size, host); }
   };
 
   std::vector<Part> parts;
   Greeting parents;
-
-  void fields(auto& visit) { visit(parts, parents); }
 };
 
 // Ports.
@@ -329,24 +271,18 @@ struct UsePort {
   std::string port;
   /// For `accept` and `connect`. The reply is the other side's Greeting, with the accepting side's context.
   Greeting greeting;
-
-  void fields(auto& visit) { visit(use, port, greeting); }
 };
 
 /// From a process of another job, which is going to send to this one's.
 struct Visit {
   /// Whether that process is on the host of the two launchers.
   bool is_from_home = true;
-
-  void fields(auto& visit) { visit(is_from_home); }
 };
 
 /// With a generation it travels with the descriptor of that arena, which stays the job's until the visitor's
 /// has ended. Without one the visitor must use the fabric, since it or some of this job are on other hosts.
 struct Visited {
   std::optional<Generation> generation;
-
-  void fields(auto& visit) { visit(generation); }
 };
 
 /// The agent of mpiexec's host answers it.
@@ -355,8 +291,6 @@ struct ListJobs {};
 /// The user's jobs whose launchers run on that host.
 struct JobList {
   std::vector<JobNumber> jobs;
-
-  void fields(auto& visit) { visit(jobs); }
 };
 
 // Dictionaries.
@@ -382,14 +316,10 @@ struct UseDictionary {
   std::string dictionary;
   /// Only the keys count, unless they are being published.
   Entries entries;
-
-  void fields(auto& visit) { visit(use, dictionary, entries); }
 };
 
 struct Found {
   Entries entries;
-
-  void fields(auto& visit) { visit(entries); }
 };
 
 // Checkpoints.
@@ -399,8 +329,6 @@ struct SaveJob {};
 /// Answers SaveJob: once when the checkpoint is durable, and once after each restart from it.
 struct JobSaved {
   bool is_restart = false;
-
-  void fields(auto& visit) { visit(is_restart); }
 };
 
 using Question = std::variant<Agree, Finalize, Borrow, OpenSegment, Commit, Locate, Describe, Advance,

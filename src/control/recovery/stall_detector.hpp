@@ -30,10 +30,7 @@ class StallDetector {
     if (!is_waiting_to_open() || !job_.members.all_connected() || job_.members.size() != world.size()) {
       return;
     }
-    probe_ = {.epoch = job_.region.epoch(), .are_all_stuck = true};
-    for (const ProcessId process : world) {
-      probe_.unheard.insert(process);
-    }
+    probe_ = {.epoch = job_.region.epoch(), .unheard = world.as_set(), .are_all_stuck = true};
     out_.tell_all(AskStall{probe_.epoch});
   }
 

@@ -143,12 +143,7 @@ bool PsetRounds::try_to_close(Series& series, std::uint32_t version) {
   if (!are_waiting(series, set.members)) {
     return false;
   }
-  ProcessSet present;
-  for (const ProcessId process : set.members) {
-    if (series.waiters.contains(process)) {
-      present.append(process);
-    }
-  }
+  ProcessSet present = set.members.where([&](ProcessId process) { return series.waiters.contains(process); });
   if (present.empty()) {
     return false;
   }

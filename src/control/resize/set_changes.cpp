@@ -9,12 +9,10 @@ namespace ductile::control {
 namespace {
 
 bool all_have(const ProcessSet& processes, Standing standing, const Membership& members) {
-  for (const ProcessId process : processes) {
-    if (members.is_gone(process) || members[process].standing != standing) {
-      return false;
-    }
-  }
-  return true;
+  const auto has_it = [&](ProcessId one) {
+    return !members.is_gone(one) && members[one].standing == standing;
+  };
+  return processes.where(has_it) == processes;
 }
 
 ProcessSet in_order_of_arrival(const ProcessSet& processes) {
@@ -125,9 +123,7 @@ void SetChanges::begin(Request request) {
                                                        : lifecycle_.hosts_named(operation.host, requester)};
     lifecycle_.launch(world, Arrival::added, requester, {part});
   }
-  for (const ProcessId process : newcomers) {
-    state_.unstarted.insert(process);
-  }
+  state_.unstarted = newcomers.as_set();
   state_.starting = std::move(change);
 }
 

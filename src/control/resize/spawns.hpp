@@ -34,10 +34,7 @@ class Spawns {
     }
     const ProcessSet children = *members_.next_ids(static_cast<std::uint32_t>(size));
     const SetId world = sets_.add(children);
-    saved::OpenSpawn& open = open_[world] = {asker, request.parents};
-    for (const ProcessId child : children) {
-      open.unready.insert(child);
-    }
+    open_[world] = {asker, request.parents, children.as_set()};
     lifecycle_.launch(world, Arrival::spawned, members_[asker.process], parts);
   }
 

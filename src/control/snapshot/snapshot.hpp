@@ -24,16 +24,12 @@ struct Outcome {
   std::optional<std::int32_t> status;
   std::set<std::int32_t> forwarded_signals;
   bool has_had_success = false;
-
-  void fields(auto& visit) { visit(status, forwarded_signals, has_had_success); }
 };
 
 struct Membership {
   std::vector<Member> members;
   std::uint32_t most_runs = 0;
   Placed placed;
-
-  void fields(auto& visit) { visit(members, most_runs, placed); }
 };
 
 struct Sets {
@@ -42,15 +38,11 @@ struct Sets {
   std::map<std::string, std::vector<SetId>, std::less<>> chains;
   /// Processes that have gone, and that the newest version of ductile://job still holds.
   std::vector<ProcessId> departures;
-
-  void fields(auto& visit) { visit(sets, chains, departures); }
 };
 
 struct Failures {
   ProcessSet failed;
   ProcessSet unsettled;
-
-  void fields(auto& visit) { visit(failed, unsettled); }
 };
 
 struct Region {
@@ -58,8 +50,6 @@ struct Region {
   bool is_open = false;
   Epoch epoch{};
   std::set<ProcessId> waiters;
-
-  void fields(auto& visit) { visit(world, is_open, epoch, waiters); }
 };
 
 struct StallProbe {
@@ -68,8 +58,6 @@ struct StallProbe {
   bool are_all_stuck = false;
   /// Frames sent less frames received, over the answers so far.
   std::uint64_t in_flight = 0;
-
-  void fields(auto& visit) { visit(epoch, unheard, are_all_stuck, in_flight); }
 };
 
 struct Quiescing {
@@ -79,16 +67,12 @@ struct Quiescing {
   std::vector<ProcessId> askers;
   /// How many processes have left rings in the arena, which only a new arena gets rid of.
   std::uint32_t stale_ring_count = 0;
-
-  void fields(auto& visit) { visit(latest_round, completed_rounds, askers, stale_ring_count); }
 };
 
 /// Only a job whose ranks are in their first MPI program can be saved, so it has one attachment.
 struct Attachments {
   Attachment current;
   std::uint32_t joined = 0;
-
-  void fields(auto& visit) { visit(current, joined); }
 };
 
 // The store.
@@ -106,10 +90,6 @@ struct Segment {
   bool is_reusable = true;
   /// Orders the idle segments by age. It is 0 while the segment is in use.
   std::uint64_t idle_since = 0;
-
-  void fields(auto& visit) {
-    visit(size, holders, future_holder, lease, borrower, epoch, is_reusable, idle_since);
-  }
 };
 
 struct Segments {
@@ -117,8 +97,6 @@ struct Segments {
   std::set<std::pair<ProcessId, SegmentId>> loans;
   SegmentId next_id{};
   Lease latest_lease{};
-
-  void fields(auto& visit) { visit(segments, loans, next_id, latest_lease); }
 };
 
 /// One process's part in a commit.
@@ -126,16 +104,12 @@ struct CommitPart {
   Asker asker;
   Party party;
   Commit commit;
-
-  void fields(auto& visit) { visit(asker, party, commit); }
 };
 
 struct Store {
   Segments segments;
   std::map<std::string, std::vector<Piece>> names;
   std::vector<CommitPart> uncopied_commits;
-
-  void fields(auto& visit) { visit(segments, names, uncopied_commits); }
 };
 
 // Resizing.
@@ -177,23 +151,17 @@ struct PsetRounds {
   std::uint32_t next_series_id = 0;
   bool follows_job = false;
   std::uint32_t job_version_taken = 0;
-
-  void fields(auto& visit) { visit(series, latest_number, next_series_id, follows_job, job_version_taken); }
 };
 
 /// The callers of MPI_Comm_create_from_group with one group and tag.
 struct GroupBarrier {
   Meet terms;
   Waiters waiters;
-
-  void fields(auto& visit) { visit(terms, waiters); }
 };
 
 struct ChangeRequest {
   std::variant<Asker, ResizeAsked> from;
   Operate operation;
-
-  void fields(auto& visit) { visit(from, operation); }
 };
 
 /// An operation on process sets that has begun.
@@ -210,8 +178,6 @@ struct SetChange {
   ProcessSet removed;
   /// Whether the program has learnt of the change by asking.
   bool is_known = false;
-
-  void fields(auto& visit) { visit(request, result, inputs, newcomers, leavers, version, removed, is_known); }
 };
 
 struct SetChanges {
@@ -223,8 +189,6 @@ struct SetChanges {
   std::vector<SetChange> pending;
   /// The set about which the program has last asked.
   std::string watched_set;
-
-  void fields(auto& visit) { visit(queue, starting, unstarted, pending, watched_set); }
 };
 
 /// A call of MPI_Comm_spawn.
@@ -233,8 +197,6 @@ struct OpenSpawn {
   Greeting parents;
   /// The children that have yet to start MPI.
   std::set<ProcessId> unready;
-
-  void fields(auto& visit) { visit(asker, parents, unready); }
 };
 
 // Other questions.
@@ -245,8 +207,6 @@ struct Gathering {
   std::map<Asker, Question> entries;
   /// The processes that have yet to ask, and how many of each one's members have asked.
   std::map<ProcessId, std::uint32_t> awaited;
-
-  void fields(auto& visit) { visit(processes, entries, awaited); }
 };
 
 /// By context and sequence, the oldest first.
@@ -256,16 +216,12 @@ struct Collectives {
   Gatherings gatherings;
   /// The latest few, the newest first, so that one is passed on once when many ranks revoke a communicator.
   std::vector<Revoke> revocations;
-
-  void fields(auto& visit) { visit(gatherings, revocations); }
 };
 
 struct Dictionary {
   bool is_for_each_host = false;
   /// A dictionary for the whole job has one table, under `home_host`.
   std::map<HostId, std::map<std::string, std::string>> tables;
-
-  void fields(auto& visit) { visit(is_for_each_host, tables); }
 };
 
 /// A lookup that waits for keys to be published.
@@ -274,15 +230,11 @@ struct Lookup {
   UseDictionary request;
   /// Which of its keys it waits for, once the dictionary exists.
   std::optional<std::size_t> missing;
-
-  void fields(auto& visit) { visit(host, request, missing); }
 };
 
 struct Dictionaries {
   std::map<std::string, Dictionary> dictionaries;
   std::map<Asker, Lookup> lookups;
-
-  void fields(auto& visit) { visit(dictionaries, lookups); }
 };
 
 /// A port of MPI_Open_port.
@@ -290,8 +242,6 @@ struct OpenPort {
   ProcessId owner{};
   /// All of these accept, or all connect.
   std::vector<std::pair<Asker, UsePort>> waiting;
-
-  void fields(auto& visit) { visit(owner, waiting); }
 };
 
 /// A rank that has asked for a checkpoint, with the epoch and the MPI program in which it asked.
@@ -299,8 +249,6 @@ struct CheckpointCaller {
   Asker asker;
   Epoch epoch{};
   std::uint32_t run = 0;
-
-  void fields(auto& visit) { visit(asker, epoch, run); }
 };
 
 struct Checkpoints {
@@ -308,8 +256,6 @@ struct Checkpoints {
   std::vector<CheckpointCaller> callers;
   /// The callers that came too late for this checkpoint, and wait for the next.
   std::vector<CheckpointCaller> later_callers;
-
-  void fields(auto& visit) { visit(attempt, callers, later_callers); }
 };
 
 }  // namespace saved

@@ -6,7 +6,7 @@
 #include "base/error_of.hpp"
 #include "mpi/comm/comm.hpp"
 #include "mpi/job/hosts.hpp"
-#include "os/peer_memory_file.hpp"
+#include "os/shared_memory.hpp"
 #include "os/this_process.hpp"
 
 namespace ductile::mpi {

@@ -17,7 +17,6 @@ struct Rich {
   std::optional<std::int64_t> maybe;
   std::vector<std::string> words;
 
-  void fields(auto& visit) { visit(epoch, flag, maybe, words); }
   bool operator==(const Rich&) const = default;
 };
 
@@ -28,6 +27,28 @@ const Message sample = Rich{Epoch{7}, true, -5, {"", std::string("a\0b", 3)}};
 TEST(Wire, DecodesWhatItEncoded) {
   EXPECT_EQ(decode<Message>(encode(sample)), sample);
   EXPECT_EQ(decode<Message>(encode(Message{Empty{}})), Message{Empty{}});
+}
+
+TEST(Wire, APlainStructIsItsMembersInOrder) {
+  struct Nested {
+    Address address;
+    Message message;
+    std::optional<Rich> rich;
+  };
+  Writer writer;
+  writer(std::uint32_t{1}, std::uint32_t{2}, sample, false);
+  EXPECT_EQ(encode(Nested{{ProcessId{1}, EndpointIndex{2}}, sample}), writer.take());
+}
+
+struct Listed {
+  std::uint8_t kept = 1;
+  std::uint8_t left_out = 2;
+
+  void fields(auto& visit) { visit(kept); }
+};
+
+TEST(Wire, AListOfFieldsOverridesTheMembers) {
+  EXPECT_EQ(encode(Listed{}), std::vector{std::byte{1}});
 }
 
 TEST(Wire, RefusesEveryPrefixOfAMessage) {

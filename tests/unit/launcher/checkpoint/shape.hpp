@@ -96,7 +96,7 @@ class Shapes {
         members = join({members, this->of_each<Fields...>(", ")}, ", ");
       };
       T value{};
-      value.fields(visit);
+      visit_fields(value, visit);
     }
     return '{' + members + '}';
   }

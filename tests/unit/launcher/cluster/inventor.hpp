@@ -60,8 +60,8 @@ class Inventor {
         fill(item);
         value.insert(value.end(), std::move(item));
       }
-    } else if constexpr (!std::is_empty_v<T>) {
-      value.fields(*this);
+    } else {
+      visit_fields(value, *this);
     }
   }
 
