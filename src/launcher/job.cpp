@@ -228,7 +228,7 @@ void Job::perform(const Actions& actions) {
         agents_.end_host(action);
         checkpointer_.on_host_ended(action.host);
       },
-      [this](const Revive& action) { starter_.carry_out(action); },
+      [this](const RestoreProcesses& action) { starter_.carry_out(action); },
       [this](const Report& action) { log_.tell_user(action.text); },
       [this](const Record& action) { log_.record(action); },
       [this](const ResizeOver& action) { request_server_.answer(action); },

@@ -167,7 +167,7 @@ void ServiceThread::handle(AgentLink::Incoming incoming) {
         process_.raise_event(
             {JobEvent::Kind::resize, {static_cast<int>(news.from), static_cast<int>(news.to)}});
       },
-      [&](control::NeighbourGone& news) {
+      [&](control::VisitedJobEnded& news) {
         with_endpoints_locked([&](LockedEndpoints& locked) { locked.remove_neighbour(news.job); });
       },
       [](auto&) { fail(ErrorClass::intern, "the agent sent a message out of turn"); },

@@ -278,7 +278,7 @@ void Checkpoints::restart(const SegmentsByHost& segments) {
 void Checkpoints::restore(const ProcessSet& processes, const SegmentsByHost& segments) {
   participants_ = processes;
   await_all();
-  std::map<HostId, Revive> orders;
+  std::map<HostId, RestoreProcesses> orders;
   for (const ProcessId process : processes) {
     orders[job_.members[process].host].processes.append(process);
   }

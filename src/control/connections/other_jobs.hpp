@@ -52,7 +52,7 @@ class OtherJobs : OtherJobsUses {
     dispatcher_.forget(ProcessSet::whole_job(event.job));
     if (connected_jobs_.erase(event.job) > 0) {
       out_.notify(RingsAbandoned{rings_of_a_job});
-      out_.tell_all(NeighbourGone{event.job});
+      out_.tell_all(VisitedJobEnded{event.job});
     }
   }
 

@@ -86,7 +86,7 @@ struct EndHost {
 };
 
 /// Restores processes and segments on a host from the newest checkpoint. A Start follows for each process.
-struct Revive {
+struct RestoreProcesses {
   HostId host{};
   ProcessSet processes;
   std::vector<SegmentId> segments;

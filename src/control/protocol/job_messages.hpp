@@ -239,9 +239,9 @@ struct ResizeOver {
   std::string obstacle;
 };
 
-using Action =
-    std::variant<Start, Discard, Tell, TellAll, SignalAll, Retire, Report, Alarm, Finish, Record, Scrap,
-                 ResizeOver, StorageOrder, CheckpointOver, ReturnToCheckpoint, Copy, EndHost, Revive>;
+using Action = std::variant<Start, Discard, Tell, TellAll, SignalAll, Retire, Report, Alarm, Finish, Record,
+                            Scrap, ResizeOver, StorageOrder, CheckpointOver, ReturnToCheckpoint, Copy,
+                            EndHost, RestoreProcesses>;
 using Actions = std::vector<Action>;
 
 }  // namespace ductile::control

@@ -314,7 +314,7 @@ struct Resized {
 };
 
 /// A job that this one had visited has ended.
-struct NeighbourGone {
+struct VisitedJobEnded {
   JobNumber job{};
 };
 
@@ -337,7 +337,7 @@ struct NoteReturned {
 using ToRank =
     std::variant<Refused, RunAlone, Welcome, RegionOpened, RegionClosed, RollBack, Quiesce, Attach, Resume,
                  ReattachOver, AskStatus, Poll, Outsize, Answer, Failed, Revoked, AskStall, Stalled, Outdated,
-                 NeighbourGone, Suspend, Restored, Resized, Placed, HostAddress, NoteArrived, NoteReturned>;
+                 VisitedJobEnded, Suspend, Restored, Resized, Placed, HostAddress, NoteArrived, NoteReturned>;
 
 /// Null if the message has none.
 inline const Attachment* attachment_in(const ToRank& message) {

@@ -51,7 +51,7 @@ class Router {
           }
         },
         [&](const Copy& order) { open_and_send(order.to); },
-        [&](const Revive& order) { open_and_send(order.host); },
+        [&](const RestoreProcesses& order) { open_and_send(order.host); },
         [&](const EndHost& order) { close(order.host); },
         [](const auto&) {},
     };

@@ -54,7 +54,7 @@ class Agent final : agent::Host, Pinned {
   /// Kills all processes, waits for their end, and forgets all that the agent has held for them.
   void clear();
   /// Tells the connected jobs that this job ends without a failure.
-  void announce_clean_exit() { other_jobs_.tell_all(control::NeighbourGone{resolver_.plan().job}); }
+  void announce_clean_exit() { other_jobs_.tell_all(control::VisitedJobEnded{resolver_.plan().job}); }
   /// Kills all processes and takes in the last of their output. `pass_on` is called at each turn of the loop.
   void shut_down(const Callback& pass_on);
 

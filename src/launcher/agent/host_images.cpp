@@ -18,8 +18,8 @@
 namespace ductile::launcher {
 namespace {
 
-bool is_to_run(const SavedImage& saved, const control::Revive& revive) {
-  return saved.process && revive.processes.contains(*saved.process);
+bool is_to_run(const SavedImage& saved, const control::RestoreProcesses& restore) {
+  return saved.process && restore.processes.contains(*saved.process);
 }
 
 /// A rank syncs only the files that it has open, but the files that it has closed must outlast a crash of the
@@ -119,7 +119,7 @@ void HostImages::begin_restore(const BeginRestore& order, const std::string& age
   std::set<HostId> origins;
   for (const SavedImage& saved : order.images) {
     origins.insert(saved.host);
-    if (order.revive.is_move && is_to_run(saved, order.revive)) {
+    if (order.restore.is_move && is_to_run(saved, order.restore)) {
       image::check_compatibility(saved.open(order.folder));
     }
   }
@@ -130,8 +130,8 @@ void HostImages::begin_restore(const BeginRestore& order, const std::string& age
 
 /// Memory objects are known by their inodes, which mean something only among the images of one host.
 void HostImages::restore_from(HostId origin, const BeginRestore& order, const std::string& agent_socket) {
-  const std::set<control::SegmentId> wanted_segments(order.revive.segments.begin(),
-                                                     order.revive.segments.end());
+  const std::set<control::SegmentId> wanted_segments(order.restore.segments.begin(),
+                                                     order.restore.segments.end());
   std::vector<const SavedImage*> listed;
   std::vector<image::ImageFile> images;
   std::vector<std::size_t> returning;
@@ -144,11 +144,11 @@ void HostImages::restore_from(HostId origin, const BeginRestore& order, const st
     listed.push_back(&saved);
     const std::vector<image::MemoryObject>& objects =
         images.emplace_back(saved.open(order.folder, order.relocation)).objects();
-    if (is_to_run(saved, order.revive)) {
+    if (is_to_run(saved, order.restore)) {
       returning.push_back(images.size() - 1);
       wanted.insert(wanted.end(), objects.begin(), objects.end());
     }
-    if (is_to_run(saved, order.revive) || (order.revive.is_move && origin == host_)) {
+    if (is_to_run(saved, order.restore) || (order.restore.is_move && origin == host_)) {
       claim_shared_memory(origin, images.back());
     }
     for (std::size_t index = 0; index < saved.segments.size(); ++index) {
@@ -162,7 +162,7 @@ void HostImages::restore_from(HostId origin, const BeginRestore& order, const st
     files_.adopt_segment(segment, objects.file_of(object).duplicate());
   }
   const image::RestoredDescriptions& descriptions =
-      reopen_descriptions(images, returning, order.revive.is_move);
+      reopen_descriptions(images, returning, order.restore.is_move);
   const os::Nanoseconds now = os::now();
   for (const std::size_t index : returning) {
     const SavedImage& saved = *listed[index];

@@ -63,14 +63,14 @@ struct TakeFilesBack {};
 
 /// Until FinishRestore, processes start from their images.
 struct BeginRestore {
-  control::Revive revive;
+  control::RestoreProcesses restore;
   std::string folder;
   /// All images of the hosts that the processes come from, since each image holds parts of the others'
   /// libraries.
   std::vector<SavedImage> images;
   undo::Relocation relocation;
 
-  void fields(auto& visit) { visit(revive, folder, images, relocation); }
+  void fields(auto& visit) { visit(restore, folder, images, relocation); }
 };
 
 struct FinishRestore {};

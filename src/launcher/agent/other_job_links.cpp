@@ -193,7 +193,7 @@ bool OtherJobLinks::hear(Callee& callee, os::Packet& packet) {
   } else if (const auto* told = std::get_if<HostAddress>(&message)) {
     handlers_.offer_address(told->address);
   }
-  callee.has_ended_well |= std::holds_alternative<NeighbourGone>(message);
+  callee.has_ended_well |= std::holds_alternative<VisitedJobEnded>(message);
   return true;
 }
 

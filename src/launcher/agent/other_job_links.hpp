@@ -13,7 +13,7 @@ namespace ductile::launcher {
 ///
 /// The launcher that connects, the *caller*, acts as a rank of the *callee*: it says Hello with its job's
 /// first id, and passes on its ranks' questions, notes and nudges, from whichever host. It hears the answers,
-/// the other job's failures, and NeighbourGone if that job ends well.
+/// the other job's failures, and VisitedJobEnded if that job ends well.
 class OtherJobLinks : Pinned {
  public:
   /// The rank of this job that has sent a question or a note.

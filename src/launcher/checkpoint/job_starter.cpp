@@ -215,7 +215,7 @@ void JobStarter::take_input_over(const SavedJob& saved) {
   }
 }
 
-void JobStarter::carry_out(const control::Revive& order) {
+void JobStarter::carry_out(const control::RestoreProcesses& order) {
   const Manifest& manifest = storage_.latest_manifest();
   const std::set<control::SegmentId> segments(order.segments.begin(), order.segments.end());
   std::set<HostId> origins;

@@ -17,7 +17,7 @@ class JobStarter : Pinned {
   /// The job's processes must be gone, and their events and alarms with them.
   control::Actions start_again(const control::ReturnToCheckpoint& order);
   /// Has a host restore processes from the latest checkpoint.
-  void carry_out(const control::Revive& order);
+  void carry_out(const control::RestoreProcesses& order);
 
  private:
   control::Actions start_afresh();

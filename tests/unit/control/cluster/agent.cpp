@@ -51,16 +51,16 @@ void Agent::carry_out(const Order& order) {
       [&](const Scrap& action) { segments_.erase(action.segment); },
       [&](const Copy& action) { copy(action); },
       [&](const StorageOrder& action) { follow(action, order.segments); },
-      [&](const Revive& action) { revive(action); },
+      [&](const RestoreProcesses& action) { restore(action); },
       [](const auto&) {},
   };
   std::visit(take, order.action);
 }
 
 std::optional<Broken> Agent::start_process(const Start& order) {
-  const auto revival = revivals_.find(order.who.process);
-  all_started_.push_back(revival != revivals_.end() ? std::make_unique<Process>(*this, revival->second)
-                                                    : std::make_unique<Process>(*this, order.who));
+  const auto image = images_to_restore_.find(order.who.process);
+  all_started_.push_back(image != images_to_restore_.end() ? std::make_unique<Process>(*this, image->second)
+                                                           : std::make_unique<Process>(*this, order.who));
   EXPECT_TRUE(all_started_.back()->image().who == order.who);
   EXPECT_TRUE(processes_.emplace(order.who.process, all_started_.back().get()).second)
       << "a process runs twice";
@@ -181,7 +181,7 @@ void Agent::follow(const StorageOrder& order, const std::vector<SegmentId>& segm
   using Step = StorageOrder::Step;
   is_writing_ = order.step == Step::write;
   if (order.step == Step::finish_restart) {
-    return revivals_.clear();
+    return images_to_restore_.clear();
   }
   if (order.step == Step::write) {
     for (const SegmentId segment : segments) {
@@ -200,10 +200,10 @@ void Agent::save(Attempt attempt, const Image& image) const {
   launcher_.storage().save(attempt, image);
 }
 
-void Agent::revive(const Revive& order) {
+void Agent::restore(const RestoreProcesses& order) {
   const Checkpoint& checkpoint = *launcher_.storage().latest();
   for (const ProcessId process : order.processes) {
-    revivals_[process] = checkpoint.images.at(process);
+    images_to_restore_[process] = checkpoint.images.at(process);
   }
   for (const SegmentId segment : order.segments) {
     segments_[segment] = std::make_shared<Memory>(checkpoint.segments.at(segment));

@@ -68,7 +68,7 @@ class Agent final : agent::Host {
  private:
   void send_to_controller(Event event) override;
   void send_to_core(HostId host, const agent::CoreMessage& message) override;
-  bool has_image_of(ProcessId process) const override { return revivals_.contains(process); }
+  bool has_image_of(ProcessId process) const override { return images_to_restore_.contains(process); }
   std::optional<Broken> start_process(const Start& order) override;
   void discard_process(Incarnation who) override;
   void send_to_ranks(std::span<const ProcessId> recipients, const ToRank& message) override;
@@ -84,7 +84,7 @@ class Agent final : agent::Host {
   void carry_out(const Order& order);
   void copy(const Copy& order);
   void follow(const StorageOrder& order, const std::vector<SegmentId>& segments);
-  void revive(const Revive& order);
+  void restore(const RestoreProcesses& order);
   void flush(std::optional<Attempt> saved = {});
   const std::shared_ptr<Memory>& open(SegmentId segment);
   /// Null if that host cannot be reached, or does not have it.
@@ -108,7 +108,7 @@ class Agent final : agent::Host {
   std::map<SegmentId, std::shared_ptr<Memory>> segments_;
   std::optional<Attempt> board_;
   bool is_writing_ = false;
-  std::map<ProcessId, Image> revivals_;
+  std::map<ProcessId, Image> images_to_restore_;
 };
 
 }  // namespace ductile::control::simulated

@@ -60,7 +60,7 @@ void Referee::note_action(const Action& action) {
         expect_usable(order.to);
         copies_.insert(order.id);
       },
-      [&](const Revive& order) { check_revival(order); },
+      [&](const RestoreProcesses& order) { check_restore(order); },
       [&](const TellAll& order) {
         const bool opens = std::holds_alternative<RegionOpened>(order.message);
         story_.is_protected = story_.is_protected || opens;
@@ -93,7 +93,7 @@ void Referee::note_action(const Action& action) {
   std::visit(note, action);
 }
 
-void Referee::check_revival(const Revive& order) {
+void Referee::check_restore(const RestoreProcesses& order) {
   for (const ProcessSet& bundle : launcher_.storage().latest()->bundles) {
     const ProcessSet part = bundle.within(order.processes);
     EXPECT_TRUE(part.empty() || part == bundle) << "processes that share a window are parted";

@@ -37,7 +37,7 @@ class Referee : public Witness {
 
   void note_loss();
   void note_action(const Action& action);
-  void check_revival(const Revive& order);
+  void check_restore(const RestoreProcesses& order);
   void check_process(const Process& process, HostId host) const;
 
   const Launcher& launcher_;
