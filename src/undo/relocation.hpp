@@ -16,8 +16,6 @@ struct Relocation {
   /// Whether the path lies in a place from which the job has been copied or moved.
   bool is_left_behind(const std::string& path) const { return apply(path) != path; }
   void move_to(const std::string& new_root);
-
-  void fields(auto& visit) { visit(root, old_roots); }
 };
 
 }  // namespace ductile::undo

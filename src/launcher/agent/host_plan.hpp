@@ -22,10 +22,6 @@ struct PortableProgram {
   Environment environment;
   /// The names of the variables that flags have set. The others are inherited.
   Words stated_variables;
-
-  void fields(auto& visit) {
-    visit(command, directory, launch_directory, search_path, environment, stated_variables);
-  }
 };
 
 struct ResolvedProgram {
@@ -41,8 +37,6 @@ struct HostPlan {
   std::vector<PortableProgram> programs;
   PlacementOptions placement;
   std::optional<std::uint32_t> input_rank;
-
-  void fields(auto& visit) { visit(host, host_name, job, programs, placement, input_rank); }
 };
 
 /// A plan applied to this host: what each process runs, where, and with which variables.

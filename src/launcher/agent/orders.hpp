@@ -19,8 +19,6 @@ namespace ductile::launcher {
 /// The processes with which the job starts on this host. They share its processors.
 struct BindRanks {
   ProcessSet processes;
-
-  void fields(auto& visit) { visit(processes); }
 };
 
 /// SuspendRanks, WriteImages and ReleaseRanks are the steps of control::StorageOrder of those names.
@@ -28,8 +26,6 @@ struct SuspendRanks {
   control::Attempt attempt{};
   std::string folder;
   std::uint32_t checkpoint = 0;
-
-  void fields(auto& visit) { visit(attempt, folder, checkpoint); }
 };
 
 /// Is answered with one HostSaved.
@@ -37,14 +33,10 @@ struct WriteImages {
   control::Attempt attempt{};
   /// The store's segments that this host saves. Only one copy of each is saved.
   std::vector<control::SegmentFile> segments;
-
-  void fields(auto& visit) { visit(attempt, segments); }
 };
 
 struct ReleaseRanks {
   bool is_committed = false;
-
-  void fields(auto& visit) { visit(is_committed); }
 };
 
 /// Asks whether these images could be restored on the host, and the host's local files be taken back.
@@ -55,8 +47,6 @@ struct CheckReturn {
   undo::PlaybackOrder files;
   /// The name of mpiexec's host, whose files mpiexec takes back itself.
   std::string launcher_host;
-
-  void fields(auto& visit) { visit(folder, images, files, launcher_host); }
 };
 
 struct TakeFilesBack {};
@@ -69,8 +59,6 @@ struct BeginRestore {
   /// libraries.
   std::vector<SavedImage> images;
   undo::Relocation relocation;
-
-  void fields(auto& visit) { visit(restore, folder, images, relocation); }
 };
 
 struct FinishRestore {};
@@ -81,15 +69,11 @@ struct AskStatuses {};
 /// Where other agents listen.
 struct AgentAddresses {
   std::map<HostId, TcpAddress> agents;
-
-  void fields(auto& visit) { visit(agents); }
 };
 
 /// The host has no agent any more. An agent that starts there later is a new one.
 struct HostGone {
   HostId host{};
-
-  void fields(auto& visit) { visit(host); }
 };
 
 using Order =
@@ -105,8 +89,6 @@ struct HostSaved {
   std::optional<std::string> failure;
   /// What each process's clock read.
   std::map<ProcessId, os::Nanoseconds> times;
-
-  void fields(auto& visit) { visit(attempt, failure, times); }
 };
 
 struct ReturnStep {
@@ -119,38 +101,28 @@ struct ReturnStep {
   std::vector<std::string> set_aside;
   /// See undo::History::other_hosts.
   std::map<std::string, std::set<std::string>> other_hosts;
-
-  void fields(auto& visit) { visit(host_name, failure, warnings, has_work, set_aside, other_hosts); }
 };
 
 struct RankStatus {
   std::int32_t pid = 0;
   bool is_stopped = false;
   std::optional<control::Waiting> waiting;
-
-  void fields(auto& visit) { visit(pid, is_stopped, waiting); }
 };
 
 /// The status of each running process.
 struct RankStatuses {
   std::map<ProcessId, RankStatus> ranks;
-
-  void fields(auto& visit) { visit(ranks); }
 };
 
 /// Is answered with AgentAddresses that include the host, or with HostGone.
 struct AskAddress {
   HostId host{};
-
-  void fields(auto& visit) { visit(host); }
 };
 
 /// The agent has had no answer from another for some seconds, and goes on waiting.
 struct Unreachable {
   HostId host{};
   std::string reason;
-
-  void fields(auto& visit) { visit(host, reason); }
 };
 
 using AgentReport =
@@ -167,23 +139,17 @@ struct StoreRead {
   std::optional<control::Lease> lease;
   /// Each range is a position and a size.
   std::vector<std::pair<Bytes, Bytes>> ranges;
-
-  void fields(auto& visit) { visit(serial, segment, lease, ranges); }
 };
 
 struct StoreReadReply {
   std::uint64_t serial = 0;
   std::optional<std::string> bytes;
-
-  void fields(auto& visit) { visit(serial, bytes); }
 };
 
 /// Another job's answer to a rank, which mpiexec's agent passes on to the rank's host.
 struct OtherJobReply {
   control::Incarnation who;
   control::ToRank message;
-
-  void fields(auto& visit) { visit(who, message); }
 };
 
 using PeerMessage = std::variant<agent::CoreMessage, StoreRead, StoreReadReply, OtherJobReply>;

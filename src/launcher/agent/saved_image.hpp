@@ -29,8 +29,6 @@ struct SavedImage {
   std::string file_name() const;
   /// Fails unless the folder has this very image. The paths of the image's files follow the relocation.
   image::ImageFile open(const std::string& folder, const undo::Relocation& relocation = {}) const;
-
-  void fields(auto& visit) { visit(process, host, time, segments, size, checksum); }
 };
 
 }  // namespace ductile::launcher

@@ -34,8 +34,6 @@ struct Fingerprint {
   /// Absent if the file had changed before the checksum was needed, or is large and only named in the
   /// arguments.
   std::optional<std::uint64_t> checksum;
-
-  void fields(auto& visit) { visit(path, size, modified, checksum); }
 };
 
 /// How a job was launched.

@@ -12,8 +12,6 @@ struct Snapshot {
   control::ControllerSnapshot controller;
   /// The controller's pending alarms, each with the time that it had left.
   std::vector<control::Alarm> alarms;
-
-  void fields(auto& visit) { visit(controller, alarms); }
 };
 
 std::vector<std::byte> encode_snapshot(const Snapshot& snapshot);

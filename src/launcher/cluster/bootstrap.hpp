@@ -17,8 +17,6 @@ struct Bootstrap {
   std::vector<std::string> addresses;
   std::uint16_t port = 0;
   std::string interface;
-
-  void fields(auto& visit) { visit(secret, agent_id, addresses, port, interface); }
 };
 
 std::string encode_bootstrap(const Bootstrap& bootstrap);

@@ -14,8 +14,6 @@ struct InputFile {
   std::int64_t size = 0;
   std::int64_t modified = 0;
   std::int64_t position = 0;
-
-  void fields(auto& visit) { visit(path, size, modified, position); }
 };
 
 /// Nothing unless the descriptor is a file that has a name.

@@ -25,10 +25,6 @@ struct AgentSetup {
   std::optional<InputFile> input_file;
   /// False where standard input is at its end from the start.
   bool has_input = false;
-
-  void fields(auto& visit) {
-    visit(plan, host_timeouts, grace_period, checkpoint_signal, is_under_slurm, input_file, has_input);
-  }
 };
 
 struct ToAgent {
@@ -37,8 +33,6 @@ struct ToAgent {
   Bytes output_taken = 0;
   /// Tells the agent to kill its ranks, send the last of their output, and end.
   bool is_dismissed = false;
-
-  void fields(auto& visit) { visit(orders, output_taken, is_dismissed); }
 };
 
 /// While this much output is unacknowledged, an agent stops reading its ranks' pipes.
@@ -53,8 +47,6 @@ struct OutputChunk {
   Stream stream{};
   std::string text;
   Then then{};
-
-  void fields(auto& visit) { visit(feed, process, stream, text, then); }
 };
 
 /// mpiexec handles the three parts in this order.
@@ -62,8 +54,6 @@ struct FromAgent {
   std::vector<OutputChunk> output;
   std::vector<AgentReport> reports;
   std::vector<control::Event> events;
-
-  void fields(auto& visit) { visit(output, reports, events); }
 };
 
 }  // namespace ductile::launcher

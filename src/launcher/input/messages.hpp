@@ -17,8 +17,6 @@ struct InputTaken {
   /// What the reader has taken out of the pipe, and what has been put in.
   Bytes consumed = 0;
   Bytes written = 0;
-
-  void fields(auto& visit) { visit(pipe, consumed, written); }
 };
 
 struct InputBytes {
@@ -34,8 +32,6 @@ struct InputBytes {
   std::uint32_t pipe = 0;
   std::string bytes;
   Then then{};
-
-  void fields(auto& visit) { visit(pipe, bytes, then); }
 };
 
 }  // namespace ductile::launcher

@@ -26,7 +26,6 @@ struct StreamDigest {
   }
 
   bool operator==(const StreamDigest&) const = default;
-  void fields(auto& visit) { visit(size, checksum, head); }
 };
 
 /// Where a checkpoint has found standard input that is a stream. The bytes that mpiexec had received and the
@@ -41,8 +40,6 @@ struct SavedInput {
   State state{};
   /// If the input is a pipe, its name from `identify_pipe`, which is unique across hosts.
   std::string pipe;
-
-  void fields(auto& visit) { visit(received, position, unread_checksum, state, pipe); }
 };
 
 }  // namespace ductile::launcher

@@ -17,8 +17,6 @@ struct Secret {
   static Secret make();
 
   std::string bytes;
-
-  void fields(auto& visit) { visit(bytes); }
 };
 
 /// Encrypts and authenticates the messages of one connection under the job's secret. It does no I/O.

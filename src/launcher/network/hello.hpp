@@ -18,22 +18,16 @@ struct AgentHello {
   std::uint64_t agent_id = 0;
   /// Where the agent listens for other agents.
   TcpAddress address;
-
-  void fields(auto& visit) { visit(agent_id, address); }
 };
 
 /// From an agent to mpiexec, on the connection for heartbeats.
 struct HeartbeatHello {
   std::uint64_t agent_id = 0;
-
-  void fields(auto& visit) { visit(agent_id); }
 };
 
 /// From one agent to another.
 struct PeerHello {
   HostId host{};
-
-  void fields(auto& visit) { visit(host); }
 };
 
 using ConnectionHello = std::variant<AgentHello, HeartbeatHello, PeerHello>;

@@ -21,8 +21,6 @@ struct HostTimeouts {
   os::Nanoseconds shortest = default_shortest;
   /// In force at all other times.
   os::Nanoseconds longest = default_longest;
-
-  void fields(auto& visit) { visit(shortest, longest); }
 };
 
 }  // namespace ductile::launcher

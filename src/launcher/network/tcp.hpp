@@ -12,8 +12,6 @@ namespace ductile::launcher {
 struct TcpAddress {
   std::string host;
   std::uint16_t port = 0;
-
-  void fields(auto& visit) { visit(host, port); }
 };
 
 /// The addresses of the named interface, or of all but the loopback if the name is empty. Fails if there are

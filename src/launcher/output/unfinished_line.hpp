@@ -14,8 +14,6 @@ struct UnfinishedLine {
   std::string text;
   /// Whether the output ends in `text` if the job stops at that checkpoint.
   bool is_shown = false;
-
-  void fields(auto& visit) { visit(process, stream, text, is_shown); }
 };
 
 }  // namespace ductile::launcher

@@ -23,8 +23,6 @@ struct AskRanks {};
 struct AskResize {
   std::uint32_t size = 0;
   bool is_forced = false;
-
-  void fields(auto& visit) { visit(size, is_forced); }
 };
 
 /// Withdraws the resize that was asked for on this connection. Its ResizeResult still comes.
@@ -33,8 +31,6 @@ struct WithdrawRequest {};
 /// Answered by a CheckpointResult.
 struct AskCheckpoint {
   bool stops = false;
-
-  void fields(auto& visit) { visit(stops); }
 };
 
 /// Answered by a CheckpointReport.
@@ -47,8 +43,6 @@ struct AskWithHosts {
   std::uint32_t nodes = 0;
   /// A resize, which puts its new processes on the new hosts, or the name of the host to evacuate.
   std::variant<AskResize, std::string> request;
-
-  void fields(auto& visit) { visit(hosts, nodes, request); }
 };
 
 using ToJob = std::variant<AskSummary, AskRanks, AskResize, WithdrawRequest, AskCheckpoint, AskCheckpoints,
@@ -62,8 +56,6 @@ struct JobSummary {
   std::uint32_t size = 0;
   Epoch epoch{};
   std::int64_t nanoseconds = 0;
-
-  void fields(auto& visit) { visit(name, program, pid, size, epoch, nanoseconds); }
 };
 
 struct RankReport {
@@ -73,15 +65,11 @@ struct RankReport {
   std::string state;
   /// The `peer` in this is an index into the list of reports, and not a process id.
   std::optional<control::Waiting> waiting;
-
-  void fields(auto& visit) { visit(host, pid, state, waiting); }
 };
 
 struct ResizeResult {
   /// Why the job has not taken the change. Empty if it has.
   std::string obstacle;
-
-  void fields(auto& visit) { visit(obstacle); }
 };
 
 struct CheckpointSummary {
@@ -91,15 +79,11 @@ struct CheckpointSummary {
   std::int64_t date = 0;
   std::uint32_t ranks = 0;
   std::uint64_t bytes = 0;
-
-  void fields(auto& visit) { visit(number, path, date, ranks, bytes); }
 };
 
 struct CheckpointResult {
   std::optional<std::string> failure;
   std::optional<CheckpointSummary> latest;
-
-  void fields(auto& visit) { visit(failure, latest); }
 };
 
 struct CheckpointReport {
@@ -108,8 +92,6 @@ struct CheckpointReport {
   std::string phase;
   /// The folder into which the latest attempt writes.
   std::string folder;
-
-  void fields(auto& visit) { visit(latest, phase, folder); }
 };
 
 using FromJob = std::variant<JobSummary, RankReport, ResizeResult, CheckpointResult, CheckpointReport>;

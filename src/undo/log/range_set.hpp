@@ -14,7 +14,6 @@ struct Range {
 
   std::uint64_t size() const { return end - start; }
   bool operator==(const Range&) const = default;
-  void fields(auto& visit) { visit(start, end); }
 };
 
 /// A set of a file's bytes.

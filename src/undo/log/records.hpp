@@ -32,7 +32,6 @@ struct FileId {
   std::int64_t birth = 0;
 
   auto operator<=>(const FileId&) const = default;
-  void fields(auto& visit) { visit(volume, inode, birth); }
 };
 
 /// Shows whether a file has changed. Times are in nanoseconds since 1970.
@@ -42,7 +41,6 @@ struct Stamp {
   std::uint64_t inode = 0;
 
   auto operator<=>(const Stamp&) const = default;
-  void fields(auto& visit) { visit(size, modified, inode); }
 };
 
 /// The first record.
@@ -54,8 +52,6 @@ struct OpeningRecord {
   /// The FileStatus::identity of the checkpoint directory. If the directory has another now, the log is a
   /// copy.
   std::uint64_t directory_identity = 0;
-
-  void fields(auto& visit) { visit(version, host, root, directory_identity); }
 };
 
 /// What the recorder found at a path, for a NameRecord or a FileRecord.
@@ -67,8 +63,6 @@ struct PathState {
   std::uint32_t mode = 0;
   FileId id;
   Stamp stamp;
-
-  void fields(auto& visit) { visit(path, is_local, mode, id, stamp); }
 };
 
 /// What a file has besides its contents and times.
@@ -77,8 +71,6 @@ struct Attributes {
   std::uint32_t owner = 0;
   std::uint32_t group = 0;
   std::map<std::string, std::string> extended;
-
-  void fields(auto& visit) { visit(mode, owner, group, extended); }
 };
 
 /// What a name meant before it was made, removed or replaced.
@@ -90,8 +82,6 @@ struct NameRecord {
   bool is_copy = false;
   /// Only a directory's attributes are kept here.
   std::optional<Attributes> attributes;
-
-  void fields(auto& visit) { visit(found, target, is_copy, attributes); }
 };
 
 /// A file before the first change of its contents or attributes. FileRecords are numbered from 0 in each log.
@@ -99,8 +89,6 @@ struct FileRecord {
   PathState found;
   /// False if this segment has already logged the file's removal. The path then means nothing.
   bool has_name = true;
-
-  void fields(auto& visit) { visit(found, has_name); }
 };
 
 /// Old bytes of a file.
@@ -117,30 +105,22 @@ struct RangeRecord {
   Range range;
   Kind kind{};
   std::uint64_t checksum = 0;
-
-  void fields(auto& visit) { visit(file, range, kind, checksum); }
 };
 
 /// A file's attributes before the first change of any.
 struct AttributeRecord {
   std::uint32_t file = 0;
   Attributes old;
-
-  void fields(auto& visit) { visit(file, old); }
 };
 
 /// The job has run a program into which the hook cannot get.
 struct UnseenProgram {
   std::string path;
-
-  void fields(auto& visit) { visit(path); }
 };
 
 /// Makes the records since the previous SequenceNumber count, and orders them among those of other hosts.
 struct SequenceNumber {
   std::uint64_t number = 0;
-
-  void fields(auto& visit) { visit(number); }
 };
 
 /// Bytes that a host's ranks have appended with no other writer's in between.
@@ -153,7 +133,6 @@ struct AppendedRun {
   bool follows_other_writer = false;
 
   bool operator==(const AppendedRun&) const = default;
-  void fields(auto& visit) { visit(range, head, tail, follows_other_writer); }
 };
 
 /// How far one of a file's runs has come, in case there is never a Seal. This record needs no SequenceNumber.
@@ -163,8 +142,6 @@ struct RunRecord {
   AppendedRun run;
   /// How much the host's ranks had appended to the file by then.
   std::uint64_t appended = 0;
-
-  void fields(auto& visit) { visit(file, index, run, appended); }
 };
 
 /// Tells when the host's ranks leave a file alone, so that a change in that time is known to be another
@@ -184,8 +161,6 @@ struct IdleRecord {
   Stamp stamp;
   /// The time of the inode's last change.
   std::int64_t changed = 0;
-
-  void fields(auto& visit) { visit(path, state, stamp, changed); }
 };
 
 /// What a host's ranks have added to a file.
@@ -197,8 +172,6 @@ struct AppendSummary {
   std::uint64_t final_size = 0;
   /// The checksum of the file's last bytes, to tell a later append from an edit.
   std::uint64_t final_checksum = 0;
-
-  void fields(auto& visit) { visit(is_reshaped, appended, runs, final_size, final_checksum); }
 };
 
 /// The last record, unless the recorder was killed: how the host's ranks have left the files.
@@ -208,8 +181,6 @@ struct Seal {
   std::vector<AppendSummary> summaries;
   /// The paths at which the job has done more than create a file.
   std::set<std::string> displaced;
-
-  void fields(auto& visit) { visit(stamps, summaries, displaced); }
 };
 
 using Record = std::variant<OpeningRecord, NameRecord, FileRecord, RangeRecord, AttributeRecord,

@@ -28,8 +28,6 @@ struct WrittenFile {
   /// The file at the checkpoint. The checksum is known only for a small file, and neither for another host's.
   std::optional<Stamp> stamp;
   std::optional<std::uint64_t> checksum;
-
-  void fields(auto& visit) { visit(path, host, use, is_reused, stamp, checksum); }
 };
 
 }  // namespace ductile::undo

@@ -25,8 +25,6 @@ struct PlaybackScope {
   bool is_copied = false;
   /// Whether the copy is known to have kept the files' times.
   bool keeps_times = false;
-
-  void fields(auto& visit) { visit(folder, first, relocation, has_shared_files, is_copied, keeps_times); }
 };
 
 /// Old bytes in a log.

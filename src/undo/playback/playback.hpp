@@ -18,8 +18,6 @@ struct NeededFile {
   /// The stamps that the ranks found. They differ if hosts wrote their data back at different times. A time
   /// is 0 for a file whose time says nothing about its contents, such as a directory.
   std::vector<Stamp> stamps;
-
-  void fields(auto& visit) { visit(path, access, stamps); }
 };
 
 /// One process's part in taking the job's files back to a checkpoint.
@@ -40,10 +38,6 @@ struct PlaybackOrder {
   std::map<std::string, std::uint64_t> output_sizes;
   /// Whether changes that cannot be taken back give a warning, and no refusal.
   bool accepts_changes = false;
-
-  void fields(auto& visit) {
-    visit(scope, needed, written, carried, aside, has_moved, output_sizes, accepts_changes);
-  }
 };
 
 /// Fails on a change that cannot be taken back, unless the user accepts such changes. Then it returns the

@@ -18,8 +18,6 @@ struct Recording {
   std::string directory;
   Relocation relocation;
   bool has_several_hosts = false;
-
-  void fields(auto& visit) { visit(segment, directory, relocation, has_several_hosts); }
 };
 
 /// Is answered with a SequenceNumber. mpiexec gives those out, so they put the records of all hosts in one
@@ -30,15 +28,11 @@ struct AskSequenceNumber {};
 struct LogFailure {
   std::string segment;
   std::string reason;
-
-  void fields(auto& visit) { visit(segment, reason); }
 };
 
 /// A line for the user.
 struct UserMessage {
   std::string text;
-
-  void fields(auto& visit) { visit(text); }
 };
 
 using ToRecorder = std::variant<Recording, SequenceNumber>;
