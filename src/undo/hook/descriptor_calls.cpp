@@ -27,7 +27,23 @@ constinit std::atomic<bool> may_have_file_mapping = false;
 /// One change of a file's contents.
 class ContentChange {
  public:
-  explicit ContentChange(int descriptor);
+  explicit ContentChange(int descriptor) : descriptor_(descriptor), info_(descriptor_info(descriptor)) {
+    if (!is_of_file() || scope_.generation() == 0) {
+      return;
+    }
+    if (info_.generation != scope_.generation()) {
+      const Reply reply = scope_.ask({Request::Kind::write}, descriptor);
+      error_ = reply.error;
+      info_ = {error_ == 0 ? reply.generation : 0, info_.kind, reply.file};
+      remember(descriptor, info_);
+    }
+    file_ = info_.tracked != 0 ? &scope_.table().at<TrackedFile>(info_.tracked) : nullptr;
+    constexpr std::uint64_t one_more = TrackedFile::change_begun + TrackedFile::change_under_way;
+    if (file_ != nullptr && (file_->activity.fetch_add(one_more) & TrackedFile::idle_bit) != 0) {
+      ask(Request::Kind::resume, 0, 0);
+    }
+  }
+
   ContentChange(const ContentChange&) = delete;
   ContentChange& operator=(const ContentChange&) = delete;
   ~ContentChange() {
@@ -39,19 +55,135 @@ class ContentChange {
   bool is_of_file() const { return info_.kind != DescriptorInfo::not_a_file; }
 
   /// With a negative offset the bytes go to the descriptor's position.
-  long write(const Call& call, long offset, std::uint64_t size, bool is_append = false);
-  long overwrite(const Call& call, std::uint64_t offset, std::uint64_t size);
-  long resize(const Call& call, std::uint64_t size);
-  long map(const Call& call);
+  long write(const Call& call, long offset, std::uint64_t size, bool is_append = false) {
+    if (file_ == nullptr || size == 0 || (file_->old_size == 0 && file_->is_reshaped != 0)) {
+      return finish(call);
+    }
+    // Linux appends through a descriptor with O_APPEND whatever the offset is.
+    if (is_append || info_.kind == DescriptorInfo::file_for_appending) {
+      return offset < 0 ? append(call, size) : overwrite(call, to_the_end, size);
+    }
+    if (offset >= 0) {
+      return overwrite(call, offset, size);
+    }
+    return write_at_position(call, size);
+  }
+
+  long overwrite(const Call& call, std::uint64_t offset, std::uint64_t size) {
+    offset = std::min(offset, to_the_end);
+    size = std::min(size, to_the_end);
+    if (file_ != nullptr && size > 0 && (file_->is_reshaped == 0 || !is_saved(offset, size))) {
+      ask(Request::Kind::write, offset, size);
+    }
+    return finish(call);
+  }
+
+  long resize(const Call& call, std::uint64_t size) {
+    if (file_ != nullptr && size < to_the_end && (file_->is_reshaped == 0 || !is_saved(size, to_the_end))) {
+      ask(Request::Kind::resize, size, 0);
+    }
+    return finish(call);
+  }
+
+  /// A mapping may be made writable at any later time, so all of it is saved now, and the change never ends.
+  long map(const Call& call) {
+    may_have_file_mapping = true;
+    if (file_ != nullptr) {
+      ask(Request::Kind::map_file, call.arguments[5], call.arguments[1]);
+    }
+    return finish(call);
+  }
 
  private:
-  void ask(Request::Kind kind, std::uint64_t offset, std::uint64_t size);
-  bool is_saved(std::uint64_t offset, std::uint64_t size) const;
-  bool try_to_continue_run(std::uint64_t offset, std::uint64_t size) const;
-  bool is_report_wanted() const;
-  long write_at_position(const Call& call, std::uint64_t size);
-  long append(const Call& call, std::uint64_t size);
-  void report_run(const Call& call, std::uint64_t start, std::uint64_t size) const;
+  [[gnu::noinline]] void ask(Request::Kind kind, std::uint64_t offset, std::uint64_t size) {
+    error_ = scope_.ask({.kind = kind, .offset = offset, .size = size}, descriptor_).error;
+  }
+
+  bool is_saved(std::uint64_t offset, std::uint64_t size) const {
+    const std::uint64_t end = std::min(offset + size, file_->old_size);
+    for (std::uint64_t index = offset / granule; offset < end && index * granule < end; ++index) {
+      const std::uint64_t word = file_->saved_granules + index / 64 * sizeof word;
+      if (file_->saved_granules == 0 ||
+          (scope_.table().at<std::atomic<std::uint64_t>>(word) >> index % 64 & 1) == 0) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  bool try_to_continue_run(std::uint64_t offset, std::uint64_t size) const {
+    return file_->run_end.compare_exchange_strong(offset, offset + size);
+  }
+
+  bool is_report_wanted() const {
+    return file_->appends_to_report.load(relaxed) > 0 && file_->appends_to_report-- > 0;
+  }
+
+  long write_at_position(const Call& call, std::uint64_t size) {
+    AppendCursor spare{};
+    AppendCursor* const own = cursor_of(descriptor_);
+    AppendCursor& cursor = own != nullptr ? *own : spare;
+    bool starts_run = false;
+    const std::uint32_t seeks = scope_.table().seeks;
+    std::uint64_t position = cursor.position.load(relaxed);
+    std::uint32_t uses_left = cursor.uses_left.load(relaxed);
+    if (uses_left > 0 && cursor.seeks.load(relaxed) == seeks && file_->is_reshaped == 0 &&
+        try_to_continue_run(position, size)) {
+      --uses_left;
+    } else {
+      cursor.uses_left.store(0, relaxed);
+      position = system_call(SYS_lseek, descriptor_, 0, SEEK_CUR);
+      if (file_->is_reshaped != 0) {
+        return overwrite(call, position, size);
+      }
+      starts_run = !try_to_continue_run(position, size);
+      uses_left = starts_run ? 0 : AppendCursor::most_uses;
+    }
+    if (starts_run) {
+      ask(Request::Kind::write_at_position, position, size);
+    } else {
+      file_->appended += size;
+    }
+    const long result = finish(call);
+    if (result > 0 && file_->is_reshaped == 0 && (is_report_wanted() || starts_run)) {
+      report_run(call, position, result);
+    }
+    cursor.position.store(position + size, relaxed);
+    cursor.seeks.store(seeks, relaxed);
+    cursor.uses_left.store(result == static_cast<long>(size) ? uses_left : 0, relaxed);
+    return result;
+  }
+
+  long append(const Call& call, std::uint64_t size) {
+    if (file_->is_reshaped != 0) {
+      return finish(call);
+    }
+    // The bytes are counted first, since the process may be killed as soon as they are in the file.
+    file_->appended += size;
+    const long result = finish(call);
+    const std::uint64_t written = std::max(result, 0L);
+    if (written < size) {
+      file_->appended -= size - written;
+    }
+    const std::uint64_t start = system_call(SYS_lseek, descriptor_, 0, SEEK_CUR) - written;
+    if (written > 0 && (!try_to_continue_run(start, written) || is_report_wanted())) {
+      report_run(call, start, written);
+    }
+    return result;
+  }
+
+  [[gnu::noinline]] void report_run(const Call& call, std::uint64_t start, std::uint64_t size) const {
+    const iovec part = call.number == SYS_write    ? iovec{call.pointer<char>(1), size}
+                       : call.number == SYS_writev ? *call.pointer<const iovec>(1)
+                                                   : iovec{};
+    Request request{.kind = Request::Kind::appended, .offset = start, .size = size};
+    for (std::uint32_t& count = request.head_size; count < NAME_MAX && count < size && count < part.iov_len;
+         ++count) {
+      request.names[0][count] = static_cast<const volatile char*>(part.iov_base)[count];
+    }
+    scope_.ask(request, descriptor_);
+  }
+
   long finish(const Call& call) const { return error_ != 0 ? -error_ : scope_.carry_out(call); }
 
   ChangeScope scope_;
@@ -61,152 +193,6 @@ class ContentChange {
   TrackedFile* file_ = nullptr;
   int error_ = 0;
 };
-
-ContentChange::ContentChange(int descriptor) : descriptor_(descriptor), info_(descriptor_info(descriptor)) {
-  if (!is_of_file() || scope_.generation() == 0) {
-    return;
-  }
-  if (info_.generation != scope_.generation()) {
-    const Reply reply = scope_.ask({Request::Kind::write}, descriptor);
-    error_ = reply.error;
-    info_ = {error_ == 0 ? reply.generation : 0, info_.kind, reply.file};
-    remember(descriptor, info_);
-  }
-  file_ = info_.tracked != 0 ? &scope_.table().at<TrackedFile>(info_.tracked) : nullptr;
-  constexpr std::uint64_t one_more = TrackedFile::change_begun + TrackedFile::change_under_way;
-  if (file_ != nullptr && (file_->activity.fetch_add(one_more) & TrackedFile::idle_bit) != 0) {
-    ask(Request::Kind::resume, 0, 0);
-  }
-}
-
-[[gnu::noinline]] void ContentChange::ask(Request::Kind kind, std::uint64_t offset, std::uint64_t size) {
-  error_ = scope_.ask({.kind = kind, .offset = offset, .size = size}, descriptor_).error;
-}
-
-bool ContentChange::is_saved(std::uint64_t offset, std::uint64_t size) const {
-  const std::uint64_t end = std::min(offset + size, file_->old_size);
-  for (std::uint64_t index = offset / granule; offset < end && index * granule < end; ++index) {
-    const std::uint64_t word = file_->saved_granules + index / 64 * sizeof word;
-    if (file_->saved_granules == 0 ||
-        (scope_.table().at<std::atomic<std::uint64_t>>(word) >> index % 64 & 1) == 0) {
-      return false;
-    }
-  }
-  return true;
-}
-
-bool ContentChange::try_to_continue_run(std::uint64_t offset, std::uint64_t size) const {
-  return file_->run_end.compare_exchange_strong(offset, offset + size);
-}
-
-bool ContentChange::is_report_wanted() const {
-  return file_->appends_to_report.load(relaxed) > 0 && file_->appends_to_report-- > 0;
-}
-
-long ContentChange::write(const Call& call, long offset, std::uint64_t size, bool is_append) {
-  if (file_ == nullptr || size == 0 || (file_->old_size == 0 && file_->is_reshaped != 0)) {
-    return finish(call);
-  }
-  // Linux appends through a descriptor with O_APPEND whatever the offset is.
-  if (is_append || info_.kind == DescriptorInfo::file_for_appending) {
-    return offset < 0 ? append(call, size) : overwrite(call, to_the_end, size);
-  }
-  if (offset >= 0) {
-    return overwrite(call, offset, size);
-  }
-  return write_at_position(call, size);
-}
-
-long ContentChange::write_at_position(const Call& call, std::uint64_t size) {
-  AppendCursor spare{};
-  AppendCursor* const own = cursor_of(descriptor_);
-  AppendCursor& cursor = own != nullptr ? *own : spare;
-  bool starts_run = false;
-  const std::uint32_t seeks = scope_.table().seeks;
-  std::uint64_t position = cursor.position.load(relaxed);
-  std::uint32_t uses_left = cursor.uses_left.load(relaxed);
-  if (uses_left > 0 && cursor.seeks.load(relaxed) == seeks && file_->is_reshaped == 0 &&
-      try_to_continue_run(position, size)) {
-    --uses_left;
-  } else {
-    cursor.uses_left.store(0, relaxed);
-    position = system_call(SYS_lseek, descriptor_, 0, SEEK_CUR);
-    if (file_->is_reshaped != 0) {
-      return overwrite(call, position, size);
-    }
-    starts_run = !try_to_continue_run(position, size);
-    uses_left = starts_run ? 0 : AppendCursor::most_uses;
-  }
-  if (starts_run) {
-    ask(Request::Kind::write_at_position, position, size);
-  } else {
-    file_->appended += size;
-  }
-  const long result = finish(call);
-  if (result > 0 && file_->is_reshaped == 0 && (is_report_wanted() || starts_run)) {
-    report_run(call, position, result);
-  }
-  cursor.position.store(position + size, relaxed);
-  cursor.seeks.store(seeks, relaxed);
-  cursor.uses_left.store(result == static_cast<long>(size) ? uses_left : 0, relaxed);
-  return result;
-}
-
-long ContentChange::append(const Call& call, std::uint64_t size) {
-  if (file_->is_reshaped != 0) {
-    return finish(call);
-  }
-  // The bytes are counted first, since the process may be killed as soon as they are in the file.
-  file_->appended += size;
-  const long result = finish(call);
-  const std::uint64_t written = std::max(result, 0L);
-  if (written < size) {
-    file_->appended -= size - written;
-  }
-  const std::uint64_t start = system_call(SYS_lseek, descriptor_, 0, SEEK_CUR) - written;
-  if (written > 0 && (!try_to_continue_run(start, written) || is_report_wanted())) {
-    report_run(call, start, written);
-  }
-  return result;
-}
-
-[[gnu::noinline]] void ContentChange::report_run(const Call& call, std::uint64_t start,
-                                                 std::uint64_t size) const {
-  const iovec part = call.number == SYS_write    ? iovec{call.pointer<char>(1), size}
-                     : call.number == SYS_writev ? *call.pointer<const iovec>(1)
-                                                 : iovec{};
-  Request request{.kind = Request::Kind::appended, .offset = start, .size = size};
-  for (std::uint32_t& count = request.head_size; count < NAME_MAX && count < size && count < part.iov_len;
-       ++count) {
-    request.names[0][count] = static_cast<const volatile char*>(part.iov_base)[count];
-  }
-  scope_.ask(request, descriptor_);
-}
-
-long ContentChange::overwrite(const Call& call, std::uint64_t offset, std::uint64_t size) {
-  offset = std::min(offset, to_the_end);
-  size = std::min(size, to_the_end);
-  if (file_ != nullptr && size > 0 && (file_->is_reshaped == 0 || !is_saved(offset, size))) {
-    ask(Request::Kind::write, offset, size);
-  }
-  return finish(call);
-}
-
-long ContentChange::resize(const Call& call, std::uint64_t size) {
-  if (file_ != nullptr && size < to_the_end && (file_->is_reshaped == 0 || !is_saved(size, to_the_end))) {
-    ask(Request::Kind::resize, size, 0);
-  }
-  return finish(call);
-}
-
-/// A mapping may be made writable at any later time, so all of it is saved now, and the change never ends.
-long ContentChange::map(const Call& call) {
-  may_have_file_mapping = true;
-  if (file_ != nullptr) {
-    ask(Request::Kind::map_file, call.arguments[5], call.arguments[1]);
-  }
-  return finish(call);
-}
 
 std::uint64_t total_size(const Call& call) {
   std::uint64_t size = 0;

@@ -1,11 +1,15 @@
 #include "undo/log/file_access.hpp"
 
 #include <fcntl.h>
+#include <fmt/core.h>
+#include <linux/limits.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <array>
+#include <cstring>
 
 #include "base/error.hpp"
 #include "base/ids.hpp"
@@ -59,6 +63,16 @@ std::optional<std::string> path_below(std::string_view path, std::string_view di
 
 std::string parent_of(const std::string& path) {
   return path.substr(0, std::max<std::size_t>(path.rfind('/'), 1));
+}
+
+std::vector<std::filesystem::path> list_folder(const std::string& folder) {
+  std::error_code error;
+  std::vector<std::filesystem::path> paths(std::filesystem::directory_iterator(folder, error), {});
+  if (error && error != std::errc::no_such_file_or_directory) {
+    fail(ErrorClass::other, "cannot read the directory '{}': {}", folder, error.message());
+  }
+  std::ranges::sort(paths);
+  return paths;
 }
 
 OpenFile::OpenFile(const std::string& path, int flags, const std::string& name)
@@ -193,6 +207,39 @@ void create_folder(const std::string& path) {
 
 void make_durable(const std::string& path) {
   OpenFile(path, O_RDONLY).sync();
+}
+
+Attributes read_attributes(const std::string& path) {
+  struct stat status {};
+  os::check(::stat(path.c_str(), &status), fmt::format("examine '{}'", path));
+  Attributes attributes{status.st_mode & ALLPERMS, status.st_uid, status.st_gid};
+  std::array<char, XATTR_LIST_MAX> names;
+  std::array<char, XATTR_SIZE_MAX> value;
+  const ssize_t end = ::listxattr(path.c_str(), names.data(), names.size());
+  for (const char* name = names.data(); name - names.data() < end; name += std::strlen(name) + 1) {
+    if (const ssize_t size = ::getxattr(path.c_str(), name, value.data(), value.size()); size >= 0) {
+      attributes.extended[name].assign(value.data(), size);
+    }
+  }
+  return attributes;
+}
+
+void restore_attributes(const std::string& path, const Attributes& old) {
+  // Extended attributes need the right to read and write.
+  ::chmod(path.c_str(), old.mode | S_IRUSR | S_IWUSR);
+  const Attributes present = read_attributes(path);
+  for (const auto& [name, value] : present.extended) {
+    if (!old.extended.contains(name)) {
+      ::removexattr(path.c_str(), name.c_str());
+    }
+  }
+  for (const auto& [name, value] : old.extended) {
+    ::setxattr(path.c_str(), name.c_str(), value.data(), value.size(), 0);
+  }
+  if (present.owner != old.owner || present.group != old.group) {
+    [[maybe_unused]] const int result = ::chown(path.c_str(), old.owner, old.group);
+  }
+  ::chmod(path.c_str(), old.mode);
 }
 
 }  // namespace ductile::undo

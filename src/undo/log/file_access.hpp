@@ -2,6 +2,7 @@
 
 // What both the recorder and the playback do with files. Failures name the path.
 
+#include <filesystem>
 #include <optional>
 #include <span>
 #include <string>
@@ -37,6 +38,8 @@ FileStatus examine(const os::Descriptor& file);
 /// elsewhere.
 std::optional<std::string> path_below(std::string_view path, std::string_view directory);
 std::string parent_of(const std::string& path);
+/// The entries, sorted. A folder that does not exist has none.
+std::vector<std::filesystem::path> list_folder(const std::string& folder);
 
 class OpenFile {
  public:
@@ -79,5 +82,12 @@ void create_folder(const std::string& path);
 
 /// Syncs a file or a directory.
 void make_durable(const std::string& path);
+
+/// Follows a symbolic link at the path's end.
+Attributes read_attributes(const std::string& path);
+
+/// Sets the attributes that differ. Failures are ignored: what the user may not set, the user's job cannot
+/// have changed.
+void restore_attributes(const std::string& path, const Attributes& old);
 
 }  // namespace ductile::undo

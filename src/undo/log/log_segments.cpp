@@ -19,16 +19,6 @@ constexpr const char* mark_name = "/complete";
 constexpr const char* closed_name = "/closed";
 constexpr const char* return_name = "/returning";
 
-std::vector<std::filesystem::path> list_folder(const std::string& folder) {
-  std::error_code error;
-  std::vector<std::filesystem::path> paths(std::filesystem::directory_iterator(folder, error), {});
-  if (error && error != std::errc::no_such_file_or_directory) {
-    fail(ErrorClass::other, "cannot read the directory '{}': {}", folder, error.message());
-  }
-  std::ranges::sort(paths);
-  return paths;
-}
-
 }  // namespace
 
 std::string LogSegments::path_of(std::uint32_t segment) const {

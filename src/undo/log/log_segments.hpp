@@ -19,7 +19,6 @@ class LogSegments {
  public:
   explicit LogSegments(std::string folder) : folder_(std::move(folder)) {}
 
-  const std::string& folder() const { return folder_; }
   std::string path_of(std::uint32_t segment) const;
   /// The segments' numbers, in rising order.
   std::vector<std::uint32_t> list() const;

@@ -42,10 +42,10 @@ std::string refuse_unless_accepted(const PlaybackOrder& order, const std::string
 
 void Playback::refuse_foreign_change(const std::string& path, const char* verb) {
   if (accepted_.insert(path).second) {
-    warnings_.push_back(refuse_unless_accepted(
-        order_, fmt::format("'{}', which the job writes, has been {} by something other than the job; put it "
-                            "back with its time, as `cp -p` does",
-                            path, verb)));
+    refuse(
+        fmt::format("'{}', which the job writes, has been {} by something other than the job; put it "
+                    "back with its time, as `cp -p` does",
+                    path, verb));
   }
 }
 
@@ -85,18 +85,16 @@ Playback::Playback(PlaybackOrder order)
 void Playback::check_unfollowed_changes() {
   for (const std::string& program :
        order_.scope.has_shared_files ? history_.unseen_programs : std::set<std::string>()) {
-    warnings_.push_back(refuse_unless_accepted(
-        order_,
+    refuse(
         fmt::format("the job has run '{}' since, which is static, privileged or written in Go, so that "
                     "its changes to files cannot be taken back",
-                    program)));
+                    program));
   }
   for (const auto& [path, kept] : history_.consumed) {
-    warnings_.push_back(refuse_unless_accepted(
-        order_,
+    refuse(
         fmt::format("something has supplied '{}' anew since, and the job has used it up, which cannot "
                     "be repeated; the file is in '{}'",
-                    path, order_.accepts_changes ? order_.aside : kept)));
+                    path, order_.accepts_changes ? order_.aside : kept));
   }
 }
 

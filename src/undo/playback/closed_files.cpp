@@ -61,11 +61,10 @@ void Playback::check_closed_files() {
 
 void Playback::refuse_change_in_copy(const std::string& path) {
   if (accepted_.insert(path).second) {
-    warnings_.push_back(refuse_unless_accepted(
-        order_,
+    refuse(
         fmt::format("'{}' has changed since, perhaps by the job itself, and this copy of the checkpoint "
                     "directory has no record of that",
-                    path)));
+                    path));
   }
 }
 

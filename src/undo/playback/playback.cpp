@@ -9,10 +9,9 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "base/error.hpp"
 #include "base/ids.hpp"
 #include "os/system_error.hpp"
-#include "undo/log/attributes.hpp"
+#include "undo/log/file_access.hpp"
 #include "undo/log/log_file.hpp"
 #include "undo/protocol.hpp"
 
@@ -56,8 +55,7 @@ void Playback::set_contents_aside(const std::string& path, const PathHistory& hi
   if (is_unchanged || path_below(path, order_.scope.folder)) {
     return;
   }
-  RangeSet changed;
-  changed.add({accepted_.contains(path) ? 0 : old_size, to_the_end});
+  RangeSet changed({accepted_.contains(path) ? 0 : old_size, to_the_end});
   for_each_old_range(history, [&](const SavedRange& /*saved*/, Range part) { changed.add(part); });
   aside_.copy(body, name_for_contents(path, history), changed);
   set_aside_.insert(path);
@@ -202,15 +200,11 @@ std::vector<std::string> Playback::carry_out() {
     set_contents_aside(path, history);
   }
   for (int count = 0; const auto& [path, kept] : history_.consumed) {
-    RangeSet whole;
-    whole.add({0, to_the_end});
-    aside_.copy(kept, fmt::format("{}.used-up-{}", path, ++count), whole);
+    aside_.copy(kept, fmt::format("{}.used-up-{}", path, ++count), RangeSet({0, to_the_end}));
   }
   for (const auto& [path, old_size] : foreign_tails_) {
-    RangeSet tail;
-    tail.add({old_size, to_the_end});
     if (!history_.paths.contains(path) || !history_.paths.at(path).name) {
-      aside_.copy(path, path, tail);
+      aside_.copy(path, path, RangeSet({old_size, to_the_end}));
     }
   }
   aside_.sync();

@@ -64,6 +64,7 @@ class Playback {
   // checks.cpp
   void add_cuts();
   void cut_later(const std::string& path, std::uint64_t size);
+  void refuse(const std::string& change) { warnings_.push_back(refuse_unless_accepted(order_, change)); }
   void refuse_foreign_change(const std::string& path, const char* verb);
   void check_path(const std::string& path, PathHistory& history);
   void check_foreign_change(const std::string& path, PathHistory& history, const FileStatus& present);

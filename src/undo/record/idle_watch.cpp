@@ -49,10 +49,6 @@ void IdleWatch::before_change(const std::string& path, const FileStatus& file, T
   }
 }
 
-void IdleWatch::before_name_change(const std::string& path) {
-  use(path).file.reset();
-}
-
 void IdleWatch::publish() {
   for (TrackedFile* slot : std::exchange(resumed_, {})) {
     slot->activity &= ~TrackedFile::idle_bit;

@@ -25,7 +25,7 @@ class IdleWatch {
   /// The file at the path is about to be changed. `slot` is null if the hooks do not count its changes.
   void before_change(const std::string& path, const FileStatus& file, TrackedFile* slot);
   /// The path is about to be made, removed or replaced.
-  void before_name_change(const std::string& path);
+  void before_name_change(const std::string& path) { use(path).file.reset(); }
   /// Call this once the records are durable. The hooks then need not ask any more about the files that were
   /// idle.
   void publish();

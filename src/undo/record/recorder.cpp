@@ -11,9 +11,10 @@
 #include "base/error_of.hpp"
 #include "base/ids.hpp"
 #include "image/checksum.hpp"
+#include "os/local_socket.hpp"
 #include "os/random.hpp"
 #include "os/this_process.hpp"
-#include "undo/log/attributes.hpp"
+#include "undo/log/file_access.hpp"
 #include "undo/log/log_segments.hpp"
 #include "undo/record/unseen_programs.hpp"
 
@@ -137,9 +138,36 @@ Recorder::File* Recorder::track(const Target& target) {
   return &file;
 }
 
-std::uint32_t Recorder::before_change(const Target& target) {
-  const File* file = track(target);
-  return file != nullptr ? file->slot : 0;
+std::uint32_t Recorder::before_change(const Target& target, const Request& request,
+                                      const os::Descriptor& socket) {
+  using Kind = Request::Kind;
+  if (request.kind == Kind::touch && target.status.links == 0) {
+    linked_.insert(describe(target.path, target.status).id);
+  }
+  File* file = track(target);
+  if (file == nullptr) {
+    return 0;
+  }
+  const Range range{request.offset, request.offset + request.size};
+  const bool is_at_end = range.start == target.status.stamp.size && range.start >= file->old_size;
+  if (request.kind == Kind::write && request.size == 0) {
+    note_first_write(*file, os::peer_pid(socket));
+  } else if (request.kind == Kind::write_at_position && is_at_end) {
+    slot_of(*file).appended += range.size();
+    file->appends ? file->appends->start_run({range}) : void();
+  } else if (request.kind == Kind::write || request.kind == Kind::write_at_position) {
+    save(*file, target, range);
+  } else if (request.kind == Kind::resize && !is_at_end) {
+    save(*file, target, {range.start, to_the_end});
+  } else if (request.kind == Kind::appended && file->appends) {
+    file->appends->note_append(
+        {range, {request.names[0].data(), std::min<std::size_t>(request.head_size, NAME_MAX)}});
+  } else if (request.kind == Kind::map_file) {
+    before_mapping(target, range);
+  } else if (request.kind == Kind::touch) {
+    save_attributes(*file, target);
+  }
+  return file->slot;
 }
 
 void Recorder::add_news(const std::string& path, WrittenFile::Use use, bool is_reused) {
@@ -153,23 +181,11 @@ void Recorder::add_news(const File& file) {
   add_news(file.path, is_reshaped ? WrittenFile::Use::reshaped : WrittenFile::Use::appended, file.is_reused);
 }
 
-void Recorder::mark_reshaped(const File& file) {
-  if (slot_of(file).is_reshaped.exchange(1) == 0) {
-    add_news(file);
-  }
-}
-
-void Recorder::before_first_write(const Target& target, pid_t writer) {
-  if (File* file = track(target); file != nullptr && !file->is_reused) {
-    file->is_reused = file->first_writer == writer;
-    file->first_writer = file->first_writer != 0 ? file->first_writer : writer;
-    file->is_reused ? add_news(*file) : void();
-  }
-}
-
-void Recorder::before_write(const Target& target, Range range) {
-  if (File* file = track(target)) {
-    save(*file, target, range);
+void Recorder::note_first_write(File& file, pid_t writer) {
+  if (!file.is_reused) {
+    file.is_reused = file.first_writer == writer;
+    file.first_writer = file.first_writer != 0 ? file.first_writer : writer;
+    file.is_reused ? add_news(file) : void();
   }
 }
 
@@ -181,43 +197,19 @@ void Recorder::before_mapping(const Target& target, Range range) {
   }
 }
 
-void Recorder::before_write_at_position(const Target& target, Range range) {
-  File* file = track(target);
-  if (file != nullptr && range.start == target.status.stamp.size && range.start >= file->old_size) {
-    slot_of(*file).appended += range.size();
-    file->appends ? file->appends->start_run({range}) : void();
-  } else if (file != nullptr) {
-    save(*file, target, range);
-  }
-}
-
-void Recorder::before_resize(const Target& target, std::uint64_t size) {
-  if (File* file = track(target);
-      file != nullptr && (size != target.status.stamp.size || size < file->old_size)) {
-    save(*file, target, {size, to_the_end});
-  }
-}
-
-void Recorder::before_touch(const Target& target) {
-  if (target.status.links == 0) {
-    linked_.insert(describe(target.path, target.status).id);
-  }
-  if (File* file = track(target); file != nullptr && !std::exchange(file->are_attributes_saved, true)) {
+void Recorder::save_attributes(File& file, const Target& target) {
+  if (!std::exchange(file.are_attributes_saved, true)) {
     // What is appended under a second name could not be told from another writer's.
-    slot_of(*file).is_reshaped = 1;
-    add(AttributeRecord{file->number, read_attributes(path_through(target.file))});
+    slot_of(file).is_reshaped = 1;
+    add(AttributeRecord{file.number, read_attributes(path_through(target.file))});
     needs_sync_ = needs_sync_ || !names_.contains(target.path);
   }
 }
 
-void Recorder::note_append(const Target& target, AppendedRun run) {
-  if (File* file = track(target); file != nullptr && file->appends) {
-    file->appends->note_append(std::move(run));
-  }
-}
-
 void Recorder::save(File& file, const Target& target, Range range) {
-  mark_reshaped(file);
+  if (slot_of(file).is_reshaped.exchange(1) == 0) {
+    add_news(file);
+  }
   range = {range.start / granule * granule, range.start < file.old_size ? round_up(range.end, granule) : 0};
   std::vector<Range> gaps = file.saved.gaps_in({range.start, std::min(range.end, file.old_size)});
   if (gaps.empty()) {

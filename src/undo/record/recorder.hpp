@@ -30,16 +30,10 @@ class Recorder : Pinned {
     std::string path;
   };
 
-  /// Returns the offset of the target's TrackedFile in the table, or 0 if the target needs no log.
-  std::uint32_t before_change(const Target& target);
-  /// A process is about to write through a descriptor that it has not used in this segment.
-  void before_first_write(const Target& target, pid_t writer);
-  void before_write(const Target& target, Range range);
+  /// Takes a hook's request about the target, which has come on `socket`. Returns the offset of the target's
+  /// TrackedFile in the table, or 0 if the target needs no log.
+  std::uint32_t before_change(const Target& target, const Request& request, const os::Descriptor& socket);
   void before_mapping(const Target& target, Range range);
-  void before_write_at_position(const Target& target, Range range);
-  void before_resize(const Target& target, std::uint64_t size);
-  void before_touch(const Target& target);
-  void note_append(const Target& target, AppendedRun run);
 
   void before_creation(const std::string& path);
   void before_name_change(const std::string& path);
@@ -87,7 +81,9 @@ class Recorder : Pinned {
   void log_runs();
   void add_news(const std::string& path, WrittenFile::Use use, bool is_reused);
   void add_news(const File& file);
-  void mark_reshaped(const File& file);
+  /// A process is about to write through a descriptor that it has not used in this segment.
+  void note_first_write(File& file, pid_t writer);
+  void save_attributes(File& file, const Target& target);
   void save(File& file, const Target& target, Range range);
   void save_bytes(const File& file, const OpenFile& source, Range range);
   void publish(const File& file, Range range);
