@@ -36,14 +36,10 @@ function(ductile_command name)
   install(TARGETS ${name} DESTINATION bin)
 endfunction()
 
-function(ductile_script name source)
-  configure_file(${source} ${DUCTILE_BIN_DIR}/${name} @ONLY FILE_PERMISSIONS
+function(ductile_compiler_wrapper name wrapper_language wrapper_variable wrapper_compiler)
+  configure_file(wrapper/compiler_wrapper.sh ${DUCTILE_BIN_DIR}/${name} @ONLY FILE_PERMISSIONS
     OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
   install(PROGRAMS ${DUCTILE_BIN_DIR}/${name} DESTINATION bin)
-endfunction()
-
-function(ductile_compiler_wrapper name wrapper_language wrapper_variable wrapper_compiler)
-  ductile_script(${name} wrapper/compiler_wrapper.sh)
 endfunction()
 
 function(ductile_alias name original)

@@ -33,19 +33,18 @@ bool is_stopped(pid_t pid) {
 Agent::Agent(const SpawnContext& spawn_context, ProgramResolver& resolver, AgentSockets sockets,
              RankPipes& pipes, Handlers handlers)
     : spawn_context_(spawn_context),
-      loop_(spawn_context.loop),
       resolver_(resolver),
       pipes_(pipes),
       handlers_(std::move(handlers)),
       socket_name_(sockets.name),
       recorder_claim_(claim_recorder_name(socket_name_)),
       core_({resolver.plan().job, resolver.plan().host, legacy::oldest_link_version}, *this),
-      links_(loop_, std::move(sockets.listener), core_),
+      links_(spawn_context_.loop, std::move(sockets.listener), core_),
       processes_(spawn_context, links_, pipes,
                  {resolver.plan().input_rank, [this](bool is_restored) { return open_input(is_restored); },
                   sockets.adopted},
                  [this](control::Event event) { core_.on_event(std::move(event)); }),
-      other_jobs_(loop_, resolver.plan().job, std::move(sockets.number_claim),
+      other_jobs_(spawn_context_.loop, resolver.plan().job, std::move(sockets.number_claim),
                   {handlers_.emit,
                    [this](const OtherJobLinks::Requester& rank, const control::ToRank& message,
                           PacketChannel::Enclosure enclosed) {
@@ -55,8 +54,7 @@ Agent::Agent(const SpawnContext& spawn_context, ProgramResolver& resolver, Agent
                    },
                    [this](const std::string& address) { set_address(address); }}),
       images_(resolver.plan().host, links_, files_),
-      transfers_(files_, [this](HostId host, const PeerMessage& message) { send(host, message); }),
-      status_deadline_(loop_, [this] { report_statuses(); }) {
+      transfers_(files_, [this](HostId host, const PeerMessage& message) { send(host, message); }) {
   if (sockets.adopted) {
     files_.adopt_first_arena(std::move(sockets.adopted_arena));
   }
@@ -212,7 +210,7 @@ int Agent::open_input(bool is_restored) {
               "give the restart the same input again, from its start"});
     };
     input_pipe_.emplace(
-        loop_, ++input_pipes_,
+        spawn_context_.loop, ++input_pipes_,
         InputPipe::Handlers{handlers_.report,
                             [this, reader] { return links_.connected_pid(reader).value_or(0); }, starved});
     input_pipe_->report();
@@ -298,7 +296,7 @@ void Agent::set_address(const std::string& address) {
 }
 
 void Agent::join_mesh(Mesh::Settings settings) {
-  mesh_.emplace(loop_, std::move(settings),
+  mesh_.emplace(spawn_context_.loop, std::move(settings),
                 Mesh::Handlers{[this](HostId from, const PeerMessage& message) { hear(from, message); },
                                handlers_.report, handlers_.emit});
 }
@@ -347,13 +345,13 @@ void Agent::shut_down(const Callback& pass_on) {
   // How long the ranks' children, such as a `tee`, may take to pass on their last output.
   constexpr os::Nanoseconds stragglers_time = 500 * os::millisecond;
   processes_.signal_all(SIGKILL);
-  Timer deadline(loop_, [] {});
+  Timer deadline(spawn_context_.loop, [] {});
   deadline.start(stragglers_time);
-  loop_.run_until([&] {
+  spawn_context_.loop.run_until([&] {
     pass_on();
     return (processes_.count() == 0 && !pipes_.are_any_open()) || !deadline.running();
   });
-  processes_.sweep();
+  spawn_context_.reaper.kill_descendants();
   recorder_.reset();
   if (input_pipe_) {
     input_pipe_->report();

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <map>
 #include <optional>
-#include <vector>
 
 #include "launcher/agent/agent_sockets.hpp"
 #include "launcher/agent/host_images.hpp"
@@ -95,7 +93,6 @@ class Agent final : agent::Host, Pinned {
   std::string name_with_host(const std::string& text) const;
 
   SpawnContext spawn_context_;
-  EventLoop& loop_;
   ProgramResolver& resolver_;
   RankPipes& pipes_;
   Handlers handlers_;
@@ -115,7 +112,7 @@ class Agent final : agent::Host, Pinned {
   HostImages images_;
   StoreTransfers transfers_;
   std::optional<Mesh> mesh_;
-  Timer status_deadline_;
+  Timer status_deadline_{spawn_context_.loop, [this] { report_statuses(); }};
 };
 
 }  // namespace ductile::launcher

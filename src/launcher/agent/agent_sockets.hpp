@@ -3,15 +3,25 @@
 #include <optional>
 #include <string>
 
+#include "base/error.hpp"
 #include "base/ids.hpp"
+#include "control/protocol/adoption.hpp"
 #include "os/descriptor.hpp"
+#include "os/local_socket.hpp"
 
 namespace ductile::launcher {
 
 /// The sockets that must be open before an agent, or its reaper, is made.
 struct AgentSockets {
   /// Listens under a new name.
-  static AgentSockets open();
+  static AgentSockets open() {
+    AgentSockets sockets{control::new_agent_socket()};
+    sockets.listener = os::listen_locally(sockets.name, os::SocketKind::packets);
+    if (!sockets.listener) {
+      fail(ErrorClass::other, "the socket name '{}' is taken", sockets.name);
+    }
+    return sockets;
+  }
 
   /// The socket to which the agent's ranks connect.
   std::string name;

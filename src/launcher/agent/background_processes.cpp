@@ -53,10 +53,6 @@ bool BackgroundProcesses::await() {
   return true;
 }
 
-void BackgroundProcesses::cut_short() {
-  is_cut_short_ = true;
-}
-
 std::vector<ProcessEntry> BackgroundProcesses::list() const {
   std::vector<ProcessEntry> found;
   std::vector<pid_t> pending = list_children_quickly(::getpid());

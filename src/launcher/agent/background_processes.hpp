@@ -22,7 +22,7 @@ class BackgroundProcesses : Pinned {
 
   /// Begins a wait, and returns true, if there are any background processes. No rank may be running.
   bool await();
-  void cut_short();
+  void cut_short() { is_cut_short_ = true; }
 
  private:
   std::vector<ProcessEntry> list() const;

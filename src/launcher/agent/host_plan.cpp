@@ -4,8 +4,8 @@
 
 #include "base/error.hpp"
 #include "launcher/binding/binding.hpp"
-#include "launcher/process/find_program.hpp"
 #include "launcher/process/foreign_mpi.hpp"
+#include "launcher/process/spawn.hpp"
 
 namespace ductile::launcher {
 namespace {

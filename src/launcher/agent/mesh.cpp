@@ -3,26 +3,18 @@
 #include <algorithm>
 
 #include "base/error_of.hpp"
+#include "launcher/network/heartbeat_monitor.hpp"
 #include "launcher/network/hello.hpp"
-#include "launcher/network/host_timeouts.hpp"
 
 namespace ductile::launcher {
-
-Mesh::Mesh(EventLoop& loop, Settings settings, Handlers handlers)
-    : loop_(loop),
-      settings_(std::move(settings)),
-      handlers_(std::move(handlers)),
-      ticker_(loop, [this] { tick(); }) {
-  ticker_.start(os::second);
-}
 
 void Mesh::send(HostId host, const PeerMessage& message) {
   const auto [entry, is_new] = outgoing_.try_emplace(host);
   Outgoing& link = entry->second;
   if (link.is_admitted) {
-    return link.channel->send(encode_message(message));
+    return link.channel->send(wire::encode(message));
   }
-  link.waiting.push_back(encode_message(message));
+  link.waiting.push_back(wire::encode(message));
   if (is_new) {
     addresses_.contains(host) ? connect(host, link) : handlers_.ask({host});
   }
@@ -34,7 +26,7 @@ void Mesh::connect(HostId host, Outgoing& link) {
     link.channel =
         std::make_unique<SecureChannel>(loop_, begin_connecting(addresses_.at(host), settings_.source),
                                         settings_.secret, Cipher::End::caller, [&link] { link.listen(); });
-    link.channel->send(encode_message(ConnectionHello{PeerHello{settings_.own}}));
+    link.channel->send(wire::encode(ConnectionHello{PeerHello{settings_.own}}));
   });
   if (error) {
     link.failure = error->what();

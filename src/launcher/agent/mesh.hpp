@@ -34,7 +34,10 @@ class Mesh : Pinned {
     std::function<void(control::HostsSevered)> report;
   };
 
-  Mesh(EventLoop& loop, Settings settings, Handlers handlers);
+  Mesh(EventLoop& loop, Settings settings, Handlers handlers)
+      : loop_(loop), settings_(std::move(settings)), handlers_(std::move(handlers)) {
+    ticker_.start(os::second);
+  }
 
   void send(HostId host, const PeerMessage& message);
   /// Takes a connection that another agent has made.
@@ -71,7 +74,7 @@ class Mesh : Pinned {
   std::map<HostId, TcpAddress> addresses_;
   std::map<HostId, Outgoing> outgoing_;
   std::list<Incoming> incoming_;
-  Timer ticker_;
+  Timer ticker_{loop_, [this] { tick(); }};
 };
 
 }  // namespace ductile::launcher

@@ -13,12 +13,6 @@ namespace ductile::launcher {
 
 using namespace control;
 
-RankLinks::RankLinks(EventLoop& loop, os::Descriptor listener, agent::Core& core)
-    : loop_(loop),
-      core_(core),
-      listener_(std::move(listener)),
-      listener_watch_(loop, listener_.get(), [this] { accept(); }) {}
-
 void RankLinks::dismiss(Incarnation who) {
   if (const auto slot = slots_.find(who.process); slot != slots_.end() && slot->second.who == who) {
     if (slot->second.link) {

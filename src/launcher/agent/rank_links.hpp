@@ -4,7 +4,6 @@
 #include <list>
 #include <map>
 #include <optional>
-#include <string>
 
 #include "agent/core.hpp"
 #include "launcher/agent/packed_message.hpp"
@@ -17,7 +16,8 @@ using EventHandler = std::function<void(control::Event)>;
 /// hands all that the ranks say to the core.
 class RankLinks : Pinned {
  public:
-  RankLinks(EventLoop& loop, os::Descriptor listener, agent::Core& core);
+  RankLinks(EventLoop& loop, os::Descriptor listener, agent::Core& core)
+      : loop_(loop), core_(core), listener_(std::move(listener)) {}
 
   /// Handles all that the process has said, closes its connection, and accepts no other.
   void dismiss(control::Incarnation who);
@@ -68,7 +68,7 @@ class RankLinks : Pinned {
   EventLoop& loop_;
   agent::Core& core_;
   os::Descriptor listener_;
-  DescriptorWatch listener_watch_;
+  DescriptorWatch listener_watch_{loop_, listener_.get(), [this] { accept(); }};
   std::list<Link> links_;
   std::map<ProcessId, Slot> slots_;
 };

@@ -31,9 +31,8 @@ class RankProcesses : Pinned {
   void start(control::Incarnation who, bool is_restored, FunctionRef<ResolvedProgram()> resolve);
   void discard(control::Incarnation who);
   void signal_all(int signal);
-  /// Kills all processes and their children, and waits for their end. After `sweep` nothing more may start.
+  /// Kills all processes and their children, and waits for their end.
   void clear();
-  void sweep() { spawn_context_.reaper.kill_descendants(); }
 
   /// Reports the processes that have ended.
   void collect_ended();

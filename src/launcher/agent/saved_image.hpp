@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/error.hpp"
 #include "control/protocol/job_messages.hpp"
 #include "image/restore/image_file.hpp"
 #include "os/clock.hpp"
@@ -26,9 +27,22 @@ struct SavedImage {
   /// The checksum of the image's header, so that no other image can pass for it.
   std::uint64_t checksum = 0;
 
-  std::string file_name() const;
+  std::string file_name() const {
+    return process ? fmt::format("rank-{}.image", ordinal_of(*process))
+                   : fmt::format("store-{}.image", number(host));
+  }
+
   /// Fails unless the folder has this very image. The paths of the image's files follow the relocation.
-  image::ImageFile open(const std::string& folder, const undo::Relocation& relocation = {}) const;
+  image::ImageFile open(const std::string& folder, const undo::Relocation& relocation = {}) const {
+    image::ImageFile found(folder + '/' + file_name());
+    if (found.size() != size || found.header().checksum != checksum) {
+      fail(ErrorClass::other, "'{}' is not the image that the manifest lists", found.path());
+    }
+    if (!relocation.old_roots.empty()) {
+      found.relocate_files([&](const std::string& path) { return relocation.apply(path); });
+    }
+    return found;
+  }
 };
 
 }  // namespace ductile::launcher

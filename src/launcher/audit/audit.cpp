@@ -64,9 +64,6 @@ using Name = std::array<char, NAME_MAX>;
 class ElfFile {
  public:
   explicit ElfFile(const char* path) : file_(system_call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC)) {}
-  ElfFile(const ElfFile&) = delete;
-  ElfFile& operator=(const ElfFile&) = delete;
-  ~ElfFile() { system_call(SYS_close, file_); }
 
   bool read_soname(Name& soname) {
     Elf64_Phdr dynamic;
@@ -98,7 +95,7 @@ class ElfFile {
 
  private:
   long read_some(Elf64_Off offset, void* data, long size) const {
-    return system_call(SYS_pread64, file_, data, size, static_cast<long>(offset));
+    return system_call(SYS_pread64, file_.get(), data, size, static_cast<long>(offset));
   }
 
   template <class Record>
@@ -116,7 +113,7 @@ class ElfFile {
     return false;
   }
 
-  long file_;
+  undo::hook::OwnDescriptor file_;
   Elf64_Ehdr header_;
 };
 

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <optional>
-#include <utility>
 #include <vector>
 
 #include "base/ids.hpp"

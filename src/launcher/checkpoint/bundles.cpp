@@ -55,8 +55,8 @@ void for_each_shared(const image::ImageFile& image, FunctionRef<void(const std::
   }
 }
 
-/// The sets of processes that share something which one of them can write.
-std::vector<std::set<ProcessId>> find_sharers(const SavedJob& job) {
+/// Who shares each thing, by its host and its key.
+std::map<std::pair<HostId, std::string>, Sharing> find_sharings(const SavedJob& job) {
   std::map<std::pair<HostId, std::string>, Sharing> sharings;
   for (std::size_t index = 0; index < job.images.size(); ++index) {
     const SavedImage& saved = job.manifest.images[index];
@@ -68,16 +68,12 @@ std::vector<std::set<ProcessId>> find_sharers(const SavedJob& job) {
       });
     }
   }
-  std::vector<std::set<ProcessId>> sharers;
-  for (auto& [key, sharing] : sharings) {
-    if (sharing.is_written && sharing.processes.size() > 1) {
-      sharers.push_back(std::move(sharing.processes));
-    }
-  }
-  return sharers;
+  return sharings;
 }
 
-std::vector<ProcessSet> merge_overlapping(const std::vector<std::set<ProcessId>>& sets) {
+}  // namespace
+
+std::vector<ProcessSet> find_bundles(const SavedJob& job) {
   std::map<ProcessId, ProcessId> leaders;
   const auto leader_of = [&](ProcessId process) {
     while (leaders.try_emplace(process, process).first->second != process) {
@@ -85,10 +81,12 @@ std::vector<ProcessSet> merge_overlapping(const std::vector<std::set<ProcessId>>
     }
     return process;
   };
-  for (const std::set<ProcessId>& set : sets) {
-    for (const ProcessId process : set) {
-      const ProcessId leader = leader_of(*set.begin());
-      leaders[leader_of(process)] = leader;
+  for (const auto& [key, sharing] : find_sharings(job)) {
+    if (sharing.is_written && sharing.processes.size() > 1) {
+      const ProcessId leader = leader_of(*sharing.processes.begin());
+      for (const ProcessId process : sharing.processes) {
+        leaders[leader_of(process)] = leader;
+      }
     }
   }
   std::map<ProcessId, ProcessSet> by_leader;
@@ -101,12 +99,6 @@ std::vector<ProcessSet> merge_overlapping(const std::vector<std::set<ProcessId>>
     bundles.push_back(std::move(bundle));
   }
   return bundles;
-}
-
-}  // namespace
-
-std::vector<ProcessSet> find_bundles(const SavedJob& job) {
-  return merge_overlapping(find_sharers(job));
 }
 
 }  // namespace ductile::launcher

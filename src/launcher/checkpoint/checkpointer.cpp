@@ -7,15 +7,11 @@
 #include "base/version.hpp"
 #include "base/wire.hpp"
 #include "launcher/checkpoint/bundles.hpp"
-#include "launcher/checkpoint/snapshot.hpp"
 #include "launcher/common/format.hpp"
 #include "os/system_error.hpp"
 
 namespace ductile::launcher {
 namespace {
-
-using Source = control::CheckpointAsked::Source;
-using StorageOutcome = control::StorageNews::Outcome;
 
 /// Ranks of all releases tell the cause in these words, whatever the locale.
 bool tells_of_full_disk(const std::string& reason) {
@@ -25,25 +21,6 @@ bool tells_of_full_disk(const std::string& reason) {
 }
 
 }  // namespace
-
-Checkpointer::Checkpointer(const JobParts& job, JobStorage& storage)
-    : job_(job),
-      storage_(storage),
-      settings_(storage.settings()),
-      schedule_(job.loop, [this] { job_.events.push(control::CheckpointAsked{Source::schedule}); }),
-      signal_retry_(job.loop,
-                    [this] {
-                      job_.events.push(control::CheckpointAsked{Source::signal, true});
-                    }),
-      patience_(job.loop,
-                [this] {
-                  job_.events.push(control::StorageNews{watched_, StorageOutcome::overdue, obstacle_});
-                }),
-      postponement_end_(job.loop,
-                        [this] {
-                          job_.events.push(control::StorageNews{attempt_, StorageOutcome::due});
-                        }),
-      input_wait_(job.loop, [this] { commit_if_due(); }) {}
 
 void Checkpointer::schedule_next() {
   if (settings_.interval) {
@@ -55,7 +32,7 @@ bool Checkpointer::try_to_handle_signal(int signal) {
   if (signal == settings_.signal) {
     is_signalled_ = true;
     last_failure_.clear();
-    job_.events.push(control::CheckpointAsked{Source::signal, true});
+    ask_for_last_checkpoint();
   }
   return signal == settings_.signal;
 }
@@ -117,7 +94,7 @@ void Checkpointer::carry_out(const control::StorageOrder& order) {
         return schedule_next();
     }
   } catch (const std::exception& error) {
-    job_.events.push(control::StorageNews{order.attempt, StorageOutcome::failed, os::describe(error)});
+    report(order.attempt, StorageOutcome::failed, os::describe(error));
   }
 }
 
@@ -134,9 +111,8 @@ void Checkpointer::suspend(control::Attempt attempt) {
 
 void Checkpointer::write(control::Attempt attempt) {
   manifest_ = {.release = std::string(version()),
-               .link_version = storage_.link_version(),
                .date = present_date(),
-               .controller = encode_snapshot({job_.controller.snapshot(), job_.events.list_alarms()})};
+               .controller = wire::encode(Snapshot{job_.controller.snapshot(), job_.events.list_alarms()})};
   const control::SegmentLedger& ledger = job_.controller.segments();
   std::map<HostId, WriteImages> orders;
   std::map<HostId, SavedImage> stores;
@@ -157,14 +133,14 @@ void Checkpointer::write(control::Attempt attempt) {
   }
 }
 
-void Checkpointer::on_host_saved(HostId host, const HostSaved& report) {
-  if (report.attempt != attempt_ || !unsaved_.contains(host)) {
+void Checkpointer::on_host_saved(HostId host, const HostSaved& saved) {
+  if (saved.attempt != attempt_ || !unsaved_.contains(host)) {
     return;
   }
-  if (report.failure) {
-    return job_.events.push(control::StorageNews{attempt_, StorageOutcome::failed, *report.failure});
+  if (saved.failure) {
+    return report(attempt_, StorageOutcome::failed, *saved.failure);
   }
-  for (const auto& [process, time] : report.times) {
+  for (const auto& [process, time] : saved.times) {
     manifest_.images.push_back({process, host, time});
   }
   unsaved_.erase(host);
@@ -173,7 +149,7 @@ void Checkpointer::on_host_saved(HostId host, const HostSaved& report) {
 
 void Checkpointer::on_host_ended(HostId host) {
   if (unsaved_.contains(host)) {
-    job_.events.push(control::StorageNews{attempt_, StorageOutcome::disturbed});
+    report(attempt_, StorageOutcome::disturbed);
   }
 }
 
@@ -185,17 +161,14 @@ void Checkpointer::commit_if_due() {
       commit();
     }
   } catch (const std::exception& error) {
-    job_.events.push(control::StorageNews{attempt_, StorageOutcome::failed, os::describe(error)});
+    report(attempt_, StorageOutcome::failed, os::describe(error));
   }
 }
 
 void Checkpointer::complete_manifest(const std::vector<image::ImageFile>& images) {
-  manifest_.launch = storage_.launch();
-  manifest_.directory_identity = undo::examine(storage_.launch().directory).value().identity();
-  manifest_.unwritten_files = storage_.list_unwritten_files(images);
+  storage_.complete(manifest_, images);
   manifest_.lines = job_.output.list_unfinished_lines();
   manifest_.output_sizes = job_.output.list_file_sizes();
-  manifest_.written_files = storage_.list_written_files();
   manifest_.image_time = manifest_.examine_image_time(folder_);
   std::string unread;
   std::tie(manifest_.input, unread) = job_.input.freeze();

@@ -12,7 +12,7 @@ namespace ductile::launcher {
 /// queue.
 class Checkpointer : Pinned {
  public:
-  Checkpointer(const JobParts& job, JobStorage& storage);
+  Checkpointer(const JobParts& job, JobStorage& storage) : job_(job), storage_(storage) {}
 
   /// Starts the interval of --checkpoint-every anew.
   void schedule_next();
@@ -24,7 +24,7 @@ class Checkpointer : Pinned {
 
   void carry_out(const control::StorageOrder& order);
   void carry_out(const control::CheckpointOver& result);
-  void on_host_saved(HostId host, const HostSaved& report);
+  void on_host_saved(HostId host, const HostSaved& saved);
   void on_host_ended(HostId host);
 
   /// Ends the attempt that is under way, if any, and lets the ranks and the streams go on.
@@ -34,8 +34,17 @@ class Checkpointer : Pinned {
   void repeat_signal_request();
 
  private:
+  using Source = control::CheckpointAsked::Source;
+  using StorageOutcome = control::StorageNews::Outcome;
+
+  /// Tells the controller how an attempt has fared.
+  void report(control::Attempt attempt, StorageOutcome outcome, const std::string& reason = {}) const {
+    job_.events.push(control::StorageNews{attempt, outcome, reason});
+  }
+
   void suspend(control::Attempt attempt);
   void write(control::Attempt attempt);
+  void ask_for_last_checkpoint() const { job_.events.push(control::CheckpointAsked{Source::signal, true}); }
   void commit_if_due();
   void complete_manifest(const std::vector<image::ImageFile>& images);
   void commit();
@@ -43,22 +52,22 @@ class Checkpointer : Pinned {
 
   JobParts job_;
   JobStorage& storage_;
-  const CheckpointSettings& settings_;
+  const CheckpointSettings& settings_ = storage_.settings();
 
-  Timer schedule_;
+  Timer schedule_{job_.loop, [this] { job_.events.push(control::CheckpointAsked{Source::schedule}); }};
   /// After the signal, a checkpoint is tried again and again until one succeeds.
   bool is_signalled_ = false;
-  Timer signal_retry_;
+  Timer signal_retry_{job_.loop, [this] { ask_for_last_checkpoint(); }};
   std::string last_failure_;
 
   /// Runs for --checkpoint-patience, from the attempt `watched_` on.
-  Timer patience_;
+  Timer patience_{job_.loop, [this] { report(watched_, StorageOutcome::overdue, obstacle_); }};
   control::Attempt watched_{};
   /// The obstacle for whose end a checkpoint waits, and the postponed attempt.
   std::string obstacle_;
   std::optional<control::Attempt> postponed_;
   os::Nanoseconds postponement_ = 0;
-  Timer postponement_end_;
+  Timer postponement_end_{job_.loop, [this] { report(attempt_, StorageOutcome::due); }};
 
   // The attempt under way.
   control::Attempt attempt_{};
@@ -69,7 +78,7 @@ class Checkpointer : Pinned {
   /// The hosts that have yet to save their part, and whether the ranks have saved theirs.
   std::set<HostId> unsaved_;
   bool is_commit_due_ = false;
-  Timer input_wait_;
+  Timer input_wait_{job_.loop, [this] { commit_if_due(); }};
   bool is_committed_ = false;
 };
 

@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <utility>
 
 #include "launcher/common/files.hpp"
 #include "launcher/common/text.hpp"

@@ -7,11 +7,20 @@
 #include "image/restore/compatibility.hpp"
 #include "launcher/checkpoint/moves.hpp"
 #include "launcher/checkpoint/playback_orders.hpp"
+#include "launcher/common/files.hpp"
 #include "launcher/common/format.hpp"
 #include "launcher/common/json.hpp"
 
 namespace ductile::launcher {
 namespace {
+
+struct Finding {
+  CheckpointFolder folder;
+  std::optional<Manifest> manifest;
+  /// Why the checkpoint is not whole, and else why it cannot be restarted here and now.
+  std::optional<std::string> damage;
+  std::optional<std::string> obstacle;
+};
 
 /// A restart leaves each host's local files to that host. This check looks for all files on this host.
 void check_restart_here(const SavedJob& job) {
@@ -38,9 +47,7 @@ Finding inspect_one(const CheckpointFolder& folder) {
   return finding;
 }
 
-}  // namespace
-
-std::vector<Finding> inspect_checkpoints(const std::string& directory) {
+std::vector<Finding> inspect_all(const std::string& directory) {
   std::vector<Finding> findings;
   for (bool has_moved_on = true; has_moved_on;) {
     has_moved_on = false;
@@ -90,6 +97,17 @@ std::string findings_as_json(const std::string& directory, const std::vector<Fin
                     {"release", manifest ? Json(manifest->release) : Json()}});
   }
   return as_line({{"directory", directory}, {"checkpoints", std::move(list)}});
+}
+
+}  // namespace
+
+void inspect_checkpoints(const std::string& directory, bool as_json) {
+  const std::vector<Finding> findings = inspect_all(directory);
+  print(as_json ? findings_as_json(directory, findings) : findings_as_table(findings));
+  if (std::ranges::all_of(findings, [](const Finding& finding) { return finding.damage.has_value(); })) {
+    fail(ErrorClass::other, "there is no checkpoint{} in '{}'", findings.empty() ? "" : " that is whole",
+         directory);
+  }
 }
 
 }  // namespace ductile::launcher

@@ -5,7 +5,6 @@
 #include "base/error_of.hpp"
 #include "launcher/checkpoint/bundles.hpp"
 #include "launcher/checkpoint/same_case.hpp"
-#include "launcher/checkpoint/snapshot.hpp"
 #include "launcher/common/format.hpp"
 #include "os/signal_name.hpp"
 
@@ -137,7 +136,7 @@ control::Actions JobStarter::return_to(SavedJob saved, std::vector<CheckpointFol
                                        const control::ReturnToCheckpoint* failure) {
   const auto warn = [this](const std::string& text) { job_.log.tell_user(text); };
   while (true) {
-    const Snapshot snapshot = decode_snapshot(saved.manifest);
+    const Snapshot snapshot = saved.manifest.snapshot();
     control::Controller controller(snapshot.controller);
     control::Actions actions = controller.restart(plan.hosts, plan.limits, find_bundles(saved));
     const auto obstacle = error_of([&] {

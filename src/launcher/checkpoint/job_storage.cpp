@@ -10,6 +10,7 @@
 #include "launcher/checkpoint/playback_orders.hpp"
 #include "launcher/checkpoint/same_case.hpp"
 #include "launcher/common/format.hpp"
+#include "launcher/options/job_name.hpp"
 
 namespace ductile::launcher {
 namespace {
@@ -75,15 +76,15 @@ std::vector<CheckpointFolder> JobStorage::list_usable() const {
   return folders;
 }
 
-std::vector<undo::WrittenFile> JobStorage::list_written_files() {
+void JobStorage::complete(Manifest& manifest, const std::vector<image::ImageFile>& images) {
+  manifest.link_version = link_version_;
+  manifest.launch = launch_;
+  manifest.directory_identity = undo::examine(launch_.directory).value().identity();
+  manifest.unwritten_files = find_unwritten_files(images, running_since_, unwritten_before_);
   if (!has_logged_) {
     written_files_.search(launch_);
   }
-  return written_files_.take_stock();
-}
-
-std::set<std::string> JobStorage::list_unwritten_files(const std::vector<image::ImageFile>& images) const {
-  return find_unwritten_files(images, running_since_, unwritten_before_);
+  manifest.written_files = written_files_.take_stock();
 }
 
 void JobStorage::log_changes_in(std::uint32_t segment) {
@@ -129,7 +130,7 @@ void JobStorage::note_return(const CheckpointFolder& folder, Manifest manifest) 
     }
   }
   link_version_ = manifest.link_version;
-  written_files_.reset(launcher::list_written_files(manifest, launch_));
+  written_files_.reset(list_written_files(manifest, launch_));
   running_since_ = present_date();
   unwritten_before_.emplace();
   for (const std::string& path : manifest.unwritten_files) {

@@ -32,13 +32,8 @@ class JobStorage : Pinned {
   /// The job's checkpoints, newest first, but for those that it has gone back past.
   std::vector<CheckpointFolder> list_usable() const;
 
-  /// The link version of the job's ranks. It is an earlier one if they come from an earlier release's
-  /// checkpoint.
-  std::uint32_t link_version() const { return link_version_; }
-  /// Gives the value of Manifest::unwritten_files.
-  std::set<std::string> list_unwritten_files(const std::vector<image::ImageFile>& images) const;
-  /// Examines the files for Manifest::written_files.
-  std::vector<undo::WrittenFile> list_written_files();
+  /// Fills in what a new manifest says of the job's launch, its ranks' release and its files.
+  void complete(Manifest& manifest, const std::vector<image::ImageFile>& images);
 
   // Each of these three has the job's further changes to files logged, as far as it may need that.
   void note_fresh_start();
@@ -67,6 +62,7 @@ class JobStorage : Pinned {
   JobFiles files_;
   WrittenFiles written_files_;
   bool has_logged_ = false;
+  /// It is an earlier version if the ranks come from an earlier release's checkpoint.
   std::uint32_t link_version_ = control::link_version;
   /// When the ranks were started or last restored, and in the second case which files they had not written.
   std::int64_t running_since_ = 0;

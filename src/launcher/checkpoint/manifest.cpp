@@ -6,7 +6,6 @@
 #include "base/wire.hpp"
 #include "image/checksum.hpp"
 #include "launcher/checkpoint/legacy/manifest_1.hpp"
-#include "launcher/checkpoint/snapshot.hpp"
 #include "undo/log/file_access.hpp"
 
 namespace ductile::launcher {
@@ -60,7 +59,7 @@ Manifest decode_manifest(const std::string& bytes, const std::string& path) {
   Manifest manifest;
   if (version == 1) {
     auto [controller, alarms] = legacy::read_manifest_1(reader, manifest);
-    manifest.controller = encode_snapshot({std::move(controller), std::move(alarms)});
+    manifest.controller = wire::encode(Snapshot{std::move(controller), std::move(alarms)});
     return manifest;
   }
   if (version != manifest_version) {

@@ -7,12 +7,13 @@
 #include <cstdint>
 #include <optional>
 #include <set>
-#include <span>
 #include <string>
 #include <vector>
 
 #include "base/error.hpp"
 #include "base/ids.hpp"
+#include "base/wire.hpp"
+#include "control/snapshot/snapshot.hpp"
 #include "launcher/agent/host_plan.hpp"
 #include "launcher/agent/saved_image.hpp"
 #include "launcher/checkpoint/legacy/link_2.hpp"
@@ -64,6 +65,13 @@ struct SavedLaunch {
   }
 };
 
+/// What a manifest holds of the controller.
+struct Snapshot {
+  control::ControllerSnapshot controller;
+  /// The controller's pending alarms, each with the time that it had left.
+  std::vector<control::Alarm> alarms;
+};
+
 struct Manifest {
   std::string release;
   /// The version of the link that the saved ranks speak.
@@ -72,7 +80,7 @@ struct Manifest {
   std::int64_t date = 0;
   SavedLaunch launch;
   std::vector<SavedImage> images;
-  /// The controller's snapshot.
+  /// The encoded Snapshot.
   std::vector<std::byte> controller;
 
   /// The FileStatus::identity of the checkpoint directory. If the directory has another now, it is a copy.
@@ -87,6 +95,7 @@ struct Manifest {
   /// When the first image was last modified. A copy in which that still holds has kept the files' times.
   std::int64_t image_time = 0;
 
+  Snapshot snapshot() const { return wire::decode<Snapshot>(controller); }
   bool has_undo_log() const { return legacy::keeps_undo_log(link_version); }
   /// The present time of the first image in that folder, to compare with `image_time`.
   std::int64_t examine_image_time(const std::string& folder) const;

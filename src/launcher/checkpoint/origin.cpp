@@ -8,7 +8,6 @@
 #include "launcher/checkpoint/job_folder.hpp"
 #include "launcher/checkpoint/moves.hpp"
 #include "launcher/checkpoint/same_case.hpp"
-#include "launcher/checkpoint/snapshot.hpp"
 #include "launcher/common/command_error.hpp"
 #include "launcher/common/text.hpp"
 #include "launcher/options/command_line.hpp"
@@ -178,8 +177,7 @@ LaunchPlan Origin::plan() const {
   if (!saved) {
     return plan_launch(options);
   }
-  LaunchPlan plan =
-      plan_relaunch(options, decode_snapshot(saved->manifest).controller.plan, launch->programs);
+  LaunchPlan plan = plan_relaunch(options, saved->manifest.snapshot().controller.plan, launch->programs);
   if (plan.hosts.size() > 1) {
     require_room_for_bundles(options.placement, *saved);
   }

@@ -4,13 +4,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "base/error_of.hpp"
 #include "launcher/common/command_error.hpp"
 #include "launcher/common/format.hpp"
-#include "launcher/process/find_program.hpp"
+#include "launcher/process/spawn.hpp"
 #include "os/random.hpp"
 #include "undo/log/file_access.hpp"
 

@@ -3,7 +3,6 @@
 // What makes two launches the same case, so that one may resume the other.
 
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 

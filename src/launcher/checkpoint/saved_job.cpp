@@ -11,7 +11,7 @@
 #include "launcher/common/format.hpp"
 #include "launcher/common/progress.hpp"
 #include "launcher/common/text.hpp"
-#include "os/system_error.hpp"
+#include "undo/log/file_access.hpp"
 
 namespace ductile::launcher {
 namespace {
@@ -35,42 +35,28 @@ CheckpointFolder CheckpointFolder::in(const std::string& directory, std::uint32_
 
 Manifest CheckpointFolder::read_manifest() const {
   const std::string file = path + "/manifest";
-  const std::optional<std::string> bytes = read_file(file, largest_manifest);
-  if (!bytes) {
-    os::fail_with_errno(fmt::format("read '{}'", file));
-  }
-  return decode_manifest(*bytes, file);
+  return decode_manifest(read_needed_file(file, largest_manifest), file);
 }
 
 std::vector<CheckpointFolder> list_checkpoints(const std::string& directory) {
-  std::error_code error;
   std::vector<CheckpointFolder> folders;
-  for (const auto& entry : std::filesystem::directory_iterator(directory, error)) {
-    const std::string name = entry.path().filename();
+  for (const std::filesystem::path& path : undo::list_folder(directory)) {
+    const std::string name = path.filename();
     const auto serial =
         name.starts_with(folder_prefix) ? to_number(name.substr(folder_prefix.size())) : std::nullopt;
-    if (serial && CheckpointFolder::in(directory, *serial).path.ends_with('/' + name) &&
-        is_ours(entry.path())) {
-      folders.push_back({*serial, entry.path()});
+    if (serial && CheckpointFolder::in(directory, *serial).path.ends_with('/' + name) && is_ours(path)) {
+      folders.push_back({*serial, path});
     }
-  }
-  if (error && error != std::errc::no_such_file_or_directory) {
-    fail(ErrorClass::other, "cannot read the directory '{}': {}", directory, error.message());
   }
   std::ranges::sort(folders, std::greater(), &CheckpointFolder::number);
   return folders;
 }
 
-SavedJob SavedJob::open(const CheckpointFolder& folder) {
+SavedJob SavedJob::verify(const CheckpointFolder& folder) {
   SavedJob job{folder, folder.read_manifest()};
   for (const SavedImage& listed : job.manifest.images) {
     job.images.push_back(listed.open(folder.path));
   }
-  return job;
-}
-
-SavedJob SavedJob::verify(const CheckpointFolder& folder) {
-  SavedJob job = open(folder);
   Progress progress(fmt::format("checking checkpoint {}", folder.number));
   const std::string size = as_size(job.manifest.count_bytes());
   image::verify_pages(job.images, [&](std::size_t percent) {
@@ -85,14 +71,11 @@ std::string SavedJob::read_unread_input() const {
     return {};
   }
   const std::string path = folder.path + unread_input_file;
-  std::optional<std::string> bytes = read_file(path, largest_manifest);
-  if (!bytes) {
-    os::fail_with_errno(fmt::format("read '{}'", path));
-  }
-  if (image::checksum(std::as_bytes(std::span(*bytes))) != manifest.input->unread_checksum) {
+  std::string bytes = read_needed_file(path, largest_manifest);
+  if (image::checksum(std::as_bytes(std::span(bytes))) != manifest.input->unread_checksum) {
     fail(ErrorClass::other, "'{}' is damaged: it does not match its checksum", path);
   }
-  return std::move(*bytes);
+  return bytes;
 }
 
 void SavedJob::check_release() const {

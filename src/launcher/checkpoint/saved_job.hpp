@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -30,7 +29,6 @@ struct SavedJob {
   /// The images are in the manifest's order.
   std::vector<image::ImageFile> images;
 
-  static SavedJob open(const CheckpointFolder& folder);
   /// Fails, with the cause, unless every byte of the checkpoint is as it was written.
   static SavedJob verify(const CheckpointFolder& folder);
 

@@ -76,7 +76,7 @@ std::unique_ptr<SecureChannel> LauncherConnection::connect(
     auto channel =
         std::make_unique<SecureChannel>(loop_, begin_connecting({address, bootstrap_.port}, source_),
                                         bootstrap_.secret, Cipher::End::caller, [] {});
-    channel->send(encode_message(first_message(*channel)));
+    channel->send(wire::encode(first_message(*channel)));
     const auto error = error_of([&] { await_message(loop_, *channel); });
     if (!error) {
       return channel;
@@ -102,7 +102,7 @@ void LauncherConnection::serve(Agent& agent) {
   agent_ = &agent;
   agent.join_mesh({setup_.plan.host, bootstrap_.secret, source_, [this] { return heartbeats_->timeout(); },
                    [this](Unreachable warning) {
-                     channel_->send(encode_message(FromAgent{.reports = {std::move(warning)}}));
+                     channel_->send(wire::encode(FromAgent{.reports = {std::move(warning)}}));
                    }});
   agent.set_address(own_end_of(channel_->socket()).host);
   agent.carry_out(AgentAddresses{{{home_host, launcher_}}});

@@ -6,8 +6,8 @@
 #include "launcher/agent/host_plan.hpp"
 #include "launcher/agent/orders.hpp"
 #include "launcher/cluster/input_file.hpp"
+#include "launcher/network/heartbeat_monitor.hpp"
 #include "launcher/network/hello.hpp"
-#include "launcher/network/host_timeouts.hpp"
 
 // The messages between mpiexec and the agent of another host.
 //

@@ -14,7 +14,6 @@
 #include "launcher/cluster/uplink.hpp"
 #include "launcher/input/input_reader.hpp"
 #include "launcher/process/own_process.hpp"
-#include "launcher/process/signals.hpp"
 #include "launcher/slurm/job_step.hpp"
 
 namespace ductile::launcher {
@@ -32,16 +31,97 @@ Bootstrap read_bootstrap() {
 /// The process `ductile agent`: it joins an Agent to mpiexec, which is on another host.
 class RemoteAgent : Pinned {
  public:
-  explicit RemoteAgent(Bootstrap bootstrap);
+  explicit RemoteAgent(Bootstrap bootstrap)
+      : connection_(loop_, std::move(bootstrap)),
+        agent_({loop_, inherited_state_, reaper_}, resolver_, std::move(sockets_), uplink_.pipes(),
+               {[this](control::Event event) { uplink_.emit(std::move(event)); },
+                [this](AgentReport report) { uplink_.report(std::move(report)); },
+                [this] { return open_input(); }}),
+        signals_(loop_, connection_.setup().checkpoint_signal, [this](int signal) { on_signal(signal); }) {
+    if (const AgentSetup& setup = connection_.setup(); setup.is_under_slurm && setup.checkpoint_signal) {
+      ignore_signal_in_ranks(*setup.checkpoint_signal);
+    }
+    connection_.on_lease(agent_.demand_lease());
+  }
 
-  int run();
+  int run() {
+    connection_.serve(agent_);
+    connection_.channel().set_callback([this] { take_orders(); });
+    for (take_orders(); !is_over_;) {
+      loop_.run_until([this] {
+        return is_over_ || agent_.has_deferred_work() || uplink_.is_due(agent_.count_processes());
+      });
+      agent_.do_deferred_work();
+      if (uplink_.is_due(agent_.count_processes())) {
+        uplink_.flush();
+      }
+    }
+    shut_down();
+    return 0;
+  }
 
  private:
-  HostPlan take_plan();
-  os::Descriptor open_input();
-  void take_orders();
-  void on_signal(int signal);
-  void shut_down();
+  HostPlan take_plan() {
+    HostPlan plan = std::move(connection_.setup().plan);
+    const Environment own = connection_.setup().is_under_slurm ? variables_of_own_node() : Environment();
+    for (PortableProgram& program : plan.programs) {
+      for (const auto& [name, value] : own) {
+        if (std::ranges::count(program.stated_variables, name) == 0) {
+          program.environment[name] = value;
+        }
+      }
+    }
+    return plan;
+  }
+
+  os::Descriptor open_input() {
+    const std::optional<InputFile>& file = connection_.setup().input_file;
+    return !connection_.setup().has_input ? open_empty_input()
+           : file                         ? open_input_file(*file)
+                                          : os::Descriptor();
+  }
+
+  void take_orders() {
+    while (const std::optional<std::string> bytes = connection_.channel().receive()) {
+      auto message = decode_message<ToAgent>(*bytes);
+      for (Order& order : message.orders) {
+        if (auto* tell = std::get_if<control::Tell>(&order)) {
+          placement_.complete(*tell);
+        } else if (std::holds_alternative<control::Copy>(order)) {
+          uplink_.expect_copy();
+        }
+        agent_.carry_out(order);
+      }
+      agent_.end_batch();
+      uplink_.note_output_taken(message.output_taken);
+      is_over_ = is_over_ || message.is_dismissed;
+    }
+    is_over_ = is_over_ || connection_.channel().failure();
+  }
+
+  void on_signal(int signal) {
+    if (signal == SIGCHLD) {
+      agent_.collect_ended();
+    } else if (signal == connection_.setup().checkpoint_signal || signal == SIGUSR1 || signal == SIGUSR2) {
+      // Slurm sends its signal before the time limit to a job's steps, unless it is asked to send it to the
+      // batch script.
+      uplink_.emit(control::Signalled{signal});
+    } else if (signal != SIGTSTP && signal != SIGHUP && !grace_period_.running()) {
+      // If the whole job is being stopped, mpiexec gives the ranks the grace period, so the agent must
+      // outlast that.
+      grace_period_.start(connection_.setup().grace_period + os::second);
+    }
+  }
+
+  void shut_down() {
+    SecureChannel& channel = connection_.channel();
+    agent_.shut_down([this] { uplink_.flush(); });
+    uplink_.flush();
+    loop_.run_until([&] { return channel.is_flushed(); });
+    // Closing with unread bytes would reset the connection, and lose the last of the output.
+    ::shutdown(channel.socket().get(), SHUT_WR);
+    loop_.run_until([&] { return channel.failure().has_value(); });
+  }
 
   AgentSockets sockets_ = AgentSockets::open();
   InheritedState inherited_state_ = prepare_own_process(0, std::nullopt);
@@ -56,97 +136,6 @@ class RemoteAgent : Pinned {
   Timer grace_period_{loop_, [this] { is_over_ = true; }};
   bool is_over_ = false;
 };
-
-RemoteAgent::RemoteAgent(Bootstrap bootstrap)
-    : connection_(loop_, std::move(bootstrap)),
-      agent_({loop_, inherited_state_, reaper_}, resolver_, std::move(sockets_), uplink_.pipes(),
-             {[this](control::Event event) { uplink_.emit(std::move(event)); },
-              [this](AgentReport report) { uplink_.report(std::move(report)); },
-              [this] { return open_input(); }}),
-      signals_(loop_, connection_.setup().checkpoint_signal, [this](int signal) { on_signal(signal); }) {
-  if (const AgentSetup& setup = connection_.setup(); setup.is_under_slurm && setup.checkpoint_signal) {
-    ignore_signal_in_ranks(*setup.checkpoint_signal);
-  }
-  connection_.on_lease(agent_.demand_lease());
-}
-
-HostPlan RemoteAgent::take_plan() {
-  HostPlan plan = std::move(connection_.setup().plan);
-  const Environment own = connection_.setup().is_under_slurm ? variables_of_own_node() : Environment();
-  for (PortableProgram& program : plan.programs) {
-    for (const auto& [name, value] : own) {
-      if (std::ranges::count(program.stated_variables, name) == 0) {
-        program.environment[name] = value;
-      }
-    }
-  }
-  return plan;
-}
-
-os::Descriptor RemoteAgent::open_input() {
-  const std::optional<InputFile>& file = connection_.setup().input_file;
-  return !connection_.setup().has_input ? open_empty_input()
-         : file                         ? open_input_file(*file)
-                                        : os::Descriptor();
-}
-
-void RemoteAgent::take_orders() {
-  while (const std::optional<std::string> bytes = connection_.channel().receive()) {
-    auto message = decode_message<ToAgent>(*bytes);
-    for (Order& order : message.orders) {
-      if (auto* tell = std::get_if<control::Tell>(&order)) {
-        placement_.complete(*tell);
-      } else if (std::holds_alternative<control::Copy>(order)) {
-        uplink_.expect_copy();
-      }
-      agent_.carry_out(order);
-    }
-    agent_.end_batch();
-    uplink_.note_output_taken(message.output_taken);
-    is_over_ = is_over_ || message.is_dismissed;
-  }
-  is_over_ = is_over_ || connection_.channel().failure();
-}
-
-void RemoteAgent::on_signal(int signal) {
-  if (signal == SIGCHLD) {
-    agent_.collect_ended();
-  } else if (signal == connection_.setup().checkpoint_signal || signal == SIGUSR1 || signal == SIGUSR2) {
-    // Slurm sends its signal before the time limit to a job's steps, unless it is asked to send it to the
-    // batch script.
-    uplink_.emit(control::Signalled{signal});
-  } else if (signal != SIGTSTP && signal != SIGHUP && !grace_period_.running()) {
-    // If the whole job is being stopped, mpiexec gives the ranks the grace period, so the agent must outlast
-    // that.
-    grace_period_.start(connection_.setup().grace_period + os::second);
-  }
-}
-
-int RemoteAgent::run() {
-  connection_.serve(agent_);
-  connection_.channel().set_callback([this] { take_orders(); });
-  for (take_orders(); !is_over_;) {
-    loop_.run_until([this] {
-      return is_over_ || agent_.has_deferred_work() || uplink_.is_due(agent_.count_processes());
-    });
-    agent_.do_deferred_work();
-    if (uplink_.is_due(agent_.count_processes())) {
-      uplink_.flush();
-    }
-  }
-  shut_down();
-  return 0;
-}
-
-void RemoteAgent::shut_down() {
-  SecureChannel& channel = connection_.channel();
-  agent_.shut_down([this] { uplink_.flush(); });
-  uplink_.flush();
-  loop_.run_until([&] { return channel.is_flushed(); });
-  // Closing with unread bytes would reset the connection, and lose the last of the output.
-  ::shutdown(channel.socket().get(), SHUT_WR);
-  loop_.run_until([&] { return channel.failure().has_value(); });
-}
 
 }  // namespace
 

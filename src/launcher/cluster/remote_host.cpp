@@ -5,22 +5,6 @@
 #include "launcher/common/files.hpp"
 
 namespace ductile::launcher {
-namespace {
-
-/// srun may have to wait for a node's prolog.
-constexpr int seconds_to_start = 60;
-constexpr int seconds_for_starter_to_end = 3;
-
-}  // namespace
-
-RemoteHost::RemoteHost(const SpawnContext& spawn_context, JobOutput& output, AgentSetup setup,
-                       Handlers handlers)
-    : spawn_context_(spawn_context),
-      output_(output),
-      setup_(std::move(setup)),
-      handlers_(std::move(handlers)),
-      output_timer_(spawn_context.loop, [this] { acknowledge_output(); }),
-      ticker_(spawn_context.loop, [this] { tick(); }) {}
 
 void RemoteHost::start(const StartCommand& command, const Bootstrap& bootstrap) {
   agent_id_ = bootstrap.agent_id;
@@ -42,6 +26,8 @@ void RemoteHost::start(const StartCommand& command, const Bootstrap& bootstrap) 
 }
 
 void RemoteHost::tick() {
+  // srun may have to wait for a node's prolog.
+  constexpr int seconds_to_start = 60;
   ++seconds_waited_;
   if (!has_heartbeats_ && seconds_waited_ == seconds_to_start) {
     lose(fmt::format("its agent has not called in {} s; {}", seconds_to_start, starter_->last_errors()));
@@ -59,7 +45,7 @@ void RemoteHost::adopt(std::unique_ptr<SecureChannel> channel, TcpAddress addres
   address_ = std::move(address);
   channel_->set_callback([this] { serve(); });
   channel_->send({});
-  channel_->send(encode_message(setup_));
+  channel_->send(wire::encode(setup_));
   flush();
 }
 
@@ -87,7 +73,7 @@ void RemoteHost::order(Order order) {
 
 void RemoteHost::flush() {
   if (channel_ && (!pending_.orders.empty() || pending_.output_taken > 0 || pending_.is_dismissed)) {
-    channel_->send(encode_message(std::exchange(pending_, {})));
+    channel_->send(wire::encode(std::exchange(pending_, {})));
   }
 }
 
@@ -102,6 +88,7 @@ void RemoteHost::dismiss() {
 }
 
 bool RemoteHost::has_left() const {
+  constexpr int seconds_for_starter_to_end = 3;
   return is_lost_ && (!starter_ || starter_->has_ended() || seconds_waited_ >= seconds_for_starter_to_end);
 }
 

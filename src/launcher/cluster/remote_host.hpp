@@ -24,7 +24,11 @@ class RemoteHost : Pinned {
     std::function<void(control::Event)> emit;
   };
 
-  RemoteHost(const SpawnContext& spawn_context, JobOutput& output, AgentSetup setup, Handlers handlers);
+  RemoteHost(const SpawnContext& spawn_context, JobOutput& output, AgentSetup setup, Handlers handlers)
+      : spawn_context_(spawn_context),
+        output_(output),
+        setup_(std::move(setup)),
+        handlers_(std::move(handlers)) {}
 
   /// Runs ssh or srun. A failure becomes a HostLost event, like any later one.
   void start(const StartCommand& command, const Bootstrap& bootstrap);
@@ -65,8 +69,8 @@ class RemoteHost : Pinned {
   control::PlacementMemo placement_;
   std::map<std::uint64_t, std::unique_ptr<Feed>> feeds_;
   Bytes unacknowledged_ = 0;
-  Timer output_timer_;
-  Timer ticker_;
+  Timer output_timer_{spawn_context_.loop, [this] { acknowledge_output(); }};
+  Timer ticker_{spawn_context_.loop, [this] { tick(); }};
   int seconds_waited_ = 0;
   bool has_heartbeats_ = false;
   bool is_dismissed_ = false;

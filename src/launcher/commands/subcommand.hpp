@@ -5,7 +5,9 @@
 #include <string_view>
 #include <vector>
 
-#include "launcher/options/flag_spec.hpp"
+#include "launcher/common/command_error.hpp"
+#include "launcher/common/text.hpp"
+#include "launcher/options/flags.hpp"
 #include "launcher/options/options.hpp"
 
 namespace ductile::launcher {
@@ -35,12 +37,40 @@ struct Subcommand {
   /// Returns the exit status.
   int (*run)(const Arguments&);
 
-  bool takes_flags_of_mpiexec() const { return operands.ends_with("..."); }
   /// As "ductile inspect DIR [--json]".
-  std::string usage() const;
-  std::string help() const;
+  std::string usage() const {
+    std::string text = fmt::format("ductile {}{}{}", name, operands.empty() ? "" : " ", operands);
+    for (const FlagSpec& flag : flags) {
+      text += fmt::format(" [{}{}{}]", with_dashes(flag.first_name()), flag.values.empty() ? "" : " ",
+                          flag.values);
+    }
+    return text;
+  }
+
+  std::string help() const {
+    return help_entry(fmt::format("{} {}", name, operands), meaning) + help_for_flags(flags, 2, "  ");
+  }
+
   /// Wrong usage fails with status 2.
-  Arguments parse(const Words& words) const;
+  Arguments parse(const Words& words) const {
+    if (operands.ends_with("...")) {
+      return {words};
+    }
+    Arguments arguments;
+    for (UnreadWords rest = words; !rest.empty();) {
+      if (rest.front().starts_with('-')) {
+        const ParsedFlag flag = take_flag(rest, flags, "use: " + usage());
+        arguments.flags[flags[flag.index].first_name()].push_back(flag.values.empty() ? ""
+                                                                                      : flag.values.front());
+      } else {
+        arguments.operands.push_back(take_word(rest));
+      }
+    }
+    if (const std::size_t wanted = split(operands, " ").size(); arguments.operands.size() != wanted) {
+      fail_usage("too {} arguments; use: {}", arguments.operands.size() < wanted ? "few" : "many", usage());
+    }
+    return arguments;
+  }
 };
 
 }  // namespace ductile::launcher

@@ -14,8 +14,7 @@
 #include "launcher/options/values.hpp"
 #include "launcher/report/history.hpp"
 #include "launcher/report/page.hpp"
-#include "launcher/requests/checkpoint_client.hpp"
-#include "launcher/requests/resize_client.hpp"
+#include "launcher/requests/change_client.hpp"
 #include "launcher/status/status_json.hpp"
 #include "launcher/status/status_text.hpp"
 #include "launcher/status/watch.hpp"
@@ -98,13 +97,7 @@ int restart(const Arguments& arguments) {
 }
 
 int inspect(const Arguments& arguments) {
-  const std::string& directory = arguments.operands.front();
-  const std::vector<Finding> findings = inspect_checkpoints(directory);
-  print(arguments.has("json") ? findings_as_json(directory, findings) : findings_as_table(findings));
-  if (std::ranges::all_of(findings, [](const Finding& finding) { return finding.damage.has_value(); })) {
-    fail(ErrorClass::other, "there is no checkpoint{} in '{}'", findings.empty() ? "" : " that is whole",
-         directory);
-  }
+  inspect_checkpoints(arguments.operands.front(), arguments.has("json"));
   return 0;
 }
 

@@ -35,15 +35,6 @@ JobInput::Kind JobInput::classify() {
                                                                      : Kind::file;
 }
 
-JobInput::JobInput(EventLoop& loop, Handlers handlers)
-    : loop_(loop),
-      handlers_(std::move(handlers)),
-      kind_(classify()),
-      file_start_(::lseek(STDIN_FILENO, 0, SEEK_CUR)),
-      is_peeking_(kind_ == Kind::pipe),
-      idleness_(loop, [] {}),
-      read_ahead_limit_(loop, [] {}) {}
-
 JobInput::~JobInput() {
   if (is_peeking_ && position_ > 0) {
     error_of([this] { skip_input(position_); });

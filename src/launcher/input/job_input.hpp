@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <functional>
 #include <optional>
 
@@ -24,7 +26,7 @@ class JobInput : Pinned {
     std::function<void(const std::string&)> fail;
   };
 
-  JobInput(EventLoop& loop, Handlers handlers);
+  JobInput(EventLoop& loop, Handlers handlers) : loop_(loop), handlers_(std::move(handlers)) {}
   ~JobInput();
 
   /// What the reader can be given directly, or nothing if it must get a stream.
@@ -82,8 +84,8 @@ class JobInput : Pinned {
 
   EventLoop& loop_;
   Handlers handlers_;
-  Kind kind_;
-  off_t file_start_;
+  Kind kind_ = classify();
+  off_t file_start_ = ::lseek(STDIN_FILENO, 0, SEEK_CUR);
   std::optional<InputReader> reader_;
   InputSpool spool_;
   std::string journal_path_;
@@ -93,7 +95,7 @@ class JobInput : Pinned {
   bool is_wanted_ = false;
   bool is_absent_ = false;
   /// Whether the spool's bytes are still in the pipe.
-  bool is_peeking_;
+  bool is_peeking_ = kind_ == Kind::pipe;
   bool is_frozen_ = false;
   std::optional<Replay> replay_;
   std::optional<std::string> replay_failure_;
@@ -112,8 +114,8 @@ class JobInput : Pinned {
   Bytes position_ = 0;
 
   bool is_reading_ahead_ = false;
-  Timer idleness_;
-  Timer read_ahead_limit_;
+  Timer idleness_{loop_, [] {}};
+  Timer read_ahead_limit_{loop_, [] {}};
 };
 
 }  // namespace ductile::launcher

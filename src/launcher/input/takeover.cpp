@@ -1,7 +1,6 @@
 // How the JobInput of a restart finds its place in the stream.
 
 #include "base/error.hpp"
-#include "launcher/common/format.hpp"
 #include "launcher/input/job_input.hpp"
 
 namespace ductile::launcher {

@@ -15,11 +15,6 @@
 #include "os/poller.hpp"
 
 namespace ductile::launcher {
-namespace {
-
-constexpr os::Nanoseconds notable_silence = HostTimeouts::default_shortest;
-
-}  // namespace
 
 /// Both ends are of one release, so a heartbeat travels as raw bytes.
 struct HeartbeatMonitor::Heartbeat {
@@ -142,6 +137,7 @@ struct HeartbeatMonitor::Shared {
       on_change(id, Liveness::timed_out);
       return false;
     }
+    constexpr os::Nanoseconds notable_silence = HostTimeouts::default_shortest;
     if (peer.silence >= notable_silence && limit >= 2 * notable_silence &&
         !std::exchange(peer.is_reported_silent, true)) {
       on_change(id, Liveness::silent);

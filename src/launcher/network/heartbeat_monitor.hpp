@@ -2,12 +2,30 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include "base/pinned.hpp"
-#include "launcher/network/host_timeouts.hpp"
+#include "os/clock.hpp"
 #include "os/descriptor.hpp"
 
 namespace ductile::launcher {
+
+/// How long a host, or mpiexec, may be silent before it counts as lost. Only a job that can recover gains
+/// from a short time-out. Any other job ends with the loss, so it had better wait.
+struct HostTimeouts {
+  static constexpr os::Nanoseconds default_shortest = 3 * os::second;
+  static constexpr os::Nanoseconds default_longest = 600 * os::second;
+
+  /// A time-out that the user has chosen replaces both.
+  static HostTimeouts from(std::optional<os::Nanoseconds> chosen) {
+    return {chosen.value_or(default_shortest), chosen.value_or(default_longest)};
+  }
+
+  /// In force while the job can recover from the loss of a host.
+  os::Nanoseconds shortest = default_shortest;
+  /// In force at all other times.
+  os::Nanoseconds longest = default_longest;
+};
 
 /// Exchanges heartbeats with other hosts, on a thread and on connections of their own, so that neither a busy
 /// event loop nor a flood of output delays them.

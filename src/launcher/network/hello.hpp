@@ -1,11 +1,10 @@
 #pragma once
 
-// The hello that opens each TCP connection of a job, and the codec of all messages on those connections.
+// The hello that opens each TCP connection of a job, and the decoding of all messages on those connections.
 
 #include <span>
 #include <string>
 #include <variant>
-#include <vector>
 
 #include "base/ids.hpp"
 #include "base/wire.hpp"
@@ -31,11 +30,6 @@ struct PeerHello {
 };
 
 using ConnectionHello = std::variant<AgentHello, HeartbeatHello, PeerHello>;
-
-template <class Message>
-std::vector<std::byte> encode_message(const Message& message) {
-  return wire::encode(message);
-}
 
 /// Fails on anything malformed.
 template <class Message>

@@ -7,7 +7,6 @@
 #include <sys/socket.h>
 
 #include <algorithm>
-#include <array>
 #include <limits>
 #include <memory>
 
@@ -38,11 +37,6 @@ std::vector<Interface> list_interfaces() {
     }
   }
   return interfaces;
-}
-
-std::string as_text(in_addr address) {
-  std::array<char, INET_ADDRSTRLEN> text{};
-  return ::inet_ntop(AF_INET, &address, text.data(), text.size());
 }
 
 sockaddr_in as_socket_address(const std::string& host, std::uint16_t port) {
@@ -83,7 +77,7 @@ std::vector<std::string> addresses_of_interface(const std::string& name) {
   for (const Interface& interface : list_interfaces()) {
     names += (names.empty() ? "" : ", ") + interface.name;
     if (name.empty() ? !interface.is_loopback : interface.name == name) {
-      addresses.push_back(as_text(interface.address));
+      addresses.emplace_back(::inet_ntoa(interface.address));
     }
   }
   if (addresses.empty() && name.empty()) {
@@ -132,7 +126,7 @@ TcpAddress own_end_of(const os::Descriptor& socket) {
   sockaddr_in address{};
   socklen_t size = sizeof address;
   os::check(::getsockname(socket.get(), reinterpret_cast<sockaddr*>(&address), &size), "name a socket");
-  return {as_text(address.sin_addr), ntohs(address.sin_port)};
+  return {::inet_ntoa(address.sin_addr), ntohs(address.sin_port)};
 }
 
 bool is_unanswered(const os::Descriptor& socket) {

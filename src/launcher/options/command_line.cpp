@@ -5,7 +5,7 @@
 
 #include "base/variables.hpp"
 #include "launcher/common/command_error.hpp"
-#include "launcher/options/flag_parser.hpp"
+#include "launcher/options/flags.hpp"
 #include "launcher/options/mpiexec_flags.hpp"
 #include "launcher/options/word_file.hpp"
 
@@ -18,13 +18,78 @@ class CommandLineParser {
  public:
   CommandLineParser() { std::ranges::transform(flags_, std::back_inserter(specs_), &MpiexecFlag::spec); }
 
-  Options parse(const Words& arguments);
+  Options parse(const Words& arguments) {
+    if (const char* limit = variables::time_limit.value()) {
+      set_time_limit(variables::time_limit.name, limit, options_);
+    }
+    read_sections(arguments);
+    if (options_.request != Options::Request::run) {
+      return options_;
+    }
+    if (options_.programs.empty()) {
+      fail_usage("no program to run; see mpiexec --help");
+    }
+    if (program_ != Program{}) {
+      fail_usage("the last flags are for a program, but none follows them");
+    }
+    options_.environment.merge(options_.open_mpi.variables());
+    return options_;
+  }
 
  private:
-  void read_sections(UnreadWords rest);
-  void read_flag(UnreadWords& rest);
-  void read_command(UnreadWords& rest);
-  void read_configuration(const std::string& path);
+  void read_sections(UnreadWords rest) {
+    while (!rest.empty() && options_.request == Options::Request::run) {
+      if (rest.front() == "--") {
+        take_word(rest);
+        read_command(rest);
+      } else if (rest.front().starts_with('-')) {
+        read_flag(rest);
+      } else {
+        read_command(rest);
+      }
+    }
+  }
+
+  void read_flag(UnreadWords& rest) {
+    const ParsedFlag parsed = take_flag(rest, specs_, "see mpiexec --help");
+    const MpiexecFlag& flag = flags_[parsed.index];
+    if (flag.apply == nullptr) {
+      read_configuration(parsed.values.front());
+      return;
+    }
+    flag.apply({parsed.typed, parsed.values, options_, program_});
+    std::ranges::copy(flag.words_for_restart(parsed.values), std::back_inserter(options_.restart_flags));
+  }
+
+  void read_command(UnreadWords& rest) {
+    while (!rest.empty() && rest.front() != ":") {
+      program_.command.push_back(take_word(rest));
+    }
+    if (program_.command.empty()) {
+      fail_usage("a program is missing {}", rest.empty() ? "after '--'" : "before ':'");
+    }
+    options_.programs.push_back(std::exchange(program_, {}));
+    if (!rest.empty()) {
+      take_word(rest);
+      if (rest.empty() && !in_configuration_) {
+        fail_usage("a program is missing after ':'");
+      }
+    }
+  }
+
+  void read_configuration(const std::string& path) {
+    if (std::exchange(in_configuration_, true)) {
+      fail_usage("a configuration file cannot name another");
+    }
+    for (const WordLine& line : read_word_file(path, "configuration file")) {
+      try {
+        read_sections(line.words);
+      } catch (const CommandError& error) {
+        fail_usage("{}: {}", line.origin, error.what());
+      }
+    }
+    in_configuration_ = false;
+  }
 
   std::vector<MpiexecFlag> flags_ = all_mpiexec_flags();
   std::vector<FlagSpec> specs_;
@@ -33,78 +98,6 @@ class CommandLineParser {
   Program program_;
   bool in_configuration_ = false;
 };
-
-Options CommandLineParser::parse(const Words& arguments) {
-  if (const char* limit = variables::time_limit.value()) {
-    set_time_limit(variables::time_limit.name, limit, options_);
-  }
-  read_sections(arguments);
-  if (options_.request != Options::Request::run) {
-    return options_;
-  }
-  if (options_.programs.empty()) {
-    fail_usage("no program to run; see mpiexec --help");
-  }
-  if (program_ != Program{}) {
-    fail_usage("the last flags are for a program, but none follows them");
-  }
-  options_.environment.merge(options_.open_mpi.variables());
-  return options_;
-}
-
-void CommandLineParser::read_sections(UnreadWords rest) {
-  while (!rest.empty() && options_.request == Options::Request::run) {
-    if (rest.front() == "--") {
-      take_word(rest);
-      read_command(rest);
-    } else if (rest.front().starts_with('-')) {
-      read_flag(rest);
-    } else {
-      read_command(rest);
-    }
-  }
-}
-
-void CommandLineParser::read_flag(UnreadWords& rest) {
-  const ParsedFlag parsed = take_flag(rest, specs_, "see mpiexec --help");
-  const MpiexecFlag& flag = flags_[parsed.index];
-  if (flag.apply == nullptr) {
-    read_configuration(parsed.values.front());
-    return;
-  }
-  flag.apply({parsed.typed, parsed.values, options_, program_});
-  std::ranges::copy(flag.words_for_restart(parsed.values), std::back_inserter(options_.restart_flags));
-}
-
-void CommandLineParser::read_command(UnreadWords& rest) {
-  while (!rest.empty() && rest.front() != ":") {
-    program_.command.push_back(take_word(rest));
-  }
-  if (program_.command.empty()) {
-    fail_usage("a program is missing {}", rest.empty() ? "after '--'" : "before ':'");
-  }
-  options_.programs.push_back(std::exchange(program_, {}));
-  if (!rest.empty()) {
-    take_word(rest);
-    if (rest.empty() && !in_configuration_) {
-      fail_usage("a program is missing after ':'");
-    }
-  }
-}
-
-void CommandLineParser::read_configuration(const std::string& path) {
-  if (std::exchange(in_configuration_, true)) {
-    fail_usage("a configuration file cannot name another");
-  }
-  for (const WordLine& line : read_word_file(path, "configuration file")) {
-    try {
-      read_sections(line.words);
-    } catch (const CommandError& error) {
-      fail_usage("{}: {}", line.origin, error.what());
-    }
-  }
-  in_configuration_ = false;
-}
 
 }  // namespace
 

@@ -6,10 +6,8 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <set>
 
-#include "base/error.hpp"
 #include "launcher/common/command_error.hpp"
 #include "launcher/common/text.hpp"
 #include "launcher/options/values.hpp"

@@ -1,6 +1,5 @@
 #include "launcher/options/mpiexec_flags.hpp"
 
-#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 #include <span>
@@ -26,11 +25,12 @@ os::Nanoseconds parse_positive_duration(Use use) {
   return time;
 }
 
-void set_checkpoint_directory(Use use) {
+/// `kind` is as "file".
+const std::string& name_in(Use use, std::string_view kind) {
   if (use.value().empty()) {
-    fail_usage("{} needs the name of a directory", use.flag);
+    fail_usage("{} needs the name of a {}", use.flag, kind);
   }
-  use.options.checkpoints.directory = use.value();
+  return use.value();
 }
 
 void set_variable(Use use, Environment& environment, const std::string& name, const std::string& value) {
@@ -114,13 +114,6 @@ void choose_launcher(Use use) {
   use.options.network.prefers_ssh = use.value() == "ssh";
 }
 
-void set_events_file(Use use) {
-  if (use.value().empty()) {
-    fail_usage("{} needs the name of a file", use.flag);
-  }
-  use.options.events_file = use.value();
-}
-
 void adopt(Use use) {
   use.options.adoption = {JobNumber{parse_number(use.flag, use.values[0]) % job_numbers}, use.values[1]};
   use.options.input_rank.reset();
@@ -176,7 +169,7 @@ constexpr MpiexecFlag job_flags[] = {
     {{"max-procs usize", "COUNT", "decline to grow beyond so many processes"},
      [](Use use) { use.options.limits.processes = parse_count(use.flag, use.value()); }},
     {{"events", "FILE", "add failures, resizes and checkpoints to a file, for ductile report"},
-     set_events_file,
+     [](Use use) { use.options.events_file = name_in(use, "file"); },
      kept_as_path},
     {{"h help", "", "print the usage"}, [](Use use) { use.options.request = Options::Request::help; }},
     {{"V version info", "", "print the release"},
@@ -276,7 +269,7 @@ constexpr MpiexecFlag failure_flags[] = {
 
 constexpr MpiexecFlag checkpoint_flags[] = {
     {{"checkpoint-dir", "DIRECTORY", "where checkpoints go; by default NAME.checkpoint"},
-     set_checkpoint_directory,
+     [](Use use) { use.options.checkpoints.directory = name_in(use, "directory"); },
      dropped},
     {{"checkpoint-every", "TIME", "save the job at this interval"},
      [](Use use) { use.options.checkpoints.interval = parse_positive_duration(use); }},

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "launcher/options/flag_spec.hpp"
+#include "launcher/options/flags.hpp"
 #include "launcher/options/options.hpp"
 
 namespace ductile::launcher {

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "control/protocol/job_plan.hpp"
-#include "launcher/options/checkpoint_settings.hpp"
 #include "launcher/options/open_mpi_settings.hpp"
+#include "os/clock.hpp"
 
 namespace ductile::launcher {
 
@@ -97,6 +97,23 @@ struct OutputOptions {
   /// Whether files that exist are added to, as they are after a restart from a checkpoint that
   /// does not list them.
   bool appends = false;
+};
+
+/// What a command line says about checkpoints.
+struct CheckpointSettings {
+  /// Empty for default_checkpoint_directory.
+  std::string directory;
+  std::optional<os::Nanoseconds> interval;
+  /// On this signal the job is saved and stopped.
+  std::optional<int> signal;
+  std::uint32_t kept = 2;
+  /// How long the ranks may take to quiesce and park their threads.
+  os::Nanoseconds patience = 10 * os::second;
+  bool resumes = false;
+  /// Whether a return goes on although not all changes to files can be taken back.
+  bool accepts_file_changes = false;
+  /// The number of the checkpoint to restart from (--from). Absent for the newest usable one.
+  std::optional<std::uint32_t> chosen;
 };
 
 /// A program that was started without mpiexec and now starts a launcher for itself, with --adopt.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <csignal>
+#include <cstring>
 #include <filesystem>
 #include <utility>
 
@@ -95,6 +97,19 @@ os::Nanoseconds parse_duration(std::string_view what, std::string_view text) {
     fail_usage("{} needs a time such as 90, 0.5s, 10m or 2h, not '{}'", what, text);
   }
   return static_cast<os::Nanoseconds>(seconds * os::second);
+}
+
+int parse_checkpoint_signal(std::string_view what, std::string_view text) {
+  const std::string wanted = lower_case(text);
+  for (const int signal :
+       {SIGHUP, SIGINT, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGTERM, SIGCONT, SIGURG, SIGXCPU}) {
+    const std::string name = lower_case(::sigabbrev_np(signal));
+    if (wanted == name || wanted == "sig" + name || wanted == std::to_string(signal)) {
+      return signal;
+    }
+  }
+  fail_usage("{} does not know '{}'; use USR1, USR2, TERM, INT, HUP, QUIT, ALRM, CONT, URG or XCPU", what,
+             text);
 }
 
 void parse_binding(std::string_view what, std::string_view text, PlacementOptions& placement) {

@@ -17,6 +17,8 @@ std::uint32_t parse_count(std::string_view what, std::string_view text);
 std::uint32_t parse_number(std::string_view what, std::string_view text);
 /// Seconds, or a number with s, m or h after it.
 os::Nanoseconds parse_duration(std::string_view what, std::string_view text);
+/// As "USR1", "SIGUSR1" or "10".
+int parse_checkpoint_signal(std::string_view what, std::string_view text);
 
 /// As "core", "core:2" or "socket:overload-allowed".
 void parse_binding(std::string_view what, std::string_view text, PlacementOptions& placement);

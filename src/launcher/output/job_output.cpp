@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <optional>
 #include <utility>
 
 #include "base/function_ref.hpp"
@@ -125,11 +124,11 @@ JobOutput::JobOutput(EventLoop& loop, OutputOptions options, std::string host, s
       pipes_(loop, [this, host = std::move(host)](ProcessId process, Stream stream) {
         return open_feed(process, stream, host);
       }) {
-  standard_output_ = &add_sink("standard output", copy_of(STDOUT_FILENO));
+  standard_output_ = &sinks_.emplace_back(*this, "standard output", copy_of(STDOUT_FILENO));
   // Lines stay whole on a terminal or after 2>&1 only if both streams go through one merger.
   standard_error_ = is_same_file(STDOUT_FILENO, STDERR_FILENO)
                         ? standard_output_
-                        : &add_sink("standard error", copy_of(STDERR_FILENO));
+                        : &sinks_.emplace_back(*this, "standard error", copy_of(STDERR_FILENO));
   own_lines_ = standard_error_->merger.add("mpiexec: ");
 }
 
@@ -217,10 +216,6 @@ bool JobOutput::is_written() const {
   });
 }
 
-JobOutput::Sink& JobOutput::add_sink(std::string name, os::Descriptor file) {
-  return sinks_.emplace_back(*this, std::move(name), std::move(file));
-}
-
 JobOutput::Sink& JobOutput::file_sink(const std::string& path) {
   Sink*& sink = files_[path];
   if (sink == nullptr) {
@@ -234,7 +229,7 @@ JobOutput::Sink& JobOutput::file_sink(const std::string& path) {
     // A return to a checkpoint may cut the file while it is open.
     const int flags = O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (is_new && !options_.appends ? O_TRUNC : 0);
     os::Descriptor file(os::check(::open(path.c_str(), flags, 0666), action));
-    sink = &add_sink(fmt::format("'{}'", path), std::move(file));
+    sink = &sinks_.emplace_back(*this, fmt::format("'{}'", path), std::move(file));
   }
   return *sink;
 }

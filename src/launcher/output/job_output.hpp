@@ -66,7 +66,6 @@ class JobOutput : Pinned {
   struct Sink;
   class MergedFeed;
 
-  Sink& add_sink(std::string name, os::Descriptor file);
   Sink& file_sink(const std::string& path);
   std::vector<Sink*> sinks_for(PatternValues values);
   static void pass_on(Sink& sink);

@@ -3,11 +3,6 @@
 #include <utility>
 
 namespace ductile::launcher {
-namespace {
-
-constexpr Bytes stdio_buffer = 4 * kibibyte;
-
-}  // namespace
 
 LineMerger::Source LineMerger::add(std::string tag) {
   streams_[next_].tag = std::move(tag);
@@ -15,6 +10,7 @@ LineMerger::Source LineMerger::add(std::string tag) {
 }
 
 void LineMerger::feed(Source source, std::string_view text) {
+  constexpr Bytes stdio_buffer = 4 * kibibyte;
   Stream& stream = streams_.at(source);
   stream.silent_ticks = 0;
   stream.cut_by_buffering = text.size() % stdio_buffer == 0;
@@ -78,10 +74,6 @@ void LineMerger::tick() {
       needs_ticks_ = true;
     }
   }
-}
-
-std::string LineMerger::take() {
-  return std::exchange(merged_, {});
 }
 
 void LineMerger::add_line_end(Source source, Stream& stream, std::string_view end) {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "base/ids.hpp"
 #include "os/clock.hpp"
@@ -53,7 +54,7 @@ class LineMerger {
   void tick();
 
   /// The merged text since the last call.
-  std::string take();
+  std::string take() { return std::exchange(merged_, {}); }
 
  private:
   struct Stream {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <map>
 
 #include "base/error.hpp"
 #include "launcher/options/hosts.hpp"

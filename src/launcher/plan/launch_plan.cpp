@@ -9,7 +9,6 @@
 #include "control/protocol/job_number.hpp"
 #include "launcher/binding/binding.hpp"
 #include "launcher/common/command_error.hpp"
-#include "launcher/options/hosts.hpp"
 #include "launcher/plan/host_table.hpp"
 #include "launcher/process/own_process.hpp"
 #include "os/this_process.hpp"

@@ -1,14 +1,15 @@
 #include "launcher/process/own_process.hpp"
 
 #include <fcntl.h>
+#include <sys/signalfd.h>
 #include <unistd.h>
 #include <uv.h>
 
 #include <cstring>
 #include <filesystem>
+#include <utility>
 
 #include "base/error.hpp"
-#include "launcher/process/signals.hpp"
 #include "os/system_error.hpp"
 
 namespace ductile::launcher {
@@ -29,6 +30,48 @@ rlimit raise_descriptor_limit(std::uint32_t ranks) {
   const rlimit raised{inherited.rlim_max, inherited.rlim_max};
   os::check(::setrlimit(RLIMIT_NOFILE, &raised), "raise the limit on open files");
   return inherited;
+}
+
+bool is_ignored(int signal) {
+  struct sigaction action {};
+  ::sigaction(signal, nullptr, &action);
+  return action.sa_handler == SIG_IGN;
+}
+
+sigset_t watched_signals(std::optional<int> checkpoint_signal) {
+  sigset_t signals;
+  ::sigemptyset(&signals);
+  // A shell without job control starts background commands with SIGINT ignored, and yet whoever sends it to
+  // the launcher means it.
+  for (const int signal : {SIGCHLD, SIGINT, SIGTERM, SIGUSR1, SIGUSR2, checkpoint_signal.value_or(SIGTERM)}) {
+    ::sigaddset(&signals, signal);
+  }
+  for (const int signal : {SIGHUP, SIGQUIT, SIGTSTP}) {
+    if (!is_ignored(signal)) {
+      ::sigaddset(&signals, signal);
+    }
+  }
+  return signals;
+}
+
+os::Descriptor open_signal_descriptor(std::optional<int> checkpoint_signal) {
+  const sigset_t signals = watched_signals(checkpoint_signal);
+  return os::Descriptor(os::check(::signalfd(-1, &signals, SFD_CLOEXEC), "watch for signals"));
+}
+
+/// Returns the previous mask.
+sigset_t block_watched_signals(std::optional<int> checkpoint_signal) {
+  sigset_t blocked = watched_signals(checkpoint_signal);
+  // With these blocked, a write to a closed pipe or a read from the background fails, and does no more.
+  ::sigaddset(&blocked, SIGPIPE);
+  ::sigaddset(&blocked, SIGTTIN);
+  sigset_t previous{};
+  ::sigprocmask(SIG_BLOCK, &blocked, &previous);
+  // If SIGCHLD were ignored, the kernel would discard the ranks' statuses. If SIGINT were, the ranks would
+  // inherit that.
+  ::signal(SIGCHLD, SIG_DFL);
+  ::signal(SIGINT, SIG_DFL);
+  return previous;
 }
 
 }  // namespace
@@ -75,6 +118,25 @@ void leave_parent() {
 InheritedState prepare_own_process(std::uint32_t ranks, std::optional<int> checkpoint_signal) {
   return {.signal_mask = block_watched_signals(checkpoint_signal),
           .descriptor_limit = raise_descriptor_limit(ranks)};
+}
+
+SignalWatch::SignalWatch(EventLoop& loop, std::optional<int> checkpoint_signal,
+                         std::function<void(int)> received)
+    : signals_(open_signal_descriptor(checkpoint_signal)),
+      watch_(loop, signals_.get(), [this, received = std::move(received)] {
+        signalfd_siginfo info{};
+        if (::read(signals_.get(), &info, sizeof info) == sizeof info) {
+          received(static_cast<int>(info.ssi_signo));
+        }
+      }) {}
+
+void suspend_own_process() {
+  sigset_t stop;
+  ::sigemptyset(&stop);
+  ::sigaddset(&stop, SIGTSTP);
+  ::raise(SIGTSTP);
+  ::pthread_sigmask(SIG_UNBLOCK, &stop, nullptr);
+  ::pthread_sigmask(SIG_BLOCK, &stop, nullptr);
 }
 
 }  // namespace ductile::launcher

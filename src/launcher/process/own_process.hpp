@@ -1,13 +1,17 @@
 #pragma once
 
-// How the launcher sets up its own process.
+// How the launcher sets up its own process, and takes its signals.
 
+#include <csignal>
 #include <cstdint>
+#include <functional>
 #include <optional>
 
 #include "base/ids.hpp"
+#include "launcher/loop/event_loop.hpp"
 #include "launcher/options/options.hpp"
 #include "launcher/process/spawn.hpp"
+#include "os/descriptor.hpp"
 
 namespace ductile::launcher {
 
@@ -29,5 +33,18 @@ void leave_parent();
 /// Raises the limit on descriptors, and blocks the signals that SignalWatch reports. Fails if the limit is
 /// too low for that many ranks. No other thread may exist yet.
 InheritedState prepare_own_process(std::uint32_t ranks, std::optional<int> checkpoint_signal);
+
+/// Reports the signals that concern a job, except those that the launcher was told to ignore, as by nohup.
+class SignalWatch : Pinned {
+ public:
+  SignalWatch(EventLoop& loop, std::optional<int> checkpoint_signal, std::function<void(int)> received);
+
+ private:
+  os::Descriptor signals_;
+  DescriptorWatch watch_;
+};
+
+/// Stops the launcher as Ctrl-Z would have, and returns when it is continued.
+void suspend_own_process();
 
 }  // namespace ductile::launcher

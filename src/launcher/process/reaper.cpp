@@ -75,10 +75,6 @@ Reaper::Reaper(const std::string& mark) : groups_(os::create_memory_file("ductil
   watchdog_pipe_ = std::move(watchdog_pipe.write_end);
 }
 
-Reaper::~Reaper() {
-  kill_descendants();
-}
-
 void Reaper::note_group(ProcessId process, pid_t group) {
   const auto offset = static_cast<off_t>(ordinal_of(process) * sizeof group);
   os::check(::pwrite(groups_.get(), &group, sizeof group, offset), "note a process group");

@@ -22,7 +22,7 @@ class Reaper : Pinned {
  public:
   /// `mark` is a "NAME=value" that only this job's processes have. No other thread may exist yet.
   explicit Reaper(const std::string& mark);
-  ~Reaper();
+  ~Reaper() { kill_descendants(); }
 
   /// Notes the process group that a rank leads now, or 0 for none.
   void note_group(ProcessId process, pid_t group);
@@ -33,7 +33,7 @@ class Reaper : Pinned {
   /// Whether the launcher's child is a rank, or an orphan that one has left.
   bool is_of_job(pid_t child) const { return child != watchdog_ && !exempt_.contains(child); }
   std::vector<pid_t> list_job_children() const;
-  /// Kills all the launcher's descendants and waits for their end.
+  /// Kills all the launcher's descendants and waits for their end. Nothing more may start then.
   void kill_descendants();
 
   /// Like `kill_descendants`, but the watchdog stays, since the job goes on.

@@ -6,11 +6,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <climits>
 #include <cstring>
+#include <filesystem>
+#include <vector>
 
 #include "base/error.hpp"
 #include "launcher/common/command_error.hpp"
+#include "launcher/common/text.hpp"
 #include "os/system_error.hpp"
 
 namespace ductile::launcher {
@@ -125,6 +127,39 @@ pid_t spawn(const ProcessSpec& spec, const Environment& environment, const std::
   }
   throw CommandError(control::exit_status::not_executable,
                      fmt::format("cannot run '{}': {}", spec.executable, std::strerror(error)));
+}
+
+std::string find_program(const std::string& name, const std::string& directory,
+                         const std::string& search_path, const std::string& launch_directory) {
+  namespace fs = std::filesystem;
+  const bool is_bare = name.find('/') == std::string::npos;
+  std::vector<fs::path> candidates;
+  if (is_bare) {
+    for (const std::string& folder : split(search_path, ":")) {
+      candidates.push_back(fs::path(directory) / folder / name);
+    }
+  }
+  candidates.push_back(fs::path(directory) / name);
+  candidates.push_back(fs::path(launch_directory) / name);
+
+  std::string unusable;
+  for (const fs::path& candidate : candidates) {
+    std::error_code ignored;
+    const fs::file_status status = fs::status(candidate, ignored);
+    if (fs::is_regular_file(status) && ::access(candidate.c_str(), X_OK) == 0) {
+      return fs::absolute(candidate);
+    }
+    if (unusable.empty() && (is_bare ? fs::is_regular_file(status) : fs::exists(status))) {
+      unusable = candidate;
+    }
+  }
+  if (!unusable.empty()) {
+    throw CommandError(control::exit_status::not_executable,
+                       fmt::format("cannot run '{}': it is not an executable file", unusable));
+  }
+  throw CommandError(control::exit_status::no_such_program,
+                     fmt::format("no such program: '{}'{}", name,
+                                 is_bare ? " is neither in PATH nor in the working directory" : ""));
 }
 
 }  // namespace ductile::launcher

@@ -1,16 +1,64 @@
 #include "launcher/report/job_log.hpp"
 
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <chrono>
+
 #include "base/error_of.hpp"
+#include "launcher/common/files.hpp"
+#include "launcher/common/json.hpp"
+#include "os/system_error.hpp"
 
 namespace ductile::launcher {
+namespace {
+
+double as_seconds(std::chrono::nanoseconds time) {
+  return std::chrono::duration<double>(std::chrono::floor<std::chrono::microseconds>(time)).count();
+}
+
+/// Whether the file's last line is cut short, as a full disk leaves it.
+bool ends_within_a_line(const std::string& path) {
+  const os::Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  char last = '\n';
+  return ::lseek(file.get(), -1, SEEK_END) >= 0 && ::read(file.get(), &last, 1) == 1 && last != '\n';
+}
+
+}  // namespace
+
+JobLog::JobLog(EventLoop& loop, JobOutput& output, std::string events_path)
+    : output_(output),
+      events_path_(std::move(events_path)),
+      progress_timer_(loop, [this] { update_progress(); }) {
+  if (!events_path_.empty()) {
+    const int flags = O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC;
+    events_file_ = os::Descriptor(os::check(::open(events_path_.c_str(), flags, 0666),
+                                            fmt::format("open the events file '{}'", events_path_)));
+    if (ends_within_a_line(events_path_)) {
+      write_fully(events_file_.get(), "\n");
+    }
+  }
+}
 
 void JobLog::tell_user(const std::string& text) {
   end_progress();
   output_.report(text);
 }
 
-void JobLog::record(const control::Record& event) {
-  if (const auto error = error_of([&] { events_.write(job_name_, event); })) {
+void JobLog::record(const control::Record& record) {
+  if (!events_file_) {
+    return;
+  }
+  Json event{{"event", record.event},
+             {"time", as_seconds(std::chrono::system_clock::now().time_since_epoch())},
+             {"seconds", as_seconds(std::chrono::nanoseconds(os::now() - started_))},
+             {"job", job_name_}};
+  for (const auto& detail : record.details) {
+    std::visit([&](const auto& value) { event[detail.first] = value; }, detail.second);
+  }
+  if (const auto error = error_of([&] { write_text(events_file_, as_line(event), events_path_); })) {
+    events_file_ = {};
     output_.report(fmt::format("{}; later events are lost", error->what()));
   }
 }

@@ -3,22 +3,23 @@
 #include <optional>
 #include <string>
 
+#include "control/protocol/job_messages.hpp"
 #include "launcher/common/progress.hpp"
 #include "launcher/output/job_output.hpp"
-#include "launcher/report/event_log.hpp"
 
 namespace ductile::launcher {
 
 /// What mpiexec itself says of a job: its lines on standard error, and the records of the events file.
 class JobLog : Pinned {
  public:
-  JobLog(EventLoop& loop, JobOutput& output, EventLog events)
-      : output_(output), events_(std::move(events)), progress_timer_(loop, [this] { update_progress(); }) {}
+  /// Opens the file of --events for appending, or fails. With an empty `events_path` nothing is recorded.
+  JobLog(EventLoop& loop, JobOutput& output, std::string events_path);
 
   void set_job_name(std::string name) { job_name_ = std::move(name); }
 
   void tell_user(const std::string& text);
-  void record(const control::Record& event);
+  /// Writes one JSON object on a line. After it has failed once, later calls write nothing.
+  void record(const control::Record& record);
 
   /// Shows that the activity goes on, until `end_progress` or the next line for the user.
   void show_progress(std::string activity);
@@ -28,7 +29,9 @@ class JobLog : Pinned {
   void update_progress();
 
   JobOutput& output_;
-  EventLog events_;
+  std::string events_path_;
+  os::Descriptor events_file_;
+  os::Nanoseconds started_ = os::now();
   std::string job_name_;
   std::optional<Progress> progress_;
   Timer progress_timer_;

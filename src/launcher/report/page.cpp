@@ -2,15 +2,135 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "launcher/common/format.hpp"
-#include "launcher/report/chart.hpp"
 #include "launcher/report/markup.hpp"
 #include "os/clock.hpp"
 
 namespace ductile::launcher {
 namespace {
+
+// These lengths are in the units of the SVG's viewBox.
+constexpr double picture_width = 1000;
+constexpr double left_margin = 72;
+constexpr double plot_width = picture_width - left_margin - 28;
+constexpr double top_margin = 26;
+constexpr double bottom_margin = 28;
+constexpr double tallest_lane = 26;
+constexpr double tallest_plot = 420;
+constexpr double thinnest_band = 3;
+constexpr double line_height = 15;
+constexpr double label_width = 62;
+
+/// The least of 1, 2, 5, 10, 20 and so on, or of their fractions, that is not below `least`.
+double round_step(double least) {
+  const double power = std::pow(10, std::floor(std::log10(least)));
+  return power * (least <= power ? 1 : least <= 2 * power ? 2 : least <= 5 * power ? 5 : 10);
+}
+
+/// Ranks against time, as an SVG element. `page_head` has its styles.
+class Chart {
+ public:
+  explicit Chart(const History& history)
+      : history_(history), span_(std::max(history.end - history.begin, 1e-3)) {
+    for (const RunInterval& interval : history.intervals) {
+      lanes_ = std::max(lanes_, interval.first_rank + interval.rank_count);
+    }
+    for (const Incident& incident : history.incidents) {
+      lanes_ = std::max(lanes_, incident.rank.value_or(0) + 1);
+    }
+    lane_height_ = std::min(tallest_lane, tallest_plot / lanes_);
+  }
+
+  std::string draw() const {
+    return fmt::format(
+        "<svg viewBox='0 0 {} {:.0f}' role='img' aria-label='Ranks against time'>\n{}{}{}{}</svg>\n",
+        picture_width, bottom() + bottom_margin, draw_lanes(), draw_time_axis(), draw_bands(),
+        draw_failures());
+  }
+
+ private:
+  double x_of(double time) const { return left_margin + (time - history_.begin) / span_ * plot_width; }
+  double y_of(double rank) const { return top_margin + rank * lane_height_; }
+  double bottom() const { return y_of(lanes_); }
+
+  std::string draw_time_axis() const {
+    constexpr int most_ticks = 10;
+    const double unit = span_ > 3 * 3600 ? 3600 : span_ > 5 * 60 ? 60 : span_ > 0.5 ? 1 : 1e-3;
+    const char* unit_name = unit == 3600 ? "h" : unit == 60 ? "min" : unit == 1 ? "s" : "ms";
+    const double step = round_step(span_ / unit / most_ticks);
+    std::string svg =
+        fmt::format("<path class='axis' d='M{} {:.1f}h{}'/>\n", left_margin, bottom() + 4, plot_width);
+    for (int tick = 0; tick * step * unit <= span_; ++tick) {
+      svg += fmt::format(
+          "<path class='axis' d='M{0:.1f} {1:.1f}v5'/><text x='{0:.1f}' y='{2:.1f}'>{3:g} {4}</text>\n",
+          x_of(history_.begin + tick * step * unit), bottom() + 4, bottom() + 22, tick * step, unit_name);
+    }
+    return svg;
+  }
+
+  std::string draw_lanes() const {
+    std::string svg;
+    for (const RunInterval& interval : history_.intervals) {
+      svg += fmt::format("<rect class='running' x='{:.2f}' y='{:.2f}' width='{:.2f}' height='{:.2f}'/>\n",
+                         x_of(interval.begin), y_of(interval.first_rank),
+                         x_of(interval.end) - x_of(interval.begin), interval.rank_count * lane_height_);
+    }
+    const auto step = static_cast<std::uint32_t>(round_step(std::max(1.0, line_height / lane_height_)));
+    for (std::uint32_t rank = 0; rank < lanes_; rank += step) {
+      svg += fmt::format("<path class='gap' d='M{} {:.1f}h{}' stroke-width='{}'/>", left_margin, y_of(rank),
+                         plot_width, step == 1 ? 4 : 1);
+      svg += fmt::format("<text class='rank' x='{}' y='{:.1f}'>rank {}</text>\n", left_margin - 6,
+                         y_of(rank + 0.5) + 4, rank);
+    }
+    return svg;
+  }
+
+  std::string draw_bands() const {
+    std::string svg;
+    double last_label = -label_width;
+    for (const Incident& incident : history_.incidents) {
+      if (incident.kind == Incident::Kind::failure || incident.kind == Incident::Kind::notice) {
+        continue;
+      }
+      const std::string cost = as_duration(incident.end - incident.begin);
+      const double left = x_of(incident.begin);
+      const double width = std::max(x_of(incident.end) - left, thinnest_band);
+      svg += fmt::format(
+          "<rect class='band {0}' x='{1:.2f}' y='{2}' width='{3:.2f}' height='{4:.1f}'>"
+          "<title>{0}, {5}: {6}</title></rect>\n",
+          name_of(incident.kind), left, top_margin - 6, width, bottom() - top_margin + 8, cost,
+          escape_markup(incident.text));
+      if (const double middle = left + width / 2; middle - last_label >= label_width) {
+        svg += fmt::format("<text class='cost {}' x='{:.1f}' y='{}'>{}</text>\n", name_of(incident.kind),
+                           middle, top_margin - 12, cost);
+        last_label = middle;
+      }
+    }
+    return svg;
+  }
+
+  std::string draw_failures() const {
+    std::string svg;
+    for (const Incident& incident : history_.incidents) {
+      if (incident.rank) {
+        svg += fmt::format(
+            "<path class='cross failure' d='M{:.1f} {:.1f}m-6 -6l12 12m0 -12l-12 "
+            "12'><title>{}</title></path>\n",
+            x_of(incident.begin), y_of(*incident.rank + 0.5), escape_markup(incident.text));
+      }
+    }
+    return svg;
+  }
+
+  const History& history_;
+  double span_;
+  std::uint32_t lanes_ = 1;
+  double lane_height_ = 0;
+};
 
 // The kinds' colours stay apart for the colour-blind.
 constexpr std::string_view page_head = R"(<!DOCTYPE html>
@@ -93,7 +213,7 @@ std::string draw_section(const History& history) {
   return fmt::format("<section>\n<h1>{}</h1>\n<p>Began at {}, and {}.</p>\n{}{}{}</section>\n",
                      escape_markup(history.job),
                      as_date(static_cast<std::int64_t>(history.begin) * os::second), ending,
-                     draw_totals(history), draw_chart(history), draw_incidents(history));
+                     draw_totals(history), Chart(history).draw(), draw_incidents(history));
 }
 
 }  // namespace

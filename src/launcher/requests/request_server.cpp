@@ -36,14 +36,6 @@ const char* phase_of(control::Checkpoints::State state) {
   return names.at(number(state));
 }
 
-std::optional<ToJob> decode(const os::Packet& packet) {
-  try {
-    return wire::decode<ToJob>(packet.bytes);
-  } catch (const Error&) {
-    return std::nullopt;
-  }
-}
-
 }  // namespace
 
 RequestServer::RequestServer(EventLoop& loop, const std::string& name, const LaunchPlan& plan,
@@ -53,9 +45,7 @@ RequestServer::RequestServer(EventLoop& loop, const std::string& name, const Lau
       controller_(controller),
       agents_(agents),
       emit_(std::move(emit)),
-      claim_(claim_job_name(name, plan.programs().front().command.front())),
-      listener_watch_(loop, claim_.listener.get(), [this] { accept(); }),
-      deadline_(loop, [this] { report_ranks(); }) {}
+      claim_(claim_job_name(name, plan.programs().front().command.front())) {}
 
 void RequestServer::accept() {
   while (os::Descriptor socket = os::accept_locally(claim_.listener)) {
@@ -71,7 +61,10 @@ void RequestServer::serve(std::list<Client>::iterator client) {
   if (transfer == os::IoStatus::would_block) {
     return;
   }
-  const auto request = transfer == os::IoStatus::done ? decode(packet) : std::nullopt;
+  std::optional<ToJob> request;
+  if (transfer == os::IoStatus::done) {
+    error_of([&] { request = wire::decode<ToJob>(packet.bytes); });
+  }
   if (client->awaits_resize && (!request || std::holds_alternative<WithdrawRequest>(*request))) {
     withdraw(*client);
   }
@@ -86,10 +79,10 @@ void RequestServer::serve(std::list<Client>::iterator client) {
                                   number(client->id)};
     emit_(*client->checkpoint_request);
   } else if (std::holds_alternative<AskCheckpoints>(*request)) {
-    client->channel->send(wire::encode(FromJob{
-        CheckpointReport{latest_checkpoint_, phase_of(controller_.checkpoint_state()), checkpoint_folder_}}));
+    client->send(
+        CheckpointReport{latest_checkpoint_, phase_of(controller_.checkpoint_state()), checkpoint_folder_});
   } else if (std::holds_alternative<AskSummary>(*request)) {
-    client->channel->send(wire::encode(FromJob{summary()}));
+    client->send(summary());
   } else if (std::holds_alternative<AskRanks>(*request)) {
     client->awaits_ranks = true;
     ask_ranks();
@@ -156,14 +149,14 @@ void RequestServer::answer(const control::ResizeOver& result) {
   }
   const auto client = std::ranges::find(clients_, result.client, &Client::id);
   if (client != clients_.end() && std::exchange(client->awaits_resize, false)) {
-    client->channel->send(wire::encode(FromJob{ResizeResult{result.obstacle}}));
+    client->send(ResizeResult{result.obstacle});
   }
 }
 
 void RequestServer::answer(control::ClientId asker, const CheckpointResult& result) {
   const auto client = std::ranges::find(clients_, asker, &Client::id);
   if (client != clients_.end() && std::exchange(client->checkpoint_request, std::nullopt)) {
-    client->channel->send(wire::encode(FromJob{result}));
+    client->send(result);
   }
 }
 
@@ -199,10 +192,10 @@ void RequestServer::hear(HostId host, RankStatuses statuses) {
 void RequestServer::report_ranks() {
   for (Client& client : clients_) {
     if (std::exchange(client.awaits_ranks, false)) {
-      client.channel->send(wire::encode(FromJob{summary()}));
+      client.send(summary());
       const ProcessSet ranks = listed();
       for (const ProcessId process : ranks) {
-        client.channel->send(wire::encode(FromJob{report_on(process, ranks)}));
+        client.send(report_on(process, ranks));
       }
     }
   }

@@ -38,6 +38,8 @@ class RequestServer : Pinned {
     bool awaits_ranks = false;
     bool awaits_resize = false;
     std::optional<control::CheckpointAsked> checkpoint_request;
+
+    void send(const FromJob& answer) { channel->send(wire::encode(answer)); }
   };
 
   void accept();
@@ -61,8 +63,8 @@ class RequestServer : Pinned {
   EventHandler emit_;
   os::Nanoseconds started_ = os::now();
   ClaimedName claim_;
-  DescriptorWatch listener_watch_;
-  Timer deadline_;
+  DescriptorWatch listener_watch_{loop_, claim_.listener.get(), [this] { accept(); }};
+  Timer deadline_{loop_, [this] { report_ranks(); }};
   std::list<Client> clients_;
   /// The hosts that were added for a request that has not been answered yet.
   std::multimap<control::ClientId, HostId> added_hosts_;

@@ -63,9 +63,7 @@ std::map<std::string, std::string> steps_by_node(const std::string& listing) {
 }  // namespace
 
 NodeAllocator::NodeAllocator(const SpawnContext& spawn_context, std::function<void(const std::string&)> warn)
-    : spawn_context_(spawn_context),
-      warn_(std::move(warn)),
-      update_timer_(spawn_context.loop, [this] { run_next_update(); }) {
+    : spawn_context_(spawn_context), warn_(std::move(warn)) {
   for (const HostEntry& node : nodes_of_own_allocation()) {
     allocations_[node.slurm_job].nodes[node.name] = node;
   }

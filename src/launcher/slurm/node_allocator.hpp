@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <list>
 #include <map>
 #include <set>
 
@@ -74,7 +73,7 @@ class NodeAllocator : Pinned {
   std::map<control::ClientId, PendingAllocation> requests_;
   /// By their job ids.
   std::map<std::string, Allocation> allocations_;
-  Timer update_timer_;
+  Timer update_timer_{spawn_context_.loop, [this] { run_next_update(); }};
   std::unique_ptr<HelperProcess> script_;
 };
 

@@ -6,9 +6,11 @@
 #include <vector>
 
 #include "launcher/requests/status_client.hpp"
-#include "launcher/status/rank_groups.hpp"
 
 namespace ductile::launcher {
+
+/// Whether each rank gets its own line in a status, or ranks that wait alike share one.
+enum class Grouping { none, alike };
 
 std::string jobs_as_table(const std::vector<JobSummary>& jobs);
 std::string jobs_as_names(const std::vector<JobSummary>& jobs);

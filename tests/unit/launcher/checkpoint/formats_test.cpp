@@ -14,7 +14,6 @@
 #include "launcher/checkpoint/legacy/manifest_1.hpp"
 #include "launcher/checkpoint/origin.hpp"
 #include "launcher/checkpoint/shape.hpp"
-#include "launcher/checkpoint/snapshot.hpp"
 #include "launcher/common/files.hpp"
 #include "undo/log/records.hpp"
 #include "undo/protocol.hpp"
@@ -139,7 +138,7 @@ CheckpointFolder make_sample(const std::string& path) {
 
       .launch = {13, "job", {"-l"}, {{{"solver", "in"}, "/data", "/home", "/bin", {{"A", "b"}}}}},
       .images = {{.process = ProcessId{0}, .time = 12}},
-      .controller = encode_snapshot(make_sample_snapshot())};
+      .controller = wire::encode(make_sample_snapshot())};
   write_sample_image(directory.begin() + "/rank-0.image");
   directory.collect_images(manifest);
   return directory.commit(manifest);
@@ -197,7 +196,7 @@ void expect_sample(const CheckpointFolder& folder) {
                         program.search_path, program.environment.at("A")),
             "sample 11 12 13 job -l in /data /home /bin b");
   expect_sample_image(job.images);
-  expect_sample_snapshot(decode_snapshot(job.manifest));
+  expect_sample_snapshot(job.manifest.snapshot());
 }
 
 TEST(Formats, TheSampleOfEveryVersionOpens) {
@@ -220,7 +219,7 @@ TEST(Formats, SnapshotsOfManifest1KeepWhatEachMachineHeld) {
     const control::ControllerSnapshot converted =
         legacy::convert_snapshot_1(std::as_bytes(std::span(bytes))).first;
     control::ControllerSnapshot loaded = control::Controller(converted).snapshot();
-    EXPECT_EQ(encode_snapshot({loaded}), encode_snapshot({converted})) << name;
+    EXPECT_EQ(wire::encode(Snapshot{loaded}), wire::encode(Snapshot{converted})) << name;
     return loaded;
   };
   const control::saved::Store store = convert("store").store;

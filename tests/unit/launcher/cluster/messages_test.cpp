@@ -20,7 +20,7 @@ using Sampler = std::string (*)(std::mt19937_64&);
 
 template <class Message>
 std::string bytes_of(const Message& message) {
-  const std::vector<std::byte> bytes = encode_message(message);
+  const std::vector<std::byte> bytes = wire::encode(message);
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
