@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -15,11 +16,21 @@ class HostMap {
   std::uint32_t size() const { return runs_.empty() ? 0 : runs_.back().first + runs_.back().size; }
   bool knows(ProcessId process) const { return ordinal_of(process) < size(); }
   /// It must know the process.
-  HostId host_of(ProcessId process) const;
+  HostId host_of(ProcessId process) const {
+    const std::uint32_t ordinal = ordinal_of(process);
+    const Run& run = *std::ranges::partition_point(
+        runs_, [ordinal](const Run& early) { return early.first + early.size <= ordinal; });
+    return run.host_at(ordinal - run.first);
+  }
+
   bool has_several_hosts() const { return runs_.size() > 1 || (!runs_.empty() && runs_.front().hosts > 1); }
 
   /// For the next process.
-  void append(HostId host);
+  void append(HostId host) {
+    if (runs_.empty() || !runs_.back().try_append(host)) {
+      runs_.push_back({.first = size(), .first_host = host});
+    }
+  }
 
   bool operator==(const HostMap&) const = default;
   void fields(auto& visit) { visit(runs_); }
@@ -34,7 +45,17 @@ class HostMap {
     std::uint32_t block = 1;
 
     HostId host_at(std::uint32_t index) const { return HostId{number(first_host) + index / block % hosts}; }
-    bool try_append(HostId host);
+    bool try_append(HostId host) {
+      if (hosts == 1 && host == first_host) {
+        ++block;
+      } else if (size == block * hosts && number(host) == number(first_host) + hosts) {
+        ++hosts;
+      } else if (host != host_at(size)) {
+        return false;
+      }
+      ++size;
+      return true;
+    }
 
     bool operator==(const Run&) const = default;
   };

@@ -22,16 +22,226 @@ struct Controller::Machines {
         [this](const Asker& asker, const Question& question) { dispatcher.take_up(asker, question); });
   }
 
-  Actions handle(const Event& event);
-  void take(const Event& event);
+  Actions handle(const Event& event) {
+    const auto must_wait = [this](const Event& first) {
+      const auto* hello = std::get_if<Connected>(&first);
+      return hello != nullptr ? connections.must_wait(hello->who.process) : round.under_way();
+    };
+    const bool was_restoring = checkpoints.is_restoring();
+    take(event);
+    if (!deferred.empty() && !checkpoints.is_restoring() && (was_restoring || !must_wait(deferred.front()))) {
+      for (const Event& earlier : std::exchange(deferred, {})) {
+        take(earlier);
+      }
+    }
+    return out.take_actions();
+  }
+
+  void take(const Event& event) {
+    if (outcome.finished()) {
+      return;
+    }
+    if (!(checkpoints.is_restoring() ? restarts.try_to_take(event) : try_to_route(event))) {
+      deferred.push_back(event);
+    }
+    review();
+  }
+
   /// Returns false if the event has to wait.
-  bool try_to_route(const Event& event);
-  void route(ProcessId process, const FromRank& message);
-  void route(const Alarm& alarm);
-  void route(const ResizeAsked& request);
-  void deliver(const Notice& notice);
-  void deliver_notices();
-  void review();
+  bool try_to_route(const Event& event) {
+    bool is_taken = true;
+    const Overloaded to_machine{
+        [&](const Connected& news) { is_taken = connections.try_to_connect(news.who); },
+        [&](const Disconnected& news) {
+          std::erase_if(deferred, [&](const Event& hello) { return subject_of(hello) == news.who; });
+          connections.disconnect(news.who);
+        },
+        [&](const Said& news) {
+          if (members.is_live(news.who) && members[news.who.process].connected()) {
+            route(news.who.process, news.message);
+          }
+        },
+        [&](const Started& news) { changes.note_started(news.who.process); },
+        [&](const NotStarted& news) { endings.on(news); },
+        [&](const Exited& news) { endings.on(news); },
+        [&](const Killed& news) { endings.on(news); },
+        [&](const Broken& news) { outcome.fail_job(news.status, news.reason); },
+        [&](const Signalled& news) { outcome.forward(news.signal); },
+        [&](const Alarm& alarm) { route(alarm); },
+        [&](const ResizeAsked& request) { route(request); },
+        [&](const ResizeWithdrawn& request) {
+          rollbacks.withdraw(request.client);
+          changes.withdraw(request.client);
+        },
+        [&](const HeardFromOtherJob& news) { is_taken = other_jobs.try_to_hear(news); },
+        [&](const Visiting& news) { other_jobs.on(news); },
+        [&](const FailedInOtherJob& news) { other_jobs.on(news); },
+        [&](const OtherJobEnded& news) {
+          std::erase_if(deferred, [&](const Event& visit) {
+            const auto* heard = std::get_if<HeardFromOtherJob>(&visit);
+            return heard != nullptr && job_of(heard->process) == news.job;
+          });
+          other_jobs.on(news);
+        },
+        [&](const CheckpointAsked& request) { checkpoints.on(request); },
+        [&](const StorageNews& news) { checkpoints.on(news); },
+        [&](const HostReady& news) { resources.note_ready(news); },
+        [&](const HostAdded& news) { hosts.on(news); },
+        [&](const HostLost& news) { hosts.on(news); },
+        [&](const HostsSevered& news) { hosts.on(news); },
+        [&](const HostUnwanted& news) { hosts.on(news); },
+        [&](const EvacuationAsked& request) { evacuations.on(request); },
+        [&](const Copied& news) { replication.on(news); },
+    };
+    std::visit(to_machine, event);
+    return is_taken;
+  }
+
+  void route(ProcessId process, const FromRank& message) {
+    const Overloaded to_machine{
+        [&](const InUse& said) { connections.set_in_use(process, said.open); },
+        [&](const Abort& said) { endings.on_abort(process, said); },
+        [&](const EnterRegion& said) { rollbacks.on_enter(process, said.epoch); },
+        [&](const LeaveRegion& said) { region.leave(process, said.epoch); },
+        [&](const Fault& said) { rollbacks.on_fault(process, said.epoch); },
+        [&](const Stall& said) { stalls.on_report(process, said); },
+        [&](const Reattach&) { round.on_reattach(process); },
+        [&](const Drained& said) { round.on_drained(process, said); },
+        [&](const Attached& said) { round.on_attached(process, said); },
+        [&](const Suspension& said) { checkpoints.on_report(process, said); },
+        [&](const Ask& ask) {
+          if (!job.is_stale(process, ask.epoch)) {
+            std::holds_alternative<SaveJob>(ask.question) ? checkpoints.ask({process, ask.ticket})
+                                                          : dispatcher.ask(process, ask);
+          }
+        },
+        [&](const Withdraw& said) {
+          dispatcher.withdraw({process, said.ticket});
+        },
+        [&](const Revoke& said) { collectives.revoke(process, said); },
+        [&](const Joined&) { members.change_standing(process, Standing::newcomer, Standing::essential); },
+        [&](const Parted&) { members.change_standing(process, Standing::essential, Standing::independent); },
+        [&](const Severed& said) {
+          job_of(said.peer) == job.plan().number ? hosts.on_severed(process, said)
+                                                 : other_jobs.on_severed(process, said);
+        },
+        // The agent deals with the other messages.
+        [](const auto&) {},
+    };
+    std::visit(to_machine, message);
+  }
+
+  void route(const Alarm& alarm) {
+    using Concern = Alarm::Concern;
+    out.note_alarm_has_rung(alarm.concern);
+    const bool goes_on = !outcome.stopping();
+    switch (alarm.concern) {
+      case Concern::time_limit:
+        return outcome.reach_time_limit(alarm.nanoseconds);
+      case Concern::grace_period:
+        return outcome.end_grace_period();
+      case Concern::unsettled:
+        return failures.settle();
+      case Concern::uncopied:
+        return replication.start_over();
+      case Concern::unanswered:
+        if (members.is_live(alarm.who) || job_of(alarm.who.process) != job.plan().number) {
+          dispatcher.time_out({alarm.who.process, alarm.ticket});
+        }
+        return;
+      // The rest keep the job from hanging, which the grace period does for a job that is stopping.
+      case Concern::vanished:
+        return goes_on ? endings.on_vanished_alarm(alarm.who) : void();
+      case Concern::absent:
+        return goes_on ? watchdog.check_absentee(true) : void();
+      case Concern::finalized:
+        return goes_on ? watchdog.check_region(true) : void();
+      case Concern::stranded:
+        return goes_on ? watchdog.check_stranded(true) : void();
+      case Concern::stalled:
+        return goes_on ? stalls.on_alarm() : void();
+    }
+  }
+
+  void route(const ResizeAsked& request) {
+    if (request.size == 0 || outcome.stopping()) {
+      out.emit(
+          ResizeOver{request.client, request.size == 0 ? "it needs at least one process" : "it is ending"});
+    } else if (request.is_forced && region.protects()) {
+      rollbacks.resize(request);
+    } else if (request.is_forced && job.limits().on_failure != OnFailure::carry_on) {
+      out.emit(ResizeOver{request.client,
+                          "--force needs a job that is in a Reinit region or has --on-failure continue"});
+    } else if (request.is_forced && request.size <= sets.job().size()) {
+      changes.force_shrink(request);
+    } else {
+      changes.resize(request);
+    }
+  }
+
+  void deliver(const Notice& notice) {
+    const Overloaded to_machine{
+        [&](const ProcessGone& news) {
+          dispatcher.on(news);
+          if (news.was_connected) {
+            round.on_disconnected(news.process);
+          }
+        },
+        [&](const LeaversChosen& news) { collectives.on(news); },
+        [&](const RingsAbandoned& news) { round.on(news); },
+        [&](const HostVacated& news) { hosts.on(news); },
+        [&](const HostMayBeFree& news) { hosts.on(news); },
+        [&](const DrainedForCheckpoint& news) { checkpoints.on(news); },
+        [&](const SavedForEvacuation& news) { evacuations.on(news); },
+        [&](const NotSavedForEvacuation& news) { evacuations.on(news); },
+    };
+    std::visit(to_machine, notice);
+  }
+
+  void deliver_notices() {
+    bool has_any_gone = false;
+    while (const std::optional<Notice> notice = is_running() ? out.take_notice() : std::nullopt) {
+      has_any_gone = has_any_gone || std::holds_alternative<ProcessGone>(*notice);
+      deliver(*notice);
+    }
+    // Processes that go together must not close a round one by one.
+    if (has_any_gone) {
+      rounds.review();
+    }
+  }
+
+  void review() {
+    const auto step = [this](const auto& act) {
+      if (is_running()) {
+        act();
+        deliver_notices();
+      }
+    };
+    // A rollback comes before any notice is delivered, since it drops the questions that those would answer.
+    step([&] { rollbacks.review(); });
+    for (bool has_changed = true; std::exchange(has_changed, false);) {
+      step([&] { has_changed = changes.try_next_step(); });
+    }
+    step([&] { changes.conclude_taken(); });
+    step([&] { endings.finish_job_if_empty(); });
+    step([&] { hosts.clear_out_emptied(); });
+    step([&] { evacuations.review(); });
+    step([&] { replication.review(); });
+    step([&] { collectives.gather_copied_commits(); });
+    step([&] { hosts.release_free(); });
+    // A commit may have waited for a copy to a host that has now been released.
+    step([&] { collectives.gather_copied_commits(); });
+    // This may order the snapshot, so no later step may tell a parked rank anything.
+    step([&] { checkpoints.review(); });
+    if (!outcome.stopping()) {
+      step([&] { stalls.review(); });
+      step([&] { watchdog.check_stranded(false); });
+      step([&] { round.renew_arena_if_due(); });
+      step([&] { watchdog.check_region(false); });
+      step([&] { watchdog.check_absentee(false); });
+    }
+  }
+
   /// While processes are being restored, their new hosts may not have their segments, and no other machine
   /// may act.
   bool is_running() const { return !outcome.finished() && !checkpoints.is_restoring(); }
@@ -90,225 +300,6 @@ struct Controller::Machines {
   /// and nearly all events while processes are being restored.
   std::vector<Event> deferred;
 };
-
-Actions Controller::Machines::handle(const Event& event) {
-  const auto must_wait = [this](const Event& first) {
-    const auto* hello = std::get_if<Connected>(&first);
-    return hello != nullptr ? connections.must_wait(hello->who.process) : round.under_way();
-  };
-  const bool was_restoring = checkpoints.is_restoring();
-  take(event);
-  if (!deferred.empty() && !checkpoints.is_restoring() && (was_restoring || !must_wait(deferred.front()))) {
-    for (const Event& earlier : std::exchange(deferred, {})) {
-      take(earlier);
-    }
-  }
-  return out.take_actions();
-}
-
-void Controller::Machines::take(const Event& event) {
-  if (outcome.finished()) {
-    return;
-  }
-  if (!(checkpoints.is_restoring() ? restarts.try_to_take(event) : try_to_route(event))) {
-    deferred.push_back(event);
-  }
-  review();
-}
-
-bool Controller::Machines::try_to_route(const Event& event) {
-  bool is_taken = true;
-  const Overloaded to_machine{
-      [&](const Connected& news) { is_taken = connections.try_to_connect(news.who); },
-      [&](const Disconnected& news) {
-        std::erase_if(deferred, [&](const Event& hello) { return subject_of(hello) == news.who; });
-        connections.disconnect(news.who);
-      },
-      [&](const Said& news) {
-        if (members.is_live(news.who) && members[news.who.process].connected()) {
-          route(news.who.process, news.message);
-        }
-      },
-      [&](const Started& news) { changes.note_started(news.who.process); },
-      [&](const NotStarted& news) { endings.on(news); },
-      [&](const Exited& news) { endings.on(news); },
-      [&](const Killed& news) { endings.on(news); },
-      [&](const Broken& news) { outcome.fail_job(news.status, news.reason); },
-      [&](const Signalled& news) { outcome.forward(news.signal); },
-      [&](const Alarm& alarm) { route(alarm); },
-      [&](const ResizeAsked& request) { route(request); },
-      [&](const ResizeWithdrawn& request) {
-        rollbacks.withdraw(request.client);
-        changes.withdraw(request.client);
-      },
-      [&](const HeardFromOtherJob& news) { is_taken = other_jobs.try_to_hear(news); },
-      [&](const Visiting& news) { other_jobs.on(news); },
-      [&](const FailedInOtherJob& news) { other_jobs.on(news); },
-      [&](const OtherJobEnded& news) {
-        std::erase_if(deferred, [&](const Event& visit) {
-          const auto* heard = std::get_if<HeardFromOtherJob>(&visit);
-          return heard != nullptr && job_of(heard->process) == news.job;
-        });
-        other_jobs.on(news);
-      },
-      [&](const CheckpointAsked& request) { checkpoints.on(request); },
-      [&](const StorageNews& news) { checkpoints.on(news); },
-      [&](const HostReady& news) { resources.note_ready(news); },
-      [&](const HostAdded& news) { hosts.on(news); },
-      [&](const HostLost& news) { hosts.on(news); },
-      [&](const HostsSevered& news) { hosts.on(news); },
-      [&](const HostUnwanted& news) { hosts.on(news); },
-      [&](const EvacuationAsked& request) { evacuations.on(request); },
-      [&](const Copied& news) { replication.on(news); },
-  };
-  std::visit(to_machine, event);
-  return is_taken;
-}
-
-void Controller::Machines::route(ProcessId process, const FromRank& message) {
-  const Overloaded to_machine{
-      [&](const InUse& said) { connections.set_in_use(process, said.open); },
-      [&](const Abort& said) { endings.on_abort(process, said); },
-      [&](const EnterRegion& said) { rollbacks.on_enter(process, said.epoch); },
-      [&](const LeaveRegion& said) { region.leave(process, said.epoch); },
-      [&](const Fault& said) { rollbacks.on_fault(process, said.epoch); },
-      [&](const Stall& said) { stalls.on_report(process, said); },
-      [&](const Reattach&) { round.on_reattach(process); },
-      [&](const Drained& said) { round.on_drained(process, said); },
-      [&](const Attached& said) { round.on_attached(process, said); },
-      [&](const Suspension& said) { checkpoints.on_report(process, said); },
-      [&](const Ask& ask) {
-        if (!job.is_stale(process, ask.epoch)) {
-          std::holds_alternative<SaveJob>(ask.question) ? checkpoints.ask({process, ask.ticket})
-                                                        : dispatcher.ask(process, ask);
-        }
-      },
-      [&](const Withdraw& said) {
-        dispatcher.withdraw({process, said.ticket});
-      },
-      [&](const Revoke& said) { collectives.revoke(process, said); },
-      [&](const Joined&) { members.change_standing(process, Standing::newcomer, Standing::essential); },
-      [&](const Parted&) { members.change_standing(process, Standing::essential, Standing::independent); },
-      [&](const Severed& said) {
-        job_of(said.peer) == job.plan().number ? hosts.on_severed(process, said)
-                                               : other_jobs.on_severed(process, said);
-      },
-      // The agent deals with the other messages.
-      [](const auto&) {},
-  };
-  std::visit(to_machine, message);
-}
-
-void Controller::Machines::route(const Alarm& alarm) {
-  using Concern = Alarm::Concern;
-  out.note_alarm_has_rung(alarm.concern);
-  const bool goes_on = !outcome.stopping();
-  switch (alarm.concern) {
-    case Concern::time_limit:
-      return outcome.reach_time_limit(alarm.nanoseconds);
-    case Concern::grace_period:
-      return outcome.end_grace_period();
-    case Concern::unsettled:
-      return failures.settle();
-    case Concern::uncopied:
-      return replication.start_over();
-    case Concern::unanswered:
-      if (members.is_live(alarm.who) || job_of(alarm.who.process) != job.plan().number) {
-        dispatcher.time_out({alarm.who.process, alarm.ticket});
-      }
-      return;
-    // The rest keep the job from hanging, which the grace period does for a job that is stopping.
-    case Concern::vanished:
-      return goes_on ? endings.on_vanished_alarm(alarm.who) : void();
-    case Concern::absent:
-      return goes_on ? watchdog.check_absentee(true) : void();
-    case Concern::finalized:
-      return goes_on ? watchdog.check_region(true) : void();
-    case Concern::stranded:
-      return goes_on ? watchdog.check_stranded(true) : void();
-    case Concern::stalled:
-      return goes_on ? stalls.on_alarm() : void();
-  }
-}
-
-void Controller::Machines::route(const ResizeAsked& request) {
-  if (request.size == 0 || outcome.stopping()) {
-    out.emit(
-        ResizeOver{request.client, request.size == 0 ? "it needs at least one process" : "it is ending"});
-  } else if (request.is_forced && region.protects()) {
-    rollbacks.resize(request);
-  } else if (request.is_forced && job.limits().on_failure != OnFailure::carry_on) {
-    out.emit(ResizeOver{request.client,
-                        "--force needs a job that is in a Reinit region or has --on-failure continue"});
-  } else if (request.is_forced && request.size <= sets.job().size()) {
-    changes.force_shrink(request);
-  } else {
-    changes.resize(request);
-  }
-}
-
-void Controller::Machines::deliver(const Notice& notice) {
-  const Overloaded to_machine{
-      [&](const ProcessGone& news) {
-        dispatcher.on(news);
-        if (news.was_connected) {
-          round.on_disconnected(news.process);
-        }
-      },
-      [&](const LeaversChosen& news) { collectives.on(news); },
-      [&](const RingsAbandoned& news) { round.on(news); },
-      [&](const HostVacated& news) { hosts.on(news); },
-      [&](const HostMayBeFree& news) { hosts.on(news); },
-      [&](const DrainedForCheckpoint& news) { checkpoints.on(news); },
-      [&](const SavedForEvacuation& news) { evacuations.on(news); },
-      [&](const NotSavedForEvacuation& news) { evacuations.on(news); },
-  };
-  std::visit(to_machine, notice);
-}
-
-void Controller::Machines::deliver_notices() {
-  bool has_any_gone = false;
-  while (const std::optional<Notice> notice = is_running() ? out.take_notice() : std::nullopt) {
-    has_any_gone = has_any_gone || std::holds_alternative<ProcessGone>(*notice);
-    deliver(*notice);
-  }
-  // Processes that go together must not close a round one by one.
-  if (has_any_gone) {
-    rounds.review();
-  }
-}
-
-void Controller::Machines::review() {
-  const auto step = [this](const auto& act) {
-    if (is_running()) {
-      act();
-      deliver_notices();
-    }
-  };
-  // A rollback comes before any notice is delivered, since it drops the questions that those would answer.
-  step([&] { rollbacks.review(); });
-  for (bool has_changed = true; std::exchange(has_changed, false);) {
-    step([&] { has_changed = changes.try_next_step(); });
-  }
-  step([&] { changes.conclude_taken(); });
-  step([&] { endings.finish_job_if_empty(); });
-  step([&] { hosts.clear_out_emptied(); });
-  step([&] { evacuations.review(); });
-  step([&] { replication.review(); });
-  step([&] { collectives.gather_copied_commits(); });
-  step([&] { hosts.release_free(); });
-  // A commit may have waited for a copy to a host that has now been released.
-  step([&] { collectives.gather_copied_commits(); });
-  // This may order the snapshot, so no later step may tell a parked rank anything.
-  step([&] { checkpoints.review(); });
-  if (!outcome.stopping()) {
-    step([&] { stalls.review(); });
-    step([&] { watchdog.check_stranded(false); });
-    step([&] { round.renew_arena_if_due(); });
-    step([&] { watchdog.check_region(false); });
-    step([&] { watchdog.check_absentee(false); });
-  }
-}
 
 Controller::Controller(JobPlan plan) : machines_(std::make_unique<Machines>(std::move(plan))) {
   machines_->members.add_founders(machines_->job.plan().seats);

@@ -1,9 +1,13 @@
 #pragma once
 
+#include <poll.h>
+
 #include <atomic>
 #include <cstdint>
 
+#include "image/checksum.hpp"
 #include "image/format.hpp"
+#include "os/futex.hpp"
 #include "os/shared_memory.hpp"
 
 namespace ductile::image {
@@ -18,16 +22,30 @@ class SharedCheckpointState {
 
   /// `file` is a memory file, which is empty at first. `socket` leads to the agent: if the agent closes it,
   /// no stage will be announced any more, and a wait ends with `over`.
-  explicit SharedCheckpointState(const os::Descriptor& file, int socket = -1);
+  explicit SharedCheckpointState(const os::Descriptor& file, int socket = -1) : socket_(socket) {
+    os::grow_memory_file(file, sizeof(Layout));
+    mapping_ = os::Mapping(file, 0, sizeof(Layout));
+  }
 
   std::uint64_t address() const { return reinterpret_cast<std::uint64_t>(mapping_.data()); }
 
   Stage stage() const { return Stage{layout().stage.load()}; }
 
-  void announce(Stage stage);
+  void announce(Stage stage) {
+    layout().stage = number(stage);
+    os::futex_wake(layout().stage, ~0U);
+  }
 
   /// Sleeps while the stage is `present`, and returns the next.
-  Stage wait_beyond(Stage present) const;
+  Stage wait_beyond(Stage present) const {
+    while (stage() == present) {
+      os::futex_wait(layout().stage, number(present), ~0U, os::now() + os::second);
+      if (pollfd end{.fd = socket_, .events = POLLRDHUP}; ::poll(&end, 1, 0) > 0) {
+        return Stage::over;
+      }
+    }
+    return stage();
+  }
 
   /// The number that the checkpoint gets if it is committed. The agent sets it before anyone else looks.
   std::uint32_t checkpoint() const { return layout().checkpoint; }
@@ -39,7 +57,22 @@ class SharedCheckpointState {
 
   /// Whether the caller is to save this part of an object. The answer is true for exactly one caller, or for
   /// several if the table of claims is full.
-  bool claim(const MemoryObject& object, std::uint64_t offset, std::uint64_t size);
+  bool claim(const MemoryObject& object, std::uint64_t offset, std::uint64_t size) {
+    constexpr std::uint64_t most_probes = 64;
+    const std::array part{object.device, object.inode, offset, size};
+    const std::uint64_t key = checksum(std::as_bytes(std::span(part))) | 1;
+    auto& claims = layout().claims;
+    for (std::uint64_t probe = 0; probe < most_probes; ++probe) {
+      std::uint64_t found = 0;
+      if (claims[((key >> 1) + probe) % claims.size()].compare_exchange_strong(found, key)) {
+        return true;
+      }
+      if (found == key) {
+        return false;
+      }
+    }
+    return true;
+  }
 
  private:
   struct Layout {

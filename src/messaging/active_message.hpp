@@ -21,13 +21,34 @@ constexpr Envelope active_envelope(ContextId context, Rank sender) {
 class ActiveMessageHandler : public Task {
  public:
   /// Each message is gathered in `inbox`, which must hold the longest.
-  ActiveMessageHandler(Endpoint& endpoint, ContextId context, std::span<std::byte> inbox);
+  ActiveMessageHandler(Endpoint& endpoint, ContextId context, std::span<std::byte> inbox)
+      : endpoint_(endpoint) {
+    allows_async_progress = true;
+    next_.task = this;
+    next_.envelope = active_envelope(context, any_source);
+    next_.buffer = {inbox.data(), inbox.size()};
+  }
 
-  void open();
+  void open() {
+    is_open_ = true;
+    Endpoint::begin(*this);
+    listen();
+  }
+
   /// Messages that have not been handled yet are dropped.
-  void close();
+  void close() {
+    is_open_ = false;
+    endpoint_.cancel(next_);
+    retry();
+  }
+
   /// Shows the message again that `try_handle` has put off.
-  void retry();
+  void retry() {
+    if (!is_complete()) {
+      endpoint_.schedule(*this);
+      endpoint_.wake_if_sleeping();
+    }
+  }
 
  protected:
   ~ActiveMessageHandler() = default;
@@ -39,8 +60,31 @@ class ActiveMessageHandler : public Task {
   virtual bool has_pending_operation() const { return false; }
 
  private:
-  bool advance() final;
-  void listen();
+  bool advance() final {
+    while (next_.is_complete() && !has_pending_operation()) {
+      if (!is_open_ || endpoint_.contexts().failure_cause_of(next_.envelope) != FailureCause::none) {
+        return true;
+      }
+      if (next_.is_truncated()) {
+        fail(ErrorClass::intern, "an active message of {} bytes is too long for its handler",
+             next_.message_size());
+      }
+      // The rest of a message is lost if its sender fails half-way.
+      if (next_.failure_cause() == FailureCause::none &&
+          !try_handle(next_.matched().source, {next_.buffer.data(), next_.message_size()})) {
+        break;
+      }
+      listen();
+    }
+    return false;
+  }
+
+  void listen() {
+    endpoint_.start(next_);
+    if (Matcher::is_posted(next_)) {
+      endpoint_.matcher().set_apart(next_);
+    }
+  }
 
   Endpoint& endpoint_;
   Receive next_;

@@ -21,8 +21,23 @@ enum class FailureCause : std::uint8_t {
   stalled,
 };
 
-Error error_for(FailureCause cause);
-[[noreturn, gnu::cold]] void fail_with(FailureCause cause);
+inline Error error_for(FailureCause cause) {
+  if (cause == FailureCause::revoked) {
+    return {ErrorClass::revoked, "the communicator has been revoked"};
+  }
+  if (cause == FailureCause::stalled) {
+    return {ErrorClass::reinit,
+            "it waits for ranks that are not going to make this call before they enter the Reinit region; "
+            "move it "
+            "into the resilient function, or have survivors repeat it in an after_cleanup callback of "
+            "MPIX_Reinit_add_callbacks"};
+  }
+  return {ErrorClass::proc_failed, "a process that it needs has failed"};
+}
+
+[[noreturn, gnu::cold]] inline void fail_with(FailureCause cause) {
+  throw error_for(cause);
+}
 
 inline void require_success(FailureCause cause) {
   if (cause != FailureCause::none) [[unlikely]] {
@@ -38,17 +53,48 @@ class KnownFailures {
 
   /// The controller tells of each failure twice: at once, and again when it is settled. Only then does it
   /// fail the collectives that have not met the failed process themselves.
-  void note_failure(const ProcessSet& processes, bool is_settled);
+  void note_failure(const ProcessSet& processes, bool is_settled) {
+    const std::lock_guard lock(mutex_);
+    failed_ = failed_.followed_by(processes);
+    if (is_settled) {
+      settled_ = settled_.followed_by(processes);
+    }
+    any_ = any_ || !processes.empty();
+  }
+
   /// Returns whether the context was not revoked before.
-  bool note_revocation(ContextId context);
+  bool note_revocation(ContextId context) {
+    const std::lock_guard lock(mutex_);
+    any_ = true;
+    return revoked_.insert(context).second;
+  }
+
   /// For a new epoch, in which contexts are used again.
-  void forget_revocations();
+  void forget_revocations() {
+    const std::lock_guard lock(mutex_);
+    revoked_.clear();
+  }
 
   /// The failed processes, in the order in which they became known.
-  ProcessSet failed() const;
-  ProcessSet settled() const;
-  bool has_failed(ProcessId process) const;
-  bool is_revoked(ContextId context) const;
+  ProcessSet failed() const {
+    const std::lock_guard lock(mutex_);
+    return failed_;
+  }
+
+  ProcessSet settled() const {
+    const std::lock_guard lock(mutex_);
+    return settled_;
+  }
+
+  bool has_failed(ProcessId process) const {
+    const std::lock_guard lock(mutex_);
+    return failed_.contains(process);
+  }
+
+  bool is_revoked(ContextId context) const {
+    const std::lock_guard lock(mutex_);
+    return revoked_.contains(context);
+  }
 
  private:
   std::atomic<bool> any_{false};

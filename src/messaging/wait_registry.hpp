@@ -32,10 +32,20 @@ class WaitRegistry {
   /// The wait is listed while this lives.
   class Registration : public ListLink<> {
    public:
-    Registration(WaitRegistry& registry, const LongWait& wait);
-    ~Registration();
+    Registration(WaitRegistry& registry, const LongWait& wait) : registry_(registry), wait_(wait) {
+      const std::lock_guard lock(registry_.mutex_);
+      registry_.registrations_.push_back(*this);
+    }
 
-    void note_quiet(os::Nanoseconds time);
+    ~Registration() {
+      const std::lock_guard lock(registry_.mutex_);
+      unlink();
+    }
+
+    void note_quiet(os::Nanoseconds time) {
+      const std::lock_guard lock(registry_.mutex_);
+      wait_.last_quiet = time;
+    }
 
    private:
     friend class WaitRegistry;
@@ -44,8 +54,17 @@ class WaitRegistry {
     LongWait wait_;
   };
 
-  std::optional<LongWait> oldest() const;
-  std::optional<LongWait> of(std::thread::id thread) const;
+  std::optional<LongWait> oldest() const {
+    const std::lock_guard lock(mutex_);
+    return registrations_.empty() ? std::nullopt : std::optional(registrations_.front().wait_);
+  }
+
+  std::optional<LongWait> of(std::thread::id thread) const {
+    const std::lock_guard lock(mutex_);
+    const Registration* found = registrations_.find(
+        [&](const Registration& registration) { return registration.wait_.thread == thread; });
+    return found != nullptr ? std::optional(found->wait_) : std::nullopt;
+  }
 
  private:
   mutable std::mutex mutex_;

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
 
 #include "abi/fortran/array_descriptor.hpp"
 
@@ -31,7 +33,28 @@ struct CDescriptor {
 /// The same buffer for the entry point with the standard's specific name, which a profiler may have replaced.
 class Converted {
  public:
-  explicit Converted(const CDescriptor* given);
+  explicit Converted(const CDescriptor* given) {
+    constexpr std::int8_t derived_type = 5;
+    const int rank = given->address != nullptr ? given->rank : 0;
+    const std::ptrdiff_t size = std::max<std::ptrdiff_t>(given->element_size, 1);
+    std::ptrdiff_t divisor = 0;
+    for (int index = 0; index < rank; ++index) {
+      divisor = std::gcd(divisor, given->dimensions[index].stride);
+    }
+    descriptor_.address = given->address;
+    descriptor_.offset = 0;
+    descriptor_.element_size = given->element_size;
+    descriptor_.version = 0;
+    descriptor_.rank = static_cast<std::int8_t>(rank);
+    descriptor_.type = derived_type;
+    descriptor_.attribute = 0;
+    descriptor_.span = divisor % size == 0 ? size : divisor;
+    for (int index = 0; index < rank; ++index) {
+      const CDescriptor::Dimension& dimension = given->dimensions[index];
+      descriptor_.dimensions[index] = {dimension.stride / descriptor_.span, 1, dimension.extent};
+      descriptor_.offset -= descriptor_.dimensions[index].stride;
+    }
+  }
 
   operator const ArrayDescriptor*() const { return &descriptor_; }
 

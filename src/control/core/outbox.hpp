@@ -57,7 +57,7 @@ class Outbox {
 
   void note_alarm_has_rung(Alarm::Concern concern) { pending_alarms_.erase(concern); }
 
-  void notify(Notice notice) { notices_.push_back(std::move(notice)); }
+  void notify(auto notice) { notices_.emplace_back(std::move(notice)); }
 
   /// Counts the orders that send ranks a message or a signal.
   std::uint64_t sent_to_ranks() const { return sent_to_ranks_; }

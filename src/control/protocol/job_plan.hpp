@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cctype>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -40,7 +42,16 @@ struct Host {
 };
 
 /// Whether two names of hosts differ at most in case and in a domain that one of them lacks.
-bool name_one_host(std::string_view first, std::string_view second);
+inline bool name_one_host(std::string_view first, std::string_view second) {
+  if (first.size() > second.size()) {
+    std::swap(first, second);
+  }
+  const auto lowered = [](unsigned char letter) { return std::tolower(letter); };
+  const bool is_short_form = first.size() < second.size() && second[first.size()] == '.' &&
+                             first.find_first_not_of("0123456789.") != std::string_view::npos;
+  return (first.size() == second.size() || is_short_form) &&
+         std::ranges::equal(first, second.substr(0, first.size()), {}, lowered, lowered);
+}
 
 /// What a process runs and where, as indices into the job's programs and hosts.
 struct Seat {

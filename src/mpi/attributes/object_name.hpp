@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "mpi/binding/abi_profile.hpp"
+#include "mpi/binding/text.hpp"
 #include "mpi/object/handles.hpp"
 
 namespace ductile::mpi {
@@ -14,9 +16,17 @@ class ObjectName {
   explicit ObjectName(std::string name = {}) : name_(std::move(name)) {}
 
   /// Cuts the name to the ABI's limit and drops its trailing blanks.
-  void set(std::string_view name);
+  void set(std::string_view name) {
+    name = name.substr(0, the_abi->max_object_name - 1);
+    const std::lock_guard lock(mutex_);
+    name_ = name.substr(0, name.find_last_not_of(' ') + 1);
+  }
+
   /// Fills a buffer of MPI_MAX_OBJECT_NAME.
-  void get(char* buffer, int& length) const;
+  void get(char* buffer, int& length) const {
+    const std::lock_guard lock(mutex_);
+    length = copy_text(name_, buffer, the_abi->max_object_name);
+  }
 
  private:
   mutable std::mutex mutex_;

@@ -5,6 +5,7 @@
 
 #include <functional>
 
+#include "base/error.hpp"
 #include "mpi/binding/status.hpp"
 #include "mpi/object/kind.hpp"
 
@@ -37,6 +38,10 @@ using ExtentFunction =
     std::function<ErrorClass(HandleOf<Datatype> datatype, Count& extent, void* extra_state)>;
 
 /// Fails with the code that a callback has returned, unless that is success.
-void check_callback(ErrorClass code, const char* callback);
+inline void check_callback(ErrorClass code, const char* callback) {
+  if (code != ErrorClass::success) {
+    fail(code, "the program's {} returned an error", callback);
+  }
+}
 
 }  // namespace ductile::mpi

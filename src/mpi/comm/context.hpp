@@ -59,8 +59,21 @@ constexpr ContextId derive_context(ContextId parent, std::uint64_t salt) {
   return with_placement(ContextId{mix(mix(number(parent) + 1) + salt)}, placement_of(parent));
 }
 
-ContextId derive_context(ContextId parent, std::string_view salt);
-ContextId derive_context(ContextId parent, const messaging::Roster& salt);
+inline ContextId derive_context(ContextId parent, std::string_view salt) {
+  ContextId context = derive_context(parent, salt.size());
+  for (const char character : salt) {
+    context = derive_context(context, static_cast<unsigned char>(character));
+  }
+  return context;
+}
+
+inline ContextId derive_context(ContextId parent, const messaging::Roster& salt) {
+  ContextId context = derive_context(parent, salt.size());
+  for (Rank rank = 0; rank < salt.size(); ++rank) {
+    context = derive_context(context, key_of(salt[rank]));
+  }
+  return context;
+}
 
 inline constexpr ContextId world_context = derive_context({}, 1);
 inline constexpr ContextId self_context = derive_context({}, 2);

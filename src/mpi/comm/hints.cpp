@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "mpi/binding/text.hpp"
+
 namespace ductile::mpi {
 namespace {
 
@@ -23,15 +25,10 @@ std::string_view trimmed(std::string_view text) {
 
 /// The list has items such as "system" and "mpi:alloc_mem", with commas between them.
 bool are_supported(std::string_view memory_kinds) {
-  while (!memory_kinds.empty()) {
-    const std::string_view item = memory_kinds.substr(0, memory_kinds.find(','));
+  return std::ranges::all_of(items_of(memory_kinds, ','), [](std::string_view item) {
     const std::string_view kind = trimmed(item.substr(0, item.find(':')));
-    if (kind != "mpi" && kind != "system") {
-      return false;
-    }
-    memory_kinds.remove_prefix(std::min(item.size() + 1, memory_kinds.size()));
-  }
-  return true;
+    return kind == "mpi" || kind == "system";
+  });
 }
 
 }  // namespace

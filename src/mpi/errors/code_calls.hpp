@@ -5,17 +5,53 @@
 #include <string_view>
 
 #include "base/error_class.hpp"
+#include "mpi/binding/abi_profile.hpp"
+#include "mpi/binding/text.hpp"
+#include "mpi/errors/error_codes.hpp"
+#include "mpi/errors/raise.hpp"
 
 namespace ductile::mpi {
 
-void error_class(ErrorClass code, ErrorClass& result);
-void error_string(ErrorClass code, char* string, int& length);
+inline void error_class(ErrorClass code, ErrorClass& result) {
+  result = the_error_codes->class_of(code);
+}
 
-void add_error_class(ErrorClass& added);
-void add_error_code(ErrorClass of_class, ErrorClass& added);
-void add_error_string(ErrorClass code, std::string_view string);
-void remove_error_class(ErrorClass added);
-void remove_error_code(ErrorClass added);
-void remove_error_string(ErrorClass code);
+inline void error_string(ErrorClass code, char* string, int& length) {
+  the_error_codes->class_of(code);  // It fails on a value that is no code.
+  std::string text = the_error_codes->text_of(code);
+  const std::string message = latest_message(code);
+  if (number(code) <= the_abi->last_error_code && !message.empty()) {
+    text += ": " + message;
+  }
+  length = copy_text(text, string, the_abi->max_error_string);
+}
+
+inline void add_error_class(ErrorClass& added) {
+  added = the_error_codes->add_class();
+}
+
+inline void add_error_code(ErrorClass of_class, ErrorClass& added) {
+  added = the_error_codes->add_code(of_class);
+}
+
+inline void add_error_string(ErrorClass code, std::string_view string) {
+  if (string.size() > the_abi->max_error_string) {
+    fail(ErrorClass::arg, "string has {} characters, and MPI_MAX_ERROR_STRING is {}", string.size(),
+         the_abi->max_error_string);
+  }
+  the_error_codes->set_string(code, string);
+}
+
+inline void remove_error_class(ErrorClass added) {
+  the_error_codes->remove_class(added);
+}
+
+inline void remove_error_code(ErrorClass added) {
+  the_error_codes->remove_code(added);
+}
+
+inline void remove_error_string(ErrorClass code) {
+  the_error_codes->remove_string(code);
+}
 
 }  // namespace ductile::mpi

@@ -28,7 +28,12 @@ class Errhandler final : public Object {
   ErrorClass call(Handle object, ErrorClass code) const { return function_(object, code); }
 
   /// Fails if the handler was made for another kind of object.
-  void require_serves(Kind kind) const;
+  void require_serves(Kind kind) const {
+    if (action_ == Action::call_function && serves_ != kind) {
+      fail(ErrorClass::errhandler, "errhandler is {:#x}, which was made for a {}, not for a {}",
+           number(handle()), facts_of(serves_).noun, facts_of(kind).noun);
+    }
+  }
 
  private:
   Action action_;
@@ -36,7 +41,13 @@ class Errhandler final : public Object {
   ErrhandlerFunction function_;
 };
 
-void add_predefined_errhandlers(ObjectTable& objects);
+inline void add_predefined_errhandlers(ObjectTable& objects) {
+  objects.add_predefined(constant::errors_are_fatal, *new Errhandler(Errhandler::Action::end_job));
+  objects.add_predefined(constant::errors_abort, *new Errhandler(Errhandler::Action::end_job));
+  objects.add_predefined(constant::errors_return, *new Errhandler(Errhandler::Action::return_code));
+  objects.add_predefined(constant::errors_reinit_async, *new Errhandler(Errhandler::Action::end_job));
+  objects.add_predefined(constant::errors_reinit_sync, *new Errhandler(Errhandler::Action::return_code));
+}
 
 /// An object that has an error handler.
 class ErrorScope : public Object {
@@ -45,10 +56,23 @@ class ErrorScope : public Object {
 
   ErrorScope* error_scope() override { return this; }
 
-  Ref<Errhandler> errhandler() const;
-  void set_errhandler(Errhandler& handler);
+  Ref<Errhandler> errhandler() const {
+    const std::lock_guard lock(mutex_);
+    return handler_;
+  }
+
+  void set_errhandler(Errhandler& handler) {
+    handler.require_serves(kind());
+    const std::lock_guard lock(mutex_);
+    handler_ = Ref(&handler);
+    is_chosen_ = true;
+  }
+
   /// Whether the program has chosen the handler, rather than left the one that the object began with.
-  bool has_chosen_errhandler() const;
+  bool has_chosen_errhandler() const {
+    const std::lock_guard lock(mutex_);
+    return is_chosen_;
+  }
 
  private:
   mutable std::mutex mutex_;

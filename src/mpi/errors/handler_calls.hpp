@@ -2,7 +2,10 @@
 
 // The calls on error handlers.
 
+#include "base/current_call.hpp"
 #include "mpi/errors/errhandler.hpp"
+#include "mpi/errors/error_codes.hpp"
+#include "mpi/errors/raise.hpp"
 #include "mpi/object/handles.hpp"
 
 namespace ductile::mpi {
@@ -13,10 +16,23 @@ void create_errhandler(ErrhandlerFunction function, HandleOf<Errhandler>& errhan
   errhandler = publish(make_ref<Errhandler>(kind_of<Served>, std::move(function)));
 }
 
-void errhandler_free(HandleOf<Errhandler>& errhandler);
+inline void errhandler_free(HandleOf<Errhandler>& errhandler) {
+  retire(errhandler, "errhandler");
+}
 
-void set_errhandler(ErrorScope& scope, Errhandler& errhandler);
-void get_errhandler(const ErrorScope& scope, HandleOf<Errhandler>& errhandler);
-void call_errhandler(ErrorScope& scope, ErrorClass code);
+inline void set_errhandler(ErrorScope& scope, Errhandler& errhandler) {
+  scope.set_errhandler(errhandler);
+}
+
+inline void get_errhandler(const ErrorScope& scope, HandleOf<Errhandler>& errhandler) {
+  errhandler = publish(scope.errhandler());
+}
+
+inline void call_errhandler(ErrorScope& scope, ErrorClass code) {
+  // Programs also pass numbers of their own, which they have never added.
+  const std::string text = the_error_codes->text_of(code);
+  invoke_errhandler(scope, code,
+                    fmt::format("{}: {}", current_call, text.empty() ? "the program raised an error" : text));
+}
 
 }  // namespace ductile::mpi

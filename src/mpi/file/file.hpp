@@ -5,11 +5,13 @@
 #include <optional>
 #include <string>
 
+#include "messaging/wait.hpp"
 #include "mpi/comm/comm.hpp"
 #include "mpi/file/access_mode.hpp"
 #include "mpi/file/hints.hpp"
 #include "mpi/file/shared_pointer.hpp"
 #include "mpi/file/view.hpp"
+#include "mpi/job/hosts.hpp"
 
 namespace ductile::mpi {
 
@@ -24,21 +26,54 @@ class File final : public ErrorScope {
     Status status;
   };
 
-  File(Ref<Comm> own_comm, std::string given_name, io::AccessMode access_mode);
+  File(Ref<Comm> own_comm, std::string given_name, io::AccessMode access_mode)
+      : ErrorScope(Kind::file, the_null_file->errhandler()),
+        comm(std::move(own_comm)),
+        name(std::move(given_name)),
+        mode(access_mode),
+        shared_pointer(*comm),
+        hints(io::Hints::defaults(comm->size())) {
+    Datatype& byte = resolve(HandleOf<Datatype>{constant::byte}, "etype");
+    view = make_ref<const io::View>(0, byte, byte, representation_named("native"), true);
+  }
 
   /// Whether a write may rewrite the gaps between its runs. Then every write holds a lock, at every rank.
   bool sieves_writes() const { return has_short_runs && has_no_other_writer() && can_lock && can_read_gaps; }
   /// Whether ranks on other hosts may have stale copies of its pages, and may write those back whole.
-  bool has_incoherent_caches() const;
+  bool has_incoherent_caches() const {
+    return is_cached_by_host && can_lock && comm->size() > 1 && job_spans_hosts();
+  }
+
   bool locks_writes() const { return sieves_writes() || has_incoherent_caches(); }
   /// Has this host forget what it has cached, if other hosts may have changed that.
-  void refresh();
+  void refresh() {
+    if (has_incoherent_caches()) {
+      while_locked({0, 1}, storage.is_readable() ? io::Direction::read : io::Direction::write, [] {});
+    }
+  }
 
   /// Runs `work` with the extent locked against all other ranks and threads.
-  void while_locked(io::Extent extent, io::Direction direction, FunctionRef<void()> work);
+  // The kernel's lock does not exclude other threads that share this descriptor, and a checkpoint cannot save
+  // it. Holding access to the endpoint solves both, since a checkpoint waits for that. But the program's
+  // conversion functions must not run under access, so those get a mutex.
+  void while_locked(io::Extent extent, io::Direction direction, FunctionRef<void()> work) {
+    std::unique_lock converting(conversion_mutex_, std::defer_lock);
+    std::optional<messaging::Access> access;
+    if (is_atomic && view->representation().kind == Representation::Kind::registered) {
+      converting.lock();
+    } else {
+      access.emplace(comm->endpoint());
+    }
+    const io::FileStorage::Lock lock(storage, extent, direction);
+    work();
+  }
 
   /// Waits for the nonblocking collectives that are under way.
-  void settle();
+  void settle() {
+    if (collectives_under_way != 0) {
+      messaging::wait_until(comm->endpoint(), [&] { return collectives_under_way == 0; });
+    }
+  }
 
   /// A duplicate, which the program never sees.
   const Ref<Comm> comm;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "messaging/endpoint.hpp"
 #include "os/clock.hpp"
 
@@ -24,9 +26,17 @@ class NudgeTimer : messaging::ProgressTimer {
 
   bool is_running() const { return is_linked(); }
   /// Each of these three sets the time at which the timer next runs.
-  void restart();
+  // On one host a nudge itself takes about 50 µs, and costs the other's program some 15 µs. Between hosts a
+  // prompt answer may take longer, and a nudge also occupies two agents.
+  void restart() {
+    const os::Nanoseconds prompt_answer =
+        (endpoint_.shares_memory_with(process_) ? 50 : 500) * os::microsecond;
+    set_delay(std::max(backoff_.shortest, prompt_answer));
+  }
+
   void restart_slowly() { set_delay(backoff_.longest); }
-  void back_off();
+  void back_off() { set_delay(static_cast<os::Nanoseconds>(static_cast<double>(delay_) * backoff_.growth)); }
+
   void stop() { unlink_if_linked(); }
 
  protected:
@@ -38,7 +48,10 @@ class NudgeTimer : messaging::ProgressTimer {
   void nudge() { endpoint_.nudge(process_); }
 
  private:
-  void set_delay(os::Nanoseconds delay);
+  void set_delay(os::Nanoseconds delay) {
+    delay_ = std::min(delay, backoff_.longest);
+    endpoint_.set_timer(*this, os::now() + delay_);
+  }
 
   messaging::Endpoint& endpoint_;
   const ProcessId process_;

@@ -4,8 +4,10 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <span>
 
+#include "base/error.hpp"
 #include "base/pinned.hpp"
 #include "mpi/object/kind.hpp"
 #include "mpi/object/process_wide.hpp"
@@ -30,7 +32,9 @@ class RequestTable : Pinned {
  public:
   static constexpr std::size_t slots_per_block = 64;
 
-  RequestTable();
+  // calloc leaves the pages untouched, so the directory takes memory only as far as it is used.
+  RequestTable()
+      : blocks_(static_cast<std::atomic<RequestSlot*>*>(std::calloc(max_blocks, sizeof *blocks_))) {}
 
   /// The slot whose present handle this is, or null.
   RequestSlot* find(Handle handle) const {
@@ -41,7 +45,19 @@ class RequestTable : Pinned {
   }
 
   /// New slots, which stay the caller's for good. Any thread may call it.
-  std::span<RequestSlot> add_block();
+  std::span<RequestSlot> add_block() {
+    const std::size_t block = block_count_++;
+    if (block >= max_blocks) {
+      fail(ErrorClass::no_mem, "a process can have at most {} requests at once; complete or free some",
+           max_slots);
+    }
+    const std::span slots(new RequestSlot[slots_per_block], slots_per_block);
+    for (std::size_t index = 0; index < slots_per_block; ++index) {
+      slots[index].handle = Handle{marker | (block * slots_per_block + index)};
+    }
+    blocks_[block].store(slots.data(), std::memory_order_release);
+    return slots;
+  }
 
   static Handle next_generation(Handle handle) {
     return Handle{static_cast<std::uint32_t>(number(handle) + max_slots) | marker};

@@ -8,6 +8,7 @@
 #include <optional>
 #include <span>
 
+#include "base/copy_bytes.hpp"
 #include "base/ids.hpp"
 #include "base/pinned.hpp"
 #include "base/process_set.hpp"
@@ -36,7 +37,15 @@ class FrameSender : Pinned {
 
   /// Sends one frame with as much of `payload` as fits, and says how much that was. More than 64 KiB may be
   /// sent without a copy, and must stay in place until is_flushed.
-  virtual std::optional<Bytes> write(const FrameHeader& header, std::span<const std::byte> payload);
+  virtual std::optional<Bytes> write(const FrameHeader& header, std::span<const std::byte> payload) {
+    const auto room = reserve(payload.size());
+    if (!room) {
+      return std::nullopt;
+    }
+    copy_bytes(room->data(), payload.data(), room->size());
+    commit(header);
+    return room->size();
+  }
 
   /// The caller has no more frames for now. A sender that batches frames may wait for this.
   virtual void pause() {}

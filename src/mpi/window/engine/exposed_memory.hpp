@@ -3,6 +3,7 @@
 #include <span>
 
 #include "datatype/buffer.hpp"
+#include "datatype/strided_copy.hpp"
 #include "mpi/window/engine/accumulator.hpp"
 #include "mpi/window/engine/attached_memory.hpp"
 #include "mpi/window/engine/target_locks.hpp"
@@ -35,9 +36,28 @@ struct ExposedMemory {
 
   std::byte* at(Displacement offset) const { return datatype::displaced(base, offset); }
 
-  bool holds(const TargetBytes& place) const;
-  void read(const TargetBytes& place, std::byte* packed) const;
-  void write(const TargetBytes& place, const std::byte* packed) const;
+  bool holds(const TargetBytes& place) const {
+    if (attached != nullptr) {
+      return attached->hold(place.runs);
+    }
+    return std::ranges::all_of(place.runs, [this](const Runs& runs) { return runs.lie_within(size); });
+  }
+
+  void read(const TargetBytes& place, std::byte* packed) const {
+    for (const Runs& runs : place.runs) {
+      datatype::copy_strided(packed, static_cast<Displacement>(runs.size), at(runs.offset), runs.stride,
+                             runs.size, runs.count);
+      packed += runs.total_size();
+    }
+  }
+
+  void write(const TargetBytes& place, const std::byte* packed) const {
+    for (const Runs& runs : place.runs) {
+      datatype::copy_strided(at(runs.offset), runs.stride, packed, static_cast<Displacement>(runs.size),
+                             runs.size, runs.count);
+      packed += runs.total_size();
+    }
+  }
 
   /// These do nothing, and return false, if another has the guard. `rank` is the caller's.
   bool try_update(Rank rank, const Accumulator& accumulator, Displacement offset, Bytes length,
@@ -51,7 +71,21 @@ struct ExposedMemory {
 
   /// `staging` has room for all the bytes of `place`.
   bool try_update(Rank rank, const Accumulator& accumulator, const TargetBytes& place,
-                  UpdateOperands operands, std::byte* staging) const;
+                  UpdateOperands operands, std::byte* staging) const {
+    if (place.is_contiguous()) {
+      return try_update(rank, accumulator, place.runs.front().offset, place.size, operands);
+    }
+    const TargetLocks::GuardAttempt guard(*locks, rank);
+    if (!guard) {
+      return false;
+    }
+    read(place, staging);
+    update_packed(accumulator, staging, place.size, operands);
+    if (accumulator.update().operation != datatype::ReduceOp::no_op) {
+      write(place, staging);
+    }
+    return true;
+  }
 
  private:
   static void update_packed(const Accumulator& accumulator, std::byte* current, Bytes length,

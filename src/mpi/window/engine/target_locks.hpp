@@ -1,12 +1,15 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <span>
 #include <vector>
 
+#include "base/checked.hpp"
 #include "base/ids.hpp"
 #include "base/pinned.hpp"
+#include "os/processor.hpp"
 
 namespace ductile::mpi::rma {
 
@@ -37,16 +40,50 @@ class alignas(2 * cache_line) TargetLocks {
     const bool is_taken_;
   };
 
-  static Bytes size_for(Rank members);
+  static Bytes size_for(Rank members) {
+    return round_up(sizeof(TargetLocks) + static_cast<Bytes>(members) * sizeof(Waiter), alignof(TargetLocks));
+  }
 
   // The caller of these holds the guard. The lock goes to ranks in the order of their requests.
 
   /// Says whether the rank has the lock now. Otherwise it is in the queue.
-  bool request_lock(Rank rank, LockMode mode);
+  bool request_lock(Rank rank, LockMode mode) {
+    if (waiters_ == 0 && try_admit({rank, mode})) {
+      return true;
+    }
+    ++waiters_;
+    queue().back() = {rank, mode};
+    return false;
+  }
+
   /// Lets a rank that is queued for a shared lock join those who share it now, and says whether it has.
-  bool try_jump_queue(Rank rank);
+  bool try_jump_queue(Rank rank) {
+    const std::span<Waiter> waiters = queue();
+    const auto waiter = std::ranges::find(waiters, rank, &Waiter::rank);
+    if (waiter == waiters.end() || !try_admit(*waiter)) {
+      return false;
+    }
+    dequeue(static_cast<std::size_t>(waiter - waiters.begin()), 1);
+    return true;
+  }
+
   /// Returns the ranks that have the lock as a result, and must be told.
-  std::vector<Rank> release_lock();
+  std::vector<Rank> release_lock() {
+    if (exclusive_holder_ != 0) {
+      exclusive_holder_ = 0;
+    } else {
+      --sharers_;
+    }
+    std::vector<Rank> grantees;
+    for (const Waiter waiter : queue()) {
+      if (!try_admit(waiter)) {
+        break;
+      }
+      grantees.push_back(waiter.rank);
+    }
+    dequeue(0, grantees.size());
+    return grantees;
+  }
 
  private:
   struct Waiter {
@@ -59,10 +96,38 @@ class alignas(2 * cache_line) TargetLocks {
     return guard_.compare_exchange_strong(nobody, rank + 1, std::memory_order_acquire);
   }
 
-  bool try_guard_for_a_moment(Rank rank);
-  bool try_admit(Waiter waiter);
-  std::span<Waiter> queue();
-  void dequeue(std::size_t first, std::size_t count);
+  bool try_guard_for_a_moment(Rank rank) {
+    constexpr int attempts = 100;
+    for (int attempt = 0; attempt < attempts; ++attempt) {
+      os::relax();
+      if (guard_.load(std::memory_order_relaxed) == 0 && try_guard(rank)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  bool try_admit(Waiter waiter) {
+    if (exclusive_holder_ != 0 || (waiter.mode == LockMode::exclusive && sharers_ != 0)) {
+      return false;
+    }
+    if (waiter.mode == LockMode::exclusive) {
+      exclusive_holder_ = waiter.rank + 1;
+    } else {
+      ++sharers_;
+    }
+    return true;
+  }
+
+  std::span<Waiter> queue() {
+    return {reinterpret_cast<Waiter*>(this + 1), static_cast<std::size_t>(waiters_)};
+  }
+
+  void dequeue(std::size_t first, std::size_t count) {
+    const std::span<Waiter> rest = queue().subspan(first);
+    std::shift_left(rest.begin(), rest.end(), static_cast<std::ptrdiff_t>(count));
+    waiters_ -= static_cast<Rank>(count);
+  }
 
   /// Each of these two holds its holder's rank plus one, or zero if there is no holder.
   std::atomic<Rank> guard_;

@@ -2,7 +2,9 @@
 
 #include <array>
 
+#include "base/checked.hpp"
 #include "datatype/buffer.hpp"
+#include "datatype/cursor.hpp"
 #include "mpi/window/engine/exposed_memory.hpp"
 #include "mpi/window/engine/protocol.hpp"
 
@@ -34,7 +36,26 @@ struct RmaTransfer {
 /// Where a step is put together. The origin's and the target's side share it, under the endpoint's lock.
 struct StepBuffers {
   /// The target's bytes in the step that begins `done` bytes into the transfer. It ends between two elements.
-  TargetBytes plan_step(const RmaTransfer& transfer, Bytes done, Bytes element_size);
+  TargetBytes plan_step(const RmaTransfer& transfer, Bytes done, Bytes element_size) {
+    const Bytes most = transfer.is_copy() && transfer.is_contiguous() ? bulk_limit : step_limit;
+    const Bytes left = transfer.size - done;
+    Bytes size = left <= most ? left : most - most % element_size;
+    runs.clear();
+    if (transfer.layout == nullptr) {
+      runs.push_back({transfer.offset + static_cast<Displacement>(done), size});
+      return {runs, size};
+    }
+    datatype::Cursor cursor(*transfer.layout, done);
+    for (Bytes covered = 0; covered < size;) {
+      const datatype::StridedBlocks blocks = cursor.next(size - covered);
+      runs.push_back({transfer.offset + blocks.offset, blocks.size, blocks.count, blocks.stride});
+      covered += blocks.total_size();
+      if (runs.size() == runs_per_step) {
+        size = round_up(covered, element_size);
+      }
+    }
+    return {runs, size};
+  }
 
   /// The accumulator of the latest update is kept, which saves looking up its kernel each time.
   const Accumulator& accumulator_for(const Update& update) {
