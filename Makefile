@@ -6,7 +6,7 @@ PYTHON := /usr/bin/python3
 BUILD := build/release
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: all configure deps test test-cluster soak demo bench acceptance for-users install package lint format clean
+.PHONY: all configure deps test test-cluster soak demo bench bench-quick acceptance for-users install package lint format clean
 # Targets share their build trees, and Ninja runs its own jobs in parallel.
 .NOTPARALLEL:
 
@@ -44,6 +44,10 @@ demo: deps configure
 bench: deps all
 	tools/install_packages.sh bench
 	$(PYTHON) -m bench --prefix $(BUILD)
+
+bench-quick: deps all
+	tools/install_packages.sh bench
+	$(PYTHON) -m bench --prefix $(BUILD) --quick
 
 acceptance: deps all
 	$(PYTHON) -m tests.acceptance --prefix $(BUILD)

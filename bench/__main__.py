@@ -4,6 +4,7 @@ import argparse
 import fnmatch
 import sys
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from bench import libraries, plots, report
@@ -12,7 +13,7 @@ from bench.compiling import build_programs
 from bench.methods import Contender
 from bench.rounds import fill_gaps, run_rounds
 from bench.run import Run, load, this_machine, with_sweeps
-from bench.sweeps import SWEEPS
+from bench.sweeps import MAIN_SWEEPS, QUICK_SIZES, SIZES, SWEEPS
 from tools.outside.cache import Cache, add_cache_option
 from tools.outside.commands import Failure
 
@@ -34,6 +35,14 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def sizes(text: str) -> tuple[int, ...]:
+    found = sorted({int(word) for word in text.split(",")})
+    for size in found:
+        if size % 8 or not SIZES[0] <= size <= SIZES[-1]:
+            raise argparse.ArgumentTypeError(f"{size} is not a multiple of 8 from {SIZES[0]} to {SIZES[-1]}")
+    return tuple(found)
+
+
 def parse_options() -> argparse.Namespace:
     case_names = [case.name for case in CASES] + [sweep.name for sweep in SWEEPS]
     library_names = list(libraries.TITLES)
@@ -52,13 +61,16 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument(
         "--skip", type=some_of(case_names), default=[], metavar="NAME,...", help="cases to leave out"
     )
-    parser.add_argument("--rounds", type=positive, default=3, metavar="N", help="default: %(default)s")
+    parser.add_argument("--quick", action="store_true", help="only the main sweeps, at fewer sizes")
+    parser.add_argument(
+        "--sizes", type=sizes, metavar="BYTES,...", help="the sizes of every sweep, in place of its own"
+    )
+    parser.add_argument("--rounds", type=positive, metavar="N", help="default: 3, or 4 with --quick")
     parser.add_argument(
         "--fill",
         type=float,
-        default=30,
         metavar="SECONDS",
-        help="the most time for sampling what the rounds saw only near or only far (default: %(default)s)",
+        help="the most time for sampling what the rounds saw only near or only far (default: 30, or 15 with --quick)",
     )
     parser.add_argument(
         "--far-from",
@@ -79,6 +91,14 @@ def parse_options() -> argparse.Namespace:
     if not options.prefix and not options.results:
         parser.error("give --prefix to measure, or --results to present an earlier run")
     options.only = set(options.only) - set(options.skip)
+    if options.quick:
+        options.only &= {sweep.name for sweep in MAIN_SWEEPS}
+        options.sizes = options.sizes or QUICK_SIZES
+        if not options.only:
+            parser.error("--quick runs only the main sweeps, and --only and --skip leave none of them")
+    options.rounds = options.rounds or (4 if options.quick else 3)
+    if options.fill is None:
+        options.fill = 15 if options.quick else 30
     return options
 
 
@@ -90,7 +110,7 @@ def contenders_for(names: Sequence[str], options: argparse.Namespace) -> list[Co
 
 def measure(options: argparse.Namespace) -> Run:
     cases = [case for case in CASES if case.name in options.only]
-    sweeps = [sweep for sweep in SWEEPS if sweep.name in options.only]
+    sweeps = [replace(one, sizes=options.sizes or one.sizes) for one in SWEEPS if one.name in options.only]
     contenders = contenders_for(options.libraries, options)
     for rounds, results in enumerate(run_rounds(with_sweeps(cases, sweeps), contenders, options.rounds), 1):
         run = Run(this_machine(), cases, sweeps, options.libraries, results, rounds, options.far_from)

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from bench.libraries import OURS, PEERS
-from bench.methods import Method, SharedJob
+from bench.methods import Method
 from bench.targets import Target
+from bench.turns import SharedJob
 
 KIB = 1024
 MIB = 1024 * KIB
@@ -17,7 +18,7 @@ class Case:
     # For the program `measure`, a request is a measurement's name and numbers, as its source describes them.
     request: str
     target: Target | None = None
-    method: Method = SharedJob(ranks=2)
+    method: Method | SharedJob = SharedJob(ranks=2)
     unit: str = "µs"
     # A second request, for what the hardware needs without MPI.
     floor: str | None = None

@@ -8,8 +8,9 @@ from bench.changes import Beside, ChangingJob, Rise
 from bench.checkpoints import Checkpoints
 from bench.hosts import LostHost, TwoHosts
 from bench.libraries import OURS, PEERS
-from bench.methods import Method, NeverSaved, OwnJob, SharedJob, StartUp
-from bench.targets import AtMost, Both, Target, TimesHardware, TimesOwn, TimesPeer
+from bench.methods import Method, NeverSaved, OwnJob, StartUp
+from bench.targets import AtMost, Both, RatioAtMost, Target, TimesHardware, TimesOwn, TimesPeer
+from bench.turns import SharedJob
 from bench.undo_log import Appending, Overwriting
 
 
@@ -18,10 +19,10 @@ def _resource(name: str, title: str, request: str, limit: float, unit: str = "Mi
 
 
 def _transport_memory(name: str, block: str, request: str, gibibytes_needed: float) -> Case:
-    title = f"transport memory per rank, 256 ranks, all-to-all of {block}"
+    title = f"transport memory of 256 ranks in total, all-to-all of {block}"
     method = OwnJob(ranks=256, gibibytes_needed=gibibytes_needed)
     # The peers stay out: 256 ranks that spin take many minutes on a few cores.
-    return Case(name, title, request, AtMost(5), method, "MiB", libraries=OURS[:1], every_round=False)
+    return Case(name, title, request, AtMost(128), method, "MiB", libraries=OURS[:1], every_round=False)
 
 
 def _threads(name: str, title: str, request: str, target: Target | None = None) -> Case:
@@ -61,7 +62,9 @@ def _flat(name: str, title: str, request: str, ranks: int, kibibytes: int) -> tu
     return case("memory", kibibytes, "KiB"), case("descriptors", 0, "")
 
 
-def _ours(name: str, title: str, request: str, target: Target | None, method: Method = SharedJob(2)) -> Case:
+def _ours(
+    name: str, title: str, request: str, target: Target | None, method: Method | SharedJob = SharedJob(2)
+) -> Case:
     return Case(name, title, request, target, method, libraries=OURS)
 
 
@@ -225,8 +228,8 @@ CLUSTER_CASES = (
 BASIC_CASES = (
     Case("latency-8", "8 B latency", "latency:8", TimesPeer(1)),
     Case("latency-1k", "1 KiB latency", f"latency:{KIB}", TimesPeer(1)),
-    Case("latency-64k", "64 KiB latency", f"latency:{64 * KIB}", TimesPeer(1.1)),
-    Case("latency-4m", "4 MiB latency", f"latency:{4 * MIB}", TimesPeer(1.1)),
+    Case("latency-64k", "64 KiB latency", f"latency:{64 * KIB}", TimesPeer(0.7)),
+    Case("latency-4m", "4 MiB latency", f"latency:{4 * MIB}", TimesPeer(0.7)),
     Case("stream-8", "8 B stream, window 64, per message", "stream:8:64", TimesPeer(1)),
     Case("stream-1m", "1 MiB stream, window 8, per message", f"stream:{MIB}:8", TimesPeer(1)),
     Case("barrier", "barrier", "barrier", TimesPeer(1)),
@@ -238,14 +241,25 @@ BASIC_CASES = (
     Case("fetch-and-add", "fetch-and-add with flush", "fetch-and-add", TimesPeer(1)),
     Case("dup-and-free", "communicator dup and free", "dup-and-free", TimesPeer(1)),
 )
-# A row that is worked out from those, and not measured.
-MEAN = Case("mean", "geometric mean of the basic cases", "", AtMost(0.6), unit="× best peer")
-MEAN_OF = tuple(case.name for case in BASIC_CASES)
+# The most for the geometric mean of their ratios.
+BASIC_MEAN_LIMIT = 0.6
 
 
 def _deep_queue(kind: str, title: str) -> Case:
     return Case(
         f"match-{kind}", f"match against 4,096 {title}, per message", f"match-{kind}:4096", TimesPeer(0.05)
+    )
+
+
+def _draining(kind: str, title: str) -> Case:
+    return Case(
+        f"drain-by-{kind}",
+        f"draining 1,000,000 queued messages {title}, over 250,000",
+        f"drain-by-{kind}:1000000:2",
+        RatioAtMost(6),
+        OwnJob(ranks=5),
+        "×",
+        libraries=OURS[:1],
     )
 
 
@@ -294,6 +308,8 @@ CASES = (
     *BASIC_CASES,
     _deep_queue("posted", "posted receives"),
     _deep_queue("unexpected", "unexpected messages"),
+    _draining("source", "from the last sender first"),
+    _draining("tag", "from any source, last tag first"),
     Case(
         "latency-8-floor",
         "8 B latency beside the bare trip",
@@ -355,7 +371,12 @@ CASES = (
         TimesPeer(1, peers=("mpich",)),
     ),
     _threads("thread-latency-8", "8 B latency between threads", "thread-latency:8", TimesOwn(1, "latency-8")),
-    _threads("thread-latency-4m", "4 MiB latency between threads", f"thread-latency:{4 * MIB}"),
+    _threads(
+        "thread-latency-4m",
+        "4 MiB latency between threads",
+        f"thread-latency:{4 * MIB}",
+        TimesOwn(1, "latency-4m"),
+    ),
     _threads(
         "thread-stream-8",
         "8 B stream between threads, per message",

@@ -12,7 +12,8 @@ def _able_to_spawn(library: Library) -> Library:
     """The peers reach spawned processes only through a network, for which they get loopback."""
     if library.name == "openmpi":
         flags = tuple("self,sm,tcp" if flag == "self,sm" else flag for flag in library.flags)
-        return replace(library, flags=(*flags, "--mca", "btl_tcp_if_include", "lo"))
+        # Spawned ranks would find no core left to be bound to.
+        return replace(library, flags=(*flags, "--mca", "btl_tcp_if_include", "lo"), binding_flags=())
     loopback = {"FI_PROVIDER": "tcp", "FI_TCP_IFACE": "lo"}
     if library.name == "mpich":
         # Its launcher cannot spawn once it has been asked to bind.

@@ -77,7 +77,7 @@ def provide(name: str, ductile: Path, cache: Cache) -> Library:
     if name == "openmpi":
         shared_memory = ("--mca", "pml", "ob1", "--mca", "btl", "self,sm", "--mca", "osc", "^ucx")
         flags = (*shared_memory, "--oversubscribe", "--allow-run-as-root", "--use-hwthread-cpus")
-        return Library(name, prefix, prefix / "include", "libmpi.so.40", flags)
+        return Library(name, prefix, prefix / "include", "libmpi.so.40", flags, ("--bind-to", "hwthread"))
     # Intel's package has no header, and its library has MPICH's ABI.
     header_folder = provide("mpich", ductile, cache).include
     environment = {"I_MPI_FABRICS": "shm", "I_MPI_ROOT": str(prefix)}

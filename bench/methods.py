@@ -4,16 +4,15 @@ import json
 import re
 import sys
 import tempfile
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from bench.libraries import OURS, Library
 from bench.samples import Absence, Sample, Series
 from tools.outside.cache import Cache
-from tools.outside.commands import Failure, TimedOut, started
+from tools.outside.commands import Command, Failure, TimedOut, started
 
 TIME_LIMIT = 120
 
@@ -33,27 +32,6 @@ class Method(Protocol):
 
 
 @dataclass(frozen=True)
-class SharedJob:
-    """One job of the program `measure` serves all requests, since the peers take long to start."""
-
-    ranks: int
-    # Requests on different subjects get different jobs, which keeps the libraries' turns close together.
-    subject: str = ""
-
-    def sample(self, contender: Contender, requests: list[str]) -> Mapping[str, Series]:
-        results: dict[str, Series] = {}
-        # A request that ends the job does not cost the later ones their samples.
-        while remaining := [request for request in requests if request not in results]:
-            results |= _measure(contender, self.ranks, remaining)
-            # A measurement that has failed twice would probably fail at every other size too.
-            failures = Counter(_measurement(request) for request in results if results[request].has_failed)
-            for request in remaining:
-                if request not in results and failures[_measurement(request)] >= 2:
-                    results[request] = Series(absence=Absence.GIVEN_UP)
-        return results
-
-
-@dataclass(frozen=True)
 class OwnJob:
     """Each request gets a fresh job of the program `measure`."""
 
@@ -63,7 +41,7 @@ class OwnJob:
     def sample(self, contender: Contender, requests: list[str]) -> Mapping[str, Series]:
         if _available_gibibytes() < self.gibibytes_needed:
             return {request: Series(absence=Absence.NO_MEMORY) for request in requests}
-        return {request: _measure(contender, self.ranks, [request])[request] for request in requests}
+        return {request: _measure(contender, self.ranks, request) for request in requests}
 
 
 @dataclass(frozen=True)
@@ -75,9 +53,7 @@ class NeverSaved:
     def sample(self, contender: Contender, requests: list[str]) -> Mapping[str, Series]:
         with tempfile.TemporaryDirectory() as folder:
             flags = ["--checkpoint-dir", folder, "--checkpoint-every", "24h", "--on-failure", "restart"]
-            return {
-                request: _measure(contender, self.ranks, [request], flags)[request] for request in requests
-            }
+            return {request: _measure(contender, self.ranks, request, flags) for request in requests}
 
 
 @dataclass(frozen=True)
@@ -106,40 +82,36 @@ def absence_for(failure: Failure) -> Absence:
     return Absence.TIMED_OUT if isinstance(failure, TimedOut) else Absence.FAILED
 
 
-def _measurement(request: str) -> str:
-    return request.partition(":")[0]
-
-
-def _measure(
-    contender: Contender, ranks: int, requests: list[str], flags: Sequence[str] = ()
-) -> dict[str, Series]:
-    """Returns the requests that one job got to. If the job failed, the last of them is to blame."""
-    library = contender.library
+def measure_command(contender: Contender, ranks: int) -> Command:
     # In a job of one rank, it is threads that communicate.
-    options = ["--threads"] if ranks == 1 else []
+    return [contender.programs / "measure", *(["--threads"] if ranks == 1 else [])]
+
+
+def _measure(contender: Contender, ranks: int, request: str, flags: Sequence[str] = ()) -> Series:
+    library = contender.library
     seconds = patience(library, ranks)
 
     def patience_after(output: str) -> float:
         """Ending is quicker than starting, and Open MPI often hangs there after a repair."""
-        return seconds / 4 if output.count('"outcome"') == len(requests) else seconds
+        return seconds / 4 if '"outcome"' in output else seconds
 
-    with started(
-        library.launch(ranks, [*flags, contender.programs / "measure", *options, *requests]),
-        library.environment_for(ranks),
-    ) as job:
+    command = library.launch(ranks, [*flags, *measure_command(contender, ranks), request])
+    with started(command, library.environment_for(ranks)) as job:
         try:
             results = ended_requests(job.finish_unless_silent(patience_after).output())
-            if results.keys() != set(requests):
+            if request not in results:
                 raise Failure(
                     f"a job of {library.name} ended without its results:\n{job.output()}{job.errors()}"
                 )
-            return results
+            return results[request]
         except Failure as failure:
             print(failure, file=sys.stderr)
-            results = ended_requests(job.output())
-            absence = absence_for(failure)
-    culprit = next((request for request in requests if request not in results), requests[-1])
-    return results | {culprit: Series(results.get(culprit, Series()).samples, absence)}
+            return Series(ended_requests(job.output()).get(request, Series()).samples, absence_for(failure))
+
+
+def sample_in(record: Mapping[str, Any]) -> Sample:
+    """From a line that the program `measure` has printed."""
+    return Sample(record["value"], tuple(trip for trip in record["trips"] if trip > 0))
 
 
 def ended_requests(output: str) -> dict[str, Series]:
@@ -148,9 +120,7 @@ def ended_requests(output: str) -> dict[str, Series]:
     for line in re.findall(r'^\{"request".*\}$', output, re.MULTILINE):
         record = json.loads(line)
         if "value" in record:
-            series.samples.append(
-                Sample(record["value"], tuple(trip for trip in record["trips"] if trip > 0))
-            )
+            series.samples.append(sample_in(record))
         else:
             unsupported = record["outcome"] == "unsupported"
             results[record["request"]] = Series(absence=Absence.UNSUPPORTED) if unsupported else series

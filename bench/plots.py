@@ -52,9 +52,7 @@ def _beside_peers(
         by_size = run.compare_sizes(sweep, distance)
         lines: list[Line] = []
         for name in [*run.libraries, HARDWARE]:
-            times = {
-                size: by_size[size].medians.get(name) if size in by_size else None for size in sweep.sizes
-            }
+            times = {size: one.medians.get(name) for size, one in by_size.items()}
             points = {size: time and convert(size, time) for size, time in times.items()}
             lines.append((TITLES.get(name, "bare trip + memcpy"), LIBRARY_STYLES[name], points))
         panels[f"{sweep.title}, {distance.value} cores"] = lines
@@ -74,7 +72,7 @@ def _ratios(run: Run) -> list[str]:
         lines: list[Line] = []
         for distance in DISTANCES:
             by_size = run.compare_sizes(sweep, distance)
-            points = {size: by_size[size].ratio if size in by_size else None for size in sweep.sizes}
+            points = {size: one.ratio.value if one.ratio else None for size, one in by_size.items()}
             lines.append((f"{distance.value} cores", DISTANCE_STYLES[distance], points))
         panels[sweep.title] = lines
     settings = [
@@ -89,12 +87,12 @@ def _ratios(run: Run) -> list[str]:
 
 def _figure(panels: Mapping[str, list[Line]], panel_height: int, settings: list[str]) -> list[str]:
     rows = (len(panels) + 1) // 2
-    ticks = ", ".join(f"'{size_in_words(size)}' {size}" for size in POWERS_OF_TWO[::5])
+    ticks = ", ".join(f"'{size_in_words(size)}' {size}" for size in POWERS_OF_TWO[2::5])
     script = [
         "set encoding utf8",
         f"set terminal svg size 920,{rows * panel_height} font 'sans-serif,12' noenhanced background 'white'",
         "set logscale x",
-        f"set xrange [1:{POWERS_OF_TWO[-1]}]",
+        f"set xrange [{POWERS_OF_TWO[0]}:{POWERS_OF_TWO[-1]}]",
         f"set xtics nomirror ({ticks})",
         "set ytics nomirror",
         "unset mytics",

@@ -1,20 +1,21 @@
 """Presents a run as Markdown tables, which also read well on a terminal."""
 
-import statistics
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from bench.comparison import Comparison, Verdict
-from bench.libraries import OURS, TITLES
+from bench.comparison import Comparison, Verdict, worst
+from bench.intervals import CONFIDENCE, Estimate, geometric_mean
+from bench.libraries import TITLES
+from bench.means import Mean
 from bench.run import Run
 from bench.samples import DISTANCES, HARDWARE, Distance
-from bench.sweeps import AHEAD_FROM, Sweep, cliffs, size_in_words
-from bench.targets import AtMost
+from bench.sweeps import Sweep, cliffs, size_in_words
 
 
 def summary(run: Run) -> str:
-    comparisons = [*run.means(), *(one for case in run.cases for one in run.compare(case))]
-    tables = [_comparisons_table(run, comparisons)] if comparisons else []
+    comparisons = [one for case in run.cases for one in run.compare(case)]
+    means = run.means()
+    tables = [_comparisons_table(run, comparisons, means)] if comparisons or means else []
     if run.sweeps:
         tables.append(_sweeps_table(run))
     distances = Counter(
@@ -25,7 +26,8 @@ def summary(run: Run) -> str:
     )
     footer = (
         f"Medians on {run.machine}. Rounds: {run.rounds}.\n"
-        "The ratio is Ductile's worse ABI over the best peer shown; ? marks too few samples.\n"
+        f"The ratio is Ductile's worse ABI over the best peer shown, with its {CONFIDENCE:.0%} interval; "
+        "? marks too few samples.\n"
         f"Cores were near in {distances[Distance.NEAR]} samples and far in {distances[Distance.FAR]}; "
         f"{distances[Distance.UNSTEADY]} unsteady samples are left out.\n"
     )
@@ -41,11 +43,24 @@ def every_size(run: Run) -> str:
     return "\n".join(tables)
 
 
-def _comparisons_table(run: Run, comparisons: Iterable[Comparison]) -> str:
+def _comparisons_table(run: Run, comparisons: Iterable[Comparison], means: Iterable[Mean] = ()) -> str:
     columns = [*run.libraries, HARDWARE]
     titles = [TITLES.get(name, "Hardware") for name in columns]
     header = ["Case", "Cores", "Unit", *titles, "Ratio", "Target, at most", "Verdict"]
-    return _table(header, [_row(comparison, columns) for comparison in comparisons])
+    rows = [*(_mean_row(mean, columns) for mean in means), *(_row(one, columns) for one in comparisons)]
+    return _table(header, rows)
+
+
+def _mean_row(mean: Mean, columns: list[str]) -> list[str]:
+    return [
+        mean.title,
+        mean.distance.value,
+        "× best peer",
+        *(_figure(mean.by_abi[name].value) if name in mean.by_abi else "" for name in columns),
+        _with_interval(mean.ratio),
+        f"{mean.limit:g} × best peer",
+        mean.verdict.value,
+    ]
 
 
 def _row(comparison: Comparison, columns: list[str]) -> list[str]:
@@ -55,7 +70,7 @@ def _row(comparison: Comparison, columns: list[str]) -> list[str]:
         "" if comparison.distance == Distance.NOT_MEASURED else comparison.distance.value,
         case.unit,
         *(_cell(comparison, name) for name in columns),
-        "" if comparison.ratio is None else _figure(comparison.ratio),
+        _with_interval(comparison.ratio),
         _target(comparison),
         comparison.verdict.value if comparison.verdict else "",
     ]
@@ -76,40 +91,41 @@ def _target(comparison: Comparison) -> str:
     if target is None:
         return ""
     text = target.describe(comparison.case.unit)
-    # Where no ratio shows how close it is, the limit does.
-    if comparison.ratio is None and comparison.limit is not None and not isinstance(target, AtMost):
-        return f"{text}: {_figure(comparison.limit)}"
-    return text
+    # The ratios that decide the verdict and that no other column shows.
+    shown = (None, comparison.ratio, Estimate.exactly(comparison.ours or 0))
+    others = [_with_interval(figure) for figure, _ in comparison.checks if figure not in shown]
+    return f"{text}; is {', '.join(others)}" if others else text
 
 
 def _sweeps_table(run: Run) -> str:
-    ahead = f"A peer is more than {AHEAD_FROM - 1:.0%} ahead at"
-    header = ["Sweep", "Cores", "Sizes", "Mean ratio", "Worst", ahead, "Cliffs", "No result", "Verdict"]
+    header = ["Sweep", "Cores", "Sizes", "Mean ratio", "Worst", "Missed at", "Undecided at", "Cliffs"]
     rows = [_sweep_row(run, sweep, at) for sweep in run.sweeps for at in DISTANCES]
-    return _table(header, rows)
+    return _table([*header, "No result", "Verdict"], rows)
 
 
 def _sweep_row(run: Run, sweep: Sweep, distance: Distance) -> list[str]:
     by_size = run.compare_sizes(sweep, distance)
-    ratios = {size: one.ratio for size, one in by_size.items() if one.ratio is not None}
-    behind = [f"{size_in_words(size)} ({ratio:.2f})" for size, ratio in ratios.items() if ratio > AHEAD_FROM]
-    steps = _cliffs(by_size)
+    ratios = {size: one.ratio for size, one in by_size.items() if one.ratio}
+    verdicts = {size: one.verdict for size, one in by_size.items()}
     absent = Counter(
-        name for case in sweep.cases for name, one in run.results[case.name].items() if one.absence
+        name for one in by_size.values() for name, series in one.series.items() if series.absence
     )
-    verdict = Verdict.MET if len(ratios) == len(sweep.sizes) else Verdict.UNDECIDED
-    if behind or steps or absent.keys() & OURS:
-        verdict = Verdict.MISSED
+
+    def sizes_with(verdict: Verdict) -> str:
+        found = [size for size in ratios if verdicts[size] == verdict]
+        return ", ".join(f"{size_in_words(size)} ({ratios[size].value:.2f})" for size in found)
+
     return [
         sweep.title,
         distance.value,
         f"{len(ratios)} of {len(sweep.sizes)}",
-        _figure(statistics.geometric_mean(ratios.values())) if ratios else "",
-        _figure(max(ratios.values())) if ratios else "",
-        ", ".join(behind),
-        "; ".join(steps),
+        _with_interval(geometric_mean([list(ratios.values())])) if ratios else "",
+        _with_interval(max(ratios.values(), key=lambda ratio: ratio.value)) if ratios else "",
+        sizes_with(Verdict.MISSED),
+        sizes_with(Verdict.UNDECIDED),
+        "; ".join(_cliffs(by_size)),
         ", ".join(f"{TITLES[name]} at {count}" for name, count in absent.items()),
-        verdict.value,
+        worst(verdicts.values()).value,
     ]
 
 
@@ -122,6 +138,15 @@ def _cliffs(by_size: Mapping[int, Comparison]) -> list[str]:
         before, after = (by_size[size].best_peer for size in (smaller, larger))
         texts.append(f"{text} (best peer × {after / before:.1f})" if before and after else text)
     return texts
+
+
+def _with_interval(ratio: Estimate | None) -> str:
+    if ratio is None:
+        return ""
+    if not ratio.is_bounded:
+        return f"{_figure(ratio.value)} (?)"
+    interval = f" ({_figure(ratio.low)} to {_figure(ratio.high)})" if ratio.low < ratio.high else ""
+    return _figure(ratio.value) + interval
 
 
 def _figure(value: float) -> str:

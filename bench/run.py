@@ -4,19 +4,20 @@ import json
 import os
 import platform
 import re
-import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from bench.case import Case
-from bench.cases import CASES, MEAN, MEAN_OF
+from bench.cases import BASIC_CASES, BASIC_MEAN_LIMIT, CASES
 from bench.comparison import Comparison, compare
+from bench.intervals import Estimate
 from bench.libraries import OURS, PACKAGES
+from bench.means import Mean, mean_of
 from bench.rounds import Results
 from bench.samples import DISTANCES, Absence, Distance, Sample, Series
-from bench.sweeps import SWEEPS, Sweep
+from bench.sweeps import MAIN_MEAN_LIMIT, MAIN_SWEEPS, SWEEPS, Sweep
 from tools.outside.commands import Failure
 
 
@@ -31,33 +32,27 @@ class Run:
     far_from: float
 
     def compare(self, case: Case) -> list[Comparison]:
-        return compare(case, self.results[case.name], self.far_from, self._compare_named)
+        return compare(case, self.results[case.name], self.far_from, lambda name: self.results.get(name, {}))
 
     def compare_sizes(self, sweep: Sweep, distance: Distance) -> dict[int, Comparison]:
-        pairs = ((size, one) for size in sweep.sizes for one in self.compare(sweep.case(size)))
-        return {size: one for size, one in pairs if one.distance == distance}
+        return {size: self._compare_at(sweep.case(size), distance) for size in sweep.sizes}
 
-    def means(self) -> list[Comparison]:
-        """Each ABI's geometric mean of its ratios to the best peer. It needs all its cases for a verdict."""
-        means = []
-        for distance in DISTANCES:
-            known = [
-                one
-                for name in MEAN_OF
-                for one in self._compare_named(name)
-                if one.distance == distance and one.ratio is not None
-            ]
-            if not known or not set(MEAN_OF) <= self.results.keys():
-                continue
-            medians = {
-                name: statistics.geometric_mean(ratio for one in known if (ratio := one.ratio_of(name)))
-                for name in OURS
-                if name in self.libraries
-            }
-            case = replace(MEAN, title=f"{MEAN.title}, {len(known)} of {len(MEAN_OF)} cases")
-            series = dict.fromkeys(medians, Series())
-            means.append(Comparison(case, distance, series, medians, is_complete=len(known) == len(MEAN_OF)))
-        return means
+    def means(self) -> list[Mean]:
+        """Those of which all cases were run."""
+        subjects = []
+        if all(case.name in self.results for case in BASIC_CASES):
+            subjects.append(("the basic cases", BASIC_MEAN_LIMIT, [[case] for case in BASIC_CASES]))
+        main = [sweep for sweep in self.sweeps if sweep.name in {one.name for one in MAIN_SWEEPS}]
+        if len(main) == len(MAIN_SWEEPS):
+            subjects.append(("the main sweeps", MAIN_MEAN_LIMIT, [sweep.cases for sweep in main]))
+        means = (
+            mean_of(
+                subject, limit, [[self._compare_at(case, distance) for case in group] for group in groups]
+            )
+            for subject, limit, groups in subjects
+            for distance in DISTANCES
+        )
+        return [mean for mean in means if mean]
 
     def has_failed(self) -> bool:
         return any(case[name].has_failed for case in self.results.values() for name in OURS if name in case)
@@ -74,15 +69,15 @@ class Run:
         }
         path.write_text(json.dumps(record) + "\n")
 
-    def _compare_named(self, name: str) -> list[Comparison]:
-        return [comparison for case in self.cases if case.name == name for comparison in self.compare(case)]
+    def _compare_at(self, case: Case, distance: Distance) -> Comparison:
+        return Comparison(case, distance, self.results[case.name], self.far_from)
 
     def _case_record(self, case: Case) -> dict[str, object]:
         comparisons = [
             {
                 "distance": comparison.distance.value,
                 "medians": comparison.medians,
-                "ratio": comparison.ratio,
+                "ratio": comparison.ratio and _ratio_record(comparison.ratio),
                 "verdict": comparison.verdict and comparison.verdict.value.lower(),
             }
             for comparison in self.compare(case)
@@ -139,11 +134,20 @@ def this_machine() -> str:
     return f"{len(os.sched_getaffinity(0))} cores of {processor}, Linux {platform.release()}"
 
 
+def _ratio_record(ratio: Estimate) -> dict[str, object]:
+    return {"value": ratio.value, "interval": [ratio.low, ratio.high] if ratio.is_bounded else None}
+
+
 def _series_record(series: Series) -> dict[str, object]:
-    samples = [{"value": sample.value, "trips": sample.trips} for sample in series.samples]
+    samples = [
+        {"value": sample.value, "trips": sample.trips, "turn": sample.turn} for sample in series.samples
+    ]
     return {"absence": series.absence and series.absence.value, "samples": samples}
 
 
 def _series(record: dict[str, Any]) -> Series:
-    samples = [Sample(sample["value"], tuple(sample["trips"])) for sample in record["samples"]]
+    samples = [
+        Sample(sample["value"], tuple(sample["trips"]), (sample["turn"][0], sample["turn"][1]))
+        for sample in record["samples"]
+    ]
     return Series(samples, record["absence"] and Absence(record["absence"]))

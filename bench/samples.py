@@ -2,12 +2,14 @@
 
 import enum
 import statistics
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+
+from bench.intervals import FEWEST_SAMPLES
 
 # A longer bare trip, in microseconds, means that the two ranks were not running at the same time.
 LONGEST_UNDISTURBED_TRIP = 1.0
-# A median by distance needs this many samples.
-FEWEST_SAMPLES = 3
 # The samples of hardware floors stand beside the libraries' under this name.
 HARDWARE = "hardware"
 
@@ -21,6 +23,9 @@ class Distance(enum.Enum):
 
 # Those at which libraries are compared.
 DISTANCES = (Distance.NEAR, Distance.FAR)
+# The number of a batch, which is one go of all libraries at a group of cases, and a sample's place in it.
+# Two libraries' samples of the same turn are a pair.
+Turn = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,7 @@ class Sample:
     value: float
     # The bare trip just before and just after, in microseconds.
     trips: tuple[float, ...] = ()
+    turn: Turn = (0, 0)
 
     def distance(self, far_from: float) -> Distance:
         if not self.trips:
@@ -62,7 +68,17 @@ class Series:
     def values(self, distance: Distance, far_from: float) -> list[float]:
         return [sample.value for sample in self.samples if sample.distance(far_from) == distance]
 
+    def by_turn(self, distance: Distance, far_from: float) -> dict[Turn, float]:
+        return {sample.turn: sample.value for sample in self.samples if sample.distance(far_from) == distance}
+
     def median(self, distance: Distance, far_from: float) -> float | None:
         values = self.values(distance, far_from)
         fewest = 1 if distance == Distance.NOT_MEASURED else FEWEST_SAMPLES
         return statistics.median(values) if len(values) >= fewest else None
+
+
+def by_batch(values: Mapping[Turn, float]) -> list[list[float]]:
+    batches = defaultdict(list)
+    for (batch, _), value in values.items():
+        batches[batch].append(value)
+    return list(batches.values())

@@ -5,16 +5,22 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from bench.case import KIB, MIB, Case
-from bench.methods import SharedJob
 from bench.targets import TimesPeer
+from bench.turns import SharedJob
 
 # The largest sizes for one cache line, one frame, one chunk, sending at once, and the sender's pool.
 PROTOCOL_SWITCHES = (40, 2 * KIB, 16 * KIB, 64 * KIB, 2 * MIB)
-POWERS_OF_TWO = tuple(2**power for power in range(27))
+POWERS_OF_TWO = tuple(2**power for power in range(3, 27))
 # Past a switch by one double, which a sum needs.
 SIZES = tuple(sorted({*POWERS_OF_TWO, *PROTOCOL_SWITCHES, *(size + 8 for size in PROTOCOL_SWITCHES)}))
+COARSE_SIZES = (8, *POWERS_OF_TWO[1::2])
+QUICK_SIZES = (8, 256, 2 * KIB, 16 * KIB, 64 * KIB, 512 * KIB, 4 * MIB, 64 * MIB)
 # The ratio to the best peer from which that is ahead.
 AHEAD_FROM = 1.1
+# The most for a ratio at the sizes where Ductile is to lead.
+LEAD_LIMIT = 0.7
+# The most for the geometric mean of all ratios of MAIN_SWEEPS.
+MAIN_MEAN_LIMIT = 0.8
 # A step of a curve is a cliff if it is steeper than its neighbours by this factor, or falls by it.
 CLIFF_FROM = 1.4
 
@@ -27,33 +33,53 @@ class Sweep:
     # Also the name of the measurement.
     name: str
     title: str
-    # Sweeps on one subject share their jobs.
-    subject: str
     # The measurement of what the hardware needs without MPI.
     floor: str | None = None
     sizes: tuple[int, ...] = SIZES
+    # The sizes at which Ductile is to lead.
+    leads_at: range = range(0)
+    method: SharedJob = SharedJob(ranks=2, subject="sweeps")
 
     def case(self, size: int) -> Case:
         request = f"{self.name}:{size}"
         title = f"{self.title}, {size_in_words(size)}"
-        method = SharedJob(ranks=2, subject=self.subject)
-        floor = self.floor and f"{self.floor}:{size}"
-        return Case(request, title, request, TimesPeer(AHEAD_FROM), method, floor=floor)
+        target = TimesPeer(LEAD_LIMIT if size in self.leads_at else AHEAD_FROM)
+        return Case(request, title, request, target, self.method, floor=self.floor and f"{self.floor}:{size}")
 
     @property
     def cases(self) -> list[Case]:
         return [self.case(size) for size in self.sizes]
 
 
+def _both_forms(untouched: Sweep) -> tuple[Sweep, Sweep]:
+    touched = Sweep(f"{untouched.name}-touched", f"{untouched.title}, touched", sizes=untouched.sizes)
+    return untouched, touched
+
+
+MAIN_SWEEPS = (
+    *_both_forms(
+        Sweep("sweep-ping-pong", "ping-pong", "sweep-hardware", leads_at=range(64 * KIB, 4 * MIB + 1))
+    ),
+    *_both_forms(Sweep("sweep-stream", "stream")),
+    *_both_forms(Sweep("sweep-exchange", "exchange")),
+    *_both_forms(Sweep("sweep-allreduce", "allreduce")),
+    *_both_forms(Sweep("sweep-broadcast", "broadcast")),
+    *_both_forms(Sweep("sweep-all-to-all", "all-to-all")),
+)
 SWEEPS = (
-    Sweep("sweep-ping-pong", "ping-pong", "messages", floor="sweep-hardware"),
-    Sweep("sweep-stream", "stream", "messages"),
-    Sweep("sweep-put", "put", "windows"),
-    Sweep("sweep-get", "get", "windows"),
-    Sweep("sweep-broadcast", "broadcast", "one buffer"),
-    Sweep("sweep-allreduce", "allreduce", "one buffer"),
-    Sweep("sweep-allgather", "allgather", "blocks"),
-    Sweep("sweep-all-to-all", "all-to-all", "blocks"),
+    *MAIN_SWEEPS,
+    Sweep("sweep-allgather", "allgather"),
+    Sweep("sweep-put", "put"),
+    Sweep("sweep-get", "get"),
+    Sweep("sweep-created-put", "put, created window", sizes=COARSE_SIZES),
+    Sweep("sweep-created-get", "get, created window", sizes=COARSE_SIZES),
+    *_both_forms(Sweep("sweep-alloc-mem", "ping-pong in MPI_Alloc_mem", sizes=COARSE_SIZES)),
+    Sweep(
+        "sweep-cold",
+        "cold ping-pong",
+        sizes=tuple(size for size in POWERS_OF_TWO if size <= MIB),
+        method=SharedJob(ranks=2, replays=3),
+    ),
 )
 
 

@@ -1,35 +1,66 @@
 """What a case demands of Ductile."""
 
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
+from bench.intervals import Estimate
 from bench.libraries import PEERS, TITLES
 from bench.samples import HARDWARE
 
-# The medians of one case at one distance. None stands for a library that ran but has too few samples there.
-Medians = Mapping[str, float | None]
-# Ductile's figure in another case, by its name, at the same distance.
-OursIn = Callable[[str], float | None]
+# A figure, or None if there are too few samples for it, and the most that it may be.
+Check = tuple[Estimate | None, float]
+
+
+class Figures(Protocol):
+    """What is known of Ductile's worse ABI in one case at one distance."""
+
+    @property
+    def ours(self) -> float | None:
+        ...
+
+    @property
+    def own_estimate(self) -> Estimate | None:
+        ...
+
+    def over_best_of(self, rivals: tuple[str, ...]) -> Estimate | None:
+        ...
+
+    def over_own(self, case: str) -> Estimate | None:
+        ...
 
 
 class Target(Protocol):
     def describe(self, unit: str) -> str:
         ...
 
-    def limit(self, medians: Medians, ours_in: OursIn) -> float | None:
-        """The largest value that meets the target, or None if these medians cannot tell."""
+    def checks(self, figures: Figures) -> list[Check]:
+        ...
 
 
 @dataclass(frozen=True)
 class AtMost:
+    """An amount, which the median decides."""
+
     amount: float
 
     def describe(self, unit: str) -> str:
         return f"{self.amount:g} {unit}"
 
-    def limit(self, medians: Medians, ours_in: OursIn) -> float | None:
-        return self.amount
+    def checks(self, figures: Figures) -> list[Check]:
+        return [(None if figures.ours is None else Estimate.exactly(figures.ours), self.amount)]
+
+
+@dataclass(frozen=True)
+class RatioAtMost:
+    """For a case whose figure is itself a ratio of times, and so has an interval."""
+
+    factor: float
+
+    def describe(self, unit: str) -> str:
+        return f"{self.factor:g} {unit}"
+
+    def checks(self, figures: Figures) -> list[Check]:
+        return [(figures.own_estimate, self.factor)]
 
 
 @dataclass(frozen=True)
@@ -42,9 +73,8 @@ class TimesPeer:
     def describe(self, unit: str) -> str:
         return f"{self.factor:g} × {TITLES[self.peers[0]] if len(self.peers) == 1 else 'best peer'}"
 
-    def limit(self, medians: Medians, ours_in: OursIn) -> float | None:
-        best = best_of(self.peers, medians)
-        return None if best is None else self.factor * best
+    def checks(self, figures: Figures) -> list[Check]:
+        return [(figures.over_best_of(self.peers), self.factor)]
 
 
 @dataclass(frozen=True)
@@ -57,9 +87,8 @@ class TimesOwn:
     def describe(self, unit: str) -> str:
         return f"{self.factor:g} × own {self.case}"
 
-    def limit(self, medians: Medians, ours_in: OursIn) -> float | None:
-        own = ours_in(self.case)
-        return None if own is None else self.factor * own
+    def checks(self, figures: Figures) -> list[Check]:
+        return [(figures.over_own(self.case), self.factor)]
 
 
 @dataclass(frozen=True)
@@ -71,9 +100,8 @@ class TimesHardware:
     def describe(self, unit: str) -> str:
         return f"{self.factor:g} × hardware"
 
-    def limit(self, medians: Medians, ours_in: OursIn) -> float | None:
-        floor = medians.get(HARDWARE)
-        return None if floor is None else self.factor * floor
+    def checks(self, figures: Figures) -> list[Check]:
+        return [(figures.over_best_of((HARDWARE,)), self.factor)]
 
 
 @dataclass(frozen=True)
@@ -84,13 +112,5 @@ class Both:
     def describe(self, unit: str) -> str:
         return f"{self.first.describe(unit)}, {self.second.describe(unit)}"
 
-    def limit(self, medians: Medians, ours_in: OursIn) -> float | None:
-        first, second = (target.limit(medians, ours_in) for target in (self.first, self.second))
-        return None if first is None or second is None else min(first, second)
-
-
-def best_of(peers: tuple[str, ...], medians: Medians) -> float | None:
-    """None if any peer that ran lacks a median, since that one might be the best."""
-    ran = [medians[peer] for peer in peers if peer in medians]
-    known = [median for median in ran if median is not None]
-    return min(known) if known and len(known) == len(ran) else None
+    def checks(self, figures: Figures) -> list[Check]:
+        return self.first.checks(figures) + self.second.checks(figures)

@@ -3,16 +3,23 @@ import unittest
 from bench.case import Case
 from bench.comparison import Verdict, compare
 from bench.samples import Absence, Distance, Sample, Series
-from bench.targets import AtMost, TimesHardware, TimesPeer
+from bench.targets import AtMost, RatioAtMost, TimesHardware, TimesOwn, TimesPeer
 
 FAR_FROM = 0.15
 NEAR = (0.06, 0.07)
 FAR = (0.25, 0.27)
 
 
+def samples(values, trips, batch=0):
+    return [Sample(value, trips, (batch, place)) for place, value in enumerate(values)]
+
+
 def series(near=None, far=None):
-    pairs = [(near, NEAR), (far, FAR)]
-    return Series([Sample(value, trips) for value, trips in pairs if value is not None for _ in range(3)])
+    return Series(samples([near] * 3 if near else [], NEAR) + samples([far] * 3 if far else [], FAR, batch=1))
+
+
+def near_verdict(target, **values):
+    return verdicts(target, {name: Series(samples(one, NEAR)) for name, one in values.items()})[Distance.NEAR]
 
 
 def verdicts(target, by_library):
@@ -57,6 +64,41 @@ class ComparisonTest(unittest.TestCase):
         measured = {"ductile": series(near=2, far=5), "hardware": series(near=1, far=4)}
         found = verdicts(TimesHardware(1.7), measured)
         self.assertEqual(found, {Distance.NEAR: Verdict.MISSED, Distance.FAR: Verdict.MET})
+
+    def test_pairs_show_a_small_loss_under_a_large_drift(self):
+        drift = [1, 1.5, 0.8, 1.3, 0.7, 1.2]
+        ours = [time * ratio for time, ratio in zip(drift, [1.12, 1.13, 1.14] * 2)]
+        self.assertEqual(near_verdict(TimesPeer(1.1), ductile=ours, intel=drift), Verdict.MISSED)
+        self.assertEqual(near_verdict(TimesPeer(1.16), ductile=ours, intel=drift), Verdict.MET)
+
+    def test_an_interval_that_straddles_the_target_decides_nothing(self):
+        for ours in ([0.8, 0.95, 1.1], [0.9, 1.05, 1.2]):
+            self.assertEqual(near_verdict(TimesPeer(1), ductile=ours, intel=[1, 1, 1]), Verdict.UNDECIDED)
+
+    def test_one_peer_that_is_surely_ahead_decides(self):
+        found = near_verdict(TimesPeer(1), ductile=[2, 2, 2], intel=[1, 1, 1], mpich=[0.2, 1, 5])
+        self.assertEqual(found, Verdict.MISSED)
+
+    def test_samples_of_different_turns_are_no_pairs(self):
+        measured = {"ductile": series(1), "intel": Series(samples([2, 2, 2], NEAR, batch=5))}
+        self.assertEqual(verdicts(TimesPeer(1), measured), {Distance.NEAR: Verdict.UNDECIDED})
+
+    def test_one_pair_decides_only_a_case_that_is_sampled_once(self):
+        measured = {"ductile": Series([Sample(1)]), "intel": Series([Sample(2)])}
+        for every_round, expected in ((True, Verdict.UNDECIDED), (False, Verdict.MET)):
+            (found,) = compare(Case("", "", "", TimesPeer(1), every_round=every_round), measured, FAR_FROM)
+            self.assertEqual((found.ratio.value, found.verdict), (0.5, expected))
+
+    def test_a_figure_that_is_a_ratio_is_judged_by_its_interval(self):
+        self.assertEqual(near_verdict(RatioAtMost(6), ductile=[3.9, 4, 4.1]), Verdict.MET)
+        self.assertEqual(near_verdict(RatioAtMost(6), ductile=[3, 5, 8]), Verdict.UNDECIDED)
+        self.assertEqual(near_verdict(RatioAtMost(6), ductile=[15, 16, 17]), Verdict.MISSED)
+
+    def test_each_abi_is_compared_with_itself_in_another_case(self):
+        other = {"ductile": series(1), "ductile-mpich": series(3)}
+        measured = {"ductile": series(2), "ductile-mpich": series(2)}
+        (found,) = compare(Case("", "", "", TimesOwn(1, "other")), measured, FAR_FROM, {"other": other}.get)
+        self.assertEqual(found.verdict, Verdict.MISSED)
 
     def test_a_failure_in_any_round_misses_the_target(self):
         failed = Series([Sample(1)], Absence.FAILED)

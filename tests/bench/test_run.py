@@ -7,20 +7,20 @@ from bench.cases import BASIC_CASES
 from bench.comparison import Verdict
 from bench.run import Run, load
 from bench.samples import Absence, Series
-from bench.sweeps import SWEEPS
+from bench.sweeps import MAIN_SWEEPS, SWEEPS
 from tests.bench.test_comparison import FAR_FROM, series
 from tools.outside.commands import Failure
 
 LIBRARIES = ["ductile", "mpich", "intel"]
 
 
-def a_run():
+def a_run(sweeps=SWEEPS[:1]):
     """Ductile takes half of the best peer's time."""
     results = {
         case.name: {"ductile": series(1, 2), "mpich": series(9, 9), "intel": series(2, 4)}
-        for case in [*BASIC_CASES, *SWEEPS[0].cases]
+        for case in [*BASIC_CASES, *(case for sweep in sweeps for case in sweep.cases)]
     }
-    return Run("a machine", BASIC_CASES, SWEEPS[:1], LIBRARIES, results, 3, FAR_FROM)
+    return Run("a machine", BASIC_CASES, sweeps, LIBRARIES, results, 3, FAR_FROM)
 
 
 class RunTest(unittest.TestCase):
@@ -28,8 +28,8 @@ class RunTest(unittest.TestCase):
         run = a_run()
         run.results["barrier"]["ductile"] = series(near=1, far=2 * 2 ** len(BASIC_CASES))
         near, far = run.means()
-        self.assertAlmostEqual(near.ours, 0.5)
-        self.assertAlmostEqual(far.ours, 1)
+        self.assertAlmostEqual(near.ratio.value, 0.5)
+        self.assertAlmostEqual(far.ratio.value, 1)
         self.assertEqual((near.verdict, far.verdict), (Verdict.MET, Verdict.MISSED))
 
     def test_a_mean_that_lacks_a_case_decides_nothing(self):
@@ -43,6 +43,22 @@ class RunTest(unittest.TestCase):
         near, far = (line for line in report.summary(run).splitlines() if line.startswith("| ping-pong"))
         self.assertRegex(near, r"\| 4 KiB \(1\.25\) +\|.* MISSED")
         self.assertRegex(far, r" met ")
+
+    def test_only_untouched_ping_pong_of_middle_sizes_has_to_lead(self):
+        limits = {case.name: case.target.factor for sweep in SWEEPS for case in sweep.cases}
+        leading = [f"sweep-ping-pong:{size}" for size in SWEEPS[0].sizes if 2**16 <= size <= 2**22]
+        self.assertEqual(
+            {name: limit for name, limit in limits.items() if limit != 1.1}, dict.fromkeys(leading, 0.7)
+        )
+
+    def test_the_main_sweeps_have_a_mean_of_their_own(self):
+        run = a_run(SWEEPS)
+        for sweep in SWEEPS:
+            for case in sweep.cases:
+                run.results[case.name]["ductile"] = series(1.5, 3.6) if sweep in MAIN_SWEEPS else series(9, 9)
+        near, far = (line for line in report.summary(run).splitlines() if "mean of the main sweeps" in line)
+        self.assertRegex(near, r"360 of 360 points +\| near .* 0\.750 .* met ")
+        self.assertRegex(far, r"360 of 360 points +\| far .* 0\.900 .* MISSED ")
 
     def test_a_saved_run_gives_the_same_tables(self):
         run = a_run()

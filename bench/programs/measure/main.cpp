@@ -1,18 +1,22 @@
-// Makes the measurements named on the command line. Rank 0 prints JSON Lines: each request's samples, then
-// its outcome.
+// Usage: measure [--threads] (REQUEST... | --turns FOLDER)
+// Makes the measurements named on the command line, or those that a driver orders as turns.hpp describes.
+// Rank 0 prints JSON Lines: each request's samples, then its outcome.
 
 #include <mpi.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <sstream>
 
 #include "measure.hpp"
+#include "turns.hpp"
 
 namespace ductile::bench {
 namespace {
 
 Catalogue all_measurements() {
   Catalogue all = point_to_point_measurements();
+  all.merge(draining_measurements());
   all.merge(collective_measurements());
   all.merge(one_sided_measurements());
   all.merge(sweep_measurements());
@@ -25,13 +29,6 @@ Catalogue all_measurements() {
   all.merge(resizing_measurements());
   all.merge(overhead_measurements());
   return all;
-}
-
-void report_outcome(const Request& request, const char* outcome) {
-  if (world_rank() == 0) {
-    std::printf("{\"request\": \"%s\", \"outcome\": \"%s\"}\n", request.text.c_str(), outcome);
-    std::fflush(stdout);
-  }
 }
 
 void measure(const std::string& text) {
@@ -59,6 +56,29 @@ void measure(const std::string& text) {
   }
 }
 
+void measure_or_abort(const std::string& text) {
+  try {
+    measure(text);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "%s: %s\n", text.c_str(), error.what());
+    MPI_Abort(MPI_COMM_WORLD, 1);
+  }
+}
+
+void measure_all(const std::vector<std::string>& words) {
+  if (words.size() != 2 || words[0] != "--turns") {
+    std::for_each(words.begin(), words.end(), measure_or_abort);
+    return;
+  }
+  join_turns(words[1]);
+  // No other job's turn is to overlap with a rank that is still starting.
+  MPI_Barrier(MPI_COMM_WORLD);
+  report_outcome({}, "ready");
+  while (const auto request = await_order()) {
+    measure_or_abort(*request);
+  }
+}
+
 }  // namespace
 }  // namespace ductile::bench
 
@@ -67,13 +87,6 @@ int main(int argc, char** argv) {
   const bool has_threads = argc > 1 && std::string_view(argv[1]) == "--threads";
   int provided = 0;
   MPI_Init_thread(&argc, &argv, has_threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &provided);
-  for (int index = has_threads ? 2 : 1; index < argc; ++index) {
-    try {
-      ductile::bench::measure(argv[index]);
-    } catch (const std::exception& error) {
-      std::fprintf(stderr, "%s: %s\n", argv[index], error.what());
-      MPI_Abort(MPI_COMM_WORLD, 1);
-    }
-  }
+  ductile::bench::measure_all({argv + (has_threads ? 2 : 1), argv + argc});
   MPI_Finalize();
 }

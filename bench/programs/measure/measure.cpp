@@ -11,6 +11,7 @@
 #include <cstring>
 
 #include "bare_trip.hpp"
+#include "turns.hpp"
 
 namespace ductile::bench {
 namespace {
@@ -35,6 +36,11 @@ double seconds_per_repeat(const Request& request, const std::function<void(long)
   }
 }
 
+bool is_given_another_turn(const Request& request) {
+  report_outcome(request, "paused");
+  return await_order() == "sample";
+}
+
 bool is_pair_on_one_host(MPI_Comm team) {
   int size = 0;
   MPI_Comm_size(team, &size);
@@ -57,6 +63,13 @@ void report(const Request& request, double value, double trip_before, double tri
   }
 }
 
+void report_outcome(const Request& request, const char* outcome) {
+  if (world_rank() == 0) {
+    std::printf("{\"request\": \"%s\", \"outcome\": \"%s\"}\n", request.text.c_str(), outcome);
+    std::fflush(stdout);
+  }
+}
+
 void report_times(const Request& request, int operations_each, const std::function<void(long)>& repeat) {
   if (!is_pair_on_one_host(request.team)) {
     report_times(request, operations_each, repeat, [] { return 0; });
@@ -68,16 +81,27 @@ void report_times(const Request& request, int operations_each, const std::functi
 
 void report_times(const Request& request, int operations_each, const std::function<void(long)>& repeat,
                   const std::function<double()>& time_trip) {
-  // An operation that is far longer than a sample gets only the samples that a median needs.
-  constexpr int fewest_samples = 3;
   const double each = seconds_per_repeat(request, repeat);
   const long count = std::lround(std::ceil(request.pace.seconds / each));
-  const int samples = each > 2 * request.pace.seconds ? fewest_samples : request.pace.samples;
-  for (int sample = 0; sample < samples; ++sample) {
+  const auto take_sample = [&] {
     const double before = time_trip();
     const double seconds = time_repeats(request, repeat, count);
     const double after = time_trip();
     report(request, seconds * 1e6 / static_cast<double>(count * operations_each), before, after);
+  };
+  if (!takes_turns()) {
+    for (int sample = 0; sample < request.pace.samples; ++sample) {
+      take_sample();
+    }
+    return;
+  }
+  // The other jobs have had the cores and caches meanwhile. An operation this long outlasts that effect.
+  constexpr double seconds_without_rewarming = 0.02;
+  while (is_given_another_turn(request)) {
+    if (each < seconds_without_rewarming) {
+      time_repeats(request, repeat, (count + 1) / 2);
+    }
+    take_sample();
   }
 }
 

@@ -13,7 +13,8 @@
 namespace ductile::bench {
 
 /// How many samples `report_times` takes, and how long each lasts. They are short, so that few of them
-/// straddle a change in the distance between the cores.
+/// straddle a change in the distance between the cores. A job that takes turns gets their number from its
+/// driver.
 struct Pace {
   int samples = 5;
   double seconds = 0.008;
@@ -33,6 +34,7 @@ using Measurement = void (*)(const Request&);
 using Catalogue = std::map<std::string, Measurement>;
 
 Catalogue point_to_point_measurements();
+Catalogue draining_measurements();
 Catalogue collective_measurements();
 Catalogue one_sided_measurements();
 Catalogue sweep_measurements();
@@ -50,6 +52,9 @@ struct Unsupported : std::exception {};
 
 /// Prints rank 0's `value` as a sample. The bare trips around it are in microseconds, or 0 if not measured.
 void report(const Request& request, double value, double trip_before = 0, double trip_after = 0);
+
+/// Prints how far the request has come, and sends off all that has been printed.
+void report_outcome(const Request& request, const char* outcome);
 
 /// Reports samples of the microseconds per operation. `repeat(n)` does n times `operations_each` of them.
 void report_times(const Request& request, int operations_each, const std::function<void(long)>& repeat);

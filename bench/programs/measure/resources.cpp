@@ -58,7 +58,7 @@ void idle_memory(const Request& request) {
   report(request, largest_of_all_ranks(held));
 }
 
-/// `transport-memory:BYTES:TIMES` is the job's shared memory per rank, after all-to-alls with such blocks.
+/// `transport-memory:BYTES:TIMES` is the job's shared memory in total, after all-to-alls with such blocks.
 void transport_memory(const Request& request) {
   const int bytes = request.numbers.at(0);
   const int rank = world_rank();
@@ -81,7 +81,7 @@ void transport_memory(const Request& request) {
   const double share = own_mebibytes("smaps_rollup", "Pss_Shmem");
   double mapped = 0;
   MPI_Allreduce(&share, &mapped, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
-  report(request, std::max(mapped, open_segment_mebibytes()) / static_cast<double>(ranks));
+  report(request, std::max(mapped, open_segment_mebibytes()));
 }
 
 /// `flood:BYTES:COUNT` is how far either rank's memory rises when rank 0 sends that many messages, while rank
