@@ -67,12 +67,12 @@ void Endpoint::cancel(Receive& receive) {
 }
 
 std::unique_ptr<UnexpectedMessage> Endpoint::take_message(const Envelope& wanted) {
-  UnexpectedMessage* message = matcher_.find_unexpected(wanted);
+  UnexpectedMessage* message = matcher_.unexpected().find(wanted);
   if (message == nullptr) {
     return nullptr;
   }
   ++message->peer.taken_messages;
-  return matcher_.take(*message);
+  return matcher_.unexpected().take(*message);
 }
 
 bool Endpoint::async_progress() {

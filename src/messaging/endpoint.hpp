@@ -65,8 +65,8 @@ class alignas(2 * cache_line) Endpoint {
   /// These are for the tool interface, and need no access either.
   Bytes credit_per_peer() const { return credit_per_peer_; }
   const Statistics& statistics() const { return statistics_; }
-  const RelaxedCounter& unexpected_total() const { return matcher_.unexpected_total(); }
-  const RelaxedCounter& unexpected_now() const { return matcher_.unexpected_now(); }
+  const RelaxedCounter& unexpected_total() const { return matcher_.unexpected().total(); }
+  const RelaxedCounter& unexpected_now() const { return matcher_.unexpected().size(); }
 
   /// Null while this is its member's only endpoint. A wait on one lane keeps the others moving.
   const LaneEndpoints* lanes() const { return lanes_.load(std::memory_order_acquire); }
@@ -93,8 +93,8 @@ class alignas(2 * cache_line) Endpoint {
     guarded([&] {
       if (contexts_.may_be_impaired(receive.envelope.context)) [[unlikely]] {
         start_impaired(receive);
-      } else if (UnexpectedMessage* message = matcher_.find_unexpected(receive.envelope)) {
-        deliver_unexpected(matcher_.take(*message), receive);
+      } else if (UnexpectedMessage* message = matcher_.unexpected().find(receive.envelope)) {
+        deliver_unexpected(matcher_.unexpected().take(*message), receive);
       } else {
         matcher_.post(receive);
       }
@@ -135,8 +135,8 @@ class alignas(2 * cache_line) Endpoint {
   /// instead.
   std::uint32_t stalls() const { return stalls_; }
 
-  const UnexpectedMessage* find_message(const Envelope& wanted) const {
-    return matcher_.find_unexpected(wanted);
+  const UnexpectedMessage* find_message(const Envelope& wanted) {
+    return matcher_.unexpected().find(wanted);
   }
   std::unique_ptr<UnexpectedMessage> take_message(const Envelope& wanted);
 

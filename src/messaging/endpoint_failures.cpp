@@ -25,11 +25,11 @@ void Endpoint::abandon(Receive& receive, FailureCause cause) {
 }
 
 void Endpoint::start_impaired(Receive& receive) {
-  UnexpectedMessage* message = matcher_.find_unexpected(receive.envelope);
+  UnexpectedMessage* message = matcher_.unexpected().find(receive.envelope);
   const FailureCause cause = message != nullptr ? contexts_.failure_cause_of(receive.envelope.context)
                                                 : contexts_.failure_cause_of(receive.envelope);
   if (cause == FailureCause::none && message != nullptr) {
-    return deliver_unexpected(matcher_.take(*message), receive);
+    return deliver_unexpected(matcher_.unexpected().take(*message), receive);
   }
   matcher_.post(receive);
   if (cause != FailureCause::none) {
@@ -54,12 +54,12 @@ void Endpoint::apply_failures() {
       [this](const Operation&, const Envelope& wanted) { return contexts_.failure_cause_of(wanted); });
   // Drop the unexpected messages that no receive can match any more, or their senders would never get the
   // credit back. Some arrived only after their context was revoked and freed.
-  matcher_.for_each_unexpected([this](UnexpectedMessage& message) {
+  matcher_.unexpected().for_each([this](UnexpectedMessage& message) {
     const ContextId context = message.envelope.context;
     if (!message.is_rendezvous() && message.arrived == message.size() &&
         (contexts_.failure_cause_of(context) != FailureCause::none ||
          failures().is_revoked(on_plane(context, Plane::point_to_point)))) {
-      message.peer.inbound.discard(matcher_.take(message));
+      message.peer.inbound.discard(matcher_.unexpected().take(message));
     }
   });
 }
@@ -91,7 +91,7 @@ void Endpoint::abandon_each(FunctionRef<FailureCause(const Operation&, const Env
 
 void Endpoint::forget_all_but(const ProcessSet& processes) {
   std::unordered_set<const Peer*> senders;
-  matcher_.for_each_unexpected([&](const UnexpectedMessage& message) { senders.insert(&message.peer); });
+  matcher_.unexpected().for_each([&](const UnexpectedMessage& message) { senders.insert(&message.peer); });
   peers_.erase_if([&](const Peer& peer) {
     return !processes.contains(peer.address.process) && !senders.contains(&peer) &&
            peer.taken_messages == 0 && peer.outbound.has_no_transfers() && peer.inbound.has_no_transfers();

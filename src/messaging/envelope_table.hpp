@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -11,8 +12,9 @@
 
 namespace ductile::messaging {
 
-/// A hash table of items by their `envelope`, in which equal envelopes keep their order.
-template <class Item, class Role>
+/// A hash table of items by their `envelope`, in which equal envelopes keep their order. `key_of` may put
+/// wildcards in place of the fields that do not count.
+template <class Item, class Role, auto key_of = std::identity{}>
 class EnvelopeTable {
  public:
   bool empty() const { return size_ == 0; }
@@ -21,7 +23,7 @@ class EnvelopeTable {
     if (size_ >= bucket_count()) [[unlikely]] {
       grow();
     }
-    bucket_of(item.envelope).push_back(item);
+    bucket_of(key_of(item.envelope)).push_back(item);
     ++size_;
   }
 
@@ -34,7 +36,7 @@ class EnvelopeTable {
   template <class Predicate>
   Item* find(const Envelope& envelope, Predicate accepts) const {
     return bucket_of(envelope).find(
-        [&](const Item& item) { return item.envelope == envelope && accepts(item); });
+        [&](const Item& item) { return key_of(item.envelope) == envelope && accepts(item); });
   }
 
   Item* find(const Envelope& envelope) const {
@@ -77,7 +79,7 @@ class EnvelopeTable {
     for (std::size_t index = 0; index < old_count; ++index) {
       while (!old[index].empty()) {
         Item& item = old[index].pop_front();
-        bucket_of(item.envelope).push_back(item);
+        bucket_of(key_of(item.envelope)).push_back(item);
       }
     }
   }

@@ -121,7 +121,7 @@ void Inbound::add_unexpected(const Envelope& envelope, Bytes size) {
   }
   auto message = UnexpectedMessage::eager(peer_, envelope, size);
   filling_message_ = message.get();
-  endpoint_.matcher().add_unexpected(std::move(message));
+  endpoint_.matcher().unexpected().add(std::move(message));
 }
 
 void Inbound::on_eager_fragment(std::span<const std::byte> payload) {
@@ -147,7 +147,7 @@ void Inbound::on_eager_fragment(std::span<const std::byte> payload) {
 void Inbound::on_rendezvous_request(const Envelope& envelope, const ProtocolFields& fields) {
   Receive* receive = endpoint_.matcher().take_posted(envelope);
   if (receive == nullptr) {
-    endpoint_.matcher().add_unexpected(UnexpectedMessage::rendezvous(peer_, envelope, fields));
+    endpoint_.matcher().unexpected().add(UnexpectedMessage::rendezvous(peer_, envelope, fields));
     return;
   }
   match(*receive, envelope, fields.bytes);
@@ -197,8 +197,8 @@ void Inbound::on_cancel_request(const Envelope& envelope, const ProtocolFields& 
   // A request that has left the unexpected queue has been matched, and the sender gets a clear_to_send
   // instead.
   if (UnexpectedMessage* message =
-          endpoint_.matcher().find_rendezvous(envelope, peer_, fields.rendezvous_id)) {
-    endpoint_.matcher().take(*message);
+          endpoint_.matcher().unexpected().find_rendezvous(envelope, peer_, fields.rendezvous_id)) {
+    endpoint_.matcher().unexpected().take(*message);
     peer_.outbound.send_protocol_frame(FrameKind::cancel_ack, {.rendezvous_id = fields.rendezvous_id});
   }
 }

@@ -55,50 +55,12 @@ Receive* Matcher::earliest_with_wildcards(Receive* exact, const Envelope& messag
   return earliest;
 }
 
-void Matcher::add_unexpected(std::unique_ptr<UnexpectedMessage> message) {
-  unexpected_.insert(*message);
-  unexpected_total_.add();
-  unexpected_now_.add();
-  UnexpectedMessage& held = *message.release();
-  arrivals_[list_of(held.envelope)].push_back(held);
-}
-
-UnexpectedMessage* Matcher::search_unexpected(const Envelope& wanted) const {
-  if (!wanted.has_wildcard()) {
-    return unexpected_.find(wanted);
-  }
-  return arrivals_[list_of(wanted)].find(
-      [&](const UnexpectedMessage& message) { return wanted.admits(message.envelope); });
-}
-
-UnexpectedMessage* Matcher::find_rendezvous(const Envelope& envelope, const Peer& peer,
-                                            std::uint64_t rendezvous_id) const {
-  return unexpected_.find(envelope, [&](const UnexpectedMessage& message) {
-    return &message.peer == &peer && message.fields.rendezvous_id == rendezvous_id;
-  });
-}
-
-std::unique_ptr<UnexpectedMessage> Matcher::take(UnexpectedMessage& message) {
-  unexpected_.remove(message);
-  unexpected_now_.decrement();
-  message.ListLink<ByArrival>::unlink();
-  return std::unique_ptr<UnexpectedMessage>(&message);
-}
-
-void Matcher::for_each_unexpected(FunctionRef<void(UnexpectedMessage&)> visit) {
-  for (Arrivals& arrivals : arrivals_) {
-    for (UnexpectedMessage& message : arrivals) {
-      visit(message);
-    }
-  }
-}
-
 void Matcher::clear() {
   in_order_.clear();
   posted_.clear();
   handlers_.clear();
   posted_wildcards_ = 0;
-  for_each_unexpected([this](UnexpectedMessage& message) { take(message); });
+  unexpected_.clear();
 }
 
 }  // namespace ductile::messaging
