@@ -8,8 +8,8 @@ from bench.case import KIB, MIB, Case
 from bench.targets import TimesPeer
 from bench.turns import SharedJob
 
-# The largest sizes for one cache line, one frame, one chunk, sending at once, and the sender's pool.
-PROTOCOL_SWITCHES = (40, 2 * KIB, 16 * KIB, 64 * KIB, 2 * MIB)
+# The largest sizes for one cache line, the ring, a plain memcpy, one chunk, and sending at once.
+PROTOCOL_SWITCHES = (40, 232, 2 * KIB, 16 * KIB, 64 * KIB)
 POWERS_OF_TWO = tuple(2**power for power in range(3, 27))
 # Past a switch by one double, which a sum needs.
 SIZES = tuple(sorted({*POWERS_OF_TWO, *PROTOCOL_SWITCHES, *(size + 8 for size in PROTOCOL_SWITCHES)}))

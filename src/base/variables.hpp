@@ -29,6 +29,8 @@ inline constexpr Variable provider{"FI_PROVIDER", "NAME",
 inline constexpr Variable connect_timeout{
     "DUCTILE_CONNECT_TIMEOUT", "SECONDS",
     "how long MPI_Comm_connect waits for an accept; by default an hour"};
+inline constexpr Variable no_direct_copy{
+    "DUCTILE_NO_DIRECT_COPY", "1", "ranks never read or write each other's memory to pass a long message"};
 inline constexpr Variable reattach_drill{"DUCTILE_TEST_REATTACH", "COUNT",
                                          "for tests: detach and attach again at one call in so many"};
 
@@ -36,6 +38,7 @@ inline constexpr std::array all{
     time_limit,
     provider,
     connect_timeout,
+    no_direct_copy,
     // The wrappers, which are scripts, read these.
     Variable{"DUCTILE_CC", "COMMAND", "the compiler of mpicc; by default cc"},
     Variable{"DUCTILE_CXX", "COMMAND", "the compiler of mpicxx; by default c++"},

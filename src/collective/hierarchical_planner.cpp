@@ -17,7 +17,7 @@ std::vector<Buffer> buffers_by_host(const HostGrouping& grouping, const RankBloc
 
 void HierarchicalPlanner::spread(const Buffer& buffer) const {
   host_.wait();
-  choose_broadcast(host_.size(), buffer.size())(host_, buffer, leader);
+  choose_broadcast(host_.size(), buffer.size(), Reach::one_host)(host_, buffer, leader);
 }
 
 RankBlocks HierarchicalPlanner::collect(const Buffer& mine) const {
@@ -34,7 +34,8 @@ RankBlocks HierarchicalPlanner::collect(const Buffer& mine) const {
 
 void HierarchicalPlanner::share_among_leaders(const RankBlocks& collected) const {
   const std::vector<Buffer> buffers = buffers_by_host(grouping_, collected);
-  Allgather& allgather = choose_allgather(leaders_.size(), collected.total_size({0, team_.size()}), false);
+  Allgather& allgather =
+      choose_allgather(leaders_.size(), collected.total_size({0, team_.size()}), false, Reach::several_hosts);
   allgather(leaders_, buffers[leaders_.rank()], RankBlocks(buffers));
   leaders_.wait();
 }

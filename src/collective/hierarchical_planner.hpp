@@ -22,7 +22,7 @@ class HierarchicalPlanner : Pinned {
   HierarchicalPlanner(Schedule& schedule, const Team& team, const HostGrouping& grouping)
       : team_(team),
         grouping_(grouping),
-        host_(Planner::among_some(schedule, team, grouping.host_members(), grouping.own_place())),
+        host_(Planner::within_host(schedule, team, grouping)),
         leaders_(Planner::among_some(schedule, team, grouping.leaders(), grouping.own_host())) {}
 
   ~HierarchicalPlanner() { host_.schedule().name_senders_by(*team_.local); }

@@ -25,7 +25,7 @@ void IntercommPlanner::swap_between_leaders(const Buffer& outgoing, const Buffer
 }
 
 void IntercommPlanner::spread(const Buffer& buffer) const {
-  choose_broadcast(side_.size(), buffer.size())(side_, buffer, leader);
+  choose_broadcast(side_.size(), buffer.size(), Reach::several_hosts)(side_, buffer, leader);
 }
 
 void IntercommPlanner::send_to_each(BlockOf outgoing) const {

@@ -64,7 +64,13 @@ void plan_barrier(Schedule& schedule, const Team& team) {
   if (team.is_inter()) {
     barrier_between_sides(IntercommPlanner(schedule, team));
   } else if (!team.hosts || !try_barrier_across_hosts(schedule, team)) {
-    barrier_dissemination(Planner::among_peers(schedule, team), team.is_on_one_host() ? widest_group : 2);
+    const Planner plan = Planner::among_peers(schedule, team);
+    if (plan.is_crowded()) {
+      return barrier_central(plan);
+    }
+    plan.in_hardware_order(team, [&](const Planner& near_first) {
+      barrier_dissemination(near_first, team.is_on_one_host() ? widest_group : 2);
+    });
   }
 }
 
@@ -73,10 +79,8 @@ void plan_broadcast(Schedule& schedule, const Team& team, const Buffer& buffer, 
   if (team.is_inter()) {
     broadcast_between_sides(IntercommPlanner(schedule, team), buffer, root);
   } else if (!team.hosts || !try_broadcast_across_hosts(schedule, team, buffer, root)) {
-    const bool is_wide =
-        team.size() > widest_group && is_for_wide_rounds(buffer.size()) && team.is_on_one_host();
-    Broadcast& broadcast = is_wide ? broadcast_wide : choose_broadcast(team.size(), buffer.size());
-    broadcast(Planner::among_peers(schedule, team), buffer, root);
+    choose_broadcast(team.size(), buffer.size(), reach_of(team))(Planner::among_peers(schedule, team), buffer,
+                                                                 root);
   }
 }
 
@@ -114,7 +118,8 @@ void plan_allgather(Schedule& schedule, const Team& team, const Buffer& mine, co
   if (team.hosts && try_allgather_across_hosts(schedule, team, mine, all)) {
     return;
   }
-  Allgather& allgather = choose_allgather(team.size(), all.total_size({0, team.size()}), all.is_regular());
+  Allgather& allgather =
+      choose_allgather(team.size(), all.total_size({0, team.size()}), all.is_regular(), reach_of(team));
   allgather(Planner::among_peers(schedule, team), mine, all);
 }
 

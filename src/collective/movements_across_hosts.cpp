@@ -44,13 +44,14 @@ bool try_broadcast_across_hosts(Schedule& schedule, const Team& team, const Buff
   const HierarchicalPlanner hierarchy(schedule, team, *grouping);
   const HierarchicalPlanner::RankLocation source = hierarchy.location_of(root);
   const Rank first_here = source.place.value_or(HierarchicalPlanner::leader);
-  Broadcast& within_host = choose_broadcast(hierarchy.host().size(), buffer.size());
+  Broadcast& within_host = choose_broadcast(hierarchy.host().size(), buffer.size(), Reach::one_host);
   if (first_here != HierarchicalPlanner::leader) {
     within_host(hierarchy.host(), buffer, first_here);
     hierarchy.host().wait();
   }
   if (hierarchy.is_leader()) {
-    choose_broadcast(grouping->hosts(), buffer.size())(hierarchy.leaders(), buffer, source.host);
+    choose_broadcast(grouping->hosts(), buffer.size(), Reach::several_hosts)(hierarchy.leaders(), buffer,
+                                                                             source.host);
     if (team.rank != root) {
       hierarchy.leaders().wait();
     }

@@ -125,8 +125,17 @@ void plan_allreduce(Schedule& schedule, const Team& team, const ReductionArgumen
   const Array output = plan.output(data.output, count);
   if (!team.hosts || !try_allreduce_across_hosts(plan, team, input, output)) {
     const ReductionShape shape = shape_of(plan, input);
-    const bool is_wide = is_for_wide_rounds(shape.size) && team.is_on_one_host();
-    reduce_everywhere(plan, is_wide ? allreduce_wide : choose_allreduce(plan.size(), shape), input, output);
+    Allreduce& algorithm = plan.is_crowded() && is_for_one_rank_to_combine(shape)
+                               ? allreduce_central
+                               : choose_allreduce(plan.size(), shape, reach_of(team));
+    if (plan.hardware() != nullptr && data.reduction.is_exact()) {
+      plan.in_hardware_order(team, [&](const Planner& near_first) {
+        ReductionPlanner reordered(near_first, data.reduction);
+        reduce_everywhere(reordered, algorithm, input, output);
+      });
+    } else {
+      reduce_everywhere(plan, algorithm, input, output);
+    }
   }
   plan.deliver(output, data.output, count);
 }

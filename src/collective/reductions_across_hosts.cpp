@@ -56,7 +56,7 @@ void allreduce_host_by_host(const HierarchicalPlanner& hierarchy, const Reductio
     choose_reduce(host.size(), shape)(host, input[segment], result, HierarchicalPlanner::leader);
     if (hierarchy.is_leader()) {
       host.wait();
-      choose_allreduce(leaders.size(), shape)(leaders, result, result);
+      choose_allreduce(leaders.size(), shape, Reach::several_hosts)(leaders, result, result);
     }
     hierarchy.spread(result.buffer());
   });

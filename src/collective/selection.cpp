@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "messaging/frames.hpp"
+
 namespace ductile::collective {
 namespace {
 
@@ -10,19 +12,26 @@ namespace {
 constexpr Bytes short_message = kibibyte;
 
 /// A ring takes a round for each rank, which pays only if each round moves this much.
-constexpr Bytes ring_piece = 16 * kibibyte;
+constexpr Bytes least_ring_piece = 16 * kibibyte;
 
 /// From this size on, dividing the arithmetic among the ranks is worth twice the rounds.
 constexpr Bytes long_reduction = 16 * kibibyte;
 
 constexpr Bytes segment_per_rank = 256 * kibibyte;
 
+/// Publishing a slice saves copies, and costs a message to each rank, which pays only from this size on.
+constexpr Bytes least_published_slice = 4 * kibibyte;
+
+bool is_worth_publishing(Rank ranks, Bytes total_size, Reach reach) {
+  return reach == Reach::one_host && ranks > 2 && total_size >= ranks * least_published_slice;
+}
+
 bool is_power_of_two(Rank ranks) {
   return std::has_single_bit(static_cast<std::uint32_t>(ranks));
 }
 
 bool fills_ring(Rank ranks, Bytes total_size) {
-  return total_size >= ranks * ring_piece;
+  return total_size >= ranks * least_ring_piece;
 }
 
 bool is_worth_dividing(Rank ranks, const ReductionShape& shape) {
@@ -36,7 +45,10 @@ bool is_for_tree(Rank ranks, Bytes block_size) {
 
 }  // namespace
 
-Broadcast& choose_broadcast(Rank ranks, Bytes size) {
+Broadcast& choose_broadcast(Rank ranks, Bytes size, Reach reach) {
+  if (reach == Reach::one_host && ranks > 2 && (ranks > widest_group || size > short_message)) {
+    return broadcast_pipelined;
+  }
   if (ranks <= 3 || (ranks <= 8 && size <= short_message)) {
     return broadcast_linear;
   }
@@ -58,7 +70,11 @@ Alltoall& choose_alltoall(Rank ranks, Bytes block_size, bool is_in_place) {
   return is_in_place ? alltoall_pairwise_in_place : alltoall_pairwise;
 }
 
-Allgather& choose_allgather(Rank ranks, Bytes total_size, bool is_regular) {
+Allgather& choose_allgather(Rank ranks, Bytes total_size, bool is_regular, Reach reach) {
+  // A longer block is copied straight from its sender's buffer.
+  if (is_worth_publishing(ranks, total_size, reach) && total_size <= ranks * messaging::eager_limit) {
+    return allgather_published;
+  }
   if (ranks <= 3 || fills_ring(ranks, total_size)) {
     return allgather_ring;
   }
@@ -69,14 +85,24 @@ Reduce& choose_reduce(Rank ranks, const ReductionShape& shape) {
   return ranks >= 4 && is_worth_dividing(ranks, shape) ? reduce_scatter_gather : reduce_binomial;
 }
 
-Allreduce& choose_allreduce(Rank ranks, const ReductionShape& shape) {
+Allreduce& choose_allreduce(Rank ranks, const ReductionShape& shape, Reach reach) {
+  if (reach == Reach::one_host && is_for_wide_rounds(shape.size)) {
+    return allreduce_wide;
+  }
   // With two ranks, both algorithms move the same amount and give the same bits.
   if (!is_worth_dividing(ranks, shape) || (ranks == 2 && shape.size <= 4 * long_reduction)) {
     return allreduce_recursive_doubling;
   }
   // Where ranks must pair up to fit a hypercube, the whole array travels twice more.
   const bool is_for_ring = shape.is_commutative && !is_power_of_two(ranks) && fills_ring(ranks, shape.size);
-  return is_for_ring ? allreduce_ring : allreduce_rabenseifner;
+  if (!is_worth_publishing(std::min(ranks, widest_group), shape.size, reach)) {
+    return is_for_ring ? allreduce_ring : allreduce_rabenseifner;
+  }
+  // In a large ring most steps stay within a cache, while all would fetch a published slice from afar.
+  if (is_for_ring) {
+    return ranks <= widest_group ? allreduce_ring_published : allreduce_ring;
+  }
+  return allreduce_rabenseifner_published;
 }
 
 ReduceScatter& choose_reduce_scatter(Rank ranks, const ReductionShape& shape) {
@@ -90,6 +116,10 @@ bool is_short(const ReductionShape& shape) {
 
 bool is_for_wide_rounds(Bytes size) {
   return size <= short_message / 4;
+}
+
+bool is_for_one_rank_to_combine(const ReductionShape& shape) {
+  return shape.size <= 4 * short_message;
 }
 
 bool is_for_leaders_to_gather(Bytes total_size) {

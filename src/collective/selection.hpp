@@ -14,21 +14,30 @@ struct ReductionShape {
   bool is_commutative;
 };
 
-Broadcast& choose_broadcast(Rank ranks, Bytes size);
+/// Whether the ranks are known to share a host. A reduction has the same bits either way.
+enum class Reach : bool { several_hosts, one_host };
+
+inline Reach reach_of(const Team& team) {
+  return team.is_on_one_host() ? Reach::one_host : Reach::several_hosts;
+}
+
+Broadcast& choose_broadcast(Rank ranks, Bytes size, Reach reach);
 /// These three are for regular blocks.
 Gather& choose_gather(Rank ranks, Bytes block_size);
 Scatter& choose_scatter(Rank ranks, Bytes block_size);
 Alltoall& choose_alltoall(Rank ranks, Bytes block_size, bool is_in_place);
-Allgather& choose_allgather(Rank ranks, Bytes total_size, bool is_regular);
+Allgather& choose_allgather(Rank ranks, Bytes total_size, bool is_regular, Reach reach);
 
 Reduce& choose_reduce(Rank ranks, const ReductionShape& shape);
-Allreduce& choose_allreduce(Rank ranks, const ReductionShape& shape);
+Allreduce& choose_allreduce(Rank ranks, const ReductionShape& shape, Reach reach);
 ReduceScatter& choose_reduce_scatter(Rank ranks, const ReductionShape& shape);
 
 /// Whether any number of ranks would use `reduce_binomial` and `allreduce_recursive_doubling` for it.
 bool is_short(const ReductionShape& shape);
 /// Whether ranks of one host use a wide algorithm for it.
 bool is_for_wide_rounds(Bytes size);
+/// Whether ranks that take turns on a processor use `allreduce_central` for it.
+bool is_for_one_rank_to_combine(const ReductionShape& shape);
 /// Whether an allgather across hosts passes through their leaders, which copy all of it twice more.
 bool is_for_leaders_to_gather(Bytes total_size);
 

@@ -31,6 +31,13 @@ class Buffer {
     }
   }
 
+  /// The buffer that has this `data`, `size` and `layout`.
+  static Buffer from_parts(const void* data, Bytes size, const Layout* layout) {
+    Buffer buffer(data, size);
+    buffer.layout_ = layout;
+    return buffer;
+  }
+
   Bytes size() const { return size_; }
   bool is_contiguous() const { return layout_ == nullptr; }
   /// The first byte of a contiguous buffer.

@@ -11,9 +11,11 @@ namespace ductile::messaging {
 /// Tells other threads whether anyone is using an endpoint.
 class ActivityMonitor {
  public:
-  /// The caller holds the endpoint's lock.
-  void note_entry() {
-    entries_.store(entries_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+  /// The caller holds the endpoint's lock. It returns the number of entries so far.
+  std::uint32_t note_entry() {
+    const std::uint32_t entries = entries_.load(std::memory_order_relaxed) + 1;
+    entries_.store(entries, std::memory_order_relaxed);
+    return entries;
   }
 
   /// Counts the turns of the wait loop on this endpoint, across waits. The count is only approximate while

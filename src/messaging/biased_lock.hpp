@@ -22,16 +22,19 @@ class BiasedLock : Pinned {
 
   /// Locks if the caller is the owner, and else returns null. The caller holds no other lock by its bias.
   Hold* try_lock_as_owner() {
-    if (ThreadRecord* self = ThreadRecord::of_caller_if_any()) [[likely]] {
-      assert(self->biased_lock == nullptr);
-      self->biased_lock.store(this, std::memory_order_release);
-      std::atomic_signal_fence(std::memory_order_seq_cst);
-      if (owner_.load(std::memory_order_acquire) == self) [[likely]] {
-        return &self->biased_lock;
-      }
-      unlock(self->biased_lock);
+    ThreadRecord* self = ThreadRecord::of_caller_if_any();
+    return self != nullptr && try_lock_as_owner(*self) ? &self->biased_lock : nullptr;
+  }
+
+  bool try_lock_as_owner(ThreadRecord& self) {
+    assert(self.biased_lock == nullptr);
+    self.biased_lock.store(this, std::memory_order_release);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    if (owner_.load(std::memory_order_acquire) == &self) [[likely]] {
+      return true;
     }
-    return nullptr;
+    unlock(self.biased_lock);
+    return false;
   }
 
   Hold& lock();

@@ -81,6 +81,13 @@ void ContextTable::review() {
   update_mask();
 }
 
+void ContextTable::clear_peer_caches() {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [id, context] : live_) {
+    context->peer_cache_.clear();
+  }
+}
+
 FailureCause ContextTable::find_cause(const Envelope& wanted) const {
   const std::lock_guard lock(mutex_);
   const auto found = live_.find(on_plane(wanted.context, Plane::point_to_point));

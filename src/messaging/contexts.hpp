@@ -7,6 +7,7 @@
 
 #include "base/pinned.hpp"
 #include "messaging/failures.hpp"
+#include "messaging/peer_cache.hpp"
 #include "messaging/roster.hpp"
 
 namespace ductile::messaging {
@@ -35,12 +36,16 @@ class Context : Pinned {
   std::vector<Address> acknowledge(std::size_t count);
   std::vector<Address> acknowledged() { return acknowledge(0); }
 
+  /// Unlike the rest, it needs access.
+  PeerCache& peer_cache() { return peer_cache_; }
+
  private:
   friend class ContextTable;
 
   void review(const KnownFailures& failures);
   bool is_impaired() const { return is_revoked() || !failed_.empty(); }
 
+  PeerCache peer_cache_;
   ContextTable& table_;
   ContextId id_;
   ContextId parent_;
@@ -79,6 +84,8 @@ class ContextTable : Pinned {
   void break_collectives(ContextId context);
   /// Brings every context up to date with the process's KnownFailures.
   void review();
+  /// The caller holds the endpoint's lock.
+  void clear_peer_caches();
 
  private:
   friend class Context;

@@ -163,15 +163,14 @@ void Endpoint::advance(Task& task) {
 bool Endpoint::try_prepare(transport::SleepPlan& plan) {
   return guarded([&] {
     may_have_sleepers_ = true;
-    if (!channels_->try_prepare(plan) || !ready_tasks_.empty()) {
+    if (!channels_->try_prepare(plan) || !ready_tasks_.empty() || has_copy_work()) {
       return false;
     }
+    if (is_owed_data()) {
+      plan.end_by(stall_timer_.due());
+    }
     for (Outbound& outbound : deferred_) {
-      outbound.request_wake();
-      // A reader in another job cannot wake this process when the ring has room again.
-      if (outbound.is_to_other_job()) {
-        plan.end_by(os::now() + os::millisecond);
-      }
+      outbound.prepare_to_sleep(plan);
     }
     // A cancellation needs the receiver's answer. The receiver may be computing, and its answer may have
     // found the channel full.
@@ -182,7 +181,10 @@ bool Endpoint::try_prepare(transport::SleepPlan& plan) {
     for (const ProgressTimer& timer : timers_) {
       plan.end_by(timer.time_);
     }
-    return !flush_deferred();
+    // If the pool has filled anew just now, its holders have not been asked for a wake yet.
+    const transport::shm::Pool& pool = channels_->shared_memory().pool();
+    const os::Nanoseconds full_since = pool.full_since();
+    return !flush_deferred() && pool.full_since() == full_since;
   });
 }
 

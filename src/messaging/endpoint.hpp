@@ -15,6 +15,7 @@
 #include "messaging/operation.hpp"
 #include "messaging/peer.hpp"
 #include "messaging/progress_timer.hpp"
+#include "messaging/stall_timer.hpp"
 #include "messaging/statistics.hpp"
 #include "messaging/wait_registry.hpp"
 #include "transport/channel_set.hpp"
@@ -74,17 +75,29 @@ class alignas(2 * cache_line) Endpoint {
 
   // Communication.
 
-  /// Sends a small message at once, or does nothing and returns false.
-  bool try_send(Address destination, const Envelope& envelope, const datatype::Buffer& buffer) {
+  /// Sends a small message at once, or does nothing and returns false. For the id see Send.
+  bool try_send(Address destination, const Envelope& envelope, const datatype::Buffer& buffer,
+                std::uint64_t payload_id = 0) {
     const bool is_sent =
         buffer.is_contiguous() && contexts_.failure_cause_of(envelope.context) == FailureCause::none &&
-        guarded(
-            [&] { return outbound_to(destination).try_send_eager(envelope, buffer.data(), buffer.size()); });
+        guarded([&] {
+          return outbound_to(destination).try_send_eager(envelope, buffer.data(), buffer.size(), payload_id);
+        });
     if (is_sent) {
       statistics_.count_sent(buffer.size());
     }
     return is_sent;
   }
+
+  /// Lets the short path find the member that has this rank in the context.
+  void remember(Context& context, ContextId id, Rank rank, Address member) {
+    PeerCache::Entry& entry = context.peer_cache().entry_for(rank);
+    if (!entry.is_for(rank) && !contexts_.may_be_impaired(id)) {
+      entry = {rank, &peers_[on_lane(member, lane_)]};
+    }
+  }
+
+  std::uint64_t next_payload_id() { return ++last_payload_id_; }
 
   void start(Send& send);
 
@@ -135,9 +148,7 @@ class alignas(2 * cache_line) Endpoint {
   /// instead.
   std::uint32_t stalls() const { return stalls_; }
 
-  const UnexpectedMessage* find_message(const Envelope& wanted) {
-    return matcher_.unexpected().find(wanted);
-  }
+  const UnexpectedMessage* find_message(const Envelope& wanted) { return matcher_.unexpected().find(wanted); }
   std::unique_ptr<UnexpectedMessage> take_message(const Envelope& wanted);
 
   // Progress.
@@ -146,11 +157,24 @@ class alignas(2 * cache_line) Endpoint {
   bool progress() {
     return guarded([&] {
       const bool moved = move_frames();
+      if (moved) {
+        stall_timer_.note_frame();
+      } else if (is_owed_data()) [[unlikely]] {
+        nudge_stalled_senders();
+      } else {
+        stall_timer_.note_nothing_owed();
+      }
       if (!timers_.empty()) [[unlikely]] {
         run_due_timers();
       }
       return (!ready_tasks_.empty() && advance_tasks()) || moved;
     });
+  }
+
+  /// Whether `progress` is known to have nothing to do.
+  bool is_idle() const {
+    return deferred_.empty() && ready_tasks_.empty() && helping_.empty() && receiving_.empty() &&
+           channels_->is_quiet();
   }
 
   /// Like `progress`, but it runs none of the program's code, so the service thread may call it. It advances
@@ -164,6 +188,12 @@ class alignas(2 * cache_line) Endpoint {
   void nudge(ProcessId process) { owner_.nudge(process); }
   /// Whether frames to that process travel through memory, as the endpoint is attached now.
   bool shares_memory_with(ProcessId process) const { return channels_->shares_memory_with(process); }
+
+  /// Makes ready now what the first long message would need.
+  void prepare_pool() { channels_->shared_memory().pool().prepare(); }
+
+  /// Whether a send is held up for a moment, at whose end it goes on with no frame to prompt it.
+  bool is_waiting_for_pool() { return !deferred_.empty() && channels_->shared_memory().pool().is_waiting(); }
 
   /// See SpinPolicy.
   std::atomic<os::Nanoseconds>& last_yield_here() { return channels_->last_yield_here(); }
@@ -222,6 +252,8 @@ class alignas(2 * cache_line) Endpoint {
   friend class ActiveMessageHandler;
   friend class Inbound;
   friend class Outbound;
+  friend class RendezvousReceiver;
+  friend class ShortPath;
 
   template <class Work>
   auto guarded(Work work) -> decltype(work()) {
@@ -241,6 +273,9 @@ class alignas(2 * cache_line) Endpoint {
     if (!deferred_.empty()) {
       moved |= flush_deferred();
     }
+    if (!receiving_.empty() || !helping_.empty()) [[unlikely]] {
+      moved |= advance_copies();
+    }
     if (moved) {
       wake_if_sleeping();
     }
@@ -259,6 +294,10 @@ class alignas(2 * cache_line) Endpoint {
   void end_job_unless_failed();
   void update_bias() { lock_.forbid_bias(has_failed() || reports_entries_); }
   bool flush_deferred();
+  bool advance_copies();
+  bool has_copy_work() const;
+  bool is_owed_data() { return !receiving_.empty() || channels_->shared_memory().has_backlogs(); }
+  void nudge_stalled_senders();
   bool advance_tasks();
   bool advance_async_tasks();
   void run_due_timers();
@@ -268,7 +307,7 @@ class alignas(2 * cache_line) Endpoint {
   void abandon_each(FunctionRef<FailureCause(const Operation&, const Envelope&)> find_cause);
   static void deliver_unexpected(std::unique_ptr<UnexpectedMessage> message, Receive& receive);
 
-  // For Inbound, Outbound and ActiveMessageHandler.
+  // For the friends.
   Matcher& matcher() { return matcher_; }
   transport::ChannelSet& channels() { return *channels_; }
   void defer(Outbound& outbound);
@@ -286,6 +325,7 @@ class alignas(2 * cache_line) Endpoint {
   bool is_in_async_progress_ = false;
   bool reports_entries_ = false;
   std::uint32_t stalls_ = 0;
+  std::uint64_t last_payload_id_ = 0;
   ContextTable contexts_;
   Statistics statistics_;
   std::optional<transport::ChannelSet> channels_;
@@ -293,6 +333,9 @@ class alignas(2 * cache_line) Endpoint {
   PeerTable peers_{*this};
   /// The peers for which something is waiting to be written.
   IntrusiveList<Outbound, Outbound> deferred_;
+  IntrusiveList<RendezvousReceiver, RendezvousReceiver> receiving_;
+  IntrusiveList<CopyHelper, CopyHelper> helping_;
+  StallTimer stall_timer_;
   IntrusiveList<Task, Task> ready_tasks_;
   IntrusiveList<ProgressTimer, ProgressTimer> timers_;
   /// The sends whose cancellation the receiver has yet to answer.
@@ -301,6 +344,8 @@ class alignas(2 * cache_line) Endpoint {
   Bytes credit_per_peer_;
   EndpointOwner& owner_;
   std::optional<Error> failure_;
+  /// The time spent copying is much the same for every peer.
+  Choosers choosers_by_work_;
 };
 
 }  // namespace ductile::messaging

@@ -39,6 +39,7 @@ void Endpoint::start_impaired(Receive& receive) {
 
 void Endpoint::apply_failures() {
   contexts_.review();
+  contexts_.clear_peer_caches();
   if (has_failed()) {
     return;
   }
@@ -92,6 +93,7 @@ void Endpoint::abandon_each(FunctionRef<FailureCause(const Operation&, const Env
 void Endpoint::forget_all_but(const ProcessSet& processes) {
   std::unordered_set<const Peer*> senders;
   matcher_.unexpected().for_each([&](const UnexpectedMessage& message) { senders.insert(&message.peer); });
+  contexts_.clear_peer_caches();
   peers_.erase_if([&](const Peer& peer) {
     return !processes.contains(peer.address.process) && !senders.contains(&peer) &&
            peer.taken_messages == 0 && peer.outbound.has_no_transfers() && peer.inbound.has_no_transfers();

@@ -94,6 +94,7 @@ class CallScope : Pinned {
 
  private:
   friend class CallExclusion;
+  friend class ShortPath;
   friend void probe_membarrier();
   friend bool has_membarrier();
 

@@ -6,8 +6,10 @@
 //
 //   small      eager
 //   medium     eager_start, eager_fragment, eager_fragment...
-//   otherwise  rendezvous_request; once a receive matches, clear_to_send comes back; then rendezvous_data...
-//              or, within a process: rendezvous_request; once a receive has copied the data, rendezvous_done
+//   otherwise  rendezvous_request, and once a receive matches, one of these, as the receiver chooses:
+//     streamed   clear_to_send comes back; then rendezvous_data...
+//     direct     copy_invitation comes back, and both sides copy from buffer to buffer (see CopyClaims).
+//                If the receiver finishes last, rendezvous_done comes back. A copy that fails is streamed.
 //
 // Eager messages spend the sender's credit, which the receiver gives back as it matches them. A sender
 // without credit uses the rendezvous, in which the data stays with the sender, and so is slowed to its
@@ -22,6 +24,7 @@
 #include "datatype/buffer.hpp"
 #include "messaging/envelope.hpp"
 #include "transport/channel/channel.hpp"
+#include "transport/shm/peer_memory.hpp"
 
 namespace ductile::messaging {
 
@@ -31,7 +34,7 @@ enum class FrameKind : std::uint8_t {
   /// An envelope, and ProtocolFields with the message's size.
   eager_start,
   eager_fragment,
-  /// An envelope, and ProtocolFields with the message's size and the rendezvous id.
+  /// An envelope, and ProtocolFields with the message's size, the rendezvous id and the send's buffer.
   rendezvous_request,
   /// ProtocolFields with the rendezvous id and the bytes that the receive has room for.
   clear_to_send,
@@ -44,6 +47,8 @@ enum class FrameKind : std::uint8_t {
   credit,
   /// ProtocolFields with the id of a rendezvous whose data the receiver has copied from the sender's buffer.
   rendezvous_done,
+  /// ProtocolFields with the rendezvous id, the bytes to copy, and the receive's buffer.
+  copy_invitation,
 };
 
 /// The payload of each frame that carries no message data.
@@ -51,11 +56,18 @@ struct ProtocolFields {
   std::uint64_t bytes = 0;
   /// Counts the rendezvous from one sender to one receiver, from 1.
   std::uint64_t rendezvous_id = 0;
-  /// The send buffer. Only a rendezvous_request within one process has it, since there a pointer is valid.
-  datatype::Buffer source;
+  transport::shm::RemoteBuffer buffer;
+  /// Null for a contiguous buffer. Only a rendezvous_request within one process has another.
+  const datatype::Layout* layout = nullptr;
 };
 
+/// A rendezvous_request carries a message of up to this size in place of its `buffer`, and the answer is
+/// rendezvous_done. That takes no more of the receiver's memory, and saves it a round trip.
+inline constexpr Bytes largest_in_request = sizeof(ProtocolFields::buffer);
+
 inline constexpr Bytes eager_limit = 64 * kibibyte;
+/// A rendezvous of less than this is not worth a system call.
+inline constexpr Bytes smallest_direct_copy = 16 * kibibyte;
 
 /// Credit goes back in amounts of at least this.
 inline constexpr Bytes credit_batch = 256 * kibibyte;

@@ -16,27 +16,6 @@ inline void Inbound::match(Receive& receive, const Envelope& envelope, Bytes siz
   receive.received_ = 0;
 }
 
-inline void Inbound::store(Receive& receive, std::span<const std::byte> bytes) {
-  const datatype::Buffer& buffer = receive.buffer;
-  const Bytes offset = std::min(receive.received_, buffer.size());
-  const Bytes fitting = std::min(bytes.size(), buffer.size() - offset);
-  receive.received_ += bytes.size();
-  if (buffer.is_contiguous()) [[likely]] {
-    copy_bytes(buffer.data() + offset, bytes.data(), fitting);
-  } else {
-    buffer.write(offset, bytes.first(fitting));
-  }
-}
-
-void Inbound::take_fragment(Receive& receive, std::span<const std::byte> fragment) {
-  if (receive.consumer != nullptr && !endpoint_.is_in_async_progress() &&
-      receive.consumer->try_consume(receive.received_, fragment)) {
-    receive.received_ += fragment.size();
-  } else {
-    store(receive, fragment);
-  }
-}
-
 inline void Inbound::return_credit(Bytes message_size) {
   credit_owed_ += cost_of(message_size);
   if (credit_owed_ >= credit_batch) [[unlikely]] {
@@ -52,7 +31,7 @@ inline bool Inbound::on_eager(const Envelope& envelope, std::span<const std::byt
     return true;
   }
   match(*receive, envelope, payload.size());
-  store(*receive, payload);
+  receive->take_fragment(payload, !endpoint_.is_in_async_progress());
   endpoint_.complete(*receive);
   return_credit(payload.size());
   // With no receive posted, the next message is better left in the channel, where it costs no copy.
@@ -78,7 +57,7 @@ void Inbound::on_other(const transport::FrameHeader& header, std::span<const std
     return on_eager_fragment(payload);
   }
   if (kind == FrameKind::rendezvous_data) {
-    return on_rendezvous_data(payload);
+    return rendezvous_ && rendezvous_->try_take_data(payload) ? void() : fail_protocol();
   }
   ProtocolFields fields;
   if (payload.size() != sizeof fields) {
@@ -98,6 +77,8 @@ void Inbound::on_other(const transport::FrameHeader& header, std::span<const std
       return peer_.outbound.on_cancel_ack(fields);
     case FrameKind::rendezvous_done:
       return peer_.outbound.on_rendezvous_done(fields);
+    case FrameKind::copy_invitation:
+      return peer_.outbound.on_copy_invitation(fields);
     case FrameKind::credit:
       return peer_.outbound.on_credit(fields);
     default:
@@ -126,7 +107,7 @@ void Inbound::add_unexpected(const Envelope& envelope, Bytes size) {
 
 void Inbound::on_eager_fragment(std::span<const std::byte> payload) {
   if (Receive* receive = filling_receive_) {
-    take_fragment(*receive, payload);
+    receive->take_fragment(payload, !endpoint_.is_in_async_progress());
     if (receive->received_ >= receive->message_size_) {
       filling_receive_ = nullptr;
       endpoint_.complete(*receive);
@@ -155,42 +136,29 @@ void Inbound::on_rendezvous_request(const Envelope& envelope, const ProtocolFiel
 }
 
 void Inbound::begin_rendezvous(Receive& receive, const ProtocolFields& request) {
-  if (peer_.outbound.is_within_process()) {
-    datatype::copy(request.source, receive.buffer, receive.stored_size());
-    peer_.outbound.send_protocol_frame_then_complete(FrameKind::rendezvous_done,
-                                                     {.rendezvous_id = request.rendezvous_id}, receive);
-    return;
+  // Within a process any layout can be copied at once. Only a long run of bytes is worth the sender's help.
+  const bool is_for_two = ring_ != nullptr && peer_.address != endpoint_.address() &&
+                          request.layout == nullptr && receive.buffer.is_contiguous() &&
+                          receive.stored_size() > eager_limit;
+  if (request.bytes <= largest_in_request) {
+    receive.store(std::as_bytes(std::span(&request.buffer, 1)).first(request.bytes));
+  } else if (peer_.outbound.is_within_process() && !is_for_two) {
+    const auto* base = reinterpret_cast<const std::byte*>(request.buffer.address);
+    datatype::copy(datatype::Buffer::from_parts(base, request.bytes, request.layout), receive.buffer,
+                   receive.stored_size());
+  } else {
+    if (!rendezvous_) {
+      rendezvous_ = std::make_unique<RendezvousReceiver>(endpoint_, peer_);
+    }
+    return rendezvous_->add(receive, request);
   }
-  awaiting_data_.push_back(receive);
-  peer_.outbound.send_protocol_frame(
-      FrameKind::clear_to_send, {.bytes = receive.stored_size(), .rendezvous_id = request.rendezvous_id});
+  peer_.outbound.send_protocol_frame_then_complete(FrameKind::rendezvous_done,
+                                                   {.rendezvous_id = request.rendezvous_id}, receive);
 }
 
 std::byte* Inbound::place_for(const transport::FrameHeader& header, Bytes size) {
-  return header.kind == number(FrameKind::rendezvous_data) && !awaiting_data_.empty() ? place_for_data(size)
-                                                                                      : nullptr;
-}
-
-std::byte* Inbound::place_for_data(Bytes size) const {
-  const Receive& receive = awaiting_data_.front();
-  const bool fits = receive.buffer.is_contiguous() && receive.received_ + size <= receive.buffer.size();
-  return fits ? receive.buffer.data() + receive.received_ : nullptr;
-}
-
-void Inbound::on_rendezvous_data(std::span<const std::byte> payload) {
-  if (awaiting_data_.empty()) {
-    fail_protocol();
-  }
-  Receive& receive = awaiting_data_.front();
-  if (payload.data() == place_for_data(payload.size())) {
-    receive.received_ += payload.size();
-  } else {
-    take_fragment(receive, payload);
-  }
-  if (receive.received_ >= receive.stored_size()) {
-    receive.unlink();
-    endpoint_.complete(receive);
-  }
+  return header.kind == number(FrameKind::rendezvous_data) && rendezvous_ ? rendezvous_->place_for(size)
+                                                                          : nullptr;
 }
 
 void Inbound::on_cancel_request(const Envelope& envelope, const ProtocolFields& fields) {
@@ -213,7 +181,7 @@ void Inbound::deliver_unexpected(std::unique_ptr<UnexpectedMessage> message, Rec
     begin_rendezvous(receive, message->fields);
     return;
   }
-  store(receive, {message->bytes(), message->arrived});
+  receive.store({message->bytes(), message->arrived});
   if (message.get() == filling_message_) {
     filling_message_ = nullptr;
     filling_receive_ = &receive;
@@ -231,18 +199,28 @@ void Inbound::on_peer_failed() {
   if (filling_receive_ != nullptr) {
     endpoint_.complete_failed(*filling_receive_, FailureCause::process_failed);
   }
-  while (!awaiting_data_.empty()) {
-    endpoint_.complete_failed(awaiting_data_.pop_front(), FailureCause::process_failed);
+  if (rendezvous_) {
+    rendezvous_->on_peer_failed();
   }
   reset();
   has_peer_failed_ = true;
 }
 
+void Inbound::detach() {
+  ring_ = nullptr;
+  if (rendezvous_) {
+    rendezvous_->stream_the_rest();
+  }
+}
+
 void Inbound::reset() {
+  ring_ = nullptr;
   credit_owed_ = 0;
   filling_receive_ = nullptr;
   filling_message_ = nullptr;
-  awaiting_data_.clear();
+  if (rendezvous_) {
+    rendezvous_->reset();
+  }
 }
 
 void Inbound::fail_protocol() const {

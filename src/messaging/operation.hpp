@@ -3,6 +3,7 @@
 // The things that an endpoint carries out. The caller provides their memory, and keeps it and their buffers
 // in place until they are complete or the endpoint has failed. Each can be started again once it is complete.
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <span>
@@ -52,6 +53,9 @@ class Send : public Operation, public ListLink<Send> {
   Envelope envelope;
   datatype::Buffer buffer;
   SendMode mode = SendMode::standard;
+  /// Sends with the same Endpoint::next_payload_id have the same bytes, which may then be written to shared
+  /// memory once for all. Zero promises nothing.
+  std::uint64_t payload_id = 0;
 
  private:
   friend class Outbound;
@@ -100,6 +104,23 @@ class Receive : public Operation, public ListLink<Receive> {
   friend class Endpoint;
   friend class Inbound;
   friend class Matcher;
+  friend class RendezvousReceiver;
+
+  /// Appends to what has been received, as far as the buffer has room.
+  void store(std::span<const std::byte> bytes) {
+    const Bytes offset = std::min(received_, buffer.size());
+    received_ += bytes.size();
+    buffer.write(offset, bytes.first(std::min(bytes.size(), buffer.size() - offset)));
+  }
+
+  /// Stores the fragment, unless the consumer may have it and takes it.
+  void take_fragment(std::span<const std::byte> fragment, bool may_consume) {
+    if (consumer != nullptr && may_consume && consumer->try_consume(received_, fragment)) {
+      received_ += fragment.size();
+    } else {
+      store(fragment);
+    }
+  }
 
   Envelope matched_;
   Bytes message_size_ = 0;

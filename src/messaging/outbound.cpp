@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "messaging/copy_pieces.hpp"
 #include "messaging/endpoint.hpp"
 
 namespace ductile::messaging {
@@ -86,6 +87,38 @@ void Outbound::on_rendezvous_done(const ProtocolFields& fields) {
   endpoint_.complete(take_rendezvous(fields.rendezvous_id));
 }
 
+void Outbound::on_copy_invitation(const ProtocolFields& fields) {
+  helper_.invitation = fields;
+  helper_.unlink_if_linked();
+  if (route_.shared_memory != nullptr &&
+      endpoint_.channels().memory_of(destination_.process).can_reach(fields.buffer, fields.bytes)) {
+    endpoint_.helping_.push_back(helper_);
+  }
+}
+
+void Outbound::help_with_copy() {
+  const ProtocolFields& invitation = helper_.invitation;
+  transport::shm::CopyClaims& claims = route_.shared_memory->claims();
+  const auto send = awaiting_match_.find(invitation.rendezvous_id);
+  transport::shm::PeerMemory& memory = endpoint_.channels().memory_of(destination_.process);
+  const auto piece =
+      send != awaiting_match_.end() ? claims.claim_back(invitation.rendezvous_id) : std::nullopt;
+  if (!piece) {
+    return helper_.unlink();
+  }
+  const CopyPieces pieces(invitation.bytes);
+  const bool was_written = memory.try_write(pieces.part_of(send->second->buffer.data(), *piece),
+                                            invitation.buffer + pieces.offset_of(*piece));
+  const bool is_complete = claims.finish_back(was_written);
+  route_.shared_memory->wake_reader();
+  if (is_complete || !was_written) {
+    helper_.unlink();
+  }
+  if (is_complete) {
+    endpoint_.complete(take_rendezvous(invitation.rendezvous_id));
+  }
+}
+
 void Outbound::flush_or_defer() {
   fast_sender_ = nullptr;
   if (!is_linked()) {
@@ -116,16 +149,24 @@ bool Outbound::flush() {
     // In sending, the transport may have consumed the event that was to wake a sleeping thread.
     endpoint_.wake_if_sleeping();
   }
-  if (is_idle()) {
+  const bool is_done = is_idle();
+  if (is_done) {
     unlink_if_linked();
     fast_sender_ = route_.shared_memory;
+  }
+  if (route_.shared_memory != nullptr) {
+    route_.shared_memory->announce_backlog(!is_done);
   }
   return wrote;
 }
 
-void Outbound::request_wake() {
-  if (route_.sender != nullptr) {
-    sender().request_wake();
+void Outbound::prepare_to_sleep(transport::SleepPlan& plan) {
+  if (const auto time = route_.sender != nullptr ? sender().request_wake() : std::nullopt) {
+    plan.end_by(*time);
+  }
+  // A reader in another job cannot wake this process when the ring has room again.
+  if (is_to_other_job()) {
+    plan.end_by(os::now() + os::millisecond);
   }
 }
 
@@ -171,7 +212,7 @@ bool Outbound::write_envelope(Send& send) {
   if (send.mode == SendMode::synchronous || size > eager_limit || !has_credit_for(size)) {
     return write_rendezvous_request(send);
   }
-  if (size <= transport::whole_payload_limit) {
+  if (size <= sender().whole_limit()) {
     if (!write_bytes(send, header_of(FrameKind::eager, send.envelope))) {
       return false;
     }
@@ -185,9 +226,22 @@ bool Outbound::write_envelope(Send& send) {
   return true;
 }
 
+transport::shm::RemoteBuffer Outbound::expose(const datatype::Buffer& buffer) const {
+  transport::shm::RemoteBuffer exposed;
+  if (route_.shared_memory != nullptr && !is_to_other_job() && buffer.is_contiguous() &&
+      buffer.size() >= smallest_direct_copy) {
+    exposed = endpoint_.channels().own_memory().expose({buffer.data(), buffer.size()});
+  }
+  return is_within_process() ? transport::shm::RemoteBuffer{reinterpret_cast<std::uintptr_t>(buffer.data())}
+                             : exposed;
+}
+
 bool Outbound::write_rendezvous_request(Send& send) {
-  const ProtocolFields fields{send.buffer.size(), last_rendezvous_id_ + 1,
-                              is_within_process() ? send.buffer : datatype::Buffer()};
+  ProtocolFields fields{send.buffer.size(), last_rendezvous_id_ + 1, expose(send.buffer),
+                        is_within_process() ? send.buffer.layout() : nullptr};
+  if (fields.bytes <= largest_in_request) {
+    send.buffer.read(0, std::as_writable_bytes(std::span(&fields.buffer, 1)).first(fields.bytes));
+  }
   if (!write_protocol_frame({header_of(FrameKind::rendezvous_request, send.envelope), fields})) {
     return false;
   }
@@ -199,16 +253,42 @@ bool Outbound::write_rendezvous_request(Send& send) {
   return true;
 }
 
-bool Outbound::write_bytes(Send& send, const transport::FrameHeader& header) {
-  const Bytes left = send.wanted_ - send.sent_;
-  std::optional<Bytes> written;
+std::optional<Bytes> Outbound::write_part(const Send& send, const transport::FrameHeader& header,
+                                          Bytes most) {
   if (send.buffer.is_contiguous()) {
-    written = sender().write(header, {send.buffer.data() + send.sent_, left});
-  } else if (const auto room = sender().reserve(left)) {
-    send.buffer.read(send.sent_, *room);
-    sender().commit(header);
-    written = room->size();
+    return sender().write(header, {send.buffer.data() + send.sent_, most});
   }
+  const auto room = sender().reserve(most);
+  if (!room) {
+    return std::nullopt;
+  }
+  send.buffer.read(send.sent_, *room);
+  sender().commit(header);
+  return room->size();
+}
+
+std::optional<Bytes> Outbound::write_part_to_memory(const Send& send, const transport::FrameHeader& header) {
+  transport::shm::ShmSender& memory = *route_.shared_memory;
+  using transport::shm::Pool;
+  constexpr Bytes least_parts = 8;
+  const Bytes part =
+      send.wanted_ >= least_parts * Pool::largest_chunk ? Pool::largest_chunk : Pool::usual_chunk;
+  const Bytes most = std::min(send.wanted_ - send.sent_, part);
+  if (send.payload_id == 0 || most <= memory.whole_limit()) {
+    return write_part(send, header, most);
+  }
+  const transport::shm::ChunkLabel label{send.payload_id, send.sent_};
+  std::optional<Bytes> written = memory.try_write_again(header, label, most);
+  if (!written && (written = write_part(send, header, most))) {
+    memory.label_latest(label);
+  }
+  return written;
+}
+
+bool Outbound::write_bytes(Send& send, const transport::FrameHeader& header) {
+  const std::optional<Bytes> written = route_.shared_memory != nullptr
+                                           ? write_part_to_memory(send, header)
+                                           : write_part(send, header, send.wanted_ - send.sent_);
   if (!written) {
     return false;
   }
@@ -233,6 +313,12 @@ std::vector<Send*> Outbound::unmatched() {
 }
 
 void Outbound::on_peer_failed() {
+  withdraw_sources();
+  for (const ProtocolFrame& frame : protocol_frames_) {
+    if (frame.completes != nullptr) {
+      endpoint_.complete(*frame.completes);
+    }
+  }
   while (!queue_.empty()) {
     endpoint_.complete_failed(queue_.pop_front(), FailureCause::process_failed);
   }
@@ -243,12 +329,23 @@ void Outbound::on_peer_failed() {
   has_peer_failed_ = true;
 }
 
+void Outbound::withdraw_sources() {
+  if (route_.shared_memory != nullptr) {
+    route_.shared_memory->claims().withdraw_sources(last_rendezvous_id_);
+  }
+}
+
 void Outbound::detach() {
+  if (route_.shared_memory != nullptr) {
+    route_.shared_memory->announce_backlog(false);
+  }
+  helper_.unlink_if_linked();
   route_ = {};
   fast_sender_ = nullptr;
 }
 
 void Outbound::reset() {
+  withdraw_sources();
   detach();
   unlink_if_linked();
   protocol_frames_.clear();

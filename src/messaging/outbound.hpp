@@ -11,6 +11,16 @@
 
 namespace ductile::messaging {
 
+class Outbound;
+
+/// The sender's side of a direct copy. While it has an invitation, it is in its endpoint's list.
+struct CopyHelper : ListLink<CopyHelper> {
+  explicit CopyHelper(Outbound& owner) : outbound(owner) {}
+
+  Outbound& outbound;
+  ProtocolFields invitation;
+};
+
 /// The sending half of the protocols of frames.hpp, for one peer. Only its route points into a channel, so a
 /// transfer that began over one transport goes on over the next.
 class Outbound : public ListLink<Outbound> {
@@ -18,10 +28,12 @@ class Outbound : public ListLink<Outbound> {
   Outbound(Endpoint& endpoint, Address destination);
 
   /// The fast path: sends a small message at once, or does nothing and returns false.
-  bool try_send_eager(const Envelope& envelope, const std::byte* bytes, Bytes size) {
+  bool try_send_eager(const Envelope& envelope, const std::byte* bytes, Bytes size,
+                      std::uint64_t payload_id = 0) {
     const Bytes cost = cost_of(size);
-    if (size > transport::whole_payload_limit || cost > credit_ || fast_sender_ == nullptr ||
-        !fast_sender_->try_write_whole(header_of(FrameKind::eager, envelope), bytes, size)) [[unlikely]] {
+    if (cost > credit_ || fast_sender_ == nullptr ||
+        !fast_sender_->try_write_whole(header_of(FrameKind::eager, envelope), bytes, size, payload_id))
+        [[unlikely]] {
       return false;
     }
     credit_ -= cost;
@@ -43,11 +55,16 @@ class Outbound : public ListLink<Outbound> {
   void on_clear_to_send(const ProtocolFields& fields);
   void on_cancel_ack(const ProtocolFields& fields);
   void on_rendezvous_done(const ProtocolFields& fields);
+  void on_copy_invitation(const ProtocolFields& fields);
   void on_credit(const ProtocolFields& fields) { credit_ += fields.bytes; }
+
+  /// Writes one piece of the direct copy to which the receiver has invited, if any is left.
+  void help_with_copy();
 
   /// Writes what is queued, as far as the channel takes it, and says whether it took any.
   bool flush();
-  void request_wake();
+  /// Has the sleep end when the channel has room again. Flush once more before sleeping.
+  void prepare_to_sleep(transport::SleepPlan& plan);
 
   /// The sends that no receive is known to have matched.
   std::vector<Send*> unmatched();
@@ -72,6 +89,8 @@ class Outbound : public ListLink<Outbound> {
   bool try_find_route();
   transport::FrameSender& sender() const { return *route_.sender; }
   void flush_or_defer();
+  /// The receiver may be reading the buffers of sends that are about to be given up.
+  void withdraw_sources();
   Send& take_rendezvous(std::uint64_t rendezvous_id);
 
   /// Each of these writes one frame, or returns false if the channel is full.
@@ -79,7 +98,11 @@ class Outbound : public ListLink<Outbound> {
   bool write_next(Send& send);
   bool write_envelope(Send& send);
   bool write_rendezvous_request(Send& send);
+  transport::shm::RemoteBuffer expose(const datatype::Buffer& buffer) const;
   bool write_bytes(Send& send, const transport::FrameHeader& header);
+  /// These two return how many of the send's next bytes the frame has taken.
+  std::optional<Bytes> write_part(const Send& send, const transport::FrameHeader& header, Bytes most);
+  std::optional<Bytes> write_part_to_memory(const Send& send, const transport::FrameHeader& header);
 
   /// Set only while nothing is queued, so that the fast path overtakes nothing.
   transport::shm::ShmSender* fast_sender_ = nullptr;
@@ -91,6 +114,7 @@ class Outbound : public ListLink<Outbound> {
   IntrusiveList<Send, Send> queue_;
   std::unordered_map<std::uint64_t, Send*> awaiting_match_;
   std::uint64_t last_rendezvous_id_ = 0;
+  CopyHelper helper_{*this};
   bool has_peer_failed_ = false;
 };
 

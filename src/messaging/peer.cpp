@@ -29,6 +29,7 @@ void PeerTable::erase_if(FunctionRef<bool(const Peer&)> is_gone) {
 
 void PeerTable::detach() {
   for (auto& [key, peer] : peers_) {
+    peer.inbound.detach();
     peer.outbound.detach();
   }
 }

@@ -22,7 +22,6 @@ os::Nanoseconds swap_last_yield(Endpoints endpoints, os::Nanoseconds now) {
 }  // namespace
 
 void SpinPolicy::yield(os::Nanoseconds now, Endpoints endpoints) {
-  constexpr unsigned yields_per_review = 16;
   // A single context switch may be due to a passing kernel thread.
   constexpr std::int64_t switches_when_crowded = 2;
   constexpr os::Nanoseconds shortest_slice = os::millisecond;

@@ -20,6 +20,7 @@ class SpinPolicy {
  public:
   unsigned spin_limit() const { return spin_limit_; }
 
+  bool is_crowded() const { return yields_ >= yields_per_review && spin_limit_ != spins_when_alone; }
   bool is_yielding_too_slow(os::Nanoseconds now) const { return now < avoid_yielding_until_; }
   void yield(os::Nanoseconds now, Endpoints endpoints);
   /// A wait is about to sleep.
@@ -31,6 +32,7 @@ class SpinPolicy {
   void note_idle_test(Endpoints endpoints);
 
  private:
+  static constexpr unsigned yields_per_review = 16;
   static constexpr unsigned spins_when_alone = 1000;
   static constexpr unsigned spins_before_sleep = 300;
 

@@ -19,7 +19,11 @@ struct ByContext;
 
 /// A message that has arrived before a receive for it: a rendezvous request, or an eager message, whose bytes
 /// follow this object in memory.
-class UnexpectedMessage : public ListLink<ByEnvelope>, public ListLink<ByArrival>, public ListLink<BySource>, public ListLink<ByTag>, public ListLink<ByContext> {
+class UnexpectedMessage : public ListLink<ByEnvelope>,
+                          public ListLink<ByArrival>,
+                          public ListLink<BySource>,
+                          public ListLink<ByTag>,
+                          public ListLink<ByContext> {
  public:
   static std::unique_ptr<UnexpectedMessage> eager(Peer& peer, const Envelope& envelope, Bytes size) {
     return std::unique_ptr<UnexpectedMessage>(new (Room{size})

@@ -186,6 +186,28 @@ void wait_until(Endpoints endpoints, FunctionRef<bool()> is_done, FunctionRef<Aw
   }
 }
 
+bool spin_for_frame(Endpoint& endpoint, const transport::shm::ShmReceiver& ring) noexcept {
+  constexpr unsigned most_pauses = 32;
+  constexpr unsigned looks_per_pause = 16;
+  for (unsigned pauses = std::min(most_pauses, spin_policy.spin_limit()); pauses > 0; --pauses) {
+    for (unsigned look = 0; look < looks_per_pause; ++look) {
+      if (ring.has_frame()) {
+        spin_policy.note_useful_spin();
+        return true;
+      }
+    }
+    if (!endpoint.is_idle()) {
+      break;
+    }
+    os::relax();
+  }
+  return ring.has_frame();
+}
+
+bool is_processor_shared() {
+  return spin_policy.is_crowded();
+}
+
 bool test_once(Endpoints endpoints, FunctionRef<bool()> is_done) {
   const bool happened = make_progress(endpoints);
   const bool done = is_done();

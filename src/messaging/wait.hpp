@@ -33,6 +33,13 @@ inline void wait_for(Endpoint& endpoint, const Operation& operation, FunctionRef
   }
 }
 
+/// Spins until the ring has a frame, for a few microseconds at most, and only while the endpoint has nothing
+/// else to do. The caller holds the endpoint's lock.
+bool spin_for_frame(Endpoint& endpoint, const transport::shm::ShmReceiver& ring) noexcept;
+
+/// Whether the calling thread's waits have found others on its processor.
+bool is_processor_shared();
+
 /// One turn of the loop, for the calls that test. It returns `is_done`. A program that spins on such calls
 /// shares its processor as a waiting one would.
 bool test_once(Endpoints endpoints, FunctionRef<bool()> is_done);

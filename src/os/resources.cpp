@@ -4,6 +4,7 @@
 #include <glob.h>
 #include <sched.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "os/small_file.hpp"
@@ -73,6 +74,13 @@ std::vector<int> allowed_processors() {
     }
   }
   return processors;
+}
+
+std::optional<std::string> instance_confined_to(const ResourceType& type) {
+  const std::vector<int> processors = allowed_processors();
+  auto instance = type.instance_of(processors.front());
+  const auto is_in_it = [&](int processor) { return type.instance_of(processor) == instance; };
+  return std::all_of(processors.begin() + 1, processors.end(), is_in_it) ? instance : std::nullopt;
 }
 
 }  // namespace ductile::os

@@ -22,4 +22,7 @@ extern const std::array<ResourceType, 6> resource_types;
 /// The processors on which the calling thread may run.
 std::vector<int> allowed_processors();
 
+/// The one instance of that type within which the calling thread is bound, if there is one.
+std::optional<std::string> instance_confined_to(const ResourceType& type);
+
 }  // namespace ductile::os

@@ -68,6 +68,16 @@ void empty_memory_file(const Descriptor& file) {
         "free shared memory");
 }
 
+void populate(const Descriptor& file, Bytes offset, std::span<const std::byte> mapped) {
+  // A new mapping in the old one's place works on every kernel, unlike MADV_POPULATE_WRITE.
+  void* place = const_cast<std::byte*>(mapped.data());
+  if (::mmap(place, mapped.size(), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED | MAP_POPULATE, file.get(),
+             static_cast<off_t>(offset)) == MAP_FAILED) {
+    fail_with_errno("map shared memory");
+  }
+  ::madvise(place, mapped.size(), MADV_DONTDUMP);
+}
+
 Mapping::Mapping(const Descriptor& file, Bytes offset, Bytes size, Bytes alignment) : size_(size) {
   void* place = alignment > page_size ? reserve_aligned(size, alignment) : nullptr;
   void* data = ::mmap(place, size, PROT_READ | PROT_WRITE, MAP_SHARED | (place != nullptr ? MAP_FIXED : 0),

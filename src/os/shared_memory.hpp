@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <cstddef>
+#include <span>
 #include <string_view>
 #include <utility>
 
@@ -27,6 +28,9 @@ Bytes size_of_file(const Descriptor& file);
 
 /// Gives the file's memory back to the system, though it may still be mapped. It then reads as zeros.
 void empty_memory_file(const Descriptor& file);
+
+/// Gives memory to the part of the file at `offset`, and enters it in the page tables of its mapping.
+void populate(const Descriptor& file, Bytes offset, std::span<const std::byte> mapped);
 
 /// Owns a shared, writable mapping of part of a file.
 class Mapping {

@@ -31,7 +31,11 @@ std::shared_ptr<transport::Network> make_network(const AgentLink* link, ProcessI
   if (attachment.medium == control::Medium::byte_stream) {
     stream_name = fmt::format("{}/{}", link->name(), number(attachment.generation));
   }
-  return std::make_shared<transport::Network>(std::move(arena), process, std::move(stream_name));
+  auto network = std::make_shared<transport::Network>(std::move(arena), process, std::move(stream_name));
+  if (link != nullptr) {
+    network->own_memory().set_launcher(os::peer_pid(link->socket()));
+  }
+  return network;
 }
 
 }  // namespace ductile::runtime

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "base/error_of.hpp"
+#include "messaging/access.hpp"
 #include "os/background_thread.hpp"
 #include "os/this_process.hpp"
 #include "runtime/own_launcher.hpp"
@@ -56,6 +57,10 @@ Process::Process(JobEventListener& listener)
       membership_(join_job()),
       endpoints_(id(), credit_per_peer(welcome()), *this, first_network(membership_)) {
   endpoints_.network().set_hosts(welcome().placed.hosts);
+  endpoints_.network().set_budget(welcome().world.members);
+  if (endpoints_.network().budget().has_peers()) {
+    messaging::Access(endpoints_.main(), messaging::Access::Purpose::upkeep)->prepare_pool();
+  }
   failures_.note_failure(welcome().failed, true);
   if (!membership_.link) {
     return;

@@ -211,6 +211,7 @@ void ServiceThread::attach(const control::Attachment& attachment, os::Descriptor
   quiescence_->is_draining = false;
   quiescence_->locked.attach(make_network(&link_, process_.id(), attachment, std::move(arena)));
   endpoints_.network().set_hosts(process_.locations().latest()->hosts);
+  endpoints_.network().set_budget(process_.welcome().world.members);
   process_.other_hosts().on_attached(attachment.generation);
 }
 

@@ -23,7 +23,7 @@ void SleepPlan::sleep() const {
 
 ChannelSet::ChannelSet(std::shared_ptr<Network> network, Address self, SinkDirectory& sinks)
     : network_(std::move(network)),
-      shared_memory_(network_->arena(), self, sinks),
+      shared_memory_(network_->arena(), network_->budget(), self, sinks),
       waker_(network_->arena(), self),
       self_(self),
       sinks_(sinks),
@@ -60,7 +60,7 @@ Route ChannelSet::connect_to_other_job(Address destination) {
     return {.sender =
                 network_->has_neighbour(job) ? &open_remote().sender_to(destination) : &discarding_sender_};
   }
-  shm::ShmSender& sender = other_jobs_.try_emplace(job, std::move(arena), self_, sinks_)
+  shm::ShmSender& sender = other_jobs_.try_emplace(job, std::move(arena), network_->budget(), self_, sinks_)
                                .first->second.channels.connect(destination);
   return {.sender = &sender, .shared_memory = &sender};
 }
@@ -80,6 +80,15 @@ void ChannelSet::give_up_on(const ProcessSet& dead) {
   if (remote_ != nullptr) {
     remote_->give_up_on(dead);
   }
+}
+
+shm::OwnMemory& ChannelSet::own_memory() {
+  return network_->own_memory();
+}
+
+shm::PeerMemory& ChannelSet::memory_of(ProcessId process) {
+  const shm::MemoryCard& card = network_->arena().mailbox({process}).card;
+  return peer_memories_.try_emplace(process, card, process == self_.process).first->second;
 }
 
 bool ChannelSet::poll_sockets() {

@@ -75,6 +75,15 @@ class ChannelSet {
     return shared_memory_.poll() || happened;
   }
 
+  /// The channels within this job and host.
+  shm::ShmChannels& shared_memory() { return shared_memory_; }
+  /// Whether a poll would find nothing, as far as that is known without one.
+  bool is_quiet() const { return !has_sockets_ && !shared_memory_.has_news(); }
+
+  /// For direct copies. The process must share memory with this one.
+  shm::OwnMemory& own_memory();
+  shm::PeerMemory& memory_of(ProcessId process);
+
   /// Has the next poll leave nothing out to save time.
   void force_full_poll();
 
@@ -104,8 +113,9 @@ class ChannelSet {
   /// The channels to the processes of another job. They lie in that job's arena, and its replies come through
   /// this job's.
   struct OtherJob {
-    OtherJob(std::shared_ptr<shm::Arena> theirs, Address self, SinkDirectory& sinks)
-        : arena(std::move(theirs)), channels(*arena, self, sinks) {}
+    OtherJob(std::shared_ptr<shm::Arena> theirs, const shm::Budget& budget, Address self,
+             SinkDirectory& sinks)
+        : arena(std::move(theirs)), channels(*arena, budget, self, sinks) {}
 
     std::shared_ptr<shm::Arena> arena;
     shm::ShmChannels channels;
@@ -122,6 +132,7 @@ class ChannelSet {
   Address self_;
   SinkDirectory& sinks_;
   std::map<JobNumber, OtherJob> other_jobs_;
+  std::map<ProcessId, shm::PeerMemory> peer_memories_;
   DiscardingSender discarding_sender_;
   const Locality& locality_;
   std::unique_ptr<stream::StreamChannels> stream_;

@@ -11,7 +11,18 @@ constexpr std::uint64_t polling_token = ~std::uint64_t{0};
 }  // namespace
 
 Network::Network(os::Descriptor arena, ProcessId process, std::optional<std::string> stream_name)
-    : arena_(std::move(arena)), process_(process), stream_name_(std::move(stream_name)) {}
+    : arena_(std::move(arena)),
+      own_memory_(arena_.mailbox({process}).card),
+      process_(process),
+      stream_name_(std::move(stream_name)) {}
+
+void Network::set_budget(const ProcessSet& processes) {
+  std::size_t local = 0;
+  for (const ProcessId process : processes) {
+    local += locality_.is_local(process) ? 1 : 0;
+  }
+  budget_ = shm::Budget(local);
+}
 
 std::shared_ptr<shm::Arena> Network::arena_of(JobNumber job) const {
   const auto found = neighbours_.find(job);

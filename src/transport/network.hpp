@@ -10,6 +10,7 @@
 #include "transport/locality.hpp"
 #include "transport/remote/backend.hpp"
 #include "transport/shm/arena.hpp"
+#include "transport/shm/budget.hpp"
 
 namespace ductile::transport {
 
@@ -20,6 +21,8 @@ class Network {
   Network(os::Descriptor arena, ProcessId process, std::optional<std::string> stream_name);
 
   shm::Arena& arena() { return arena_; }
+  shm::OwnMemory& own_memory() { return own_memory_; }
+  const shm::Budget& budget() const { return budget_; }
   const std::optional<std::string>& stream_name() const { return stream_name_; }
 
   /// A neighbour is another job to which this one is connected. This job's processes write to its processes
@@ -34,6 +37,8 @@ class Network {
   /// reached yet.
   const Locality& locality() const { return locality_; }
   void set_hosts(const HostMap& hosts) { locality_ = {hosts, process_}; }
+  /// The host's memory is shared out among those of these processes that are on it.
+  void set_budget(const ProcessSet& processes);
   RemoteAccess* remote() { return remote_ ? &*remote_ : nullptr; }
   void open_remote(std::shared_ptr<const Backend> backend, OutOfBand& out_of_band);
   /// Call it once no ChannelSet uses the network any more. A sleeping thread may still keep the rest alive.
@@ -48,6 +53,8 @@ class Network {
 
  private:
   shm::Arena arena_;
+  shm::OwnMemory own_memory_;
+  shm::Budget budget_;
   ProcessId process_;
   std::optional<std::string> stream_name_;
   os::Poller wakeups_;

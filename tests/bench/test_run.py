@@ -57,8 +57,8 @@ class RunTest(unittest.TestCase):
             for case in sweep.cases:
                 run.results[case.name]["ductile"] = series(1.5, 3.6) if sweep in MAIN_SWEEPS else series(9, 9)
         near, far = (line for line in report.summary(run).splitlines() if "mean of the main sweeps" in line)
-        self.assertRegex(near, r"360 of 360 points +\| near .* 0\.750 .* met ")
-        self.assertRegex(far, r"360 of 360 points +\| far .* 0\.900 .* MISSED ")
+        self.assertRegex(near, r"372 of 372 points +\| near .* 0\.750 .* met ")
+        self.assertRegex(far, r"372 of 372 points +\| far .* 0\.900 .* MISSED ")
 
     def test_a_saved_run_gives_the_same_tables(self):
         run = a_run()

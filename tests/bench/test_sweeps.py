@@ -16,7 +16,7 @@ class CliffTest(unittest.TestCase):
         self.assertEqual(cliffs(curve(lambda size: 0.4 * (size > 2048))), [(2048, 2056)])
 
     def test_a_step_between_powers_of_two_is_a_cliff_where_the_curve_is_flat(self):
-        self.assertEqual(cliffs(curve(lambda size: 0.15 * (size > 128))), [(128, 256)])
+        self.assertEqual(cliffs(curve(lambda size: 0.15 * (size > 256))), [(256, 512)])
 
     def test_a_switch_that_comes_too_late_is_a_cliff(self):
         self.assertEqual(cliffs(curve(lambda size: size / 10_000 * (size <= 65536))), [(65536, 65544)])

@@ -114,6 +114,13 @@ class RestartTest(MovingTest):
         self.assertIn(self.places(), (["n3", "n4"] * 2, ["n4", "n3"] * 2))
         self.assertEqual(sorted(self.finish()), ["0 sees 4", "1 sees 6", "2 sees 4", "3 sees 6"])
 
+    def test_an_allocated_window_is_direct_within_each_host(self):
+        self.launch("-H", "n1:2,n2:2", HOSTS, "counter")
+        self.await_line("started")
+        self.stop()
+        self.restart("-H", "n3:4")
+        self.assertEqual(self.finish(), ["the count is 9000"])
+
     def test_open_files_and_an_active_partitioned_request(self):
         (self.folder / "end").touch()
         for scenario in ("files", "partitions"):

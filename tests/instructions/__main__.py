@@ -15,6 +15,8 @@ from tools.outside.commands import Failure, run
 LIMITS = Path(__file__).resolve().with_name("limits.json")
 CALLS = ("send", "recv", "isend-waitall", "irecv-waitall")
 MARGIN = 1.03
+# The most for a send and its receive together. Unlike the limits, --accept does not move it.
+PAIR_LIMIT = 350
 # The folder of the header, and the library.
 ABIS = {"standard": ("include", "libmpi_abi.so.1"), "mpich": ("include/ductile/mpich", "libmpi.so.12")}
 SOURCE = Path(__file__).resolve().with_name("small_messages.c")
@@ -76,8 +78,11 @@ def main() -> int:
     if options.accept:
         accept(counts)
     limits = json.loads(LIMITS.read_text())
+    limits["send and recv"] = dict.fromkeys(ABIS, PAIR_LIMIT)
+    for own in counts.values():
+        own["send and recv"] = own["send"] + own["recv"]
     all_passed = True
-    for calls in CALLS:
+    for calls in limits:
         for abi in ABIS:
             limit = limits[calls][abi]
             passed = counts[abi][calls] <= limit

@@ -1,5 +1,6 @@
 """Reads api/constants.api."""
 
+import itertools
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,6 +8,15 @@ from pathlib import Path
 ABIS = ("standard", "mpich")
 
 CXX_KEYWORDS = {"char", "short", "int", "long", "unsigned", "float", "double"}
+
+
+@dataclass(frozen=True)
+class HashTable:
+    """A pair stands at the 32-bit product of its first number and the factor, shifted right."""
+
+    factor: int
+    shift: int
+    entries: list[tuple[int, int]]
 
 
 @dataclass(frozen=True)
@@ -47,6 +57,20 @@ class Section:
         """Each member's number in the ABI and in the core."""
         values = ((constant.value(abi), constant.core_value) for constant in self.originals)
         return [(int(value, 0), core) for value, core in values if value is not None]
+
+    def hash_table(self, abi: str) -> HashTable:
+        """A table in which no two pairs collide.
+
+        A gap repeats a pair that belongs elsewhere, and so matches nothing.
+        """
+        pairs = self.pairs(abi)
+        shift = 32 - (4 * len(pairs)).bit_length()
+        for attempt in itertools.count(1):
+            factor = attempt * 0x9E3779B1 % 2**32
+            placed = {(value * factor % 2**32) >> shift: (value, core) for value, core in pairs}
+            if len(placed) == len(pairs):
+                break
+        return HashTable(factor, shift, [placed.get(index, pairs[0]) for index in range(2 ** (32 - shift))])
 
     def permutation(self, abi: str) -> list[tuple[int, int]]:
         """The numbers that change on their way into the core.

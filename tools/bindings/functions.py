@@ -19,6 +19,7 @@ FLAGS = {
     "width",
     "forms",
     "hot",
+    "short",
     "direct",
     "variadic",
     "raise_on_errhandler",
@@ -51,6 +52,10 @@ class Function:
     target: str | None
     is_large: bool = False
     form: str = "blocking"
+
+    @property
+    def has_short_path(self) -> bool:
+        return "short" in self.flags and not self.is_large
 
 
 @dataclass

@@ -6,6 +6,7 @@
 
 #include <span>
 
+#include "base/function_ref.hpp"
 #include "collective/schedule/blocks.hpp"
 #include "collective/schedule/planner.hpp"
 #include "collective/schedule/reduction_planner.hpp"
@@ -15,17 +16,17 @@ namespace ductile::collective {
 /// The most peers that a rank sends to or receives from in one round.
 inline constexpr Rank peers_per_round = 32;
 
-/// The most ranks that all hear from each other in one round of a *wide* algorithm. On one host a short
-/// message costs much less than a round does, above all where ranks take turns on a processor.
-inline constexpr Rank widest_group = 8;
-
 /// Each round multiplies the number of ranks that a rank has heard of by at most `radix`.
 void barrier_dissemination(const Planner& plan, Rank radix = 2);
+/// The *central* algorithms are for ranks that take turns on a processor. All report to rank 0, which answers
+/// each, so a rank needs one turn and two messages.
+void barrier_central(const Planner& plan);
 
 using Broadcast = void(const Planner& plan, const Buffer& buffer, Rank root);
 Broadcast broadcast_linear;
 Broadcast broadcast_binomial;
-Broadcast broadcast_wide;
+/// For ranks of one host, down the tree of their hardware.
+Broadcast broadcast_pipelined;
 Broadcast broadcast_scatter_allgather;
 
 /// `all` matters only at the root. In place, `mine` is the root's own block. The binomial forms need regular
@@ -44,6 +45,10 @@ using Allgather = void(const Planner& plan, const Buffer& mine, const RankBlocks
 Allgather allgather_recursive_doubling;
 Allgather allgather_bruck;
 Allgather allgather_ring;
+/// For ranks of one host. Each writes its block once, and all read it there.
+Allgather allgather_published;
+/// The same among a group of ranks, for the slices of an array. It ends the round.
+void publish_slices(const Planner& plan, Range group, const Array& array, FunctionRef<Range(Rank)> slice_of);
 
 using Alltoall = void(const Planner& plan, const RankBlocks& outgoing, const RankBlocks& incoming);
 /// For regular blocks. It also works in place.
@@ -65,9 +70,15 @@ using Allreduce = void(ReductionPlanner& plan, const Array& input, const Array& 
 Allreduce allreduce_recursive_doubling;
 /// The same tree, several levels in a round.
 Allreduce allreduce_wide;
+/// The same tree, all evaluated at rank 0.
+Allreduce allreduce_central;
 Allreduce allreduce_rabenseifner;
 /// For commutative operations.
 Allreduce allreduce_ring;
+/// For ranks of one host. Each reduces its own slice as in those two, and then publishes it. The first
+/// publishes only within groups of neighbours, once the far exchanges have given each group all slices.
+Allreduce allreduce_rabenseifner_published;
+Allreduce allreduce_ring_published;
 /// The tree of `allreduce_recursive_doubling`, with each node evaluated once. Only rank 0 gets the result,
 /// and the others' outputs are overwritten.
 Allreduce reduce_on_hypercube;

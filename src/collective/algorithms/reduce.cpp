@@ -46,6 +46,35 @@ void reduce_by_halves(ReductionPlanner& plan, const Hypercube& cube, const Array
   plan.copy(mine.buffer(), partial.buffer());
 }
 
+/// Undoes the halving, from the farthest exchange down to the one over the distance `nearest`.
+void gather_by_halves(ReductionPlanner& plan, const Hypercube& cube, const Array& output, Rank nearest) {
+  const Rank corner = cube.corner_of(plan.rank());
+  for (Rank distance = cube.corners() / 2; distance >= nearest; distance /= 2) {
+    const Rank partner = cube.acting_for(corner ^ distance);
+    plan.send(partner, output[part_kept(output.count, corner, 2 * distance)].buffer());
+    plan.receive(partner, output[part_kept(output.count, corner ^ distance, 2 * distance)].buffer());
+    plan.wait();
+  }
+}
+
+/// The piece that begins its way around the ring at that rank.
+Range ring_piece(const Planner& plan, const Array& whole, Rank rank) {
+  return Range{0, whole.count}.share(rank, plan.size());
+}
+
+/// Leaves each rank with the result of the piece that began at the rank after it.
+void reduce_around_ring(ReductionPlanner& plan, const Array& input, const Array& output) {
+  if (plan.size() == 1) {
+    plan.copy(input.buffer(), output.buffer());
+  }
+  const auto piece = [&](Rank turn) { return ring_piece(plan, input, plan.before(turn)); };
+  for (Rank turn = 0; turn + 1 < plan.size(); ++turn) {
+    plan.send(plan.after(1), (turn == 0 ? input : output)[piece(turn)].buffer());
+    plan.receive_and_combine(plan.before(1), ReductionPlanner::Side::left, input[piece(turn + 1)],
+                             output[piece(turn + 1)]);
+  }
+}
+
 /// Runs `among_corners` at the acting ranks, and passes the result on to their mates.
 template <class AmongCorners>
 void allreduce_on_cube(ReductionPlanner& plan, const Array& input, const Array& output,
@@ -92,8 +121,9 @@ void combine_leaves(ReductionPlanner& plan, std::span<const Array> leaves, const
   }
 }
 
-void allreduce_in_one_round(ReductionPlanner& plan, const Array& input, const Array& output) {
-  std::array arrays = share_in_group(plan, input, plan.size(), plan.rank(), std::identity());
+/// Evaluates the tree of `allreduce_recursive_doubling` over a copy of each rank's array, and overwrites
+/// those.
+void combine_on_cube(ReductionPlanner& plan, std::span<Array> arrays, const Array& output) {
   const Hypercube cube(plan.size());
   for (Rank corner = 0; corner < cube.corners(); ++corner) {
     const Rank first = cube.first_rank_of(corner);
@@ -103,7 +133,7 @@ void allreduce_in_one_round(ReductionPlanner& plan, const Array& input, const Ar
     }
     arrays[corner] = arrays[last];
   }
-  combine_leaves(plan, std::span(arrays).first(cube.corners()), output);
+  combine_leaves(plan, arrays.first(cube.corners()), output);
 }
 
 }  // namespace
@@ -163,7 +193,8 @@ void allreduce_wide(ReductionPlanner& plan, const Array& input, const Array& out
     return allreduce_recursive_doubling(plan, input, output);
   }
   if (plan.size() <= widest_group) {
-    return allreduce_in_one_round(plan, input, output);
+    std::array arrays = share_in_group(plan, input, plan.size(), plan.rank(), std::identity());
+    return combine_on_cube(plan, arrays, output);
   }
   allreduce_on_cube(plan, input, output, [&](const Hypercube& cube, Rank corner) {
     const Array* mine = &merge_pair(plan, cube, input, output);
@@ -177,6 +208,25 @@ void allreduce_wide(ReductionPlanner& plan, const Array& input, const Array& out
       mine = &output;
     }
   });
+}
+
+void allreduce_central(ReductionPlanner& plan, const Array& input, const Array& output) {
+  if (plan.size() <= 2) {
+    return allreduce_recursive_doubling(plan, input, output);
+  }
+  if (plan.rank() != 0) {
+    plan.send(0, input.buffer());
+  } else {
+    std::vector<Array> arrays(plan.size());
+    for (Rank rank = 0; rank < plan.size(); ++rank) {
+      arrays[rank] = plan.allocate(input.count);
+      rank == 0 ? plan.copy(input.buffer(), arrays[0].buffer()) : plan.receive(rank, arrays[rank].buffer());
+    }
+    plan.wait();
+    combine_on_cube(plan, arrays, output);
+  }
+  plan.wait();
+  broadcast_linear(plan, output.buffer(), 0);
 }
 
 void reduce_on_hypercube(ReductionPlanner& plan, const Array& input, const Array& output) {
@@ -199,33 +249,43 @@ void reduce_on_hypercube(ReductionPlanner& plan, const Array& input, const Array
 }
 
 void allreduce_rabenseifner(ReductionPlanner& plan, const Array& input, const Array& output) {
-  allreduce_on_cube(plan, input, output, [&](const Hypercube& cube, Rank corner) {
+  allreduce_on_cube(plan, input, output, [&](const Hypercube& cube, Rank /*corner*/) {
     reduce_by_halves(plan, cube, input, output);
-    for (Rank distance = cube.corners() / 2; distance > 0; distance /= 2) {
-      const Rank partner = cube.acting_for(corner ^ distance);
-      plan.send(partner, output[part_kept(input.count, corner, 2 * distance)].buffer());
-      plan.receive(partner, output[part_kept(input.count, corner ^ distance, 2 * distance)].buffer());
-      plan.wait();
-    }
+    gather_by_halves(plan, cube, output, 1);
+  });
+}
+
+void allreduce_rabenseifner_published(ReductionPlanner& plan, const Array& input, const Array& output) {
+  const Hypercube cube(plan.size());
+  const Rank width = std::min(widest_group, cube.corners());
+  if (cube.is_acting(plan.rank())) {
+    reduce_by_halves(plan, cube, input, output);
+    gather_by_halves(plan, cube, output, width);
+  } else {
+    plan.send(*cube.mate_of(plan.rank()), input.buffer());
+    plan.wait();
+  }
+  const Rank corner = cube.corner_of(plan.rank()) & -width;
+  const Rank first = cube.first_rank_of(corner);
+  publish_slices(plan, {first, cube.first_rank_of(corner + width) - first}, output, [&](Rank rank) {
+    return cube.is_acting(rank) ? part_kept(input.count, cube.corner_of(rank), width) : Range{};
   });
 }
 
 void allreduce_ring(ReductionPlanner& plan, const Array& input, const Array& output) {
-  if (plan.size() == 1) {
-    plan.copy(input.buffer(), output.buffer());
-    return;
-  }
-  const auto piece = [&](Rank turn) { return Range{0, input.count}.share(plan.before(turn), plan.size()); };
+  reduce_around_ring(plan, input, output);
+  const auto piece = [&](Rank turn) { return output[ring_piece(plan, input, plan.before(turn))].buffer(); };
   for (Rank turn = 0; turn + 1 < plan.size(); ++turn) {
-    plan.send(plan.after(1), (turn == 0 ? input : output)[piece(turn)].buffer());
-    plan.receive_and_combine(plan.before(1), ReductionPlanner::Side::left, input[piece(turn + 1)],
-                             output[piece(turn + 1)]);
-  }
-  for (Rank turn = 0; turn + 1 < plan.size(); ++turn) {
-    plan.send(plan.after(1), output[piece(turn == 0 ? plan.size() - 1 : turn - 1)].buffer());
-    plan.receive(plan.before(1), output[piece(turn)].buffer());
+    plan.send(plan.after(1), piece(turn == 0 ? plan.size() - 1 : turn - 1));
+    plan.receive(plan.before(1), piece(turn));
     plan.wait();
   }
+}
+
+void allreduce_ring_published(ReductionPlanner& plan, const Array& input, const Array& output) {
+  reduce_around_ring(plan, input, output);
+  publish_slices(plan, {0, plan.size()}, output,
+                 [&](Rank rank) { return ring_piece(plan, input, (rank + 1) % plan.size()); });
 }
 
 }  // namespace ductile::collective

@@ -62,25 +62,6 @@ void broadcast_binomial(const Planner& plan, const Buffer& buffer, Rank root) {
   send_down(plan, BinomialTree(plan.rank(), plan.size(), root), [&](Range /*subtree*/) { return buffer; });
 }
 
-void broadcast_wide(const Planner& plan, const Buffer& buffer, Rank root) {
-  // Counted from the root, a rank's parent has its lowest digit that is not zero cleared.
-  const Rank place = plan.before(root);
-  Count subtree = 1;
-  while (subtree < plan.size() && place % (subtree * widest_group) == 0) {
-    subtree *= widest_group;
-  }
-  if (place != 0) {
-    plan.receive(plan.before(static_cast<Rank>(place % (subtree * widest_group))), buffer);
-    plan.wait();
-  }
-  for (Count step = subtree / widest_group; step > 0; step /= widest_group) {
-    const Count end = std::min<Count>(step * widest_group, plan.size() - place);
-    for (Count distance = step; distance < end; distance += step) {
-      plan.send(plan.after(static_cast<Rank>(distance)), buffer);
-    }
-  }
-}
-
 void broadcast_scatter_allgather(const Planner& plan, const Buffer& buffer, Rank root) {
   // Pieces are cut by bytes, which is all that ranks with different datatypes agree on.
   const Buffer packed = buffer.is_contiguous() ? buffer : plan.scratch(buffer.size());

@@ -62,7 +62,9 @@ std::optional<Error> Schedule::error() const {
 
 bool Schedule::try_send_early(Address destination, const messaging::Envelope& envelope,
                               const datatype::Buffer& buffer) {
-  return allows_early_sends_ && Access(endpoint_)->try_send(destination, envelope, buffer);
+  // A longer one may be followed by more of the same buffer, and should then be written once for all.
+  return allows_early_sends_ && buffer.size() <= transport::whole_payload_limit &&
+         Access(endpoint_)->try_send(destination, envelope, buffer);
 }
 
 void Schedule::keep(const RefCounted& object) {
@@ -103,8 +105,13 @@ void Schedule::name_senders_by(const messaging::Roster& roster) {
   }
 }
 
-inline void Schedule::send(messaging::Send& send) {
-  if (!endpoint_.try_send(send.destination, send.envelope, send.buffer)) {
+inline void Schedule::send(SendStep& step) {
+  messaging::Send& send = step.send;
+  if (!step.repeats_previous) {
+    payload_id_ = step.is_repeated ? endpoint_.next_payload_id() : 0;
+  }
+  send.payload_id = payload_id_;
+  if (!endpoint_.try_send(send.destination, send.envelope, send.buffer, payload_id_)) {
     endpoint_.start(send);
   }
 }
@@ -118,7 +125,7 @@ inline void Schedule::run_kernel(KernelStep& step) {
 inline void Schedule::perform(Step& step) {
   switch (step.kind) {
     case Step::Kind::send:
-      return send(static_cast<SendStep&>(step).send);
+      return send(static_cast<SendStep&>(step));
     case Step::Kind::receive:
       return endpoint_.start(static_cast<ReceiveStep&>(step).receive);
     case Step::Kind::copy:

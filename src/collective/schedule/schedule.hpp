@@ -43,6 +43,8 @@ class Schedule final : public messaging::Task {
   // For planning.
 
   Tag tag() const { return tag_; }
+  const Step* first_step() const { return first_; }
+  Step* last_step() const { return last_; }
   ScheduleMemory& memory() { return memory_; }
 
   template <class Kind>
@@ -53,6 +55,7 @@ class Schedule final : public messaging::Task {
     }
     Kind& step = memory_.make<Kind>();
     *end_ = &step;
+    last_ = &step;
     end_ = &step.next;
     if constexpr (std::is_same_v<Kind, WaitStep>) {
       round_ = end_;
@@ -86,7 +89,7 @@ class Schedule final : public messaging::Task {
 
   bool advance() override;
   void perform(Step& step);
-  void send(messaging::Send& send);
+  void send(SendStep& step);
   void copy(const CopyStep& step);
   static void run_kernel(KernelStep& step);
   void call(const CallStep& step);
@@ -102,12 +105,15 @@ class Schedule final : public messaging::Task {
   bool allows_early_sends_ = false;
   bool demands_exact_sizes_ = false;
   Step* first_ = nullptr;
+  Step* last_ = nullptr;
   Step** end_ = &first_;
   /// Where the round that is being planned begins.
   Step** round_ = &first_;
   Step* next_ = nullptr;
   /// No step before this one is pending.
   const Step* unsettled_ = nullptr;
+  /// Of the latest send.
+  std::uint64_t payload_id_ = 0;
   std::optional<Mismatch> mismatch_;
   std::vector<Ref<const RefCounted>> kept_;
   ScheduleMemory memory_;

@@ -21,6 +21,9 @@ struct Step {
 struct SendStep : Step {
   SendStep() : Step(Kind::send) {}
 
+  /// Whether the step before this one, and the one after it, send the same buffer.
+  bool repeats_previous = false;
+  bool is_repeated = false;
   messaging::Send send;
 };
 

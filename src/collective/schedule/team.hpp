@@ -4,6 +4,7 @@
 
 #include "base/ids.hpp"
 #include "base/ref.hpp"
+#include "collective/schedule/hardware_tree.hpp"
 #include "collective/schedule/host_grouping.hpp"
 #include "messaging/envelope.hpp"
 #include "messaging/roster.hpp"
@@ -27,6 +28,8 @@ struct Team {
   Ref<const messaging::Roster> remote;
   /// Null unless it is an intracommunicator whose ranks may be on several hosts.
   Ref<const TeamHosts> hosts = nullptr;
+  /// The members on this rank's host. Null until all have surveyed that, and where they are few.
+  Ref<const HardwareTree> hardware = nullptr;
 
   bool is_inter() const { return static_cast<bool>(remote); }
   Rank size() const { return local->size(); }

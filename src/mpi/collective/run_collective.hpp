@@ -19,6 +19,7 @@ void submit_collective(Comm& comm, const Form& form, PlanFunction plan);
 template <class PlanCollective>
 void run_collective(Comm& comm, const Form& form, const PlanCollective& plan) {
   if (form.is_blocking()) {
+    comm.survey_hardware_if_due();
     Schedule schedule(comm.team(), comm.sequence().next(), &comm.scratch());
     schedule.allow_early_sends();
     plan(schedule, comm.team());

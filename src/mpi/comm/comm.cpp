@@ -1,5 +1,6 @@
 #include "mpi/comm/comm.hpp"
 
+#include "mpi/comm/hardware_survey.hpp"
 #include "mpi/job/hosts.hpp"
 #include "mpi/job/process.hpp"
 #include "runtime/process.hpp"
@@ -55,6 +56,17 @@ void Comm::decide_placement() {
   placement_ = all_have_lanes != 0 ? LanePlacement::first_of_lanes : LanePlacement::single_lane;
 }
 
+void Comm::survey_hardware() {
+  if (!is_inter()) {
+    team_.hardware = mpi::survey_hardware(team_, sequence_.next());
+  }
+}
+
+void Comm::forget_hardware() {
+  blocking_collectives_ = 0;
+  team_.hardware = nullptr;
+}
+
 Ref<Comm> Comm::make_child(ContextId context, Members local, Members remote) const {
   return make_ref<Comm>(provenance_, context, std::move(local), std::move(remote), errhandler(), this);
 }
@@ -73,6 +85,7 @@ void Comm::reset(Members members) {
   failure_state_.emplace(endpoint().contexts(), context(), team_.local, nullptr);
   inquiries_ = 0;
   sequence_.reset();
+  forget_hardware();
   calling_threads_.collective = calling_threads_.agreeing = nullptr;
   partition_channels_.reset();
   children_ = 0;
@@ -84,6 +97,7 @@ void Comm::reset(Members members) {
 
 void Comm::enter_region() {
   sequence_.skip_far_ahead();
+  forget_hardware();
   partition_channels_.skip_far_ahead();
   children_ = inquiries_ = std::uint64_t{1} << 32;
   placement_ = LanePlacement::undecided;

@@ -42,6 +42,15 @@ class Comm final : public ErrorScope {
   /// For the library's own collectives.
   collective::Blocking collectives() { return {team_, sequence_}; }
 
+  /// Every member calls it before each blocking collective. A survey of the hardware costs about one such
+  /// collective, so only a communicator that is used for several makes one.
+  void survey_hardware_if_due() {
+    constexpr std::uint64_t collectives_before_survey = 8;
+    if (++blocking_collectives_ == collectives_before_survey) [[unlikely]] {
+      survey_hardware();
+    }
+  }
+
   ContextId context() const { return team_.context; }
   Rank rank() const { return team_.rank; }
   Rank size() const { return team_.size(); }
@@ -53,6 +62,11 @@ class Comm final : public ErrorScope {
   /// Which members have failed, and whether the communicator is revoked.
   messaging::Context& failure_state() { return *failure_state_; }
   const messaging::Context& failure_state() const { return *failure_state_; }
+  /// Lets the short path find the peer of that rank from now on.
+  void remember_peer(const messaging::Access& endpoint, Rank rank, Address member) {
+    endpoint->remember(*failure_state_, context(), rank, member);
+  }
+
   /// Numbers the collectives that go through the controller, such as MPIX_Comm_agree. They have a count of
   /// their own, since they go on working when other collectives fail.
   std::uint64_t next_inquiry_number() { return inquiries_++; }
@@ -93,6 +107,8 @@ class Comm final : public ErrorScope {
 
  private:
   void decide_placement();
+  void survey_hardware();
+  void forget_hardware();
 
   LocalLane& lane_;
   collective::Team team_;
@@ -102,6 +118,7 @@ class Comm final : public ErrorScope {
   std::optional<messaging::Context> failure_state_;
   collective::TagSequence sequence_;
   CallingThreads calling_threads_;
+  std::uint64_t blocking_collectives_ = 0;
   std::uint64_t children_ = 0;
   std::uint64_t inquiries_ = 0;
   /// What is known of the members' lanes by now, which may be more than the context id says.

@@ -46,13 +46,6 @@ std::optional<std::size_t> level_named(const std::string& name) {
   return std::nullopt;
 }
 
-std::optional<std::string> instance_confined_to(const os::ResourceType& type) {
-  const std::vector<int> processors = os::allowed_processors();
-  auto instance = type.instance_of(processors.front());
-  const auto is_in_it = [&](int processor) { return type.instance_of(processor) == instance; };
-  return std::all_of(processors.begin() + 1, processors.end(), is_in_it) ? instance : std::nullopt;
-}
-
 /// The colour of the one resource of that level to which the caller is confined, if there is one.
 Color color_of_resource(const Comm& comm, std::size_t level) {
   const HostId host = current_host();
@@ -62,7 +55,7 @@ Color color_of_resource(const Comm& comm, std::size_t level) {
   if (level == host_level) {
     return color_from(place);
   }
-  const auto instance = instance_confined_to(os::resource_types[level - 1]);
+  const auto instance = os::instance_confined_to(os::resource_types[level - 1]);
   return instance ? color_from(derive_context(place, *instance)) : no_color;
 }
 

@@ -17,7 +17,9 @@ class Datatype final : public Object {
  public:
   /// A named datatype, which has no recipe.
   Datatype(Ref<const datatype::Layout> layout, std::string name)
-      : Object(Kind::datatype), layout_(std::move(layout)), is_committed_(true), name_(std::move(name)) {}
+      : Object(Kind::datatype), layout_(std::move(layout)), name_(std::move(name)) {
+    commit();
+  }
   Datatype(Ref<const datatype::Layout> layout, std::shared_ptr<TypeRecipe> recipe)
       : Object(Kind::datatype), layout_(std::move(layout)), recipe_(std::move(recipe)) {}
 
@@ -27,7 +29,15 @@ class Datatype final : public Object {
 
   const datatype::Layout& layout() const { return *layout_; }
   bool is_committed() const { return is_committed_.load(std::memory_order_relaxed); }
-  void commit() { is_committed_.store(true, std::memory_order_relaxed); }
+  void commit() {
+    const bool is_plain = layout_->is_contiguous(2) && layout_->true_lower_bound() == 0 &&
+                          std::in_range<std::int32_t>(layout_->size());
+    plain_size_.store(is_plain ? static_cast<std::uint32_t>(layout_->size()) : 0, std::memory_order_relaxed);
+    is_committed_.store(true, std::memory_order_relaxed);
+  }
+  /// An element's size if the type is committed, and an array of it is just the bytes at the array's address.
+  /// Otherwise zero.
+  std::uint32_t plain_size() const { return plain_size_.load(std::memory_order_relaxed); }
 
   static std::optional<void*> predefined_attribute(int /*keyval*/) { return std::nullopt; }
   Attributes& attributes() { return attributes_; }
@@ -36,6 +46,7 @@ class Datatype final : public Object {
  private:
   Ref<const datatype::Layout> layout_;
   std::atomic<bool> is_committed_{false};
+  std::atomic<std::uint32_t> plain_size_{0};
   std::shared_ptr<TypeRecipe> recipe_;
   Attributes attributes_;
   ObjectName name_;

@@ -8,7 +8,9 @@
 #include <unordered_set>
 
 #include "base/error.hpp"
+#include "messaging/frames.hpp"
 #include "mpi/info/info.hpp"
+#include "transport/shm/shared_heap.hpp"
 
 namespace ductile::mpi {
 namespace {
@@ -16,8 +18,8 @@ namespace {
 /// A cache line, which also suits the widest vector loads.
 constexpr Bytes least_alignment = 64;
 
-/// The memory that the program has from MPI_Alloc_mem, so that freeing anything else is an error and not a
-/// crash.
+/// The memory from malloc that the program has from MPI_Alloc_mem, so that freeing anything else is an error
+/// and not a crash.
 struct Allocations {
   std::mutex mutex;
   std::unordered_set<void*> bases;
@@ -49,6 +51,13 @@ void alloc_mem(Count size, const Info* info, void*& base) {
     fail(ErrorClass::arg, "size is {}, and must not be negative", size);
   }
   const Bytes alignment = alignment_in(info);
+  // Only a long message is copied directly.
+  if (void* shared = static_cast<Bytes>(size) > messaging::eager_limit
+                         ? transport::shm::SharedHeap::instance().try_allocate(size, alignment)
+                         : nullptr) {
+    base = shared;
+    return;
+  }
   if (::posix_memalign(&base, alignment, std::max<Bytes>(size, 1)) != 0) {
     fail(ErrorClass::no_mem, "size is {}, and that much memory cannot be had at an alignment of {}", size,
          alignment);
@@ -58,6 +67,9 @@ void alloc_mem(Count size, const Info* info, void*& base) {
 }
 
 void free_mem(void* base) {
+  if (transport::shm::SharedHeap::instance().try_free(base)) {
+    return;
+  }
   const std::lock_guard lock(allocations().mutex);
   // Programs rely on passing null, as they do with `free`.
   if (base != nullptr && allocations().bases.erase(base) == 0) {

@@ -17,6 +17,10 @@ bool is_of_this_job(ProcessId process) {
   return job_of(process) == job_of(this_process().id());
 }
 
+HostId host_of(const control::Placed& places, Address member) {
+  return is_of_this_job(member.process) ? places.hosts.host_of(member.process) : home_host;
+}
+
 }  // namespace
 
 HostId current_host() {
@@ -34,17 +38,21 @@ bool job_has_always_had_one_host() {
 
 bool are_on_one_host(const messaging::Roster& members) {
   const auto places = latest_places();
-  const auto host_of = [&](Rank rank) {
-    const ProcessId process = members[rank].process;
-    return is_of_this_job(process) ? places->hosts.host_of(process) : home_host;
-  };
-  const HostId first = host_of(0);
   for (Rank rank = 1; rank < members.size(); ++rank) {
-    if (host_of(rank) != first) {
+    if (host_of(*places, members[rank]) != host_of(*places, members[0])) {
       return false;
     }
   }
   return true;
+}
+
+Rank first_on_own_host(const messaging::Roster& members, Rank own) {
+  const auto places = latest_places();
+  Rank first = 0;
+  while (host_of(*places, members[first]) != host_of(*places, members[own])) {
+    ++first;
+  }
+  return first;
 }
 
 Ref<const collective::TeamHosts> hosts_of(const collective::Team& team) {

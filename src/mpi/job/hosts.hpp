@@ -17,6 +17,8 @@ bool job_has_always_had_one_host();
 /// Whether an intracommunicator's members share a host. Members from another job are taken to be on the host
 /// of mpiexec, so the answer can be trusted only if every member gets `true`.
 bool are_on_one_host(const messaging::Roster& members);
+/// The first of those members that is on the host of number `own`, by the same reckoning.
+Rank first_on_own_host(const messaging::Roster& members, Rank own);
 
 /// The hosts by which a team's collectives are planned: those where its members were first started, which
 /// never change. Null unless there may be several. It waits until this process has heard of every member, so

@@ -16,14 +16,21 @@ namespace ductile::mpi {
 /// It fails on any other handle.
 [[gnu::cold]] Object& resolve_indirectly(Kind kind, Handle handle, const char* argument);
 
+/// The object of a valid handle that needs no slow path, or null.
+template <class T>
+inline T* try_resolve(HandleOf<T> handle) {
+  Object* object = the_objects->find(handle.value);
+  const bool is_valid = object != nullptr && object->kind() == kind_of<T> && object->is_published();
+  return is_valid ? static_cast<T*>(object) : nullptr;
+}
+
 /// The object that the argument of that name stands for. It fails if there is none.
 template <class T>
 inline T& resolve(HandleOf<T> handle, const char* argument) {
-  Object* object = the_objects->find(handle.value);
-  if (object == nullptr || object->kind() != kind_of<T> || !object->is_published()) [[unlikely]] {
-    object = &resolve_indirectly(kind_of<T>, handle.value, argument);
+  if (T* object = try_resolve(handle)) [[likely]] {
+    return *object;
   }
-  return static_cast<T&>(*object);
+  return static_cast<T&>(resolve_indirectly(kind_of<T>, handle.value, argument));
 }
 
 /// Gives the program a handle to the object. The program must free that handle.

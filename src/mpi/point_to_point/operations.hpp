@@ -23,7 +23,7 @@ inline bool is_peer(const Comm& comm, Rank rank) {
 /// Where a message goes.
 struct Destination {
   Destination(const Comm& comm, Rank dest, Tag tag, const char* tag_name = "tag")
-      : envelope{comm.context(), comm.rank(), tag}, is_nobody(!is_peer(comm, dest)) {
+      : envelope{comm.context(), comm.rank(), tag}, rank(dest), is_nobody(!is_peer(comm, dest)) {
     if (is_nobody && dest != constant::proc_null) [[unlikely]] {
       fail_bad_rank(comm, dest, "dest");
     }
@@ -37,6 +37,7 @@ struct Destination {
 
   messaging::Envelope envelope;
   Address address;
+  Rank rank;
   bool is_nobody;
 };
 

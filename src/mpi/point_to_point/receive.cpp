@@ -78,7 +78,13 @@ inline HandleOf<Request> submit(Persistence persistence, void* buf, Count count,
                            StatusSink status) {
   const datatype::Buffer buffer = checked_buffer(buf, count, type);
   ReceiveOperation incoming(checked_pattern(comm, source, tag), buffer);
-  incoming.start(Access(comm.endpoint()));
+  {
+    const Access endpoint(comm.endpoint());
+    if (is_peer(comm, source)) {
+      comm.remember_peer(endpoint, source, comm.peers()[source]);
+    }
+    incoming.start(endpoint);
+  }
   if (!incoming.is_complete() && source == constant::any_source) {
     wait_for_any_source(comm, incoming);
   } else if (!incoming.is_complete()) {

@@ -2,7 +2,6 @@
 
 #include "messaging/wait.hpp"
 #include "mpi/point_to_point/buffering.hpp"
-#include "mpi/request/finished.hpp"
 
 namespace ductile::mpi {
 namespace {
@@ -85,7 +84,7 @@ void bsend(const void* buf, Count count, const Datatype& type, Rank dest, Tag ta
   const Destination destination(comm, dest, tag);
   RequestPool& pool = comm.requests();
   request = try_send_at_once(comm, destination, buffer)
-                ? pool.submit<FinishedRequest>(Persistence::once, nullptr)
+                ? pool.finished()
                 : pool.submit<SendRequest>(Persistence::once, comm, destination, buffer, SendMode::standard);
 }
 

@@ -5,8 +5,12 @@
 namespace ductile::mpi {
 
 inline bool try_send_at_once(Comm& comm, const Destination& destination, const datatype::Buffer& buffer) {
-  return !destination.is_nobody &&
-         messaging::Access(comm.endpoint())->try_send(destination.address, destination.envelope, buffer);
+  if (destination.is_nobody) {
+    return false;
+  }
+  const messaging::Access endpoint(comm.endpoint());
+  comm.remember_peer(endpoint, destination.rank, destination.address);
+  return endpoint->try_send(destination.address, destination.envelope, buffer);
 }
 
 /// Sends what could not be sent at once, and waits.

@@ -41,6 +41,9 @@ class ResultCollector {
 
   /// It returns whether the request is gone.
   bool take(Request& request, Status& status) {
+    if (request.is_shared()) {
+      return mode_ != CompletionMode::peek;
+    }
     attempt(request, status, [&] { request.report(status); });
     if (mode_ == CompletionMode::peek) {
       return false;

@@ -38,7 +38,7 @@ class HookedRequest final : public Request {
 
   void conclude() override {
     then_hook([&] { inner_.conclude(); });
-    inner_.is_active = false;
+    inner_.is_active = inner_.is_shared();
     is_reported_ = false;
   }
 

@@ -17,7 +17,13 @@ namespace ductile::mpi {
 
 class RequestPool;
 
-enum class Persistence : bool { once, persistent };
+enum class Persistence : std::uint8_t {
+  once,
+  persistent,
+  /// For RequestPool::finished alone, which the program may hold many times over, and which is never
+  /// destroyed.
+  shared,
+};
 
 /// What stands behind an MPI_Request. RequestPool::submit makes one. The virtual functions are called with no
 /// access to the endpoint.
@@ -52,6 +58,7 @@ class Request : public ListLink<Request> {
   RequestPool& pool() const { return *pool_; }
   const Ref<ErrorScope>& scope() const { return scope_; }
   bool is_persistent() const { return persistence_ == Persistence::persistent; }
+  bool is_shared() const { return persistence_ == Persistence::shared; }
   /// Whether the program has freed it while it was still under way.
   bool is_orphan() const { return is_linked(); }
 

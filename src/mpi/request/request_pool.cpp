@@ -1,10 +1,18 @@
 #include "mpi/request/request_pool.hpp"
 
+#include "mpi/request/finished.hpp"
 #include "mpi/request/request_table.hpp"
 
 namespace ductile::mpi {
 
 using messaging::Access;
+
+HandleOf<Request> RequestPool::make_finished() {
+  const HandleOf<Request> made = submit<FinishedRequest>(Persistence::shared, nullptr);
+  // Of two threads that come at once, one leaves a request behind.
+  finished_.store(made.value, std::memory_order_release);
+  return made;
+}
 
 void RequestPool::grow() {
   for (RequestSlot& slot : blocks_.emplace_back(the_requests->add_block())) {
@@ -71,6 +79,7 @@ bool RequestPool::has_orphan_under_way(FunctionRef<bool(const Request&)> matters
 
 void RequestPool::clear() {
   orphans_.clear();
+  finished_ = constant::request_null;
   for (const auto block : blocks_) {
     for (RequestSlot& slot : block) {
       if (slot.request != nullptr) {

@@ -35,7 +35,7 @@ class RequestPool : Pinned {
       request.slot_ = &slot;
       request.persistence_ = persistence;
       slot.request = &request;
-      if (persistence == Persistence::once) {
+      if (persistence != Persistence::persistent) {
         request.launch();
         request.is_active = true;
       }
@@ -46,8 +46,16 @@ class RequestPool : Pinned {
     return {slot.handle};
   }
 
+  /// The handle of every send that was over by the time that its call returned. Only a rollback changes it.
+  HandleOf<Request> finished() { return finished_if_made().is_null() ? make_finished() : finished_if_made(); }
+  HandleOf<Request> finished_if_made() const { return {finished_.load(std::memory_order_acquire)}; }
+
   /// The request must not be under way.
-  void destroy(Request& request) { vacate(*request.slot_); }
+  void destroy(Request& request) {
+    if (!request.is_shared()) {
+      vacate(*request.slot_);
+    }
+  }
   /// The same for one whose completion the program has not taken. It is destroyed even if that throws.
   void conclude_and_destroy(Request& request);
 
@@ -94,6 +102,7 @@ class RequestPool : Pinned {
   }
 
   void grow();
+  HandleOf<Request> make_finished();
 
   messaging::Endpoint& endpoint_;
   std::array<messaging::Endpoint*, 1> only_endpoint_{&endpoint_};
@@ -101,6 +110,7 @@ class RequestPool : Pinned {
   std::vector<std::span<RequestSlot>> blocks_;
   IntrusiveList<Request, Request> orphans_;
   std::size_t adoptions_until_reaping_ = 0;
+  std::atomic<Handle> finished_{constant::request_null};
 };
 
 /// Fails if the endpoint has failed, which a call that sends nothing would not notice otherwise.

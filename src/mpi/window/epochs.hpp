@@ -21,8 +21,10 @@ class Epochs {
   /// Whether an access is allowed, and there is nothing to note about it.
   bool is_accessing(Rank target) const { return permits_[target] != Permit::none || fence_ == Fence::used; }
 
+  bool is_locked(Rank target) const { return permits_[target] >= Permit::locked; }
+
   void require_locked(Rank target) const {
-    if (permits_[target] < Permit::locked) [[unlikely]] {
+    if (!is_locked(target)) [[unlikely]] {
       fail_not_locked(target);
     }
   }

@@ -35,75 +35,92 @@ inline bool is_usual(const OriginBuffer& own, const TargetBuffer& target) {
   return &own.type == &target.type && own.count == target.count && is_ordinary(own.address);
 }
 
-/// Calls `work(exposed, offset, size)` with access to the endpoint. A dynamic window has the size 0, and so
-/// never gets that far.
+/// The first of `size` bytes at that target, if the caller may work on them now, or else null. The caller has
+/// access to the endpoint. A dynamic window has the size 0, and so gives null.
+inline std::byte* direct_address(Win& win, Rank rank, Count displacement, Displacement size) {
+  const rma::Engine& engine = win.engine();
+  if (!engine.has_rank(rank)) [[unlikely]] {
+    return nullptr;
+  }
+  const rma::Target& member = engine.target(rank);
+  Displacement offset = 0;
+  if (__builtin_mul_overflow(displacement, member.unit, &offset) || offset < 0 || size <= 0 ||
+      size > static_cast<Displacement>(member.exposed.size) - offset || !win.epochs().is_accessing(rank) ||
+      !engine.is_direct(rank) || engine.is_broken()) [[unlikely]] {
+    return nullptr;
+  }
+  return member.exposed.at(offset);
+}
+
+/// Calls `work(address, size)` for the target's bytes, with access to the endpoint.
 template <class Work>
 bool try_on(const TargetBuffer& target, Win& win, Work work) {
-  rma::Engine& engine = win.engine();
   const datatype::Layout& layout = target.type.layout();
-  if (!engine.has_rank(target.rank) || !target.type.is_predefined() || !layout.is_contiguous(target.count)) {
-    return false;
-  }
-  const rma::Target& member = engine.target(target.rank);
   Displacement size = 0;
-  Displacement offset = 0;
-  if (__builtin_mul_overflow(target.count, static_cast<Displacement>(layout.size()), &size) ||
-      __builtin_mul_overflow(target.displacement, member.unit, &offset) || offset < 0 || size <= 0 ||
-      size > static_cast<Displacement>(member.exposed.size) - offset) {
+  if (!target.type.is_predefined() || !layout.is_contiguous(target.count) ||
+      __builtin_mul_overflow(target.count, static_cast<Displacement>(layout.size()), &size)) {
     return false;
   }
   const messaging::Access access(win.endpoint());
-  return win.epochs().is_accessing(target.rank) && engine.is_direct(target.rank) && !engine.is_broken() &&
-         work(member.exposed, offset, static_cast<Bytes>(size));
+  std::byte* address = direct_address(win, target.rank, target.displacement, size);
+  return address != nullptr && work(address, static_cast<Bytes>(size));
 }
 
 inline bool try_put(const OriginBuffer& origin, const TargetBuffer& target, Win& win) {
-  return is_usual(origin, target) &&
-         try_on(target, win, [&](const rma::ExposedMemory& exposed, Displacement offset, Bytes size) {
-           move_bytes(exposed.at(offset), datatype::displaced(origin.address, 0), size);
+  return is_usual(origin, target) && try_on(target, win, [&](std::byte* address, Bytes size) {
+           move_bytes(address, datatype::displaced(origin.address, 0), size);
            win.engine().note_store();
            return true;
          });
 }
 
 inline bool try_get(const OriginBuffer& origin, const TargetBuffer& target, Win& win) {
-  return is_usual(origin, target) &&
-         try_on(target, win, [&](const rma::ExposedMemory& exposed, Displacement offset, Bytes size) {
-           move_bytes(datatype::displaced(origin.address, 0), exposed.at(offset), size);
+  return is_usual(origin, target) && try_on(target, win, [&](std::byte* address, Bytes size) {
+           move_bytes(datatype::displaced(origin.address, 0), address, size);
            return true;
          });
 }
 
-/// `operands` is called with the size of the target, once the call is known to be a usual one.
-template <class UpdateOperands>
-bool try_update(ReduceOp operation, bool compares, const TargetBuffer& target, Win& win,
-                UpdateOperands operands) {
-  return try_on(target, win, [&](const rma::ExposedMemory& exposed, Displacement offset, Bytes size) {
-    win.engine().note_store();
-    const rma::Accumulator& accumulator =
-        win.engine().accumulator_for({operation, *target.type.layout().element_type(), compares});
-    return accumulator.is_defined() && size <= rma::step_limit &&
-           exposed.try_update(win.engine().rank(), accumulator, offset, size, operands(size));
-  });
+/// Updates bytes that `direct_address` has given.
+inline bool try_update(const rma::Update& update, Rank rank, std::byte* address, Bytes size,
+                       rma::UpdateOperands operands, Win& win) {
+  rma::Engine& engine = win.engine();
+  engine.note_store();
+  const rma::Accumulator& accumulator = engine.accumulator_for(update);
+  const rma::ExposedMemory& exposed = engine.target(rank).exposed;
+  return accumulator.is_defined() && size <= rma::step_limit &&
+         exposed.try_update(engine.rank(), accumulator, address - exposed.base, size, operands);
 }
 
 inline bool try_accumulate(const OriginBuffer& origin, const TargetBuffer& target, const Op& op, Win& win) {
   const ReduceOp operation = op.operation().value_or(ReduceOp::no_op);
   return operation != ReduceOp::no_op && is_usual(origin, target) &&
-         try_update(operation, false, target, win,
-                    [&](Bytes) { return rma::UpdateOperands{datatype::displaced(origin.address, 0)}; });
+         try_on(target, win, [&](std::byte* address, Bytes size) {
+           return try_update({operation, *target.type.layout().element_type()}, target.rank, address, size,
+                             {datatype::displaced(origin.address, 0)}, win);
+         });
+}
+
+/// For one element of a predefined type, which `direct_address` has given.
+inline bool try_fetch_and_op_at(const void* origin, void* result, const Datatype& type, Rank rank,
+                                std::byte* address, const Op& op, Win& win) {
+  const bool has_operand = op.operation() != ReduceOp::no_op;
+  if (!op.operation() || !is_ordinary(result) || (has_operand && !is_ordinary(origin))) [[unlikely]] {
+    return false;
+  }
+  const Bytes size = type.layout().size();
+  OperandCopies operand;
+  copy_bytes(operand.data(), datatype::displaced(origin, 0),
+             has_operand ? std::min(size, rma::largest_element) : 0);
+  return try_update({*op.operation(), *type.layout().element_type()}, rank, address, size,
+                    {operand.data(), static_cast<std::byte*>(result)}, win);
 }
 
 inline bool try_fetch_and_op(const void* origin, void* result, const TargetBuffer& target, const Op& op,
                              Win& win) {
-  const bool has_operand = op.operation() != ReduceOp::no_op;
-  OperandCopies operand;
-  return op.operation() && is_ordinary(result) && (!has_operand || is_ordinary(origin)) &&
-         try_update(*op.operation(), false, target, win, [&](Bytes size) {
-           copy_bytes(operand.data(), datatype::displaced(origin, 0),
-                      has_operand ? std::min(size, rma::largest_element) : 0);
-           return rma::UpdateOperands{operand.data(), static_cast<std::byte*>(result)};
-         });
+  return try_on(target, win, [&](std::byte* address, Bytes /*size*/) {
+    return try_fetch_and_op_at(origin, result, target.type, target.rank, address, op, win);
+  });
 }
 
 inline bool try_compare_and_swap(const void* origin, const void* compare, void* result,
@@ -111,12 +128,25 @@ inline bool try_compare_and_swap(const void* origin, const void* compare, void* 
   const std::optional<datatype::ElementType> element = target.type.layout().element_type();
   OperandCopies operands;
   return element && is_comparable(*element) && is_ordinary(origin) && is_ordinary(compare) &&
-         is_ordinary(result) && try_update(ReduceOp::replace, true, target, win, [&](Bytes size) {
+         is_ordinary(result) && try_on(target, win, [&](std::byte* address, Bytes size) {
            size = std::min(size, rma::largest_element);
            copy_bytes(operands.data(), datatype::displaced(origin, 0), size);
            copy_bytes(operands.data() + size, datatype::displaced(compare, 0), size);
-           return rma::UpdateOperands{operands.data(), static_cast<std::byte*>(result)};
+           return try_update({ReduceOp::replace, *element, true}, target.rank, address, size,
+                             {operands.data(), static_cast<std::byte*>(result)}, win);
          });
+}
+
+/// A flush with nothing to wait for. The caller has access to the endpoint.
+inline bool try_flush(Rank rank, Win& win) {
+  rma::Engine& engine = win.engine();
+  if (!engine.has_rank(rank) || !win.epochs().is_locked(rank) || !engine.is_quiet(rank) ||
+      engine.is_broken() || !engine.try_skip_progress()) [[unlikely]] {
+    return false;
+  }
+  engine.take_need_of_fence() ? std::atomic_thread_fence(std::memory_order_seq_cst)
+                              : std::atomic_thread_fence(std::memory_order_acquire);
+  return true;
 }
 
 }  // namespace fast_path

@@ -23,40 +23,49 @@ bool is_in_own_process(const Comm& comm, Rank rank) {
   return comm.peers()[rank].process == comm.endpoint().address().process;
 }
 
+/// The file of the members that are on the caller's host.
 struct FilePlan {
+  std::vector<Rank> members;
   std::vector<Bytes> offsets;
   Bytes size = 0;
   Bytes alignment = os::page_size;
   bool has_gaps = true;
 };
 
-FilePlan plan_file(const std::vector<WinParameters>& all) {
+void require_room_on_host(const std::vector<WinParameters>& all, Rank rank) {
   const Bytes capacity = os::memory_capacity();
-  FilePlan plan{.has_gaps = std::ranges::all_of(all, &WinParameters::allows_gaps)};
-  for (const WinParameters& parameters : all) {
-    if (parameters.size > capacity || parameters.alignment > capacity) {
-      fail(ErrorClass::no_mem, "rank {} asks for {} bytes at an alignment of {}, and the host has {}",
-           &parameters - all.data(), parameters.size, parameters.alignment, capacity);
-    }
-    plan.alignment = std::max(plan.alignment, parameters.alignment);
+  if (all[rank].size > capacity || all[rank].alignment > capacity) {
+    fail(ErrorClass::no_mem, "rank {} asks for {} bytes at an alignment of {}, and the host has {}", rank,
+         all[rank].size, all[rank].alignment, capacity);
   }
-  plan.size =
-      round_up(all.size() * rma::TargetLocks::size_for(static_cast<Rank>(all.size())), plan.alignment);
-  for (const WinParameters& parameters : all) {
+}
+
+FilePlan plan_file(const std::vector<WinParameters>& all, Rank first_on_host) {
+  FilePlan plan{.has_gaps = std::ranges::all_of(all, &WinParameters::allows_gaps)};
+  for (Rank rank = 0; rank < std::ssize(all); ++rank) {
+    if (all[rank].first_on_host == first_on_host) {
+      require_room_on_host(all, rank);
+      plan.members.push_back(rank);
+      plan.alignment = std::max(plan.alignment, all[rank].alignment);
+    }
+  }
+  plan.size = round_up(plan.members.size() * rma::TargetLocks::size_for(static_cast<Rank>(all.size())),
+                       plan.alignment);
+  for (const Rank rank : plan.members) {
     if (plan.has_gaps) {
       // A page lies near the processor that first touches it, so large parts share none.
-      const Bytes apart = parameters.size < os::page_size ? 2 * cache_line : os::page_size;
-      plan.size = round_up(plan.size, std::max(apart, parameters.alignment));
+      const Bytes apart = all[rank].size < os::page_size ? 2 * cache_line : os::page_size;
+      plan.size = round_up(plan.size, std::max(apart, all[rank].alignment));
     }
     plan.offsets.push_back(plan.size);
-    plan.size += parameters.size;
+    plan.size += all[rank].size;
   }
   return plan;
 }
 
-/// The first member makes the file and the others open it there. It returns nothing unless all have mapped
-/// it.
-os::Mapping try_map_one_file(Comm& comm, const FilePlan& plan) {
+/// The first member of each host makes its file, and the others open it there. It returns nothing unless all
+/// have mapped theirs. A plan may have no members, and then fails.
+os::Mapping try_map_files(Comm& comm, const FilePlan& plan) {
   struct FileLocation {
     os::Nanoseconds stamp = os::now();
     pid_t holder = ::getpid();
@@ -64,25 +73,27 @@ os::Mapping try_map_one_file(Comm& comm, const FilePlan& plan) {
 
     std::string label() const { return fmt::format("ductile-window-{}", stamp); }
   } location;
+  const Rank maker = plan.members.empty() ? comm.rank() : plan.members.front();
   os::Descriptor created;
-  if (comm.rank() == 0) {
+  if (comm.rank() == maker && !plan.members.empty()) {
     error_of([&] {
       created = os::create_memory_file(location.label().c_str());
       os::grow_memory_file(created, plan.size);
       location.number = created.get();
     });
   }
-  comm.collectives().broadcast(std::as_writable_bytes(std::span(&location, 1)), 0);
+  location = gather_records(comm, location)[maker];
   os::Mapping mapping;
-  {
+  if (location.number >= 0) {
+    const Members sharers = select_members(comm.peers(), plan.members);
     // Access keeps checkpoints out. So none finds the descriptor open, and no member moves to another host
     // between the check and the mapping.
     const messaging::Access access(comm.endpoint());
     const os::Descriptor opened =
-        comm.rank() == 0 || !are_on_one_host(comm.peers())
+        comm.rank() == maker || !are_on_one_host(*sharers)
             ? os::Descriptor()
             : os::open_memory_file_of(location.holder, location.number, location.label());
-    if (location.number >= 0 && (opened || created)) {
+    if (opened || created) {
       error_of([&] { mapping = os::Mapping(opened ? opened : created, 0, plan.size, plan.alignment); });
     }
   }
@@ -92,13 +103,11 @@ os::Mapping try_map_one_file(Comm& comm, const FilePlan& plan) {
   return all_have_it != 0 ? std::move(mapping) : os::Mapping();
 }
 
-bool try_share(Comm& comm, const std::vector<WinParameters>& all, WinMemory& memory) {
-  const WinParameters& own = all[comm.rank()];
-  const FilePlan plan = plan_file(all);
+bool try_share(Comm& comm, const std::vector<WinParameters>& all, const FilePlan& plan, WinMemory& memory) {
   // A restart in the middle of an attempt changes the holder's pid.
   constexpr int attempts = 3;
   for (int attempt = 0; attempt < attempts && memory.file.data() == nullptr; ++attempt) {
-    memory.file = try_map_one_file(comm, plan);
+    memory.file = try_map_files(comm, plan);
   }
   std::byte* const file = memory.file.data();
   if (file == nullptr) {
@@ -106,17 +115,30 @@ bool try_share(Comm& comm, const std::vector<WinParameters>& all, WinMemory& mem
   }
   memory.has_gaps = plan.has_gaps;
   for (Rank rank = 0; rank < comm.size(); ++rank) {
-    auto* locks = reinterpret_cast<rma::TargetLocks*>(file + static_cast<Bytes>(rank) *
-                                                                 rma::TargetLocks::size_for(comm.size()));
-    // Programs take a null address to mean an empty part, but count on addresses in a contiguous window.
-    std::byte* base = plan.has_gaps && all[rank].size == 0 ? nullptr : file + plan.offsets[rank];
     memory.targets.push_back(
-        {.exposed = {locks, base, all[rank].size},
-         .unit = all[rank].unit,
-         .process = comm.peers()[rank].process,
-         .is_always_direct = own.flavor == constant::win_flavor_shared || is_in_own_process(comm, rank)});
+        {.exposed = {.size = all[rank].size}, .unit = all[rank].unit, .process = comm.peers()[rank].process});
+  }
+  for (std::size_t place = 0; place < plan.members.size(); ++place) {
+    const Rank rank = plan.members[place];
+    rma::Target& target = memory.targets[rank];
+    target.exposed.locks =
+        reinterpret_cast<rma::TargetLocks*>(file + place * rma::TargetLocks::size_for(comm.size()));
+    // Programs take a null address to mean an empty part, but count on addresses in a contiguous window.
+    target.exposed.base = plan.has_gaps && all[rank].size == 0 ? nullptr : file + plan.offsets[place];
+    target.is_always_direct =
+        all[rank].flavor == constant::win_flavor_shared || is_in_own_process(comm, rank);
   }
   return true;
+}
+
+/// For an allocated window across hosts. One host's lack of memory must not end the call only there.
+bool try_share_within_hosts(Comm& comm, const std::vector<WinParameters>& all, WinMemory& memory) {
+  FilePlan plan;
+  error_of([&] { plan = plan_file(all, all[comm.rank()].first_on_host); });
+  const auto has_company = [&](const WinParameters& member) {
+    return member.first_on_host != &member - all.data();
+  };
+  return std::ranges::any_of(all, has_company) && try_share(comm, all, plan, memory);
 }
 
 [[noreturn]] void fail_to_share(bool is_on_one_host) {
@@ -179,10 +201,11 @@ WinMemory set_up_memory(Comm& comm, WinParameters parameters) {
   WinMemory memory;
   const bool is_shared = parameters.flavor == constant::win_flavor_shared;
   if (is_shared || parameters.flavor == constant::win_flavor_allocate) {
-    parameters.sees_one_host = are_on_one_host(comm.peers());
+    parameters.first_on_host = first_on_own_host(comm.peers(), comm.rank());
     const std::vector<WinParameters> all = gather_records(comm, parameters);
-    const bool were_together = std::ranges::all_of(all, &WinParameters::sees_one_host);
-    if (were_together && try_share(comm, all, memory)) {
+    const bool were_together = std::ranges::count(all, 0, &WinParameters::first_on_host) == comm.size();
+    if (were_together ? try_share(comm, all, plan_file(all, 0), memory)
+                      : !is_shared && try_share_within_hosts(comm, all, memory)) {
       return memory;
     }
     if (is_shared) {

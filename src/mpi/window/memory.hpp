@@ -23,9 +23,9 @@ struct WinParameters {
   /// These two only where the library allocates.
   Bytes alignment = 1;
   bool allows_gaps = true;
-  /// Whether this member finds all members on one host. Members do not compare host ids, which a restart in
-  /// between would renumber.
-  bool sees_one_host = false;
+  /// The first member that this one finds on its own host. Members do not compare host ids, which a restart
+  /// in between would renumber.
+  Rank first_on_host = 0;
 };
 
 /// What a member owns of a window, and where it finds the others' parts.
@@ -34,7 +34,8 @@ struct WinMemory {
     void operator()(std::byte* memory) const { std::free(memory); }
   };
 
-  /// The file that all members map, if they can. It holds each one's TargetLocks, and then their memory.
+  /// The file that the members of one host map, if they can. It holds each one's TargetLocks, and then their
+  /// memory.
   os::Mapping file;
   /// Without the file, each member allocates its own.
   std::unique_ptr<std::byte, Free> locks;

@@ -12,8 +12,13 @@
 #include "base/ids.hpp"
 #include "base/pinned.hpp"
 #include "base/process_set.hpp"
+#include "os/clock.hpp"
 
 namespace ductile::transport {
+
+namespace shm {
+class ShmReceiver;
+}
 
 /// The part of a frame that the layer above fills in. A transport only carries it.
 struct FrameHeader {
@@ -22,7 +27,7 @@ struct FrameHeader {
   std::uint64_t second = 0;
 };
 
-/// A payload up to this size is never split.
+/// The most that a channel carries as one frame in every case. See FrameSender::whole_limit.
 inline constexpr Bytes whole_payload_limit = 2 * kibibyte;
 
 /// The sending end of a channel. Nothing here blocks: a full channel is an ordinary result.
@@ -30,8 +35,11 @@ class FrameSender : Pinned {
  public:
   virtual ~FrameSender() = default;
 
+  /// A payload up to this size is never split. It does not fall, and is at least 64 bytes.
+  virtual Bytes whole_limit() const { return whole_payload_limit; }
+
   /// Room for the next frame's payload, to be filled and committed, or nothing if the channel is full. The
-  /// room is smaller than `wanted` only where that exceeds whole_payload_limit.
+  /// room is smaller than `wanted` only where that exceeds whole_limit.
   virtual std::optional<std::span<std::byte>> reserve(Bytes wanted) = 0;
   virtual void commit(const FrameHeader& header) = 0;
 
@@ -54,7 +62,8 @@ class FrameSender : Pinned {
   virtual bool is_flushed() const { return true; }
 
   /// Has the threads that sleep on the sending endpoint woken when a full channel has room again.
-  virtual void request_wake() = 0;
+  /// The result, if any, is when the sleeper must look again by itself.
+  virtual std::optional<os::Nanoseconds> request_wake() { return std::nullopt; }
 };
 
 /// Takes the frames of one channel.
@@ -66,6 +75,9 @@ class FrameSink {
 
   /// Where the payload of the next frame belongs, or null. A transport that puts it there delivers it there.
   virtual std::byte* place_for(const FrameHeader& /*header*/, Bytes /*size*/) { return nullptr; }
+
+  /// The channel is a ring from a process of this job, which the sink may use until the endpoint detaches.
+  virtual void on_ring(shm::ShmReceiver& /*receiver*/) {}
 
  protected:
   ~FrameSink() = default;

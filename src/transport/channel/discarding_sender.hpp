@@ -16,7 +16,6 @@ class DiscardingSender final : public FrameSender {
   }
 
   void commit(const FrameHeader& /*header*/) override {}
-  void request_wake() override {}
 
  private:
   std::vector<std::byte> room_;

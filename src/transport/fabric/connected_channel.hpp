@@ -28,7 +28,6 @@ class ConnectedChannel final : public FrameSender {
   void pause() override;
   bool is_flushed() const override { return stage_ != Stage::established || !writer_.is_using_bulk(); }
   /// The domain's descriptors become readable when a send completes, so nothing more is needed.
-  void request_wake() override {}
 
   void accept_invitation(const Invitation& invitation);
   /// Accepts a connection request only with the key of this channel's invitation, and only once.

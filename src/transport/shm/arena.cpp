@@ -83,6 +83,10 @@ Offset Arena::allocate(Bytes size) {
   }
 }
 
+void Arena::populate(Offset offset, Bytes size) {
+  os::populate(file_, number(offset), {at(offset), size});
+}
+
 std::byte* Arena::map(std::size_t window) {
   const std::lock_guard lock(mapping_mutex_);
   if (windows_[window].load() == nullptr) {

@@ -12,6 +12,7 @@
 #include "os/clock.hpp"
 #include "os/descriptor.hpp"
 #include "os/shared_memory.hpp"
+#include "transport/shm/peer_memory.hpp"
 
 namespace ductile::transport::shm {
 
@@ -28,6 +29,10 @@ struct alignas(2 * cache_line) Mailbox {
   std::atomic<std::uint32_t> has_sleepers;
   /// In a process's first mailbox: the futex on which all its threads sleep.
   std::atomic<std::uint32_t> wakes;
+  /// How many of the rings to it have a backlog.
+  std::atomic<std::uint32_t> backlogs;
+  /// In a process's first mailbox too.
+  alignas(cache_line) MemoryCard card;
 };
 
 /// The memory that the job's processes on one host share: a sparse file that starts empty and that they lay
@@ -44,11 +49,19 @@ class Arena : Pinned {
 
   /// Zeroed pages that stay the caller's until the arena ends.
   Offset allocate(Bytes size);
+  /// Maps allocated pages now, in few page faults, rather than one by one as they are used.
+  void populate(Offset offset, Bytes size);
 
   std::byte* at(Offset offset) {
     const std::size_t window = number(offset) / window_size;
     std::byte* base = windows_.at(window).load(std::memory_order_acquire);
     return (base != nullptr ? base : map(window)) + number(offset) % window_size;
+  }
+
+  /// The same, or null if that would have to map the file.
+  std::byte* find(Offset offset) const {
+    std::byte* base = windows_[number(offset) / window_size % max_windows].load(std::memory_order_acquire);
+    return base != nullptr ? base + number(offset) % window_size : nullptr;
   }
 
  private:

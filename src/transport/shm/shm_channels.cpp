@@ -4,11 +4,16 @@
 
 namespace ductile::transport::shm {
 
-ShmChannels::ShmChannels(Arena& arena, Address self, SinkDirectory& sinks)
-    : mailbox_(arena.mailbox(self)), arena_(arena), self_(self), sinks_(sinks), pool_(arena) {}
+ShmChannels::ShmChannels(Arena& arena, const Budget& budget, Address self, SinkDirectory& sinks)
+    : mailbox_(arena.mailbox(self)),
+      arena_(arena),
+      self_(self),
+      sinks_(sinks),
+      rings_(arena, budget),
+      pool_(arena, budget) {}
 
 ShmSender& ShmChannels::connect(Address destination) {
-  return *senders_.emplace_back(std::make_unique<ShmSender>(arena_, pool_, self_, destination));
+  return *senders_.emplace_back(std::make_unique<ShmSender>(arena_, rings_, pool_, self_, destination));
 }
 
 void ShmChannels::give_up_on(const ProcessSet& dead) {
@@ -19,13 +24,32 @@ void ShmChannels::give_up_on(const ProcessSet& dead) {
   }
 }
 
+void ShmChannels::for_each_backlog(FunctionRef<void(ProcessId)> visit) const {
+  for (const auto& receiver : receivers_) {
+    if (receiver->has_backlog()) {
+      visit(receiver->source());
+    }
+  }
+}
+
+void ShmChannels::add_receiver(Ring& ring) {
+  FrameSink& sink = sinks_.sink_for(ring.source);
+  ShmReceiver& receiver = *receivers_.emplace_back(std::make_unique<ShmReceiver>(arena_, ring, sink));
+  ring.reader_number = static_cast<std::uint32_t>(receivers_.size());
+  if (job_of(ring.source.process) == job_of(self_.process)) {
+    sink.on_ring(receiver);
+  }
+  if (ring.pool_size != 0 && ring.source.process != self_.process) {
+    arena_.populate(ring.pool, ring.pool_size);
+  }
+}
+
 void ShmChannels::answer_doorbell() {
   Offset offset = mailbox_.doorbell.exchange(Offset{});
   while (offset != Offset{}) {
     Ring& ring = *reinterpret_cast<Ring*>(arena_.at(offset));
     if (ring.reader_number == 0) {
-      receivers_.push_back(std::make_unique<ShmReceiver>(arena_, ring, sinks_.sink_for(ring.source)));
-      ring.reader_number = static_cast<std::uint32_t>(receivers_.size());
+      add_receiver(ring);
     }
     watched_.push_back(receivers_.at(ring.reader_number - 1).get());
     offset = ring.next_at_doorbell;
@@ -33,14 +57,13 @@ void ShmChannels::answer_doorbell() {
 }
 
 bool ShmChannels::try_stop_watching(ShmReceiver& receiver) {
-  constexpr os::Nanoseconds time_to_settle = os::millisecond;
   if (!receiver.try_stop_watching()) {
     return false;
   }
   if (!std::exchange(receiver.is_settling, true)) {
     settling_.push_back(&receiver);
   }
-  settled_by_ = os::now() + time_to_settle;
+  settled_by_ = os::now() + Ring::time_to_settle;
   return true;
 }
 

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <vector>
 
+#include "base/function_ref.hpp"
 #include "base/pinned.hpp"
 #include "os/clock.hpp"
 #include "transport/shm/shm_receiver.hpp"
@@ -17,15 +19,15 @@ namespace ductile::transport::shm {
 ///
 /// A writer publishes a frame and then reads whether its ring is watched, with no fence between. So it may
 /// see "watched" while the frame is still in its core's store buffer, and the reader may stop watching
-/// without seeing the frame. A store buffer drains within microseconds, and whenever its thread is
-/// interrupted. The reader therefore keeps looking at such a "settling" ring, until it has been unwatched for
-/// a thousand times that long.
+/// without seeing the frame. The reader therefore keeps looking at such a "settling" ring, until it has been
+/// unwatched for Ring::time_to_settle.
 class ShmChannels : Pinned {
  public:
-  ShmChannels(Arena& arena, Address self, SinkDirectory& sinks);
+  ShmChannels(Arena& arena, const Budget& budget, Address self, SinkDirectory& sinks);
 
   ShmSender& connect(Address destination);
   void give_up_on(const ProcessSet& dead);
+  Pool& pool() { return pool_; }
 
   /// Delivers what has arrived, and says whether anything happened.
   bool poll() {
@@ -43,6 +45,16 @@ class ShmChannels : Pinned {
     return happened;
   }
 
+  /// Whether `poll` would find something.
+  bool has_news() const {
+    return mailbox_.doorbell.load(std::memory_order_relaxed) != Offset{} ||
+           std::ranges::any_of(watched_, &ShmReceiver::has_frame);
+  }
+
+  /// Whether any writer has frames for this endpoint that wait for that writer's progress.
+  bool has_backlogs() const { return mailbox_.backlogs.load(std::memory_order_relaxed) != 0; }
+  void for_each_backlog(FunctionRef<void(ProcessId)> visit) const;
+
   /// Has the next frame from anyone wake this endpoint. It fails if one is already waiting.
   bool try_prepare_to_sleep();
 
@@ -59,6 +71,7 @@ class ShmChannels : Pinned {
   static constexpr std::uint32_t polls_per_look = 64;
 
   void answer_doorbell();
+  void add_receiver(Ring& ring);
   /// These two say whether they have found a frame.
   bool sweep();
   bool look_at_settling_rings();
@@ -72,6 +85,7 @@ class ShmChannels : Pinned {
   Arena& arena_;
   Address self_;
   SinkDirectory& sinks_;
+  RingAllocator rings_;
   Pool pool_;
   std::vector<std::unique_ptr<ShmReceiver>> receivers_;
   std::vector<std::unique_ptr<ShmSender>> senders_;

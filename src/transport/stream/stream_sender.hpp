@@ -48,10 +48,12 @@ class StreamSender final : public transport::FrameSender {
   }
 
   bool is_flushed() const override { return unsent_.empty(); }
-  void request_wake() override {
+
+  std::optional<os::Nanoseconds> request_wake() override {
     if (!is_flushed()) {
       poller_.watch(socket_, os::Poller::Interest::writable_once, wake_token_);
     }
+    return std::nullopt;
   }
 
   /// Offers the socket what it has not taken, and says whether it took any.

@@ -1,5 +1,6 @@
 // Jobs whose hosts come and go. Each waits at its ease until its directory has a file named "stop".
 #include <algorithm>
+#include <csignal>
 #include <numeric>
 #include <string>
 #include <vector>
@@ -132,6 +133,42 @@ void share_windows() {
   MPI_Win_free(&window);
 }
 
+/// All count at rank 3 of an allocated window, before and after "stop". Rank 2, which shares its host, must
+/// be able to do so while rank 3 is stopped.
+void count_in_allocated_window() {
+  constexpr int target = 3;
+  int* counter = nullptr;
+  MPI_Win window = MPI_WIN_NULL;
+  MPI_Win_allocate(sizeof(int), sizeof(int), MPI_INFO_NULL, MPI_COMM_WORLD, static_cast<void*>(&counter),
+                   &window);
+  *counter = 0;
+  const auto count_up = [&] {
+    const int one = 1;
+    MPI_Win_lock(MPI_LOCK_SHARED, target, 0, window);
+    for (int time = 0; time < 1000; ++time) {
+      MPI_Accumulate(&one, 1, MPI_INT, target, 0, 1, MPI_INT, MPI_SUM, window);
+    }
+    MPI_Win_unlock(target, window);
+  };
+  int pid = ::getpid();
+  MPI_Bcast(&pid, 1, MPI_INT, target, MPI_COMM_WORLD);
+  if (world_rank() == target - 1) {
+    ::kill(pid, SIGSTOP);
+    count_up();
+    ::kill(pid, SIGCONT);
+  }
+  MPI_Barrier(MPI_COMM_WORLD);
+  count_up();
+  say("started");
+  idle_together(MPI_COMM_WORLD);
+  count_up();
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (world_rank() == target) {
+    std::printf("the count is %d\n", *counter);
+  }
+  MPI_Win_free(&window);
+}
+
 /// Only the first two ranks talk before "stop".
 void talk_in_a_pair() {
   int number = world_rank();
@@ -152,6 +189,7 @@ int main(int argc, char** argv) {
   MPI_Init(nullptr, nullptr);
   play(argc, argv,
        {{"plain", plain},
+        {"counter", count_in_allocated_window},
         {"keep", keep_in_region},
         {"pair", talk_in_a_pair},
         {"ulfm", go_on_without_the_dead},

@@ -1,6 +1,6 @@
 // Runs a command as a container would, with one system call forbidden.
 //
-// Usage: without_system_call kcmp|membarrier COMMAND...
+// Usage: without_system_call kcmp|membarrier|process_vm_readv|process_vm_writev COMMAND...
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -13,10 +13,15 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
+#include <map>
 #include <string_view>
 
 int main(int /*argc*/, char** argv) {
-  const std::uint32_t call = std::string_view(argv[1]) == "kcmp" ? SYS_kcmp : SYS_membarrier;
+  const std::map<std::string_view, std::uint32_t> calls{{"kcmp", SYS_kcmp},
+                                                        {"membarrier", SYS_membarrier},
+                                                        {"process_vm_readv", SYS_process_vm_readv},
+                                                        {"process_vm_writev", SYS_process_vm_writev}};
+  const std::uint32_t call = calls.at(argv[1]);
   std::array<sock_filter, 4> rules{{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
                                     BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
                                     BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EPERM),

@@ -147,11 +147,11 @@ TEST(Broadcast, Binomial) {
   on_every_job([](Stage& stage, Count count) { check_broadcast(stage, broadcast_binomial, count); });
 }
 
-TEST(Broadcast, Wide) {
-  on_every_job([](Stage& stage, Count count) { check_broadcast(stage, broadcast_wide, count); });
+TEST(Broadcast, Pipelined) {
+  on_every_job([](Stage& stage, Count count) { check_broadcast(stage, broadcast_pipelined, count); });
   for (const Rank size : {17, 66}) {
     Stage stage(size, Stage::Sends::eager);
-    check_broadcast(stage, broadcast_wide, 3);
+    check_broadcast(stage, broadcast_pipelined, 3);
   }
 }
 
@@ -194,6 +194,13 @@ TEST(Allgather, Bruck) {
   on_every_job([](Stage& stage, Count count) {
     check_allgather(stage, allgather_bruck, count, Sizes::equal);
     check_allgather(stage, allgather_bruck, count, Sizes::varying);
+  });
+}
+
+TEST(Allgather, Published) {
+  on_every_job([](Stage& stage, Count count) {
+    check_allgather(stage, allgather_published, count, Sizes::equal);
+    check_allgather(stage, allgather_published, count, Sizes::varying);
   });
 }
 

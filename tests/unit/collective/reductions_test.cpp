@@ -205,6 +205,15 @@ TEST(Allreduce, Ring) {
   check_everywhere(allreduce_ring, Order::free, all_ranks);
 }
 
+TEST(Allreduce, Central) {
+  check_everywhere(allreduce_central, Order::kept, all_ranks);
+}
+
+TEST(Allreduce, Published) {
+  check_everywhere(allreduce_rabenseifner_published, Order::kept, all_ranks);
+  check_everywhere(allreduce_ring_published, Order::free, all_ranks);
+}
+
 TEST(Scan, RecursiveDoubling) {
   check_everywhere(scan_recursive_doubling, Order::kept, [](Rank rank, Rank) { return rank + 1; });
 }

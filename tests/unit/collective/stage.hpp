@@ -120,6 +120,14 @@ class Stage {
     }
   }
 
+  /// Tells the ranks of one host where they are bound, or has them forget it.
+  void bind(const std::vector<HardwareTree::Place>& places, bool is_crowded = false) {
+    for (Team& team : teams_) {
+      team.hardware =
+          places.empty() ? nullptr : make_ref<HardwareTree>(*team.local, team.rank, places, is_crowded);
+    }
+  }
+
   void plan(const PlanRank& plan_rank) {
     schedules_.clear();
     const Tag tag = sequence_.next();

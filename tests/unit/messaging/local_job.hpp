@@ -45,6 +45,7 @@ class LocalJob final : EndpointOwner, transport::OutOfBand {
       carry_notes();
       happened = is_on_hosts_ && is_under_way();
       for (const auto& endpoint : endpoints_) {
+        happened |= endpoint->is_waiting_for_pool();
         happened |= Access(*endpoint)->progress();
       }
     }
@@ -66,6 +67,12 @@ class LocalJob final : EndpointOwner, transport::OutOfBand {
 
   /// The test must then carry the notes.
   void include_libfabric() { transports_ = 3; }
+
+  /// Gives the endpoints the small rings and pools of a crowded host.
+  void pretend_ranks_on_host(std::uint32_t ranks) {
+    ranks_on_host_ = ranks;
+    attach();
+  }
 
   transport::Network& network(Rank rank) { return *networks_[rank]; }
 
@@ -134,6 +141,7 @@ class LocalJob final : EndpointOwner, transport::OutOfBand {
     for (Rank rank = 0; rank < size(); ++rank) {
       endpoints_[rank]->attach(networks_.emplace_back(
           std::make_shared<transport::Network>(arena.duplicate(), address(rank).process, stream_name)));
+      network(rank).set_budget({ProcessId{}, ranks_on_host_});
       if (generation_ % transports_ == 2) {
         place_on_hosts(rank);
       }
@@ -145,6 +153,7 @@ class LocalJob final : EndpointOwner, transport::OutOfBand {
   std::vector<std::shared_ptr<transport::Network>> networks_;
   std::vector<std::function<void()>> notes_;
   bool is_on_hosts_ = false;
+  std::uint32_t ranks_on_host_ = 1;
   unsigned transports_ = 2;
   unsigned generation_ = 0;
   WaitRegistry wait_registry_;

@@ -122,6 +122,65 @@ TEST(Protocol, AFailedEndpointTouchesNoBuffer) {
   EXPECT_EQ(receiving.bytes, std::vector<std::byte>(8));
 }
 
+/// A long message whose direct copy has been opened, and of which the receiver has read the first piece.
+class DirectCopy : public testing::Test {
+ protected:
+  DirectCopy() {
+    progress(1);
+    EXPECT_TRUE(receiving.bytes.front() == sending.bytes.front() && receiving.bytes != sending.bytes);
+  }
+
+  bool progress(Rank rank) { return Access(job[rank])->progress(); }
+  void progress_alone(Rank rank) {
+    while (progress(rank)) {
+    }
+  }
+
+  LocalJob job{2};
+  Receiving receiving{job, 1, 0, 0, 4 * mebibyte};
+  Sending sending{job, 0, 1, 0, pattern(4 * mebibyte, 1)};
+};
+
+TEST_F(DirectCopy, TheReceiverFinishesAlone) {
+  progress_alone(1);
+  EXPECT_TRUE(receiving.receive.is_complete() && receiving.bytes == sending.bytes);
+  progress_alone(0);
+  EXPECT_TRUE(sending.send.is_complete());
+}
+
+TEST_F(DirectCopy, TheSenderFinishesAlone) {
+  progress_alone(0);
+  EXPECT_TRUE(sending.send.is_complete() && receiving.bytes == sending.bytes);
+  job.switch_transport();
+  job.settle();
+  EXPECT_TRUE(receiving.receive.is_complete());
+}
+
+TEST_F(DirectCopy, ItGoesOnOverAnotherTransport) {
+  progress(0);
+  job.switch_transport();
+  job.settle();
+  EXPECT_TRUE(sending.send.is_complete() && receiving.receive.is_complete());
+  EXPECT_TRUE(receiving.bytes == sending.bytes);
+}
+
+TEST_F(DirectCopy, TheSenderWritesNothingIntoAReceiverThatHasFailed) {
+  progress(0);
+  job[1].fail({ErrorClass::proc_failed, "gone"});
+  const std::vector<std::byte> before = receiving.bytes;
+  progress_alone(0);
+  EXPECT_TRUE(receiving.bytes == before && !sending.send.is_complete());
+  job[0].fail({ErrorClass::proc_failed, "gone"});
+}
+
+TEST_F(DirectCopy, TheBufferOfASenderThatHasFailedIsNotTakenForTheMessage) {
+  job[0].fail({ErrorClass::proc_failed, "gone"});
+  std::ranges::fill(sending.bytes, std::byte{3});
+  progress_alone(1);
+  EXPECT_FALSE(receiving.receive.is_complete());
+  job[1].fail({ErrorClass::proc_failed, "gone"});
+}
+
 TEST(Protocol, AMessageWaitsUntilItsReceiversHostIsKnown) {
   LocalJob job(2);
   HostMap only_the_first;
@@ -206,7 +265,10 @@ TEST(Protocol, AnAlarmRingsOnceAfterItsTime) {
 /// receives name their source, so the n-th of a pair must get the n-th message, cut to its room.
 class RandomTraffic {
  public:
-  explicit RandomTraffic(unsigned seed) : random_(seed) { job_.include_libfabric(); }
+  explicit RandomTraffic(unsigned seed) : random_(seed) {
+    job_.include_libfabric();
+    job_.pretend_ranks_on_host(seed % 2 == 0 ? ranks : 256);
+  }
 
   void step() {
     const Rank from = below(ranks);

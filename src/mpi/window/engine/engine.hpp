@@ -70,8 +70,17 @@ class Engine : Pinned {
 
   /// Whether it is time for a call that need not wait to make progress. A program may spin on such calls.
   bool is_progress_due() {
-    constexpr unsigned calls_per_progress = 64;
-    return ++calls_ % calls_per_progress == 0 || (expects_commands_ && calls_ % 4 == 0);
+    const bool is_due = !try_skip_progress();
+    calls_ = is_due ? 0 : calls_;
+    return is_due;
+  }
+
+  /// Counts such a call, unless progress is due.
+  bool try_skip_progress() {
+    const unsigned calls_per_progress = expects_commands_ ? 4 : 64;
+    const bool may_skip = calls_ + 1 < calls_per_progress;
+    calls_ += may_skip ? 1 : 0;
+    return may_skip;
   }
 
   /// Only stores need a fence to complete them.

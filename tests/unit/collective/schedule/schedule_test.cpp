@@ -23,7 +23,8 @@ TEST(Schedule, AMismatchIsReportedWhereItShowsAndNobodyHangs) {
   Stage stage(8, Stage::Sends::synchronous);
   const auto memory = stage.memories([](Rank rank) { return values_of(rank, 0, rank == 4 ? 200 : 300); });
   stage.plan([&](Schedule& schedule, const Team& team, Rank rank) {
-    plan_broadcast(schedule, team, memory[rank].buffer(), 0);
+    schedule.demand_exact_sizes();
+    broadcast_binomial(Planner::among_peers(schedule, team), memory[rank].buffer(), 0);
   });
   stage.run();
   EXPECT_FALSE(stage.schedule(1).error());

@@ -1,0 +1,46 @@
+// The part of an endpoint's progress that no frame drives: direct copies, and senders that are computing.
+
+#include "messaging/endpoint.hpp"
+
+namespace ductile::messaging {
+
+bool Endpoint::advance_copies() {
+  // A peer may detach as soon as all have drained, so no piece may be in flight then.
+  if (is_quiescing_) {
+    return false;
+  }
+  bool advanced = false;
+  for (RendezvousReceiver& receiver : receiving_) {
+    advanced |= receiver.advance_copy();
+  }
+  // Its own messages come first, since what a core copies stays in that core's cache.
+  if (advanced || helping_.empty()) {
+    return advanced;
+  }
+  helping_.front().outbound.help_with_copy();
+  return true;
+}
+
+bool Endpoint::has_copy_work() const {
+  return !helping_.empty() || receiving_.find([](const RendezvousReceiver& receiver) {
+    return receiver.has_copy_work();
+  }) != nullptr;
+}
+
+void Endpoint::nudge_stalled_senders() {
+  if (!stall_timer_.is_due(os::now())) {
+    return;
+  }
+  for (const RendezvousReceiver& receiver : receiving_) {
+    if (receiver.depends_on_sender()) {
+      nudge(receiver.sender());
+    }
+  }
+  channels_->shared_memory().for_each_backlog([this](ProcessId sender) {
+    if (!failures().has_failed(sender)) {
+      nudge(sender);
+    }
+  });
+}
+
+}  // namespace ductile::messaging

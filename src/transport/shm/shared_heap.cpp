@@ -1,0 +1,154 @@
+#include "transport/shm/shared_heap.hpp"
+
+#include <fmt/core.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+
+#include "base/checked.hpp"
+#include "base/error_of.hpp"
+#include "os/random.hpp"
+#include "os/this_process.hpp"
+
+namespace ductile::transport::shm {
+
+SharedHeap& SharedHeap::instance() {
+  static auto& never_destroyed = *new SharedHeap;
+  return never_destroyed;
+}
+
+std::string SharedHeap::label_of(std::uint64_t heap_id) {
+  return fmt::format("ductile-heap-{:x}", heap_id);
+}
+
+void* SharedHeap::try_allocate(Bytes size, Bytes alignment) {
+  const std::lock_guard lock(mutex_);
+  if (is_private_ || std::max(size, alignment) > os::memory_capacity()) {
+    return nullptr;
+  }
+  size = round_up(size, os::page_size);
+  std::optional<Block> block = take_spare(size, alignment);
+  if (!block && error_of([&] { block = add_block(size, alignment); })) {
+    return nullptr;
+  }
+  std::byte* start = block->mapping.data();
+  blocks_.emplace(start, std::move(*block));
+  return start;
+}
+
+std::optional<SharedHeap::Block> SharedHeap::take_spare(Bytes size, Bytes alignment) {
+  const auto spare = std::ranges::find_if(spares_, [&](const Block& block) {
+    return block.size >= size && block.size <= 2 * size &&
+           reinterpret_cast<std::uintptr_t>(block.mapping.data()) % alignment == 0;
+  });
+  if (spare == spares_.end()) {
+    return std::nullopt;
+  }
+  Block block = std::move(*spare);
+  spares_.erase(spare);
+  return block;
+}
+
+SharedHeap::Block SharedHeap::add_block(Bytes size, Bytes alignment) {
+  if (!file_) {
+    id_ = os::random_number() | 1;
+    file_ = os::create_memory_file(label_of(id_).c_str());
+    ::pthread_atfork([] { instance().copy_for_child(); }, [] { instance().finish_fork(false); },
+                     [] { instance().finish_fork(true); });
+    is_used_ = true;
+  }
+  // The first gap that fits, so that the file, which peers map whole, stays small.
+  Bytes offset = 0;
+  for (auto part = parts_.begin(); part != parts_.end() && part->first - offset < size; ++part) {
+    offset = part->first + part->second;
+  }
+  os::grow_memory_file(file_, offset + size);
+  Block block{os::Mapping(file_, offset, size, alignment), offset, size};
+  ::madvise(block.mapping.data(), size, MADV_DODUMP);
+  parts_.emplace(offset, size);
+  return block;
+}
+
+bool SharedHeap::try_free(void* start) {
+  constexpr Bytes most_spare_bytes = 32 * mebibyte;
+  const std::lock_guard lock(mutex_);
+  auto entry = blocks_.extract(static_cast<std::byte*>(start));
+  if (entry && !is_private_) {
+    spares_.insert(entry.mapped().size > most_spare_bytes ? spares_.begin() : spares_.end(),
+                   std::move(entry.mapped()));
+    Bytes total = std::transform_reduce(spares_.begin(), spares_.end(), Bytes{0}, std::plus(),
+                                        [](const Block& spare) { return spare.size; });
+    for (; total > most_spare_bytes; spares_.erase(spares_.begin())) {
+      total -= spares_.front().size;
+      release(spares_.front());
+    }
+  }
+  return !entry.empty();
+}
+
+void SharedHeap::release(const Block& block) {
+  ::madvise(block.mapping.data(), block.size, MADV_REMOVE);
+  parts_.erase(block.offset);
+}
+
+std::optional<SharedHeap::Place> SharedHeap::find(std::span<const std::byte> buffer) {
+  if (!is_used_) {
+    return std::nullopt;
+  }
+  const std::lock_guard lock(mutex_);
+  const auto after = blocks_.upper_bound(buffer.data());
+  if (after == blocks_.begin()) {
+    return std::nullopt;
+  }
+  const auto& [start, block] = *std::prev(after);
+  const auto within = static_cast<Bytes>(buffer.data() - start);
+  return within + buffer.size() <= block.size ? std::optional(Place{id_, file_.get(), block.offset + within})
+                                              : std::nullopt;
+}
+
+/// It runs before the fork, so the child sees nothing that the parent writes afterwards.
+void SharedHeap::copy_for_child() {
+  mutex_.lock();
+  for (auto& [start, block] : blocks_) {
+    void* copy = is_private_ ? MAP_FAILED
+                             : ::mmap(nullptr, block.size, PROT_READ | PROT_WRITE,
+                                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    block.private_copy = copy != MAP_FAILED ? copy : nullptr;
+    // Only the pages that exist, since reading a hole would fill it.
+    const auto first = static_cast<off_t>(block.offset);
+    const auto end = static_cast<off_t>(block.offset + block.size);
+    off_t data = copy != MAP_FAILED ? ::lseek(file_.get(), first, SEEK_DATA) : end;
+    while (data >= 0 && data < end) {
+      const off_t hole = std::min(::lseek(file_.get(), data, SEEK_HOLE), end);
+      std::memcpy(static_cast<std::byte*>(copy) + (data - first), start + (data - first), hole - data);
+      data = ::lseek(file_.get(), hole, SEEK_DATA);
+    }
+  }
+}
+
+void SharedHeap::finish_fork(bool is_child) {
+  for (auto& [start, block] : blocks_) {
+    void* copy = std::exchange(block.private_copy, nullptr);
+    if (copy != nullptr && is_child) {
+      ::mremap(copy, block.size, block.size, MREMAP_MAYMOVE | MREMAP_FIXED, start);
+    } else if (copy != nullptr) {
+      ::munmap(copy, block.size);
+    } else if (is_child && !is_private_) {
+      // There was no room for a copy. A crash on use is better than a write into the parent.
+      ::mprotect(block.mapping.data(), block.size, PROT_NONE);
+    }
+  }
+  if (is_child) {
+    is_private_ = true;
+    is_used_ = false;
+    spares_.clear();
+    file_ = {};
+  }
+  mutex_.unlock();
+}
+
+}  // namespace ductile::transport::shm

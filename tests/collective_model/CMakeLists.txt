@@ -1,0 +1,5 @@
+add_executable(collective_model main.cpp)
+target_include_directories(collective_model PRIVATE ../unit)
+target_link_libraries(collective_model PRIVATE ductile_collective)
+add_test(NAME collective_model COMMAND collective_model ${PROJECT_SOURCE_DIR}/bench/collectives-model.md)
+set_tests_properties(collective_model PROPERTIES TIMEOUT 300)
