@@ -23,7 +23,7 @@ endforeach()
 
 install(DIRECTORY ${share_dir}/ DESTINATION share)
 install(FILES README.md CHANGELOG.md DESTINATION share/doc/ductile)
-install(FILES bench/README.md bench/results.md DESTINATION share/doc/ductile/bench)
+install(FILES bench/README.md bench/results.md bench/collectives-model.md DESTINATION share/doc/ductile/bench)
 install(FILES api/README.md DESTINATION share/doc/ductile/api)
 install(FILES tests/cluster/README.md DESTINATION share/doc/ductile/tests/cluster)
 install(FILES tests/conformance/README.md DESTINATION share/doc/ductile/tests/conformance)

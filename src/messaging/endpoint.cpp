@@ -166,7 +166,7 @@ bool Endpoint::try_prepare(transport::SleepPlan& plan) {
     if (!channels_->try_prepare(plan) || !ready_tasks_.empty() || has_copy_work()) {
       return false;
     }
-    if (is_owed_data()) {
+    if (depends_on_peers()) {
       plan.end_by(stall_timer_.due());
     }
     for (Outbound& outbound : deferred_) {

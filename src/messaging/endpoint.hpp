@@ -159,8 +159,8 @@ class alignas(2 * cache_line) Endpoint {
       const bool moved = move_frames();
       if (moved) {
         stall_timer_.note_frame();
-      } else if (is_owed_data()) [[unlikely]] {
-        nudge_stalled_senders();
+      } else if (depends_on_peers()) [[unlikely]] {
+        nudge_stalled_peers();
       } else {
         stall_timer_.note_nothing_owed();
       }
@@ -296,8 +296,11 @@ class alignas(2 * cache_line) Endpoint {
   bool flush_deferred();
   bool advance_copies();
   bool has_copy_work() const;
-  bool is_owed_data() { return !receiving_.empty() || channels_->shared_memory().has_backlogs(); }
-  void nudge_stalled_senders();
+  /// Whether anything waits for another process's progress.
+  bool depends_on_peers() {
+    return !receiving_.empty() || !deferred_.empty() || channels_->shared_memory().has_backlogs();
+  }
+  void nudge_stalled_peers();
   bool advance_tasks();
   bool advance_async_tasks();
   void run_due_timers();

@@ -1,6 +1,7 @@
-// The part of an endpoint's progress that no frame drives: direct copies, and senders that are computing.
+// The part of an endpoint's progress that no frame drives: direct copies, and peers that are computing.
 
 #include "messaging/endpoint.hpp"
+#include "messaging/wait.hpp"
 
 namespace ductile::messaging {
 
@@ -27,13 +28,18 @@ bool Endpoint::has_copy_work() const {
   }) != nullptr;
 }
 
-void Endpoint::nudge_stalled_senders() {
-  if (!stall_timer_.is_due(os::now())) {
+void Endpoint::nudge_stalled_peers() {
+  if (!stall_timer_.is_due(os::now(), is_processor_shared())) {
     return;
   }
   for (const RendezvousReceiver& receiver : receiving_) {
     if (receiver.depends_on_sender()) {
       nudge(receiver.sender());
+    }
+  }
+  for (const Outbound& outbound : deferred_) {
+    if (shares_memory_with(outbound.destination().process)) {
+      nudge(outbound.destination().process);
     }
   }
   channels_->shared_memory().for_each_backlog([this](ProcessId sender) {

@@ -40,6 +40,7 @@ class Outbound : public ListLink<Outbound> {
     return true;
   }
 
+  Address destination() const { return destination_; }
   bool is_within_process() const;
   bool has_credit_for(Bytes size) const { return cost_of(size) <= credit_; }
 

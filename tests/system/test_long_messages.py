@@ -21,6 +21,9 @@ class LongMessageTest(CommandTest):
         for variables in (*MEMORIES, {"DUCTILE_NO_DIRECT_COPY": "1"}):
             self.check("sender-computes", 2, variables=variables)
 
+    def test_a_send_with_credit_completes_while_its_receiver_computes(self):
+        self.check("receiver-computes", 2)
+
     def test_refused_system_calls_change_nothing(self):
         for call in ("process_vm_readv", "process_vm_writev"):
             self.assertEqual(self.check("sender-computes", 2, wrapper=(WITHOUT, call)).stderr, "")

@@ -1,5 +1,7 @@
 #include "mpi/environment/memory.hpp"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <bit>
 #include <charconv>
@@ -17,6 +19,13 @@ namespace {
 
 /// A cache line, which also suits the widest vector loads.
 constexpr Bytes least_alignment = 64;
+
+/// Only a long message is copied directly. AddressSanitizer checks only the memory of malloc.
+bool is_worth_sharing(Count size) {
+  static const bool is_wanted =
+      transport::shm::is_direct_copy_wanted() && ::dlsym(RTLD_DEFAULT, "__asan_init") == nullptr;
+  return is_wanted && static_cast<Bytes>(size) > messaging::eager_limit;
+}
 
 /// The memory from malloc that the program has from MPI_Alloc_mem, so that freeing anything else is an error
 /// and not a crash.
@@ -51,8 +60,7 @@ void alloc_mem(Count size, const Info* info, void*& base) {
     fail(ErrorClass::arg, "size is {}, and must not be negative", size);
   }
   const Bytes alignment = alignment_in(info);
-  // Only a long message is copied directly.
-  if (void* shared = static_cast<Bytes>(size) > messaging::eager_limit
+  if (void* shared = is_worth_sharing(size)
                          ? transport::shm::SharedHeap::instance().try_allocate(size, alignment)
                          : nullptr) {
     base = shared;

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "base/checked.hpp"
-#include "base/error.hpp"
+#include "base/error_of.hpp"
 #include "os/processor.hpp"
 #include "transport/channel/build_mark.hpp"
 
@@ -90,6 +90,9 @@ void Arena::populate(Offset offset, Bytes size) {
 std::byte* Arena::map(std::size_t window) {
   const std::lock_guard lock(mapping_mutex_);
   if (windows_[window].load() == nullptr) {
+    // A tool that reads all memory, such as a leak checker, gets SIGBUS beyond the file's end. But a job that
+    // fits within `ulimit -f` must run even if the window does not.
+    error_of([&] { os::grow_memory_file(file_, (window + 1) * window_size); });
     windows_[window] = mappings_.emplace_back(file_, window * window_size, window_size).data();
   }
   return windows_[window];

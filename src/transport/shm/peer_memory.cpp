@@ -15,16 +15,12 @@
 #include "transport/shm/shared_heap.hpp"
 
 namespace ductile::transport::shm {
-namespace {
 
-/// Memcheck cannot see what another process writes, and would report the message as uninitialised.
 bool is_direct_copy_wanted() {
   const char* preloaded = std::getenv("LD_PRELOAD");
   return variables::no_direct_copy.value() == nullptr &&
          (preloaded == nullptr || std::strstr(preloaded, "vgpreload_memcheck") == nullptr);
 }
-
-}  // namespace
 
 OwnMemory::~OwnMemory() {
   if (guard_page_ != nullptr) {

@@ -17,6 +17,9 @@
 
 namespace ductile::transport::shm {
 
+/// False if the user has said so, and under memcheck, which cannot see what another process writes.
+bool is_direct_copy_wanted();
+
 /// Says where a process's buffer is. It stays true across a checkpoint.
 struct RemoteBuffer {
   RemoteBuffer operator+(Bytes offset) const {

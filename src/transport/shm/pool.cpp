@@ -68,13 +68,16 @@ Pool::Search Pool::find_free(const RingWriter& ring, Bytes wanted) {
 }
 
 void Pool::note_holders() {
-  for (const Page& page : pages_) {
-    // A page with further loans is held by the last of those at least.
+  for (Page& page : pages_) {
+    if (page.is_free()) {
+      continue;
+    }
+    // The loans that are over have just been forgotten, from the last one back.
     const Loan& loan = page.further_loans.empty() ? page.loan : page.further_loans.back();
     const auto holder = std::ranges::find(holders_, loan.ring, &Loan::ring);
     if (holder != holders_.end()) {
       holder->until = std::min(holder->until, loan.until);
-    } else if (loan.ring != nullptr) {
+    } else {
       holders_.push_back(loan);
     }
   }

@@ -1,12 +1,13 @@
 #include "transport/shm/shared_heap.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstring>
+#include <cerrno>
 #include <numeric>
 
 #include "base/checked.hpp"
@@ -26,8 +27,10 @@ std::string SharedHeap::label_of(std::uint64_t heap_id) {
 }
 
 void* SharedHeap::try_allocate(Bytes size, Bytes alignment) {
+  // Each block takes a mapping, of which a process may have some 65,000.
+  constexpr std::size_t most_blocks = 1024;
   const std::lock_guard lock(mutex_);
-  if (is_private_ || std::max(size, alignment) > os::memory_capacity()) {
+  if (is_private_ || blocks_.size() >= most_blocks || std::max(size, alignment) > os::memory_capacity()) {
     return nullptr;
   }
   size = round_up(size, os::page_size);
@@ -50,6 +53,8 @@ std::optional<SharedHeap::Block> SharedHeap::take_spare(Bytes size, Bytes alignm
   }
   Block block = std::move(*spare);
   spares_.erase(spare);
+  // The program may have protected some of its pages.
+  ::mprotect(block.mapping.data(), block.size, PROT_READ | PROT_WRITE);
   return block;
 }
 
@@ -57,8 +62,8 @@ SharedHeap::Block SharedHeap::add_block(Bytes size, Bytes alignment) {
   if (!file_) {
     id_ = os::random_number() | 1;
     file_ = os::create_memory_file(label_of(id_).c_str());
-    ::pthread_atfork([] { instance().copy_for_child(); }, [] { instance().finish_fork(false); },
-                     [] { instance().finish_fork(true); });
+    ::pthread_atfork([] { instance().begin_fork(); }, [] { instance().wait_for_child(); },
+                     [] { instance().copy_in_child(); });
     is_used_ = true;
   }
   // The first gap that fits, so that the file, which peers map whole, stays small.
@@ -110,44 +115,59 @@ std::optional<SharedHeap::Place> SharedHeap::find(std::span<const std::byte> buf
                                               : std::nullopt;
 }
 
-/// It runs before the fork, so the child sees nothing that the parent writes afterwards.
-void SharedHeap::copy_for_child() {
+void SharedHeap::begin_fork() {
   mutex_.lock();
-  for (auto& [start, block] : blocks_) {
-    void* copy = is_private_ ? MAP_FAILED
-                             : ::mmap(nullptr, block.size, PROT_READ | PROT_WRITE,
-                                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    block.private_copy = copy != MAP_FAILED ? copy : nullptr;
-    // Only the pages that exist, since reading a hole would fill it.
-    const auto first = static_cast<off_t>(block.offset);
-    const auto end = static_cast<off_t>(block.offset + block.size);
-    off_t data = copy != MAP_FAILED ? ::lseek(file_.get(), first, SEEK_DATA) : end;
-    while (data >= 0 && data < end) {
-      const off_t hole = std::min(::lseek(file_.get(), data, SEEK_HOLE), end);
-      std::memcpy(static_cast<std::byte*>(copy) + (data - first), start + (data - first), hole - data);
-      data = ::lseek(file_.get(), hole, SEEK_DATA);
-    }
+  std::array ends{-1, -1};
+  if (!is_private_ && !blocks_.empty() && ::pipe2(ends.data(), O_CLOEXEC) == 0) {
+    fork_pipe_ = {os::Descriptor(ends[0]), os::Descriptor(ends[1])};
   }
 }
 
-void SharedHeap::finish_fork(bool is_child) {
-  for (auto& [start, block] : blocks_) {
-    void* copy = std::exchange(block.private_copy, nullptr);
-    if (copy != nullptr && is_child) {
-      ::mremap(copy, block.size, block.size, MREMAP_MAYMOVE | MREMAP_FIXED, start);
-    } else if (copy != nullptr) {
-      ::munmap(copy, block.size);
-    } else if (is_child && !is_private_) {
-      // There was no room for a copy. A crash on use is better than a write into the parent.
-      ::mprotect(block.mapping.data(), block.size, PROT_NONE);
+void SharedHeap::wait_for_child() {
+  const int error_of_fork = errno;
+  fork_pipe_[1] = {};
+  char nothing = 0;
+  while (fork_pipe_[0] && ::read(fork_pipe_[0].get(), &nothing, 1) < 0 && errno == EINTR) {
+  }
+  fork_pipe_[0] = {};
+  mutex_.unlock();
+  errno = error_of_fork;
+}
+
+/// Only the pages that exist are read, and the new ones take the address space of the old.
+bool SharedHeap::try_make_private(const Block& block) const {
+  std::byte* const start = block.mapping.data();
+  if (::mmap(start, block.size, PROT_READ | PROT_WRITE,
+             MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) == MAP_FAILED) {
+    return false;
+  }
+  const auto first = static_cast<off_t>(block.offset);
+  const auto end = static_cast<off_t>(block.offset + block.size);
+  for (off_t data = ::lseek(file_.get(), first, SEEK_DATA); data >= 0 && data < end;) {
+    const off_t hole = std::min(::lseek(file_.get(), data, SEEK_HOLE), end);
+    const ssize_t size = ::pread(file_.get(), start + (data - first), hole - data, data);
+    if (size <= 0) {
+      return false;
+    }
+    data = ::lseek(file_.get(), data + size, SEEK_DATA);
+  }
+  return true;
+}
+
+void SharedHeap::copy_in_child() {
+  for (const auto& [start, block] : blocks_) {
+    if (!is_private_ && !(fork_pipe_[1] && try_make_private(block))) {
+      constexpr std::string_view text =
+          "ductile: a forked child lacks the memory or descriptors for its copy of MPI_Alloc_mem's blocks\n";
+      [[maybe_unused]] const auto written = ::write(STDERR_FILENO, text.data(), text.size());
+      ::_exit(EXIT_FAILURE);
     }
   }
-  if (is_child) {
-    is_private_ = true;
-    is_used_ = false;
-    spares_.clear();
-    file_ = {};
-  }
+  is_private_ = true;
+  is_used_ = false;
+  spares_.clear();
+  file_ = {};
+  fork_pipe_ = {};
   mutex_.unlock();
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <map>
@@ -31,7 +32,7 @@ class SharedHeap : Pinned {
   static SharedHeap& instance();
   static std::string label_of(std::uint64_t heap_id);
 
-  /// Null if the system refuses. The alignment is a power of two.
+  /// Null if the system refuses, or if there are many blocks already. The alignment is a power of two.
   void* try_allocate(Bytes size, Bytes alignment);
   /// Returns false if that is not the start of a block.
   bool try_free(void* start);
@@ -44,16 +45,16 @@ class SharedHeap : Pinned {
     os::Mapping mapping;
     Bytes offset = 0;
     Bytes size = 0;
-    /// Only while the process forks.
-    void* private_copy = nullptr;
   };
 
   std::optional<Block> take_spare(Bytes size, Bytes alignment);
   Block add_block(Bytes size, Bytes alignment);
   void release(const Block& block);
 
-  void copy_for_child();
-  void finish_fork(bool is_child);
+  void begin_fork();
+  void wait_for_child();
+  void copy_in_child();
+  bool try_make_private(const Block& block) const;
 
   std::mutex mutex_;
   std::atomic<bool> is_used_{false};
@@ -64,6 +65,9 @@ class SharedHeap : Pinned {
   std::vector<Block> spares_;
   /// The size of each part of the file that a block or a spare has, by its offset.
   std::map<Bytes, Bytes> parts_;
+  /// The child closes it when it has its copies. The parent waits for that, so that none of its later writes
+  /// reaches them.
+  std::array<os::Descriptor, 2> fork_pipe_;
   /// In a forked child, whose blocks are no longer in the file.
   bool is_private_ = false;
 };

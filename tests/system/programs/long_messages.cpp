@@ -98,8 +98,31 @@ void receive_while_the_sender_computes() {
     send_and_compute(1, length / 2, every_second, polls);
     send_and_compute(100, 10000, MPI_INT, polls);
     send_and_compute(1000, 1, MPI_INT, polls);
+    // The answers to these fill the ring back to the sender.
+    send_and_compute(100, 20000, MPI_INT, polls);
   }
   MPI_Type_free(&every_second);
+  finish();
+}
+
+/// More than the ring and the pool hold, but less than the credit.
+void send_while_the_receiver_computes() {
+  MPI_Init(nullptr, nullptr);
+  const Buffer buffer;
+  while (world_rank() == 1 && !exists("sent")) {
+    ::usleep(1000);
+  }
+  for (int number = 0; number < 600; ++number) {
+    const int count = number % 10 == 0 ? 16000 : 1;
+    if (world_rank() == 0) {
+      buffer.fill(number, count);
+      MPI_Send(buffer.data, count, MPI_INT, 1, 0, MPI_COMM_WORLD);
+    } else {
+      MPI_Recv(buffer.data, count, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+      REQUIRE(buffer.holds(number, count));
+    }
+  }
+  std::ofstream{"sent"};
   finish();
 }
 
@@ -239,6 +262,7 @@ void run_collectives() {
 int main(int argc, char** argv) {
   return play(argc, argv,
               {{"sender-computes", receive_while_the_sender_computes},
+               {"receiver-computes", send_while_the_receiver_computes},
                {"roll-back", roll_back_again_and_again},
                {"revoke", revoke_and_lose_a_peer},
                {"collectives", run_collectives},

@@ -1,6 +1,7 @@
 #include "transport/shm/peer_memory.hpp"
 
 #include <gtest/gtest.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -53,6 +54,32 @@ TEST_F(PeerMemoryTest, TheHeapIsReachedWithNoSystemCall) {
   EXPECT_TRUE(SharedHeap::instance().try_free(first.data()) &&
               SharedHeap::instance().try_free(second.data()));
   EXPECT_FALSE(SharedHeap::instance().try_free(first.data()));
+}
+
+TEST(SharedHeap, AForkedChildGetsProtectedPagesToo) {
+  auto* block = static_cast<char*>(SharedHeap::instance().try_allocate(mebibyte, os::page_size));
+  block[0] = block[mebibyte - 1] = 7;
+  ::mprotect(block, os::page_size, PROT_NONE);
+  const pid_t child = ::fork();
+  if (child == 0) {
+    ::mprotect(block, os::page_size, PROT_READ);
+    ::_exit(block[0] + block[mebibyte - 1]);
+  }
+  int status = 0;
+  ::waitpid(child, &status, 0);
+  EXPECT_EQ(status, W_EXITCODE(14, 0));
+  SharedHeap::instance().try_free(block);
+}
+
+TEST(SharedHeap, ItLeavesAllButTheFirstThousandBlocksToMalloc) {
+  std::vector<void*> blocks;
+  while (void* block = SharedHeap::instance().try_allocate(os::page_size, os::page_size)) {
+    blocks.push_back(block);
+    ASSERT_LE(blocks.size(), 1024);
+  }
+  for (void* block : blocks) {
+    EXPECT_TRUE(SharedHeap::instance().try_free(block));
+  }
 }
 
 TEST_F(PeerMemoryTest, AForkedChildAndItsParentHaveHeapsOfTheirOwn) {

@@ -47,6 +47,20 @@ TEST_F(PoolTest, ItGrowsWhenAReaderThatIsAwayHoldsAllOfIt) {
   EXPECT_EQ(pool.size(), 2 * budget.pool_size());
 }
 
+TEST_F(PoolTest, TheWaitEndsAlsoWhenOtherReadersOfTheSameChunksAreDone) {
+  RingWriter away = add_ring();
+  RingWriter done = add_ring();
+  for (const std::span<std::byte> chunk : fill(away)) {
+    publish(done);
+    pool.lend_again(chunk, done);
+  }
+  done.ring().consumed = done.position();
+  ASSERT_TRUE(pool.find(done, Pool::usual_chunk).is_worth_waiting);
+  const os::Nanoseconds full_since = pool.full_since();
+  pool.find(done, Pool::usual_chunk);
+  EXPECT_EQ(pool.full_since(), full_since);
+}
+
 TEST_F(PoolTest, ASharedChunkIsFreeOnlyWhenItsLastReaderIsDone) {
   RingWriter first = add_ring();
   RingWriter second = add_ring();
