@@ -13,7 +13,10 @@ namespace ductile {
 
 struct AnyMember {
   template <class T>
-  operator T() const;
+  operator T() const {
+    // Only its type is ever asked for.
+    __builtin_unreachable();
+  }
 };
 
 /// A plain struct has as many members as it takes initialisers.

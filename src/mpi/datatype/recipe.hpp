@@ -98,7 +98,7 @@ class RecipeWriter {
   }
 
   /// The new datatype. Without a `layout` it has the one that the arguments describe.
-  Ref<Datatype> make(datatype::LayoutRef layout = nullptr) const {
+  Ref<Datatype> make(const datatype::LayoutRef& layout = nullptr) const {
     const auto in_memory = [](const RecipePart& part) { return part.layout; };
     return make_ref<Datatype>(layout ? layout : recipe_->layout(in_memory), recipe_);
   }

@@ -28,10 +28,10 @@ struct Axis {
 struct Grid {
   /// It sets the strides. The product of the sizes must fit a rank.
   explicit Grid(std::vector<Axis> its_axes) : axes(std::move(its_axes)) {
-    for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
-      axis->stride = size;
-      size *= axis->size;
-    }
+    std::for_each(axes.rbegin(), axes.rend(), [this](Axis& axis) {
+      axis.stride = size;
+      size *= axis.size;
+    });
   }
 
   /// The one below and the one above, for each axis.

@@ -66,7 +66,7 @@ void send_and_compute(int messages, int count, MPI_Datatype type, bool polls) {
     for (MPI_Request& request : requests) {
       MPI_Isend(buffer.data, count, type, 1, 0, MPI_COMM_WORLD, &request);
     }
-    std::ofstream{"sent-" + received};
+    std::ofstream("sent-" + received).close();
     while (!exists(received)) {
       ::usleep(1000);
     }
@@ -84,7 +84,7 @@ void send_and_compute(int messages, int count, MPI_Datatype type, bool polls) {
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     REQUIRE(buffer.holds(round, count));
   }
-  std::ofstream{received};
+  std::ofstream(received).close();
 }
 
 void receive_while_the_sender_computes() {
@@ -122,7 +122,7 @@ void send_while_the_receiver_computes() {
       REQUIRE(buffer.holds(number, count));
     }
   }
-  std::ofstream{"sent"};
+  std::ofstream("sent").close();
   finish();
 }
 
@@ -214,7 +214,7 @@ void revoke_and_lose_a_peer() {
 void play_until_told() {
   MPI_Init(nullptr, nullptr);
   const Buffer buffer;
-  std::ofstream{"playing"};
+  std::ofstream("playing").close();
   play_ping_pong(buffer, MPI_COMM_WORLD, [] {
     int is_over = exists("finish") ? 1 : 0;
     MPI_Bcast(&is_over, 1, MPI_INT, 0, MPI_COMM_WORLD);
