@@ -69,8 +69,12 @@ void empty_memory_file(const Descriptor& file) {
 }
 
 void populate(const Descriptor& file, Bytes offset, std::span<const std::byte> mapped) {
-  // A new mapping in the old one's place works on every kernel, unlike MADV_POPULATE_WRITE.
   void* place = const_cast<std::byte*>(mapped.data());
+  if (::madvise(place, mapped.size(), MADV_POPULATE_WRITE) == 0 || errno != EINVAL) {
+    return;
+  }
+  // Linux before 5.14 can populate only a new mapping. It replaces the old one atomically, with the same
+  // pages.
   if (::mmap(place, mapped.size(), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED | MAP_POPULATE, file.get(),
              static_cast<off_t>(offset)) == MAP_FAILED) {
     fail_with_errno("map shared memory");
