@@ -109,6 +109,8 @@ struct Request {
     map,
     /// The file is about to be changed, and its TrackedFile has the idle bit. The request encloses the file.
     resume,
+    /// The process has set up a queue of io_uring or of Linux's asynchronous I/O.
+    set_up_queue,
   };
 
   Kind kind;

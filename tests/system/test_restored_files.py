@@ -209,6 +209,19 @@ class OwnChanges(ScriptedTest):
         self.finish()
         self.assertNotIn("ldconfig", self.said())
 
+    def test_a_return_past_the_use_of_an_asynchronous_queue_is_refused(self):
+        self.write_script(
+            """
+            gate("saved")
+            io_setup, context = 206, ctypes.c_ulong(0)
+            assert ctypes.CDLL(None).syscall(io_setup, 1, ctypes.byref(context)) == 0
+            gate("end")
+            """
+        )
+        self.save_and_go_on()
+        self.assertIn("whose changes to files cannot be followed", self.said())
+        self.assert_refused("asynchronous I/O queues", "--accept-file-changes")
+
     def test_an_inline_system_call_on_an_open_file_is_refused(self):
         source = r"""void put(long file) {
           long number = 1;

@@ -232,8 +232,6 @@ std::optional<long> change_contents(const Call& call, int descriptor) {
   }
   const std::array<long, 6>& arguments = call.arguments;
   switch (call.number) {
-    case SYS_write:
-      return change.write(call, -1, arguments[2]);
     case SYS_writev:
       return change.write(call, -1, total_size(call));
     case SYS_pwrite64:
@@ -283,19 +281,40 @@ std::optional<long> seek(const Call& call) {
   return result;
 }
 
+/// The program cannot store into the new pages before the call has returned.
 long grow_mapping(const Call& call) {
   const ChangeScope scope;
-  scope.ask({.kind = Request::Kind::map,
-             .offset = static_cast<std::uint64_t>(call.arguments[0]),
-             .size = static_cast<std::uint64_t>(call.arguments[2])});
-  return enter_kernel(call);
+  const long address = enter_kernel(call);
+  if (!is_error(address)) {
+    scope.ask({.kind = Request::Kind::map,
+               .offset = static_cast<std::uint64_t>(address),
+               .size = static_cast<std::uint64_t>(call.arguments[2])});
+  }
+  return address;
+}
+
+/// The kernel carries out what is put into such a queue, and the hook sees none of it.
+long set_up_queue(const Call& call) {
+  const ChangeScope scope;
+  const long result = enter_kernel(call);
+  if (!is_error(result)) {
+    scope.ask({Request::Kind::set_up_queue});
+  }
+  return result;
 }
 
 }  // namespace
 
+// The processor mispredicts each return that follows a system call, so this makes no further calls around it.
+[[gnu::flatten]] std::optional<long> intercept_write(const Call& call) {
+  ContentChange change(call.integer(0));
+  return change.is_of_file() ? std::optional(change.write(call, -1, call.arguments[2])) : std::nullopt;
+}
+
 std::optional<long> intercept_by_descriptor(const Call& call) {
   switch (call.number) {
     case SYS_write:
+      return intercept_write(call);
     case SYS_writev:
     case SYS_pwrite64:
     case SYS_pwritev:
@@ -317,6 +336,9 @@ std::optional<long> intercept_by_descriptor(const Call& call) {
       return may_have_file_mapping && call.arguments[2] > call.arguments[1]
                  ? std::optional(grow_mapping(call))
                  : std::nullopt;
+    case SYS_io_setup:
+    case SYS_io_uring_setup:
+      return set_up_queue(call);
     case SYS_lseek:
       return seek(call);
     case SYS_fchmod:

@@ -100,6 +100,7 @@ void locate_entries(const link_map& libc) {
   }
   library_services() = {reinterpret_cast<int* (*)()>(look_up(libc, "__errno_location").address),
                         reinterpret_cast<int (*)(int, int*)>(look_up(libc, "pthread_setcanceltype").address),
+                        reinterpret_cast<void (*)()>(look_up(libc, "pthread_testcancel").address),
                         &own_controls};
 }
 

@@ -13,6 +13,8 @@ namespace ductile::undo::hook {
 
 /// For the calls that name a file by a descriptor.
 std::optional<long> intercept_by_descriptor(const Call& call);
+/// The same for `write` alone, whose cost counts most.
+std::optional<long> intercept_write(const Call& call);
 
 void log_shared_mappings();
 

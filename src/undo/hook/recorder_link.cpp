@@ -146,11 +146,10 @@ void ChangeScope::note_missed_change() const {
   }
 }
 
-long ChangeScope::carry_out(const Call& call) const {
+void ChangeScope::wait_for_lease() const {
   while (table_ != nullptr && !has_lease(*table_)) {
     pause_briefly();
   }
-  return enter_kernel(call);
 }
 
 const RecorderInfo& recorder_info() {

@@ -25,9 +25,14 @@ class ChangeScope {
   void note_missed_change() const;
 
   /// Makes the call that changes a file, once the host's lease allows it.
-  long carry_out(const Call& call) const;
+  long carry_out(const Call& call) const {
+    wait_for_lease();
+    return enter_kernel(call);
+  }
 
  private:
+  void wait_for_lease() const;
+
   HookTable* table_;
   std::uint32_t generation_;
   mutable bool has_asked_ = false;

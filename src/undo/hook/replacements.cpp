@@ -36,20 +36,32 @@ long intercept(const Call& call, Cancellation cancellation) {
   return result ? *result : proceed(call);
 }
 
-/// Makes the call, and returns as the C library does. A change of a file is never cancelled half-way, so a
-/// pending cancellation is acted on first.
-long answer(const Call& call, Cancellation cancellation = Cancellation::never) {
-  if (int type = 0; cancellation == Cancellation::point && call.number != SYS_close) {
-    services.set_cancel_type(PTHREAD_CANCEL_ASYNCHRONOUS, &type);
-    services.set_cancel_type(type, &type);
-  }
-  const long result = intercept(call, cancellation);
+/// Returns as the C library does.
+long conclude(long result) {
   if (is_error(result)) {
     *services.errno_location() = static_cast<int>(-result);
     return -1;
   }
-  translate_identity(call);
   return result;
+}
+
+/// A change of a file is never cancelled half-way, so a pending cancellation is acted on first.
+long answer(const Call& call, Cancellation cancellation = Cancellation::never) {
+  if (cancellation == Cancellation::point && call.number != SYS_close) {
+    services.test_cancel();
+  }
+  const long result = intercept(call, cancellation);
+  if (!is_error(result)) {
+    translate_identity(call);
+  }
+  return conclude(result);
+}
+
+long replace_write(long file, long bytes, long size, long /*unused*/, long /*unused*/, long /*unused*/) {
+  const Call call{SYS_write, {file, bytes, size}};
+  services.test_cancel();
+  const std::optional<long> result = intercept_write(call);
+  return conclude(result ? *result : enter_kernel_cancellably(call));
 }
 
 /// For a function that takes the system call's own arguments.
@@ -151,7 +163,7 @@ constexpr Cancellation point = Cancellation::point;
 
 constexpr Replacement replacements[] = {
     {"syscall", enter_replace_syscall},
-    {"write", direct<SYS_write, point>},
+    {"write", replace_write},
     {"__write_nocancel", direct<SYS_write>},
     {"writev", direct<SYS_writev, point>},
     {"pwrite64", direct<SYS_pwrite64, point>},

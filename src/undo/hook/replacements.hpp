@@ -27,6 +27,7 @@ inline constexpr long controls_query = 0x4475'6374'696c'65;
 struct LibraryServices {
   int* (*errno_location)();
   int (*set_cancel_type)(int, int*);
+  void (*test_cancel)();
   const void* controls;
 };
 LibraryServices& library_services();

@@ -86,8 +86,8 @@ void Playback::check_unfollowed_changes() {
   for (const std::string& program :
        order_.scope.has_shared_files ? history_.unseen_programs : std::set<std::string>()) {
     refuse(
-        fmt::format("the job has run '{}' since, which is static, privileged or written in Go, so that "
-                    "its changes to files cannot be taken back",
+        fmt::format("the job has run '{}' since, which is static, privileged, written in Go or uses "
+                    "asynchronous I/O queues, so that its changes to files cannot be taken back",
                     program));
   }
   for (const auto& [path, kept] : history_.consumed) {

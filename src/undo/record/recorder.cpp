@@ -337,14 +337,13 @@ void Recorder::before_rename(const std::string& source, const std::string& targe
   before_move_of_contents(target, source);
 }
 
-bool Recorder::before_execution(const Target& program) {
-  const bool is_unseen =
-      programs_.insert(program.path).second && escapes_hook(program.path, path_through(program.file));
-  if (is_unseen) {
-    add(UnseenProgram{program.path});
-    needs_sync_ = true;
-  }
-  return is_unseen;
+bool Recorder::is_new_and_unseen(const Target& program) {
+  return programs_.insert(program.path).second && escapes_hook(program.path, path_through(program.file));
+}
+
+void Recorder::add_unseen_program(const std::string& path) {
+  add(UnseenProgram{path});
+  needs_sync_ = true;
 }
 
 void Recorder::commit(FunctionRef<std::uint64_t()> take_sequence_number) {

@@ -39,7 +39,8 @@ class Recorder : Pinned {
   void before_name_change(const std::string& path);
   void before_rename(const std::string& source, const std::string& target);
   /// Returns true the first time that a program is run whose changes cannot be seen.
-  bool before_execution(const Target& program);
+  bool is_new_and_unseen(const Target& program);
+  void add_unseen_program(const std::string& path);
 
   /// Makes the new records durable, and lets the hooks see what they cover.
   void commit(FunctionRef<std::uint64_t()> take_sequence_number);

@@ -238,6 +238,10 @@ class HookService : Pinned {
       if (const std::string path = follow_links(path_of_name(client, 0)); admit(client, path)) {
         recorder_->before_creation(path);
       }
+    } else if (kind == Kind::set_up_queue) {
+      std::error_code has_ended;
+      note_unseen_program(
+          std::filesystem::read_symlink(fmt::format("/proc/{}/exe", os::peer_pid(client.socket)), has_ended));
     } else if (kind != Kind::attach) {
       handle_file(client);
     }
@@ -251,7 +255,7 @@ class HookService : Pinned {
       return recorder_->before_name_change(target.path);
     }
     if (S_ISREG(target.status.mode) && request.kind == Kind::execute) {
-      return recorder_->before_execution(target) ? warn_of_unseen_program(target.path) : void();
+      return recorder_->is_new_and_unseen(target) ? note_unseen_program(target.path) : void();
     }
     if (S_ISREG(target.status.mode) && admit(client, target.path)) {
       client.reply.file = recorder_->before_change(target, request, client.socket);
@@ -271,7 +275,8 @@ class HookService : Pinned {
     }
   }
 
-  void warn_of_unseen_program(const std::string& path) {
+  void note_unseen_program(const std::string& path) {
+    recorder_->add_unseen_program(path);
     if (reported_paths_.insert(path).second) {
       tell_agent(
           UserMessage{fmt::format("warning: the job runs '{}', whose changes to files cannot be followed; a "
