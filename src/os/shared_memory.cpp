@@ -61,11 +61,19 @@ Bytes size_of_file(const Descriptor& file) {
   return static_cast<Bytes>(status.st_size);
 }
 
-void empty_memory_file(const Descriptor& file) {
-  const auto size = static_cast<off_t>(size_of_file(file));
-  check(retry_interrupted(
-            [&] { return ::fallocate(file.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, size); }),
+void empty_memory_file(const Descriptor& file, Bytes offset, Bytes size) {
+  check(retry_interrupted([&] {
+          return ::fallocate(file.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+                             static_cast<off_t>(offset), static_cast<off_t>(size));
+        }),
         "free shared memory");
+}
+
+bool is_one_mapping(std::span<const std::byte> pages) {
+  // The range cannot grow in place, so mremap fails. It says EFAULT if the range spans several mappings.
+  return ::mremap(const_cast<std::byte*>(pages.data()), pages.size(), pages.size() + page_size, 0) ==
+             MAP_FAILED &&
+         errno == ENOMEM;
 }
 
 void populate(const Descriptor& file, Bytes offset, std::span<const std::byte> mapped) {

@@ -26,8 +26,13 @@ void grow_memory_file(const Descriptor& file, Bytes size);
 
 Bytes size_of_file(const Descriptor& file);
 
-/// Gives the file's memory back to the system, though it may still be mapped. It then reads as zeros.
-void empty_memory_file(const Descriptor& file);
+/// Gives the memory of that part of the file back to the system, though it may still be mapped. It then reads
+/// as zeros.
+void empty_memory_file(const Descriptor& file, Bytes offset, Bytes size);
+
+/// Whether all these pages are in one mapping, with one protection. The last of them must not be the last
+/// page of its mapping. It costs one short system call.
+bool is_one_mapping(std::span<const std::byte> pages);
 
 /// Gives memory to the part of the file at `offset`, and enters it in the page tables of its mapping.
 void populate(const Descriptor& file, Bytes offset, std::span<const std::byte> mapped);

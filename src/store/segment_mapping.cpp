@@ -29,11 +29,11 @@ void SegmentMapping::destroy(const std::shared_ptr<const os::Descriptor>& file) 
   constexpr Bytes quickly_freed = 4 * mebibyte;
   SegmentMapping(*file, header_size).begin({});
   if (os::size_of_file(*file) <= quickly_freed) {
-    return os::empty_memory_file(*file);
+    return os::empty_memory_file(*file, 0, os::size_of_file(*file));
   }
   os::start_background_thread([file] {
     // Its memory is freed in any case once the last mapping has gone.
-    error_of([&] { os::empty_memory_file(*file); });
+    error_of([&] { os::empty_memory_file(*file, 0, os::size_of_file(*file)); });
   });
 }
 

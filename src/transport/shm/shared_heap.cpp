@@ -8,11 +8,13 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstring>
 #include <numeric>
 
 #include "base/checked.hpp"
 #include "base/error_of.hpp"
 #include "os/random.hpp"
+#include "os/small_file.hpp"
 #include "os/this_process.hpp"
 
 namespace ductile::transport::shm {
@@ -53,8 +55,6 @@ std::optional<SharedHeap::Block> SharedHeap::take_spare(Bytes size, Bytes alignm
   }
   Block block = std::move(*spare);
   spares_.erase(spare);
-  // The program may have protected some of its pages.
-  ::mprotect(block.mapping.data(), block.size, PROT_READ | PROT_WRITE);
   return block;
 }
 
@@ -66,15 +66,16 @@ SharedHeap::Block SharedHeap::add_block(Bytes size, Bytes alignment) {
                      [] { instance().copy_in_child(); });
     is_used_ = true;
   }
+  const Bytes length = size + Block::tail_size;
   // The first gap that fits, so that the file, which peers map whole, stays small.
   Bytes offset = 0;
-  for (auto part = parts_.begin(); part != parts_.end() && part->first - offset < size; ++part) {
+  for (auto part = parts_.begin(); part != parts_.end() && part->first - offset < length; ++part) {
     offset = part->first + part->second;
   }
-  os::grow_memory_file(file_, offset + size);
-  Block block{os::Mapping(file_, offset, size, alignment), offset, size};
-  ::madvise(block.mapping.data(), size, MADV_DODUMP);
-  parts_.emplace(offset, size);
+  os::grow_memory_file(file_, offset + length);
+  Block block{os::Mapping(file_, offset, length, alignment), offset, size};
+  ::madvise(block.mapping.data(), length, MADV_DODUMP);
+  parts_.emplace(offset, length);
   return block;
 }
 
@@ -83,8 +84,11 @@ bool SharedHeap::try_free(void* start) {
   const std::lock_guard lock(mutex_);
   auto entry = blocks_.extract(static_cast<std::byte*>(start));
   if (entry && !is_private_) {
-    spares_.insert(entry.mapped().size > most_spare_bytes ? spares_.begin() : spares_.end(),
-                   std::move(entry.mapped()));
+    if (Block& block = entry.mapped(); block.size <= most_spare_bytes && block.is_intact()) {
+      spares_.push_back(std::move(block));
+    } else {
+      release(block);
+    }
     Bytes total = std::transform_reduce(spares_.begin(), spares_.end(), Bytes{0}, std::plus(),
                                         [](const Block& spare) { return spare.size; });
     for (; total > most_spare_bytes; spares_.erase(spares_.begin())) {
@@ -96,7 +100,7 @@ bool SharedHeap::try_free(void* start) {
 }
 
 void SharedHeap::release(const Block& block) {
-  ::madvise(block.mapping.data(), block.size, MADV_REMOVE);
+  os::empty_memory_file(file_, block.offset, block.size + Block::tail_size);
   parts_.erase(block.offset);
 }
 
@@ -111,8 +115,9 @@ std::optional<SharedHeap::Place> SharedHeap::find(std::span<const std::byte> buf
   }
   const auto& [start, block] = *std::prev(after);
   const auto within = static_cast<Bytes>(buffer.data() - start);
-  return within + buffer.size() <= block.size ? std::optional(Place{id_, file_.get(), block.offset + within})
-                                              : std::nullopt;
+  return within + buffer.size() <= block.size && block.is_intact()
+             ? std::optional(Place{id_, file_.get(), block.offset + within})
+             : std::nullopt;
 }
 
 void SharedHeap::begin_fork() {
@@ -135,17 +140,16 @@ void SharedHeap::wait_for_child() {
 }
 
 /// Only the pages that exist are read, and the new ones take the address space of the old.
-bool SharedHeap::try_make_private(const Block& block) const {
-  std::byte* const start = block.mapping.data();
-  if (::mmap(start, block.size, PROT_READ | PROT_WRITE,
+bool SharedHeap::try_make_private(std::span<std::byte> pages, Bytes offset) const {
+  if (::mmap(pages.data(), pages.size(), PROT_READ | PROT_WRITE,
              MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) == MAP_FAILED) {
     return false;
   }
-  const auto first = static_cast<off_t>(block.offset);
-  const auto end = static_cast<off_t>(block.offset + block.size);
+  const auto first = static_cast<off_t>(offset);
+  const auto end = static_cast<off_t>(offset + pages.size());
   for (off_t data = ::lseek(file_.get(), first, SEEK_DATA); data >= 0 && data < end;) {
     const off_t hole = std::min(::lseek(file_.get(), data, SEEK_HOLE), end);
-    const ssize_t size = ::pread(file_.get(), start + (data - first), hole - data, data);
+    const ssize_t size = ::pread(file_.get(), &pages[data - first], hole - data, data);
     if (size <= 0) {
       return false;
     }
@@ -154,18 +158,35 @@ bool SharedHeap::try_make_private(const Block& block) const {
   return true;
 }
 
-void SharedHeap::copy_in_child() {
-  for (const auto& [start, block] : blocks_) {
-    if (!is_private_ && !(fork_pipe_[1] && try_make_private(block))) {
-      constexpr std::string_view text =
-          "ductile: a forked child lacks the memory or descriptors for its copy of MPI_Alloc_mem's blocks\n";
-      [[maybe_unused]] const auto written = ::write(STDERR_FILENO, text.data(), text.size());
-      ::_exit(EXIT_FAILURE);
+/// It goes by the kernel's list of mappings, since the program may have replaced parts of a block.
+bool SharedHeap::try_make_all_private() const {
+  const auto table = os::read_small_file("/proc/self/maps");
+  if (!table) {
+    return false;
+  }
+  const std::string name = "/memfd:" + label_of(id_) + " ";
+  for (std::size_t at = table->find(name); at != std::string::npos; at = table->find(name, at + 1)) {
+    char* field = nullptr;
+    const Bytes start = std::strtoull(&(*table)[table->rfind('\n', at) + 1], &field, 16);
+    const Bytes end = std::strtoull(field + 1, &field, 16);
+    const Bytes offset = std::strtoull(field + std::strlen(" rw-s"), nullptr, 16);
+    if (!try_make_private({reinterpret_cast<std::byte*>(start), end - start}, offset)) {
+      return false;
     }
+  }
+  return true;
+}
+
+void SharedHeap::copy_in_child() {
+  spares_.clear();
+  if (!is_private_ && !blocks_.empty() && !(fork_pipe_[1] && try_make_all_private())) {
+    constexpr std::string_view text =
+        "ductile: a forked child lacks the memory or descriptors for its copy of MPI_Alloc_mem's blocks\n";
+    [[maybe_unused]] const auto written = ::write(STDERR_FILENO, text.data(), text.size());
+    ::_exit(EXIT_FAILURE);
   }
   is_private_ = true;
   is_used_ = false;
-  spares_.clear();
   file_ = {};
   fork_pipe_ = {};
   mutex_.unlock();

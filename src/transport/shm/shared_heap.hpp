@@ -20,7 +20,8 @@ namespace ductile::transport::shm {
 /// memory file. The blocks are logical state, and a checkpoint saves them like any memory; a peer's mapping
 /// of them is attached state. Any thread may use it.
 ///
-/// A forked child gets a private copy of each block, as it would of malloc's.
+/// The program may treat a block's pages as it would malloc's. A forked child gets a private copy of each
+/// block. Pages over which the program has mapped something else are no longer found in the file.
 class SharedHeap : Pinned {
  public:
   struct Place {
@@ -37,11 +38,17 @@ class SharedHeap : Pinned {
   /// Returns false if that is not the start of a block.
   bool try_free(void* start);
 
-  /// Where a buffer lies in the file, if it is within one block.
+  /// Where a buffer lies in the file, if it is within one block whose pages are still the file's.
   std::optional<Place> find(std::span<const std::byte> buffer);
 
  private:
   struct Block {
+    /// Two more pages are mapped behind each block. The program does not own them, so whatever is in one
+    /// mapping with them is still a part of the file.
+    static constexpr Bytes tail_size = 2 * os::page_size;
+
+    bool is_intact() const { return os::is_one_mapping({mapping.data(), size + os::page_size}); }
+
     os::Mapping mapping;
     Bytes offset = 0;
     Bytes size = 0;
@@ -54,7 +61,8 @@ class SharedHeap : Pinned {
   void begin_fork();
   void wait_for_child();
   void copy_in_child();
-  bool try_make_private(const Block& block) const;
+  bool try_make_private(std::span<std::byte> pages, Bytes offset) const;
+  bool try_make_all_private() const;
 
   std::mutex mutex_;
   std::atomic<bool> is_used_{false};

@@ -71,7 +71,7 @@ std::optional<Bytes> ShmSender::try_write_again(const FrameHeader& header, const
 bool ShmSender::try_write_longer(FrameHeader header, std::span<const std::byte> payload,
                                  std::uint64_t payload_id) noexcept {
   // The lines of a chunk have left the reader's cache, and can be written without fetching them.
-  constexpr RingPosition most_lines_better_in_ring = 4;
+  constexpr RingPosition most_lines_better_in_ring = 8;
   const RingPosition lines = Slot::lines_for(payload.size());
   return (lines > most_lines_better_in_ring && try_write_whole_chunk(header, payload, payload_id)) ||
          (payload.size() <= whole_limit_ && try_write_in_ring(header, payload.data(), payload.size(), lines));

@@ -41,7 +41,7 @@ TEST_F(PeerMemoryTest, NothingIsCopiedIfThePidIsAnotherProcesss) {
   EXPECT_TRUE(target == ones);
 }
 
-TEST_F(PeerMemoryTest, TheHeapIsReachedWithNoSystemCall) {
+TEST_F(PeerMemoryTest, TheHeapIsReachedByLoadsAndStores) {
   const std::span first = allocate();
   const std::span second = allocate();
   const RemoteBuffer exposed = own.expose(second.subspan(8));
@@ -54,6 +54,37 @@ TEST_F(PeerMemoryTest, TheHeapIsReachedWithNoSystemCall) {
   EXPECT_TRUE(SharedHeap::instance().try_free(first.data()) &&
               SharedHeap::instance().try_free(second.data()));
   EXPECT_FALSE(SharedHeap::instance().try_free(first.data()));
+}
+
+TEST_F(PeerMemoryTest, WhatIsMappedOverABlockIsSentAndOutlivesIt) {
+  for (const auto& [offset, length] :
+       {std::pair{Bytes{0}, size}, {size / 2, os::page_size}, {size / 2, size / 2}}) {
+    const std::span block = allocate();
+    std::ranges::fill(block, std::byte{0});
+    ASSERT_TRUE(own.expose(block).is_in_heap());
+    const os::Descriptor file = os::create_memory_file("other");
+    ASSERT_EQ(::write(file.get(), ones.data(), size), size);
+    ASSERT_EQ(::mmap(&block[offset], length, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file.get(), 0),
+              &block[offset]);
+    std::vector<std::byte> received(size);
+    ASSERT_TRUE(peer.try_read(own.expose(block), received));
+    EXPECT_EQ(std::ranges::count(received, one), length);
+
+    const pid_t child = ::fork();
+    if (child == 0) {
+      ::_exit(std::ranges::equal(block, received) ? 0 : 1);
+    }
+    int status = -1;
+    ::waitpid(child, &status, 0);
+    EXPECT_EQ(status, 0);
+
+    ASSERT_TRUE(SharedHeap::instance().try_free(block.data()));
+    const std::span next = allocate();
+    std::ranges::fill(next, std::byte{2});
+    SharedHeap::instance().try_free(next.data());
+    ASSERT_EQ(::pread(file.get(), received.data(), size, 0), size);
+    EXPECT_TRUE(received == ones);
+  }
 }
 
 TEST(SharedHeap, AForkedChildGetsProtectedPagesToo) {
