@@ -15,17 +15,22 @@ endif()
 set(DUCTILE_GENERATED_DIR ${PROJECT_BINARY_DIR}/generated)
 set(DUCTILE_HEADER_DIR_standard ${DUCTILE_INCLUDE_DIR})
 set(DUCTILE_HEADER_DIR_mpich ${DUCTILE_INCLUDE_DIR}/ductile/mpich)
+set(DUCTILE_HEADER_DIR_openmpi ${DUCTILE_INCLUDE_DIR}/ductile/openmpi)
+set(DUCTILE_ABIS standard mpich openmpi)
 
 file(GLOB chapters CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/api/functions/*.api)
 file(GLOB generator_inputs CONFIGURE_DEPENDS api/*.api api/*.toml tools/bindings/*.py tools/bindings/templates/*)
 
 set(generated ${DUCTILE_GENERATED_DIR}/mpi/constants.hpp)
-foreach(abi IN ITEMS standard mpich)
+foreach(abi IN LISTS DUCTILE_ABIS)
   list(TRANSFORM chapters REPLACE ".*/(.*)\\.api$" ${DUCTILE_GENERATED_DIR}/${abi}/\\1.cpp
     OUTPUT_VARIABLE DUCTILE_GENERATED_SOURCES_${abi})
   list(APPEND generated ${DUCTILE_GENERATED_SOURCES_${abi}} ${DUCTILE_GENERATED_DIR}/${abi}/translation.hpp
+    ${DUCTILE_GENERATED_DIR}/${abi}/handle_values.hpp
     ${DUCTILE_HEADER_DIR_${abi}}/mpi.h ${DUCTILE_HEADER_DIR_${abi}}/mpi-ext.h)
 endforeach()
+list(APPEND DUCTILE_GENERATED_SOURCES_openmpi ${DUCTILE_GENERATED_DIR}/openmpi/objects.cpp)
+list(APPEND generated ${DUCTILE_GENERATED_DIR}/openmpi/objects.cpp ${DUCTILE_GENERATED_DIR}/openmpi/cxx_constants.cpp)
 
 # The generator leaves unchanged files alone, so a stamp records that it has run.
 add_custom_command(

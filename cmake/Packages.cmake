@@ -7,9 +7,17 @@ if(DUCTILE_SANITIZE)
   set(sanitizer_flag -fsanitize=${DUCTILE_SANITIZE})
 endif()
 
-foreach(package IN ITEMS ductile ductile-fortran)
-  configure_file(${CMAKE_CURRENT_LIST_DIR}/${package}.pc.in ${DUCTILE_LIB_DIR}/pkgconfig/${package}.pc @ONLY)
-endforeach()
+# `folder` is where the ABI's headers and link names are, below include and lib.
+function(ductile_pkg_config package abi folder library fortran_library)
+  configure_file(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/ductile.pc.in ${DUCTILE_LIB_DIR}/pkgconfig/${package}.pc @ONLY)
+  configure_file(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/ductile-fortran.pc.in
+    ${DUCTILE_LIB_DIR}/pkgconfig/${package}-fortran.pc @ONLY)
+endfunction()
+
+ductile_pkg_config(ductile standard "" mpi_abi mpifort_abi)
+ductile_pkg_config(ductile-standard standard "" mpi_abi mpifort_abi)
+ductile_pkg_config(ductile-mpich mpich /ductile/mpich ductile_mpich mpifort)
+ductile_pkg_config(ductile-openmpi openmpi /ductile/openmpi ductile_openmpi mpi_mpifh)
 configure_file(${CMAKE_CURRENT_LIST_DIR}/DuctileConfig.cmake.in
   ${DUCTILE_LIB_DIR}/cmake/Ductile/DuctileConfig.cmake @ONLY)
 # Programs written for one release keep working with every later one.

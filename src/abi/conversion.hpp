@@ -15,24 +15,6 @@ namespace ductile::abi {
 template <class T>
 using CHandle = typename Handles<T>::Type;
 
-template <class CType>
-std::uint64_t bits_of(CType handle) {
-  if constexpr (std::is_pointer_v<CType>) {
-    return reinterpret_cast<std::uintptr_t>(handle);
-  } else {
-    return static_cast<std::uint32_t>(handle);
-  }
-}
-
-template <class CType>
-CType from_bits(std::uint64_t bits) {
-  if constexpr (std::is_pointer_v<CType>) {
-    return reinterpret_cast<CType>(bits);
-  } else {
-    return static_cast<CType>(bits);
-  }
-}
-
 template <class T>
 mpi::HandleOf<T> to_core(CHandle<T> handle) {
   return {mpi::Handle{Handles<T>::to_core(bits_of(handle))}};

@@ -1,6 +1,17 @@
 #include "abi/entry.hpp"
 
+#include "abi/mixed_abis.hpp"
+#include "mpi/lifecycle/lifecycle.hpp"
+
 namespace ductile::abi {
+
+int conclude_with_error(mpi::Handle source) {
+  // If MPI was started through another ABI, that is why this one's call has failed.
+  if (!mpi::the_lifecycle->is_in_use()) {
+    refuse_if_mixed();
+  }
+  return error_from_core(mpi::raise_noted(source));
+}
 
 int enter(const char* call, mpi::Handle source, FunctionRef<void()> work) {
   return enter_inline(call, source, work);

@@ -33,6 +33,9 @@ mpi::Handle error_source(const CHandle<T>* handle) {
   return error_source<T>(handle != nullptr ? *handle : from_core(mpi::HandleOf<T>{}));
 }
 
+/// Hands the error that the thread has noted to its handler, and returns the code for the program.
+[[gnu::cold]] int conclude_with_error(mpi::Handle source);
+
 template <class Work>
 [[gnu::always_inline]] inline int enter_inline(const char* call, mpi::Handle source, Work work) {
   current_call = call;
@@ -47,7 +50,7 @@ template <class Work>
   } catch (const std::length_error&) {
     mpi::note_out_of_memory(call);
   }
-  return error_from_core(mpi::raise_noted(source));
+  return conclude_with_error(source);
 }
 
 int enter(const char* call, mpi::Handle source, FunctionRef<void()> work);

@@ -1,4 +1,5 @@
 // What the Fortran library needs beyond the C interface.
+#include "abi/callback_language.hpp"
 #include "abi/entry.hpp"
 #include "abi/fortran/c_interface.hpp"
 #include "mpi/request/hooked.hpp"
@@ -20,6 +21,10 @@ int ductile_fortran_hook_request(MPI_Request* request, const DuctileRequestHooks
 int ductile_fortran_raise(const char* call, int object, int error_class, const char* message) {
   using namespace ductile;
   // Only a communicator can be predefined, and other handles are the same in every ABI and for every kind.
-  const mpi::Handle source = abi::error_source<mpi::Comm>(abi::from_bits<MPI_Comm>(abi::bits_of(object)));
+  const mpi::Handle source = abi::error_source<mpi::Comm>(abi::from_integer<MPI_Comm>(object));
   return abi::enter(call, source, [&] { fail(abi::error_to_core(error_class), "{}", message); });
+}
+
+void ductile_fortran_announce_callback(void (*procedure)()) {
+  ductile::abi::announced_callback = procedure;
 }

@@ -1,5 +1,6 @@
 // Creates the library's state as it is loaded, before any code that could call it.
 #include "abi/conversion.hpp"
+#include "abi/mixed_abis.hpp"
 #include "image/capture/capture.hpp"
 #include "mpi/library.hpp"
 #include "runtime/line_buffering.hpp"
@@ -9,10 +10,12 @@ namespace ductile::abi {
 namespace {
 
 [[gnu::constructor]] void load_library() {
+  refuse_if_shadowed();
   runtime::UndoHook::prepare();
   image::prepare_process();
   runtime::buffer_output_by_line();
   mpi::create_library({
+      .title = abi_title,
       .version = abi_version,
       .subversion = abi_subversion,
       .max_error_string = MPI_MAX_ERROR_STRING,

@@ -31,6 +31,11 @@ inline constexpr Variable connect_timeout{
     "how long MPI_Comm_connect waits for an accept; by default an hour"};
 inline constexpr Variable no_direct_copy{
     "DUCTILE_NO_DIRECT_COPY", "1", "ranks never read or write each other's memory to pass a long message"};
+inline constexpr Variable initial_errhandler{
+    "DUCTILE_INITIAL_ERRHANDLER", "NAME",
+    "what --initial-errhandler sets, also for a program without mpiexec"};
+inline constexpr Variable stream_buffering{"DUCTILE_STREAM_BUFFERING", "0|1|2",
+                                           "what --stream-buffering sets"};
 inline constexpr Variable reattach_drill{"DUCTILE_TEST_REATTACH", "COUNT",
                                          "for tests: detach and attach again at one call in so many"};
 
@@ -39,7 +44,10 @@ inline constexpr std::array all{
     provider,
     connect_timeout,
     no_direct_copy,
+    initial_errhandler,
+    stream_buffering,
     // The wrappers, which are scripts, read these.
+    Variable{"DUCTILE_ABI", "NAME", "the default of the wrappers' --abi: standard, mpich or openmpi"},
     Variable{"DUCTILE_CC", "COMMAND", "the compiler of mpicc; by default cc"},
     Variable{"DUCTILE_CXX", "COMMAND", "the compiler of mpicxx; by default c++"},
     Variable{"DUCTILE_FC", "COMMAND", "the compiler of mpifort; by default gfortran"},

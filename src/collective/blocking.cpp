@@ -37,6 +37,12 @@ void Blocking::barrier() const {
   schedule.run();
 }
 
+void Blocking::last_barrier() const {
+  Schedule schedule(team_, TagSequence::last);
+  plan_barrier(schedule, team_);
+  schedule.run();
+}
+
 void Blocking::broadcast(std::span<std::byte> bytes, Rank root) const {
   Schedule schedule(team_, sequence_.next());
   plan_broadcast(schedule, team_, buffer_of(bytes), root);

@@ -21,6 +21,8 @@ class Blocking {
   Blocking within_side() const;
 
   void barrier() const;
+  /// See TagSequence::last.
+  void last_barrier() const;
   void broadcast(std::span<std::byte> bytes, Rank root) const;
 
   /// `all` has a block of the same size for each peer.

@@ -53,7 +53,7 @@ ductile_command(ductile commands/ductile_main.cpp)
 
 # The dynamic loader runs this in every rank before any library is set up, so it can use none: no C library,
 # and no sanitizer's runtime.
-add_library(ductile_audit MODULE audit/audit.cpp ${DUCTILE_HOOK_SOURCES})
+add_library(ductile_audit MODULE audit/audit.cpp audit/static_tls.cpp ${DUCTILE_HOOK_SOURCES})
 target_include_directories(ductile_audit PRIVATE ${PROJECT_SOURCE_DIR}/src)
 set_target_properties(ductile_audit PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${DUCTILE_LIB_DIR} LINKER_LANGUAGE C)
 target_compile_options(ductile_audit PRIVATE

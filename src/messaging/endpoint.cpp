@@ -14,11 +14,16 @@ Endpoint::Endpoint(Address address, Bytes credit_per_peer, EndpointOwner& owner)
 Endpoint::~Endpoint() = default;
 
 void Endpoint::start(Send& send) {
-  begin(send);
   if (const FailureCause cause = contexts_.failure_cause_of(send.envelope.context);
       cause != FailureCause::none) [[unlikely]] {
+    begin(send);
     return complete_failed(send, cause);
   }
+  start_regardless(send);
+}
+
+void Endpoint::start_regardless(Send& send) {
+  begin(send);
   statistics_.count_sent(send.buffer.size());
   guarded([&] {
     Outbound& outbound = outbound_to(send.destination);
@@ -246,6 +251,7 @@ void Endpoint::end_job_unless_failed() {
 
 void Endpoint::revive() {
   failure_.reset();
+  collectives_under_way_ = 0;
   update_bias();
 }
 

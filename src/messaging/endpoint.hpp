@@ -100,6 +100,17 @@ class alignas(2 * cache_line) Endpoint {
   std::uint64_t next_payload_id() { return ++last_payload_id_; }
 
   void start(Send& send);
+  /// The same for a collective, which was under way before anything impaired its context. A send that need
+  /// not wait for its receiver then succeeds all the same, since the sender's result does not depend on it.
+  void continue_collective(Send& send);
+
+  /// While a collective is under way, a failure discards no message that it may yet receive.
+  void note_collective_begun() { ++collectives_under_way_; }
+  void note_collective_ended() {
+    if (--collectives_under_way_ == 0 && keeps_doomed_messages_) [[unlikely]] {
+      discard_doomed_messages();
+    }
+  }
 
   void start(Receive& receive) {
     begin(receive);
@@ -306,7 +317,9 @@ class alignas(2 * cache_line) Endpoint {
   void run_due_timers();
   void advance(Task& task);
   void schedule(Task& task);
+  void start_regardless(Send& send);
   void start_impaired(Receive& receive);
+  void discard_doomed_messages();
   void abandon_each(FunctionRef<FailureCause(const Operation&, const Envelope&)> find_cause);
   static void deliver_unexpected(std::unique_ptr<UnexpectedMessage> message, Receive& receive);
 
@@ -347,6 +360,8 @@ class alignas(2 * cache_line) Endpoint {
   Bytes credit_per_peer_;
   EndpointOwner& owner_;
   std::optional<Error> failure_;
+  std::uint32_t collectives_under_way_ = 0;
+  bool keeps_doomed_messages_ = false;
   /// The time spent copying is much the same for every peer.
   Choosers choosers_by_work_;
 };

@@ -4,6 +4,13 @@
 #include "messaging/endpoint.hpp"
 
 namespace ductile::messaging {
+namespace {
+
+bool is_whole(const UnexpectedMessage& message) {
+  return !message.is_rendezvous() && message.arrived == message.size();
+}
+
+}  // namespace
 
 void Endpoint::complete_failed(Operation& operation, FailureCause cause) {
   operation.failure_cause_ = cause;
@@ -26,8 +33,13 @@ void Endpoint::abandon(Receive& receive, FailureCause cause) {
 
 void Endpoint::start_impaired(Receive& receive) {
   UnexpectedMessage* message = matcher_.unexpected().find(receive.envelope);
-  const FailureCause cause = message != nullptr ? contexts_.failure_cause_of(receive.envelope.context)
-                                                : contexts_.failure_cause_of(receive.envelope);
+  // A collective starts no receive if it began on an impaired context. One that was under way goes on for as
+  // long as its messages are here.
+  const bool may_finish =
+      message != nullptr && plane_of(receive.envelope.context) != Plane::point_to_point && is_whole(*message);
+  const FailureCause cause = may_finish           ? FailureCause::none
+                             : message != nullptr ? contexts_.failure_cause_of(receive.envelope.context)
+                                                  : contexts_.failure_cause_of(receive.envelope);
   if (cause == FailureCause::none && message != nullptr) {
     return deliver_unexpected(matcher_.unexpected().take(*message), receive);
   }
@@ -53,16 +65,34 @@ void Endpoint::apply_failures() {
   });
   abandon_each(
       [this](const Operation&, const Envelope& wanted) { return contexts_.failure_cause_of(wanted); });
-  // Drop the unexpected messages that no receive can match any more, or their senders would never get the
-  // credit back. Some arrived only after their context was revoked and freed.
+  discard_doomed_messages();
+}
+
+/// Drops the unexpected messages that no receive can match any more, or their senders would never get the
+/// credit back. Some arrived only after their context was revoked and freed.
+void Endpoint::discard_doomed_messages() {
+  keeps_doomed_messages_ = collectives_under_way_ > 0;
   matcher_.unexpected().for_each([this](UnexpectedMessage& message) {
     const ContextId context = message.envelope.context;
-    if (!message.is_rendezvous() && message.arrived == message.size() &&
+    if (is_whole(message) && !(keeps_doomed_messages_ && plane_of(context) != Plane::point_to_point) &&
         (contexts_.failure_cause_of(context) != FailureCause::none ||
          failures().is_revoked(on_plane(context, Plane::point_to_point)))) {
       message.peer.inbound.discard(matcher_.unexpected().take(message));
     }
   });
+}
+
+void Endpoint::continue_collective(Send& send) {
+  const Bytes size = send.buffer.size();
+  if (!contexts_.may_be_impaired(send.envelope.context) || size > eager_limit) {
+    return start(send);
+  }
+  if (failures().has_failed(send.destination.process)) {
+    begin(send);
+    return complete(send);
+  }
+  guarded([&] { return outbound_to(send.destination).has_credit_for(size); }) ? start_regardless(send)
+                                                                              : start(send);
 }
 
 void Endpoint::abandon_stalled() {

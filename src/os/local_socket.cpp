@@ -247,6 +247,14 @@ std::vector<std::string> list_local_names(const std::string& prefix, SocketKind 
   return {names.begin(), names.end()};
 }
 
+std::string peer_name(const Descriptor& socket) {
+  sockaddr_un address{};
+  socklen_t size = sizeof address;
+  check(::getpeername(socket.get(), reinterpret_cast<sockaddr*>(&address), &size),
+        "identify a socket's peer");
+  return {&address.sun_path[1], size - offsetof(sockaddr_un, sun_path) - 1};
+}
+
 pid_t peer_pid(const Descriptor& socket) {
   return peer_of(socket).pid;
 }

@@ -46,6 +46,8 @@ std::optional<Descriptor> connect_locally_by(Nanoseconds deadline, std::string_v
 std::vector<std::string> list_local_names(const std::string& prefix, SocketKind kind);
 
 pid_t peer_pid(const Descriptor& socket);
+/// The name to which the socket has connected.
+std::string peer_name(const Descriptor& socket);
 
 enum class IoStatus { done, would_block, closed };
 

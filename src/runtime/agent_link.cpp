@@ -20,6 +20,14 @@ void AgentLink::send(const control::FromRank& message, const os::Descriptor* enc
   os::send_packet(socket_, packet.bytes, packet.enclosed ? &packet.enclosed : enclosed);
 }
 
+os::Descriptor AgentLink::open_peer_file(const control::OpenPeerFile& wanted) const {
+  // After a restart the socket leads to another agent than the one of `name`.
+  const AgentLink aside(os::peer_name(socket_));
+  aside.send(wanted);
+  std::optional<Incoming> answer = aside.receive();
+  return answer ? std::move(answer->enclosed) : os::Descriptor();
+}
+
 std::optional<AgentLink::Incoming> AgentLink::receive() const {
   return control::receive_from_agent(socket_);
 }

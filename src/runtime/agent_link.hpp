@@ -25,6 +25,10 @@ class AgentLink {
   /// If the agent has gone the message is dropped: the receiving thread is about to end the process.
   void send(const control::FromRank& message, const os::Descriptor* enclosed = nullptr) const;
 
+  /// Has the agent open a memory file of another rank. The result is empty if it cannot either. The caller
+  /// holds an Access, so that no checkpoint finds the connection open.
+  os::Descriptor open_peer_file(const control::OpenPeerFile& wanted) const;
+
   /// Blocks for the next message. There is none if the agent has gone.
   std::optional<Incoming> receive() const;
 

@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "base/variables.hpp"
 #include "control/protocol/link_messages.hpp"
 
 namespace ductile::runtime {
@@ -57,7 +58,9 @@ void buffer_output_by_line() {
   const std::size_t size = ::__fbufsize(stdout);
   if (::fileno(stdout) == STDOUT_FILENO &&
       (size == 0 || size == static_cast<std::size_t>(output.st_blksize))) {
-    std::setvbuf(stdout, nullptr, _IOLBF, 0);
+    const std::string_view wanted =
+        variables::stream_buffering.value() != nullptr ? variables::stream_buffering.value() : "";
+    std::setvbuf(stdout, nullptr, wanted == "0" ? _IONBF : wanted == "2" ? _IOFBF : _IOLBF, 0);
     std::fflush(stdout);
   }
   buffer_python_output_by_line();

@@ -150,11 +150,7 @@ void ServiceThread::handle(AgentLink::Incoming incoming) {
         with_endpoints_locked([](LockedEndpoints& locked) { locked.async_progress(); });
       },
       [&](control::Failed& news) { note_failures(news); },
-      [&](control::Revoked& news) {
-        if (process_.failures().note_revocation(messaging::ContextId{news.context})) {
-          with_endpoints_locked([](LockedEndpoints& locked) { locked.apply_failures(); });
-        }
-      },
+      [&](control::Revoked& news) { note_revocation(messaging::ContextId{news.context}); },
       [&](control::AskStall& order) {
         with_endpoints_locked(
             [&](LockedEndpoints& locked) { link_.send(stall_probe_.look(locked, order.epoch)); });
@@ -182,6 +178,16 @@ void ServiceThread::note_failures(const control::Failed& news) {
     locked.drain_frames_from(news.processes);
     process_.failures().note_failure(news.processes, news.is_settled);
     locked.apply_failures();
+  });
+}
+
+void ServiceThread::note_revocation(messaging::ContextId context) {
+  with_endpoints_locked([&](LockedEndpoints& locked) {
+    // What was sent before the revocation still completes the operations that wait for it.
+    locked.async_progress();
+    if (process_.failures().note_revocation(context)) {
+      locked.apply_failures();
+    }
   });
 }
 

@@ -50,6 +50,7 @@ class ServiceThread : Pinned {
   void end_quiescence();
   void raise_failure_events(const ProcessSet& processes);
   void note_failures(const control::Failed& news);
+  void note_revocation(messaging::ContextId context);
   void roll_back(const control::RollBack& order, os::Descriptor arena);
   void request_rollback();
   /// Gives the agent a lifeline, by which it hears of this process's death sooner than by the socket. That

@@ -7,18 +7,22 @@ import unittest
 
 from tests.abi.support import BUILD, run, standard_functions
 
-LIBRARIES = ("libmpi_abi.so.1", "libmpi.so.12")
+LIBRARIES = ("libmpi_abi.so.1", "libmpi.so.12", "libmpi.so.40")
 # Each library of another language, and the C library that it needs.
 COMPANIONS = {
     "libmpifort_abi.so.1": "libmpi_abi.so.1",
     "libmpifort.so.12": "libmpi.so.12",
     "libmpicxx.so.12": "libmpi.so.12",
+    "libmpi_mpifh.so.40": "libmpi.so.40",
+    "libmpi_cxx.so.40": "libmpi.so.40",
 }
-FOR_FORTRAN = {"ductile_fortran_hook_request", "ductile_fortran_raise"}
-DEBIAN_NAMES = {
+FOR_FORTRAN = {"ductile_fortran_hook_request", "ductile_fortran_raise", "ductile_fortran_announce_callback"}
+OTHER_NAMES = {
     "libmpich.so.12": "libmpi.so.12",
     "libmpichfort.so.12": "libmpifort.so.12",
     "libmpichcxx.so.12": "libmpicxx.so.12",
+    "libmpi_usempi_ignore_tkr.so.40": "libmpi_mpifh.so.40",
+    "libmpi_usempif08.so.40": "libmpi_mpifh.so.40",
 }
 SYSTEM_LIBRARY = re.compile(r"(libc|libm|libgcc_s|ld-linux[-\w]*)\.so\.\d+")
 plain_build_only = unittest.skipIf(os.environ.get("DUCTILE_SANITIZE"), "a sanitizer brings its own libraries")
@@ -46,13 +50,18 @@ class ExportTest(unittest.TestCase):
         for library in LIBRARIES:
             symbols = exports(library)
             weak = {name for name, letter in symbols.items() if letter == "W"}
-            strong = {name for name, letter in symbols.items() if letter == "T"} - {"MPIR_Dup_fn"}
+            strong = {
+                name
+                for name, letter in symbols.items()
+                if letter == "T" and not re.match("MPIR_|OMPI_C_", name)
+            }
             with self.subTest(library):
                 self.assertEqual({"P" + name for name in weak}, strong)
 
     def test_nothing_but_mpi_is_exported(self):
-        # This rules out ompi_ too, by which mpi4py would take the library for Open MPI.
-        for library, pattern in zip(LIBRARIES, (r"P?O?MPIX?_\w+", r"P?O?MPIX?_\w+|MPIR_Dup_fn")):
+        # Elsewhere ompi_ is ruled out, since mpi4py would take the library for Open MPI.
+        for library, more in zip(LIBRARIES, ("", "|MPIR_Dup_fn", r"|(ompi|mpi_fortran|ductile)_\w+")):
+            pattern = r"P?O?MPIX?_\w+" + more
             with self.subTest(library):
                 self.assertEqual([name for name in exports(library) if not re.fullmatch(pattern, name)], [])
 
@@ -71,8 +80,8 @@ class LoadingTest(unittest.TestCase):
             self.assertEqual(others, [COMPANIONS[library]] if library in COMPANIONS else [], library)
 
     @plain_build_only
-    def test_debians_names_are_the_same_files(self):
-        for alias, library in DEBIAN_NAMES.items():
+    def test_other_names_are_the_same_files(self):
+        for alias, library in OTHER_NAMES.items():
             self.assertTrue((BUILD / "lib" / alias).samefile(BUILD / "lib" / library), alias)
 
     @plain_build_only
@@ -85,7 +94,7 @@ class LoadingTest(unittest.TestCase):
             "print(text.value.decode())\n"
         )
         environment = {"LD_LIBRARY_PATH": str(BUILD / "lib")}
-        for name in (*LIBRARIES, *COMPANIONS, *DEBIAN_NAMES):
-            abi = "standard" if "_abi" in name else "MPICH"
+        for name in (*LIBRARIES, *COMPANIONS, *OTHER_NAMES):
+            abi = "standard" if "_abi" in name else "Open MPI" if name.endswith(".40") else "MPICH"
             answer = run(sys.executable, "-c", script, name, environment=environment)
             self.assertRegex(answer, f"^Ductile .*{abi} ABI", name)

@@ -8,7 +8,7 @@ import signal
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from tools.outside import lammps, packages
@@ -29,6 +29,14 @@ class Subject:
     environment: dict[str, str]
     # What a run has left in its directory.
     results: Callable[[Path], object]
+    # The files that it needs there, by their names.
+    inputs: dict[str, str] = field(default_factory=dict)
+
+    def make_folder(self, scratch: Path) -> Path:
+        folder = Path(tempfile.mkdtemp(dir=scratch))
+        for name, text in self.inputs.items():
+            (folder / name).write_text(text)
+        return folder
 
 
 def subjects(prefix: Path, cache: Cache, scratch: Path) -> Iterator[Subject]:
@@ -69,7 +77,7 @@ def kill_a_rank(prefix: Path, job: str) -> None:
 
 
 def check(prefix: Path, subject: Subject, scratch: Path) -> str:
-    calm, disturbed = (Path(tempfile.mkdtemp(dir=scratch)) for _ in range(2))
+    calm, disturbed = subject.make_folder(scratch), subject.make_folder(scratch)
     job = f"acceptance-{os.getpid()}"
     mpiexec: Command = [prefix / "bin/mpiexec", "-n", str(RANKS), "--job", job]
     with started([*mpiexec, *subject.command], subject.environment, calm) as running:
@@ -96,17 +104,20 @@ def restarts(folder: Path) -> list[int]:
     return [event["number"] for event in events if event["event"] == "restart" and "number" in event]
 
 
+def report(title: str, work: Callable[[], str]) -> bool:
+    try:
+        print(f"passed  {title}: {work()}", flush=True)
+        return True
+    except Failure as failure:
+        print(f"FAILED  {title}: {failure}", flush=True)
+        return False
+
+
 def accept(prefix: Path, cache: Cache) -> bool:
-    outcomes = []
-    with tempfile.TemporaryDirectory(prefix="ductile-") as scratch:
-        for subject in subjects(prefix, cache, Path(scratch)):
-            try:
-                print(
-                    f"passed  {subject.title}, killed at random: {check(prefix, subject, Path(scratch))}",
-                    flush=True,
-                )
-                outcomes.append(True)
-            except Failure as failure:
-                print(f"FAILED  {subject.title}, killed at random: {failure}", flush=True)
-                outcomes.append(False)
+    with tempfile.TemporaryDirectory(prefix="ductile-") as name:
+        scratch = Path(name)
+        outcomes = [
+            report(f"{subject.title}, killed at random", lambda: check(prefix, subject, scratch))
+            for subject in subjects(prefix, cache, scratch)
+        ]
     return all(outcomes)

@@ -2,6 +2,7 @@
 #
 #   standard   the standard ABI, on several numbers of ranks
 #   mpich      the MPICH ABI, under MPI_THREAD_MULTIPLE
+#   openmpi    Open MPI's ABI, likewise
 #   reattach   the job detaches at random calls, and switches between shared memory and byte streams
 #   endpoints  the ranks are threads: all in one process, and unevenly over several, once with reattaching
 #
@@ -23,10 +24,10 @@ function(add_conformance_run chapter way abi ranks)
   endif()
 endfunction()
 
-# Both ABIs share the core, so a sanitizer would learn little from the second.
+# The ABIs share the core, so a sanitizer would learn little from the others.
 set(abis standard)
 if(NOT DUCTILE_SANITIZE)
-  list(APPEND abis mpich)
+  list(APPEND abis mpich openmpi)
 endif()
 
 foreach(abi IN LISTS abis)
@@ -53,6 +54,7 @@ foreach(chapter IN LISTS chapters)
   endforeach()
   if(mpich IN_LIST abis)
     add_conformance_run(${chapter} mpich mpich 3 CONFORMANCE_THREADS=1)
+    add_conformance_run(${chapter} openmpi openmpi 3 CONFORMANCE_THREADS=1)
   endif()
   add_conformance_run(${chapter} reattach standard 5 DUCTILE_TEST_REATTACH=100 ${threads})
   add_conformance_run(${chapter} endpoints standard 1 CONFORMANCE_ENDPOINTS=4)

@@ -243,7 +243,7 @@ PROCESS_CASE(errors_of_files_go_to_the_null_file) {
   const int null = MPI_File_toint(MPI_FILE_NULL);
   OK(MPI_File_call_errhandler(MPI_FILE_NULL, MPI_ERR_IO));
   CHECK_EQ(take_raised(), Raised{1, MPI_ERR_IO, null});
-  FAILS(MPI_ERR_FILE, "file is 0x7654", MPI_File_get_errhandler(MPI_File_fromint(0x7654), &handler));
+  FAILS(MPI_ERR_FILE, "file is 0x", MPI_File_get_errhandler(MPI_File_fromint(0x7654), &handler));
   CHECK_EQ(take_raised(), Raised{1, MPI_ERR_FILE, null});
   MPI_File file = MPI_FILE_NULL;
   FAILS(MPI_ERR_NO_SUCH_FILE, "MPI_File_open",
@@ -290,7 +290,12 @@ CASE(garbage_and_handles_of_another_kind_are_refused) {
   MPI_Op op = MPI_OP_NULL;
   OK(MPI_Op_create([](void*, void*, int*, MPI_Datatype*) {}, 1, &op));
   int number = 0;
+  // Open MPI numbers the predefined handles of each kind from 0, and turns an unknown number into null.
+  const bool is_open_mpi = MPI_Comm_toint(MPI_COMM_WORLD) == 0;
   for (const int bad : {0, 1, -1, 1023, 1024, 0x12345678, MPI_Op_toint(MPI_SUM), MPI_Op_toint(op)}) {
+    if (is_open_mpi && bad >= 0 && bad < 100) {
+      continue;
+    }
     FAILS(MPI_ERR_COMM, "comm is ", MPI_Comm_rank(MPI_Comm_fromint(bad), &number));
     FAILS(MPI_ERR_INFO, "info is ", MPI_Info_get_nkeys(MPI_Info_fromint(bad), &number));
     FAILS(MPI_ERR_TYPE, "datatype is ", MPI_Send(&number, 1, MPI_Type_fromint(bad), 0, 0, world.comm));
@@ -300,7 +305,8 @@ CASE(garbage_and_handles_of_another_kind_are_refused) {
     MPI_Request request = MPI_Request_fromint(bad);
     FAILS(MPI_ERR_REQUEST, "request is ", MPI_Wait(&request, MPI_STATUS_IGNORE));
   }
-  FAILS(MPI_ERR_COMM, "comm is 0x12345678", MPI_Comm_rank(MPI_Comm_fromint(0x12345678), &number));
+  FAILS(MPI_ERR_COMM, is_open_mpi ? "comm is 0x0" : "comm is 0x12345678",
+        MPI_Comm_rank(MPI_Comm_fromint(0x12345678), &number));
   OK(MPI_Op_free(&op));
 }
 

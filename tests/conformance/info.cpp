@@ -102,7 +102,8 @@ CASE(keys_and_values_have_limits) {
   FAILS(MPI_ERR_INFO_KEY, "key is 'kkk", MPI_Info_set(info, (key + "k").c_str(), "v"));
   FAILS(MPI_ERR_INFO_KEY, "key is empty", MPI_Info_set(info, "", "v"));
   FAILS(MPI_ERR_INFO_KEY, "key is a null", MPI_Info_delete(info, nullptr));
-  FAILS(MPI_ERR_INFO_VALUE, "1025 characters", MPI_Info_set(info, "k", (value + "v").c_str()));
+  const std::string too_many = std::to_string(MPI_MAX_INFO_VAL + 1) + " characters";
+  FAILS(MPI_ERR_INFO_VALUE, too_many.c_str(), MPI_Info_set(info, "k", (value + "v").c_str()));
   FAILS(MPI_ERR_INFO_VALUE, "value is a null", MPI_Info_set(info, "k", nullptr));
   CHECK_EQ(take_entries(info), Entries{{key, value}});
 }

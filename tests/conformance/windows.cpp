@@ -224,7 +224,7 @@ CASE(a_call_outside_its_epoch_is_refused) {
   FAILS(MPI_ERR_RMA_SYNC, "MPI_Win_start", MPI_Win_complete(win));
   FAILS(MPI_ERR_RMA_SYNC, "MPI_Win_post", MPI_Win_wait(win));
   FAILS(MPI_ERR_LOCKTYPE, "lock_type", MPI_Win_lock(7, 0, 0, win));
-  FAILS(MPI_ERR_ASSERT, "assert", MPI_Win_fence(1, win));
+  FAILS(MPI_ERR_ASSERT, "assert", MPI_Win_fence(1 << 20, win));
   window.fence(MPI_MODE_NOSUCCEED);
   FAILS(MPI_ERR_RMA_SYNC, "epoch", put());
   window.fence();

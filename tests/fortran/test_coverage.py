@@ -8,11 +8,12 @@ from tests.abi.support import BUILD, run
 from tools.bindings.functions import read_chapter
 
 ROOT = Path(__file__).resolve().parents[2]
-LIBRARIES = ("libmpifort_abi.so.1", "libmpifort.so.12")
+LIBRARIES = ("libmpifort_abi.so.1", "libmpifort.so.12", "libmpi_mpifh.so.40")
 
 C_ONLY = (
     "MPI_T_* MPI_*_c2f MPI_*_f2c MPI_*_toint MPI_*_fromint MPI_Status_c2f08 MPI_Status_f082c "
-    "OMPI_Reinit* MPI_Session_dyn_* MPI_Session_?et_pset_data* MPIX_*_enqueue MPIX_Reinit_throwing"
+    "OMPI_* MPI_Session_*_nb MPI_Session_set_info MPIX_*_enqueue MPIX_Reinit_throwing MPIX_Query_* "
+    "MPIX_GPU_* MPIX_Grequest_*"
 ).split()
 OLDER_THAN_F08 = (
     "MPI_Keyval_* MPI_Attr_* MPI_Errhandler_create MPI_Errhandler_?et MPI_Address MPI_Type_hvector "
@@ -57,7 +58,8 @@ class CoverageTest(unittest.TestCase):
 
     def test_mpi_f08(self):
         expected = matching(self.names, C_ONLY + OLDER_THAN_F08) | SAME_WHEN_LARGE
-        for library, more in zip(LIBRARIES, (set(), {"MPI_Psend_init_c", "MPI_Precv_init_c"})):
+        always_large = {"MPI_Psend_init_c", "MPI_Precv_init_c"}
+        for library, more in zip(LIBRARIES, (set(), always_large, always_large)):
             with self.subTest(library):
                 self.assertEqual(unbound(self.names, exports(library), ["_f08_", "_f08ts_"]), expected | more)
 

@@ -20,7 +20,7 @@ class ProgramTest(unittest.TestCase):
 
     def build(self, abi, sources, *flags):
         """The optimiser is on, because it is what punishes a wrong interface."""
-        compiler, libraries = [MPIFORT], ()
+        compiler, libraries = [MPIFORT, f"--abi={abi}"], ()
         if abi == "mpich":
             compiler, libraries = ["gfortran", f"-I{HEADER_FOLDERS[abi]}"], MPICH_LIBRARIES
         paths = [PROGRAMS / name for name in ("checks.f90", *sources.split())]
@@ -31,7 +31,7 @@ class ProgramTest(unittest.TestCase):
         output = run(BUILD / "bin/mpiexec", "-n", str(ranks), program, *arguments, cwd=self.folder)
         self.assertEqual(output.split(), ["done"] * ranks)
 
-    def check(self, sources, ranks, *flags, abis=("standard", "mpich")):
+    def check(self, sources, ranks, *flags, abis=("standard", "mpich", "openmpi")):
         for abi in abis:
             with self.subTest(abi):
                 self.assert_done(self.build(abi, sources, *flags), ranks)
@@ -62,6 +62,9 @@ class ProgramTest(unittest.TestCase):
 
     def test_extensions(self):
         self.check("extensions.f90", 2)
+
+    def test_a_program_for_the_prototype_and_open_mpis_extensions(self):
+        self.check("prototype.f90", 1, abis=["standard", "openmpi"])
 
     def test_fixed_form_with_wide_default_integers(self):
         self.check("fixed_form.f", 2, "-fdefault-integer-8", abis=["standard"])

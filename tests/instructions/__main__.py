@@ -18,7 +18,11 @@ MARGIN = 1.03
 # The most for a send and its receive together. Unlike the limits, --accept does not move it.
 PAIR_LIMIT = 350
 # The folder of the header, and the library.
-ABIS = {"standard": ("include", "libmpi_abi.so.1"), "mpich": ("include/ductile/mpich", "libmpi.so.12")}
+ABIS = {
+    "standard": ("include", "libmpi_abi.so.1"),
+    "mpich": ("include/ductile/mpich", "libmpi.so.12"),
+    "openmpi": ("include/ductile/openmpi", "libmpi.so.40"),
+}
 SOURCE = Path(__file__).resolve().with_name("small_messages.c")
 TIME_LIMIT = 120
 

@@ -46,8 +46,8 @@ class Settings(CommandTest):
 
     def test_the_wrappers_read_listed_variables(self):
         for wrapper in ("mpicc", "mpicxx", "mpifort"):
-            (variable,) = re.findall(r"\$(DUCTILE_\w+)", run(BUILD / "bin" / wrapper, "--help").stdout)
-            self.assertIn(variable, self.variables)
+            abi, compiler = re.findall(r"\$(DUCTILE_\w+)", run(BUILD / "bin" / wrapper, "--help").stdout)
+            self.assertLessEqual({abi, compiler}, set(self.variables))
 
     def test_the_man_pages_have_every_flag(self):
         for page, flags in (("mpirun", self.launcher_flags), ("ductile", self.command_flags)):

@@ -38,10 +38,10 @@ class Steering(CommandTest):
             self.assert_lines(self.load_late(name), ON_DUCTILE)
 
     def test_another_abi_is_refused_by_name(self):
-        results = [mpiexec("-n", 2, self.prebuilt("libmpi.so.40"))]
-        (self.folder / "libmpi.so").symlink_to("libmpi.so.40")
+        results = [mpiexec("-n", 2, self.prebuilt("libmpi.so.20"))]
+        (self.folder / "libmpi.so").symlink_to("libmpi.so.20")
         for result in [*results, self.load_late("libmpi.so")]:
-            self.assert_fails(result, 1, "libmpi.so.40", "ABI")
+            self.assert_fails(result, 1, "libmpi.so.20", "ABI")
             self.assertEqual(result.stdout, "")
 
     def test_a_statically_linked_mpi_is_refused(self):
@@ -55,13 +55,25 @@ class Steering(CommandTest):
             result = mpiexec(*flags, "/bin/sh", "-c", "echo $PMI_FD $OMPI_MCA_bml")
             self.assert_lines(result, ["2147483647 link_this_program_again_with_the_mpicc_of_Ductile"])
 
-    def test_a_library_with_static_thread_local_data_loads(self):
-        (self.folder / "data.c").write_text("__thread char data[5000]; int first(void) { return data[0]; }")
-        (self.folder / "main.c").write_text("int first(void); int main(void) { return first(); }")
-        library = self.compile(
-            "data.so", "-shared", "-fPIC", "-ftls-model=initial-exec", self.folder / "data.c"
+    def test_libraries_with_static_thread_local_data_load(self):
+        (self.folder / "main.c").write_text(
+            "int first(void); int main(int count) { return first() + count - 2; }"
         )
-        self.assert_lines(mpiexec(self.compile("main", self.folder / "main.c", library)), [])
+        for size in (5000, 900_000):
+            (self.folder / "data.c").write_text(
+                f"__thread char data[{size}]; int first(void) {{ return data[0]; }}"
+            )
+            library = self.compile(
+                "data.so", "-shared", "-fPIC", "-ftls-model=initial-exec", self.folder / "data.c"
+            )
+            program = self.compile("main", self.folder / "main.c", library)
+            self.assert_lines(mpiexec(program, "one argument"), [])
+            self.assert_lines(mpiexec("sh", "-c", '"$0" argument', program), [])
+
+    @unittest.skipIf(SANITIZE, "the build has another sanitizer")
+    def test_a_program_under_the_leak_sanitizer_runs_and_has_no_leak(self):
+        run(BUILD / "bin/mpicc", "-fsanitize=leak", PROGRAMS / "scenarios.c", "-o", self.folder / "checked")
+        self.assert_lines(mpiexec("-n", 2, self.folder / "checked"), ["0 of 2", "1 of 2"])
 
     def test_the_users_audit_modules_stay(self):
         (self.folder / "own.c").write_text("unsigned la_version(unsigned version) { return version; }")

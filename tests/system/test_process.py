@@ -58,7 +58,7 @@ class ProcessTest(CommandTest):
 
     def test_a_process_cannot_start_both_abis(self):
         variables = {"SECOND_LIBRARY": str(BUILD / "lib/libmpi.so.12")}
-        self.assert_fails(mpiexec("-n", 2, PROGRAM, "both-abis", variables=variables), 1, "one ABI")
+        self.assert_fails(mpiexec("-n", 2, PROGRAM, "both-abis", variables=variables), 1, "mixes MPI's ABIs")
 
     def test_a_rank_that_waits_for_long_stops_running(self):
         job = self.start("-n", 3, PROGRAM, "wait", stdin=subprocess.PIPE)

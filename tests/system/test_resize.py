@@ -48,6 +48,9 @@ class ProcessSetTest(CommandTest):
     def test_the_prototypes_calls_grow_a_job(self):
         self.check("prototype", 2, *["joined"] * 4)
 
+    def test_the_prototypes_leavers_need_not_read_the_data(self):
+        self.check("prototype-leavers", 4, *["parted"] * 4)
+
 
 class DictionaryTest(CommandTest):
     def test_an_operation_that_fails_changes_nothing(self):

@@ -41,6 +41,14 @@ class UlfmTest(CommandTest):
     def test_partitions_that_cannot_come_are_reported(self):
         self.check("partitions", 3, [1, 2])
 
+    def test_a_collective_whose_messages_have_arrived_succeeds(self):
+        self.check("late-after-death", 4, [0, 1, 3])
+        self.check("late-after-revocation", 4, range(4))
+        self.check("duplicate", 2, range(2))
+
+    def test_a_spawn_that_fails_says_so_in_its_codes(self):
+        self.check("spawn", 2, [0])
+
     def test_finalize_does_not_wait_for_the_dead(self):
         self.check("finalize", 3, [1, 2], ("--with-ft", "mpi"))
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from .binding import Binder
 from .constants import ABIS, read_constants
-from .functions import read_chapter
+from .functions import read_chapters
 from .rendering import HEADER_FOLDERS, render
 
 
@@ -20,16 +20,19 @@ def main() -> None:
 
     sections = read_constants(options.api / "constants.api")
     kinds = tomllib.loads((options.api / "kinds.toml").read_text())
-    chapters = [read_chapter(path) for path in sorted((options.api / "functions").glob("*.api"))]
 
     render("constants.hpp", options.sources / "mpi/constants.hpp", sections=sections)
+    render("openmpi_objects.cpp", options.sources / "openmpi/objects.cpp", sections=sections)
+    render("openmpi_cxx_constants.cpp", options.sources / "openmpi/cxx_constants.cpp")
     for abi in ABIS:
+        chapters = read_chapters(options.api, abi)
         binder = Binder(abi, kinds, {section.name: section for section in sections})
         shared = {"abi": abi, "binder": binder, "sections": sections}
         headers = options.headers / HEADER_FOLDERS[abi]
         render("mpi.h", headers / "mpi.h", chapters=chapters, version=options.version, **shared)
         render("mpi-ext.h", headers / "mpi-ext.h")
         render("translation.hpp", options.sources / abi / "translation.hpp", **shared)
+        render("handle_values.hpp", options.sources / abi / "handle_values.hpp", **shared)
         for chapter in chapters:
             render("chapter.cpp", options.sources / abi / f"{chapter.name}.cpp", chapter=chapter, **shared)
 

@@ -55,12 +55,12 @@ class Binder:
             return f"{base}* {parameter.name}"
         return f"{base} {parameter.name}{bracket}{dimensions}"
 
-    def prototype(self, function: Function, prefix: str = "") -> str:
+    def prototype(self, function: Function, prefix: str = "", name: str = "") -> str:
         parameters = [self.declaration(parameter, function.is_large) for parameter in function.parameters]
         if "variadic" in function.flags:
             parameters.append("...")
         result = self.c_type(function.result or "int")
-        return f"{result} {prefix}{function.name}({', '.join(parameters) or 'void'})"
+        return f"{result} {prefix}{name or function.name}({', '.join(parameters) or 'void'})"
 
     def adapter(self, parameter: Parameter) -> str:
         """The function of src/abi/arguments/arguments.hpp that converts the argument."""

@@ -5,7 +5,8 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-ABIS = ("standard", "mpich")
+ABI_TITLES = {"standard": "standard", "mpich": "MPICH", "openmpi": "Open MPI"}
+ABIS = tuple(ABI_TITLES)
 
 CXX_KEYWORDS = {"char", "short", "int", "long", "unsigned", "float", "double"}
 
@@ -27,11 +28,15 @@ class Constant:
     def value(self, abi: str) -> str | None:
         """The value as C text, or None if the ABI lacks the constant."""
         text = self.columns[abi]
-        return None if text == "-" or text.startswith("(") else text
+        return None if text == "-" or text.startswith("(") else text.partition(":")[0]
+
+    def integer(self, abi: str) -> str | None:
+        """The value in Fortran, which differs for a handle that is a symbol in C."""
+        return self.columns[abi].rpartition(":")[2] if self.value(abi) else None
 
     @property
     def is_alias(self) -> bool:
-        return self.columns["standard"].startswith("MPI")
+        return self.columns["standard"].lstrip("(").startswith("MPI")
 
     @property
     def core_value(self) -> int:
@@ -52,6 +57,14 @@ class Section:
     @property
     def originals(self) -> list[Constant]:
         return [constant for constant in self.constants if not constant.is_alias]
+
+    def members(self, abi: str) -> list[Constant]:
+        return [constant for constant in self.originals if constant.value(abi)]
+
+    def by_integer(self, abi: str) -> list[Constant | None]:
+        """The handles, each at the index of its value in Fortran."""
+        found = {int(constant.integer(abi) or 0): constant for constant in self.members(abi)}
+        return [found.get(index) for index in range(max(found) + 1)]
 
     def pairs(self, abi: str) -> list[tuple[int, int]]:
         """Each member's number in the ABI and in the core."""

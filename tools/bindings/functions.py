@@ -9,7 +9,7 @@ ENTRY = re.compile(
     r"(?P<name>\w+)\((?P<parameters>.*)\)(?: -> (?P<result>\S+))?(?P<flags>(?: \w+)*)(?: = (?P<target>\S+))?"
 )
 PARAMETER = re.compile(
-    r'(?P<name>\w+): (?:(?P<mode>out|inout|later|lazy|counted) )?(?P<kind>\w+|"[^"]+")(?P<optional>\?)?(?:\[(?P<length>\w*)\])?'
+    r'(?P<name>\w+): (?:(?P<mode>out|inout|later|lazy|counted|defaulted) )?(?P<kind>\w+|"[^"]+")(?P<optional>\?)?(?:\[(?P<length>\w*)\])?'
 )
 # The kinds of mpi::CollectiveCall.
 COLLECTIVE_KINDS = ("collective", "joining", "agreeing")
@@ -25,6 +25,9 @@ FLAGS = {
     "raise_on_errhandler",
     "raise_on_file",
     "never_raise",
+    "unprefixed",
+    "only_mpich",
+    "only_openmpi",
 }
 
 
@@ -56,6 +59,16 @@ class Function:
     @property
     def has_short_path(self) -> bool:
         return "short" in self.flags and not self.is_large
+
+    @property
+    def synonyms(self) -> list[str]:
+        """Its other names. Open MPI 4 has the persistent collectives as extensions."""
+        if self.form == "persistent" and not self.is_large:
+            return [self.name.replace("MPI_", "MPIX_")]
+        return [self.name.replace("MPIX_", "MPI_")] if "unprefixed" in self.flags else []
+
+    def is_in(self, abi: str) -> bool:
+        return all(flag == f"only_{abi}" for flag in self.flags if flag.startswith("only_"))
 
 
 @dataclass
@@ -121,3 +134,11 @@ def read_chapter(path: Path) -> Chapter:
         elif line and not line.startswith("#"):
             chapter.functions += expand(parse_entry(line, is_supported))
     return chapter
+
+
+def read_chapters(api: Path, abi: str) -> list[Chapter]:
+    chapters = map(read_chapter, sorted((api / "functions").glob("*.api")))
+    return [
+        replace(chapter, functions=[function for function in chapter.functions if function.is_in(abi)])
+        for chapter in chapters
+    ]

@@ -5,7 +5,9 @@ from typing import Any
 
 import jinja2
 
-HEADER_FOLDERS = {"standard": ".", "mpich": "ductile/mpich"}
+from .constants import ABI_TITLES, ABIS
+
+HEADER_FOLDERS = {abi: "." if abi == "standard" else f"ductile/{abi}" for abi in ABIS}
 
 TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
@@ -14,6 +16,7 @@ TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
+TEMPLATES.globals["titles"] = ABI_TITLES
 
 
 def render(template: str, path: Path, **values: Any) -> None:

@@ -2,6 +2,8 @@
 
 import json
 import operator
+import os
+import re
 import shutil
 import tempfile
 from collections.abc import Sequence
@@ -25,18 +27,41 @@ def from_conda_forge(cache: Cache, name: str, specs: Sequence[str], unsolved: Se
     return cache.provide(name, "\n".join([*specs, *unsolved]), install)
 
 
-def from_debian(cache: Cache, package: str) -> Path:
-    """Returns a folder with the package's own files. Its dependencies, such as another MPI, stay away."""
+def from_debian(cache: Cache, package: str, *more: str) -> Path:
+    """Returns a folder with the packages' own files. Their dependencies, such as another MPI, stay away."""
+    packages = [package, *more]
+    return cache.provide(package, "\n".join(packages), lambda tree: _unpack(packages, tree))
 
-    def install(folder: Path) -> None:
-        with tempfile.TemporaryDirectory() as downloads:
-            try:
-                run(["apt-get", "download", package], TIME_LIMIT, cwd=Path(downloads))
-            except Failure as failure:
-                raise Failure(f"{failure}\nIf the package lists are old, run apt-get update.") from failure
-            run(["dpkg", "--extract", *Path(downloads).glob("*.deb"), folder], TIME_LIMIT)
 
-    return cache.provide(package, package, install)
+def from_debian_with_needs(cache: Cache, name: str, wanted: Sequence[str]) -> Path:
+    """Returns a folder with all that this machine lacks of the packages and their dependencies."""
+    plan = _apt_get("install", "--simulate", "--no-install-recommends", *wanted)
+    missing = sorted(re.findall(r"^Inst (\S+)", plan, re.MULTILINE))
+    return cache.provide(name, "\n".join(missing), lambda tree: _unpack(missing, tree))
+
+
+def _unpack(packages: Sequence[str], tree: Path) -> None:
+    for name in ("bin", "sbin", "lib"):
+        (tree / "usr" / name).mkdir(parents=True)
+        (tree / name).symlink_to(f"usr/{name}")
+    with tempfile.TemporaryDirectory() as downloads:
+        if packages:
+            _apt_get("download", *packages, cwd=Path(downloads))
+        for archive in Path(downloads).glob("*.deb"):
+            script = 'dpkg --fsys-tarfile "$1" | tar --extract --keep-directory-symlink'
+            run(["bash", "-o", "pipefail", "-c", script, "unpack", archive], TIME_LIMIT, cwd=tree)
+
+
+def _apt_get(*arguments: str, cwd: Path | None = None) -> str:
+    try:
+        return run(["apt-get", *arguments], TIME_LIMIT, cwd=cwd)
+    except Failure as failure:
+        if os.geteuid() != 0:
+            raise Failure(
+                f"{failure}\nIf the package lists are old or absent, run apt-get update."
+            ) from failure
+    run(["apt-get", "update"], TIME_LIMIT)
+    return run(["apt-get", *arguments], TIME_LIMIT, cwd=cwd)
 
 
 def _newest_build(spec: str) -> str:

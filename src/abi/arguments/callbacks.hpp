@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "abi/conversion.hpp"
+#include "abi/callback_language.hpp"
 #include "mpi/binding/addresses.hpp"
 #include "mpi/binding/callbacks.hpp"
 
@@ -11,9 +11,10 @@ namespace ductile::abi::in {
 template <class Length>
 mpi::UserOpCallback user_function(const char* name, void (*function)(void*, void*, Length*, MPI_Datatype*)) {
   mpi::require_non_null(function, name);
-  const auto call = [function](const void* in, void* inout, Count count, mpi::HandleOf<mpi::Datatype> type) {
+  const auto call = [function, language = CallbackLanguage(function)](
+                        const void* in, void* inout, Count count, mpi::HandleOf<mpi::Datatype> type) {
     auto length = static_cast<Length>(count);
-    MPI_Datatype datatype = from_core(type);
+    MPI_Datatype datatype = language.form_of(type);
     function(const_cast<void*>(in), inout, &length, &datatype);
   };
   return {call, std::numeric_limits<Length>::max()};
@@ -22,8 +23,8 @@ mpi::UserOpCallback user_function(const char* name, void (*function)(void*, void
 template <class T>
 mpi::ErrhandlerFunction errhandler_function(const char* name, void (*function)(CHandle<T>*, int*, ...)) {
   mpi::require_non_null(function, name);
-  return [function](mpi::Handle object, ErrorClass code) {
-    CHandle<T> handle = from_core<T>({object});
+  return [function, language = CallbackLanguage(function)](mpi::Handle object, ErrorClass code) {
+    CHandle<T> handle = language.form_of<T>({object});
     int error_code = error_from_core(code);
     function(&handle, &error_code);
     return error_to_core(error_code);
@@ -80,6 +81,27 @@ inline mpi::CancelFunction cancel_function(const char* name, MPI_Grequest_cancel
   mpi::require_non_null(function, name);
   return [function](void* extra_state, bool is_complete) {
     return error_to_core(function(extra_state, is_complete ? 1 : 0));
+  };
+}
+
+inline mpi::PollFunction poll_function(const char* /*name*/, int (*function)(void*, MPI_Status*)) {
+  if (function == nullptr) {
+    return {};
+  }
+  return [function](void* extra_state) {
+    MPI_Status unused{};
+    return error_to_core(function(extra_state, &unused));
+  };
+}
+
+inline mpi::PollFunction wait_function(const char* /*name*/,
+                                       int (*function)(int, void**, double, MPI_Status*)) {
+  if (function == nullptr) {
+    return {};
+  }
+  return [function](void* extra_state) {
+    MPI_Status unused{};
+    return error_to_core(function(1, &extra_state, 0, &unused));
   };
 }
 

@@ -61,6 +61,14 @@ Void* buffer(const char* /*name*/, Void* address) {
   return address == MPI_BUFFER_AUTOMATIC ? reinterpret_cast<Void*>(mpi::automatic_buffer_address) : address;
 }
 
+template <class Int>
+Int* weights(const char* /*name*/, Int* values) {
+  if (values == MPI_UNWEIGHTED) {
+    return reinterpret_cast<Int*>(mpi::unweighted_address);
+  }
+  return values == MPI_WEIGHTS_EMPTY ? reinterpret_cast<Int*>(mpi::empty_weights_address) : values;
+}
+
 inline void* pointer(const char* /*name*/, void* value) {
   return value;
 }
@@ -103,6 +111,16 @@ T& handle(const char* name, CHandle<T> value, Count count) {
 }
 
 }  // namespace counted
+
+namespace defaulted {
+
+/// Programs written for Open MPI pass MPI_ERRHANDLER_NULL to get the initial error handler.
+template <class T>
+T& handle(const char* name, CHandle<T> value) {
+  return to_core<T>(value).is_null() ? mpi::initial_errhandler() : in::handle<T>(name, value);
+}
+
+}  // namespace defaulted
 
 namespace lazy {
 

@@ -12,6 +12,10 @@ mpi::Token token_of(CType handle) {
   return mpi::Token{bits_of(handle)};
 }
 
+inline mpi::Token token_of(MPI_T_pvar_handle handle) {
+  return handle == MPI_T_PVAR_ALL_HANDLES ? mpi::all_handles : mpi::Token{bits_of(handle)};
+}
+
 template <class CType>
 CType from_token(mpi::Token token) {
   return from_bits<CType>(number(token));

@@ -10,9 +10,9 @@ set(generated_dir ${DUCTILE_GENERATED_DIR}/fortran)
 file(GLOB_RECURSE generator_inputs CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/api/*.api ${PROJECT_SOURCE_DIR}/api/*.toml
   ${PROJECT_SOURCE_DIR}/tools/bindings/*.py ${PROJECT_SOURCE_DIR}/tools/bindings/templates/fortran/*)
 set(generated)
-foreach(abi IN ITEMS standard mpich)
+foreach(abi IN LISTS DUCTILE_ABIS)
   list(APPEND generated ${generated_dir}/${abi}/entries.cpp ${generated_dir}/${abi}/definitions.f90
-    ${generated_dir}/${abi}/interfaces.f90 ${DUCTILE_HEADER_DIR_${abi}}/mpif.h)
+    ${generated_dir}/${abi}/interfaces.f90 ${DUCTILE_HEADER_DIR_${abi}}/mpif.h ${DUCTILE_HEADER_DIR_${abi}}/mpif-ext.h)
 endforeach()
 add_custom_command(
   OUTPUT ${generated_dir}/stamp
@@ -42,9 +42,10 @@ function(ductile_fortran_modules target abi)
   target_sources(${target} PRIVATE ${folder}/definitions.o)
 endfunction()
 
-function(ductile_fortran_library abi name version)
+# `names` is the folder that has the linker names of its variables.
+function(ductile_fortran_library abi name version names)
   set(target ductile_${abi}_fortran)
-  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp ${names}/*.cpp)
   add_library(${target} SHARED ${sources} ${generated_dir}/${abi}/entries.cpp)
   ductile_compile_by_folder(${target})
   add_dependencies(${target} ductile_bindings ductile_fortran_bindings)
@@ -52,7 +53,7 @@ function(ductile_fortran_library abi name version)
   if(DUCTILE_GFORTRAN)
     ductile_fortran_modules(${target} ${abi})
   endif()
-  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src ${DUCTILE_GENERATED_DIR}/${abi})
   target_compile_options(${target} PRIVATE -fno-exceptions -fno-strict-aliasing -fno-function-sections)
   # The entry points are many, and each only passes its arguments on.
   set_source_files_properties(${generated_dir}/${abi}/entries.cpp PROPERTIES
@@ -66,8 +67,17 @@ function(ductile_fortran_library abi name version)
   ductile_shared_library(${target} ${name} ${version})
 endfunction()
 
-ductile_fortran_library(standard mpifort_abi 1)
-ductile_fortran_library(mpich mpifort 12)
+ductile_fortran_library(standard mpifort_abi 1 mpich)
 ductile_library_alias(libmpifort_abi.so libmpifort_abi.so.1)
 ductile_library_alias(libmpifort.so libmpifort_abi.so.1)
+
+ductile_fortran_library(mpich mpifort 12 mpich)
 ductile_library_alias(libmpichfort.so.12 libmpifort.so.12)
+ductile_link_names(mpich libmpifort.so.12 mpifort mpichfort)
+
+# Open MPI has a library for each interface.
+ductile_fortran_library(openmpi mpi_mpifh 40 openmpi)
+foreach(name IN ITEMS mpi_usempi mpi_usempi_ignore_tkr mpi_usempif08)
+  ductile_library_alias(lib${name}.so.40 libmpi_mpifh.so.40)
+endforeach()
+ductile_link_names(openmpi libmpi_mpifh.so.40 mpi_mpifh mpi_usempi_ignore_tkr mpi_usempif08)

@@ -6,6 +6,23 @@
 
 namespace ductile::fortran {
 
+struct Sentinels {
+  int* bottom;
+  int* in_place;
+  MPI_Status* status_ignore;
+  MPI_Status* statuses_ignore;
+  int* errcodes_ignore;
+  int* unweighted;
+  int* weights_empty;
+  int* buffer_automatic;
+  char* argv_null;
+  char* argvs_null;
+};
+
+/// Those of mpif.h and the module mpi, and those of mpi_f08. Each ABI's folder defines them.
+extern const Sentinels common_sentinels;
+extern const Sentinels f08_sentinels;
+
 void* buffer(void* address);
 MPI_Status* status(MPI_Status* address);
 int* weights(int* address);

@@ -69,7 +69,7 @@ MPI_Aint integer_for(int keyval, void* pointer) {
     return *static_cast<MPI_Aint*>(pointer);
   }
   // The keyvals that programs make are negative.
-  const bool points_to_int = keyval > 0 && keyval != MPI_WIN_BASE;
+  const bool points_to_int = keyval >= 0 && keyval != MPI_WIN_BASE;
   return points_to_int ? *static_cast<int*>(pointer) : reinterpret_cast<MPI_Aint>(pointer);
 }
 
@@ -97,7 +97,7 @@ int delete_as(const KeyvalState& state, int object, int keyval, void* value) {
 }  // namespace
 
 int c_keyval(int keyval) {
-#ifndef MPI_ABI_VERSION
+#ifdef MPICH
   for (const int predefined :
        {MPI_TAG_UB, MPI_IO, MPI_HOST, MPI_WTIME_IS_GLOBAL, MPI_APPNUM, MPI_LASTUSEDCODE, MPI_UNIVERSE_SIZE,
         MPI_WIN_BASE, MPI_WIN_DISP_UNIT, MPI_WIN_SIZE, MPI_WIN_CREATE_FLAVOR, MPI_WIN_MODEL}) {

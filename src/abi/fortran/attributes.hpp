@@ -40,12 +40,12 @@ int call_delete_function(int object, int keyval, void* value, void* state);
 
 template <class Handle>
 int copy_attribute(Handle object, int keyval, void* state, void* value, void* copy, int* flag) {
-  return call_copy_function(integer_of(object), keyval, state, value, *static_cast<void**>(copy), *flag);
+  return call_copy_function(to_integer(object), keyval, state, value, *static_cast<void**>(copy), *flag);
 }
 
 template <class Handle>
 int delete_attribute(Handle object, int keyval, void* value, void* state) {
-  return call_delete_function(integer_of(object), keyval, value, state);
+  return call_delete_function(to_integer(object), keyval, value, state);
 }
 
 }  // namespace ductile::fortran

@@ -1,10 +1,11 @@
 #pragma once
 
-// All that the Fortran library knows of the C library: mpi.h, and two private functions. It includes nothing
-// of the core.
+// All that the Fortran library knows of the C library: mpi.h, and a few private functions. It includes
+// nothing of the core.
+
+#include "handle_values.hpp"
 
 #pragma GCC visibility push(default)
-#include <mpi.h>
 
 // A program may load the Fortran library of one release with the C library of a later one, so these stay as
 // they are.
@@ -23,5 +24,8 @@ int ductile_fortran_hook_request(MPI_Request* request, const DuctileRequestHooks
 
 /// Raises an error of `call` on the handler of `object`, which is the integer of a handle of any kind.
 int ductile_fortran_raise(const char* call, int object, int error_class, const char* message);
+
+/// Says that the reduction or error handler that this thread passes next takes its handle as an integer.
+void ductile_fortran_announce_callback(void (*procedure)());
 }
 #pragma GCC visibility pop

@@ -25,7 +25,7 @@ template <class Count>
 int convert(Procedure RepresentationState::*direction, void* userbuf, MPI_Datatype datatype, Count count,
             void* filebuf, MPI_Offset position, void* state) {
   auto& known = *static_cast<RepresentationState*>(state);
-  int type = integer_of(datatype);
+  int type = to_integer(datatype);
   int ierror = MPI_SUCCESS;
   // The user's buffer may be MPI_BOTTOM, so it cannot be passed as a variable.
   using Conversion = void (*)(void*, int*, Count*, void*, MPI_Offset*, MPI_Aint*, int*);
@@ -62,7 +62,7 @@ void* representation_state(Procedure read, Procedure write, Procedure extent, MP
 
 int extent_in_file(MPI_Datatype datatype, MPI_Aint* extent, void* state) {
   auto& known = *static_cast<RepresentationState*>(state);
-  int type = integer_of(datatype);
+  int type = to_integer(datatype);
   return call_back(known.extent, type, *extent, known.extra_state);
 }
 

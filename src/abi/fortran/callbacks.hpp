@@ -9,8 +9,15 @@
 
 namespace ductile::fortran {
 
-// Reductions and error handlers need no wrapper: a pointer to a C handle is also one to its integer.
+// A pointer to a handle's bits must also be one to its integer.
 static_assert(std::endian::native == std::endian::little);
+
+/// For reductions and error handlers, which C calls with the addresses of their arguments, as Fortran does.
+template <class Callback>
+Callback announced(Procedure procedure) {
+  ductile_fortran_announce_callback(procedure);
+  return reinterpret_cast<Callback>(procedure);
+}
 
 /// The callbacks get the program's own variable as their extra state, since programs expect to see it change.
 void* request_state(Procedure query, Procedure free, Procedure cancel, MPI_Aint* extra_state);

@@ -64,7 +64,7 @@ class Copies {
   void store_handles() const {
     for (const HandleCopy& copy : handles_) {
       if (copy.value != nullptr) {
-        *copy.target = integer_of(copy.value);
+        *copy.target = to_integer(copy.value);
       }
     }
   }

@@ -2,30 +2,10 @@
 
 namespace ductile::fortran {
 
-Handles::Handles(int* array, MPI_Count length, Flow flow)
-    : array_(array), length_(length > 0 ? length : 0), flow_(flow) {
-  if (length_ > few_.size()) {
-    many_.resize(length_);
-    values_ = many_.data();
-  }
-  for (std::size_t index = 0; index < length_; ++index) {
-    values_[index] = flow == Flow::out ? nullptr : handle<void*>(array[index]);
-  }
-}
-
-Handles::~Handles() {
-  for (std::size_t index = 0; flow_ != Flow::in && index < length_; ++index) {
-    const int value = integer_of(values_[index]);
-    if (value != (flow_ == Flow::out ? 0 : array_[index])) {
-      array_[index] = value;
-    }
-  }
-}
-
 // For MPI_COMM_NULL these ask nothing, so that the program's own call is the one that reports it.
 
 int peer_count(int comm) {
-  const auto c_comm = handle<MPI_Comm>(comm);
+  const auto c_comm = from_integer<MPI_Comm>(comm);
   int is_inter = 0;
   int count = 0;
   if (c_comm != MPI_COMM_NULL && PMPI_Comm_test_inter(c_comm, &is_inter) == MPI_SUCCESS) {
@@ -35,7 +15,7 @@ int peer_count(int comm) {
 }
 
 Degrees degrees(int comm) {
-  const auto c_comm = handle<MPI_Comm>(comm);
+  const auto c_comm = from_integer<MPI_Comm>(comm);
   int topology = MPI_UNDEFINED;
   if (c_comm != MPI_COMM_NULL) {
     PMPI_Topo_test(c_comm, &topology);
@@ -58,7 +38,7 @@ Degrees degrees(int comm) {
 }
 
 int count_at_root(int count, int root, int comm) {
-  const auto c_comm = handle<MPI_Comm>(comm);
+  const auto c_comm = from_integer<MPI_Comm>(comm);
   int rank = 0;
   const bool is_root =
       c_comm != MPI_COMM_NULL && PMPI_Comm_rank(c_comm, &rank) == MPI_SUCCESS && rank == root;

@@ -1,93 +1,89 @@
 #pragma once
 
-// A handle's integer is its low 32 bits. The adapters are for handles that are pointers in C: the others need
-// none.
+// The adapters for handles that are pointers in C. The others need none.
 
 #include <array>
-#include <cstdint>
-#include <type_traits>
 #include <vector>
 
 #include "abi/fortran/c_interface.hpp"
 
 namespace ductile::fortran {
 
+using abi::from_integer;
+using abi::to_integer;
+
 enum class Flow { in, out, inout };
 
 template <class Handle>
-Handle handle(int value) {
-  if constexpr (std::is_pointer_v<Handle>) {
-    return reinterpret_cast<Handle>(std::uintptr_t{static_cast<std::uint32_t>(value)});
-  } else {
-    return value;
-  }
-}
-
-template <class Handle>
-int integer_of(Handle value) {
-  if constexpr (std::is_pointer_v<Handle>) {
-    return static_cast<int>(reinterpret_cast<std::uintptr_t>(value));
-  } else {
-    return value;
-  }
-}
-
 class OutHandle {
  public:
   explicit OutHandle(int* target) : target_(target) {}
-  ~OutHandle() { *target_ = integer_of(value_); }
-
-  template <class Object>
-  operator Object**() {
-    return reinterpret_cast<Object**>(&value_);
-  }
+  ~OutHandle() { *target_ = to_integer(value_); }
+  operator Handle*() { return &value_; }
 
  private:
   int* target_;
-  void* value_ = nullptr;
+  Handle value_ = nullptr;
 };
 
 /// An unchanged handle is not written: it may be a constant, or another thread may be reading it.
+template <class Handle>
 class InOutHandle {
  public:
-  explicit InOutHandle(int* target) : target_(target), before_(*target), value_(handle<void*>(before_)) {}
+  explicit InOutHandle(int* target) : target_(target), before_(from_integer<Handle>(*target)) {}
 
   ~InOutHandle() {
-    if (integer_of(value_) != before_) {
-      *target_ = integer_of(value_);
+    if (value_ != before_) {
+      *target_ = to_integer(value_);
     }
   }
 
-  template <class Object>
-  operator Object**() {
-    return reinterpret_cast<Object**>(&value_);
-  }
+  operator Handle*() { return &value_; }
 
  private:
   int* target_;
-  int before_;
-  void* value_;
+  Handle before_;
+  Handle value_ = before_;
 };
 
 /// Only the elements that the call has changed are written.
+template <class Handle>
 class Handles {
  public:
-  Handles(int* array, MPI_Count length, Flow flow);
-  Handles(const Handles&) = delete;
-  ~Handles();
-
-  template <class Object>
-  operator Object**() {
-    return reinterpret_cast<Object**>(values_);
+  [[gnu::noinline]] Handles(int* array, MPI_Count length, Flow flow)
+      : array_(array), length_(length > 0 ? length : 0), flow_(flow) {
+    if (length_ > few_.size()) {
+      many_.resize(length_);
+      values_ = many_.data();
+    }
+    for (std::size_t index = 0; index < length_; ++index) {
+      values_[index] = before(index);
+    }
   }
 
+  Handles(const Handles&) = delete;
+
+  [[gnu::noinline]] ~Handles() {
+    for (std::size_t index = 0; flow_ != Flow::in && index < length_; ++index) {
+      if (values_[index] != before(index)) {
+        array_[index] = to_integer(values_[index]);
+      }
+    }
+  }
+
+  operator Handle*() { return values_; }
+
  private:
+  Handle before(std::size_t index) const {
+    return flow_ == Flow::out ? nullptr : from_integer<Handle>(array_[index]);
+  }
+
   int* array_;
   std::size_t length_;
   Flow flow_;
-  std::array<void*, 64> few_;
-  std::vector<void*> many_;
-  void** values_ = few_.data();
+  std::array<Handle, 64> few_;
+  std::vector<Handle> many_;
+  Handle* values_ = few_.data();
 };
 
 // The lengths of arrays that a call does not state.

@@ -53,7 +53,7 @@ DUCTILE_ALIAS(mpi_f_sync_reg_f08ts_, mpi_f_sync_reg_);
 DUCTILE_ALIAS(pmpi_f_sync_reg_f08ts_, mpi_f_sync_reg_);
 
 #ifndef MPI_ABI_VERSION
-// In MPICH's mpi_f08 the callbacks belong to a module.
+// In the peers' mpi_f08 the callbacks belong to a module.
 DUCTILE_ALIAS(__mpi_f08_callbacks_MOD_mpi_comm_null_copy_fn, mpi_null_copy_fn_);
 DUCTILE_ALIAS(__mpi_f08_callbacks_MOD_mpi_type_null_copy_fn, mpi_null_copy_fn_);
 DUCTILE_ALIAS(__mpi_f08_callbacks_MOD_mpi_win_null_copy_fn, mpi_null_copy_fn_);
@@ -64,6 +64,8 @@ DUCTILE_ALIAS(__mpi_f08_callbacks_MOD_mpi_comm_null_delete_fn, mpi_null_delete_f
 DUCTILE_ALIAS(__mpi_f08_callbacks_MOD_mpi_type_null_delete_fn, mpi_null_delete_fn_);
 DUCTILE_ALIAS(__mpi_f08_callbacks_MOD_mpi_win_null_delete_fn, mpi_null_delete_fn_);
 DUCTILE_ALIAS(pmpir_f_sync_reg_f08ts_, mpi_f_sync_reg_);
+DUCTILE_ALIAS(mpi_f_sync_reg_f08_, mpi_f_sync_reg_);
+DUCTILE_ALIAS(pmpi_f_sync_reg_f08_, mpi_f_sync_reg_);
 #endif
 
 void f08_conversion_fn_null() asm("__mpi_f08_callbacks_MOD_mpi_conversion_fn_null");

@@ -50,7 +50,7 @@ Staged Staging::buffer(const ArrayDescriptor* descriptor, Flow flow) {
 
 Staged Staging::typed(const ArrayDescriptor* descriptor, Flow flow, MPI_Count count, int datatype) {
   const Section section(*descriptor);
-  const Staged plain{fortran::buffer(section.start()), count, fortran::handle<MPI_Datatype>(datatype)};
+  const Staged plain{fortran::buffer(section.start()), count, from_integer<MPI_Datatype>(datatype)};
   if (needs_no_staging(section, plain)) {
     return plain;
   }
@@ -68,7 +68,7 @@ Staged Staging::typed(const ArrayDescriptor* descriptor, Flow flow, MPI_Count co
 Staged Staging::partitioned(const ArrayDescriptor* descriptor, int partitions, MPI_Count count,
                             int datatype) {
   const Section section(*descriptor);
-  const Staged plain{fortran::buffer(section.start()), count, fortran::handle<MPI_Datatype>(datatype)};
+  const Staged plain{fortran::buffer(section.start()), count, from_integer<MPI_Datatype>(datatype)};
   if (needs_no_staging(section, plain) || partitions <= 0) {
     return plain;
   }
@@ -143,9 +143,9 @@ int Staging::conclude(int code, int* request) {
   }
   if (until_ == Until::request_completes && code == MPI_SUCCESS) {
     copies_->store_handles();
-    auto hooked = fortran::handle<MPI_Request>(*request);
+    auto hooked = from_integer<MPI_Request>(*request);
     code = ductile_fortran_hook_request(&hooked, &copying_hooks, copies_);
-    *request = integer_of(hooked);
+    *request = to_integer(hooked);
     return code;
   }
   copies_->store();

@@ -19,7 +19,7 @@ struct Staged {
 };
 
 /// The error source of a call that has no object.
-inline constexpr int no_object = 0;
+inline constexpr int no_object = -1;
 
 /// Prepares the arguments of one call that C cannot use where they are: array sections with gaps, and outputs
 /// that come when a request completes. A section becomes a datatype if it can, and else is copied.

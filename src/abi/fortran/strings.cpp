@@ -1,6 +1,7 @@
 #include "abi/fortran/strings.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <limits>
 #include <string_view>
 
@@ -68,6 +69,23 @@ StringArray::operator char**() {
   }
   pointers_.push_back(nullptr);
   return pointers_.data();
+}
+
+SetNames::SetNames(char* characters, std::size_t length, const int* count)
+    : characters_(characters),
+      length_(length),
+      count_(count),
+      room_(std::max(*count, 0)),
+      buffers_(std::vector(room_, std::string(MPI_MAX_PSET_NAME_LEN, '\0'))) {}
+
+SetNames::~SetNames() {
+  for (int index = 0; index < std::min(*count_, room_) && *names_[index] != '\0'; ++index) {
+    store_text(names_[index], characters_ + index * length_, length_);
+  }
+  if (names_ != own_names_) {
+    std::for_each(names_, names_ + *count_, std::free);
+    std::free(names_);
+  }
 }
 
 ArgumentLists::ArgumentLists(const char* characters, std::size_t length, int rows) {

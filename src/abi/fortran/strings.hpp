@@ -15,6 +15,7 @@ class String {
   String(const char* characters, std::size_t length, Blanks blanks);
   ~String();
   operator const char*() const { return text_.c_str(); }
+  char* data() { return text_.data(); }
 
  private:
   std::string text_;
@@ -63,6 +64,26 @@ class StringArray {
  private:
   std::vector<std::string> words_;
   std::vector<char*> pointers_;
+};
+
+/// The names of process sets that a call puts out. `count` is the array's length on entry, and the number of
+/// names on return. Those for which there is no room are left out.
+class SetNames {
+ public:
+  SetNames(char* characters, std::size_t length, const int* count);
+  SetNames(const SetNames&) = delete;
+  ~SetNames();
+  operator char***() { return &names_; }
+
+ private:
+  char* characters_;
+  std::size_t length_;
+  const int* count_;
+  int room_;
+  StringArray buffers_;
+  char** own_names_ = buffers_;
+  /// C may replace it by an array that it has allocated.
+  char** names_ = own_names_;
 };
 
 /// The rows of a matrix of strings, each of which ends before its first blank one.

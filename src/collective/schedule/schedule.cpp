@@ -25,6 +25,7 @@ void Schedule::start_from_task() {
   unsettled_ = first_;
   mismatch_.reset();
   abandoned_for_ = endpoint_.contexts().failure_cause_of(context_);
+  endpoint_.note_collective_begun();
   endpoint_.start(*this);
 }
 
@@ -112,7 +113,7 @@ inline void Schedule::send(SendStep& step) {
   }
   send.payload_id = payload_id_;
   if (!endpoint_.try_send(send.destination, send.envelope, send.buffer, payload_id_)) {
-    endpoint_.start(send);
+    endpoint_.continue_collective(send);
   }
 }
 
@@ -172,7 +173,11 @@ bool Schedule::advance() {
       return false;
     }
   }
-  return is_settled_before(next_);
+  if (!is_settled_before(next_)) {
+    return false;
+  }
+  endpoint_.note_collective_ended();
+  return true;
 }
 
 void Schedule::copy(const CopyStep& step) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 
 #include "base/ids.hpp"
 #include "base/ref.hpp"
@@ -52,7 +53,11 @@ class TagSequence {
   Tag next() { return static_cast<Tag>(started_++ % tags_of_a_kind); }
 
   /// For a persistent collective, when it is initialised: ranks may start those in different orders.
-  Tag next_persistent() { return static_cast<Tag>(tags_of_a_kind + initialised_++ % tags_of_a_kind); }
+  Tag next_persistent() { return static_cast<Tag>(tags_of_a_kind + initialised_++ % (tags_of_a_kind - 1)); }
+
+  /// For the barrier with which ranks part. It matches no other collective, even if one rank has made too
+  /// many.
+  static constexpr Tag last = std::numeric_limits<Tag>::max();
 
   void reset() { *this = {}; }
 

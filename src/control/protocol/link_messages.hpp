@@ -193,9 +193,17 @@ struct Severed {
   std::string reason;
 };
 
+/// Takes the place of Hello, on a connection of its own, for a rank that Linux does not let open a peer's
+/// memory file: each may be in a container. The answer is PeerFile.
+struct OpenPeerFile {
+  ProcessId process{};
+  std::int32_t descriptor = 0;
+  std::string label;
+};
+
 using FromRank = std::variant<Hello, InUse, Abort, EnterRegion, LeaveRegion, Reattach, Drained, Attached,
                               Status, Nudge, Outsize, Ask, Withdraw, Fault, Revoke, WatchMe, Stall, Joined,
-                              Suspension, Parted, SendNote, Severed>;
+                              Suspension, Parted, SendNote, Severed, OpenPeerFile>;
 
 // To a rank.
 
@@ -334,10 +342,13 @@ struct NoteReturned {
   TransportNote note;
 };
 
-using ToRank =
-    std::variant<Refused, RunAlone, Welcome, RegionOpened, RegionClosed, RollBack, Quiesce, Attach, Resume,
-                 ReattachOver, AskStatus, Poll, Outsize, Answer, Failed, Revoked, AskStall, Stalled, Outdated,
-                 VisitedJobEnded, Suspend, Restored, Resized, Placed, HostAddress, NoteArrived, NoteReturned>;
+/// Encloses the file, if the agent could open it.
+struct PeerFile {};
+
+using ToRank = std::variant<Refused, RunAlone, Welcome, RegionOpened, RegionClosed, RollBack, Quiesce, Attach,
+                            Resume, ReattachOver, AskStatus, Poll, Outsize, Answer, Failed, Revoked, AskStall,
+                            Stalled, Outdated, VisitedJobEnded, Suspend, Restored, Resized, Placed,
+                            HostAddress, NoteArrived, NoteReturned, PeerFile>;
 
 /// Null if the message has none.
 inline const Attachment* attachment_in(const ToRank& message) {

@@ -27,9 +27,18 @@ void CollectiveQuestions::ask(const Asker& asker, const Question& question, cons
   if (const auto* commit = std::get_if<Commit>(&question)) {
     replication_.copy_pieces({asker, party, *commit});
     gather_copied_commits();
+  } else if (is_excused(asker.process, question)) {
+    handler_(asker, question);
   } else {
     add(asker, question, party);
   }
+}
+
+/// In programs for the prototype of process sets, leavers may or may not join the others in reading a set's
+/// data. So they are not waited for, and are answered alone.
+bool CollectiveQuestions::is_excused(ProcessId process, const Question& question) const {
+  return std::holds_alternative<UseDictionary>(question) && members_.contains(process) &&
+         members_[process].is_leaving();
 }
 
 void CollectiveQuestions::finalize(const Asker& asker) {
@@ -143,8 +152,9 @@ void CollectiveQuestions::note_gone(ProcessId process) {
 void CollectiveQuestions::on(const LeaversChosen& notice) {
   for (const ProcessId process : notice.processes) {
     excuse(process, [&](const Gathering& gathering) {
-      return is_for<Finalize>(gathering) && gathering.processes.contains(process) &&
-             release_if_leaving(process);
+      return is_for<UseDictionary>(gathering) ||
+             (is_for<Finalize>(gathering) && gathering.processes.contains(process) &&
+              release_if_leaving(process));
     });
   }
 }
@@ -162,8 +172,9 @@ bool CollectiveQuestions::add(const Asker& asker, Question question, const Party
     position =
         state_.gatherings.emplace(std::pair(party.context, party.sequence), Gathering{party.processes});
     for (const ProcessId other : party.processes) {
-      const bool is_absent =
-          std::holds_alternative<Finalize>(question) ? release_if_leaving(other) : members_.is_gone(other);
+      const bool is_absent = std::holds_alternative<Finalize>(question)
+                                 ? release_if_leaving(other)
+                                 : members_.is_gone(other) || is_excused(other, question);
       if (!is_absent) {
         position->second.awaited[other] = 0;
       }

@@ -67,6 +67,7 @@ class CollectiveQuestions : CollectiveQuestionsUses {
   void refuse_commits_of(ProcessId process, std::optional<std::uint64_t> context, ErrorClass error_class);
   /// Communicators that share no process can have the same context, so the process counts too.
   bool is_revoked(std::uint64_t context, ProcessId process) const;
+  bool is_excused(ProcessId process, const Question& question) const;
   bool release_if_leaving(ProcessId process);
 
   Handler handler_;

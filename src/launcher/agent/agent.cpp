@@ -42,7 +42,7 @@ Agent::Agent(const SpawnContext& spawn_context, ProgramResolver& resolver, Agent
       links_(spawn_context_.loop, std::move(sockets.listener), core_),
       processes_(spawn_context, links_, pipes,
                  {resolver.plan().input_rank, [this](bool is_restored) { return open_input(is_restored); },
-                  sockets.adopted},
+                  sockets.adopted, resolver.plan().shared_input},
                  [this](control::Event event) { core_.on_event(std::move(event)); }),
       other_jobs_(spawn_context_.loop, resolver.plan().job, std::move(sockets.number_claim),
                   {handlers_.emit,

@@ -56,7 +56,14 @@ PortableProgram apply_to(PortableProgram program, const control::Command& comman
 }  // namespace
 
 void ProgramResolver::bind(const ProcessSet& processes) {
-  bindings_ = bind_ranks(plan_.placement, processes.size(), machine_);
+  if (plan_.placement.rank_file.empty() || plan_.placement.bind_to == Level::host) {
+    bindings_ = bind_ranks(plan_.placement, processes.size(), machine_);
+  } else {
+    bindings_.clear();
+    for (const ProcessId process : processes) {
+      bindings_.push_back(bind_by_rank_file(plan_.placement, ordinal_of(process), machine_));
+    }
+  }
   bound_ = bindings_.empty() ? ProcessSet() : processes;
 }
 

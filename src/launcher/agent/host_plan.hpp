@@ -7,6 +7,7 @@
 
 #include "control/protocol/job_messages.hpp"
 #include "launcher/binding/topology.hpp"
+#include "launcher/input/input_file.hpp"
 #include "launcher/options/options.hpp"
 #include "launcher/process/spawn.hpp"
 
@@ -37,6 +38,8 @@ struct HostPlan {
   std::vector<PortableProgram> programs;
   PlacementOptions placement;
   std::optional<std::uint32_t> input_rank;
+  /// The standard input of all other ranks.
+  std::optional<InputFile> shared_input;
 };
 
 /// A plan applied to this host: what each process runs, where, and with which variables.

@@ -8,6 +8,7 @@
 #include "control/protocol/link_packets.hpp"
 #include "os/background_thread.hpp"
 #include "os/lifeline.hpp"
+#include "os/shared_memory.hpp"
 
 namespace ductile::launcher {
 
@@ -101,6 +102,13 @@ bool RankLinks::handle(Position link, os::Packet& packet) {
     }
     return false;
   }
+  if (const auto* wanted = std::get_if<OpenPeerFile>(&message)) {
+    const pid_t holder = connected_pid(wanted->process).value_or(0);
+    PackedMessage(PeerFile{},
+                  PacketChannel::share(os::open_memory_file_of(holder, wanted->descriptor, wanted->label)))
+        .send(*link->channel);
+    return true;
+  }
   if (!link->who) {
     return std::holds_alternative<Hello>(message) && greet(link, std::get<Hello>(message));
   }
@@ -128,8 +136,8 @@ bool RankLinks::greet(Position link, const Hello& hello) {
   }
   if (slot->second.link && slot->second.latest_pid == link->channel->peer()) {
     return turn_away(
-        Refused{"it has already started MPI through the other of libmpi_abi.so.1 and libmpi.so.12; "
-                "build all its parts for one ABI"});
+        Refused{"it has already started MPI through the library of another ABI; build all its parts for one, "
+                "with the flag --abi of mpicc"});
   }
   if (slot->second.link) {
     return turn_away(RunAlone{});

@@ -38,7 +38,14 @@ void RankProcesses::start(control::Incarnation who, bool is_restored,
   if (settings_.adopted != who.process) {
     const ResolvedProgram program = resolve();
     const bool reads_input = settings_.input_rank == ordinal_of(who.process);
-    const int input = reads_input ? settings_.open_input(is_restored) : empty_input_.get();
+    const bool shares_input = settings_.shared_input && !reads_input && !is_restored;
+    const os::Descriptor shared = shares_input ? open_input_file(*settings_.shared_input) : os::Descriptor();
+    if (shares_input && !shared) {
+      fail(ErrorClass::other, "--stdin all needs '{}' on each host, unchanged", settings_.shared_input->path);
+    }
+    const int input = reads_input ? settings_.open_input(is_restored)
+                      : shared    ? shared.get()
+                                  : empty_input_.get();
     const os::Descriptor output = pipes_.open(who.process, Stream::output);
     const os::Descriptor error = pipes_.open(who.process, Stream::error);
     const pid_t pid = spawn(program.spec, program.environment, {input, output.get(), error.get()},

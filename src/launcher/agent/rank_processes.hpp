@@ -21,6 +21,7 @@ class RankProcesses : Pinned {
     /// from an image.
     std::function<int(bool)> open_input;
     std::optional<ProcessId> adopted;
+    std::optional<InputFile> shared_input;
   };
 
   /// `emit` may call no function of this object but `note_disconnection`.

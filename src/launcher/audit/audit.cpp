@@ -16,7 +16,9 @@
 #include <array>
 #include <initializer_list>
 
+#include "base/abi_names.hpp"
 #include "launcher/audit/module_name.hpp"
+#include "launcher/audit/static_tls.hpp"
 #include "undo/hook/hook.hpp"
 #include "undo/hook/kernel.hpp"
 
@@ -37,20 +39,22 @@ const char* base_name(const char* path) {
 
 /// Our library for a name such as libmpi.so.12 or libmpi.so.12.1.8, or null.
 const char* our_library_for(const char* name) {
-  for (const char* ours : {"libmpi.so.12", "libmpifort.so.12", "libmpicxx.so.12", "libmpich.so.12",
-                           "libmpichfort.so.12", "libmpichcxx.so.12", "libmpi_abi.so.1"}) {
-    if (const char* rest = after(name, ours); rest != nullptr && (*rest == '\0' || *rest == '.')) {
-      return ours;
+  for (const AbiNames& abi : abi_names) {
+    for (const std::string_view ours : abi.libraries) {
+      const char* rest = ours.empty() ? nullptr : after(name, ours.data());
+      if (rest != nullptr && (*rest == '\0' || *rest == '.')) {
+        return ours.data();
+      }
     }
   }
   return nullptr;
 }
 
-/// Whether the name is an MPI library of an ABI that we lack: Open MPI's, or one of MPICH's from before 2014.
-/// Our own versions of these names must have been ruled out.
+/// Whether the name is an MPI library of an ABI that we lack: Open MPI's before 3.0, MPICH's from before
+/// 2014, or Intel's with 8-byte integers. Our own versions of these names must have been ruled out.
 bool is_foreign(const char* soname) {
-  for (const char* family :
-       {"libmpi.so.", "libmpich.so.", "libmpi_abi.so.", "libmpi_mpifh.so.", "libmpi_cxx.so."}) {
+  for (const char* family : {"libmpi.so.", "libmpich.so.", "libmpi_abi.so.", "libmpi_mpifh.so.",
+                             "libmpi_cxx.so.", "libmpi_ilp64.so"}) {
     if (after(soname, family) != nullptr) {
       return true;
     }
@@ -124,8 +128,8 @@ class ElfFile {
   std::size_t length = append(message, 0, "ductile: this program needs ");
   length = append(message, length, soname);
   length = append(message, length,
-                  ", an MPI library with an ABI that Ductile lacks, such as Open MPI's; rebuild it with "
-                  "Ductile's mpicc, or use a build for MPICH\n");
+                  ", an MPI library with an ABI that Ductile lacks; rebuild it with Ductile's mpicc, or use "
+                  "a build for MPICH 3.1 or Open MPI 3.0 or later\n");
   system_call(SYS_write, 2, message.data(), static_cast<long>(length));
   system_call(SYS_exit_group, 1);
   __builtin_unreachable();
@@ -138,9 +142,12 @@ struct {
   std::size_t directory_length;
 } answer;
 
+char** first_arguments;
 char** first_environment;
+bool has_started = false;
 
-[[gnu::constructor]] void find_own_directory(int /*count*/, char** /*arguments*/, char** environment) {
+[[gnu::constructor]] void find_own_directory(int /*count*/, char** arguments, char** environment) {
+  first_arguments = arguments;
   first_environment = environment;
   for (; *environment != nullptr; ++environment) {
     std::size_t length = 0;
@@ -194,8 +201,15 @@ extern "C" [[gnu::visibility("default")]] char* la_objsearch(const char* name, u
 extern "C" [[gnu::visibility("default")]] unsigned la_objopen(link_map* object, Lmid_t space,
                                                               uintptr_t* /*cookie*/) {
   using namespace ductile;
+  if (!launcher::has_started) {
+    launcher::make_room_for_static_tls(*object, launcher::first_arguments, launcher::first_environment);
+  }
   if (space == LM_ID_BASE && undo::hook::are_equal(launcher::base_name(object->l_name), "libc.so.6")) {
     undo::hook::install_at_start(*object, launcher::first_environment);
   }
   return 0;
+}
+
+extern "C" [[gnu::visibility("default")]] void la_activity(uintptr_t* /*cookie*/, unsigned flag) {
+  ductile::launcher::has_started |= flag == LA_ACT_CONSISTENT;
 }

@@ -16,6 +16,8 @@ std::optional<std::uint64_t> count_mapped_ranks(const PlacementOptions& options,
 /// Each rank's processors, or nothing if the ranks are not to be bound.
 std::vector<Processors> bind_ranks(const PlacementOptions& options, std::uint32_t ranks, Machine& machine);
 
+Processors bind_by_rank_file(const PlacementOptions& options, std::uint32_t rank, Machine& machine);
+
 /// How many processors the ranks may use between them.
 std::uint32_t count_usable_processors(const std::vector<Processors>& bindings, const Machine& machine);
 

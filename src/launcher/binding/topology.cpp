@@ -101,11 +101,22 @@ HardwareThread describe(const hwloc_obj& unit) {
 Machine::Machine(const PlacementOptions& options)
     : allowed_(allowed_processors()),
       with_caches_(options.bind_to == Level::cache || options.counted_by == Level::cache ||
-                   options.spread_over == Level::cache) {}
+                   options.spread_over == Level::cache || options.ranked_by == Level::cache) {}
 
 Machine::Machine(Topology topology) : topology_(std::move(topology)) {
   for (const HardwareThread& thread : *topology_) {
     allowed_.push_back(thread.processor);
+  }
+  std::ranges::sort(allowed_);
+}
+
+void Machine::confine_to(Processors processors) {
+  allowed_ = std::move(processors);
+  is_confined_ = true;
+  if (topology_) {
+    std::erase_if(*topology_, [&](const HardwareThread& thread) {
+      return !std::ranges::binary_search(allowed_, thread.processor);
+    });
   }
 }
 

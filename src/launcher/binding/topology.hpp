@@ -31,6 +31,10 @@ class Machine {
   /// A made-up machine, for tests.
   explicit Machine(Topology topology);
 
+  /// Leaves only these processors to give out.
+  void confine_to(Processors processors);
+  bool is_confined() const { return is_confined_; }
+  const Processors& processors() const { return allowed_; }
   std::size_t processor_count() const { return allowed_.size(); }
   /// The first call loads hwloc, which takes a millisecond or more.
   const Topology& topology();
@@ -38,6 +42,7 @@ class Machine {
  private:
   Processors allowed_;
   bool with_caches_ = false;
+  bool is_confined_ = false;
   std::optional<Topology> topology_;
 };
 

@@ -18,10 +18,6 @@
 namespace ductile::launcher {
 namespace {
 
-void tell_user(const std::string& text) {
-  fmt::print(stderr, "mpiexec: {}\n", text);
-}
-
 void open_directory(const std::string& path, Origin& origin) {
   origin.directory = std::make_unique<CheckpointDirectory>(path);
 }

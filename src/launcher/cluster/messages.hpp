@@ -5,7 +5,7 @@
 
 #include "launcher/agent/host_plan.hpp"
 #include "launcher/agent/orders.hpp"
-#include "launcher/cluster/input_file.hpp"
+#include "launcher/input/input_file.hpp"
 #include "launcher/network/heartbeat_monitor.hpp"
 #include "launcher/network/hello.hpp"
 

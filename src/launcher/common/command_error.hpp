@@ -30,4 +30,9 @@ template <class... Arguments>
   throw CommandError(control::exit_status::usage, fmt::vformat(format, fmt::make_format_args(arguments...)));
 }
 
+/// For what mpiexec says before the job has begun.
+inline void tell_user(const std::string& text) {
+  fmt::print(stderr, "mpiexec: {}\n", text);
+}
+
 }  // namespace ductile::launcher

@@ -7,6 +7,7 @@
 #include "launcher/common/command_error.hpp"
 #include "launcher/options/flags.hpp"
 #include "launcher/options/mpiexec_flags.hpp"
+#include "launcher/options/peer_settings.hpp"
 #include "launcher/options/word_file.hpp"
 
 namespace ductile::launcher {
@@ -29,14 +30,41 @@ class CommandLineParser {
     if (options_.programs.empty()) {
       fail_usage("no program to run; see mpiexec --help");
     }
+    program_.hosts.clear();
     if (program_ != Program{}) {
       fail_usage("the last flags are for a program, but none follows them");
     }
-    options_.environment.merge(options_.open_mpi.variables());
+    options_.environment.merge(options_.open_mpi.read_tune_files());
+    if (!options_.adoption) {
+      apply_peer_settings();
+    }
+    complete_programs();
     return options_;
   }
 
  private:
+  void apply_peer_settings() {
+    for (const ImpliedFlags& implied : find_peer_settings(options_, given_)) {
+      try {
+        read_sections(implied.words);
+      } catch (const CommandError& error) {
+        fail_usage("{}: {}", implied.setting, error.what());
+      }
+    }
+  }
+
+  /// Hosts that are named only before the first program are those of the whole job.
+  void complete_programs() {
+    std::vector<Program>& programs = options_.programs;
+    if (std::all_of(programs.begin() + 1, programs.end(),
+                    [](const Program& one) { return one.hosts.empty(); })) {
+      programs.front().hosts.clear();
+    }
+    for (Program& program : programs) {
+      program.directory = program.directory.empty() ? options_.directory : program.directory;
+    }
+  }
+
   void read_sections(UnreadWords rest) {
     while (!rest.empty() && options_.request == Options::Request::run) {
       if (rest.front() == "--") {
@@ -57,7 +85,8 @@ class CommandLineParser {
       read_configuration(parsed.values.front());
       return;
     }
-    flag.apply({parsed.typed, parsed.values, options_, program_});
+    given_.insert(flag.spec.first_name());
+    flag.apply({parsed.typed, parsed.values, options_, program_, flag.spec.meaning});
     std::ranges::copy(flag.words_for_restart(parsed.values), std::back_inserter(options_.restart_flags));
   }
 
@@ -94,6 +123,7 @@ class CommandLineParser {
   std::vector<MpiexecFlag> flags_ = all_mpiexec_flags();
   std::vector<FlagSpec> specs_;
   Options options_;
+  std::set<std::string> given_;
   /// Collects the flags of the program whose name is still to come.
   Program program_;
   bool in_configuration_ = false;

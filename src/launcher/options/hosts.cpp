@@ -94,7 +94,7 @@ std::vector<HostEntry> parse_host_list(const std::string& flag, std::string_view
 }
 
 HostEntry parse_host_line(const WordLine& line) {
-  constexpr std::array<std::string_view, 4> without_effect{"max_slots", "max-slots", "ifhn", "binding"};
+  constexpr std::array<std::string_view, 3> without_effect{"max_slots", "max-slots", "ifhn"};
   const Words words = host_line_words(line);
   HostEntry host = parse_host(line.origin, words.front());
   for (auto word = words.begin() + 1; word != words.end(); ++word) {
@@ -106,6 +106,8 @@ HostEntry parse_host_line(const WordLine& line) {
       host.user = word->substr(equals + 1);
     } else if (key == "port") {
       host.port = std::to_string(parse_count(fmt::format("{}: port", line.origin), word->substr(equals + 1)));
+    } else if (key == "binding") {
+      fail_usage("{}: a host cannot have a binding of its own; use --bind-to or --rankfile", line.origin);
     } else if (std::find(without_effect.begin(), without_effect.end(), key) == without_effect.end()) {
       fail_usage("{}: cannot understand '{}'; write 'host:COUNT' or 'host slots=COUNT'", line.origin, *word);
     }

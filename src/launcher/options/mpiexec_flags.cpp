@@ -4,26 +4,15 @@
 #include <filesystem>
 #include <span>
 
+#include "base/initial_errhandler.hpp"
 #include "launcher/common/command_error.hpp"
 #include "launcher/common/text.hpp"
-#include "launcher/options/hosts.hpp"
 #include "launcher/options/job_name.hpp"
+#include "launcher/options/placement_values.hpp"
 #include "launcher/options/values.hpp"
 
 namespace ductile::launcher {
 namespace {
-
-using Use = const FlagUse&;
-
-void no_effect(Use /*use*/) {}
-
-os::Nanoseconds parse_positive_duration(Use use) {
-  const os::Nanoseconds time = parse_duration(use.flag, use.value());
-  if (time <= 0) {
-    fail_usage("{} needs a time above 0", use.flag);
-  }
-  return time;
-}
 
 /// `kind` is as "file".
 const std::string& name_in(Use use, std::string_view kind) {
@@ -51,34 +40,33 @@ void export_variable(Use use) {
   }
 }
 
-void add_tune_files(Use use) {
-  for (const std::string& path : split(use.value(), ",")) {
-    use.options.open_mpi.tune_files.push_back(path);
-  }
-}
-
-void add_host_file(Use use) {
-  for (const WordLine& line : read_word_file(use.value(), "host file")) {
-    use.options.placement.hosts.push_back(parse_host_line(line));
-  }
-}
-
-void add_host_list(Use use) {
-  for (HostEntry& host : parse_host_list(use.flag, use.value())) {
-    use.options.placement.hosts.push_back(std::move(host));
-  }
-}
-
-void count_ranks_by(Use use, Level level, std::uint32_t ranks) {
-  use.options.placement.counted_by = level;
-  use.options.placement.ranks_per_part = ranks;
-}
-
 void set_input_rank(Use use) {
+  use.options.shares_input = use.value() == "all";
   use.options.input_rank.reset();
   if (use.value() != "none") {
-    use.options.input_rank = parse_number(use.flag, use.value());
+    use.options.input_rank = use.options.shares_input ? 0 : parse_number(use.flag, use.value());
   }
+}
+
+void set_process_limit(Use use) {
+  const std::string value = lower_case(use.value());
+  const bool is_unlimited = value == "infinite" || value == "system";
+  use.options.limits.processes =
+      is_unlimited ? std::nullopt : std::optional(parse_count(use.flag, use.value()));
+}
+
+void set_initial_errhandler(Use use) {
+  if (!find_initial_errhandler(use.value())) {
+    fail_usage("{} does not know '{}'; use {}", use.flag, use.value(), initial_errhandler_choices);
+  }
+  use.options.environment[variables::initial_errhandler.name] = use.value();
+}
+
+void set_stream_buffering(Use use) {
+  if (use.value() != "0" && use.value() != "1" && use.value() != "2") {
+    fail_usage("{} does not know '{}'; use 0 for none, 1 for lines or 2 for blocks", use.flag, use.value());
+  }
+  use.options.environment[variables::stream_buffering.name] = use.value();
 }
 
 void set_failure_policy(Use use) {
@@ -105,15 +93,6 @@ void choose_fault_tolerance(Use use) {
   }
 }
 
-void choose_launcher(Use use) {
-  // MPICH's scripts say fork for a job on one host.
-  if (use.value() != "ssh" && use.value() != "slurm" && use.value() != "fork") {
-    fail_usage("{} does not know '{}'; use ssh or slurm, or name a program with --launcher-exec", use.flag,
-               use.value());
-  }
-  use.options.network.prefers_ssh = use.value() == "ssh";
-}
-
 void adopt(Use use) {
   use.options.adoption = {JobNumber{parse_number(use.flag, use.values[0]) % job_numbers}, use.values[1]};
   use.options.input_rank.reset();
@@ -125,7 +104,6 @@ void set_job_name(Use use) {
   use.options.job_name = use.value();
 }
 
-constexpr auto dropped = MpiexecFlag::AtRestart::dropped;
 constexpr auto kept_as_path = MpiexecFlag::AtRestart::kept_as_path;
 
 constexpr MpiexecFlag program_flags[] = {
@@ -166,8 +144,10 @@ constexpr MpiexecFlag job_flags[] = {
      [](Use use) { set_time_limit(use.flag, use.value(), use.options); }},
     {{"grace-period", "TIME", "how long ranks may stay after INT or TERM; by default 5s"},
      [](Use use) { use.options.limits.grace_period = parse_duration(use.flag, use.value()); }},
-    {{"max-procs usize", "COUNT", "decline to grow beyond so many processes"},
-     [](Use use) { use.options.limits.processes = parse_count(use.flag, use.value()); }},
+    {{"max-procs usize", "COUNT", "decline to grow beyond so many processes"}, set_process_limit},
+    {{"gwdir", "DIRECTORY", "the working directory of all programs that have none of their own"},
+     [](Use use) { use.options.directory = use.value(); },
+     dropped},
     {{"events", "FILE", "add failures, resizes and checkpoints to a file, for ductile report"},
      [](Use use) { use.options.events_file = name_in(use, "file"); },
      kept_as_path},
@@ -175,59 +155,6 @@ constexpr MpiexecFlag job_flags[] = {
     {{"V version info", "", "print the release"},
      [](Use use) { use.options.request = Options::Request::version; }},
     {{"adopt", "JOB SOCKET", ""}, adopt, dropped},
-};
-
-constexpr MpiexecFlag host_flags[] = {
-    {{"f hostfile machinefile machine default-hostfile", "FILE",
-      "hosts, as name:COUNT or name slots=COUNT on each line"},
-     add_host_file,
-     dropped},
-    {{"H hosts host hostlist machines machinelist", "NAME[:COUNT],...", "the same as a list"},
-     add_host_list,
-     dropped},
-    {{"N ppn npernode perhost", "COUNT", "ranks on each host"},
-     [](Use use) { count_ranks_by(use, Level::host, parse_count(use.flag, use.value())); }},
-    {{"pernode", "", "one rank on each host"}, [](Use use) { count_ranks_by(use, Level::host, 1); }},
-    {{"bynode rr", "", "deal the ranks to the hosts in turn"},
-     [](Use use) { use.options.placement.round_robin_hosts = true; }},
-    {{"iface", "NAME", "the network interface for all that passes between hosts"},
-     [](Use use) { use.options.network.interface = use.value(); },
-     dropped},
-    {{"launcher bootstrap", "ssh|slurm",
-      "what starts the job on other hosts; by default srun in an allocation"},
-     choose_launcher,
-     dropped},
-    {{"launcher-exec bootstrap-exec", "PROGRAM", "run this in place of ssh or srun"},
-     [](Use use) { use.options.network.starter = use.value(); },
-     dropped},
-    {{"host-timeout", "TIME", "give up a silent host; by default 3s if the job can recover, else 10m"},
-     [](Use use) { use.options.network.host_timeout = parse_positive_duration(use); }},
-};
-
-constexpr MpiexecFlag binding_flags[] = {
-    {{"bind-to binding", "hwthread|core|l3cache|numa|socket|none",
-      "what each rank gets; by default ranks that fit the cores get an equal share of them"},
-     [](Use use) { parse_binding(use.flag, use.value(), use.options.placement); }},
-    {{"bind-to-core", "", "the same as --bind-to core"},
-     [](Use use) { use.options.placement.bind_to = Level::core; }},
-    {{"bind-to-socket", "", "the same as --bind-to socket"},
-     [](Use use) { use.options.placement.bind_to = Level::socket; }},
-    {{"bind-to-none", "", "the same as --bind-to none"},
-     [](Use use) { use.options.placement.bind_to = Level::host; }},
-    {{"map-by", "MAPPING",
-      "deal the ranks to each node, socket, numa or l3cache in turn; also LEVEL:PE=CORES and "
-      "ppr:COUNT:LEVEL"},
-     [](Use use) { parse_mapping(use.flag, use.value(), use.options.placement); }},
-    {{"bysocket", "", "the same as --map-by socket"},
-     [](Use use) { use.options.placement.spread_over = Level::socket; }},
-    {{"npersocket", "COUNT", "ranks on each socket"},
-     [](Use use) { count_ranks_by(use, Level::socket, parse_count(use.flag, use.value())); }},
-    {{"cpus-per-proc cpus-per-rank", "COUNT", "cores for each rank"},
-     [](Use use) { use.options.placement.cores_per_rank = parse_count(use.flag, use.value()); }},
-    {{"use-hwthread-cpus", "", "count each hardware thread as a core"},
-     [](Use use) { use.options.placement.threads_are_cores = true; }},
-    {{"report-bindings display-map", "", "print each rank's processors"},
-     [](Use use) { use.options.placement.report_bindings = true; }},
 };
 
 constexpr MpiexecFlag stream_flags[] = {
@@ -252,7 +179,13 @@ constexpr MpiexecFlag stream_flags[] = {
      MpiexecFlag::AtRestart::kept_as_directives},
     {{"merge-stderr-to-stdout", "", "treat both streams as standard output"},
      [](Use use) { use.options.output.merge_streams = true; }},
-    {{"stdin", "RANK", "who reads standard input, or none; by default rank 0"}, set_input_rank},
+    {{"timestamp-output prepend-timestamp", "", "start each line with the date and time"},
+     [](Use use) { use.options.output.has_time_stamps = true; }},
+    {{"stream-buffering", "0|1|2",
+      "C's standard output is unbuffered, or passed on by lines or blocks; by default 1"},
+     set_stream_buffering,
+     dropped},
+    {{"stdin s", "RANK", "who reads standard input, or none or all; by default rank 0"}, set_input_rank},
 };
 
 constexpr MpiexecFlag failure_flags[] = {
@@ -263,6 +196,9 @@ constexpr MpiexecFlag failure_flags[] = {
      set_failure_policy},
     {{"with-ft", "ulfm|mpi|no", "Open MPI's spelling of --on-failure continue"}, choose_fault_tolerance},
     {{"disable-auto-cleanup enable-recovery", "", "the same as --on-failure continue"}, tolerate_failures},
+    {{"initial-errhandler", "NAME", "the first error handler of MPI_COMM_WORLD, as mpi_errors_return"},
+     set_initial_errhandler,
+     dropped},
     {{"max-recoveries", "COUNT", "give up after so many recoveries; by default 100"},
      [](Use use) { use.options.limits.max_recoveries = parse_number(use.flag, use.value()); }},
 };
@@ -272,13 +208,13 @@ constexpr MpiexecFlag checkpoint_flags[] = {
      [](Use use) { use.options.checkpoints.directory = name_in(use, "directory"); },
      dropped},
     {{"checkpoint-every", "TIME", "save the job at this interval"},
-     [](Use use) { use.options.checkpoints.interval = parse_positive_duration(use); }},
+     [](Use use) { use.options.checkpoints.interval = parse_positive_duration(use.flag, use.value()); }},
     {{"checkpoint-on", "SIGNAL", "on that signal, save the job and end with status 75"},
      [](Use use) { use.options.checkpoints.signal = parse_checkpoint_signal(use.flag, use.value()); }},
     {{"checkpoint-keep", "COUNT", "how many checkpoints to keep; by default 2"},
      [](Use use) { use.options.checkpoints.kept = parse_count(use.flag, use.value()); }},
     {{"checkpoint-patience", "TIME", "how long ranks may take to come to rest; by default 10s"},
-     [](Use use) { use.options.checkpoints.patience = parse_positive_duration(use); }},
+     [](Use use) { use.options.checkpoints.patience = parse_positive_duration(use.flag, use.value()); }},
     {{"resume", "", "continue this command's job if it is unfinished, and else start"},
      [](Use use) { use.options.checkpoints.resumes = true; },
      dropped},
@@ -291,34 +227,26 @@ constexpr MpiexecFlag checkpoint_flags[] = {
      dropped},
 };
 
-constexpr MpiexecFlag ignored_flags[] = {
-    {{"oversubscribe allow-run-as-root nooversubscribe genvall envall byslot bycore q quiet v verbose "
-      "enable-x disable-x noprefix print-all-exitcodes",
-      "", "no effect"},
-     no_effect},
-    {{"rmk prefix rank-by demux", "VALUE", "no effect"}, no_effect},
-    {{"mca gmca omca pmixmca prtemca", "NAME VALUE",
-      "no effect, except that mca_base_env_list sets variables"},
-     [](Use use) { use.options.open_mpi.parameters[use.values[0]] = use.values[1]; },
-     dropped},
-    {{"tune", "FILE,...", "no effect, except that -x in the files sets variables"}, add_tune_files, dropped},
-};
-
-constexpr std::pair<std::string_view, std::span<const MpiexecFlag>> flag_groups[] = {
-    {"For the next program", program_flags},
-    {"For the job", job_flags},
-    {"Hosts", host_flags},
-    {"Binding", binding_flags},
-    {"Input and output", stream_flags},
-    {"Failures", failure_flags},
-    {"Checkpoints", checkpoint_flags},
-    {"For scripts that were written for other launchers", ignored_flags},
-};
+std::vector<std::pair<std::string_view, std::span<const MpiexecFlag>>> flag_groups() {
+  return {
+      {"For the next program", program_flags},
+      {"For the job", job_flags},
+      {"Hosts", host_flags()},
+      {"Binding", binding_flags()},
+      {"Input and output", stream_flags},
+      {"Failures", failure_flags},
+      {"Checkpoints", checkpoint_flags},
+      {"Flags of other launchers that have nothing to do here", ignored_flags()},
+      // Completion leaves out the last group.
+      {"Flags of other launchers that are refused, and what to do", refused_flags()},
+  };
+}
 
 }  // namespace
 
 Words MpiexecFlag::words_for_restart(const Words& values) const {
-  if (at_restart == dropped) {
+  if (at_restart == dropped ||
+      (at_restart == AtRestart::kept_as_mapping && names_rank_file(values.front()))) {
     return {};
   }
   Words words{"--" + spec.first_name()};
@@ -333,7 +261,7 @@ Words MpiexecFlag::words_for_restart(const Words& values) const {
 
 std::vector<MpiexecFlag> all_mpiexec_flags() {
   std::vector<MpiexecFlag> all;
-  for (const auto& [title, flags] : flag_groups) {
+  for (const auto& [title, flags] : flag_groups()) {
     all.insert(all.end(), flags.begin(), flags.end());
   }
   return all;
@@ -341,7 +269,7 @@ std::vector<MpiexecFlag> all_mpiexec_flags() {
 
 std::vector<FlagGroup> list_flags() {
   std::vector<FlagGroup> groups;
-  for (const auto& [title, flags] : flag_groups) {
+  for (const auto& [title, flags] : flag_groups()) {
     groups.push_back({title});
     for (const MpiexecFlag& flag : flags) {
       if (!flag.spec.meaning.empty()) {

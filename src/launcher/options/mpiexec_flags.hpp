@@ -1,7 +1,8 @@
 #pragma once
 
-// The table of mpiexec's flags, and what each does to the Options.
+// The tables of mpiexec's flags, and what each does to the Options.
 
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -18,14 +19,17 @@ struct FlagUse {
   Options& options;
   /// The program whose part of the command line this is.
   Program& program;
+  /// The flag's help text.
+  std::string_view meaning;
 
   const std::string& value() const { return values.front(); }
 };
 
 struct MpiexecFlag {
   /// Whether a restart inherits the flag. Flags about the job's programs or hosts are dropped. A restart may
-  /// run in another directory, so a path is made absolute, also within the directives of --output.
-  enum class AtRestart { kept, kept_as_path, kept_as_directives, dropped };
+  /// run in another directory, so a path is made absolute, also within the directives of --output. A
+  /// mapping is kept unless it names a rank file.
+  enum class AtRestart { kept, kept_as_path, kept_as_directives, kept_as_mapping, dropped };
 
   FlagSpec spec;
   /// Null for the flag that names a configuration file, which the parser reads itself.
@@ -35,6 +39,16 @@ struct MpiexecFlag {
   /// The words to store in a checkpoint so that a restart gets this flag again. None if it is dropped.
   Words words_for_restart(const Words& values) const;
 };
+
+/// For the tables.
+using Use = const FlagUse&;
+inline constexpr auto dropped = MpiexecFlag::AtRestart::dropped;
+
+std::span<const MpiexecFlag> host_flags();
+std::span<const MpiexecFlag> binding_flags();
+/// The flags of other launchers that have nothing to do here, and those that are refused.
+std::span<const MpiexecFlag> ignored_flags();
+std::span<const MpiexecFlag> refused_flags();
 
 std::vector<MpiexecFlag> all_mpiexec_flags();
 

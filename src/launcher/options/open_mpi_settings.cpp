@@ -24,18 +24,17 @@ void read_tune_line(const Words& words, OpenMpiSettings& settings, Words& assign
 
 }  // namespace
 
-Environment OpenMpiSettings::variables() const {
-  OpenMpiSettings all = *this;
+Environment OpenMpiSettings::read_tune_files() {
   Words assignments;
   for (const std::string& path : tune_files) {
     // A name that is no file here may be one of the sets that Open MPI installs.
     for (const WordLine& line : split_into_words(read_file(path).value_or(""), path)) {
-      read_tune_line(line.words, all, assignments);
+      read_tune_line(line.words, *this, assignments);
     }
   }
-  all.parameters.emplace("mca_base_env_list_delimiter", ";");
+  parameters.emplace("mca_base_env_list_delimiter", ";");
   for (const std::string& entry :
-       split(all.parameters["mca_base_env_list"], all.parameters["mca_base_env_list_delimiter"])) {
+       split(parameters["mca_base_env_list"], parameters["mca_base_env_list_delimiter"])) {
     assignments.push_back(entry);
   }
   Environment environment;

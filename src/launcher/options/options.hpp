@@ -29,6 +29,8 @@ struct Program {
   Environment environment;
   /// The names of the launcher's variables that the program inherits. If absent, Options::inherited applies.
   std::optional<Words> inherited;
+  /// Indices into PlacementOptions::hosts. Empty if the program may run on all of them.
+  std::vector<std::size_t> hosts;
 
   bool operator==(const Program&) const = default;
 };
@@ -62,6 +64,24 @@ struct NetworkOptions {
 /// The parts of a host that ranks are counted by and bound to. `cache` is the third level.
 enum class Level : std::uint8_t { thread, core, cache, numa, socket, host };
 
+/// Some of a host's processors, as a user names them.
+struct ProcessorChoice {
+  /// Whether the numbers are the kernel's. Otherwise they count the allowed cores, in the socket if one is
+  /// given.
+  bool is_by_kernel = false;
+  std::optional<std::uint32_t> socket;
+  /// Empty for all.
+  std::vector<std::uint32_t> numbers;
+};
+
+/// A line of a rank file.
+struct RankPlace {
+  /// A name, or "+n2" for the job's third host.
+  std::string host;
+  std::vector<ProcessorChoice> processors;
+  std::string origin;
+};
+
 struct PlacementOptions {
   std::vector<HostEntry> hosts;
   /// How many ranks go on each part of the level `counted_by`, if the user said so.
@@ -77,11 +97,27 @@ struct PlacementOptions {
   bool report_bindings = false;
   /// Whether consecutive ranks go to different hosts.
   bool round_robin_hosts = false;
+  /// Whether each line of the hosts takes one rank, whatever its slots.
+  bool is_sequential = false;
+  bool avoids_own_host = false;
+  bool ignores_allocation = false;
+  bool reports_hosts = false;
+  /// Renumbers the mapped ranks: in turn over the parts of this level, or in the order of the cores.
+  std::optional<Level> ranked_by;
+  /// Whether each host's ranks get consecutive numbers.
+  bool ranks_fill_hosts = false;
+  /// The only processors to use, and those not to use.
+  std::optional<ProcessorChoice> usable;
+  std::vector<std::uint32_t> excluded;
+  /// The ranks of each host get these in turn.
+  std::vector<ProcessorChoice> listed;
+  /// By rank.
+  std::vector<RankPlace> rank_file;
 
   /// Only the fields that an agent needs are sent to it.
   void fields(auto& visit) {
     visit(ranks_per_part, counted_by, spread_over, bind_to, cores_per_rank, threads_are_cores,
-          report_bindings);
+          report_bindings, ranked_by, usable, excluded, listed, rank_file);
   }
 };
 
@@ -94,6 +130,7 @@ struct OutputOptions {
   std::string error_pattern;
   bool copy_files_to_streams = false;
   bool merge_streams = false;
+  bool has_time_stamps = false;
   /// Whether files that exist are added to, as they are after a restart from a checkpoint that
   /// does not list them.
   bool appends = false;
@@ -127,6 +164,8 @@ struct Options {
 
   Request request = Request::run;
   std::vector<Program> programs;
+  /// For the programs that name none.
+  std::string directory;
   /// Variables for all programs. A program's own variables win.
   Environment environment;
   /// The names of the launcher's variables that the programs inherit. Absent for all of them.
@@ -138,6 +177,8 @@ struct Options {
   OutputOptions output;
   /// The rank that reads standard input, if any.
   std::optional<std::uint32_t> input_rank = 0;
+  /// Whether each other rank reads all of it too.
+  bool shares_input = false;
   std::string job_name;
   control::Limits limits;
   std::string events_file;

@@ -17,50 +17,12 @@ namespace {
 
 constexpr double max_seconds = 1e9;
 
-constexpr std::array<std::pair<std::string_view, Level>, 12> level_names{{
-    {"hwthread", Level::thread},
-    {"core", Level::core},
-    {"l1cache", Level::core},
-    {"l2cache", Level::core},
-    {"l3cache", Level::cache},
-    {"numa", Level::numa},
-    {"socket", Level::socket},
-    {"package", Level::socket},
-    {"node", Level::host},
-    {"board", Level::host},
-    {"slot", Level::host},
-    {"none", Level::host},
-}};
-
-Level parse_level(std::string_view what, std::string_view name) {
-  for (const auto& [known, level] : level_names) {
-    if (known == name) {
-      return level;
-    }
-  }
-  fail_usage("{} does not know '{}'; use hwthread, core, l3cache, numa, socket, node or none", what, name);
-}
-
-void parse_modifier(std::string_view what, std::string_view modifier, PlacementOptions& placement) {
-  constexpr std::array<std::string_view, 7> without_effect{
-      "oversubscribe", "nooversubscribe", "overload-allowed", "overload", "if-supported", "span", "corecpus"};
-  if (modifier.starts_with("pe=")) {
-    placement.cores_per_rank = parse_count(what, modifier.substr(3));
-  } else if (modifier == "hwtcpus") {
-    placement.threads_are_cores = true;
-  } else if (modifier == "report") {
-    placement.report_bindings = true;
-  } else if (std::find(without_effect.begin(), without_effect.end(), modifier) == without_effect.end()) {
-    fail_usage("{} does not know the modifier '{}'", what, modifier);
-  }
-}
-
 /// Takes the known qualifiers off the end of a path, which may itself hold colons.
 Words take_qualifiers(std::string_view& path) {
   Words qualifiers;
   for (auto cut = path.find_last_of(":,"); cut != std::string_view::npos; cut = path.find_last_of(":,")) {
     const std::string qualifier = lower_case(path.substr(cut + 1));
-    if (qualifier != "nocopy" && qualifier != "nojobid") {
+    if (qualifier != "nocopy" && qualifier != "copy" && qualifier != "nojobid" && qualifier != "raw") {
       break;
     }
     qualifiers.push_back(qualifier);
@@ -99,6 +61,14 @@ os::Nanoseconds parse_duration(std::string_view what, std::string_view text) {
   return static_cast<os::Nanoseconds>(seconds * os::second);
 }
 
+os::Nanoseconds parse_positive_duration(std::string_view what, std::string_view text) {
+  const os::Nanoseconds time = parse_duration(what, text);
+  if (time <= 0) {
+    fail_usage("{} needs a time above 0", what);
+  }
+  return time;
+}
+
 int parse_checkpoint_signal(std::string_view what, std::string_view text) {
   const std::string wanted = lower_case(text);
   for (const int signal :
@@ -110,35 +80,6 @@ int parse_checkpoint_signal(std::string_view what, std::string_view text) {
   }
   fail_usage("{} does not know '{}'; use USR1, USR2, TERM, INT, HUP, QUIT, ALRM, CONT, URG or XCPU", what,
              text);
-}
-
-void parse_binding(std::string_view what, std::string_view text, PlacementOptions& placement) {
-  const Words parts = split(lower_case(text), ":,");
-  placement.bind_to = parse_level(what, parts.empty() ? "" : parts.front());
-  for (std::size_t index = 1; index < parts.size(); ++index) {
-    if (to_number(parts[index]) && *placement.bind_to <= Level::core) {
-      placement.cores_per_rank = parse_count(what, parts[index]);
-    } else {
-      parse_modifier(what, parts[index], placement);
-    }
-  }
-}
-
-void parse_mapping(std::string_view what, std::string_view text, PlacementOptions& placement) {
-  const Words parts = split(lower_case(text), ":,");
-  std::size_t index = 0;
-  if (parts.size() >= 3 && parts.front() == "ppr") {
-    placement.ranks_per_part = parse_count(what, parts[1]);
-    placement.counted_by = parse_level(what, parts[2]);
-    index = 3;
-  } else if (!text.starts_with(':')) {
-    placement.spread_over = parse_level(what, parts.empty() ? "" : parts.front());
-    placement.round_robin_hosts = parts.front() == "node";
-    index = 1;
-  }
-  for (; index < parts.size(); ++index) {
-    parse_modifier(what, parts[index], placement);
-  }
 }
 
 void parse_output_directory(std::string_view text, OutputOptions& output) {
@@ -156,15 +97,25 @@ void parse_output_directory(std::string_view text, OutputOptions& output) {
 
 void parse_output_directives(std::string_view what, std::string_view text, OutputOptions& output) {
   for (const std::string& directive : split(text, ",")) {
-    const std::string name = lower_case(directive.substr(0, directive.find('=')));
-    if (name == "tag") {
-      output.tag = open_mpi_tag;
+    std::string_view rest = directive;
+    const bool is_copied = std::ranges::count(take_qualifiers(rest), "nocopy") == 0;
+    const std::string name = lower_case(rest.substr(0, rest.find('=')));
+    const bool has_path = name.size() + 1 < rest.size();
+    if (name == "tag" || name == "rank" || name == "tag-detailed" || name == "tag-fullname") {
+      output.tag = name == "tag" ? open_mpi_tag : name == "rank" ? "[%r]<%s>: " : "[1,%r][%h]<%s>: ";
+    } else if (name == "timestamp") {
+      output.has_time_stamps = true;
     } else if (name == "merge" || name == "merge-stderr-to-stdout") {
       output.merge_streams = true;
-    } else if ((name == "dir" || name == "directory") && name.size() < directive.size()) {
+    } else if ((name == "dir" || name == "directory") && has_path) {
       parse_output_directory(directive.substr(name.size() + 1), output);
-    } else {
-      fail_usage("{} does not know '{}'; use tag, merge or dir=DIRECTORY", what, directive);
+    } else if ((name == "file" || name == "filename") && has_path) {
+      output.output_pattern = literal_pattern(rest.substr(name.size() + 1)) + ".%R.out";
+      output.error_pattern = literal_pattern(rest.substr(name.size() + 1)) + ".%R.err";
+      output.copy_files_to_streams = is_copied;
+    } else if (!name.empty()) {
+      fail_usage("{} does not know '{}'; use tag, rank, timestamp, merge, dir=DIRECTORY or file=NAME", what,
+                 directive);
     }
   }
 }

@@ -17,13 +17,9 @@ std::uint32_t parse_count(std::string_view what, std::string_view text);
 std::uint32_t parse_number(std::string_view what, std::string_view text);
 /// Seconds, or a number with s, m or h after it.
 os::Nanoseconds parse_duration(std::string_view what, std::string_view text);
+os::Nanoseconds parse_positive_duration(std::string_view what, std::string_view text);
 /// As "USR1", "SIGUSR1" or "10".
 int parse_checkpoint_signal(std::string_view what, std::string_view text);
-
-/// As "core", "core:2" or "socket:overload-allowed".
-void parse_binding(std::string_view what, std::string_view text, PlacementOptions& placement);
-/// As "socket", "node:PE=4" or "ppr:2:socket".
-void parse_mapping(std::string_view what, std::string_view text, PlacementOptions& placement);
 
 /// Sets up Open MPI's layout of output files, from "DIRECTORY" or "DIRECTORY:nocopy,nojobid".
 void parse_output_directory(std::string_view text, OutputOptions& output);

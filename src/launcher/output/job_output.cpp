@@ -58,7 +58,8 @@ class JobOutput::MergedFeed final : public Feed {
   MergedFeed(JobOutput& owner, const PatternValues& values)
       : owner_(owner), key_(values.process, values.stream) {
     for (Sink* sink : owner.sinks_for(values)) {
-      outlets_.emplace_back(sink, sink->merger.add(expand_pattern(owner.options_.tag, values)));
+      outlets_.emplace_back(
+          sink, sink->merger.add(expand_pattern(owner.options_.tag, values), owner.options_.has_time_stamps));
     }
     owner.feeds_[key_] = this;
   }

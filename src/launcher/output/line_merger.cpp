@@ -1,11 +1,24 @@
 #include "launcher/output/line_merger.hpp"
 
+#include <array>
+#include <ctime>
 #include <utility>
 
 namespace ductile::launcher {
 
-LineMerger::Source LineMerger::add(std::string tag) {
-  streams_[next_].tag = std::move(tag);
+std::string LineMerger::Stream::line_start() const {
+  if (!is_stamped) {
+    return tag;
+  }
+  const std::time_t now = std::time(nullptr);
+  std::tm parts{};
+  std::array<char, 32> stamp{};
+  std::strftime(stamp.data(), stamp.size(), "[%F %T] ", ::localtime_r(&now, &parts));
+  return stamp.data() + tag;
+}
+
+LineMerger::Source LineMerger::add(std::string tag, bool is_stamped) {
+  streams_[next_] = {std::move(tag), is_stamped};
   return std::exchange(next_, successor(next_));
 }
 
@@ -86,7 +99,7 @@ void LineMerger::add_line_end(Source source, Stream& stream, std::string_view en
   if (!others_wait_) {
     break_open_line();
   }
-  (others_wait_ ? waiting_ : merged_).append(stream.tag).append(stream.unfinished).append(end);
+  (others_wait_ ? waiting_ : merged_).append(stream.line_start()).append(stream.unfinished).append(end);
   stream.unfinished.clear();
 }
 
@@ -96,7 +109,7 @@ void LineMerger::show_unfinished(Source source, Stream& stream) {
   }
   if (open_line_ != source) {
     break_open_line();
-    merged_ += stream.tag;
+    merged_ += stream.line_start();
   }
   if (stream.shown.size() < max_kept_line) {
     stream.shown += stream.unfinished;

@@ -27,8 +27,8 @@ class LineMerger {
   static constexpr int ticks_before_showing = 2;
   static constexpr int ticks_before_breaking = 40;
 
-  /// Each of the source's lines will start with `tag`.
-  Source add(std::string tag);
+  /// Each of the source's lines will start with `tag`, and before that with the time if it `is_stamped`.
+  Source add(std::string tag, bool is_stamped = false);
   void feed(Source source, std::string_view text);
   /// Shows the source's unfinished line, and lets others follow at once.
   void flush(Source source);
@@ -58,7 +58,10 @@ class LineMerger {
 
  private:
   struct Stream {
+    std::string line_start() const;
+
     std::string tag;
+    bool is_stamped = false;
     std::string unfinished;
     /// The part of the line that has been shown, unless that is very long.
     std::string shown;

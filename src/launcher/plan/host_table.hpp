@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "control/protocol/job_plan.hpp"
@@ -20,14 +21,26 @@ class HostTable {
   std::uint64_t count_slots() const;
 
   /// Gives each rank its host. Ranks fill the slots in the order in which those were given, or go to the
-  /// hosts round-robin. If there are more ranks than slots, it starts over.
+  /// hosts round-robin. If there are more ranks than slots, it starts over. A rank file, or a program's own
+  /// hosts, come before that.
   void seat(std::vector<control::Seat>& seats) const;
 
  private:
-  std::vector<HostEntry> entries_;
   /// Each host and its slots, in the order given. A host may appear more than once.
-  std::vector<std::pair<HostId, std::uint32_t>> blocks_;
-  bool is_round_robin_;
+  using Blocks = std::vector<std::pair<HostId, std::uint32_t>>;
+
+  HostId add_host(HostEntry entry, const std::vector<HostEntry>& nodes, const NetworkOptions& network);
+  void add_block(Blocks& blocks, HostId id, std::uint32_t slots, bool is_fixed) const;
+  void place_by_rank_file(const Options& options, const std::vector<HostEntry>& nodes);
+  void fill(const Blocks& blocks, std::span<control::Seat> seats) const;
+  void renumber(std::span<control::Seat> seats) const;
+
+  std::vector<HostEntry> entries_;
+  Blocks blocks_;
+  /// By the index of the program. It is empty if all programs share the hosts.
+  std::vector<Blocks> blocks_of_programs_;
+  std::vector<HostId> hosts_of_ranks_;
+  PlacementOptions placement_;
 };
 
 /// Returns the host's id in `entries`, where it is added if it is new. A known host keeps its slots, user and

@@ -1,6 +1,7 @@
 #include "launcher/plan/launch_plan.hpp"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -73,12 +74,31 @@ std::vector<control::Seat> count_seats(const Options& options, std::uint64_t slo
   return seats;
 }
 
+/// Each rank opens the file for itself. A restart needs none, since its ranks have theirs open.
+std::optional<InputFile> find_shared_input(const Options& options, bool is_needed) {
+  const std::optional<InputFile> file =
+      options.shares_input ? describe_input_file(STDIN_FILENO) : std::nullopt;
+  std::error_code no_name;
+  if (options.shares_input && is_needed && !file &&
+      std::filesystem::read_symlink("/proc/self/fd/0", no_name) != "/dev/null") {
+    fail_usage(
+        "--stdin all needs standard input to be a file that all hosts see; write `mpiexec ... < FILE`");
+  }
+  return file;
+}
+
 /// A plan with the job's hosts but no ranks yet, and the table that places the ranks.
 std::pair<LaunchPlan, HostTable> plan_hosts(const Options& options, std::pair<JobNumber, AgentSockets> own,
-                                            std::vector<PortableProgram> programs) {
-  ProgramResolver resolver(
-      {home_host, os::host_name(), own.first, std::move(programs), options.placement, options.input_rank});
+                                            std::vector<PortableProgram> programs, bool is_new) {
+  ProgramResolver resolver({home_host, os::host_name(), own.first, std::move(programs), options.placement,
+                            options.input_rank, find_shared_input(options, is_new)});
   HostTable table(options, count_mapped_ranks(options.placement, resolver.machine()));
+  for (const control::Host& host :
+       options.placement.reports_hosts ? table.describe() : std::vector<control::Host>()) {
+    if (host.slots > 0) {
+      tell_user(fmt::format("host {} has {} slot{}", host.name, host.slots, host.slots == 1 ? "" : "s"));
+    }
+  }
   LaunchPlan plan{{.hosts = table.describe(), .limits = options.limits, .number = own.first},
                   table.entries(),
                   options.network,
@@ -103,7 +123,7 @@ LaunchPlan plan_launch(const Options& options) {
   fill_standard_streams();
   auto own =
       options.adoption ? inherit_sockets(*options.adoption) : open_own_sockets(control::claim_job_number());
-  auto [plan, table] = plan_hosts(options, std::move(own), make_portable(options));
+  auto [plan, table] = plan_hosts(options, std::move(own), make_portable(options), true);
   plan.job.seats = count_seats(options, table.count_slots());
   table.seat(plan.job.seats);
   if (options.input_rank >= plan.size()) {
@@ -122,8 +142,8 @@ LaunchPlan plan_launch(const Options& options) {
 
 LaunchPlan plan_relaunch(const Options& options, control::JobPlan job,
                          std::vector<PortableProgram> programs) {
-  auto [plan, table] =
-      plan_hosts(options, open_own_sockets(control::claim_job_number(job.number)), std::move(programs));
+  auto [plan, table] = plan_hosts(options, open_own_sockets(control::claim_job_number(job.number)),
+                                  std::move(programs), false);
   plan.job.seats = std::move(job.seats);
   table.seat(plan.job.seats);
   return std::move(plan);

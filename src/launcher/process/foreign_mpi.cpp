@@ -9,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "launcher/audit/module_name.hpp"
+#include "launcher/audit/static_tls.hpp"
 #include "launcher/common/text.hpp"
 #include "launcher/process/own_process.hpp"
 #include "os/descriptor.hpp"
@@ -69,21 +70,14 @@ void refuse_built_in_mpi(const std::string& executable, const std::string& names
   }
 }
 
-/// With any audit module, glibc sizes the static thread-local block before it has seen the program's
-/// libraries, and a library such as jemalloc then fails to load. The block comes out of each thread's stack,
-/// so it must stay well below the smallest stack, unless ThreadSanitizer needs more. The user's own setting
-/// comes later in the list, and so wins.
-void reserve_thread_local_space(const std::string& names, std::string& tunables) {
-  const Bytes size = has_symbol(names, "__tsan_init") ? mebibyte : 6 * kibibyte;
-  tunables.insert(0, fmt::format("glibc.rtld.optional_static_tls={}{}", size, tunables.empty() ? "" : ":"));
-}
-
 }  // namespace
 
 void redirect_to_our_libraries(const std::string& executable, Environment& environment) {
-  const std::string names = symbol_names(executable);
-  refuse_built_in_mpi(executable, names);
-  reserve_thread_local_space(names, environment["GLIBC_TUNABLES"]);
+  refuse_built_in_mpi(executable, symbol_names(executable));
+  // The user's own setting comes later in the list, and so wins.
+  std::string& tunables = environment["GLIBC_TUNABLES"];
+  tunables.insert(0,
+                  fmt::format("{}{}{}", static_tls_tunable, usual_static_tls, tunables.empty() ? "" : ":"));
   std::string modules = audit_module_path();
   for (const std::string& module : split(environment["LD_AUDIT"], ":")) {
     if (!module.ends_with(audit_module)) {

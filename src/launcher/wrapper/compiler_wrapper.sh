@@ -17,6 +17,7 @@ usage() {
 Usage: $name [COMPILER ARGUMENT]...
 Compiles and links $language programs that use MPI. Arguments other than these go to the compiler.
 
+  --abi=standard, mpich or openmpi     build for that ABI; else \$DUCTILE_ABI, else standard
   -cc=, -cxx=, -fc=COMMAND             use this compiler; else \$$compiler_variable, else $default_compiler
   -show, -showme                       print the command and do not run it
   -compile-info, -link-info            the same, for compiling only or for linking
@@ -44,30 +45,15 @@ show() {
   printf '%s\n' "$line"
 }
 
-compile_flags=("-I$prefix/include")
-link_flags=("-L$prefix/lib")
-if [[ $prefix == *,* ]]; then
-  link_flags+=(-Xlinker -rpath -Xlinker "$prefix/lib")
-else
-  link_flags+=("-Wl,-rpath" "-Wl,$prefix/lib")
-fi
-libraries=(mpi_abi)
-if [[ $language == Fortran ]]; then
-  libraries=(mpifort_abi mpi_abi)
-fi
-link_flags+=("-Wl,--enable-new-dtags" "${libraries[@]/#/-l}")
-if [[ -n $sanitizers ]]; then
-  compile_flags+=("-fsanitize=$sanitizers")
-  link_flags+=("-fsanitize=$sanitizers")
-fi
-
 command=${!compiler_variable:-$default_compiler}
+abi=${DUCTILE_ABI:-standard}
 query=
 links=yes
 arguments=()
 for argument in "$@"; do
   # The wrapper's own flags take one dash or two.
   case ${argument/#--/-} in
+    -abi=*) abi=${argument#*=} ;;
     -cc=* | -cxx=* | -CC=* | -fc=* | -f77=* | -f90=*) command=${argument#*=} ;;
     -show | -showme | -link[-_]info) query=show ;;
     -compile[-_]info) query=show links= ;;
@@ -80,6 +66,31 @@ for argument in "$@"; do
     *) arguments+=("$argument") ;;
   esac
 done
+
+case $abi in
+  standard) folder='' libraries=(mpi_abi) fortran_library=mpifort_abi ;;
+  mpich) folder=/ductile/mpich libraries=(ductile_mpich) fortran_library=mpifort ;;
+  openmpi) folder=/ductile/openmpi libraries=(ductile_openmpi) fortran_library=mpi_mpifh ;;
+  *)
+    echo "$name: unknown ABI '$abi'; --abi and DUCTILE_ABI take standard, mpich or openmpi" >&2
+    exit 2
+    ;;
+esac
+if [[ $language == Fortran ]]; then
+  libraries=("$fortran_library" "${libraries[@]}")
+fi
+compile_flags=("-I$prefix/include$folder")
+link_flags=("-L$prefix/lib$folder")
+if [[ $prefix == *,* ]]; then
+  link_flags+=(-Xlinker -rpath -Xlinker "$prefix/lib")
+else
+  link_flags+=("-Wl,-rpath" "-Wl,$prefix/lib")
+fi
+link_flags+=("-Wl,--enable-new-dtags" "${libraries[@]/#/-l}")
+if [[ -n $sanitizers ]]; then
+  compile_flags+=("-fsanitize=$sanitizers")
+  link_flags+=("-fsanitize=$sanitizers")
+fi
 
 # A compiler may come with words of its own, as in "ccache gcc".
 if [[ -x $command ]]; then
@@ -99,8 +110,8 @@ case $query in
   -showme:compile | -show-compile-info) show "${compile_flags[@]}" ;;
   -showme:link | -show-link-info) show "${link_flags[@]}" ;;
   -showme:command) show "${compiler[@]}" ;;
-  -showme:incdirs) show "$prefix/include" ;;
-  -showme:libdirs) show "$prefix/lib" ;;
+  -showme:incdirs) show "$prefix/include$folder" ;;
+  -showme:libdirs) show "$prefix/lib$folder" ;;
   -showme:libs) show "${libraries[@]}" ;;
   -showme:version) echo "$name: Ductile $version (Language: $language)" ;;
   *)

@@ -20,6 +20,7 @@ struct FileModes {
 
 /// What the core must know of the ABI that the program speaks.
 struct AbiProfile {
+  const char* title;
   /// -1 in an ABI other than the standard's.
   int version;
   int subversion;

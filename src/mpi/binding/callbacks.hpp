@@ -29,6 +29,8 @@ using DeleteFunction = std::function<ErrorClass(Handle object, int keyval, void*
 using QueryFunction = std::function<ErrorClass(void* extra_state, Status& status)>;
 using FreeFunction = std::function<ErrorClass(void* extra_state)>;
 using CancelFunction = std::function<ErrorClass(void* extra_state, bool is_complete)>;
+/// Gives a generalized request the chance to complete. It is empty for a null pointer.
+using PollFunction = std::function<ErrorClass(void* extra_state)>;
 
 /// Converts `count` basic elements of a buffer, from the one at `position` on. It is empty for
 /// MPI_CONVERSION_FN_NULL.

@@ -32,13 +32,20 @@ ContextId Comm::next_child_context() {
   } else if (this_process().welcome().tolerates_failures) {
     // A member that has turned to its recovery would never know of the child, and so never revoke it.
     collectives().barrier();
+  } else {
+    return next_child_context_now();
   }
-  return next_child_context_now();
+  // The call has succeeded at this rank, whatever has happened to the others since.
+  return count_child();
 }
 
 ContextId Comm::next_child_context_now() {
   require_working(endpoint());
   messaging::require_success(failure_state().collective_failure_cause());
+  return count_child();
+}
+
+ContextId Comm::count_child() {
   const ContextId child = derive_context(context(), ++children_);
   if (placement_ < LanePlacement::first_of_lanes) {
     return with_placement(child, placement_);

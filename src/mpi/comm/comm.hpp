@@ -106,6 +106,7 @@ class Comm final : public ErrorScope {
   void enter_region();
 
  private:
+  ContextId count_child();
   void decide_placement();
   void survey_hardware();
   void forget_hardware();

@@ -33,7 +33,7 @@ void comm_disconnect(HandleOf<Comm>& handle) {
   const CollectiveCall call(*comm);
   comm->send_buffer().flush();
   local_members().wait_for_orphans([&](const Request& orphan) { return orphan.scope().get() == comm.get(); });
-  comm->collectives().barrier();
+  comm->collectives().last_barrier();
   if (handle.value == the_world_model->parent) {
     this_process().tell(control::Parted{});
   }

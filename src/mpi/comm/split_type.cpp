@@ -81,6 +81,25 @@ Color guided_color(const Comm& comm, int split_type, const Info* info) {
                                                                    : no_color;
 }
 
+/// For the split types of Open MPI that each name a resource.
+Color color_of_named_type(const Comm& comm, int split_type) {
+  constexpr std::pair<int, const char*> resources[] = {
+      {constant::comm_type_hwthread, "PU"},     {constant::comm_type_core, "Core"},
+      {constant::comm_type_l1cache, "Core"},    {constant::comm_type_l2cache, "L2Cache"},
+      {constant::comm_type_l3cache, "L3Cache"}, {constant::comm_type_socket, "Package"},
+      {constant::comm_type_numa, "NUMANode"},   {constant::comm_type_board, "Machine"},
+      {constant::comm_type_host, "Machine"},
+  };
+  for (const auto& [type, resource] : resources) {
+    if (type == split_type) {
+      // Open MPI gives every rank a communicator, and puts those that are not bound together.
+      const Color color = color_of_resource(comm, level_named(resource).value_or(host_level));
+      return color != no_color ? color : color_of_resource(comm, host_level);
+    }
+  }
+  return 0;
+}
+
 /// Collective, also for ranks that do not take part. It chooses the largest resource that not all ranks
 /// share.
 Color unguided_color(Comm& comm, bool takes_part, Info* info) {
@@ -116,6 +135,8 @@ void comm_split_type(Comm& comm, int split_type, int key, Info* info, HandleOf<C
   } else if (split_type == constant::comm_type_hw_guided ||
              split_type == constant::comm_type_resource_guided) {
     color = guided_color(comm, split_type, info);
+  } else if (split_type >= constant::comm_type_hwthread) {
+    color = color_of_named_type(comm, split_type);
   }
   const Ref<Comm> part = split(comm, color, key);
   if (part) {

@@ -56,6 +56,8 @@ constexpr Named named_types[] = {
     {constant::float_, ElementType::float32},
     {constant::double_, ElementType::float64},
     {constant::long_double, ElementType::long_double},
+    {constant::c_short_float_complex, ElementType::complex_float16},
+    {constant::cxx_short_float_complex, ElementType::complex_float16},
     {constant::c_float_complex, ElementType::complex_float32},
     {constant::c_double_complex, ElementType::complex_float64},
     {constant::c_long_double_complex, ElementType::complex_long_double},
@@ -213,6 +215,10 @@ HandleOf<Datatype> find_or_make_kind(int combiner, const std::vector<int>& argum
 void add_predefined_datatypes(ObjectTable& objects) {
   for (const Named& type : named_types) {
     add_named(objects, type.handle, datatype::predefined(type.element));
+  }
+  for (const auto& [handle, element] : {std::pair{constant::two_complex, ElementType::complex_float32},
+                                        {constant::two_double_complex, ElementType::complex_float64}}) {
+    add_named(objects, handle, datatype::contiguous(2, *datatype::predefined(element)));
   }
   add_named(objects, constant::lb, datatype::lower_bound_marker());
   add_named(objects, constant::ub, datatype::upper_bound_marker());

@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/error_of.hpp"
+#include "base/initial_errhandler.hpp"
 #include "control/protocol/job_plan.hpp"
 #include "mpi/binding/abi_profile.hpp"
 #include "mpi/binding/addresses.hpp"
@@ -59,9 +60,9 @@ HandleOf<Comm> spawn_parts(Comm& comm, Rank root, int* errcodes, FunctionRef<Par
   for (const control::Spawn::Part& part : parts) {
     children += part.size;
   }
-  comm.collectives().broadcast(bytes_of_value(children), root);
   Ref<Comm> intercomm;
   const auto error = error_of([&] {
+    comm.collectives().broadcast(bytes_of_value(children), root);
     intercomm = connect_through_controller(comm, root, [&](control::Greeting parents) {
       if (mistake) {
         throw Error(*mistake);
@@ -90,6 +91,13 @@ control::Command command_from(const std::string& program, const std::vector<std:
                            .search_path = hint(info, "path").value_or(""),
                            .variables = items_of(hint(info, "env").value_or(""), '\n')};
   command.words.insert(command.words.end(), arguments.begin(), arguments.end());
+  if (const auto handler = hint(info, "mpi_initial_errhandler")) {
+    if (!find_initial_errhandler(*handler)) {
+      fail(ErrorClass::info_value, "mpi_initial_errhandler is '{}', and must be {}", *handler,
+           initial_errhandler_choices);
+    }
+    command.variables.push_back(fmt::format("{}={}", variables::initial_errhandler.name, *handler));
+  }
   for (const std::string& variable : command.variables) {
     if (variable.find('=') == std::string::npos || variable.starts_with('=')) {
       fail(ErrorClass::info_value, "env has the line '{}', and each must read NAME=value", variable);

@@ -24,7 +24,7 @@ inline void get_version(int& major, int& minor) {
 inline void get_library_version(char* text, int& length) {
   const AbiProfile& abi = *the_abi;
   const std::string description = fmt::format("Ductile {} (MPI {}.{}, {} ABI)", version(), constant::version,
-                                              constant::subversion, abi.version < 0 ? "MPICH" : "standard");
+                                              constant::subversion, abi.title);
   length = copy_text(description, text, abi.max_library_version);
 }
 

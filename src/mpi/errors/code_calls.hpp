@@ -20,8 +20,12 @@ inline void error_string(ErrorClass code, char* string, int& length) {
   the_error_codes->class_of(code);  // It fails on a value that is no code.
   std::string text = the_error_codes->text_of(code);
   const std::string message = latest_message(code);
-  if (number(code) <= the_abi->last_error_code && !message.empty()) {
+  if (constant::name_of_error_class(number(code)) != nullptr && !message.empty()) {
     text += ": " + message;
+    // A message ends with the cause, so one that is too long loses its middle.
+    if (const std::size_t room = the_abi->max_error_string - 1; text.size() > room) {
+      text.replace(room / 2, text.size() - room + 3, "...");
+    }
   }
   length = copy_text(text, string, the_abi->max_error_string);
 }

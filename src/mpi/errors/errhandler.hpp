@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "base/error.hpp"
+#include "base/initial_errhandler.hpp"
 #include "mpi/binding/callbacks.hpp"
 #include "mpi/object/object_table.hpp"
 
@@ -47,6 +48,11 @@ inline void add_predefined_errhandlers(ObjectTable& objects) {
   objects.add_predefined(constant::errors_return, *new Errhandler(Errhandler::Action::return_code));
   objects.add_predefined(constant::errors_reinit_async, *new Errhandler(Errhandler::Action::end_job));
   objects.add_predefined(constant::errors_reinit_sync, *new Errhandler(Errhandler::Action::return_code));
+}
+
+inline Errhandler& initial_errhandler() {
+  constexpr std::array handles{constant::errors_are_fatal, constant::errors_abort, constant::errors_return};
+  return static_cast<Errhandler&>(*the_objects->find(handles[number(own_initial_errhandler())]));
 }
 
 /// An object that has an error handler.

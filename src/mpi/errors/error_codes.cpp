@@ -1,5 +1,7 @@
 #include "mpi/errors/error_codes.hpp"
 
+#include <algorithm>
+
 #include "base/checked.hpp"
 #include "base/ids.hpp"
 #include "mpi/constants.hpp"
@@ -95,7 +97,9 @@ std::string ErrorCodes::text_of(ErrorClass code) {
 }
 
 ErrorClass ErrorCodes::next_value() const {
-  return ErrorClass{checked_add(last_used_, 1)};
+  // Open MPI's MPI_ERR_LASTCODE lies among the core's own classes, which end below this.
+  constexpr int last_in_standard_abi = 16383;
+  return ErrorClass{checked_add(std::max(last_used_, last_in_standard_abi), 1)};
 }
 
 void ErrorCodes::insert(ErrorClass value, ErrorClass error_class) {

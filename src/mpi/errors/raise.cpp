@@ -95,7 +95,7 @@ ErrorClass raise_noted(Handle source) {
   }
   ErrorScope* scope = noted_scope != nullptr ? noted_scope : scope_of(source, object);
   if (scope == nullptr) {
-    end_job(code, message);
+    return invoke(initial_errhandler(), Handle{}, code, message);
   }
   const ErrorClass given = errors.noted_cause;
   const ErrorClass left = invoke_errhandler(*scope, given, message);

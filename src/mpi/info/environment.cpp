@@ -6,6 +6,7 @@
 #include <climits>
 #include <cstdlib>
 
+#include "base/initial_errhandler.hpp"
 #include "control/protocol/link_messages.hpp"
 #include "mpi/binding/abi_profile.hpp"
 #include "mpi/object/handles.hpp"
@@ -74,7 +75,7 @@ Info::Entries describe_environment(std::vector<std::string> command_line) {
       {"command", command_line.empty() ? "" : command_line.front()},
       {"argv", arguments},
       {"maxprocs", processes_started()},
-      {"mpi_initial_errhandler", "mpi_errors_are_fatal"},
+      {"mpi_initial_errhandler", initial_errhandler_names[number(own_initial_errhandler())]},
       {"mpi_memory_alloc_kinds", supported_memory_kinds},
       {"host", os::host_name()},
       {"arch", os::architecture()},

@@ -12,6 +12,8 @@ void finish_sending(Session* session);
 
 void session_init(const Info* info, Errhandler& errhandler, HandleOf<Session>& session);
 void session_finalize(HandleOf<Session>& session);
+/// No hint changes a session.
+inline void session_set_info(const Session& /*session*/, const Info* /*info*/) {}
 void session_get_info(const Session& session, HandleOf<Info>& info);
 
 void session_get_num_psets(const Session& session, const Info* info, int& count);

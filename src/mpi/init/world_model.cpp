@@ -32,8 +32,8 @@ ContextId context_of_world() {
 }
 
 void add_predefined_comm(Handle handle, ContextId context, Ref<const messaging::Roster> roster) {
-  Errhandler& fatal = resolve(HandleOf<Errhandler>{constant::errors_are_fatal}, "errhandler");
-  auto* comm = new Comm(process_provenance(nullptr), context, std::move(roster), nullptr, Ref(&fatal));
+  auto* comm =
+      new Comm(process_provenance(nullptr), context, std::move(roster), nullptr, Ref(&initial_errhandler()));
   comm->name().set(constant::name_of(handle));
   if (this_process().welcome().arrival == control::Arrival::for_region) {
     comm->reset(comm->team().local);

@@ -20,6 +20,7 @@ class Lifecycle : Pinned {
 
   void add_user();
   void remove_user();
+  bool is_in_use() const { return users_ > 0; }
   /// Fails unless there is a user.
   void require_in_use() const;
 

@@ -48,6 +48,11 @@ control::Operate operation_from(int op, const std::vector<std::string>& inputs, 
     require_no_reinit();
     request.added = size_hint(info, "mpi_num_procs_add");
     request.removed = size_hint(info, "mpi_num_procs_sub");
+    // The prototype's first releases had one key for both directions.
+    const bool shrinks = request.operation == SetOperation::sub || request.operation == SetOperation::shrink;
+    if (!request.added && !request.removed) {
+      (shrinks ? request.removed : request.added) = size_hint(info, "mpi.op_info.info.num_procs");
+    }
   } else if (request.operation == SetOperation::split) {
     for (const std::string& size : items_of(hint(info, "mpi_part_sizes").value_or(""), ',')) {
       request.part_sizes.push_back(parse_size(size, "mpi_part_sizes"));

@@ -23,13 +23,29 @@ void require_no_failure() {
   }
 }
 
-bool await(CompletionMode mode, messaging::Endpoints endpoints, FunctionRef<bool()> is_done,
-           FunctionRef<messaging::Awaited()> describe) {
+/// A wait cannot sleep while any of them needs polling.
+template <class Requests>
+[[gnu::cold, gnu::noinline]] void poll_while_needed(CompletionMode mode, Requests& requests,
+                                                    messaging::Endpoints endpoints,
+                                                    FunctionRef<bool()> is_done) {
+  const bool waits = mode == CompletionMode::wait;
+  while (!(waits && is_done()) && requests.poll(waits) && waits) {
+    messaging::test_once(endpoints, is_done);
+  }
+}
+
+/// `requests` is a Request or a RequestArray.
+template <class Requests>
+bool await(CompletionMode mode, Requests& requests, messaging::Endpoints endpoints,
+           FunctionRef<bool()> is_done) {
+  if (Request::may_need_polling.load(std::memory_order_relaxed)) [[unlikely]] {
+    poll_while_needed(mode, requests, endpoints, is_done);
+  }
   if (mode != CompletionMode::wait) {
     return messaging::test_once(endpoints, is_done);
   }
   if (!is_done()) {
-    messaging::wait_until(endpoints, is_done, describe);
+    messaging::wait_until(endpoints, is_done, [&] { return requests.awaited(); });
   }
   return true;
 }
@@ -126,7 +142,7 @@ inline void complete_one(CompletionMode mode, HandleOf<Request>& handle, bool& f
   // A failed endpoint fails the call, even if the request was complete.
   require_working(request->pool().endpoint());
   const auto is_over = [&] { return (flag = request->is_complete()) || request->is_stalled(); };
-  if (!await(mode, request->pool().endpoints_of(*request), is_over, [&] { return request->awaited(); })) {
+  if (!await(mode, *request, request->pool().endpoints_of(*request), is_over)) {
     return;
   }
   ResultCollector results(mode);
@@ -168,7 +184,7 @@ void complete_all(CompletionMode mode, const RequestArray& requests, bool& flag,
     first_pending = requests.find_pending(first_pending);
     return first_pending == requests.size() || (setback = requests.find_lost_or_stalled()) < requests.size();
   };
-  if (!await(mode, requests.endpoints(), is_over, [&] { return requests.awaited(); })) {
+  if (!await(mode, requests, requests.endpoints(), is_over)) {
     return;
   }
   flag = first_pending == requests.size();
@@ -189,7 +205,7 @@ int await_any(CompletionMode mode, const RequestArray& requests) {
     index = requests.find_complete_or_stalled();
     return index < requests.size();
   };
-  await(mode, requests.endpoints(), one_is_complete, [&] { return requests.awaited(); });
+  await(mode, requests, requests.endpoints(), one_is_complete);
   return index;
 }
 

@@ -37,6 +37,8 @@ class Request : public ListLink<Request> {
   virtual void launch() = 0;
   /// Any thread may ask. It must become true through the endpoint's progress.
   virtual bool is_complete() const = 0;
+  /// For a request that only the program's own callback advances: calls that, and returns true.
+  virtual bool poll(bool /*may_block*/) { return false; }
   /// Whether it is a receive with a wildcard that a failure holds up, until the program acknowledges that.
   virtual bool is_stalled() const { return false; }
   /// Whether a process's failure or a revocation has ended it. A wait for several then ends without the
@@ -61,6 +63,9 @@ class Request : public ListLink<Request> {
   bool is_shared() const { return persistence_ == Persistence::shared; }
   /// Whether the program has freed it while it was still under way.
   bool is_orphan() const { return is_linked(); }
+
+  /// Whether the process has ever had a request with something to poll.
+  static inline constinit std::atomic<bool> may_need_polling = false;
 
   /// From its launch until the program has taken its completion.
   bool is_active = false;

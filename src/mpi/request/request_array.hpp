@@ -56,6 +56,15 @@ class RequestArray {
     return first_endpoint_->failures().any() ? find(0, is_lost_or_stalled) : count_;
   }
 
+  /// Polls each request, and returns whether any had something to poll.
+  bool poll(bool may_block) const {
+    bool has_polled = false;
+    for (int index = 0; index < count_; ++index) {
+      has_polled |= active(index) != nullptr && active(index)->poll(may_block);
+    }
+    return has_polled;
+  }
+
   messaging::Awaited awaited() const {
     const int index = find_pending();
     return index < count_ ? active(index)->awaited() : messaging::Awaited{};

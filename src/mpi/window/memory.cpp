@@ -6,8 +6,10 @@
 #include "base/error_of.hpp"
 #include "mpi/comm/comm.hpp"
 #include "mpi/job/hosts.hpp"
+#include "mpi/job/process.hpp"
 #include "os/shared_memory.hpp"
 #include "os/this_process.hpp"
+#include "runtime/process.hpp"
 
 namespace ductile::mpi {
 namespace {
@@ -63,6 +65,15 @@ FilePlan plan_file(const std::vector<WinParameters>& all, Rank first_on_host) {
   return plan;
 }
 
+/// Ranks in user or pid namespaces of their own cannot open each other's files, but their agent can.
+os::Descriptor open_file_of(pid_t holder, const control::OpenPeerFile& file) {
+  os::Descriptor opened = os::open_memory_file_of(holder, file.descriptor, file.label);
+  if (!opened && this_process().has_agent()) {
+    error_of([&] { opened = this_process().agent().open_peer_file(file); });
+  }
+  return opened;
+}
+
 /// The first member of each host makes its file, and the others open it there. It returns nothing unless all
 /// have mapped theirs. A plan may have no members, and then fails.
 os::Mapping try_map_files(Comm& comm, const FilePlan& plan) {
@@ -92,7 +103,7 @@ os::Mapping try_map_files(Comm& comm, const FilePlan& plan) {
     const os::Descriptor opened =
         comm.rank() == maker || !are_on_one_host(*sharers)
             ? os::Descriptor()
-            : os::open_memory_file_of(location.holder, location.number, location.label());
+            : open_file_of(location.holder, {comm.peers()[maker].process, location.number, location.label()});
     if (opened || created) {
       error_of([&] { mapping = os::Mapping(opened ? opened : created, 0, plan.size, plan.alignment); });
     }

@@ -9,13 +9,11 @@
 namespace ductile::mpi {
 namespace {
 
-/// The two ABIs swap the bits of MPI_MODE_NOPRECEDE and MPI_MODE_NOSTORE. Nothing here tells those apart.
 void check_assertion(int assertion) {
   constexpr int known = constant::mode_nocheck | constant::mode_noprecede | constant::mode_noput |
                         constant::mode_nostore | constant::mode_nosucceed;
   if ((assertion & ~known) != 0) {
-    fail(ErrorClass::assertion, "assert is {:#x}, which is no sum of the MPI_MODE_ constants of windows",
-         assertion);
+    fail(ErrorClass::assertion, "assert is no sum of the MPI_MODE_ constants of windows");
   }
 }
 

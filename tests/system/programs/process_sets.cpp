@@ -293,6 +293,23 @@ void follow_the_prototype() {
   std::printf("joined\n");
 }
 
+/// The size goes by the prototype's first key. Of the two leavers, one reads the data and the other does not.
+void leave_as_in_the_prototype() {
+  std::string set = "mpi://WORLD";
+  MPI_Comm comm = comm_from(job);
+  int rank = 0;
+  MPI_Comm_rank(comm, &rank);
+  if (rank == 0) {
+    const Names outputs = operate(MPIX_PSETOP_SHRINK, set, {{"mpi.op_info.info.num_procs", "2"}}).outputs;
+    MPI_Session_set_pset_data(session(), set.data(), Hints{{"next", outputs.at(1)}}.get());
+  }
+  if (rank != 3) {
+    REQUIRE(fact(data_of(set, set, "next"), "mpi_size") == "2");
+  }
+  MPI_Comm_disconnect(&comm);
+  std::printf("parted\n");
+}
+
 /// For `ductile resize`. It takes changes until its directory has a file named "stop", except while it has
 /// "busy".
 void follow_the_job() {
@@ -327,6 +344,7 @@ int main(int argc, char** argv) {
         {"mismatch", mismatch_versions},
         {"meet", meet_newcomers},
         {"prototype", follow_the_prototype},
+        {"prototype-leavers", leave_as_in_the_prototype},
         {"follow", follow_the_job}});
   return MPI_Session_finalize(&session());
 }

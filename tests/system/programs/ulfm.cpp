@@ -298,6 +298,55 @@ void lose_partitions() {
   }
 }
 
+/// Rank 0 begins a reduction of several rounds, and comes back to it only when the last rank has finished and
+/// has then died or revoked.
+void finish_late(bool dies) {
+  const int one = 1;
+  int sum = 0;
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Comm comm = MPI_COMM_NULL;
+  MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+  if (world_rank() == 0) {
+    MPI_Ireduce(&one, &sum, 1, MPI_INT, MPI_SUM, 0, comm, &request);
+  }
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (world_rank() != 0) {
+    MPI_Ireduce(&one, &sum, 1, MPI_INT, MPI_SUM, 0, comm, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+  }
+  if (world_rank() == 2) {
+    MPI_Recv(nullptr, 0, MPI_INT, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    dies ? die() : void(MPIX_Comm_revoke(comm));
+  } else if (world_rank() == 1) {
+    MPI_Send(nullptr, 0, MPI_INT, 2, 0, MPI_COMM_WORLD);
+  }
+  for (int is_revoked = 0; world_rank() == 0 && is_revoked == 0 && failed_in(comm).empty(); ::usleep(1000)) {
+    MPIX_Comm_is_revoked(comm, &is_revoked);
+  }
+  REQUIRE(MPI_Wait(&request, MPI_STATUS_IGNORE) == MPI_SUCCESS && sum == (world_rank() == 0 ? 4 : 0));
+}
+
+/// Rank 1 duplicates and revokes at once, so that rank 0 often hears of that within its own call.
+void duplicate_and_revoke() {
+  for (int round = 0; round < 300; ++round) {
+    MPI_Comm comm = MPI_COMM_NULL;
+    MPI_Comm child = MPI_COMM_NULL;
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    REQUIRE(MPI_Comm_dup(comm, &child) == MPI_SUCCESS);
+    world_rank() == 1 ? void(MPIX_Comm_revoke(comm)) : void();
+  }
+}
+
+void spawn_without_the_dead() {
+  std::array codes{MPI_SUCCESS, MPI_SUCCESS};
+  MPI_Comm children = MPI_COMM_NULL;
+  lose(1);
+  REQUIRE(MPI_Barrier(MPI_COMM_WORLD) == MPIX_ERR_PROC_FAILED);
+  REQUIRE(MPI_Comm_spawn("true", MPI_ARGV_NULL, 2, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &children,
+                         codes.data()) == MPIX_ERR_PROC_FAILED &&
+          codes[1] == MPI_ERR_SPAWN);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -313,6 +362,10 @@ int main(int argc, char** argv) {
         {"endpoints", lose_a_process_with_endpoints},
         {"store", commit_without_the_dead},
         {"partitions", lose_partitions},
+        {"late-after-death", [] { finish_late(true); }},
+        {"late-after-revocation", [] { finish_late(false); }},
+        {"duplicate", duplicate_and_revoke},
+        {"spawn", spawn_without_the_dead},
         {"finalize", [] { lose(0); }},
         {"exit", [] { world_rank() == 0 ? std::_Exit(5) : void(); }},
         {"all", die}});

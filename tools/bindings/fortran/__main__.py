@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..binding import Binder
 from ..constants import ABIS, read_constants
-from ..functions import Chapter, read_chapter
+from ..functions import Chapter, read_chapters
 from ..rendering import HEADER_FOLDERS, render
 from .arguments import Translator
 from .constants import fortran_constants
@@ -29,10 +29,10 @@ def main() -> None:
 
     sections = read_constants(options.api / "constants.api")
     kinds = tomllib.loads((options.api / "kinds.toml").read_text())
-    chapters = [read_chapter(path) for path in sorted((options.api / "functions").glob("*.api"))]
     facts = Facts(options.api / "fortran.toml")
 
     for abi in ABIS:
+        chapters = read_chapters(options.api, abi)
         binder = Binder(abi, kinds, {section.name: section for section in sections})
         old, new = (bound(Translator(binder, facts, is_f08), chapters) for is_f08 in (False, True))
         constants = list(fortran_constants(sections, abi))
@@ -43,17 +43,16 @@ def main() -> None:
             "handles": [section.name for section in sections if section.form == "handle"],
         }
         procedures = [procedure for specifics in (*old.values(), *new.values()) for procedure in specifics]
+        if abi == "openmpi":
+            procedures += [each.without_descriptors() for each in procedures if each.has_descriptors]
+        headers = options.headers / HEADER_FOLDERS[abi]
         sources = options.sources / abi
-        render("fortran/mpif.h", options.headers / HEADER_FOLDERS[abi] / "mpif.h", generics=old, **shared)
+        render("fortran/mpif.h", headers / "mpif.h", generics=old, **shared)
+        render("fortran/mpif-ext.h", headers / "mpif-ext.h")
         render("fortran/definitions.f90", sources / "definitions.f90", **shared)
         render("fortran/interfaces.f90", sources / "interfaces.f90", old=old, new=new, **shared)
-        render(
-            "fortran/entries.cpp",
-            sources / "entries.cpp",
-            entries=entries_of(procedures),
-            symbols=symbols,
-            abi=abi,
-        )
+        entries = entries_of(procedures)
+        render("fortran/entries.cpp", sources / "entries.cpp", entries=entries, symbols=symbols, **shared)
 
 
 main()

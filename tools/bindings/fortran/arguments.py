@@ -124,14 +124,15 @@ class Translator:
         if parameter.length is not None:
             flow = "out" if parameter.mode == "out" else plain.intent
             length = f"*{{{parameter.length}}}" if parameter.length else ""
-            return replace(handle, passed=f"Handles({{self}}, {{length}}, Flow::{flow})", length=length)
+            return replace(
+                handle, passed=f"Handles<{base}>({{self}}, {{length}}, Flow::{flow})", length=length
+            )
         if is_late:
             return replace(handle, passed=f"staging.handle<{base}>({{self}})", is_late=True)
         if is_pointer:
-            return replace(
-                handle, passed="OutHandle({self})" if plain.intent == "out" else "InOutHandle({self})"
-            )
-        return replace(handle, passed=f"handle<{base}>(*{{self}})")
+            adapter = "OutHandle" if plain.intent == "out" else "InOutHandle"
+            return replace(handle, passed=f"{adapter}<{base}>({{self}})")
+        return replace(handle, passed=f"from_integer<{base}>(*{{self}})")
 
     def _status(self, plain: Argument) -> Argument:
         # MPI_STATUS_IGNORE must not be taken for an output, which the compiler may overwrite.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ..constants import Section
 
-C_ONLY = re.compile(r"MPI_(T|F)_|MPI_PSETOP_|OMPI_")
+C_ONLY = re.compile(r"MPI_(T|F)_|OMPI_REINIT_|MPIX_GPU_")
 # MPI 3 removed these. Where typing is implicit, a program that names a missing constant would compile.
 REMOVED_MARKERS = ("MPI_LB", "MPI_UB")
 REMOVED_COMBINERS = {"HVECTOR": 5, "HINDEXED": 8, "STRUCT": 11}
@@ -29,7 +29,7 @@ def signed(value: int) -> int:
 def values_of(sections: list[Section], abi: str) -> dict[str, int]:
     constants = [constant for section in sections for constant in section.constants]
     texts = {each.name: str(each.core_value) for each in constants if each.name in REMOVED_MARKERS}
-    texts |= {each.name: text for each in constants if (text := each.value(abi))}
+    texts |= {each.name: text for each in constants if (text := each.integer(abi))}
     resolved = {name: texts.get(text, text) for name, text in texts.items()}
     return {name: signed(int(text, 0)) for name, text in resolved.items() if INTEGER.fullmatch(text)}
 
@@ -57,7 +57,7 @@ def fortran_constants(sections: list[Section], abi: str) -> Iterator[FortranCons
         yield FortranConstant(f"MPI_{name}", values[f"MPI_F_{name}"] + 1)
     yield FortranConstant("MPI_DISPLACEMENT_CURRENT", values["MPI_DISPLACEMENT_CURRENT"], kind=8)
     for name, value in REMOVED_COMBINERS.items():
-        yield FortranConstant(f"MPI_COMBINER_{name}_INTEGER", value)
+        yield FortranConstant(f"MPI_COMBINER_{name}_INTEGER", value - 1 if abi == "openmpi" else value)
     for section in sections:
         if section.form in ("cast", "enum"):
             continue

@@ -81,7 +81,7 @@ def is_count_and_datatype(arguments: tuple[Argument, ...]) -> bool:
 
 
 def received(procedure: Procedure, argument: Argument) -> str:
-    is_descriptor = procedure.is_f08 and argument.type == "choice"
+    is_descriptor = procedure.has_descriptors and argument.type == "choice"
     return f"{'const ArrayDescriptor*' if is_descriptor else argument.receive} {argument.variable}"
 
 
@@ -91,7 +91,7 @@ def entry_of(procedure: Procedure) -> Entry:
     preparations = [
         stage(procedure, position, passed)
         for position, argument in enumerate(arguments)
-        if procedure.is_f08 and argument.type == "choice"
+        if procedure.has_descriptors and argument.type == "choice"
     ]
     if preparations or any("staging." in each for each in passed):
         preparations.insert(0, f"Staging staging(Until::{procedure.until});")

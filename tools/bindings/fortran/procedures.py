@@ -25,10 +25,12 @@ class Procedure:
     # A collective's count and datatype do not describe the whole of a buffer.
     is_collective: bool
     suffix: str = ""
+    # The function's synonym by which it goes, if any.
+    synonym: str = ""
 
     @property
     def name(self) -> str:
-        return self.function.name + self.suffix
+        return (self.synonym or self.function.name) + self.suffix
 
     @property
     def dummies(self) -> list[Argument]:
@@ -36,7 +38,11 @@ class Procedure:
 
     @property
     def has_descriptors(self) -> bool:
-        return self.is_f08 and any(argument.type == "choice" for argument in self.arguments)
+        return self.suffix == "_f08ts"
+
+    def without_descriptors(self) -> "Procedure":
+        """The procedure of a mpi_f08 that passes buffers by their addresses, as Open MPI's does."""
+        return replace(self, suffix="_f08")
 
     @property
     def keeps_buffer(self) -> bool:
@@ -45,7 +51,7 @@ class Procedure:
         return self.has_descriptors and is_kept
 
     def binding_label(self, prefix: str) -> str:
-        return f"{prefix}{self.function.name}_cfi".lower()
+        return f"{prefix}{self.synonym or self.function.name}_cfi".lower()
 
     @property
     def signature(self) -> list[str]:
@@ -111,7 +117,7 @@ def translate(translator: Translator, chapter: Chapter, function: Function) -> P
         is_collective=chapter.name == "collectives",
     )
     if translator.is_f08:
-        return replace(procedure, suffix="_f08ts" if procedure.has_descriptors else "_f08")
+        return replace(procedure, suffix="_f08ts" if "choice" in types else "_f08")
     return procedure
 
 
@@ -134,9 +140,11 @@ def generics(translator: Translator, chapters: list[Chapter]) -> dict[str, list[
             if is_left_out or facts.lists("c_only", function):
                 continue
             try:
-                add(found, translate(translator, chapter, function))
+                procedure = translate(translator, chapter, function)
             except NoFortranForm:
                 continue
+            add(found, procedure)
+            found |= {name: [replace(procedure, synonym=name)] for name in function.synonyms}
     return found
 
 

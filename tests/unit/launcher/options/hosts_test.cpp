@@ -20,8 +20,8 @@ std::string hosts_in(std::string_view text) {
 TEST(HostFile, BothSyntaxesAsPeopleSaveThem) {
   for (const char* text :
        {"a:2\nb\n", "a slots=2 max_slots=4\nb", "\xEF\xBB\xBF\ta:2 \r\n\r\n# c\r\nb#d e\r\n",
-        "me@a\tslots = 2\rb ifhn=x\r", "a:2 binding=user:0,1 # two\n \t\nb:1\n\n\n",
-        "a cpu=2 max-slots=2\nb count=1", "\"a\" SLOTS= 2\n'b'", "a slots=2#two\nb"}) {
+        "me@a\tslots = 2\rb ifhn=x\r", "a:2 ifhn=x # two\n \t\nb:1\n\n\n", "a cpu=2 max-slots=2\nb count=1",
+        "\"a\" SLOTS= 2\n'b'", "a slots=2#two\nb"}) {
     EXPECT_EQ(hosts_in(text), "a*2 b*1 ") << text;
   }
   EXPECT_EQ(hosts_in("::1 slots=3\n192.0.2.1:4\nn-1.example"), "::1*3 192.0.2.1*4 n-1.example*1 ");
@@ -37,6 +37,7 @@ TEST(HostFile, UsersAndPortsAreForSsh) {
 TEST(HostFile, ABadLineIsNamed) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"b 4", "cannot understand '4'"},
+      {"b binding=user:0,1", "--rankfile"},
       {"b c", "cannot understand 'c'"},
       {"b slot=4", "cannot understand 'slot=4'"},
       {"b slots=-1", "'-1'"},

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <fstream>
+
 #include "launcher/common/text.hpp"
 #include "launcher/complaint.hpp"
 #include "launcher/options/command_line.hpp"
@@ -52,6 +54,41 @@ TEST(HostTable, AHostThatIsNamedAgainGetsMoreSlots) {
 
 TEST(HostTable, ACountForEachHostOverridesItsSlots) {
   EXPECT_EQ(places_in(table_for("-ppn 2 -H a:5,b,a")), "aabb");
+}
+
+TEST(HostTable, RanksCanBeNumberedInAnotherOrder) {
+  EXPECT_EQ(places_in(table_for("--map-by node --rank-by slot -H a:3,b:3"), 5), "aaabb");
+  EXPECT_EQ(places_in(table_for("--map-by ppr:2:node --rank-by node -H a,b")), "abab");
+  EXPECT_EQ(places_in(table_for("--map-by seq -H a:3,b,a")), "aba");
+  EXPECT_EQ(places_in(table_for("-nolocal -H a,localhost,b")), "ab");
+}
+
+TEST(HostTable, EachProgramCanHaveItsOwnHosts) {
+  const auto places = [](const std::string& flags) {
+    const HostTable table = table_for(flags);
+    std::vector<control::Seat> seats{{0}, {0}, {1}, {1}};
+    table.seat(seats);
+    std::string names;
+    for (const control::Seat& seat : seats) {
+      names += table.entries().at(number(seat.host)).name;
+    }
+    return names;
+  };
+  EXPECT_EQ(places("-host a first : -host b"), "aabb");
+  EXPECT_EQ(places("-H a,b first : -host c"), "abcc");
+  EXPECT_EQ(places("-H a:3,b first :"), "aaab");
+  EXPECT_EQ(places("-H a:2,b:2 first : -H a:2,b:2"), "aabb");
+}
+
+TEST(HostTable, AVariableNamesTheHostFileUnlessAFlagDoes) {
+  const std::string file = testing::TempDir() + "ductile-hosts-" + std::to_string(::getpid());
+  std::ofstream(file) << "a:2\nb\n";
+  EXPECT_EQ(places_in(table_for("", {{"HYDRA_HOST_FILE", file}})), "aab");
+  EXPECT_EQ(places_in(table_for("-H c", {{"HYDRA_HOST_FILE", file}})), "c");
+  std::ofstream(file) << "rank 1=+n0 slot=0\nrank 0=c slot=1:0-1\nrank 2=c slot=*\n";
+  EXPECT_EQ(places_in(table_for("-H a,b --map-by rankfile:file=" + file)), "cac");
+  expect_usage_error([&] { places_in(table_for("-rf " + file), 4); }, "places only 3");
+  std::remove(file.c_str());
 }
 
 TEST(HostTable, RanksCanBeDealtToTheHostsInTurn) {
