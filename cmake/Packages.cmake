@@ -16,8 +16,8 @@ endfunction()
 
 ductile_pkg_config(ductile standard "" mpi_abi mpifort_abi)
 ductile_pkg_config(ductile-standard standard "" mpi_abi mpifort_abi)
-ductile_pkg_config(ductile-mpich mpich /ductile/mpich ductile_mpich mpifort)
-ductile_pkg_config(ductile-openmpi openmpi /ductile/openmpi ductile_openmpi mpi_mpifh)
+ductile_pkg_config(ductile-mpich mpich /ductile/mpich ductile_mpich ductile_mpich_fortran)
+ductile_pkg_config(ductile-openmpi openmpi /ductile/openmpi ductile_openmpi ductile_openmpi_fortran)
 configure_file(${CMAKE_CURRENT_LIST_DIR}/DuctileConfig.cmake.in
   ${DUCTILE_LIB_DIR}/cmake/Ductile/DuctileConfig.cmake @ONLY)
 # Programs written for one release keep working with every later one.

@@ -35,7 +35,7 @@ function(ductile_library_alias alias file)
 endfunction()
 
 # The names by which a linker finds a peer's library. They lie in a folder of the ABI's own, since -lmpi must find the
-# library that goes with mpi.h. The wrappers use the name ductile_ABI, for which FindMPI finds no other in any prefix.
+# library that goes with mpi.h. The wrappers use those that start with ductile_, for which FindMPI finds no other in any prefix.
 function(ductile_link_names abi file)
   file(MAKE_DIRECTORY ${DUCTILE_LIB_DIR}/ductile/${abi})
   foreach(name IN LISTS ARGN)

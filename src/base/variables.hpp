@@ -36,6 +36,10 @@ inline constexpr Variable initial_errhandler{
     "what --initial-errhandler sets, also for a program without mpiexec"};
 inline constexpr Variable stream_buffering{"DUCTILE_STREAM_BUFFERING", "0|1|2",
                                            "what --stream-buffering sets"};
+inline constexpr Variable pbs_hosts{"PBS_NODEFILE", "FILE", "the hosts that PBS has allocated"};
+inline constexpr Variable lsf_hosts{"LSB_MCPU_HOSTS", "LIST", "the hosts that LSF has allocated"};
+inline constexpr Variable grid_engine_hosts{"PE_HOSTFILE", "FILE",
+                                            "the hosts that Grid Engine has allocated"};
 inline constexpr Variable reattach_drill{"DUCTILE_TEST_REATTACH", "COUNT",
                                          "for tests: detach and attach again at one call in so many"};
 
@@ -46,6 +50,9 @@ inline constexpr std::array all{
     no_direct_copy,
     initial_errhandler,
     stream_buffering,
+    pbs_hosts,
+    lsf_hosts,
+    grid_engine_hosts,
     // The wrappers, which are scripts, read these.
     Variable{"DUCTILE_ABI", "NAME", "the default of the wrappers' --abi: standard, mpich or openmpi"},
     Variable{"DUCTILE_CC", "COMMAND", "the compiler of mpicc; by default cc"},

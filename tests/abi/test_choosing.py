@@ -49,7 +49,7 @@ class ChoosingTest(unittest.TestCase):
     def test_the_wrappers_and_pkg_config(self):
         for abi in TITLES:
             with self.subTest(abi):
-                self.here(BUILD / "bin/mpicc", f"--abi={abi}", "user.c", "-lmpi")
+                self.here(BUILD / "bin/mpicc", "--abi", abi, "user.c", "-lmpi")
                 self.assert_runs_on(abi)
                 self.here(BUILD / "bin/mpicxx", "user.c", DUCTILE_ABI=abi)
                 self.assert_runs_on(abi)
@@ -64,15 +64,18 @@ class ChoosingTest(unittest.TestCase):
         (self.folder / "CMakeLists.txt").write_text(
             """
             cmake_minimum_required(VERSION 3.25)
-            project(User C)
+            project(User C Fortran)
             find_package(MPI REQUIRED)
             find_package(Ductile REQUIRED)
             add_executable(by_module user.c)
             target_link_libraries(by_module MPI::MPI_C)
             add_executable(by_package user.c)
             target_link_libraries(by_package Ductile::MPI)
+            add_executable(in_fortran user.f90)
+            target_link_libraries(in_fortran MPI::MPI_Fortran)
             """
         )
+        (self.folder / "user.f90").write_text("use mpi_f08\ncall MPI_Init\ncall MPI_Finalize\nend\n")
         for abi in ("mpich", "openmpi"):
             with self.subTest(abi):
                 choice = [f"-DMPI_COMPILER_FLAGS=--abi={abi}", f"-DDuctile_ABI={abi}"]
@@ -80,6 +83,7 @@ class ChoosingTest(unittest.TestCase):
                 self.here("cmake", "--build", abi)
                 self.assert_runs_on(abi, f"{abi}/by_module")
                 self.assert_runs_on(abi, f"{abi}/by_package")
+                self.here(BUILD / "bin/mpiexec", f"{abi}/in_fortran")
 
     def test_a_program_and_its_library_with_different_abis(self):
         self.here(BUILD / "bin/mpicc", "--abi=openmpi", "-shared", "-fPIC", "user.c", "-o", "libsite.so")

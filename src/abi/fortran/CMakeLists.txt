@@ -73,11 +73,11 @@ ductile_library_alias(libmpifort.so libmpifort_abi.so.1)
 
 ductile_fortran_library(mpich mpifort 12 mpich)
 ductile_library_alias(libmpichfort.so.12 libmpifort.so.12)
-ductile_link_names(mpich libmpifort.so.12 mpifort mpichfort)
+ductile_link_names(mpich libmpifort.so.12 ductile_mpich_fortran mpifort mpichfort)
 
 # Open MPI has a library for each interface.
 ductile_fortran_library(openmpi mpi_mpifh 40 openmpi)
 foreach(name IN ITEMS mpi_usempi mpi_usempi_ignore_tkr mpi_usempif08)
   ductile_library_alias(lib${name}.so.40 libmpi_mpifh.so.40)
 endforeach()
-ductile_link_names(openmpi libmpi_mpifh.so.40 mpi_mpifh mpi_usempi_ignore_tkr mpi_usempif08)
+ductile_link_names(openmpi libmpi_mpifh.so.40 ductile_openmpi_fortran mpi_mpifh mpi_usempi_ignore_tkr mpi_usempif08)

@@ -6,6 +6,7 @@
 #include "base/variables.hpp"
 #include "launcher/common/command_error.hpp"
 #include "launcher/options/flags.hpp"
+#include "launcher/options/host_selection.hpp"
 #include "launcher/options/mpiexec_flags.hpp"
 #include "launcher/options/peer_settings.hpp"
 #include "launcher/options/word_file.hpp"
@@ -38,7 +39,10 @@ class CommandLineParser {
     if (!options_.adoption) {
       apply_peer_settings();
     }
-    complete_programs();
+    settle_hosts(options_);
+    for (Program& program : options_.programs) {
+      program.directory = program.directory.empty() ? options_.directory : program.directory;
+    }
     return options_;
   }
 
@@ -50,18 +54,6 @@ class CommandLineParser {
       } catch (const CommandError& error) {
         fail_usage("{}: {}", implied.setting, error.what());
       }
-    }
-  }
-
-  /// Hosts that are named only before the first program are those of the whole job.
-  void complete_programs() {
-    std::vector<Program>& programs = options_.programs;
-    if (std::all_of(programs.begin() + 1, programs.end(),
-                    [](const Program& one) { return one.hosts.empty(); })) {
-      programs.front().hosts.clear();
-    }
-    for (Program& program : programs) {
-      program.directory = program.directory.empty() ? options_.directory : program.directory;
     }
   }
 
@@ -86,8 +78,20 @@ class CommandLineParser {
       return;
     }
     given_.insert(flag.spec.first_name());
+    if (places_all_programs(flag)) {
+      require_one_value(flag, parsed);
+    }
     flag.apply({parsed.typed, parsed.values, options_, program_, flag.spec.meaning});
     std::ranges::copy(flag.words_for_restart(parsed.values), std::back_inserter(options_.restart_flags));
+  }
+
+  void require_one_value(const MpiexecFlag& flag, const ParsedFlag& parsed) {
+    const std::pair use(options_.programs.size(), parsed.values);
+    const auto earlier =
+        std::exchange(placement_uses_.try_emplace(flag.spec.first_name(), use).first->second, use);
+    if (earlier.first != use.first && earlier.second != use.second) {
+      fail_usage("{} applies to all programs, and cannot differ between them; use --rankfile", parsed.typed);
+    }
   }
 
   void read_command(UnreadWords& rest) {
@@ -124,6 +128,8 @@ class CommandLineParser {
   std::vector<FlagSpec> specs_;
   Options options_;
   std::set<std::string> given_;
+  /// Before which program each flag for placement was last given, and with which values.
+  std::map<std::string, std::pair<std::size_t, Words>> placement_uses_;
   /// Collects the flags of the program whose name is still to come.
   Program program_;
   bool in_configuration_ = false;

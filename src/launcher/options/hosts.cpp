@@ -25,7 +25,8 @@ bool is_address(int family, const std::string& text) {
 /// invisible in its error message.
 bool is_host_name(std::string_view name) {
   const auto is_visible = [](char letter) { return letter > ' ' && letter <= '~'; };
-  return !name.empty() && !name.starts_with('-') && std::ranges::all_of(name, is_visible) &&
+  return !name.empty() && !name.starts_with('-') && !name.starts_with('!') &&
+         std::ranges::all_of(name, is_visible) &&
          name.find_first_of("=,;'\"`$&|<>()[]{}\\") == std::string_view::npos;
 }
 
@@ -97,6 +98,7 @@ HostEntry parse_host_line(const WordLine& line) {
   constexpr std::array<std::string_view, 3> without_effect{"max_slots", "max-slots", "ifhn"};
   const Words words = host_line_words(line);
   HostEntry host = parse_host(line.origin, words.front());
+  host.is_from_file = true;
   for (auto word = words.begin() + 1; word != words.end(); ++word) {
     const auto equals = word->find('=');
     const std::string key = equals != std::string::npos ? lower_case(word->substr(0, equals)) : "";

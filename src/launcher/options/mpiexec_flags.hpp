@@ -46,6 +46,8 @@ inline constexpr auto dropped = MpiexecFlag::AtRestart::dropped;
 
 std::span<const MpiexecFlag> host_flags();
 std::span<const MpiexecFlag> binding_flags();
+/// Whether the flag says how the ranks of all programs are mapped or bound.
+bool places_all_programs(const MpiexecFlag& flag);
 /// The flags of other launchers that have nothing to do here, and those that are refused.
 std::span<const MpiexecFlag> ignored_flags();
 std::span<const MpiexecFlag> refused_flags();

@@ -47,6 +47,7 @@ struct HostEntry {
   /// The Slurm job that holds this node, and the node's processors in it. The job is empty for other hosts.
   std::string slurm_job;
   std::uint32_t slurm_processors = 1;
+  bool is_from_file = false;
 
   void fields(auto& visit) { visit(name, slots, origin, user, port); }
 };
@@ -102,6 +103,7 @@ struct PlacementOptions {
   bool avoids_own_host = false;
   bool ignores_allocation = false;
   bool reports_hosts = false;
+  bool forbids_more_ranks_than_slots = false;
   /// Renumbers the mapped ranks: in turn over the parts of this level, or in the order of the cores.
   std::optional<Level> ranked_by;
   /// Whether each host's ranks get consecutive numbers.

@@ -21,15 +21,16 @@ void add_tune_files(Use use) {
 }
 
 constexpr MpiexecFlag flags_without_effect[] = {
-    {{"oversubscribe allow-run-as-root nooversubscribe genvall envall byslot bycore q quiet v verbose "
+    {{"oversubscribe allow-run-as-root genvall envall byslot bycore q quiet v verbose "
       "enable-x disable-x noprefix no-app-prefix print-all-exitcodes silent-abort ordered-output prot "
       "profile pmi-port hybrid-hosts disable-hostname-propagation enable-hostname-propagation "
       "disable-recovery d debug-devel debug-daemons debug-daemons-file leave-session-attached "
       "do-not-resolve novm use-regexp show-progress hetero-nodes report-child-jobs-separately "
-      "no-aggregate-help display-comm display-comm-finalize fwd-environment",
+      "no-aggregate-help display-comm display-comm-finalize fwd-environment fwd-mpirun-port "
+      "enable-instant-on-support fast",
       "", "no effect"},
      no_effect},
-    {{"prefix pmix-prefix demux topolib memory-alloc-kinds personality am max-vm-size launch-agent "
+    {{"prefix pmix-prefix demux topolib memory-alloc-kinds personality soft arch max-vm-size launch-agent "
       "localhost spawn-timeout gpu-support",
       "VALUE", "no effect"},
      no_effect},
@@ -37,7 +38,7 @@ constexpr MpiexecFlag flags_without_effect[] = {
       "no effect, except for the parameters that set variables, hosts, mapping or binding"},
      [](Use use) { use.options.open_mpi.parameters[use.values[0]] = use.values[1]; },
      dropped},
-    {{"tune", "FILE,...", "no effect, except for -x and those parameters in the files"},
+    {{"tune am", "FILE,...", "no effect, except for -x and those parameters in the files"},
      add_tune_files,
      dropped},
 };

@@ -36,6 +36,14 @@ std::optional<std::string> look_up_setting(const std::string& name, const Option
   }
   for (const std::string& variable :
        is_parameter ? Words{"OMPI_MCA_" + name, "PRTE_MCA_" + name} : Words{name}) {
+    const auto own_value = [&](const Program& program) {
+      return program.environment.contains(variable) ? program.environment.at(variable) : "";
+    };
+    if (std::ranges::adjacent_find(options.programs, std::not_equal_to(), own_value) !=
+        options.programs.end()) {
+      fail_usage("{} places the ranks of all programs, and cannot differ between them; use --rankfile",
+                 variable);
+    }
     for (const Environment* stated : {&options.programs.front().environment, &options.environment}) {
       if (stated->contains(variable)) {
         return stated->at(variable);
@@ -142,6 +150,10 @@ constexpr std::string_view of_binding =
 /// Where two say different things, the later one counts.
 constexpr PeerSetting peer_settings[] = {
     {"HYDRA_HOST_FILE I_MPI_HYDRA_HOST_FILE orte_default_hostfile prte_default_hostfile", of_hosts, "-f"},
+    {"orte_default_dash_host prte_default_dash_host", of_hosts, "-H"},
+    {"rmaps_base_no_oversubscribe", "", "--nooversubscribe", true},
+    {"hwloc_base_bind_to_core", of_binding, "--bind-to-core", true},
+    {"hwloc_base_bind_to_socket", of_binding, "--bind-to-socket", true},
     {"orte_rankfile rmaps_rank_file_path", of_mapping, "--rankfile"},
     {"HYDRA_MAPPING rmaps_base_mapping_policy rmaps_default_mapping_policy", of_mapping, "--map-by"},
     {"rmaps_base_ranking_policy rmaps_default_ranking_policy", "rank-by", "--rank-by"},
@@ -153,7 +165,8 @@ constexpr PeerSetting peer_settings[] = {
     {"rmaps_base_no_schedule_local", "", "--nolocal", true},
     {"rmaps_base_cpus_per_proc rmaps_base_cpus_per_rank", of_binding, "--cpus-per-proc"},
     {"HYDRA_BINDING hwloc_base_binding_policy hwloc_default_binding_policy", of_binding, "--bind-to"},
-    {"hwloc_base_cpu_set hwloc_base_cpu_list hwloc_default_cpu_list", "cpu-set", "--cpu-set"},
+    {"hwloc_base_cpu_set hwloc_base_cpu_list hwloc_base_slot_list hwloc_default_cpu_list", "cpu-set",
+     "--cpu-set"},
     {"hwloc_base_use_hwthreads_as_cpus", "", "--use-hwthread-cpus", true},
     {"hwloc_base_report_bindings", "", "--report-bindings", true},
     {"mpi_ft_enable", "on-failure with-ft", "--enable-recovery", true},

@@ -1,5 +1,7 @@
 // The flags that say where ranks run.
 
+#include <algorithm>
+
 #include "launcher/common/command_error.hpp"
 #include "launcher/common/text.hpp"
 #include "launcher/options/hosts.hpp"
@@ -73,6 +75,9 @@ constexpr MpiexecFlag flags_for_hosts[] = {
     {{"nolocal skip-launch-node", "", "put no rank on the host of mpiexec"},
      [](Use use) { use.options.placement.avoids_own_host = true; },
      dropped},
+    {{"nooversubscribe", "", "refuse more ranks than the named hosts have slots"},
+     [](Use use) { use.options.placement.forbids_more_ranks_than_slots = true; },
+     dropped},
     {{"rmk", "NAME", "with user, do not use the scheduler's allocation"},
      [](Use use) { use.options.placement.ignores_allocation = use.value() == "user"; },
      dropped},
@@ -135,6 +140,11 @@ constexpr MpiexecFlag flags_for_binding[] = {
 
 std::span<const MpiexecFlag> host_flags() {
   return flags_for_hosts;
+}
+
+bool places_all_programs(const MpiexecFlag& flag) {
+  return flag.spec.first_name() == "N" ||
+         std::ranges::count(flags_for_binding, flag.apply, &MpiexecFlag::apply) != 0;
 }
 
 std::span<const MpiexecFlag> binding_flags() {

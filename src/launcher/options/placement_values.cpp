@@ -53,9 +53,9 @@ void bind_in_order(std::string_view what, PlacementOptions& placement) {
 }
 
 void parse_modifier(std::string_view what, std::string_view modifier, PlacementOptions& placement) {
-  constexpr std::array<std::string_view, 9> without_effect{
-      "oversubscribe", "nooversubscribe", "overload-allowed", "overload", "no-overload",
-      "if-supported",  "corecpus",        "inherit",          "noinherit"};
+  constexpr std::array<std::string_view, 8> without_effect{"oversubscribe", "overload-allowed", "overload",
+                                                           "no-overload",   "if-supported",     "corecpus",
+                                                           "inherit",       "noinherit"};
   if (modifier.starts_with("pe=")) {
     placement.cores_per_rank = parse_count(what, modifier.substr(3));
   } else if (modifier.starts_with("pe-list=")) {
@@ -64,6 +64,8 @@ void parse_modifier(std::string_view what, std::string_view modifier, PlacementO
     bind_in_order(what, placement);
   } else if (modifier == "hwtcpus") {
     placement.threads_are_cores = true;
+  } else if (modifier == "nooversubscribe") {
+    placement.forbids_more_ranks_than_slots = true;
   } else if (modifier == "nolocal") {
     placement.avoids_own_host = true;
   } else if (modifier == "report" || modifier == "display") {

@@ -8,6 +8,7 @@
 #include "launcher/common/command_error.hpp"
 #include "launcher/common/text.hpp"
 #include "launcher/options/hosts.hpp"
+#include "launcher/plan/other_schedulers.hpp"
 #include "launcher/slurm/allocation.hpp"
 #include "os/this_process.hpp"
 
@@ -89,7 +90,7 @@ void HostTable::place_by_rank_file(const Options& options, const std::vector<Hos
   for (const auto& [host, slots] : blocks_) {
     add_block(distinct, host, slots, true);
   }
-  blocks_ = placement_.hosts.empty() && nodes.empty() ? Blocks() : blocks_;
+  blocks_ = has_named_hosts_ ? blocks_ : Blocks();
   const Blocks given = blocks_;
   for (const RankPlace& place : placement_.rank_file) {
     const auto index = place.host.starts_with("+n") ? to_number(place.host.substr(2)) : std::nullopt;
@@ -109,13 +110,15 @@ void HostTable::place_by_rank_file(const Options& options, const std::vector<Hos
 HostTable::HostTable(const Options& options, std::optional<std::uint64_t> per_host)
     : entries_{{.name = os::host_name()}}, placement_(options.placement) {
   // A program that was started without mpiexec is on this host, whatever nodes its allocation has.
-  const std::vector<HostEntry> nodes = options.adoption || placement_.ignores_allocation
-                                           ? std::vector<HostEntry>()
-                                           : nodes_of_own_allocation();
+  const bool uses_allocation = !options.adoption && !placement_.ignores_allocation;
+  const std::vector<HostEntry> nodes = uses_allocation ? nodes_of_own_allocation() : std::vector<HostEntry>();
+  std::vector<HostEntry> named = placement_.hosts.empty() ? nodes : placement_.hosts;
+  if (named.empty() && uses_allocation) {
+    named = hosts_of_other_scheduler();
+  }
+  has_named_hosts_ = !named.empty();
   Blocks given;
-  for (HostEntry& entry : std::vector(!placement_.hosts.empty() ? placement_.hosts
-                                      : nodes.empty()           ? entries_
-                                                                : nodes)) {
+  for (HostEntry& entry : std::vector(has_named_hosts_ ? named : entries_)) {
     const std::uint64_t slots = per_host.value_or(placement_.is_sequential ? 1 : entry.slots.value_or(1));
     given.emplace_back(add_host(std::move(entry), nodes, options.network),
                        std::min<std::uint64_t>(slots, max_ranks + 1));
@@ -156,18 +159,24 @@ std::vector<control::Host> HostTable::describe() const {
   return hosts;
 }
 
-std::uint64_t HostTable::count_slots() const {
+std::uint64_t HostTable::count_slots(std::optional<std::uint32_t> program) const {
   if (!hosts_of_ranks_.empty()) {
     return hosts_of_ranks_.size();
   }
+  const bool has_own =
+      program && *program < blocks_of_programs_.size() && !blocks_of_programs_[*program].empty();
   std::uint64_t slots = 0;
-  for (const auto& [host, count] : blocks_) {
+  for (const auto& [host, count] : has_own ? blocks_of_programs_[*program] : blocks_) {
     slots += count;
   }
   return slots;
 }
 
 void HostTable::seat(std::vector<control::Seat>& seats) const {
+  if (placement_.forbids_more_ranks_than_slots && has_named_hosts_ && seats.size() > count_slots()) {
+    fail_usage("the job has {} ranks, its hosts have {} slots, and oversubscribing is forbidden",
+               seats.size(), count_slots());
+  }
   if (!hosts_of_ranks_.empty()) {
     if (seats.size() > hosts_of_ranks_.size()) {
       fail_usage("the job has {} ranks, and the rank file places only {}", seats.size(),

@@ -18,7 +18,7 @@ class HostTable {
   /// Indexed by HostId. The first is this host, whether or not it is among those given.
   const std::vector<HostEntry>& entries() const { return entries_; }
   std::vector<control::Host> describe() const;
-  std::uint64_t count_slots() const;
+  std::uint64_t count_slots(std::optional<std::uint32_t> program = std::nullopt) const;
 
   /// Gives each rank its host. Ranks fill the slots in the order in which those were given, or go to the
   /// hosts round-robin. If there are more ranks than slots, it starts over. A rank file, or a program's own
@@ -36,6 +36,7 @@ class HostTable {
   void renumber(std::span<control::Seat> seats) const;
 
   std::vector<HostEntry> entries_;
+  bool has_named_hosts_ = false;
   Blocks blocks_;
   /// By the index of the program. It is empty if all programs share the hosts.
   std::vector<Blocks> blocks_of_programs_;

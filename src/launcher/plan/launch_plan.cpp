@@ -61,11 +61,12 @@ std::pair<JobNumber, AgentSockets> inherit_sockets(const Adoption& adoption) {
   return {adoption.number, std::move(sockets)};
 }
 
-std::vector<control::Seat> count_seats(const Options& options, std::uint64_t slots) {
+std::vector<control::Seat> count_seats(const Options& options, const HostTable& table) {
+  const bool fills_slots = options.programs.size() == 1 || options.placement.ranks_per_part;
   std::vector<control::Seat> seats;
   for (std::uint32_t index = 0; index < options.programs.size(); ++index) {
     const std::optional<std::uint32_t>& stated = options.programs[index].ranks;
-    const std::uint64_t ranks = stated ? *stated : options.programs.size() > 1 ? 1 : slots;
+    const std::uint64_t ranks = stated ? *stated : fills_slots ? table.count_slots(index) : 1;
     if (seats.size() + ranks > max_ranks) {
       fail_usage("a job can have at most {} ranks", max_ranks);
     }
@@ -124,7 +125,7 @@ LaunchPlan plan_launch(const Options& options) {
   auto own =
       options.adoption ? inherit_sockets(*options.adoption) : open_own_sockets(control::claim_job_number());
   auto [plan, table] = plan_hosts(options, std::move(own), make_portable(options), true);
-  plan.job.seats = count_seats(options, table.count_slots());
+  plan.job.seats = count_seats(options, table);
   table.seat(plan.job.seats);
   if (options.input_rank >= plan.size()) {
     fail_usage("--stdin names rank {}, but the job has {} ranks", *options.input_rank, plan.size());

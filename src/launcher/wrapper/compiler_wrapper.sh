@@ -45,15 +45,23 @@ show() {
   printf '%s\n' "$line"
 }
 
-command=${!compiler_variable:-$default_compiler}
+command=${!compiler_variable:-}
+for peer in OMPI MPICH I_MPI; do
+  peers_variable=${compiler_variable/DUCTILE/$peer}
+  command=${command:-${!peers_variable:-}}
+done
+command=${command:-$default_compiler}
 abi=${DUCTILE_ABI:-standard}
 query=
 links=yes
 arguments=()
-for argument in "$@"; do
+while (($# > 0)); do
+  argument=$1
+  shift
   # The wrapper's own flags take one dash or two.
   case ${argument/#--/-} in
     -abi=*) abi=${argument#*=} ;;
+    -abi) set -- "--abi=${1:-}" "${@:2}" ;;
     -cc=* | -cxx=* | -CC=* | -fc=* | -f77=* | -f90=*) command=${argument#*=} ;;
     -show | -showme | -link[-_]info) query=show ;;
     -compile[-_]info) query=show links= ;;
@@ -69,8 +77,8 @@ done
 
 case $abi in
   standard) folder='' libraries=(mpi_abi) fortran_library=mpifort_abi ;;
-  mpich) folder=/ductile/mpich libraries=(ductile_mpich) fortran_library=mpifort ;;
-  openmpi) folder=/ductile/openmpi libraries=(ductile_openmpi) fortran_library=mpi_mpifh ;;
+  mpich) folder=/ductile/mpich libraries=(ductile_mpich) fortran_library=ductile_mpich_fortran ;;
+  openmpi) folder=/ductile/openmpi libraries=(ductile_openmpi) fortran_library=ductile_openmpi_fortran ;;
   *)
     echo "$name: unknown ABI '$abi'; --abi and DUCTILE_ABI take standard, mpich or openmpi" >&2
     exit 2

@@ -4,6 +4,7 @@
 
 #include <fstream>
 
+#include "launcher/common/command_error.hpp"
 #include "launcher/common/text.hpp"
 #include "launcher/complaint.hpp"
 #include "launcher/options/command_line.hpp"
@@ -50,6 +51,52 @@ TEST(HostTable, AHostThatIsNamedAgainGetsMoreSlots) {
   EXPECT_EQ(table.describe().at(1).slots, 3);
   EXPECT_EQ(table_for("-H a,A,a.example").entries().size(), 2);
   EXPECT_EQ(table_for("-H a.one.example,a.two.example,192.0.2.1,192.0.2.10").entries().size(), 5);
+}
+
+std::string file_with(const std::string& text) {
+  const std::string path = testing::TempDir() + testing::UnitTest::GetInstance()->current_test_info()->name();
+  std::ofstream(path) << text;
+  return path;
+}
+
+TEST(HostTable, NamedHostsSelectFromAHostFile) {
+  const std::string file = "-f " + file_with("a slots=2\nb slots=3\n");
+  EXPECT_EQ(places_in(table_for(file + " -H b")), "bbb");
+  EXPECT_EQ(places_in(table_for(file + " -H +n1:1,a")), "baa");
+  EXPECT_EQ(places_in(table_for(file + " -H c")), "aabbbc");
+  const HostTable table = table_for(file + " -H b first :");
+  std::vector<control::Seat> seats{{.program = 0}, {.program = 1}};
+  table.seat(seats);
+  EXPECT_EQ(table.entries().at(number(seats[0].host)).name + table.entries().at(number(seats[1].host)).name,
+            "ba");
+  for (const char* host : {"+n2", "+e:1", "!^a"}) {
+    EXPECT_THROW(table_for(file + " -H " + host), CommandError) << host;
+  }
+}
+
+TEST(HostTable, OtherSchedulersGiveTheHosts) {
+  EXPECT_EQ(places_in(table_for("", {{"PBS_NODEFILE", file_with("a\na\nb\n")}})), "aab");
+  EXPECT_EQ(
+      places_in(table_for("", {{"PE_HOSTFILE", file_with("a 1 all.q@a UNDEFINED\nb 2 all.q@b <NULL>\n")}})),
+      "abb");
+  const Environment lsf{{"LSB_MCPU_HOSTS", "a 2 b 1 "}};
+  EXPECT_EQ(places_in(table_for("", lsf)), "aab");
+  EXPECT_EQ(places_in(table_for("-rmk user", lsf)), ".");
+  EXPECT_EQ(places_in(table_for("-H b", lsf)), "b");
+}
+
+TEST(HostTable, PlacementThatCannotBeCarriedOutIsRefused) {
+  EXPECT_THROW(places_in(table_for("--nooversubscribe -H a:2"), 3), CommandError);
+  EXPECT_THROW(table_for("--cpu-set 0 first : --cpu-set 1"), CommandError);
+  EXPECT_THROW(table_for("-env I_MPI_PIN_PROCESSOR_LIST 0 first : -env I_MPI_PIN_PROCESSOR_LIST 1"),
+               CommandError);
+  EXPECT_THROW(table_for("--tune " + file_with("--bind-to none\n")), CommandError);
+  EXPECT_EQ(places_in(table_for("-N 2 -H a,b first : -N 2")), "aabb");
+}
+
+TEST(HostTable, AParameterFileOfOpenMpiPlacesRanks) {
+  EXPECT_EQ(places_in(table_for("--mca mca_base_param_files " + file_with("orte_default_dash_host = a,b\n"))),
+            "ab");
 }
 
 TEST(HostTable, ACountForEachHostOverridesItsSlots) {
