@@ -6,7 +6,7 @@ PYTHON := /usr/bin/python3
 BUILD := build/release
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: all configure deps test test-cluster soak demo bench bench-quick acceptance for-users install package lint format clean
+.PHONY: all configure deps test test-cluster test-guest soak demo bench bench-quick acceptance for-users install package lint format clean
 # Targets share their build trees, and Ninja runs its own jobs in parallel.
 .NOTPARALLEL:
 
@@ -26,6 +26,10 @@ test: deps configure
 test-cluster: deps configure
 	cmake --build --preset release --target cluster_tests
 	$(AS_ROOT) $(PYTHON) -B -m tests.cluster --prefix $(BUILD)
+
+test-guest: deps configure
+	cmake --build --preset release --target guest_tests
+	$(PYTHON) -B -m tests.guest --prefix $(BUILD) $(if $(SHORT),--short)
 
 soak: deps configure
 	cmake --build --preset release --target ductile_commands system_solver system_spawn system_file_churn \

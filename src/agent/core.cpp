@@ -72,6 +72,19 @@ void Core::carry_out(const TellAll& order) {
   }
 }
 
+void Core::carry_out(const HostNetwork& order) {
+  network_ = order;
+  for (const auto& [process, rank] : ranks_) {
+    deliver_network(process);
+  }
+}
+
+void Core::deliver_network(ProcessId process) {
+  if (network_ && has_link(process, Rank::Link::welcomed) && ranks_.at(process).takes_network) {
+    deliver_if_welcomed(process, *network_);
+  }
+}
+
 void Core::fail_batch(const Broken& failure) {
   batch_failure_ = failure;
   host_.send_to_controller(failure);
@@ -94,6 +107,7 @@ void Core::deliver(std::span<const ProcessId> recipients, const ToRank& message)
       if (!address_.empty()) {
         deliver_if_welcomed(process, HostAddress{address_});
       }
+      deliver_network(process);
       notes_.on_attached(process, attachment->generation);
     }
   }
@@ -111,7 +125,7 @@ void Core::nudge(ProcessId process) {
   }
 }
 
-std::optional<std::string> Core::find_objection(const Hello& hello) const {
+std::optional<std::string> Core::find_objection(const Hello& hello) {
   const auto rank = ranks_.find(hello.process);
   const bool is_restored = rank != ranks_.end() && rank->second.is_restored;
   if (hello.version > link_version ||
@@ -125,6 +139,7 @@ std::optional<std::string> Core::find_objection(const Hello& hello) const {
     return fmt::format("the process that was started as rank {} in epoch {} is not in the job",
                        ordinal_of(hello.process), number(hello.started_in));
   }
+  rank->second.takes_network = hello.version == link_version;
   return std::nullopt;
 }
 
@@ -230,6 +245,7 @@ void Core::clear() {
   ranks_.clear();
   unanswered_ = 0;
   notes_.clear();
+  network_.reset();
 }
 
 }  // namespace ductile::agent

@@ -30,6 +30,7 @@ class Core : Pinned {
   void carry_out(const control::Discard& order);
   void carry_out(const control::Tell& order);
   void carry_out(const control::TellAll& order);
+  void carry_out(const control::HostNetwork& order);
   void retire(control::Generation generation) { notes_.retire(generation); }
   void forget_host(HostId host) { notes_.forget(host); }
   /// Reports the failure. No further process of this batch of orders is started.
@@ -39,7 +40,7 @@ class Core : Pinned {
   // Events from the host's processes.
 
   /// Why a process that has connected with this greeting is turned away, if it is.
-  std::optional<std::string> find_objection(const control::Hello& hello) const;
+  std::optional<std::string> find_objection(const control::Hello& hello);
   /// A process has connected, said something, disconnected or ended.
   void on_event(control::Event event);
   /// The process has ended, and may not connect any more.
@@ -49,6 +50,7 @@ class Core : Pinned {
   /// Gives the ranks the address at which other hosts reach this one. Only the first call counts, and returns
   /// true.
   bool try_to_set_address(const std::string& address);
+  const std::string& address() const { return address_; }
 
   /// Asks each rank what it is doing.
   void ask_statuses();
@@ -69,6 +71,8 @@ class Core : Pinned {
     control::Incarnation who;
     bool is_restored = false;
     Link link = Link::none;
+    /// A rank of an earlier link knows only the HostAddress.
+    bool takes_network = true;
     bool owes_status = false;
     std::optional<control::Status> status;
   };
@@ -76,6 +80,7 @@ class Core : Pinned {
   bool has_link(ProcessId process, Rank::Link least) const;
   void deliver(std::span<const ProcessId> recipients, const control::ToRank& message);
   void deliver_if_welcomed(ProcessId process, const control::ToRank& message);
+  void deliver_network(ProcessId process);
   void nudge(ProcessId process);
   void note_status(Rank& rank, std::optional<control::Status> status);
   /// Deals with a message that the controller need not hear. Returns false for any other message.
@@ -88,6 +93,7 @@ class Core : Pinned {
   std::size_t unanswered_ = 0;
   NoteRelay notes_;
   std::string address_;
+  std::optional<control::HostNetwork> network_;
   /// Processes that are started together are given up together.
   std::optional<control::Broken> batch_failure_;
 };

@@ -5,29 +5,26 @@
 namespace ductile::agent {
 
 void NoteRelay::send(const control::SendNote& request) {
-  // Only the latest note between two endpoints is kept, to be returned if the host is lost.
   const control::TransportNote& note = request.note;
-  sent_[request.host][{note.from, note.to}] = note;
-  handlers_.send(request.host, control::NoteArrived{request.note});
+  if (const auto gone = sent_to_gone_.find(request.host); gone != sent_to_gone_.end()) {
+    gone->second[{note.from, note.to}] = note;
+  }
+  handlers_.send(request.host, control::NoteArrived{note});
 }
 
 void NoteRelay::receive(HostId from, const control::TransportNote& note) {
+  sent_to_gone_.erase(from);
   Recipient& recipient = recipients_[note.to.process];
-  std::erase_if(recipient.received, [&](const Received& old) {
-    return old.note.from == note.from && old.note.to == note.to && old.note.bytes == note.bytes;
-  });
-  if (Received received{from, note}; !settle(recipient, received)) {
-    recipient.received.push_back(std::move(received));
+  if (const Received received{from, note}; !settle(recipient, received)) {
+    recipient.received[{note.from, note.to, note.bytes.empty()}] = received;
   }
 }
 
-bool NoteRelay::settle(const Recipient& recipient, Received& received) const {
+bool NoteRelay::settle(const Recipient& recipient, const Received& received) const {
   const control::TransportNote& note = received.note;
   if (recipient.is_attached && recipient.generation == note.generation) {
-    if (!std::exchange(received.is_delivered, true)) {
-      handlers_.tell(note.to.process, control::NoteArrived{note});
-    }
-    return false;
+    handlers_.tell(note.to.process, control::NoteArrived{note});
+    return true;
   }
   // The note's generation is retired, so its sender is about to drop that attachment too.
   if (note.generation < oldest_) {
@@ -45,11 +42,7 @@ bool NoteRelay::settle(const Recipient& recipient, Received& received) const {
 }
 
 void NoteRelay::settle_all(Recipient& recipient) const {
-  for (Received& received : std::exchange(recipient.received, {})) {
-    if (!settle(recipient, received)) {
-      recipient.received.push_back(std::move(received));
-    }
-  }
+  std::erase_if(recipient.received, [&](const auto& entry) { return settle(recipient, entry.second); });
 }
 
 void NoteRelay::on_attached(ProcessId process, control::Generation generation) {
@@ -88,18 +81,15 @@ void NoteRelay::overhear(const control::ToRank& message) {
 
 void NoteRelay::retire(control::Generation generation) {
   oldest_ = std::max(oldest_, successor(generation));
-  for (auto& [host, notes] : sent_) {
-    std::erase_if(notes, [this](const auto& sent) { return sent.second.generation < oldest_; });
-  }
   must_review_ = true;
 }
 
 void NoteRelay::forget(HostId host) {
-  for (const auto& [ends, note] : std::exchange(sent_[host], {})) {
+  for (const auto& [ends, note] : std::exchange(sent_to_gone_[host], {})) {
     handlers_.tell(note.from.process, control::NoteReturned{note});
   }
   for (auto& [process, recipient] : recipients_) {
-    std::erase_if(recipient.received, [host](const Received& received) { return received.from == host; });
+    std::erase_if(recipient.received, [host](const auto& entry) { return entry.second.from == host; });
   }
 }
 

@@ -2,15 +2,15 @@
 
 #include <functional>
 #include <map>
-#include <vector>
 
 #include "agent/host.hpp"
 
 namespace ductile::agent {
 
 /// Relays notes between the transports of ranks on different hosts, without reading them. A note reaches its
-/// process once that has attached in the note's generation. It is returned to its sender once the process has
-/// ended or left that generation, even if it was delivered before.
+/// process once that has attached in the note's generation. It is returned to its sender if the process has
+/// ended or left that generation, or its host is gone. Only the notes that wait are kept, since senders
+/// repeat theirs.
 class NoteRelay {
  public:
   struct Handlers {
@@ -32,7 +32,8 @@ class NoteRelay {
   /// job has had.
   void overhear(const control::ToRank& message);
   void retire(control::Generation generation);
-  /// The host is lost: notes that went to it are returned, and those that came from it are dropped.
+  /// The host is gone: notes that came from it are dropped, and those sent since it was last forgotten are
+  /// returned.
   void forget(HostId host);
 
   /// Returns the notes that wait for processes which are not going to run here. Call it between batches of
@@ -46,7 +47,6 @@ class NoteRelay {
   struct Received {
     HostId from{};
     control::TransportNote note;
-    bool is_delivered = false;
   };
 
   struct Recipient {
@@ -54,16 +54,19 @@ class NoteRelay {
     bool is_attached = false;
     /// The generation of the process's latest attachment.
     std::optional<control::Generation> generation;
-    std::vector<Received> received;
+    /// The latest for each pair of endpoints, and the latest empty one.
+    std::map<std::tuple<Address, Address, bool>, Received> received;
   };
 
   /// Delivers or returns the note if the time has come, and says whether it can be forgotten.
-  bool settle(const Recipient& recipient, Received& received) const;
+  bool settle(const Recipient& recipient, const Received& received) const;
   void settle_all(Recipient& recipient) const;
 
   Handlers handlers_;
   std::map<ProcessId, Recipient> recipients_;
-  std::map<HostId, std::map<std::pair<Address, Address>, control::TransportNote>> sent_;
+  /// A host that is gone may come back, so the latest notes go there too. Each time that this fails, the host
+  /// is forgotten again.
+  std::map<HostId, std::map<std::pair<Address, Address>, control::TransportNote>> sent_to_gone_;
   std::uint32_t arrivals_ = 0;
   control::Generation newest_{};
   control::Generation oldest_{};

@@ -43,6 +43,34 @@ std::vector<ProcessSet::Run> ProcessSet::runs() const {
   return runs;
 }
 
+std::vector<ProcessSet::Run> StridedProcessSet::strided_runs() const {
+  std::vector<Run> runs;
+  for (std::size_t index = 0; index < ids_.run_count(); ++index) {
+    const StridedSet::Run& run = ids_.run(index);
+    runs.push_back({(*this)[run.first_index], run.stride == 1 ? run.size : 1});
+    if (run.stride != 1) {
+      runs.push_back({ProcessId{static_cast<std::uint32_t>(run.stride)}, goes_on | (run.size - 1)});
+    }
+  }
+  return runs;
+}
+
+void StridedProcessSet::assign(std::span<const Run> runs) {
+  ids_ = {};
+  for (const Run& run : runs) {
+    const bool is_sequel = (run.size & goes_on) != 0 && !empty();
+    const std::int64_t count = is_sequel ? run.size - goes_on : run.size;
+    const std::int64_t stride = is_sequel ? static_cast<std::int32_t>(run.first) : 1;
+    const std::int64_t first = is_sequel ? number((*this)[size() - 1]) + stride : number(run.first);
+    const std::int64_t last = first + (count - 1) * stride;
+    if (stride == 0 || count > UINT32_MAX - size() ||
+        (count > 0 && (std::min(first, last) < 0 || std::max(first, last) > UINT32_MAX))) {
+      fail(ErrorClass::other, "a set of processes has more ids than there are");
+    }
+    ids_.append(first, static_cast<std::uint32_t>(count), stride);
+  }
+}
+
 std::set<ProcessId> ProcessSet::as_set() const {
   std::set<ProcessId> all;
   for (const ProcessId process : *this) {

@@ -85,7 +85,31 @@ class ProcessSet {
   }
 
  private:
+  friend class StridedProcessSet;
+
   StridedSet ids_;
+};
+
+/// The same, but evenly spaced ids travel in a few bytes too. That is for the sets that every member sends.
+/// The ranks of old checkpoints cannot read it, but what they write is read as this.
+class StridedProcessSet : public ProcessSet {
+ public:
+  StridedProcessSet(ProcessSet set = {}) : ProcessSet(std::move(set)) {}
+
+  void fields(auto& visit) {
+    std::vector<Run> listed = strided_runs();
+    visit(listed);
+    if (listed != strided_runs()) {
+      assign(listed);
+    }
+  }
+
+ private:
+  /// A run whose size has this bit stands for that many more ids, each `first` after the one before.
+  static constexpr std::uint32_t goes_on = 1U << 31;
+
+  std::vector<Run> strided_runs() const;
+  void assign(std::span<const Run> runs);
 };
 
 }  // namespace ductile

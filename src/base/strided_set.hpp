@@ -48,12 +48,12 @@ class StridedSet {
   std::size_t run_count() const { return size_ == 0 ? 0 : 1 + later_runs_.size(); }
   const Run& run(std::size_t index) const { return index == 0 ? first_run_ : later_runs_[index - 1]; }
 
-  /// Appends `count` consecutive numbers, in constant time. The set must hold none of them.
-  void append(std::uint64_t first, std::uint32_t count = 1) {
-    // The first numbers may fit a run with another stride. By the fourth at the latest, the last run has the
-    // stride 1 and takes all the rest.
+  /// Appends `count` evenly spaced numbers, in constant time. The set must hold none of them.
+  void append(std::uint64_t first, std::uint32_t count = 1, std::uint64_t stride = 1) {
+    // The first numbers may fit a run with another stride. By the fourth at the latest, the last run has this
+    // stride and takes all the rest.
     for (std::uint32_t done = 1; done <= count; ++done) {
-      if (Run& last = append_one(first + done - 1); last.stride == 1) {
+      if (Run& last = append_one(first + (done - 1) * stride); last.stride == stride) {
         last.size += count - done;
         size_ += count - done;
         return;

@@ -25,7 +25,11 @@ namespace variables {
 
 inline constexpr Variable time_limit{"MPIEXEC_TIMEOUT", "TIME", "the default of --timeout"};
 inline constexpr Variable provider{"FI_PROVIDER", "NAME",
-                                   "libfabric's provider for messages between hosts; by default tcp"};
+                                   "libfabric's provider for messages between hosts; by default the fastest"};
+inline constexpr Variable endpoint_kind{"DUCTILE_FABRIC_ENDPOINTS", "connected|connectionless",
+                                        "use only libfabric's endpoints of this kind, also for tcp"};
+inline constexpr Variable tcp_connections{"DUCTILE_TCP_CONNECTIONS", "COUNT",
+                                          "the most TCP connections that a rank keeps open"};
 inline constexpr Variable connect_timeout{
     "DUCTILE_CONNECT_TIMEOUT", "SECONDS",
     "how long MPI_Comm_connect waits for an accept; by default an hour"};
@@ -46,6 +50,8 @@ inline constexpr Variable reattach_drill{"DUCTILE_TEST_REATTACH", "COUNT",
 inline constexpr std::array all{
     time_limit,
     provider,
+    endpoint_kind,
+    tcp_connections,
     connect_timeout,
     no_direct_copy,
     initial_errhandler,

@@ -12,6 +12,9 @@ bool try_barrier_across_hosts(Schedule& schedule, const Team& team);
 bool try_broadcast_across_hosts(Schedule& schedule, const Team& team, const Buffer& buffer, Rank root);
 bool try_allgather_across_hosts(Schedule& schedule, const Team& team, const Buffer& mine,
                                 const RankBlocks& all);
+/// The two may be the same blocks.
+bool try_alltoall_across_hosts(Schedule& schedule, const Team& team, const RankBlocks& outgoing,
+                               const RankBlocks& incoming);
 
 /// These give the same bits as on one host. `plan` is for the whole team.
 bool try_reduce_across_hosts(ReductionPlanner& plan, const Team& team, const Array& input,

@@ -131,12 +131,18 @@ void plan_alltoall(Schedule& schedule, const Team& team, const RankBlocks& outgo
                             [&](Rank other) { return incoming[other]; });
     return;
   }
+  if (team.hosts && try_alltoall_across_hosts(schedule, team, outgoing, incoming)) {
+    return;
+  }
   Alltoall& alltoall =
       outgoing.is_regular() ? choose_alltoall(team.size(), outgoing[0].size(), false) : alltoall_pairwise;
   alltoall(Planner::among_peers(schedule, team), outgoing, incoming);
 }
 
 void plan_alltoall_in_place(Schedule& schedule, const Team& team, const RankBlocks& blocks) {
+  if (team.hosts && try_alltoall_across_hosts(schedule, team, blocks, blocks)) {
+    return;
+  }
   Alltoall& alltoall =
       blocks.is_regular() ? choose_alltoall(team.size(), blocks[0].size(), true) : alltoall_pairwise_in_place;
   alltoall(Planner::among_peers(schedule, team), blocks, blocks);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/checked.hpp"
 #include "messaging/frames.hpp"
 
 namespace ductile::collective {
@@ -68,6 +69,16 @@ Alltoall& choose_alltoall(Rank ranks, Bytes block_size, bool is_in_place) {
     return alltoall_bruck;
   }
   return is_in_place ? alltoall_pairwise_in_place : alltoall_pairwise;
+}
+
+bool is_for_couriers(Rank ranks, Rank hosts, Bytes block_size) {
+  // With many hosts for each courier, Bruck's algorithm sends far fewer messages. A courier holds three
+  // copies of its blocks.
+  constexpr Rank most_hosts_per_courier = 64;
+  const Rank per_host = divide_rounding_up(ranks, hosts);
+  const Bytes blocks_per_courier = std::max<Bytes>(ranks, Bytes{1} * per_host * per_host);
+  return block_size > 0 && block_size <= short_message && hosts <= most_hosts_per_courier * per_host &&
+         blocks_per_courier * block_size <= 2 * mebibyte;
 }
 
 Allgather& choose_allgather(Rank ranks, Bytes total_size, bool is_regular, Reach reach) {

@@ -45,4 +45,7 @@ bool is_for_leaders_to_gather(Bytes total_size);
 /// memory, and what has just arrived is still in the cache when it is combined.
 Count choose_segment(Rank ranks, const ReductionShape& shape);
 
+/// Whether an all-to-all should send one message between each two hosts.
+bool is_for_couriers(Rank ranks, Rank hosts, Bytes block_size);
+
 }  // namespace ductile::collective

@@ -17,7 +17,7 @@ list(FILTER sources EXCLUDE REGEX "_main.cpp$|^audit/")
 list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 add_library(ductile_launcher STATIC ${sources})
 ductile_compile_by_folder(ductile_launcher)
-target_link_libraries(ductile_launcher PUBLIC ductile_agent ductile_undo ductile_store
+target_link_libraries(ductile_launcher PUBLIC ductile_agent ductile_undo ductile_store ductile_transport
   PRIVATE ${UV_LIBRARY} ${SODIUM_LIBRARY} nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(ductile_launcher SYSTEM PRIVATE ${HWLOC_INCLUDE_DIR})
 

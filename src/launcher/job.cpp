@@ -125,6 +125,7 @@ class Job : Pinned {
         [&](const InputTaken& taken) { input_.hear(host, taken); },
         [](const AskAddress&) {},
         [](const Unreachable&) {},
+        [](const HostNetworks&) {},
     };
     std::visit(take, report);
   }

@@ -4,11 +4,11 @@
 
 namespace ductile::messaging {
 
-Endpoint::Endpoint(Address address, Bytes credit_per_peer, EndpointOwner& owner)
+Endpoint::Endpoint(Address address, CreditPlan credit, EndpointOwner& owner)
     : lane_(lane_of(address)),
       contexts_(owner.failures()),
+      credit_reserve_(credit),
       address_(address),
-      credit_per_peer_(credit_per_peer),
       owner_(owner) {}
 
 Endpoint::~Endpoint() = default;
@@ -95,7 +95,7 @@ bool Endpoint::advance_async_tasks() {
   if (is_quiescing_) {
     return false;
   }
-  run_due_timers();
+  timers_.run_due(os::now());
   bool advanced = false;
   while (Task* task = ready_tasks_.find([](const Task& ready) { return ready.allows_async_progress; })) {
     task->unlink();
@@ -106,19 +106,8 @@ bool Endpoint::advance_async_tasks() {
 }
 
 void Endpoint::set_timer(ProgressTimer& timer, os::Nanoseconds time) {
-  timer.time_ = time;
-  if (!timer.is_linked()) {
-    timers_.push_back(timer);
-  }
+  timers_.set(timer, time);
   wake_if_sleeping();
-}
-
-void Endpoint::run_due_timers() {
-  const os::Nanoseconds now = os::now();
-  while (ProgressTimer* due = timers_.find([now](const ProgressTimer& timer) { return timer.time_ < now; })) {
-    due->unlink();
-    due->on_timer();
-  }
 }
 
 void Endpoint::defer(Outbound& outbound) {
@@ -183,8 +172,8 @@ bool Endpoint::try_prepare(transport::SleepPlan& plan) {
       nudge(send.destination.process);
       plan.end_by(os::now() + 10 * os::millisecond);
     }
-    for (const ProgressTimer& timer : timers_) {
-      plan.end_by(timer.time_);
+    if (!timers_.empty()) {
+      plan.end_by(timers_.due());
     }
     // If the pool has filled anew just now, its holders have not been asked for a wake yet.
     const transport::shm::Pool& pool = channels_->shared_memory().pool();

@@ -51,8 +51,7 @@ using LaneEndpoints = std::array<Endpoint*, lane_count>;
 /// ever.
 class alignas(2 * cache_line) Endpoint {
  public:
-  /// `credit_per_peer` bounds the memory that this endpoint's unexpected messages take at one receiver.
-  Endpoint(Address address, Bytes credit_per_peer, EndpointOwner& owner);
+  Endpoint(Address address, CreditPlan credit, EndpointOwner& owner);
   ~Endpoint();
 
   /// These need no access.
@@ -64,7 +63,7 @@ class alignas(2 * cache_line) Endpoint {
   ContextTable& contexts() { return contexts_; }
 
   /// These are for the tool interface, and need no access either.
-  Bytes credit_per_peer() const { return credit_per_peer_; }
+  Bytes credit_per_peer() const { return credit_reserve_.plan().per_peer; }
   const Statistics& statistics() const { return statistics_; }
   const RelaxedCounter& unexpected_total() const { return matcher_.unexpected().total(); }
   const RelaxedCounter& unexpected_now() const { return matcher_.unexpected().size(); }
@@ -176,7 +175,7 @@ class alignas(2 * cache_line) Endpoint {
         stall_timer_.note_nothing_owed();
       }
       if (!timers_.empty()) [[unlikely]] {
-        run_due_timers();
+        timers_.run_due(os::now());
       }
       return (!ready_tasks_.empty() && advance_tasks()) || moved;
     });
@@ -314,7 +313,6 @@ class alignas(2 * cache_line) Endpoint {
   void nudge_stalled_peers();
   bool advance_tasks();
   bool advance_async_tasks();
-  void run_due_timers();
   void advance(Task& task);
   void schedule(Task& task);
   void start_regardless(Send& send);
@@ -346,6 +344,7 @@ class alignas(2 * cache_line) Endpoint {
   Statistics statistics_;
   std::optional<transport::ChannelSet> channels_;
   Matcher matcher_;
+  CreditReserve credit_reserve_;
   PeerTable peers_{*this};
   /// The peers for which something is waiting to be written.
   IntrusiveList<Outbound, Outbound> deferred_;
@@ -353,11 +352,10 @@ class alignas(2 * cache_line) Endpoint {
   IntrusiveList<CopyHelper, CopyHelper> helping_;
   StallTimer stall_timer_;
   IntrusiveList<Task, Task> ready_tasks_;
-  IntrusiveList<ProgressTimer, ProgressTimer> timers_;
+  ProgressTimers timers_;
   /// The sends whose cancellation the receiver has yet to answer.
   IntrusiveList<Send, Send> cancelling_;
   Address address_;
-  Bytes credit_per_peer_;
   EndpointOwner& owner_;
   std::optional<Error> failure_;
   std::uint32_t collectives_under_way_ = 0;

@@ -12,9 +12,9 @@
 //                If the receiver finishes last, rendezvous_done comes back. A copy that fails is streamed.
 //
 // Eager messages spend the sender's credit, which the receiver gives back as it matches them. A sender
-// without credit uses the rendezvous, in which the data stays with the sender, and so is slowed to its
-// receiver's pace. Fragments follow their eager_start, and rendezvous data comes in the order of the
-// clear_to_send frames, so neither names its message.
+// without credit asks for a loan, if the CreditPlan has any. Otherwise it uses the rendezvous, in which the
+// data stays with the sender, and so is slowed to its receiver's pace. Fragments follow their eager_start,
+// and rendezvous data comes in the order of the clear_to_send frames, so neither names its message.
 //
 // An active message travels in the same frames, with `active_tag` in its envelope.
 
@@ -22,6 +22,7 @@
 
 #include "base/ids.hpp"
 #include "datatype/buffer.hpp"
+#include "messaging/credit.hpp"
 #include "messaging/envelope.hpp"
 #include "transport/channel/channel.hpp"
 #include "transport/shm/peer_memory.hpp"
@@ -49,6 +50,10 @@ enum class FrameKind : std::uint8_t {
   rendezvous_done,
   /// ProtocolFields with the rendezvous id, the bytes to copy, and the receive's buffer.
   copy_invitation,
+  /// ProtocolFields with the credit that the next message lacks, and with what the sender gets, which may be
+  /// none.
+  loan_request,
+  loan,
 };
 
 /// The payload of each frame that carries no message data.
@@ -68,14 +73,6 @@ inline constexpr Bytes largest_in_request = sizeof(ProtocolFields::buffer);
 inline constexpr Bytes eager_limit = 64 * kibibyte;
 /// A rendezvous of less than this is not worth a system call.
 inline constexpr Bytes smallest_direct_copy = 16 * kibibyte;
-
-/// Credit goes back in amounts of at least this.
-inline constexpr Bytes credit_batch = 256 * kibibyte;
-
-/// The credit that an eager message takes: about its memory while it is in the unexpected queue.
-constexpr Bytes cost_of(Bytes message_size) {
-  return message_size + 128;
-}
 
 constexpr transport::FrameHeader header_of(FrameKind kind, const Envelope& envelope = {}) {
   const std::uint64_t source = static_cast<std::uint32_t>(envelope.source);

@@ -18,9 +18,33 @@ inline void Inbound::match(Receive& receive, const Envelope& envelope, Bytes siz
 
 inline void Inbound::return_credit(Bytes message_size) {
   credit_owed_ += cost_of(message_size);
-  if (credit_owed_ >= credit_batch) [[unlikely]] {
-    peer_.outbound.send_protocol_frame(FrameKind::credit, {.bytes = std::exchange(credit_owed_, 0)});
+  if (credit_owed_ >= credit_batch_) [[unlikely]] {
+    // A peer that keeps sending should not need a frame back for every few messages.
+    constexpr Bytes ample = 2 * eager_limit;
+    if (const Bytes credit = take_credit_to_send(0, ample); credit > 0) {
+      peer_.outbound.send_protocol_frame(FrameKind::credit, {.bytes = credit});
+    }
   }
+}
+
+Inbound::~Inbound() {
+  endpoint_.credit_reserve_.repay(lent_);
+}
+
+void Inbound::set_loan(Bytes lent) {
+  lent_ = lent;
+  credit_batch_ = std::min(credit_batch, (endpoint_.credit_per_peer() + lent) / 2);
+}
+
+Bytes Inbound::take_credit_to_send(Bytes needed, Bytes ample) {
+  CreditReserve& reserve = endpoint_.credit_reserve_;
+  const Bytes owed = std::exchange(credit_owed_, 0);
+  const Bytes repaid = reserve.is_low() ? std::min(lent_, owed - std::min(owed, needed)) : 0;
+  const Bytes loan =
+      repaid == 0 && !has_peer_failed_ ? reserve.lend(needed - std::min(owed, needed), lent_, ample) : 0;
+  reserve.repay(repaid);
+  set_loan(lent_ + loan - repaid);
+  return owed + loan - repaid;
 }
 
 inline bool Inbound::on_eager(const Envelope& envelope, std::span<const std::byte> payload) {
@@ -81,6 +105,11 @@ void Inbound::on_other(const transport::FrameHeader& header, std::span<const std
       return peer_.outbound.on_copy_invitation(fields);
     case FrameKind::credit:
       return peer_.outbound.on_credit(fields);
+    case FrameKind::loan_request:
+      return peer_.outbound.send_protocol_frame(
+          FrameKind::loan, {.bytes = take_credit_to_send(fields.bytes, CreditPlan::most_with_loans)});
+    case FrameKind::loan:
+      return peer_.outbound.on_loan(fields);
     default:
       fail_protocol();
   }
@@ -216,6 +245,8 @@ void Inbound::detach() {
 void Inbound::reset() {
   ring_ = nullptr;
   credit_owed_ = 0;
+  endpoint_.credit_reserve_.repay(lent_);
+  set_loan(0);
   filling_receive_ = nullptr;
   filling_message_ = nullptr;
   if (rendezvous_) {

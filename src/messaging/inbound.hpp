@@ -16,7 +16,8 @@ namespace ductile::messaging {
 /// `detach` drops its pointers into the channel.
 class Inbound final : public transport::FrameSink {
  public:
-  Inbound(Endpoint& endpoint, Peer& peer) : endpoint_(endpoint), peer_(peer) {}
+  Inbound(Endpoint& endpoint, Peer& peer) : endpoint_(endpoint), peer_(peer) { set_loan(0); }
+  ~Inbound();
 
   bool deliver(const transport::FrameHeader& header, std::span<const std::byte> payload) override;
   std::byte* place_for(const transport::FrameHeader& header, Bytes size) override;
@@ -33,7 +34,7 @@ class Inbound final : public transport::FrameSink {
                                 [&](std::span<const std::byte> payload) {
                                   size = payload.size();
                                   const Bytes owed = credit_owed_ + cost_of(size);
-                                  if (size > room.size() || owed >= credit_batch) [[unlikely]] {
+                                  if (size > room.size() || owed >= credit_batch_) [[unlikely]] {
                                     return false;
                                   }
                                   credit_owed_ = owed;
@@ -70,12 +71,18 @@ class Inbound final : public transport::FrameSink {
   void match(Receive& receive, const Envelope& envelope, Bytes size);
   void begin_rendezvous(Receive& receive, const ProtocolFields& request);
   void return_credit(Bytes message_size);
+  /// Takes what is owed, with a loan if the sender lacks `needed` or should have more, or less what it
+  /// repays.
+  Bytes take_credit_to_send(Bytes needed, Bytes ample);
+  void set_loan(Bytes lent);
   [[noreturn]] void fail_protocol() const;
 
   transport::shm::ShmReceiver* ring_ = nullptr;
   Endpoint& endpoint_;
   Peer& peer_;
   Bytes credit_owed_ = 0;
+  Bytes credit_batch_ = 0;
+  Bytes lent_ = 0;
   bool has_peer_failed_ = false;
   /// The fragments of the eager message that is arriving go to one of these two.
   Receive* filling_receive_ = nullptr;

@@ -68,6 +68,7 @@ Send& Outbound::take_rendezvous(std::uint64_t rendezvous_id) {
          number(destination_.process));
   }
   entry.mapped()->unlink_if_linked();
+  loan_ = loan_ == Loan::refused && awaiting_match_.empty() ? Loan::unasked : loan_;
   return *entry.mapped();
 }
 
@@ -85,6 +86,17 @@ void Outbound::on_cancel_ack(const ProtocolFields& fields) {
 
 void Outbound::on_rendezvous_done(const ProtocolFields& fields) {
   endpoint_.complete(take_rendezvous(fields.rendezvous_id));
+}
+
+void Outbound::on_credit(const ProtocolFields& fields) {
+  credit_ += fields.bytes;
+  loan_ = loan_ == Loan::refused ? Loan::unasked : loan_;
+}
+
+void Outbound::on_loan(const ProtocolFields& fields) {
+  credit_ += fields.bytes;
+  loan_ = fields.bytes == 0 ? Loan::refused : Loan::unasked;
+  flush_or_defer();
 }
 
 void Outbound::on_copy_invitation(const ProtocolFields& fields) {
@@ -209,8 +221,12 @@ bool Outbound::write_next(Send& send) {
 
 bool Outbound::write_envelope(Send& send) {
   const Bytes size = send.buffer.size();
-  if (send.mode == SendMode::synchronous || size > eager_limit || !has_credit_for(size)) {
+  if (send.mode == SendMode::synchronous || size > eager_limit) {
     return write_rendezvous_request(send);
+  }
+  if (!has_credit_for(size)) {
+    const bool may_borrow = endpoint_.credit_reserve_.plan().reserve > 0 && loan_ != Loan::refused;
+    return may_borrow ? write_loan_request(size) : write_rendezvous_request(send);
   }
   if (size <= sender().whole_limit()) {
     if (!write_bytes(send, header_of(FrameKind::eager, send.envelope))) {
@@ -224,6 +240,15 @@ bool Outbound::write_envelope(Send& send) {
   }
   credit_ -= cost_of(size);
   return true;
+}
+
+bool Outbound::write_loan_request(Bytes message_size) {
+  const bool wrote =
+      loan_ == Loan::unasked &&
+      write_protocol_frame({header_of(FrameKind::loan_request), {.bytes = cost_of(message_size) - credit_}});
+  loan_ = wrote ? Loan::asked : loan_;
+  sender().await_answer();
+  return wrote;
 }
 
 transport::shm::RemoteBuffer Outbound::expose(const datatype::Buffer& buffer) const {
@@ -352,6 +377,7 @@ void Outbound::reset() {
   queue_.clear();
   awaiting_match_.clear();
   credit_ = endpoint_.credit_per_peer();
+  loan_ = Loan::unasked;
 }
 
 }  // namespace ductile::messaging

@@ -57,7 +57,8 @@ class Outbound : public ListLink<Outbound> {
   void on_cancel_ack(const ProtocolFields& fields);
   void on_rendezvous_done(const ProtocolFields& fields);
   void on_copy_invitation(const ProtocolFields& fields);
-  void on_credit(const ProtocolFields& fields) { credit_ += fields.bytes; }
+  void on_credit(const ProtocolFields& fields);
+  void on_loan(const ProtocolFields& fields);
 
   /// Writes one piece of the direct copy to which the receiver has invited, if any is left.
   void help_with_copy();
@@ -98,6 +99,7 @@ class Outbound : public ListLink<Outbound> {
   bool write_protocol_frame(const ProtocolFrame& frame);
   bool write_next(Send& send);
   bool write_envelope(Send& send);
+  bool write_loan_request(Bytes message_size);
   bool write_rendezvous_request(Send& send);
   transport::shm::RemoteBuffer expose(const datatype::Buffer& buffer) const;
   bool write_bytes(Send& send, const transport::FrameHeader& header);
@@ -117,6 +119,8 @@ class Outbound : public ListLink<Outbound> {
   std::uint64_t last_rendezvous_id_ = 0;
   CopyHelper helper_{*this};
   bool has_peer_failed_ = false;
+  /// After a refusal it asks again only once the receiver has caught up.
+  enum class Loan : std::uint8_t { unasked, asked, refused } loan_ = Loan::unasked;
 };
 
 }  // namespace ductile::messaging

@@ -11,8 +11,16 @@ namespace ductile::os {
 namespace {
 
 std::uint32_t events_of(Poller::Interest interest) {
-  const std::uint32_t direction = interest == Poller::Interest::writable_once ? EPOLLOUT : EPOLLIN;
-  return interest == Poller::Interest::readable ? direction : direction | EPOLLONESHOT;
+  switch (interest) {
+    case Poller::Interest::readable:
+      return EPOLLIN;
+    case Poller::Interest::readable_or_writable:
+      return EPOLLIN | EPOLLOUT;
+    case Poller::Interest::readable_once:
+      return EPOLLIN | EPOLLONESHOT;
+    default:
+      return EPOLLOUT | EPOLLONESHOT;
+  }
 }
 
 }  // namespace

@@ -10,7 +10,7 @@ namespace ductile::os {
 /// Finds the ready ones among many descriptors. Its own descriptor is readable while any of them is ready.
 class Poller {
  public:
-  enum class Interest { readable, readable_once, writable_once };
+  enum class Interest { readable, readable_or_writable, readable_once, writable_once };
 
   Poller();
 

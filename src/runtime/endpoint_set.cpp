@@ -18,16 +18,16 @@ bool progress_for_some_turns(messaging::Endpoint& endpoint) {
 
 }  // namespace
 
-EndpointSet::EndpointSet(ProcessId process, Bytes credit_per_peer, messaging::EndpointOwner& owner,
+EndpointSet::EndpointSet(ProcessId process, messaging::CreditPlan credit, messaging::EndpointOwner& owner,
                          std::shared_ptr<transport::Network> network)
     : process_(process),
-      credit_per_peer_(credit_per_peer),
+      credit_(credit),
       owner_(owner),
       network_(std::move(network)),
       main_(add(EndpointIndex{0})) {}
 
 messaging::Endpoint& EndpointSet::add(EndpointIndex index) {
-  auto endpoint = std::make_unique<messaging::Endpoint>(Address{process_, index}, credit_per_peer_, owner_);
+  auto endpoint = std::make_unique<messaging::Endpoint>(Address{process_, index}, credit_, owner_);
   const std::lock_guard lock(mutex_);
   endpoint->attach(network_);
   if (failure_) {

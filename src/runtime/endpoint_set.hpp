@@ -17,7 +17,7 @@ inline constexpr os::Nanoseconds async_progress_pause = 100 * os::microsecond;
 /// A process's endpoints, and the network to which they are attached.
 class EndpointSet {
  public:
-  EndpointSet(ProcessId process, Bytes credit_per_peer, messaging::EndpointOwner& owner,
+  EndpointSet(ProcessId process, messaging::CreditPlan credit, messaging::EndpointOwner& owner,
               std::shared_ptr<transport::Network> network);
 
   /// The endpoint that every process has.
@@ -44,7 +44,7 @@ class EndpointSet {
   friend class LockedEndpoints;
 
   ProcessId process_;
-  Bytes credit_per_peer_;
+  messaging::CreditPlan credit_;
   messaging::EndpointOwner& owner_;
   std::mutex mutex_;
   std::shared_ptr<transport::Network> network_;

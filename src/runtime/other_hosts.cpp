@@ -37,6 +37,7 @@ bool OtherHosts::spans_hosts() const {
 
 void OtherHosts::on_detached() {
   address_.reset();
+  network_.reset();
   has_remote_neighbours_ = false;
   notes_.clear();
 }
@@ -65,21 +66,43 @@ void OtherHosts::on_note_returned(LockedEndpoints& locked, const control::Transp
 }
 
 bool OtherHosts::is_remote_access_wanted() const {
-  return address_ && (spans_hosts() || has_remote_neighbours_) &&
-         process_.endpoints().network().remote() == nullptr;
+  return address_ && ((spans_hosts() && network_) || has_remote_neighbours_);
 }
 
 void OtherHosts::prepare() {
-  if (is_remote_access_wanted() && backend_address_ != address_) {
-    backend_ = transport::load_backend(*address_);
-    backend_address_ = address_;
+  if (!address_ || !is_remote_access_wanted()) {
+    return;
+  }
+  const std::size_t processes = process_.locations().latest()->hosts.size();
+  if (!backends_.plain || plain_address_ != *address_) {
+    backends_ = {transport::load_plain_backend(*address_, processes)};
+    plain_address_ = *address_;
+    fast_network_.reset();
+  }
+  if (!network_ || network_->fast == fast_network_) {
+    return;
+  }
+  fast_network_ = network_->fast;
+  backends_ = {backends_.plain, nullptr, network_->is_required};
+  try {
+    backends_.fast = fast_network_
+                         ? transport::load_fast_backend(*fast_network_, processes, ordinal_of(process_.id()))
+                         : nullptr;
+  } catch (const Error& error) {
+    if (backends_.is_fast_required) {
+      throw;
+    }
+    report_fallback(error.what());
   }
 }
 
 void OtherHosts::update(LockedEndpoints& locked) {
   transport::Network& network = process_.endpoints().network();
-  if (is_remote_access_wanted()) {
-    network.open_remote(backend_, *this);
+  if (transport::RemoteAccess* access = network.remote(); access != nullptr && !access->backends.fast) {
+    // A job that has met another job may spread only later.
+    access->backends = backends_;
+  } else if (access == nullptr && is_remote_access_wanted()) {
+    network.open_remote(backends_, *this);
     has_had_remote_access_ = true;
   }
   if (network.remote() != nullptr) {
@@ -107,6 +130,10 @@ void OtherHosts::nudge(ProcessId process) {
 
 void OtherHosts::report_unreachable(ProcessId process, const std::string& reason) {
   process_.tell(control::Severed{generation_, process, reason});
+}
+
+void OtherHosts::report_fallback(const std::string& reason) {
+  process_.tell(control::FellBack{reason});
 }
 
 }  // namespace ductile::runtime

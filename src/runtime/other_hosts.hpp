@@ -13,8 +13,8 @@ namespace ductile::runtime {
 
 class Process;
 
-/// A process's access to other hosts. It loads the transport's back end once one is needed, and passes the
-/// back end's notes to and from the agent.
+/// A process's access to other hosts. It loads the transport's back ends once they are needed, and passes the
+/// channels' notes to and from the agent.
 class OtherHosts final : transport::OutOfBand {
  public:
   OtherHosts(Process& process, control::Generation generation) : process_(process), generation_(generation) {}
@@ -27,14 +27,17 @@ class OtherHosts final : transport::OutOfBand {
 
   // For the service thread.
 
+  /// For a checkpoint. The back ends go with the last attachment that uses them.
+  void unload() { backends_ = {}; }
   void on_detached();
   void on_attached(control::Generation generation);
   void on_host_address(std::string address) { address_ = std::move(address); }
+  void on_host_network(control::HostNetwork network) { network_ = std::move(network); }
   void on_remote_neighbour() { has_remote_neighbours_ = true; }
   void on_note(control::TransportNote note);
   void on_note_returned(LockedEndpoints& locked, const control::TransportNote& note);
 
-  /// Loads the back end if it is needed now. That is slow, so call it with the endpoints unlocked if
+  /// Loads the back ends if they are needed now. That is slow, so call it with the endpoints unlocked if
   /// possible.
   void prepare();
   /// Acts on all that has been heard, and has the endpoints look for their routes again.
@@ -44,6 +47,7 @@ class OtherHosts final : transport::OutOfBand {
   void send_note(Address from, Address to, const std::string& bytes) override;
   void nudge(ProcessId process) override;
   void report_unreachable(ProcessId process, const std::string& reason) override;
+  void report_fallback(const std::string& reason) override;
 
   bool is_remote_access_wanted() const;
   bool spans_hosts() const;
@@ -53,8 +57,11 @@ class OtherHosts final : transport::OutOfBand {
   control::Generation generation_;
   /// This host's address, once the agent has told it for this attachment.
   std::optional<std::string> address_;
-  std::shared_ptr<const transport::Backend> backend_;
-  std::optional<std::string> backend_address_;
+  std::optional<control::HostNetwork> network_;
+  /// They outlast an attachment, since loading is slow. The next two say what they were loaded for.
+  transport::Backends backends_;
+  std::string plain_address_;
+  std::optional<FastNetwork> fast_network_;
   /// The notes that have arrived before the back end was open.
   std::vector<control::TransportNote> notes_;
   std::atomic<bool> has_remote_neighbours_{false};

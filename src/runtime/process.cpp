@@ -16,12 +16,6 @@
 namespace ductile::runtime {
 namespace {
 
-/// The credit is generous, because programs that rely on buffering are common and would hang without it. It
-/// shrinks as the job grows, to bound the memory of a receiver with many senders.
-Bytes credit_per_peer(const control::Welcome& welcome) {
-  return std::clamp(128 * mebibyte / welcome.world.members.size(), 2 * messaging::credit_batch, 8 * mebibyte);
-}
-
 /// Flushes the program's streams before an abort, since they often explain it. Another thread may hold a
 /// stream's lock for as long as it likes, for instance while it reads, so the wait is limited.
 void flush_output() {
@@ -55,7 +49,8 @@ std::shared_ptr<transport::Network> first_network(JobMembership& membership) {
 Process::Process(JobEventListener& listener)
     : listener_(listener),
       membership_(join_job()),
-      endpoints_(id(), credit_per_peer(welcome()), *this, first_network(membership_)) {
+      endpoints_(id(), messaging::CreditPlan::for_job(welcome().world.members.size()), *this,
+                 first_network(membership_)) {
   endpoints_.network().set_hosts(welcome().placed.hosts);
   endpoints_.network().set_budget(welcome().world.members);
   if (endpoints_.network().budget().has_peers()) {
@@ -100,7 +95,7 @@ void Process::tell(const control::FromRank& message) const {
 }
 
 bool Process::has_several_threads() const {
-  return os::count_own_threads() > (has_agent() ? 2 : 1);
+  return os::count_own_threads() > 1 + os::count_background_threads();
 }
 
 void Process::revoke(messaging::ContextId context, ProcessSet processes) {

@@ -105,6 +105,8 @@ bool ServiceThread::try_handle_hosts(control::ToRank& message) {
         [&](LockedEndpoints&) { endpoints_.network().set_hosts(process_.locations().latest()->hosts); });
   } else if (auto* told = std::get_if<control::HostAddress>(&message)) {
     hosts.on_host_address(std::move(told->address));
+  } else if (auto* chosen = std::get_if<control::HostNetwork>(&message)) {
+    hosts.on_host_network(std::move(*chosen));
   } else if (auto* arrived = std::get_if<control::NoteArrived>(&message)) {
     hosts.on_note(std::move(arrived->note));
   } else if (const auto* returned = std::get_if<control::NoteReturned>(&message)) {
@@ -226,6 +228,7 @@ void ServiceThread::suspend(const control::Suspend& order, const os::Descriptor&
   const bool had_lifeline = lifeline_.has_value();
   lifeline_.reset();
   process_.other_hosts().on_detached();
+  process_.other_hosts().unload();
   if (const auto news = suspend_for_checkpoint(order, shared_state, link_, endpoints_, quiescence_->locked)) {
     process_.raise_event(*news);
   }

@@ -1,5 +1,5 @@
 ductile_layer(transport USES os)
-set(FOLDER_ORDER channel shm stream remote fabric .)
+set(FOLDER_ORDER channel shm stream remote tcp fabric .)
 
 # The layers that decide what ranks say to each other, and how.
 set(patterns transport messaging datatype collective store mpi)

@@ -2,6 +2,7 @@
 
 #include "os/futex.hpp"
 #include "transport/network.hpp"
+#include "transport/remote/remote_channels.hpp"
 #include "transport/stream/stream_channels.hpp"
 
 namespace ductile::transport {
@@ -108,13 +109,11 @@ bool ChannelSet::try_prepare(SleepPlan& plan) {
   if (stream_ != nullptr) {
     network_->wake_when_readable(stream_->readiness(), self_.endpoint);
   }
-  if (remote_ != nullptr) {
-    if (!remote_->try_prepare_to_sleep()) {
-      return false;
-    }
-    for (const os::Descriptor& readiness : remote_->readiness()) {
-      network_->wake_when_readable(readiness, self_.endpoint);
-    }
+  const auto watch = [this](const os::Descriptor& readiness) {
+    network_->wake_when_readable(readiness, self_.endpoint);
+  };
+  if (remote_ != nullptr && !remote_->try_prepare_to_sleep(watch)) {
+    return false;
   }
   const bool is_quiet = shared_memory_.try_prepare_to_sleep();
   if (const auto deadline = shared_memory_.next_look()) {
@@ -140,7 +139,7 @@ Traffic ChannelSet::traffic(const ProcessSet& among) const {
 
 RemoteChannels& ChannelSet::open_remote() {
   if (remote_ == nullptr) {
-    remote_ = network_->remote()->backend->open_channels(*network_->remote(), self_, sinks_, due_);
+    remote_ = std::make_unique<RemoteChannels>(*network_->remote(), self_, sinks_, due_);
     has_sockets_ = true;
   }
   return *remote_;

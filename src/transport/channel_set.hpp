@@ -12,12 +12,12 @@
 #include "transport/channel/channel.hpp"
 #include "transport/channel/discarding_sender.hpp"
 #include "transport/locality.hpp"
-#include "transport/remote/backend.hpp"
 #include "transport/shm/shm_channels.hpp"
 
 namespace ductile::transport {
 
 class Network;
+class RemoteChannels;
 
 namespace stream {
 class StreamChannels;

@@ -33,8 +33,8 @@ void Network::add_neighbour(JobNumber job, os::Descriptor arena) {
   neighbours_[job] = arena ? std::make_shared<shm::Arena>(std::move(arena)) : nullptr;
 }
 
-void Network::open_remote(std::shared_ptr<const Backend> backend, OutOfBand& out_of_band) {
-  remote_.emplace(std::move(backend), out_of_band);
+void Network::open_remote(Backends backends, OutOfBand& out_of_band) {
+  remote_.emplace(std::move(backends), out_of_band);
   wakeups_.watch(remote_->polling.wakeup(), os::Poller::Interest::readable, polling_token);
 }
 

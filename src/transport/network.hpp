@@ -8,7 +8,7 @@
 #include "base/ids.hpp"
 #include "os/poller.hpp"
 #include "transport/locality.hpp"
-#include "transport/remote/backend.hpp"
+#include "transport/remote/remote_access.hpp"
 #include "transport/shm/arena.hpp"
 #include "transport/shm/budget.hpp"
 
@@ -40,7 +40,7 @@ class Network {
   /// The host's memory is shared out among those of these processes that are on it.
   void set_budget(const ProcessSet& processes);
   RemoteAccess* remote() { return remote_ ? &*remote_ : nullptr; }
-  void open_remote(std::shared_ptr<const Backend> backend, OutOfBand& out_of_band);
+  void open_remote(Backends backends, OutOfBand& out_of_band);
   /// Call it once no ChannelSet uses the network any more. A sleeping thread may still keep the rest alive.
   void close_remote() { remote_.reset(); }
 

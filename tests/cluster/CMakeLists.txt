@@ -3,9 +3,10 @@
 add_executable(cluster_hosts EXCLUDE_FROM_ALL programs/hosts.cpp)
 add_executable(cluster_scenarios EXCLUDE_FROM_ALL ../launcher/programs/scenarios.c)
 add_executable(cluster_chaos EXCLUDE_FROM_ALL programs/chaos.cpp)
+add_executable(cluster_shared_files EXCLUDE_FROM_ALL programs/shared_files.cpp)
 # The serial run that checks a long job's answer must take seconds.
 target_compile_options(cluster_chaos PRIVATE -O2)
-foreach(name IN ITEMS hosts scenarios chaos)
+foreach(name IN ITEMS hosts scenarios chaos shared_files)
   set_target_properties(cluster_${name} PROPERTIES OUTPUT_NAME ${name})
   target_link_libraries(cluster_${name} PRIVATE ductile_standard)
 endforeach()
@@ -15,3 +16,6 @@ add_dependencies(cluster_tests ductile_commands thread_tests cluster_hosts clust
 foreach(name IN ITEMS checkpointed dictionary process_sets reinit saved_objects solver spawn store ulfm visitors window_failures)
   add_dependencies(cluster_tests system_${name})
 endforeach()
+
+add_custom_target(guest_tests)
+add_dependencies(guest_tests cluster_tests cluster_shared_files unit_transport)

@@ -22,7 +22,7 @@ def flatten(suite: unittest.TestSuite) -> Iterator[unittest.TestCase]:
 
 
 def name_of(test: unittest.TestCase) -> str:
-    return test.id().removeprefix("tests.cluster.")
+    return test.id().split(".", 2)[-1]
 
 
 def passes(test: unittest.TestCase) -> bool:
@@ -44,6 +44,7 @@ def main() -> int:
     parser.add_argument(
         "--jobs", type=int, default=5, metavar="N", help="tests at once (default: %(default)s)"
     )
+    parser.add_argument("--folder", type=Path, default=FOLDER, help="where the tests are")
     parser.add_argument("words", nargs="*", metavar="WORD", help="run only the tests whose names hold one")
     options = parser.parse_args()
     if os.geteuid() != 0:
@@ -53,7 +54,7 @@ def main() -> int:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     packages.unpacked()
 
-    found = flatten(unittest.defaultTestLoader.discover(str(FOLDER), top_level_dir=str(FOLDER.parents[1])))
+    found = flatten(unittest.defaultTestLoader.discover(options.folder, top_level_dir=str(FOLDER.parents[1])))
     tests = [test for test in found if any(word in name_of(test) for word in options.words or [""])]
     if not tests:
         parser.error("no test has such a name")

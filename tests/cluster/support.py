@@ -16,6 +16,8 @@ SCENARIOS = BUILD / "tests/cluster/scenarios"
 SYSTEM = BUILD / "tests/system"
 SOLVER = SYSTEM / "solver"
 LIBFABRIC = os.environ.get("DUCTILE_LIBFABRIC")
+# For every command, as "FI_PROVIDER=net", so that any test can run over another network.
+VARIABLES = dict(word.split("=") for word in os.environ.get("DUCTILE_RIG_VARIABLES", "").split())
 
 JOB = "job"
 KILLED = 137
@@ -30,12 +32,16 @@ class ClusterTest(CommandTest):
 
     nodes = 4
     with_slurm = False
+    variables = {}
+    rig_class = Rig
 
     def setUp(self):
-        self.rig = self.enterContext(Rig(BUILD, self.nodes, self.with_slurm, [Path(LIBFABRIC or BUILD)]))
-        if LIBFABRIC:
-            for host in self.rig.hosts.values():
-                host.variables = {**host.variables, "LD_LIBRARY_PATH": LIBFABRIC}
+        self.rig = self.enterContext(
+            self.rig_class(BUILD, self.nodes, self.with_slurm, [Path(LIBFABRIC or BUILD)])
+        )
+        library = {"LD_LIBRARY_PATH": LIBFABRIC} if LIBFABRIC else {}
+        for host in self.rig.hosts.values():
+            host.variables = {**host.variables, **library, **VARIABLES, **self.variables}
         self.folder = self.rig.shared
         self.hosts = self.rig.hosts
         self.network = self.rig.network

@@ -180,6 +180,15 @@ CASE(a_send_is_either_cancelled_or_received) {
   }
 }
 
+CASE(a_send_to_oneself_is_cancelled_at_once) {
+  MPI_Request request = MPI_REQUEST_NULL;
+  OK(MPI_Issend(&world.rank, 1, MPI_INT, world.rank, 0, world.comm, &request));
+  OK(MPI_Cancel(&request));
+  int is_complete = 0;
+  OK(MPI_Request_get_status(request, &is_complete, MPI_STATUS_IGNORE));
+  CHECK(is_complete && was_cancelled(request));
+}
+
 CASE(a_freed_send_is_still_delivered) {
   constexpr int messages = 50;
   const auto data = counting_from(world.rank, 20000);

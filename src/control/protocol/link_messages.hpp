@@ -13,6 +13,7 @@
 #include <variant>
 
 #include "base/error_class.hpp"
+#include "base/fast_network.hpp"
 #include "base/host_map.hpp"
 #include "control/protocol/checkpoint_messages.hpp"
 #include "control/protocol/questions.hpp"
@@ -156,7 +157,7 @@ struct Fault {
 struct Revoke {
   Epoch epoch{};
   std::uint64_t context = 0;
-  ProcessSet processes;
+  StridedProcessSet processes;
 };
 
 /// Encloses an os::Lifeline, by which the agent learns of the process's death sooner than by its socket.
@@ -201,9 +202,14 @@ struct OpenPeerFile {
   std::string label;
 };
 
+/// The rank has given up the job's fast network for TCP.
+struct FellBack {
+  std::string reason;
+};
+
 using FromRank = std::variant<Hello, InUse, Abort, EnterRegion, LeaveRegion, Reattach, Drained, Attached,
                               Status, Nudge, Outsize, Ask, Withdraw, Fault, Revoke, WatchMe, Stall, Joined,
-                              Suspension, Parted, SendNote, Severed, OpenPeerFile>;
+                              Suspension, Parted, SendNote, Severed, OpenPeerFile, FellBack>;
 
 // To a rank.
 
@@ -332,6 +338,14 @@ struct HostAddress {
   std::string address;
 };
 
+/// The network that a job on several hosts has chosen. Once the agent knows it, it follows every message that
+/// holds an Attachment.
+struct HostNetwork {
+  /// Without one, ranks use TCP at the HostAddress.
+  std::optional<FastNetwork> fast;
+  bool is_required = false;
+};
+
 struct NoteArrived {
   TransportNote note;
 };
@@ -348,7 +362,7 @@ struct PeerFile {};
 using ToRank = std::variant<Refused, RunAlone, Welcome, RegionOpened, RegionClosed, RollBack, Quiesce, Attach,
                             Resume, ReattachOver, AskStatus, Poll, Outsize, Answer, Failed, Revoked, AskStall,
                             Stalled, Outdated, VisitedJobEnded, Suspend, Restored, Resized, Placed,
-                            HostAddress, NoteArrived, NoteReturned, PeerFile>;
+                            HostAddress, NoteArrived, NoteReturned, PeerFile, HostNetwork>;
 
 /// Null if the message has none.
 inline const Attachment* attachment_in(const ToRank& message) {

@@ -25,7 +25,7 @@ enum class Generation : std::uint32_t {};
 struct Party {
   std::uint64_t context = 0;
   std::uint64_t sequence = 0;
-  ProcessSet processes;
+  StridedProcessSet processes;
   /// How many members of the communicator are in the asker's process. Each of them asks.
   std::uint32_t own_members = 1;
 };
@@ -174,7 +174,7 @@ struct JoinRound {
 /// or from several worlds. The reply is Admitted.
 struct Meet {
   std::string tag;
-  ProcessSet members;
+  StridedProcessSet members;
   std::uint32_t version = 0;
 };
 

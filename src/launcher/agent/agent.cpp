@@ -93,6 +93,10 @@ void Agent::carry_out(const Order& order) {
         status_deadline_.start(core_.has_all_statuses() ? 0 : answer_time);
       },
       [&](const AgentAddresses& addresses) { mesh_->learn(addresses); },
+      [&](const NetworkWishes& wishes) {
+        wishes_ = wishes;
+        survey_if_due();
+      },
       [&](const HostGone& gone) { forget_host(gone.host); },
       [&](const auto& about_processes) { core_.carry_out(about_processes); },
   };
@@ -292,6 +296,15 @@ void Agent::send_to_controller(control::Event event) {
 void Agent::set_address(const std::string& address) {
   if (core_.try_to_set_address(address)) {
     other_jobs_.set_address(address);
+    survey_if_due();
+  }
+}
+
+void Agent::survey_if_due() {
+  if (wishes_ && !core_.address().empty()) {
+    survey_.emplace(spawn_context_, *wishes_, core_.address(), resolver_.plan().programs.front().environment,
+                    handlers_.report);
+    wishes_.reset();
   }
 }
 
@@ -337,6 +350,8 @@ void Agent::clear() {
   input_pipe_.reset();
   links_.hang_up_on_all();
   files_ = {};
+  wishes_.reset();
+  survey_.reset();
   core_.clear();
   report_ready();
 }

@@ -6,6 +6,7 @@
 #include "launcher/agent/host_images.hpp"
 #include "launcher/agent/host_recorder.hpp"
 #include "launcher/agent/mesh.hpp"
+#include "launcher/agent/network_survey.hpp"
 #include "launcher/agent/other_job_links.hpp"
 #include "launcher/agent/rank_processes.hpp"
 #include "launcher/agent/store_transfers.hpp"
@@ -84,6 +85,7 @@ class Agent final : agent::Host, Pinned {
   void start_recorder(bool needs_lease);
   int open_input(bool is_restored);
   void forget_host(HostId host);
+  void survey_if_due();
   void report_statuses();
   /// Runs `work`. If that fails, the batch's processes are not started.
   void prepare(FunctionRef<void()> work);
@@ -112,6 +114,9 @@ class Agent final : agent::Host, Pinned {
   HostImages images_;
   StoreTransfers transfers_;
   std::optional<Mesh> mesh_;
+  /// A survey that has been asked for waits until the host has an address.
+  std::optional<NetworkWishes> wishes_;
+  std::optional<NetworkSurvey> survey_;
   Timer status_deadline_{spawn_context_.loop, [this] { report_statuses(); }};
 };
 

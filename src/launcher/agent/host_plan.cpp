@@ -6,6 +6,7 @@
 #include "launcher/binding/binding.hpp"
 #include "launcher/process/foreign_mpi.hpp"
 #include "launcher/process/spawn.hpp"
+#include "transport/fabric/settings.hpp"
 
 namespace ductile::launcher {
 namespace {
@@ -30,11 +31,9 @@ ResolvedProgram resolve_here(const PortableProgram& program) {
   resolved.spec.executable = find_program(program.command.front(), resolved.spec.directory,
                                           program.search_path, program.launch_directory);
   redirect_to_our_libraries(resolved.spec.executable, resolved.environment);
-  // Libraries that libfabric loads would else take over the program's signals.
-  resolved.environment.try_emplace("IPATH_NO_BACKTRACE", "1");
-  resolved.environment.try_emplace("HFI_NO_BACKTRACE", "1");
-  // libfabric's tcp provider would else complete sends that it still holds.
-  resolved.environment["FI_TCP_STAGING_SBUF_SIZE"] = "0";
+  for (const auto& [name, value] : transport::fabric::settings) {
+    resolved.environment[name] = value;
+  }
   return resolved;
 }
 

@@ -6,6 +6,7 @@
 #include "agent/host.hpp"
 #include "launcher/agent/saved_image.hpp"
 #include "launcher/input/messages.hpp"
+#include "launcher/network/host_networks.hpp"
 #include "launcher/network/tcp.hpp"
 #include "undo/playback/playback.hpp"
 #include "undo/record/recording.hpp"
@@ -76,11 +77,12 @@ struct HostGone {
   HostId host{};
 };
 
-using Order =
-    std::variant<control::Start, control::Discard, control::Tell, control::TellAll, control::SignalAll,
-                 control::Retire, control::Scrap, control::Copy, BindRanks, SuspendRanks, WriteImages,
-                 ReleaseRanks, BeginRestore, FinishRestore, AskStatuses, AgentAddresses, HostGone,
-                 CheckReturn, TakeFilesBack, undo::Recording, undo::SequenceNumber, InputBytes>;
+/// NetworkWishes are answered with one HostNetworks.
+using Order = std::variant<control::Start, control::Discard, control::Tell, control::TellAll,
+                           control::SignalAll, control::Retire, control::Scrap, control::Copy, BindRanks,
+                           SuspendRanks, WriteImages, ReleaseRanks, BeginRestore, FinishRestore, AskStatuses,
+                           AgentAddresses, HostGone, CheckReturn, TakeFilesBack, undo::Recording,
+                           undo::SequenceNumber, InputBytes, NetworkWishes, control::HostNetwork>;
 
 // Reports.
 
@@ -127,7 +129,7 @@ struct Unreachable {
 
 using AgentReport =
     std::variant<control::Report, HostSaved, RankStatuses, AskAddress, Unreachable, ReturnStep,
-                 undo::AskSequenceNumber, undo::LogFailure, undo::WrittenFile, InputTaken>;
+                 undo::AskSequenceNumber, undo::LogFailure, undo::WrittenFile, InputTaken, HostNetworks>;
 
 // Between agents.
 

@@ -26,26 +26,6 @@ bool is_temporary(const std::string& name) {
   return numbers.size() == 2 && to_number(numbers[0]) && to_number(numbers[1]);
 }
 
-/// A POSIX record lock works across the hosts of a cluster, and no child inherits it.
-os::Descriptor take_lock(const std::string& directory) {
-  const std::string action = fmt::format("lock the checkpoint directory '{}'", directory);
-  os::Descriptor file(
-      os::check(::open((directory + "/lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600), action));
-  struct flock whole {
-    .l_type = F_WRLCK
-  };
-  if (::fcntl(file.get(), F_SETLK, &whole) == 0) {
-    return file;
-  }
-  if (errno != EAGAIN && errno != EACCES) {
-    os::fail_with_errno(action);
-  }
-  ::fcntl(file.get(), F_GETLK, &whole);
-  fail(ErrorClass::other,
-       "'{}' is in use by another job (its mpiexec has pid {}); give each job its own --checkpoint-dir",
-       directory, whole.l_pid);
-}
-
 void remove_quietly(const std::string& path) {
   std::error_code ignored;
   std::filesystem::remove_all(path, ignored);
@@ -76,8 +56,7 @@ std::string CheckpointDirectory::create(const std::string& path) {
   return resolved;
 }
 
-CheckpointDirectory::CheckpointDirectory(const std::string& path)
-    : path_(create(path)), lock_(take_lock(path_)) {
+CheckpointDirectory::CheckpointDirectory(const std::string& path) : path_(create(path)), lock_(path_) {
   for (const auto& entry : std::filesystem::directory_iterator(path_)) {
     if (is_temporary(entry.path().filename())) {
       remove_quietly(entry.path());

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "base/pinned.hpp"
+#include "launcher/checkpoint/directory_lock.hpp"
 #include "launcher/checkpoint/saved_job.hpp"
 #include "os/descriptor.hpp"
 
@@ -47,7 +48,7 @@ class CheckpointDirectory : Pinned {
   std::string new_temporary_name();
 
   std::string path_;
-  os::Descriptor lock_;
+  DirectoryLock lock_;
   std::string unfinished_;
   std::uint32_t temporaries_ = 0;
   /// No number is given out twice, even if the user removes a checkpoint.

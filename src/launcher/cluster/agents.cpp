@@ -18,6 +18,8 @@ Agents::Agents(const SpawnContext& spawn_context, LaunchPlan& plan, JobOutput& o
       output_(output),
       input_(input),
       handlers_(std::move(handlers)),
+      job_network_({plan.network.interface, plan.network.provider, plan.network.endpoint_kind},
+                   handlers_for_network()),
       own_(spawn_context, plan.resolver, std::move(plan.sockets), output.pipes(),
            {[this](control::Event event) { receive(home_host, std::move(event)); },
             [this](AgentReport report) { receive(home_host, std::move(report)); },
@@ -32,6 +34,9 @@ void Agents::receive(HostId from, control::Event event) {
   const auto* said = std::get_if<control::Said>(&event);
   if (network_ && said != nullptr && std::holds_alternative<control::Severed>(said->message)) {
     network_->detector->defer_past_stall([this, from, report = *said] { forward(from, report); });
+  } else if (const auto* fallback =
+                 said != nullptr ? std::get_if<control::FellBack>(&said->message) : nullptr) {
+    job_network_.note_fallback(from, fallback->reason);
   } else {
     forward(from, std::move(event));
   }
@@ -59,6 +64,9 @@ void Agents::receive(HostId from, AgentReport report) {
   } else if (const auto* warning = std::get_if<Unreachable>(&report)) {
     network_->detector->note_unreachable(plan_.hosts.at(number(from)).name,
                                          plan_.hosts.at(number(warning->host)).name, warning->reason);
+  } else if (auto* networks = std::get_if<HostNetworks>(&report)) {
+    job_network_.hear(from, std::move(*networks));
+    follow_up_.start(0);
   } else {
     handlers_.report(from, std::move(report));
   }
@@ -66,6 +74,9 @@ void Agents::receive(HostId from, AgentReport report) {
 
 void Agents::route(const control::Action& action, const Order& order) {
   router_.route(action, [&](HostId host) { this->order(host, order); });
+  if (const auto* start = std::get_if<control::Start>(&action)) {
+    job_network_.note_ranks_on(start->host);
+  }
 }
 
 void Agents::order(HostId host, const Order& order) {
@@ -113,6 +124,7 @@ void Agents::open_network() {
                   [this] { return network_->detector->heartbeats().timeout(); },
                   [this](Unreachable warning) { receive(home_host, AgentReport(std::move(warning))); }});
   network_ = std::move(network);
+  job_network_.begin();
 }
 
 RemoteHost& Agents::find_or_start(HostId id) {
@@ -194,35 +206,42 @@ FailureDetector::Handlers Agents::handlers_for_detector() {
           [this](const std::string& line) { handlers_.report(home_host, control::Report{line}); }};
 }
 
+JobNetwork::Handlers Agents::handlers_for_network() {
+  return {[this](HostId host, const Order& given) { is_lost(host) ? void() : order(host, given); },
+          [this](HostId host) { return plan_.hosts.at(number(host)).name; },
+          [this](const std::string& line) { handlers_.report(home_host, control::Report{line}); },
+          [this](const std::string& reason) { handlers_.emit(control::Broken{.reason = reason}); }};
+}
+
 void Agents::answer_address_queries() {
-  // An agent that asks for one address gets all of them, and so seldom asks again.
-  std::set<HostId> answered;
+  // An agent that asks for one address gets those of the next hosts too, and so asks less often.
+  constexpr std::size_t addresses_per_query = 32;
+  std::map<HostId, AgentAddresses> answers;
   for (const auto& [asker, sought] : std::exchange(address_queries_, {})) {
-    const auto host = remote_.find(sought);
+    auto host = remote_.find(sought);
     if (!hosts().contains(asker)) {
       continue;
     }
     if (host == remote_.end()) {
       order(asker, HostGone{sought});
-    } else if (host->second->address()) {
-      answered.insert(asker);
-    } else {
+    } else if (!host->second->address()) {
       address_queries_.emplace(asker, sought);
+      continue;
+    }
+    for (std::size_t count = 0; host != remote_.end() && count < addresses_per_query; ++host, ++count) {
+      if (const std::optional<TcpAddress>& address = host->second->address()) {
+        answers[asker].agents[host->first] = *address;
+      }
     }
   }
-  AgentAddresses addresses;
-  for (auto host = remote_.begin(); !answered.empty() && host != remote_.end(); ++host) {
-    if (const std::optional<TcpAddress>& address = host->second->address()) {
-      addresses.agents[host->first] = *address;
-    }
-  }
-  for (const HostId asker : answered) {
+  for (const auto& [asker, addresses] : answers) {
     order(asker, addresses);
   }
 }
 
 void Agents::end_host(const control::EndHost& order) {
   router_.route(order, [](HostId) {});
+  job_network_.forget(order.host);
   if (order.host == home_host) {
     return;
   }
@@ -330,6 +349,10 @@ void Agents::dismiss_others() {
   address_queries_.clear();
   recording_.reset();
   router_ = {};
+  job_network_.clear();
+  if (network_) {
+    job_network_.begin();
+  }
 }
 
 bool Agents::have_others_left() {

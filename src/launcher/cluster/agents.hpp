@@ -9,6 +9,7 @@
 #include "control/routing/router.hpp"
 #include "launcher/agent/agent.hpp"
 #include "launcher/cluster/failure_detector.hpp"
+#include "launcher/cluster/job_network.hpp"
 #include "launcher/cluster/remote_host.hpp"
 #include "launcher/input/job_input.hpp"
 #include "launcher/network/secure_listener.hpp"
@@ -35,6 +36,7 @@ class Agents : Pinned {
 
   Agent& own() { return own_; }
   NodeAllocator& node_allocator() { return node_allocator_; }
+  NetworkReport report_network() const { return job_network_.report(); }
   /// The hosts that have an agent, or are about to.
   const std::set<HostId>& hosts() const { return router_.hosts(); }
 
@@ -100,6 +102,7 @@ class Agents : Pinned {
   RemoteHost* find(std::uint64_t agent_id);
   void on_connection(std::unique_ptr<SecureChannel> channel, const std::string& first_message);
   FailureDetector::Handlers handlers_for_detector();
+  JobNetwork::Handlers handlers_for_network();
   void receive(HostId from, control::Event event);
   void forward(HostId from, control::Event event);
   void receive(HostId from, AgentReport report);
@@ -114,6 +117,7 @@ class Agents : Pinned {
   Handlers handlers_;
   control::Router router_;
   std::unique_ptr<Network> network_;
+  JobNetwork job_network_;
   std::map<control::ClientId, PendingStart> pending_starts_;
   Agent own_;
   NodeAllocator node_allocator_;

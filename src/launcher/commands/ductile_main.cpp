@@ -6,6 +6,7 @@
 #include "launcher/commands/subcommand_table.hpp"
 #include "launcher/common/command_error.hpp"
 #include "launcher/common/files.hpp"
+#include "launcher/network/host_networks.hpp"
 #include "launcher/options/spelling.hpp"
 #include "os/file_size_signal.hpp"
 #include "os/system_error.hpp"
@@ -42,6 +43,9 @@ int run_command(const std::string& name, const Words& words) {
   };
   if (name == "agent" && words.empty()) {
     return run_remote_agent();
+  }
+  if (name == "survey" && words.empty()) {
+    return run_network_survey();
   }
   if (name == "help" || name == "--help" || name == "-h") {
     print(ductile_help());

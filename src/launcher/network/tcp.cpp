@@ -1,43 +1,18 @@
 #include "launcher/network/tcp.hpp"
 
 #include <arpa/inet.h>
-#include <ifaddrs.h>
-#include <net/if.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
 #include <algorithm>
 #include <limits>
-#include <memory>
 
 #include "base/error.hpp"
+#include "os/interfaces.hpp"
 #include "os/system_error.hpp"
 
 namespace ductile::launcher {
 namespace {
-
-struct Interface {
-  std::string name;
-  in_addr address;
-  in_addr mask;
-  bool is_loopback;
-};
-
-std::vector<Interface> list_interfaces() {
-  ifaddrs* first = nullptr;
-  os::check(::getifaddrs(&first), "list the network interfaces");
-  const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner(first, ::freeifaddrs);
-  const auto address_in = [](sockaddr* any) { return reinterpret_cast<sockaddr_in*>(any)->sin_addr; };
-  std::vector<Interface> interfaces;
-  for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
-    if (entry->ifa_addr != nullptr && entry->ifa_addr->sa_family == AF_INET &&
-        (entry->ifa_flags & IFF_UP) != 0) {
-      interfaces.push_back({entry->ifa_name, address_in(entry->ifa_addr), address_in(entry->ifa_netmask),
-                            (entry->ifa_flags & IFF_LOOPBACK) != 0});
-    }
-  }
-  return interfaces;
-}
 
 sockaddr_in as_socket_address(const std::string& host, std::uint16_t port) {
   sockaddr_in address{.sin_family = AF_INET, .sin_port = htons(port)};
@@ -74,10 +49,10 @@ os::Descriptor open_bound_socket(const std::string& host, bool is_listener) {
 std::vector<std::string> addresses_of_interface(const std::string& name) {
   std::vector<std::string> addresses;
   std::string names;
-  for (const Interface& interface : list_interfaces()) {
+  for (const os::Interface& interface : os::list_interfaces()) {
     names += (names.empty() ? "" : ", ") + interface.name;
     if (name.empty() ? !interface.is_loopback : interface.name == name) {
-      addresses.emplace_back(::inet_ntoa(interface.address));
+      addresses.push_back(interface.dotted_address());
     }
   }
   if (addresses.empty() && name.empty()) {
@@ -91,12 +66,12 @@ std::vector<std::string> addresses_of_interface(const std::string& name) {
 }
 
 void sort_nearest_first(std::vector<std::string>& addresses) {
-  const std::vector<Interface> interfaces = list_interfaces();
+  const std::vector<os::Interface> interfaces = os::list_interfaces();
   std::stable_partition(addresses.begin(), addresses.end(), [&](const std::string& text) {
     const in_addr_t address = as_socket_address(text, 0).sin_addr.s_addr;
     // An address that this host has too does not count: hosts often have a private bridge at one and the same
     // address.
-    return std::ranges::any_of(interfaces, [&](const Interface& own) {
+    return std::ranges::any_of(interfaces, [&](const os::Interface& own) {
       return address != own.address.s_addr && ((address ^ own.address.s_addr) & own.mask.s_addr) == 0;
     });
   });

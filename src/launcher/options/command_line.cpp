@@ -40,6 +40,7 @@ class CommandLineParser {
       apply_peer_settings();
     }
     settle_hosts(options_);
+    read_network_variables();
     for (Program& program : options_.programs) {
       program.directory = program.directory.empty() ? options_.directory : program.directory;
     }
@@ -54,6 +55,22 @@ class CommandLineParser {
       } catch (const CommandError& error) {
         fail_usage("{}: {}", implied.setting, error.what());
       }
+    }
+  }
+
+  void read_network_variables() {
+    const auto value_of = [this](const Variable& variable) -> std::string {
+      for (const Environment* stated : {&options_.programs.front().environment, &options_.environment}) {
+        if (stated->contains(variable.name)) {
+          return stated->at(variable.name);
+        }
+      }
+      return variable.value() != nullptr ? variable.value() : "";
+    };
+    options_.network.provider = value_of(variables::provider);
+    const std::string& kind = options_.network.endpoint_kind = value_of(variables::endpoint_kind);
+    if (!kind.empty() && kind != "connected" && kind != "connectionless") {
+      fail_usage("{} is '{}', and must be connected or connectionless", variables::endpoint_kind.name, kind);
     }
   }
 

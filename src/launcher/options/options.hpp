@@ -55,6 +55,9 @@ struct HostEntry {
 struct NetworkOptions {
   /// The network interface (--iface). If empty, each host uses the one by which it reaches mpiexec.
   std::string interface;
+  /// The values of FI_PROVIDER and DUCTILE_FABRIC_ENDPOINTS for this run, whatever a checkpoint's ranks had.
+  std::string provider;
+  std::string endpoint_kind;
   /// What to run in place of ssh or srun.
   std::string starter;
   bool prefers_ssh = false;

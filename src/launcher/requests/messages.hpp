@@ -9,6 +9,7 @@
 #include <variant>
 
 #include "control/protocol/link_messages.hpp"
+#include "launcher/cluster/job_network.hpp"
 #include "launcher/options/options.hpp"
 
 namespace ductile::launcher {
@@ -45,8 +46,11 @@ struct AskWithHosts {
   std::variant<AskResize, std::string> request;
 };
 
+/// Answered by a NetworkReport.
+struct AskNetwork {};
+
 using ToJob = std::variant<AskSummary, AskRanks, AskResize, WithdrawRequest, AskCheckpoint, AskCheckpoints,
-                           AskWithHosts>;
+                           AskWithHosts, AskNetwork>;
 
 struct JobSummary {
   std::string name;
@@ -94,6 +98,7 @@ struct CheckpointReport {
   std::string folder;
 };
 
-using FromJob = std::variant<JobSummary, RankReport, ResizeResult, CheckpointResult, CheckpointReport>;
+using FromJob =
+    std::variant<JobSummary, RankReport, ResizeResult, CheckpointResult, CheckpointReport, NetworkReport>;
 
 }  // namespace ductile::launcher

@@ -81,6 +81,8 @@ void RequestServer::serve(std::list<Client>::iterator client) {
   } else if (std::holds_alternative<AskCheckpoints>(*request)) {
     client->send(
         CheckpointReport{latest_checkpoint_, phase_of(controller_.checkpoint_state()), checkpoint_folder_});
+  } else if (std::holds_alternative<AskNetwork>(*request)) {
+    client->send(agents_.report_network());
   } else if (std::holds_alternative<AskSummary>(*request)) {
     client->send(summary());
   } else if (std::holds_alternative<AskRanks>(*request)) {

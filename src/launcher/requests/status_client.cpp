@@ -27,6 +27,16 @@ std::optional<Answer> receive(const os::Descriptor& socket, const std::string& n
   return std::get<Answer>(wire::decode<FromJob>(packet.bytes));
 }
 
+/// The report is empty if no such job runs, or if its release does not know the question.
+template <class Report>
+Report ask_for(const std::string& name, const ToJob& question) {
+  const os::Descriptor socket = connect_to_job(name);
+  if (!socket || os::send_packet(socket, wire::encode(question)) != os::IoStatus::done) {
+    return {};
+  }
+  return receive<Report>(socket, name).value_or(Report{});
+}
+
 }  // namespace
 
 std::optional<JobStatus> ask_job(const std::string& name, const ToJob& question) {
@@ -48,6 +58,7 @@ std::optional<JobStatus> ask_job(const std::string& name, const ToJob& question)
   }
   if (std::holds_alternative<AskRanks>(question)) {
     status.checkpoints = ask_about_checkpoints(name);
+    status.network = ask_for<NetworkReport>(name, AskNetwork{});
   }
   return status;
 }
@@ -67,11 +78,7 @@ std::vector<JobSummary> ask_all_jobs() {
 }
 
 CheckpointReport ask_about_checkpoints(const std::string& name) {
-  const os::Descriptor socket = connect_to_job(name);
-  if (!socket || os::send_packet(socket, wire::encode(ToJob{AskCheckpoints{}})) != os::IoStatus::done) {
-    return {};
-  }
-  return receive<CheckpointReport>(socket, name).value_or(CheckpointReport{});
+  return ask_for<CheckpointReport>(name, AskCheckpoints{});
 }
 
 void fail_unknown_job(const std::string& name) {

@@ -14,6 +14,7 @@ struct JobStatus {
   /// Empty if only the summary was asked for.
   std::vector<RankReport> ranks;
   CheckpointReport checkpoints;
+  NetworkReport network;
 };
 
 /// Nothing if no such job runs, or if it ends meanwhile. Fails if its launcher does not answer.

@@ -29,6 +29,14 @@ Json to_json(const CheckpointSummary& saved) {
       {"number", saved.number}, {"path", saved.path}, {"date", as_date(saved.date)}, {"bytes", saved.bytes}};
 }
 
+Json to_json(const NetworkReport& network) {
+  constexpr std::array kinds{"sockets", "connected", "connectionless"};
+  return {{"provider", network.provider},
+          {"device", network.device},
+          {"kind", kinds.at(number(network.kind))},
+          {"fallen_back", network.has_fallen_back}};
+}
+
 }  // namespace
 
 std::string jobs_as_json(const std::vector<JobSummary>& jobs) {
@@ -52,6 +60,7 @@ std::string status_as_json(const JobStatus& status) {
   const CheckpointReport& checkpoints = status.checkpoints;
   job["last_checkpoint"] = checkpoints.latest ? to_json(*checkpoints.latest) : Json();
   job["checkpoint_phase"] = checkpoints.phase.empty() ? Json() : Json(checkpoints.phase);
+  job["network"] = status.network.provider.empty() ? Json() : to_json(status.network);
   job["cycles"] = analyze_waits(status.ranks).cycles;
   job["ranks"] = std::move(ranks);
   return as_line(job);

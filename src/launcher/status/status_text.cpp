@@ -157,6 +157,13 @@ std::string describe_checkpoints(const CheckpointReport& report) {
   return report.phase.empty() ? latest : fmt::format("{}, checkpoint phase: {}", latest, report.phase);
 }
 
+std::string describe_network(const NetworkReport& network) {
+  return network.provider.empty()
+             ? ""
+             : fmt::format(", network {} on {}{}", network.provider, network.device,
+                           network.has_fallen_back ? " (some ranks have fallen back to TCP)" : "");
+}
+
 }  // namespace
 
 std::string jobs_as_table(const std::vector<JobSummary>& jobs) {
@@ -182,9 +189,9 @@ std::string status_as_table(const JobStatus& status, Grouping grouping) {
     rows.push_back(describe_group(group, status.ranks));
   }
   const JobSummary& job = status.summary;
-  return fmt::format("job {}: size {}, epoch {}, running for {}{}\n{}{}", job.name, job.size,
+  return fmt::format("job {}: size {}, epoch {}, running for {}{}{}\n{}{}", job.name, job.size,
                      number(job.epoch), as_clock(job.nanoseconds), describe_checkpoints(status.checkpoints),
-                     describe_wait_causes(status.ranks), as_table(rows));
+                     describe_network(status.network), describe_wait_causes(status.ranks), as_table(rows));
 }
 
 }  // namespace ductile::launcher

@@ -38,11 +38,21 @@ class File final : public ErrorScope {
   }
 
   /// Whether a write may rewrite the gaps between its runs. Then every write holds a lock, at every rank.
-  bool sieves_writes() const { return has_short_runs && has_no_other_writer() && can_lock && can_read_gaps; }
-  /// Whether ranks on other hosts may have stale copies of its pages, and may write those back whole.
-  bool has_incoherent_caches() const {
-    return is_cached_by_host && can_lock && comm->size() > 1 && job_spans_hosts();
+  /// A checkpoint may come within a write and spread the ranks over hosts, so locks of one host never do.
+  bool sieves_writes() const {
+    return has_short_runs && has_no_other_writer() && can_lock && !has_local_locks && can_read_gaps;
   }
+
+  void require_locks_for_atomic_mode() const {
+    if (!can_lock || (has_local_locks && !are_on_one_host(comm->peers()))) {
+      fail(ErrorClass::unsupported_operation,
+           "atomic mode needs locks, and the file system of '{}' has none{}", name,
+           can_lock ? " that hold between hosts" : "");
+    }
+  }
+
+  /// Whether ranks on other hosts may have stale copies of its pages, and may write those back whole.
+  bool has_incoherent_caches() const { return is_cached_by_host && can_lock && job_spans_hosts(); }
 
   bool locks_writes() const { return sieves_writes() || has_incoherent_caches(); }
   /// Has this host forget what it has cached, if other hosts may have changed that.
@@ -95,6 +105,7 @@ class File final : public ErrorScope {
   io::Hints hints;
   bool is_atomic = false;
   bool can_lock = false;
+  bool has_local_locks = false;
   bool can_read_gaps = false;
   bool is_cached_by_host = false;
   /// Whether the view of any rank has runs that are worth sieving.

@@ -9,6 +9,7 @@
 #include "mpi/comm/collective_call.hpp"
 #include "mpi/errors/handler_calls.hpp"
 #include "mpi/file/common_outcome.hpp"
+#include "os/random.hpp"
 
 namespace ductile::mpi {
 namespace {
@@ -34,22 +35,39 @@ std::string absolute(const std::string& path) {
 void open_storage(File& file, mode_t permissions) {
   const std::string path = path_of(file.name);
   const bool is_first = file.comm->rank() == 0;
+  const bool has_peers = file.comm->size() > 1 && !file.mode.has(&FileModes::read_only);
   Count size = 0;
   Count lacks_locks = 0;
+  Count has_local_locks = 0;
   Count is_unreadable = 0;
   Count is_cached_by_host = 0;
+  // The byte that rank 0 has locked as a trial, or 0.
+  Count trial = 0;
   const auto open = [&] {
     file.storage = io::FileStorage(path, file.mode.flags(is_first), permissions);
     size = file.storage.size();
     lacks_locks = file.storage.can_lock() ? 0 : 1;
     is_unreadable = file.storage.is_readable() ? 0 : 1;
     is_cached_by_host = file.storage.is_cached_by_host() ? 1 : 0;
+    if (!is_first) {
+      has_local_locks = trial != 0 && !file.storage.sees_lock_on(trial) ? 1 : 0;
+    } else if (has_peers) {
+      // The ranks may get to other hosts only later, so the mount's word counts too.
+      has_local_locks = file.storage.lock_reach() != os::LockReach::all_hosts ? 1 : 0;
+      const auto byte = static_cast<Count>(os::random_number() >> 3 | std::uint64_t{1} << 61);
+      trial = job_spans_hosts() && file.storage.try_set_trial_lock(byte, true) ? byte : 0;
+    }
   };
-  succeed_or_fail_together(*file.comm, is_first ? error_of(open) : std::nullopt);
+  succeed_or_fail_together(*file.comm, is_first ? error_of(open) : std::nullopt, {{trial}});
   const std::optional<Error> error = is_first ? std::nullopt : error_of(open);
-  succeed_or_fail_together(*file.comm, error, {{size}, {lacks_locks}, {is_unreadable}, {is_cached_by_host}});
+  succeed_or_fail_together(*file.comm, error,
+                           {{size}, {lacks_locks}, {has_local_locks}, {is_unreadable}, {is_cached_by_host}});
+  if (is_first && trial != 0) {
+    file.storage.try_set_trial_lock(trial, false);
+  }
   file.is_cached_by_host = is_cached_by_host != 0;
   file.can_lock = lacks_locks == 0;
+  file.has_local_locks = has_local_locks != 0;
   file.can_read_gaps = is_unreadable == 0;
   if (file.mode.has(&FileModes::delete_on_close)) {
     file.path_to_delete = absolute(path);
@@ -176,9 +194,8 @@ void file_set_atomicity(File& file, bool is_atomic) {
   file.settle();
   Count flag = is_atomic ? 1 : 0;
   succeed_or_fail_together(*file.comm, std::nullopt, {{flag, "flag"}});
-  if (is_atomic && !file.can_lock) {
-    fail(ErrorClass::unsupported_operation, "atomic mode needs locks, and the file system of '{}' has none",
-         file.name);
+  if (is_atomic) {
+    file.require_locks_for_atomic_mode();
   }
   file.is_atomic = is_atomic;
 }

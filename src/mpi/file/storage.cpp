@@ -101,6 +101,7 @@ FileStorage::FileStorage(std::string path, int flags, mode_t permissions) : path
     return ::open(path_.c_str(), (flags & ~O_ACCMODE) | access | O_CLOEXEC, permissions);
   };
   const int wanted = flags & O_ACCMODE;
+  os::refresh_names_of(path_);
   if (wanted == O_WRONLY) {
     descriptor_ = os::Descriptor(open_for(O_RDWR));
   }
@@ -118,6 +119,16 @@ FileStorage::FileStorage(std::string path, int flags, mode_t permissions) : path
 bool FileStorage::can_lock() const {
   struct flock lock = lock_of(F_RDLCK, {0, 1});
   return ::fcntl(descriptor_.get(), F_OFD_GETLK, &lock) == 0;
+}
+
+bool FileStorage::try_set_trial_lock(Displacement byte, bool is_locked) const {
+  struct flock lock = lock_of(is_locked ? F_WRLCK : F_UNLCK, {byte, byte + 1});
+  return ::fcntl(descriptor_.get(), F_OFD_SETLK, &lock) == 0;
+}
+
+bool FileStorage::sees_lock_on(Displacement byte) const {
+  struct flock lock = lock_of(F_WRLCK, {byte, byte + 1});
+  return ::fcntl(descriptor_.get(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
 bool FileStorage::is_cached_by_host() const {
@@ -186,6 +197,7 @@ void FileStorage::close() {
 }
 
 void remove_file(const std::string& path) {
+  os::refresh_names_of(path);
   if (::unlink(path.c_str()) != 0) {
     fail_on_file("delete", path, errno);
   }

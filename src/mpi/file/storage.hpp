@@ -9,6 +9,7 @@
 #include "base/ids.hpp"
 #include "base/pinned.hpp"
 #include "os/descriptor.hpp"
+#include "os/network_files.hpp"
 
 namespace ductile::mpi::io {
 
@@ -46,8 +47,13 @@ class FileStorage {
   /// The flags are those of open(2).
   FileStorage(std::string path, int flags, mode_t permissions);
 
-  /// Whether the file system has locks.
+  /// What the system says of its locks.
+  os::LockReach lock_reach() const { return os::find_lock_reach(descriptor_); }
   bool can_lock() const;
+  /// To find out whether locks really hold, one rank locks a byte far beyond the file's end, and the others
+  /// look for that. It fails if something else has locked the whole file.
+  bool try_set_trial_lock(Displacement byte, bool is_locked) const;
+  bool sees_lock_on(Displacement byte) const;
   /// Whether each host caches the file by itself, and only a lock brings it up to date. That is so on NFS.
   bool is_cached_by_host() const;
   /// A file that was asked for only to write is readable too, where its permissions allow.

@@ -56,6 +56,7 @@ FileTransfer::FileTransfer(const AccessArguments& arguments)
 
 void FileTransfer::run_alone() {
   if (file->is_atomic && payload.size() > 0) {
+    file->require_locks_for_atomic_mode();
     file->while_locked(view->extent_of(position, payload.size()), direction,
                        [&] { move_in_steps(*this, true); });
   } else {

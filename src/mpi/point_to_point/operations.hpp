@@ -80,7 +80,13 @@ class SendOperation {
   }
 
   bool is_complete() const { return send_.is_complete(); }
-  void cancel(const messaging::Access& endpoint) { endpoint->cancel(send_); }
+  void cancel(const messaging::Access& endpoint) {
+    endpoint->cancel(send_);
+    // Programs expect a send to themselves to be cancelled at once.
+    while (!is_complete() && send_.destination.process == endpoint->address().process &&
+           endpoint->progress()) {
+    }
+  }
   void abandon(messaging::Endpoint& endpoint, messaging::FailureCause cause) {
     endpoint.abandon(send_, cause);
   }

@@ -51,8 +51,7 @@ FilePlan plan_file(const std::vector<WinParameters>& all, Rank first_on_host) {
       plan.alignment = std::max(plan.alignment, all[rank].alignment);
     }
   }
-  plan.size = round_up(plan.members.size() * rma::TargetLocks::size_for(static_cast<Rank>(all.size())),
-                       plan.alignment);
+  plan.size = round_up(plan.members.size() * sizeof(rma::TargetLocks), plan.alignment);
   for (const Rank rank : plan.members) {
     if (plan.has_gaps) {
       // A page lies near the processor that first touches it, so large parts share none.
@@ -132,8 +131,7 @@ bool try_share(Comm& comm, const std::vector<WinParameters>& all, const FilePlan
   for (std::size_t place = 0; place < plan.members.size(); ++place) {
     const Rank rank = plan.members[place];
     rma::Target& target = memory.targets[rank];
-    target.exposed.locks =
-        reinterpret_cast<rma::TargetLocks*>(file + place * rma::TargetLocks::size_for(comm.size()));
+    target.exposed.locks = reinterpret_cast<rma::TargetLocks*>(file + place * sizeof(rma::TargetLocks));
     // Programs take a null address to mean an empty part, but count on addresses in a contiguous window.
     target.exposed.base = plan.has_gaps && all[rank].size == 0 ? nullptr : file + plan.offsets[place];
     target.is_always_direct =
@@ -170,8 +168,8 @@ std::unique_ptr<std::byte, WinMemory::Free> try_allocate(Bytes size, Bytes align
 }
 
 /// The result's `locks` is null if memory is short.
-rma::ExposedMemory expose_own_memory(Rank members, const WinParameters& parameters, WinMemory& memory) {
-  memory.locks = try_allocate(rma::TargetLocks::size_for(members), alignof(rma::TargetLocks));
+rma::ExposedMemory expose_own_memory(const WinParameters& parameters, WinMemory& memory) {
+  memory.locks = try_allocate(sizeof(rma::TargetLocks), alignof(rma::TargetLocks));
   auto* base = static_cast<std::byte*>(parameters.base);
   if (parameters.flavor == constant::win_flavor_allocate) {
     memory.allocation = parameters.size != 0 ? try_allocate(parameters.size, parameters.alignment) : nullptr;
@@ -189,10 +187,9 @@ rma::ExposedMemory expose_own_memory(Rank members, const WinParameters& paramete
 /// Members of one process use each other's pointers. Those stay good, since no member lets go of its part
 /// before all have come to MPI_Win_free or have been stopped by a failure.
 void keep_private(Comm& comm, const WinParameters& parameters, WinMemory& memory) {
-  memory.targets =
-      gather_records(comm, rma::Target{.exposed = expose_own_memory(comm.size(), parameters, memory),
-                                       .unit = parameters.unit,
-                                       .process = comm.endpoint().address().process});
+  memory.targets = gather_records(comm, rma::Target{.exposed = expose_own_memory(parameters, memory),
+                                                    .unit = parameters.unit,
+                                                    .process = comm.endpoint().address().process});
   for (Rank rank = 0; rank < comm.size(); ++rank) {
     rma::Target& target = memory.targets[rank];
     if (target.exposed.locks == nullptr) {

@@ -188,10 +188,8 @@ void win_lock(int lock_type, Rank rank, int assertion, Win& win) {
 void win_lock_all(int assertion, Win& win) {
   const bool is_checked = needs_real_lock(assertion);
   win.engine().enter([&] { win.epochs().lock_all(is_checked); });
-  // The locks are taken one after another, so that this cannot deadlock with ranks that take several locks in
-  // the same order.
-  for (Rank rank = 0; is_checked && rank < win.engine().size(); ++rank) {
-    win.engine().lock(rank, rma::LockMode::shared);
+  if (is_checked) {
+    win.engine().lock_all();
   }
 }
 

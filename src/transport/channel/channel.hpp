@@ -58,6 +58,10 @@ class FrameSender : Pinned {
   /// The caller has no more frames for now. A sender that batches frames may wait for this.
   virtual void pause() {}
 
+  /// The caller has more to send once a frame has come back, and that should not wait for the program's next
+  /// call.
+  virtual void await_answer() {}
+
   /// Whether all that was committed will arrive without further calls.
   virtual bool is_flushed() const { return true; }
 

@@ -3,74 +3,60 @@
 #include <rdma/fi_domain.h>
 #include <rdma/fi_endpoint.h>
 
-#include <array>
-#include <optional>
 #include <span>
-#include <utility>
 
 #include "base/function_ref.hpp"
-#include "base/intrusive_list.hpp"
+#include "base/ids.hpp"
 #include "os/descriptor.hpp"
-#include "transport/fabric/listener_guard.hpp"
-#include "transport/fabric/provider.hpp"
+#include "transport/fabric/library.hpp"
 
 namespace ductile::transport::fabric {
 
-class Connection;
+/// Memory that the network may use.
+struct Region {
+  Owned<fid_mr> handle;
+  /// For this end's requests.
+  void* descriptor = nullptr;
+  /// For a peer's: it reads `address` at `address - origin`.
+  std::uint64_t key = 0;
+  std::uintptr_t origin = 0;
+};
 
-/// What one endpoint's connections share in libfabric: a domain, its two queues and a listener.
-///
-/// Reading a queue only records in the connections what has happened. So it is safe at any time, even while a
-/// frame is being delivered or written.
+/// One port's device, and the queue of its completions. It hides which modes the provider demands.
 class Domain : Pinned {
  public:
-  /// Gets a request to connect and the data that came with it, and says whether it has accepted.
-  using AcceptHandler = FunctionRef<bool(fi_info&, std::span<const std::byte>)>;
+  /// Gets a request's context, the bytes received, and 0 or an error.
+  using OnCompletion = FunctionRef<void(void*, Bytes, int)>;
 
-  explicit Domain(const Provider& provider);
+  Domain(const Library& library, const fi_info& offer);
 
-  const Provider& provider() const { return provider_; }
-  /// The listener's address. The first call opens the listener.
-  const sockaddr_in& listener();
+  const Library& library() const { return library_; }
+  fi_info& info() const { return *info_; }
+  fid_fabric& fabric() const { return *fabric_; }
+  fid_domain& domain() const { return *domain_; }
+  bool has_rma() const { return (info_->caps & FI_RMA) != 0; }
+  /// Whether each region belongs to one endpoint, and must be closed before it.
+  bool binds_regions() const { return (info_->domain_attr->mr_mode & FI_MR_ENDPOINT) != 0; }
 
-  Owned<fid_ep> open_endpoint(fi_info& info, Connection& owner);
-  Owned<fid_mr> register_memory(std::span<std::byte> memory);
+  /// Binds it to the completion queue and to each of `others`, and enables it.
+  Owned<fid_ep> open_endpoint(fi_info& info, void* context, std::initializer_list<fid*> others);
+  /// Its handle is null if the memory cannot be registered, and `error` then says why.
+  Region try_register(std::span<const std::byte> memory, std::uint64_t access, fid_ep* endpoint, int& error);
 
-  void read_completions();
-  void read_events(AcceptHandler try_accept);
-  /// See ListenerGuard::drop_silent_clients.
-  void drop_silent_clients(std::size_t expected);
-
-  /// The connections that may have something to do. ConnectedChannels unlinks those that have not.
-  IntrusiveList<Connection, Connection>& busy() { return busy_; }
-  /// Whether a queue has had an entry since the last call.
-  bool take_activity() { return std::exchange(has_activity_, false); }
-
-  /// If it succeeds, one of the descriptors is readable as soon as there is a reason to read the queues.
-  bool try_prepare_to_sleep();
-  const std::array<os::Descriptor, 2>& readiness() const { return readiness_; }
+  void read_completions(OnCompletion on_completion);
+  /// Null if the provider has nothing to sleep on.
+  fid* queue_to_wait_for() const { return can_wait_ ? &completions_->fid : nullptr; }
+  os::Descriptor readiness_of(fid& queue) const;
 
  private:
-  os::Descriptor readiness_of(fid& queue) const;
-  void listen();
-  void read_failed_completion();
-  void read_failed_event();
-  /// Returns whether there was an event.
-  bool read_event(AcceptHandler try_accept);
+  bool try_open_queue(fi_wait_obj wait);
 
-  const Provider& provider_;
-  std::optional<ListenerGuard> guard_;
+  const Library& library_;
   OwnedInfo info_;
   Owned<fid_fabric> fabric_;
-  Owned<fid_eq> events_;
   Owned<fid_domain> domain_;
   Owned<fid_cq> completions_;
-  Owned<fid_pep> listener_;
-  sockaddr_in listener_address_{};
-  std::array<os::Descriptor, 2> readiness_;
-  IntrusiveList<Connection, Connection> busy_;
-  std::uint64_t registrations_ = 0;
-  bool has_activity_ = false;
+  bool can_wait_ = false;
 };
 
 }  // namespace ductile::transport::fabric

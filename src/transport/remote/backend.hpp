@@ -1,98 +1,144 @@
 #pragma once
 
-// The one interface to other hosts. To add a network, implement Backend and RemoteChannels in a folder beside
-// fabric/, and choose it in transport/backends.cpp. Nothing above transport/ knows which back end is in use.
+// The one interface to a network. To add one, implement Backend, Port and Connection in a folder beside tcp/,
+// and choose it in transport/backends.cpp. Finding peers, keys, confirmation and failures are not their
+// business, but that of RemoteChannels.
 
-#include <atomic>
 #include <memory>
 #include <span>
 #include <string>
+#include <utility>
 
-#include "transport/channel/channel.hpp"
-#include "transport/remote/async_polling.hpp"
+#include "base/function_ref.hpp"
+#include "os/descriptor.hpp"
+#include "transport/remote/format.hpp"
 
 namespace ductile::transport {
 
-/// What a back end can have the job's agents do, outside its own network. Any thread may call these, while it
-/// holds an endpoint.
-class OutOfBand {
+/// What a Connection tells. None of these destroys it, but they may write to any connection.
+class ConnectionOwner {
  public:
-  /// Sends a note, such as an address and a key, to the back end of another endpoint. Only the job's own
-  /// processes can read it, and it holds for one attachment: that is what fences off a lost host.
-  ///
-  /// The note comes to RemoteChannels::on_note at `to`, once that process has attached. It comes back to
-  /// on_note_returned here once that process has ended or left the attachment, even if it was delivered
-  /// before. It can also be lost, so repeat it until it has had its effect. An empty note is never delivered,
-  /// but is returned like any other, and so asks whether the peer is still there.
-  virtual void send_note(Address from, Address to, const std::string& bytes) = 0;
-  /// Has that process poll, even if it is computing.
-  virtual void nudge(ProcessId process) = 0;
-  /// Frames to or from that process may be lost, and its end does not explain that.
-  virtual void report_unreachable(ProcessId process, const std::string& reason) = 0;
+  /// A payload of more than whole_payload_limit may come in pieces.
+  virtual void on_frame(const FramePrefix& prefix, std::span<const std::byte> piece, bool is_last) = 0;
+  /// Where the frame's next `size` bytes belong, or null.
+  virtual std::byte* place_for(const FramePrefix& prefix, Bytes size) = 0;
+  /// The connection has failed, or has something to push.
+  virtual void note_work() = 0;
 
  protected:
-  ~OutOfBand() = default;
+  ~ConnectionOwner() = default;
 };
 
-/// One endpoint's channels to and from other hosts. One thread uses it at a time. Once it is destroyed, the
-/// network touches none of the endpoint's buffers.
-class RemoteChannels : Pinned {
+/// Carries frames both ways between two endpoints, in order. Once it is destroyed, the network puts no byte
+/// into the program's buffers.
+class Connection : Pinned {
  public:
-  virtual ~RemoteChannels() = default;
+  explicit Connection(ConnectionOwner& owner) : owner_(owner) {}
+  virtual ~Connection() = default;
 
-  /// The sender may be full until the back end has found the peer. If the peer has ended, it drops frames.
-  virtual FrameSender& sender_to(Address destination) = 0;
-  /// See OutOfBand::send_note.
-  virtual void on_note(Address from, const std::string& bytes) = 0;
-  virtual void on_note_returned(Address to) = 0;
-  /// No transfer to or from these processes touches memory after this.
-  virtual void give_up_on(const ProcessSet& dead) = 0;
-  /// The job has ended, and another may take its processes' ids. No sender to them is used again.
-  virtual void forget(JobNumber job) = 0;
+  /// As in FrameSender, except that `commit` and `write` fill in the prefix's size. A frame may wait in a
+  /// batch until `push`.
+  virtual std::optional<std::span<std::byte>> reserve(Bytes wanted) = 0;
+  virtual void commit(FramePrefix prefix) = 0;
+  virtual std::optional<Bytes> write(FramePrefix prefix, std::span<const std::byte> payload) = 0;
+  virtual void push() = 0;
 
-  /// Sends what is batched, delivers what has arrived, and says whether anything happened. The wait loop
-  /// calls it on every turn, so an idle back end may do nothing on most calls.
-  virtual bool poll() = 0;
-  /// Has the next poll do all that it can.
-  virtual void force_full_poll() = 0;
+  /// The bytes that `push` has yet to hand to the network.
+  virtual Bytes batched() const = 0;
+  /// Whether a payload that was written without a copy is still needed.
+  virtual bool is_using_payload() const = 0;
+  /// Whether anything still needs this end to poll.
+  virtual bool has_unsent() const = 0;
+  /// Whether a call is known to have got through to the peer's host, where it may wait for a long time.
+  virtual bool has_reached_host() const { return false; }
+
+  /// Whether anything has happened since the last call.
+  bool take_news() { return std::exchange(has_news_, false); }
+  /// Why the connection has failed. It is empty until then. What has arrived before is still delivered.
+  const std::string& failure() const { return failure_; }
+
+  void note_failure(std::string reason) {
+    if (failure_.empty()) {
+      failure_ = std::move(reason);
+      note_news();
+    }
+  }
+
+  /// The other end has broken the protocol, and nothing more is delivered.
+  void refuse(std::string reason = "it sent a malformed frame") {
+    is_refused_ = true;
+    note_failure(std::move(reason));
+  }
+
+ protected:
+  ConnectionOwner& owner() const { return owner_; }
+  bool is_refused() const { return is_refused_; }
+
+  void note_news() {
+    has_news_ = true;
+    owner_.note_work();
+  }
+
+  /// A `write` by way of `reserve` and `commit`.
+  std::optional<Bytes> write_copy(FramePrefix prefix, std::span<const std::byte> payload) {
+    const auto room = reserve(payload.size());
+    if (!room) {
+      return std::nullopt;
+    }
+    copy_bytes(room->data(), payload.data(), room->size());
+    commit(prefix);
+    return room->size();
+  }
+
+ private:
+  ConnectionOwner& owner_;
+  std::string failure_;
+  bool has_news_ = false;
+  bool is_refused_ = false;
+};
+
+class Port;
+
+class PortOwner {
+ public:
+  using Accept = FunctionRef<std::unique_ptr<Connection>(ConnectionOwner&)>;
+
+  /// Calls `accept` if the caller is welcome. It may destroy the port's earlier connection to that caller.
+  virtual void on_call(Port& port, const Greeting& greeting, Accept accept) = 0;
+
+ protected:
+  ~PortOwner() = default;
+};
+
+/// One endpoint's access to one network. One thread uses it at a time, and it outlasts its connections.
+class Port : Pinned {
+ public:
+  virtual ~Port() = default;
+
+  virtual const PortAddress& address() const = 0;
+  /// The port accepts no call while it has this many connections. The number may change.
+  virtual std::size_t most_connections() const = 0;
+  /// Whether calls wait for that reason.
+  virtual bool has_waiting_callers() const { return false; }
+  /// Returns null if it has just turned out that there is no room.
+  virtual std::unique_ptr<Connection> call(ConnectionOwner& owner, const PortAddress& callee,
+                                           const Greeting& greeting) = 0;
+
+  /// Delivers what has arrived. Unless `is_thorough`, it may put off some of its duties for a few calls.
+  virtual void poll(bool is_thorough) = 0;
   /// If it succeeds, one of the descriptors of `readiness` is readable as soon as there is a reason to poll.
   virtual bool try_prepare_to_sleep() = 0;
   virtual std::span<const os::Descriptor> readiness() const = 0;
-
-  /// What a process has sent may be lost if it ends too soon. So before it ends it asks its peers to confirm
-  /// all frames so far, and polls until they have, or cannot any more.
-  virtual void request_confirmation() = 0;
-  virtual bool is_confirmed() const = 0;
-
-  /// Whether a channel is being set up, or has failed for a reason that is not known yet.
-  virtual bool is_unsettled() const = 0;
-  /// Counts the frames to and from these processes. A frame that is dropped counts as sent.
-  virtual Traffic traffic(const ProcessSet& among) const = 0;
 };
 
-struct RemoteAccess;
-
-/// One kind of network, at one of this host's addresses. It holds no descriptor, so it is kept from one
-/// attachment to the next, and across a checkpoint. Any thread may use it.
+/// One network, as this host reaches it. Any thread may use it. It outlasts its ports, and is released for a
+/// checkpoint.
 class Backend : Pinned {
  public:
   virtual ~Backend() = default;
 
-  /// The channels deliver frames to `sinks`. They keep in `due` the time by which they must be polled again,
-  /// and tell `access.polling` whenever they bring it forward.
-  virtual std::unique_ptr<RemoteChannels> open_channels(RemoteAccess& access, Address self,
-                                                        SinkDirectory& sinks,
-                                                        std::atomic<os::Nanoseconds>& due) const = 0;
-};
-
-/// What all endpoints of a process share to reach other hosts, during one attachment.
-struct RemoteAccess {
-  RemoteAccess(std::shared_ptr<const Backend> loaded, OutOfBand& agents)
-      : backend(std::move(loaded)), out_of_band(agents) {}
-
-  std::shared_ptr<const Backend> backend;
-  OutOfBand& out_of_band;
-  AsyncPolling polling;
+  virtual NetworkId network() const = 0;
+  virtual std::unique_ptr<Port> open_port(PortOwner& owner) = 0;
 };
 
 }  // namespace ductile::transport

@@ -15,6 +15,7 @@
 #include "base/ids.hpp"
 #include "image/checksum.hpp"
 #include "os/clock.hpp"
+#include "os/network_files.hpp"
 #include "os/system_error.hpp"
 
 namespace ductile::undo {
@@ -40,6 +41,7 @@ std::optional<FileStatus> examine_at(int directory, const char* path, int flags)
 }  // namespace
 
 std::optional<FileStatus> examine(const std::string& path) {
+  os::refresh_names_of(path);
   const std::optional<FileStatus> status = examine_at(AT_FDCWD, path.c_str(), AT_SYMLINK_NOFOLLOW);
   if (!status && errno != ENOENT && errno != ENOTDIR && errno != ENAMETOOLONG) {
     os::fail_with_errno(fmt::format("examine '{}'", path));

@@ -47,6 +47,7 @@ class OpenFile {
   OpenFile(const std::string& path, int flags, const std::string& name = {});
 
   int get() const { return file_.get(); }
+  const os::Descriptor& descriptor() const { return file_; }
   FileStatus status() const { return examine(file_); }
 
   /// What lies past the file's end reads as zeros. Returns how many bytes the file had there.

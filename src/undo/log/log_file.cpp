@@ -6,8 +6,12 @@
 
 #include <array>
 
+#include <chrono>
+
+#include "base/error_of.hpp"
 #include "base/wire.hpp"
 #include "image/checksum.hpp"
+#include "os/network_files.hpp"
 #include "os/system_error.hpp"
 
 namespace ductile::undo {
@@ -71,7 +75,8 @@ LogWriter::LogWriter(const std::string& path, const OpeningRecord& opening)
   struct flock whole {
     .l_type = F_WRLCK
   };
-  os::check(::fcntl(file_.get(), F_OFD_SETLK, &whole), fmt::format("lock '{}'", path));
+  // It only saves wait_for_writer some time, so the file system need not have locks.
+  ::fcntl(file_.get(), F_OFD_SETLK, &whole);
   const LogHeader header;
   pending_.assign(bytes_of(header).begin(), bytes_of(header).end());
   add(opening);
@@ -152,6 +157,20 @@ Log Log::read(const std::string& path) {
 
 void wait_for_writer(const std::string& path, os::Nanoseconds deadline) {
   const OpenFile file(path, O_RDONLY);
+  if (os::find_lock_reach(file.descriptor()) != os::LockReach::all_hosts) {
+    // A recorder touches its log until the job ends, and seals it soon after.
+    constexpr os::Nanoseconds longest_silence = touch_interval + 12 * os::second;
+    const auto is_over = [&] {
+      bool is_sealed = false;
+      error_of([&] { is_sealed = Log::read(path).seal.has_value(); });
+      return is_sealed;
+    };
+    const auto present =
+        std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+    while (present - file.status().stamp.modified < longest_silence && os::now() < deadline && !is_over()) {
+      ::usleep(100'000);
+    }
+  }
   for (struct flock whole{.l_type = F_RDLCK}; ::fcntl(file.get(), F_OFD_SETLK, &whole) != 0 &&
                                               (errno == EAGAIN || errno == EACCES) && os::now() < deadline;) {
     ::usleep(2000);

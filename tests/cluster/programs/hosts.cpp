@@ -169,6 +169,40 @@ void count_in_allocated_window() {
   MPI_Win_free(&window);
 }
 
+/// In each epoch, every rank sends to and counts at every other.
+void meet_all(void* /*data*/) {
+  const int rank = world_rank();
+  const int size = world_size();
+  for (const int block : {1, 1024}) {
+    const Numbers sent(static_cast<std::size_t>(size) * block, rank);
+    Numbers received(sent.size());
+    MPI_Alltoall(sent.data(), block, MPI_INT, received.data(), block, MPI_INT, MPI_COMM_WORLD);
+    MPIX_Test_failure();
+    for (int index = 0; index < size * block; ++index) {
+      REQUIRE(received[index] == index / block);
+    }
+  }
+  int sum = 0;
+  MPI_Win window = MPI_WIN_NULL;
+  MPI_Win_create(&sum, sizeof sum, sizeof sum, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+  MPI_Win_lock_all(0, window);
+  for (int step = 0; step < size; ++step) {
+    MPI_Accumulate(&rank, 1, MPI_INT, (rank + step) % size, 0, 1, MPI_INT, MPI_SUM, window);
+  }
+  MPI_Win_unlock_all(window);
+  MPI_Win_free(&window);
+  REQUIRE(sum == size * (size - 1) / 2);
+  MPI_Barrier(MPI_COMM_WORLD);
+  say("all have met in epoch " + std::to_string(epoch()));
+  idle_together(MPI_COMM_WORLD);
+  MPIX_Test_failure();
+}
+
+void meet_all_in_region() {
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPIX_ERRORS_REINIT_SYNC);
+  REQUIRE(MPIX_Reinit(meet_all, nullptr) == MPI_SUCCESS);
+}
+
 /// Only the first two ranks talk before "stop".
 void talk_in_a_pair() {
   int number = world_rank();
@@ -191,6 +225,7 @@ int main(int argc, char** argv) {
        {{"plain", plain},
         {"counter", count_in_allocated_window},
         {"keep", keep_in_region},
+        {"meet", meet_all_in_region},
         {"pair", talk_in_a_pair},
         {"ulfm", go_on_without_the_dead},
         {"windows", share_windows}});

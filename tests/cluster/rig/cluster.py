@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tests.cluster.rig import packages, slurm, ssh
-from tests.cluster.rig.host import SYSTEM_PATH, Host
+from tests.cluster.rig.host import NAMESPACES, SYSTEM_PATH, Host
 from tests.cluster.rig.network import Network
 from tools.outside.commands import Failure
 
 CHECKOUT = Path(__file__).resolve().parents[3]
 HEAD = "head"
 NOBODY = 65534
-USERS = {"root": 0, "scientist": 61000, "nobody": NOBODY, "sshd": 61001}
+USERS = {"root": 0, "scientist": 61000, "nobody": NOBODY, "sshd": 61001, "_rpc": 61002}
 PRIVATE_FOLDERS = (Path("/tmp"), Path("/dev/shm"), Path("/run"))
 
 
@@ -24,6 +24,9 @@ class Rig:
     The checkout, `prefix` and the rig's own folder are the same everywhere, even within those. Commands start in
     `shared`, with `prefix`/bin on their path.
     """
+
+    namespaces: Sequence[str] = NAMESPACES
+    network_class = Network
 
     def __init__(self, prefix: Path, nodes: int, with_slurm: bool = False, visible: Sequence[Path] = ()):
         if os.geteuid() != 0:
@@ -39,13 +42,15 @@ class Rig:
         variables = {"PATH": path, "HOME": str(self._home("root")), "LANG": "C.UTF-8"}
         self.node_names = [f"n{number}" for number in range(1, nodes + 1)]
         self.hosts = {
-            name: Host(name, self.folder / "logs", self.shared, variables)
+            name: Host(name, self.folder / "logs", self.shared, variables, self.namespaces)
             for name in (HEAD, *self.node_names)
         }
         self.head = self.hosts[HEAD]
         # The other hosts are nested in this one, so they end with it.
-        self._switch = Host("switch", self.folder / "logs", self.folder, {"PATH": SYSTEM_PATH})
-        self.network = Network(self._switch, list(self.hosts), self.folder)
+        self._switch = Host(
+            "switch", self.folder / "logs", self.folder, {"PATH": SYSTEM_PATH}, self.namespaces
+        )
+        self.network = self.network_class(self._switch, list(self.hosts), self.folder)
 
     def __enter__(self) -> "Rig":
         try:
@@ -64,7 +69,7 @@ class Rig:
         host = self.hosts[name]
         host.boot(self._switch.entrance(), self._host_script(name))
         self.network.plug(host)
-        ssh.start_server(host)
+        ssh.start_server(host, "0.0.0.0" if "--net" in self.namespaces else self.network.address(name))
         if self._with_slurm and name == HEAD:
             slurm.start_controller(host, self.folder / "slurm")
         elif self._with_slurm:
@@ -122,13 +127,16 @@ class Rig:
         lines = ["mount -n -t proc proc /proc"]
         for tree, name in overlays:
             lines += [f"cd {_quoted(tree)}", f"mount -n -t overlay -o lowerdir={name}:/{name} rig /{name}"]
-        return "\n".join([*lines, "mount -n -t sysfs sysfs /sys"])
+        return "\n".join([*lines, *self._own_sysfs()])
+
+    def _own_sysfs(self) -> list[str]:
+        return ["mount -n -t sysfs sysfs /sys"] if "--net" in self.namespaces else []
 
     def _host_script(self, name: str) -> str:
         stage = self.folder / "stage"
         lines = [
             "mount -n -t proc proc /proc",
-            "mount -n -t sysfs sysfs /sys",
+            *self._own_sysfs(),
             f"echo {name} >/proc/sys/kernel/hostname",
         ]
         for private in PRIVATE_FOLDERS:

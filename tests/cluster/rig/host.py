@@ -17,7 +17,7 @@ from tools.outside.commands import Failure
 Word = str | int | Path
 Found = TypeVar("Found")
 
-TIME_LIMIT = 60
+TIME_LIMIT = int(os.environ.get("DUCTILE_RIG_TIME_LIMIT", 60))
 NAMESPACES = ("--net", "--uts", "--ipc", "--mount", "--pid")
 SYSTEM_PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -93,6 +93,7 @@ class Host:
     # The default directory and variables of commands.
     directory: Path
     variables: Mapping[str, str]
+    namespaces: Sequence[str] = NAMESPACES
     # Of the host's first process, as the machine sees it.
     pid: int = 0
     _keeper: subprocess.Popen[bytes] | None = None
@@ -110,7 +111,7 @@ class Host:
         log = self.logs / f"{self.name}.boot"
         with log.open("wb") as errors:
             self._keeper = subprocess.Popen(
-                [*wrapper, "unshare", *NAMESPACES, "--fork", "sh", "-e", "-c", script],
+                [*wrapper, "unshare", *self.namespaces, "--fork", "sh", "-e", "-c", script],
                 env={"PATH": SYSTEM_PATH},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
@@ -139,7 +140,7 @@ class Host:
 
     def entrance(self, directory: Path | None = None) -> list[str]:
         """The words that make the command after them run on this host."""
-        return ["nsenter", f"--target={self.pid}", *NAMESPACES, f"--wdns={directory or self.directory}"]
+        return ["nsenter", f"--target={self.pid}", *self.namespaces, f"--wdns={directory or self.directory}"]
 
     def start(
         self,

@@ -39,7 +39,7 @@ def make_keys(switch: Host, folder: Path, homes: Mapping[int, Path]) -> None:
         os.chown(shutil.copy(key, home / ".ssh/id_ed25519"), user, user)
 
 
-def start_server(host: Host) -> None:
+def start_server(host: Host, address: str) -> None:
     host.path("/run/sshd").mkdir()
-    host.run("/usr/sbin/sshd", "-E", host.logs / f"{host.name}.sshd")
+    host.run("/usr/sbin/sshd", "-o", f"ListenAddress={address}", "-E", host.logs / f"{host.name}.sshd")
     eventually(host.path("/run/sshd.pid").exists, f"sshd on {host.name}", pause=0.002)

@@ -64,14 +64,16 @@ TEST_F(NoteRelayTest, OneWaitsUntilItsProcessHasAttachedInItsGeneration) {
   EXPECT_EQ(news(), Lines{"process 1: arrived note"});
 }
 
-TEST_F(NoteRelayTest, OneThatIsRepeatedIsDeliveredAgainAndReturnedOnce) {
+TEST_F(NoteRelayTest, OneThatIsRepeatedIsDeliveredAgainUntilItsProcessHasEnded) {
   start_recipient(0);
   relay.receive(other_host, make_note(0));
   relay.receive(other_host, make_note(0));
   EXPECT_EQ(news(), Lines(2, "process 1: arrived note"));
-  relay.on_detached(recipient);
+  overhear_job(0);
   relay.on_ended(recipient);
   relay.review();
+  EXPECT_EQ(news(), Lines{});
+  relay.receive(other_host, make_note(0));
   EXPECT_EQ(news(), Lines{"host 2: returned note"});
 }
 
@@ -108,6 +110,7 @@ TEST_F(NoteRelayTest, OneThatOvertakesTheStartOfAReplacementReachesIt) {
 }
 
 TEST_F(NoteRelayTest, TheLatestThatWentToALostHostIsReturned) {
+  relay.forget(other_host);
   relay.send({other_host, make_note(0, "first")});
   relay.send({other_host, make_note(0, "second")});
   EXPECT_EQ(news(), (Lines{"host 2: arrived first", "host 2: arrived second"}));

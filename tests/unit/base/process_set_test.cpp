@@ -53,6 +53,8 @@ void expect_set(const ProcessSet& set, const Ids& ids) {
   EXPECT_EQ(set.empty(), ids.empty());
   EXPECT_TRUE(set == set_of(ids));
   EXPECT_TRUE(set == wire::decode<ProcessSet>(wire::encode(set)));
+  EXPECT_TRUE(set == wire::decode<StridedProcessSet>(wire::encode(set)));
+  EXPECT_TRUE(set == wire::decode<StridedProcessSet>(wire::encode(StridedProcessSet(set))));
 }
 
 TEST(ProcessSet, BehavesLikeAListOfIds) {
@@ -96,6 +98,15 @@ TEST(ProcessSet, EvenlySpacedIdsAreOneRunInMemoryAndConsecutiveRunsOnTheWire) {
   EXPECT_EQ(set.ids().run_count(), 2);
   EXPECT_EQ(wire::encode(set),
             wire::encode(std::vector<std::pair<int, int>>{{9, 1}, {6, 1}, {3, 1}, {0, 3}}));
+}
+
+TEST(StridedProcessSet, EvenlySpacedIdsTakeAFewBytesOnTheWire) {
+  StridedProcessSet column;
+  for (std::uint32_t id = 1'000'000; id > 0; id -= 100) {
+    column.append(ProcessId{id});
+  }
+  EXPECT_EQ(wire::encode(column).size(), 20);
+  EXPECT_TRUE(column == wire::decode<StridedProcessSet>(wire::encode(column)));
 }
 
 }  // namespace

@@ -174,6 +174,31 @@ TEST(AcrossHosts, AllgatherKeepsRankOrder) {
   });
 }
 
+TEST(AcrossHosts, AlltoallDeliversEachBlock) {
+  on_every_placement([](Stage& stage, const HostMap&, std::mt19937& random) {
+    const Count count = 1 + random() % 3;
+    const auto blocks_of = [&](Rank rank, bool is_outgoing) {
+      Values all;
+      for (Rank other = 0; other < stage.size(); ++other) {
+        append(all, is_outgoing ? values_of(rank, other, count) : values_of(other, rank, count));
+      }
+      return all;
+    };
+    const auto inputs = stage.memories([&](Rank rank) { return blocks_of(rank, true); });
+    const auto outputs = stage.memories([&](Rank) { return count * stage.size(); });
+    stage.play([&](Schedule& schedule, const Team& team, Rank rank) {
+      plan_alltoall(schedule, team, inputs[rank].blocks(count), outputs[rank].blocks(count));
+    });
+    stage.play([&](Schedule& schedule, const Team& team, Rank rank) {
+      plan_alltoall_in_place(schedule, team, inputs[rank].blocks(count));
+    });
+    for (Rank rank = 0; rank < stage.size(); ++rank) {
+      ASSERT_EQ(outputs[rank].values(), blocks_of(rank, false));
+      ASSERT_EQ(inputs[rank].values(), blocks_of(rank, false));
+    }
+  });
+}
+
 TEST(AcrossHosts, ReductionsGiveTheBitsOfOneHost) {
   on_every_placement([](Stage& stage, const HostMap& map, std::mt19937& random) {
     for (const Arithmetic arithmetic : {Arithmetic::integers, Arithmetic::floats, Arithmetic::digest}) {
@@ -212,6 +237,9 @@ TEST(AcrossHosts, EachHostSendsAsFewMessagesAsOneRankWould) {
     });
     expect_crossings(8, [&](Schedule& schedule, const Team& team, Rank rank) {
       plan_allgather(schedule, team, inputs[rank].buffer(), outputs[rank].blocks(1));
+    });
+    expect_crossings(12, [&](Schedule& schedule, const Team& team, Rank rank) {
+      plan_alltoall_in_place(schedule, team, outputs[rank].blocks(1));
     });
     for (const Arithmetic arithmetic : {Arithmetic::integers, Arithmetic::floats}) {
       for (const std::optional<Rank> root : {std::optional<Rank>(), std::optional(5)}) {

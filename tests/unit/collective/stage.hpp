@@ -95,7 +95,7 @@ class Stage {
 
   /// With a `first_side`, the job is an intercommunicator of that many ranks and the rest.
   Stage(Rank size, Sends sends, Rank first_side = 0)
-      : job_(size, sends == Sends::eager ? 2 * messaging::credit_batch : 0) {
+      : job_(size, {sends == Sends::eager ? 2 * messaging::credit_batch : 0}) {
     const Ref<const messaging::Roster> first = make_ref<messaging::Roster>(ProcessId{0}, first_side);
     const Ref<const messaging::Roster> rest =
         make_ref<messaging::Roster>(ProcessId(first_side), size - first_side);

@@ -21,10 +21,10 @@ namespace ductile::messaging {
 /// in whatever order a test likes.
 class LocalJob final : EndpointOwner, transport::OutOfBand {
  public:
-  explicit LocalJob(Rank size, Bytes credit_per_peer = 2 * credit_batch) {
+  explicit LocalJob(Rank size, CreditPlan credit = {2 * credit_batch}) {
     for (Rank rank = 0; rank < size; ++rank) {
       endpoints_.push_back(
-          std::make_unique<Endpoint>(address(rank), credit_per_peer, static_cast<EndpointOwner&>(*this)));
+          std::make_unique<Endpoint>(address(rank), credit, static_cast<EndpointOwner&>(*this)));
     }
     attach();
   }
@@ -52,7 +52,7 @@ class LocalJob final : EndpointOwner, transport::OutOfBand {
   }
 
   /// Quiesces, detaches, and attaches over the next transport: shared memory, byte streams, and
-  /// libfabric if that is included.
+  /// TCP if that is included.
   void switch_transport() {
     set_quiescing(true);
     do {
@@ -66,7 +66,7 @@ class LocalJob final : EndpointOwner, transport::OutOfBand {
   }
 
   /// The test must then carry the notes.
-  void include_libfabric() { transports_ = 3; }
+  void include_tcp() { transports_ = 3; }
 
   /// Gives the endpoints the small rings and pools of a crowded host.
   void pretend_ranks_on_host(std::uint32_t ranks) {
@@ -78,13 +78,13 @@ class LocalJob final : EndpointOwner, transport::OutOfBand {
 
   /// Tells a rank that the odd ranks are on one host and the even on another, and how to reach them.
   void place_on_hosts(Rank rank) {
-    static const auto backend = transport::load_backend("127.0.0.1");
+    static const auto backend = transport::load_plain_backend("127.0.0.1", 0);
     HostMap hosts;
     for (Rank other = 0; other < size(); ++other) {
       hosts.append(HostId{static_cast<std::uint32_t>(other % 2)});
     }
     network(rank).set_hosts(hosts);
-    network(rank).open_remote(backend, *this);
+    network(rank).open_remote({backend}, *this);
     is_on_hosts_ = true;
   }
 
@@ -106,8 +106,12 @@ class LocalJob final : EndpointOwner, transport::OutOfBand {
 
   void report_unreachable(ProcessId /*process*/, const std::string& reason) override { end_job(reason); }
 
+  void report_fallback(const std::string& reason) override { end_job(reason); }
+
   void send_note(Address from, Address to, const std::string& bytes) override {
-    notes_.emplace_back([this, from, to, bytes] { endpoints_[number(to.process)]->on_note(from, bytes); });
+    notes_.emplace_back([this, from, to, bytes] {
+      bytes.empty() ? void() : endpoints_[number(to.process)]->on_note(from, bytes);
+    });
   }
 
   bool is_drained() const {

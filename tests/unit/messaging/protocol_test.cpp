@@ -82,8 +82,42 @@ TEST(Protocol, ASenderRunsOutOfCreditAndGetsItBack) {
   EXPECT_TRUE(Sending(job, 0, 1, 0, pattern(1000, 0)).send.is_complete());
 }
 
+TEST(Protocol, InALargeJobSendersBorrowCreditUpToTheReceiversReserve) {
+  constexpr CreditPlan plan{kibibyte, 600 * kibibyte};
+  constexpr Bytes size = 20'000;
+  LocalJob job(5, plan);
+  job.include_tcp();
+  for (int round = 0; round < 6; ++round, job.switch_transport()) {
+    std::deque<Sending> sends;
+    Bytes buffered = 0;
+    for (Rank turn = 0; turn < 4; ++turn) {
+      const Rank sender = 1 + (round + turn) % 4;
+      do {
+        sends.emplace_back(job, sender, 0, 0, pattern(size, sends.size()));
+        job.settle();
+        buffered += sends.back().send.is_complete() ? cost_of(size) : 0;
+      } while (sends.back().send.is_complete());
+      // What others have borrowed earlier leaves the first sender at least half.
+      EXPECT_GE(buffered + 2 * size, plan.reserve / 2);
+    }
+    EXPECT_LE(buffered, 4 * plan.per_peer + plan.reserve);
+    for (const Sending& sent : sends) {
+      const Receiving receiving(job, 0, sent.send.envelope.source, 0, size);
+      job.settle();
+      ASSERT_EQ(receiving.bytes, sent.bytes);
+    }
+  }
+}
+
+TEST(Protocol, CreditBoundsAReceiversMemoryInAJobOfAnySize) {
+  for (const std::uint32_t size : {1, 2, 256, 257, 10'000, 131'072}) {
+    const CreditPlan plan = CreditPlan::for_job(size);
+    EXPECT_LE(size * plan.per_peer + plan.reserve, (size <= 256 ? 128 : 40) * mebibyte);
+  }
+}
+
 TEST(Protocol, AReaderThatHoldsTheWholePoolStallsNobodyElse) {
-  LocalJob job(3, 8 * mebibyte);
+  LocalJob job(3, {8 * mebibyte});
   std::deque<Sending> to_the_idle;
   for (unsigned index = 0; index < 200; ++index) {
     to_the_idle.emplace_back(job, 0, 1 + index % 2, 0, pattern(3000, index));
@@ -266,7 +300,7 @@ TEST(Protocol, AnAlarmRingsOnceAfterItsTime) {
 class RandomTraffic {
  public:
   explicit RandomTraffic(unsigned seed) : random_(seed) {
-    job_.include_libfabric();
+    job_.include_tcp();
     job_.pretend_ranks_on_host(seed % 2 == 0 ? ranks : 256);
   }
 

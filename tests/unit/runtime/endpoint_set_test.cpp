@@ -50,7 +50,9 @@ class Server final : public messaging::Task {
 class EndpointSetTest : public testing::Test, public messaging::EndpointOwner {
  protected:
   EndpointSet make_set(ProcessId process) {
-    return {process, mebibyte, *this,
+    return {process,
+            {mebibyte},
+            *this,
             std::make_shared<transport::Network>(arena_.duplicate(), process, std::nullopt)};
   }
 

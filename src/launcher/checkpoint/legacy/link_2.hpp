@@ -2,7 +2,7 @@
 
 // The ranks of a checkpoint of the first release run that release's library, and so speak version 2 of the
 // link to their agent. Its messages have the layout of version 3, so nothing is converted. Such ranks keep no
-// undo log, and never report Suspension::Stage::obstructed.
+// undo log, never report Suspension::Stage::obstructed, and are not sent a HostNetwork.
 
 #include <cstdint>
 

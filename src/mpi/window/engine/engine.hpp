@@ -96,6 +96,8 @@ class Engine : Pinned {
   void carry_out(Rank rank, const RmaTransfer& transfer, Completion* completion);
 
   void lock(Rank rank, LockMode mode);
+  /// Takes every rank's shared lock.
+  void lock_all();
 
   /// Each of these begins its work, and `await` ends it.
   void request_ack(Rank rank);
@@ -137,8 +139,11 @@ class Engine : Pinned {
   Bytes try_direct_step(Rank rank, const RmaTransfer& transfer, Bytes done, const TargetBytes& place);
   Bytes send_step(PeerLink& link, const RmaTransfer& transfer, Bytes done, const TargetBytes& place);
 
-  bool try_request_lock(Rank rank, LockMode mode, bool& is_granted);
-  void try_jump_queue(Rank rank);
+  bool try_request_lock(Rank rank, LockMode mode, TargetLocks::Outcome& outcome);
+  void try_jump_queue(Rank rank, bool by_command);
+  /// Asks all these ranks at once for their shared locks, and keeps those before the first that is not free.
+  /// It returns that rank, or `end`.
+  Rank lock_free_ranks(Rank first, Rank end);
   void await_mark(Rank rank, bool with_answers);
   void look_again_soon();
   void wait_regardless(std::optional<Rank> rank, FunctionRef<bool()> is_done);

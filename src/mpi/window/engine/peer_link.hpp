@@ -62,6 +62,8 @@ class PeerLink final : messaging::Task, NudgeTimer {
   bool needs_ack = false;
   /// The target has refused a command, and the program has yet to hear of it.
   bool was_refused = false;
+  /// The answer to the last `try_lock`.
+  bool was_denied = false;
   /// The posts that no MPI_Win_start has used yet.
   Count posts = 0;
 

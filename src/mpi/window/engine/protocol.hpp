@@ -27,6 +27,8 @@ enum class Opcode : std::uint8_t {
   /// These two lead to `granted`, sooner or later.
   lock,
   jump_queue,
+  /// Leads at once to `granted`, for a shared lock, or to `denied`.
+  try_lock,
   unlock,
   /// Does nothing but ask for an ack.
   confirm,
@@ -34,6 +36,7 @@ enum class Opcode : std::uint8_t {
   /// it.
   granted,
   posted,
+  denied,
   /// A notification for a target: the sender has completed its epoch.
   completed,
 };

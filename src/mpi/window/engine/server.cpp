@@ -59,6 +59,7 @@ bool Server::try_execute(const RmaCommand& command, PeerLink& sender) {
   switch (command.opcode) {
     case Opcode::lock:
     case Opcode::jump_queue:
+    case Opcode::try_lock:
     case Opcode::unlock:
       if (!try_change_lock(command, sender.peer())) {
         return false;
@@ -68,6 +69,10 @@ bool Server::try_execute(const RmaCommand& command, PeerLink& sender) {
       break;
     case Opcode::granted:
       links_[static_cast<Rank>(command.offset)].note_grant();
+      break;
+    case Opcode::denied:
+      sender.was_denied = true;
+      sender.note_grant();
       break;
     case Opcode::posted:
       ++sender.posts;
@@ -95,15 +100,54 @@ bool Server::try_change_lock(const RmaCommand& command, Rank origin) {
     }
     if (command.opcode == Opcode::unlock) {
       grantees = locks.release_lock();
-    } else if (command.opcode == Opcode::lock ? locks.request_lock(origin, command.mode)
-                                              : locks.try_jump_queue(origin)) {
+    } else if (command.opcode == Opcode::lock) {
+      overflow_.emplace_back(origin, command.mode);
+    } else if (command.opcode == Opcode::try_lock
+                   ? locks.try_share(origin, false)
+                   : command.opcode == Opcode::jump_queue && try_jump_queue(origin)) {
       grantees = {origin};
     }
+    admit_overflow(grantees);
+  }
+  if (command.opcode == Opcode::try_lock && std::ranges::count(grantees, origin) == 0) {
+    links_[origin].send_command({.opcode = Opcode::denied});
   }
   for (const Rank grantee : grantees) {
     send_grant(links_[grantee], team_.rank);
   }
   return true;
+}
+
+bool Server::try_jump_queue(Rank origin) {
+  const auto waiter = std::ranges::find(overflow_, std::pair(origin, LockMode::shared));
+  if (waiter == overflow_.end() || !own_.locks->try_share(origin, true)) {
+    return own_.locks->try_jump_queue(origin);
+  }
+  overflow_.erase(waiter);
+  return true;
+}
+
+void Server::admit_overflow(std::vector<Rank>& grantees) {
+  for (; !overflow_.empty(); overflow_.pop_front()) {
+    const auto outcome = own_.locks->request_lock(overflow_.front().first, overflow_.front().second, true);
+    if (outcome == TargetLocks::Outcome::overflowing) {
+      // A holder that is in reach releases the lock without a word to this server.
+      endpoint_.set_timer(*this, os::now() + 100 * os::microsecond);
+      break;
+    }
+    if (outcome == TargetLocks::Outcome::granted) {
+      grantees.push_back(overflow_.front().first);
+    }
+  }
+  own_.locks->has_overflow = !overflow_.empty();
+}
+
+void Server::on_timer() {
+  if (!overflow_.empty() && !group_.is_broken() &&
+      !try_change_lock({.opcode = Opcode::confirm}, team_.rank)) {
+    endpoint_.set_timer(*this, os::now() + 100 * os::microsecond);
+  }
+  retry();
 }
 
 bool Server::try_move_data(const RmaCommand& command, PeerLink& origin) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include "messaging/active_message.hpp"
 #include "mpi/window/engine/peer_link.hpp"
 #include "mpi/window/engine/transfer.hpp"
@@ -23,12 +25,15 @@ class Server final : messaging::ActiveMessageHandler, messaging::ProgressTimer {
  private:
   bool try_handle(Rank sender, std::span<const std::byte> payload) override;
   bool has_pending_operation() const override { return !bulk_.is_complete(); }
-  void on_timer() override { retry(); }
+  void on_timer() override;
 
   /// These do nothing, and return false, if another has the guard.
   bool try_execute(const RmaCommand& command, PeerLink& sender);
   bool try_move_data(const RmaCommand& command, PeerLink& origin);
   bool try_change_lock(const RmaCommand& command, Rank origin);
+  /// The caller of these two holds the guard.
+  bool try_jump_queue(Rank origin);
+  void admit_overflow(std::vector<Rank>& grantees);
   void refuse(const RmaCommand& command, PeerLink& origin);
   void receive_bulk(Rank origin, const datatype::Buffer& room);
 
@@ -39,6 +44,8 @@ class Server final : messaging::ActiveMessageHandler, messaging::ProgressTimer {
   PeerLinks& links_;
   StepBuffers& buffers_;
   messaging::Receive bulk_;
+  /// The requests for the lock that its own queue has no room for.
+  std::deque<std::pair<Rank, LockMode>> overflow_;
   alignas(RmaCommand) std::array<std::byte, command_limit> inbox_;
 };
 

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <span>
 #include <vector>
 
-#include "base/checked.hpp"
 #include "base/ids.hpp"
 #include "base/pinned.hpp"
 #include "os/processor.hpp"
@@ -16,7 +16,7 @@ namespace ductile::mpi::rma {
 enum class LockMode : std::uint8_t { shared, exclusive };
 
 /// What the members of a window share about one of them: its lock, and the guard that makes accumulations
-/// atomic. It begins as zeroed memory of `size_for` bytes, which several processes may map. It holds ranks
+/// atomic. It begins as zeroed memory, which several processes may map. It holds ranks
 /// and no address, so it means the same after a restart.
 class alignas(2 * cache_line) TargetLocks {
  public:
@@ -40,20 +40,26 @@ class alignas(2 * cache_line) TargetLocks {
     const bool is_taken_;
   };
 
-  static Bytes size_for(Rank members) {
-    return round_up(sizeof(TargetLocks) + static_cast<Bytes>(members) * sizeof(Waiter), alignof(TargetLocks));
-  }
+  enum class Outcome : std::uint8_t { granted, queued, overflowing };
 
   // The caller of these holds the guard. The lock goes to ranks in the order of their requests.
 
-  /// Says whether the rank has the lock now. Otherwise it is in the queue.
-  bool request_lock(Rank rank, LockMode mode) {
-    if (waiters_ == 0 && try_admit({rank, mode})) {
-      return true;
+  /// The queue is short, so that a window's memory does not grow with the square of its size. The requests
+  /// that do not fit wait in the target's Server, which alone passes `is_oldest_overflow`.
+  Outcome request_lock(Rank rank, LockMode mode, bool is_oldest_overflow = false) {
+    if ((has_overflow && !is_oldest_overflow) || waiters_ == std::ssize(queue_)) {
+      return Outcome::overflowing;
     }
-    ++waiters_;
-    queue().back() = {rank, mode};
-    return false;
+    if (waiters_ == 0 && try_admit({rank, mode})) {
+      return Outcome::granted;
+    }
+    queue_[waiters_++] = {rank, mode};
+    return Outcome::queued;
+  }
+
+  /// Grants a shared lock if nobody has or wants an exclusive one, or with `may_jump_queue` if nobody has.
+  bool try_share(Rank rank, bool may_jump_queue) {
+    return (may_jump_queue || (waiters_ == 0 && !has_overflow)) && try_admit({rank, LockMode::shared});
   }
 
   /// Lets a rank that is queued for a shared lock join those who share it now, and says whether it has.
@@ -84,6 +90,8 @@ class alignas(2 * cache_line) TargetLocks {
     dequeue(0, grantees.size());
     return grantees;
   }
+
+  bool has_overflow;
 
  private:
   struct Waiter {
@@ -119,9 +127,7 @@ class alignas(2 * cache_line) TargetLocks {
     return true;
   }
 
-  std::span<Waiter> queue() {
-    return {reinterpret_cast<Waiter*>(this + 1), static_cast<std::size_t>(waiters_)};
-  }
+  std::span<Waiter> queue() { return std::span(queue_).first(waiters_); }
 
   void dequeue(std::size_t first, std::size_t count) {
     const std::span<Waiter> rest = queue().subspan(first);
@@ -133,8 +139,8 @@ class alignas(2 * cache_line) TargetLocks {
   std::atomic<Rank> guard_;
   Rank exclusive_holder_;
   Rank sharers_;
-  /// The queue follows in memory, with room for every member.
   Rank waiters_;
+  std::array<Waiter, 29> queue_;
 };
 
 }  // namespace ductile::mpi::rma

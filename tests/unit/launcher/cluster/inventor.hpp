@@ -31,6 +31,13 @@ class Inventor {
     }
   }
 
+  void fill(StridedProcessSet& set) {
+    const auto stride = static_cast<std::uint32_t>(1 + random_() % 3);
+    for (std::uint32_t left = random_() % 6; left > 0; --left) {
+      set.append(ProcessId{left * stride});
+    }
+  }
+
   template <class First, class Second>
   void fill(std::pair<First, Second>& pair) {
     (*this)(pair.first, pair.second);
