@@ -9,6 +9,7 @@ from bench.checkpoints import Checkpoints
 from bench.hosts import LostHost, TwoHosts
 from bench.libraries import OURS, PEERS
 from bench.methods import Method, NeverSaved, OwnJob, StartUp
+from bench.sweeps import size_in_words
 from bench.targets import AtMost, Both, RatioAtMost, Target, TimesHardware, TimesOwn, TimesPeer
 from bench.turns import SharedJob
 from bench.undo_log import Appending, Overwriting
@@ -209,8 +210,15 @@ def _between_hosts(name: str, title: str, request: str, factor: float) -> Case:
 
 
 CLUSTER_CASES = (
-    _between_hosts("latency-8", "8 B latency between hosts", "latency:8", 1.1),
-    _between_hosts("stream-1m", "1 MiB stream between hosts, per message", f"stream:{MIB}:8", 1.1),
+    *(
+        _between_hosts(f"{kind}-{size}", title.format(size_in_words(size)), f"{kind}:{size}{window}", 1.0)
+        for kind, title, window in (
+            ("latency", "{} latency between hosts", ""),
+            ("stream", "{} stream between hosts, per message", ":8"),
+        )
+        for size in (8, KIB, 8 * KIB, 32 * KIB, 128 * KIB, MIB, 16 * MIB)
+        if (kind, size) != ("stream", 8)
+    ),
     _between_hosts("stream-8", "8 B stream between hosts, per message", "stream:8:64", 0.2),
     Case(
         "hosts-recovery",

@@ -228,13 +228,13 @@ void Endpoint::end_job_unless_failed() {
   if (has_failed()) {
     return;
   }
+  const char* subject = *current_call != '\0' ? current_call : "the library";
   try {
     throw;
   } catch (const std::exception& error) {
-    owner_.end_job(fmt::format("{} cannot go on communicating: {}", current_call, error.what()));
+    owner_.end_job(fmt::format("{} cannot go on communicating: {}", subject, error.what()));
   } catch (...) {
-    owner_.end_job(
-        fmt::format("{} cannot go on communicating: a reduction function has thrown", current_call));
+    owner_.end_job(fmt::format("{} cannot go on communicating: a reduction function has thrown", subject));
   }
 }
 

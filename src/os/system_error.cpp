@@ -34,6 +34,8 @@ ErrorText::ErrorText(int error, Attempted attempted) {
     write("too many processes and threads for the cgroup, the system or its memory (ulimit -u is unlimited)");
   } else if (error == EFBIG && limit != RLIM_INFINITY) {
     write("{}; the limit on a file's size (ulimit -f) is {} bytes", known, limit);
+  } else if (error == EMFILE) {
+    write("{}; the limit (ulimit -n) is {}", known, soft_limit_of(RLIMIT_NOFILE));
   } else if (known != nullptr) {
     write("{}", known);
   } else {

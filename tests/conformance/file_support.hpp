@@ -2,6 +2,7 @@
 
 // Files and datatypes for the cases of the I/O chapter.
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <array>
@@ -49,7 +50,12 @@ class ScratchPath {
   std::vector<T> contents() const {
     OK(MPI_Barrier(world_.comm));
     std::FILE* stream = std::fopen(c_str(), "rb");
-    CHECK(stream != nullptr && std::fseek(stream, 0, SEEK_END) == 0);
+    // On NFS, the lock drops what this host has cached.
+    struct flock whole {
+      .l_type = F_RDLCK
+    };
+    CHECK(stream != nullptr && ::fcntl(::fileno(stream), F_OFD_SETLKW, &whole) == 0);
+    CHECK(std::fseek(stream, 0, SEEK_END) == 0);
     std::vector<T> values(std::ftell(stream) / sizeof(T));
     std::rewind(stream);
     CHECK(values.empty() || std::fread(values.data(), sizeof(T), values.size(), stream) == values.size());

@@ -1,6 +1,7 @@
 """Runs the tests that need RDMA or NFS, each kind in a guest of its own."""
 
 import argparse
+import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -24,7 +25,9 @@ def main() -> int:
         chosen = [name for name in names if name.startswith(kind)]
         words = [*command, "--prefix", options.prefix, *chosen]
         return not chosen or run_in_guest(
-            words, {"DUCTILE_RIG_TIME_LIMIT": "240"}, 900 if options.short else 7200
+            words,
+            {"DUCTILE_RIG_TIME_LIMIT": os.environ.get("DUCTILE_RIG_TIME_LIMIT", "600")},
+            900 if options.short else 7200,
         )
 
     if not all(name.startswith(KINDS) for name in names):

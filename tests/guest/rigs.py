@@ -79,13 +79,19 @@ class NfsRig(Rig):
             "sh", "-c", script, "mount", options, f"{NFS_SERVER}:{source}", self.shared, directory=Path("/")
         ).succeed()
 
-    def __exit__(self, *_: object) -> None:
+    def crash(self, name: str) -> None:
+        self._leave_server(name)
+        super().crash(name)
+
+    def _leave_server(self, name: str) -> None:
         # A client that is still mounted when its network goes would hang the end of its namespace.
-        for host in self.hosts.values():
+        script = 'kill -KILL -1; umount -l "$0"; sync'
+        self.hosts[name].start("sh", "-c", script, self.shared, directory=Path("/")).wait()
+
+    def __exit__(self, *_: object) -> None:
+        for name, host in self.hosts.items():
             if host.is_up:
-                host.start(
-                    "sh", "-c", 'kill -KILL -1; umount -l "$0"; sync', self.shared, directory=Path("/")
-                ).wait()
+                self._leave_server(name)
         super().__exit__()
 
     def _start_server(self) -> None:

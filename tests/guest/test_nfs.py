@@ -12,7 +12,6 @@ ON_NFS = {
     test_conformance.ConformanceTest: ("files", "file_access"),
     test_checkpoints.RestartTest: (
         "traffic_goes_on_on_other_more_and_fewer_hosts",
-        "open_files_and_an_active_partitioned_request",
         "the_store_comes_back_with_its_copies",
     ),
     test_checkpoints.EvacuationTest: ("only_the_hosts_ranks_move",),

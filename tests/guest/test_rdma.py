@@ -4,19 +4,23 @@ import re
 import subprocess
 from pathlib import Path
 
-from tests.cluster import test_fabric
+from tests.cluster import test_fabric, test_failures
 from tests.cluster.support import BUILD, HOSTS
 from tests.guest.rigs import RDMA_SUBNET, RdmaRig
 
+# For its default of 1,024 peers, ofi_rxm wants a longer completion queue than soft-RoCE has.
+FEW_PEERS = {"FI_UNIVERSE_SIZE": "16"}
 # These hosts share one network, so none can be cut off.
-ESSENTIALS = {
-    base: [name for name in names if "outlive_the_loss" not in name]
-    for base, names in test_fabric.ESSENTIALS.items()
+ESSENTIALS = test_fabric.ESSENTIALS | {
+    test_failures.RecoveryTest: (
+        "without_a_spare_the_survivors_share_them",
+        "killed_ranks_are_replaced_on_their_hosts",
+    )
 }
 globals().update(test_fabric.variants_of(ESSENTIALS, "Verbs", __name__, rig_class=RdmaRig))
 globals().update(
     test_fabric.variants_of(
-        ESSENTIALS, "Rxm", __name__, rig_class=RdmaRig, variables=test_fabric.CONNECTIONLESS
+        ESSENTIALS, "Rxm", __name__, rig_class=RdmaRig, variables=test_fabric.CONNECTIONLESS | FEW_PEERS
     )
 )
 
@@ -30,8 +34,8 @@ class RdmaTest(test_fabric.NetworkTest):
     rig_class = RdmaRig
 
     def test_the_transport_passes_its_unit_tests(self):
-        command = [BUILD / "tests/unit/unit_transport", "--gtest_brief=1", "--gtest_filter=*verbs*"]
-        variables = {"DUCTILE_TEST_ADDRESS": f"{RDMA_SUBNET}.1"}
+        command = [BUILD / "tests/unit/unit_transport", "--gtest_brief=1", "--gtest_filter=All/*"]
+        variables = {"DUCTILE_TEST_ADDRESS": f"{RDMA_SUBNET}.1", **FEW_PEERS}
         result = subprocess.run(
             command, env=variables, capture_output=True, text=True, timeout=900, check=False
         )

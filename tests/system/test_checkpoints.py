@@ -107,6 +107,19 @@ class RestartTest(CheckpointTest):
         self.await_progress()
         self.finish_traffic(job)
 
+    def test_a_file_system_without_locks_is_no_obstacle_and_keeps_a_second_job_out(self):
+        job = self.launch("traffic")
+        self.await_progress()
+        self.stop(job)
+        line = (BUILD / "tests/system/without_system_call", "locks", DUCTILE, "restart", self.directory)
+        for is_last in (False, True):
+            job = self.start(*line[1:], command=line[0])
+            self.await_progress()
+            self.save()
+            self.assert_fails(run(*line, "--job", f"other-{os.getpid()}"), 1, "in use")
+            self.await_progress()
+            self.finish_traffic(job) if is_last else self.kill(job)
+
     def test_traffic_goes_on_through_checkpoints_and_restarts(self):
         job = self.launch("traffic", ranks=3)
         for _ in range(4):

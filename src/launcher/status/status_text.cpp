@@ -160,7 +160,10 @@ std::string describe_checkpoints(const CheckpointReport& report) {
 std::string describe_network(const NetworkReport& network) {
   return network.provider.empty()
              ? ""
-             : fmt::format(", network {} on {}{}", network.provider, network.device,
+             : fmt::format(", network {} on {}{}{}", network.provider, network.device,
+                           network.provider == "tcp" && network.kind != FastNetwork::Kind::sockets
+                               ? " through libfabric"
+                               : "",
                            network.has_fallen_back ? " (some ranks have fallen back to TCP)" : "");
 }
 

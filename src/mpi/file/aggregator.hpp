@@ -52,7 +52,8 @@ class Aggregator {
   std::byte* image() const { return image_.data(); }
 
   /// The caller of these holds no Access.
-  void read(const File& file) const {
+  void read(File& file) const {
+    file.refresh_for_reading();
     const std::span wanted(image() + used_.begin, used_.size());
     // The ranks ask only for bytes that the file had. A read is short only if somebody has cut it since.
     std::ranges::fill(wanted.subspan(file.storage.read(offset_ + used_.begin, wanted)), std::byte{0});

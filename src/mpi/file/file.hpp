@@ -58,7 +58,18 @@ class File final : public ErrorScope {
   /// Has this host forget what it has cached, if other hosts may have changed that.
   void refresh() {
     if (has_incoherent_caches()) {
-      while_locked({0, 1}, storage.is_readable() ? io::Direction::read : io::Direction::write, [] {});
+      // Any lock will do, and one on a byte that nobody writes never waits.
+      constexpr Displacement byte = Displacement{1} << 60;
+      while_locked({byte, byte + 1}, storage.is_readable() ? io::Direction::read : io::Direction::write,
+                   [] {});
+    }
+  }
+
+  /// An aggregator on another host may have written this rank's data, and may read what this rank has
+  /// written.
+  void refresh_for_reading() {
+    if (!mode.has(&FileModes::read_only)) {
+      refresh();
     }
   }
 

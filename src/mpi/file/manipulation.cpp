@@ -107,8 +107,13 @@ void change_size(File& file, Count size, void (io::FileStorage::*change)(Displac
     file.mode.require_random_access();
   });
   succeed_or_fail_together(*file.comm, refusal, {{size, "size"}});
-  succeed_or_fail_together(
-      *file.comm, file.comm->rank() == 0 ? error_of([&] { (file.storage.*change)(size); }) : std::nullopt);
+  // Where the file system cannot allocate, glibc reads and writes a byte of each block through the cache.
+  const auto change_for_all = [&] {
+    file.refresh();
+    (file.storage.*change)(size);
+    file.refresh();
+  };
+  succeed_or_fail_together(*file.comm, file.comm->rank() == 0 ? error_of(change_for_all) : std::nullopt);
   file.refresh();
 }
 

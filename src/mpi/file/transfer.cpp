@@ -24,6 +24,9 @@ void move_in_steps(FileTransfer& transfer, bool is_locked) {
   Sieve sieve(file.storage, transfer.direction, !is_write || file.sieves_writes());
   const bool needs_lock = is_write && file.locks_writes() && !is_locked;
   const Bytes step = payload.is_direct() && !needs_lock ? direct_step : staged_step;
+  if (!is_write && !is_locked) {
+    file.refresh_for_reading();
+  }
   while (sieve.moved() < payload.size() && !sieve.has_met_end()) {
     if (!is_locked) {
       require_working(file.comm->endpoint());

@@ -3,6 +3,7 @@
 #include <rdma/fi_cm.h>
 #include <rdma/fi_errno.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <new>
 
@@ -74,11 +75,9 @@ ConnectedPort::ConnectedPort(PortOwner& owner, const Library& library, const fi_
   library.check(fi_pep_bind(listener, &events_->fid, 0), "bind a listener");
   library.check(fi_listen(listener), "listen");
   start(*receives_, listener->fid, &events_->fid);
-}
-
-std::size_t ConnectedPort::most_connections() const {
-  // It bounds the queues in memory and in the device. Calls are accepted beyond it.
-  return 1024;
+  if (uses_sockets()) {
+    most_connections_ = std::clamp<std::size_t>(descriptors_for_connections(), 2, most_connections_);
+  }
 }
 
 std::unique_ptr<Connection> ConnectedPort::call(ConnectionOwner& owner, const PortAddress& callee,

@@ -10,7 +10,7 @@ class ConnectedPort final : public FabricPort {
   ConnectedPort(PortOwner& owner, const Library& library, const fi_info& offer, MappingWatch* watch);
   ~ConnectedPort() override { prepare_to_close(); }
 
-  std::size_t most_connections() const override;
+  std::size_t most_connections() const override { return most_connections_; }
   std::unique_ptr<Connection> call(ConnectionOwner& owner, const PortAddress& callee,
                                    const Greeting& greeting) override;
   void poll(bool is_thorough) override;
@@ -28,6 +28,8 @@ class ConnectedPort final : public FabricPort {
   Owned<fid_ep> receives_;
   Owned<fid_pep> listener_;
   std::unordered_map<const fid*, Link*> links_;
+  /// It bounds the queues in memory and in the device. Calls are accepted beyond it.
+  std::size_t most_connections_ = 1024;
   os::Nanoseconds next_events_ = 0;
 };
 

@@ -13,7 +13,9 @@ Offer find_offer(const Library& library, const FastNetwork& network, const FastN
       return std::move(offer);
     }
   }
-  fail(ErrorClass::other, "libfabric does not offer {} on {}", network.provider, device.name);
+  fail(ErrorClass::other,
+       "this rank's libfabric does not offer {} on {} as that of the job's first program does",
+       network.provider, device.name);
 }
 
 }  // namespace

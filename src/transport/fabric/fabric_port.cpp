@@ -46,6 +46,8 @@ void FabricPort::start(fid_ep& receiver, fid& listener, fid* events) {
 }
 
 void FabricPort::prepare_to_close() {
+  // ofi_rxm crashes on a completion that it finds while it closes.
+  error_of([this] { read_completions(); });
   sources_.clear();
   destinations_.clear();
   if (domain_.binds_regions()) {

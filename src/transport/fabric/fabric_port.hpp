@@ -56,6 +56,7 @@ class FabricPort : public Port {
   /// A derived port calls this before it closes its endpoints.
   void prepare_to_close();
   void drop_silent_clients();
+  bool uses_sockets() const { return guard_ && guard_->uses_sockets(); }
   /// Takes a packet with CallKey::none.
   virtual void on_keyless_packet(std::span<const std::byte> /*body*/) {}
 

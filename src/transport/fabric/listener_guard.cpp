@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <linux/tcp.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -63,6 +64,13 @@ void ListenerGuard::drop_silent_clients(std::size_t expected) {
   }
   // Listing the descriptors is slow, and is not needed while few have been opened.
   const int lowest_free = os::Descriptor(::fcntl(socket_.get(), F_DUPFD_CLOEXEC, 0)).get();
+  pollfd callers{.fd = socket_.get(), .events = POLLIN};
+  const bool is_exhausted = lowest_free < 0 && ::poll(&callers, 1, 0) > 0;
+  exhausted_since_ = is_exhausted ? std::min(exhausted_since_, os::now()) : os::never;
+  if (is_exhausted && os::now() - exhausted_since_ > 5 * os::second) {
+    errno = EMFILE;
+    os::fail_with_errno("accept another peer over libfabric (FI_PROVIDER=tcp needs fewer descriptors)");
+  }
   if (std::abs(lowest_free - watermark_) < tolerated) {
     return;
   }

@@ -3,6 +3,7 @@
 #include <netinet/in.h>
 
 #include "base/pinned.hpp"
+#include "os/clock.hpp"
 #include "os/descriptor.hpp"
 
 namespace ductile::transport::fabric {
@@ -16,8 +17,11 @@ class ListenerGuard : Pinned {
   /// Closes every socket at that address, so the provider must have let go of them all.
   ~ListenerGuard();
 
+  /// Whether the provider takes a descriptor for each peer.
+  bool uses_sockets() const { return static_cast<bool>(socket_); }
   /// Hangs up on the oldest clients that have sent nothing, if there are many more than the `expected` peers.
-  /// Call it whenever the provider may have accepted a few.
+  /// Call it whenever the provider may have accepted a few. It fails if callers have long waited for a
+  /// descriptor, which the provider never reports.
   void drop_silent_clients(std::size_t expected);
 
  private:
@@ -27,6 +31,7 @@ class ListenerGuard : Pinned {
   unsigned calls_ = 0;
   /// The lowest free descriptor when the clients were last listed.
   int watermark_ = 0;
+  os::Nanoseconds exhausted_since_ = os::never;
 };
 
 }  // namespace ductile::transport::fabric

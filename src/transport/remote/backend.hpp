@@ -4,6 +4,8 @@
 // and choose it in transport/backends.cpp. Finding peers, keys, confirmation and failures are not their
 // business, but that of RemoteChannels.
 
+#include <sys/resource.h>
+
 #include <memory>
 #include <span>
 #include <string>
@@ -96,6 +98,13 @@ class Connection : Pinned {
   bool has_news_ = false;
   bool is_refused_ = false;
 };
+
+/// Three quarters of a process's descriptors stay the program's.
+inline std::size_t descriptors_for_connections() {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  return limit.rlim_cur / 4;
+}
 
 class Port;
 

@@ -2,7 +2,6 @@
 
 #include <arpa/inet.h>
 #include <netinet/tcp.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -46,11 +45,8 @@ std::size_t connection_limit_for(std::size_t processes) {
     }
     return stated;
   }
-  rlimit limit{};
-  ::getrlimit(RLIMIT_NOFILE, &limit);
-  // Three quarters of the descriptors stay the program's.
-  return std::min<std::size_t>(processes <= largest_connected_job ? largest_connected_job : in_larger_job,
-                               limit.rlim_cur / 4);
+  return std::min(processes <= largest_connected_job ? largest_connected_job : in_larger_job,
+                  descriptors_for_connections());
 }
 
 TcpBackend::TcpBackend(NetworkId network, const std::string& address, std::size_t most_connections)
@@ -92,7 +88,7 @@ std::size_t TcpPort::most_connections() const {
 
 void TcpPort::note_lack_of_descriptors() {
   if (connections_.size() < fewest_connections) {
-    os::fail_with_errno("open a socket, since `ulimit -n` is too low");
+    os::fail_with_errno("open a socket");
   }
   most_here_ = connections_.size();
 }

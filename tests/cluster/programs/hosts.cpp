@@ -1,6 +1,7 @@
 // Jobs whose hosts come and go. Each waits at its ease until its directory has a file named "stop".
 #include <algorithm>
 #include <csignal>
+#include <filesystem>
 #include <numeric>
 #include <string>
 #include <vector>
@@ -203,6 +204,21 @@ void meet_all_in_region() {
   REQUIRE(MPIX_Reinit(meet_all, nullptr) == MPI_SUCCESS);
 }
 
+/// Rank 0 hears from each other rank, and answers it.
+void talk_in_a_star() {
+  int number = world_rank();
+  if (world_rank() != 0) {
+    MPI_Sendrecv_replace(&number, 1, MPI_INT, 0, 0, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    REQUIRE(number == world_rank());
+    return;
+  }
+  for (int left = world_size() - 1; left > 0; --left) {
+    MPI_Recv(&number, 1, MPI_INT, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Send(&number, 1, MPI_INT, number, 0, MPI_COMM_WORLD);
+  }
+  say(std::to_string(std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {})));
+}
+
 /// Only the first two ranks talk before "stop".
 void talk_in_a_pair() {
   int number = world_rank();
@@ -227,6 +243,7 @@ int main(int argc, char** argv) {
         {"keep", keep_in_region},
         {"meet", meet_all_in_region},
         {"pair", talk_in_a_pair},
+        {"star", talk_in_a_star},
         {"ulfm", go_on_without_the_dead},
         {"windows", share_windows}});
   return MPI_Finalize();

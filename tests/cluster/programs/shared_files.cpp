@@ -40,6 +40,9 @@ void open_after_looking() {
     MPI_Offset size = 0;
     MPI_File_get_size(file, &size);
     REQUIRE(size == world_size() * MPI_Offset{sizeof round});
+    MPI_File_preallocate(file, 20'000);
+    MPI_File_get_size(file, &size);
+    REQUIRE(size == 20'000);
     MPI_File_close(&file);
     if (world_rank() == round % world_size()) {
       REQUIRE(MPI_File_delete("data", MPI_INFO_NULL) == MPI_SUCCESS);
