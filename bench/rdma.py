@@ -26,6 +26,7 @@ def count(options: argparse.Namespace) -> None:
         with RdmaRig(library.prefix, 2, visible=[programs]) as rig:
             for host in rig.hosts.values():
                 host.run("mount", "-t", "tracefs", "tracing", "/sys/kernel/tracing")
+            Path("/sys/class/infiniband/rxe0/ports/1/hw_counters/lifespan").write_text("0")
             for line in rig.head.run("mpiexec", *flags.split(), programs / "counts").splitlines():
                 print("|", libraries.TITLES[name], "|", " | ".join(line.split()), "|")
 
