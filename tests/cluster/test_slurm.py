@@ -1,7 +1,9 @@
 """Jobs in allocations of a real Slurm, whose nodes have two processors each."""
 
 import contextlib
+import json
 import os
+import re
 import shlex
 import signal
 
@@ -113,6 +115,115 @@ class AllocationTest(SlurmTest):
         self.await_progress()
         self.finish_solver()
         self.assertEqual(self.hosts_in("host_lost"), ["n2"])
+
+
+class StepTest(SlurmTest):
+    def await_empty_queue(self):
+        eventually(lambda: not self.home.run("squeue", "--noheader"), "the end of all jobs", 0.2)
+
+    def batch(self, resources, script):
+        """What the script has printed, once it has ended."""
+        self.home.run("sbatch", "--output=batch.out", *resources.split(), "--wrap", script)
+        self.await_empty_queue()
+        lines = (self.folder / "batch.out").read_text().splitlines()
+        (self.folder / "batch.out").unlink()
+        return sorted(lines)
+
+    def test_one_step_has_all_agents_and_ranks_get_their_own_numbers(self):
+        self.submit(
+            "--nodes=4 --ntasks=8", "sh", "-c", "echo $SLURM_PROCID $SLURM_LOCALID; exec $0 plain", HOSTS
+        )
+        self.await_line("half-way")
+        self.assertEqual(
+            sorted(self.job.stdout.splitlines()[:8]), [f"{rank} {rank % 2}" for rank in range(8)]
+        )
+        steps = self.rig.head.run("squeue", "--noheader", "--steps", "--format=%i %N").splitlines()
+        self.assertEqual(sorted(steps), ["1.0 n[2-4]", "1.batch n1"])
+        self.finish()
+
+    def test_a_node_on_which_the_agent_fails_is_named_at_once(self):
+        script = 'mount --bind /bin/false "$(command -v ductile)"'
+        self.hosts["n3"].run("sh", "-c", script)
+        self.assert_fails(self.command("salloc", "--nodes=3", "mpiexec", "sleep", 600), 1, "host n3")
+
+    def test_each_node_has_its_gpus_however_they_were_asked_for(self):
+        show = "mpiexec -ppn 1 sh -c 'echo $(uname -n) $CUDA_VISIBLE_DEVICES'"
+        for request in ("--gres=gpu:2", "--ntasks=6 --gpus-per-task=1"):
+            self.assertEqual(
+                self.batch(f"--nodes=3 {request}", show), ["n1 0,1", "n2 0,1", "n3 0,1"], request
+            )
+        for gpus in (7, 9, 10):
+            counts = [len(line.split(",")) for line in self.batch(f"--nodes=4 --gpus={gpus}", show)]
+            self.assertEqual((len(counts), sum(counts)), (4, gpus))
+
+    def test_if_slurm_refuses_a_common_step_each_node_gets_its_own(self):
+        stand_in = self.rig.folder / "bin/srun"
+        stand_in.write_text('#!/bin/sh\ncase "$*" in *--nodes=1*) exec /usr/bin/srun "$@"; esac\nexit 1\n')
+        stand_in.chmod(0o755)
+        self.assert_lines(self.command("salloc", "--nodes=3", "mpiexec", *WHERE), ["0 n1", "1 n2", "2 n3"])
+
+    def test_an_added_node_has_gpus_too(self):
+        line = ("sh", "-c", 'echo $(uname -n) $CUDA_VISIBLE_DEVICES; exec "$0" keep', HOSTS)
+        self.submit("--nodes=2 --time=30 --gpus-per-task=2 --ntasks=2", *line)
+        self.await_line("the store has 2 parts")
+        self.ductile("resize", 3, "--force", "--add-nodes", 1)
+        self.assertIn("n3 0,1", self.finish())
+
+    def test_a_heterogeneous_job_has_all_its_components(self):
+        script = f"mpiexec {shlex.join(WHERE)}"
+        (self.folder / "het").write_text(
+            f"#!/bin/sh\n#SBATCH -N2 -n2 -o out\n#SBATCH hetjob\n#SBATCH -N1 -n2\n{script}\n"
+        )
+        self.command("sbatch", "het")
+        self.await_empty_queue()
+        self.assertEqual(
+            sorted((self.folder / "out").read_text().splitlines()), ["0 n1", "1 n2", "2 n3", "3 n3"]
+        )
+
+    def test_a_task_of_an_array_gives_back_only_its_own_node(self):
+        line = f"mpiexec --job {JOB} {HOSTS} keep"
+        self.home.run(
+            "sbatch", "--array=0-1", "--nodes=2", "--cpus-per-task=2", "--output=task-%a", "--wrap", line
+        )
+        for log in (self.folder / "task-0", self.folder / "task-1"):
+            eventually(lambda: log.exists() and "2 parts" in log.read_text(), "the tasks' start")
+        self.assert_fails(self.command("ductile", "status", JOB), 1, "job in 1_0", "job in 1_1")
+        # The last task has the array's own id.
+        self.home.run("ductile", "resize", f"{FIRST_JOB}_1", 1, "--force")
+        eventually(
+            lambda: sorted(self.home.run("squeue", "--noheader", "--format=%i:%D").split())
+            == ["1_0:2", "1_1:1"],
+            "the return of a node",
+            0.2,
+        )
+        (self.folder / "stop").touch()
+
+    def test_srun_does_not_run_the_job_twice(self):
+        self.assert_fails(self.command("srun", "--ntasks=2", "mpiexec", "true"), 2, "leave srun out")
+        farm = ("srun", "--nodes=2", "mpiexec", "-H", "localhost", "-n", 1, *WHERE)
+        self.assert_lines(self.command(*farm), ["0 n1", "0 n2"])
+
+    def test_ranks_leave_the_core_of_an_interactive_shell(self):
+        # The rig's Slurm binds nothing, so taskset stands in for that.
+        cores = sorted(os.sched_getaffinity(0))
+        show = "taskset -c %d mpiexec grep Cpus_allowed_list /proc/self/status" % cores[0]
+        printed = self.home.run(
+            "script", "-qec", f"srun --ntasks=2 --pty sh -c '[ $SLURM_PROCID = 1 ] || {show}'", "/dev/null"
+        )
+        self.assertEqual(len(set(re.findall(r"Cpus_allowed_list:\s*(\S+)", printed))), 2, printed)
+
+    def test_commands_reach_a_job_from_the_login_node(self):
+        self.submit("--nodes=2", HOSTS, "plain")
+        self.await_line("half-way")
+        self.home = self.rig.head
+        self.assertRegex(self.home.run("ductile", "jobs"), r"job +2 .* 1 on n1 ")
+        (listed,) = json.loads(self.home.run("ductile", "jobs", "--json"))
+        self.assertEqual((listed["name"], listed["slurm_job"], listed["host"]), (JOB, "1", "n1"))
+        self.assertEqual(self.places(), ["n1", "n2"])
+        self.assertIn("checkpoint 1 is in", self.home.run("ductile", "checkpoint", FIRST_JOB))
+        self.assert_fails(self.command("ductile", "status", "other"), 1, "no job named 'other'")
+        self.assert_fails(self.command("ductile", "resize", FIRST_JOB, 3, "--force"), 1, "Reinit")
+        self.finish()
 
 
 class ChangeTest(SlurmTest):

@@ -1,5 +1,6 @@
 #include "launcher/agent/host_plan.hpp"
 
+#include <algorithm>
 #include <filesystem>
 
 #include "base/error.hpp"
@@ -95,6 +96,13 @@ ResolvedProgram ProgramResolver::resolve(const control::Start& order, const std:
       std::to_string(role.local_rank);
   environment["MPI_LOCALNRANKS"] = environment["OMPI_COMM_WORLD_LOCAL_SIZE"] =
       std::to_string(role.local_size);
+  for (const auto& [name, value] :
+       {std::pair("SLURM_PROCID", role.rank), std::pair("SLURM_LOCALID", role.local_rank)}) {
+    if (environment.contains("SLURM_JOB_ID") &&
+        std::ranges::count(plan_.programs.at(role.program).stated_variables, name) == 0) {
+      environment[name] = std::to_string(value);
+    }
+  }
   environment[control::agent_variable] = agent_socket;
   environment[control::identity_variable] =
       fmt::format("{}.{}", number(order.who.process), number(order.who.started_in));

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <functional>
 #include <optional>
 
@@ -8,6 +7,7 @@
 #include "base/variables.hpp"
 #include "launcher/network/host_networks.hpp"
 #include "launcher/process/helper_process.hpp"
+#include "launcher/process/own_process.hpp"
 
 namespace ductile::launcher {
 
@@ -30,8 +30,7 @@ class NetworkSurvey : Pinned {
     }
     // A tool that is preloaded for the program may need its MPI.
     environment.erase("LD_PRELOAD");
-    const Words command{std::filesystem::read_symlink("/proc/self/exe").replace_filename("ductile"),
-                        "survey"};
+    const Words command{path_of_ductile(), "survey"};
     const auto error = error_of([&] {
       helper_.emplace(spawn_context, command, environment,
                       [this] { helper_->has_ended() ? deadline_.start(0) : void(); });

@@ -13,6 +13,7 @@
 #include "launcher/options/command_line.hpp"
 #include "launcher/options/job_name.hpp"
 #include "launcher/process/own_process.hpp"
+#include "launcher/slurm/own_step.hpp"
 #include "undo/log/log_file.hpp"
 
 namespace ductile::launcher {
@@ -182,6 +183,7 @@ LaunchPlan Origin::plan() const {
 
 Origin find_origin(Options options) {
   Origin origin{std::move(options)};
+  settle_into_own_step(origin.options);
   const CheckpointSettings& settings = origin.options.checkpoints;
   fill_standard_streams();
   if (settings.resumes) {
@@ -196,6 +198,7 @@ Origin find_origin(Options options) {
 
 Origin find_origin(const std::string& directory, const Words& flags) {
   Origin origin{parse_restart_flags(flags)};
+  settle_into_own_step(origin.options);
   const std::optional<std::uint32_t> ranks = origin.options.programs.front().ranks;
   if (list_checkpoints(directory).empty()) {
     fail(ErrorClass::other, "there is no checkpoint in '{}'", directory);

@@ -3,11 +3,12 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "base/error_of.hpp"
 #include "base/overloaded.hpp"
+#include "launcher/cluster/start_command.hpp"
 #include "launcher/plan/host_table.hpp"
+#include "launcher/process/own_process.hpp"
 
 namespace ductile::launcher {
 
@@ -25,6 +26,9 @@ Agents::Agents(const SpawnContext& spawn_context, LaunchPlan& plan, JobOutput& o
             [this](AgentReport report) { receive(home_host, std::move(report)); },
             [this] { return input_.share(); }}),
       node_allocator_(spawn_context, [&output](const std::string& line) { output.report(line); }),
+      steps_(spawn_context, plan.network.starter,
+             {[this](HostId host) { return remote_.contains(host) ? remote_[host].get() : nullptr; },
+              [this] { return make_bootstrap(); }}),
       follow_up_(spawn_context.loop, [this] {
         answer_address_queries();
         flush();
@@ -150,11 +154,17 @@ RemoteHost& Agents::find_or_start(HostId id) {
     host->lose(error->what());
     return *host;
   }
-  const std::string program = std::filesystem::read_symlink("/proc/self/exe").replace_filename("ductile");
-  host->start(command_to_start_agent(entry, plan_.network, program),
-              {network_->secret, ++last_agent_id_, network_->addresses, network_->listener->port(),
-               plan_.network.interface});
+  // The host may have been given back a moment ago, and added again.
+  node_allocator_.claim(entry);
+  is_started_by_srun(entry, plan_.network)
+      ? steps_.request(id, entry)
+      : host->start(ssh_command(entry, plan_.network, path_of_ductile()), make_bootstrap());
   return *host;
+}
+
+Bootstrap Agents::make_bootstrap() {
+  return {network_->secret, ++last_agent_id_, network_->addresses, network_->listener->port(),
+          plan_.network.interface};
 }
 
 RemoteHost* Agents::find(std::uint64_t agent_id) {

@@ -8,6 +8,7 @@
 
 #include "control/routing/router.hpp"
 #include "launcher/agent/agent.hpp"
+#include "launcher/cluster/agent_steps.hpp"
 #include "launcher/cluster/failure_detector.hpp"
 #include "launcher/cluster/job_network.hpp"
 #include "launcher/cluster/remote_host.hpp"
@@ -99,6 +100,7 @@ class Agents : Pinned {
 
   void open_network();
   RemoteHost& find_or_start(HostId host);
+  Bootstrap make_bootstrap();
   RemoteHost* find(std::uint64_t agent_id);
   void on_connection(std::unique_ptr<SecureChannel> channel, const std::string& first_message);
   FailureDetector::Handlers handlers_for_detector();
@@ -121,6 +123,7 @@ class Agents : Pinned {
   std::map<control::ClientId, PendingStart> pending_starts_;
   Agent own_;
   NodeAllocator node_allocator_;
+  AgentSteps steps_;
   std::map<HostId, std::unique_ptr<RemoteHost>> remote_;
   std::list<Departure> departures_;
   /// Unanswered AskAddress questions: the host that asks, and the host whose address it needs.

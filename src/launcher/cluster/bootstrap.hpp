@@ -2,10 +2,12 @@
 
 #include <sodium.h>
 
+#include <numeric>
 #include <string>
 #include <vector>
 
 #include "base/error.hpp"
+#include "base/mix.hpp"
 #include "base/version.hpp"
 #include "launcher/network/cipher.hpp"
 #include "launcher/network/hello.hpp"
@@ -22,6 +24,13 @@ struct Bootstrap {
   std::vector<std::string> addresses;
   std::uint16_t port = 0;
   std::string interface;
+  /// The agents of a job step all get the same, and each takes the id for its node.
+  bool is_for_step = false;
+
+  std::uint64_t agent_id_on(const std::string& node) const {
+    return std::accumulate(node.begin(), node.end(), mix(agent_id),
+                           [](std::uint64_t id, char letter) { return mix(id + letter); });
+  }
 };
 
 inline std::string encode_bootstrap(const Bootstrap& bootstrap) {

@@ -14,6 +14,7 @@
 #include "launcher/cluster/uplink.hpp"
 #include "launcher/input/input_reader.hpp"
 #include "launcher/process/own_process.hpp"
+#include "launcher/slurm/allocation.hpp"
 #include "launcher/slurm/job_step.hpp"
 
 namespace ductile::launcher {
@@ -25,7 +26,11 @@ Bootstrap read_bootstrap() {
   for (char letter = 0; line.size() < longest && ::read(STDIN_FILENO, &letter, 1) == 1 && letter != '\n';) {
     line += letter;
   }
-  return decode_bootstrap(line);
+  Bootstrap bootstrap = decode_bootstrap(line);
+  if (bootstrap.is_for_step) {
+    bootstrap.agent_id = bootstrap.agent_id_on(slurm_variable("SLURMD_NODENAME"));
+  }
+  return bootstrap;
 }
 
 /// The process `ductile agent`: it joins an Agent to mpiexec, which is on another host.

@@ -3,21 +3,17 @@
 #include <algorithm>
 
 #include "launcher/common/files.hpp"
+#include "launcher/process/own_process.hpp"
 
 namespace ductile::launcher {
 
-void RemoteHost::start(const StartCommand& command, const Bootstrap& bootstrap) {
+void RemoteHost::start(const Words& command, const Bootstrap& bootstrap) {
   agent_id_ = bootstrap.agent_id;
-  setup_.is_under_slurm = command.is_srun;
   try {
-    starter_.emplace(spawn_context_, command.words, command.environment,
-                     [this, name = command.words.front()] {
-                       // Once the agent has connected, only its own connections tell whether it lives.
-                       if (starter_->has_ended() && !channel_) {
-                         const std::string last_errors = starter_->last_errors();
-                         lose(last_errors.empty() ? name + " has ended without a word" : last_errors);
-                       }
-                     });
+    starter_ = std::make_shared<HelperProcess>(
+        spawn_context_, command, own_environment(), [this, name = command.front()] {
+          starter_->has_ended() && !channel_ ? lose_to_starter(name) : void();
+        });
   } catch (const std::exception& error) {
     return lose(error.what());
   }
@@ -25,11 +21,23 @@ void RemoteHost::start(const StartCommand& command, const Bootstrap& bootstrap) 
   ticker_.start(os::second);
 }
 
+void RemoteHost::join_step(std::shared_ptr<HelperProcess> srun, std::uint64_t agent_id) {
+  agent_id_ = agent_id;
+  setup_.is_under_slurm = true;
+  starter_ = std::move(srun);
+  ticker_.start(os::second);
+}
+
+void RemoteHost::lose_to_starter(const std::string& name) {
+  const std::string last_errors = starter_->last_errors();
+  lose(last_errors.empty() ? name + " has ended without a word" : last_errors);
+}
+
 void RemoteHost::tick() {
   // srun may have to wait for a node's prolog.
   constexpr int seconds_to_start = 60;
   ++seconds_waited_;
-  if (!has_heartbeats_ && seconds_waited_ == seconds_to_start) {
+  if (!has_heartbeats_ && !is_lost_ && seconds_waited_ == seconds_to_start) {
     lose(fmt::format("its agent has not called in {} s; {}", seconds_to_start, starter_->last_errors()));
   }
   if (!has_heartbeats_ || is_lost_) {
@@ -89,7 +97,9 @@ void RemoteHost::dismiss() {
 
 bool RemoteHost::has_left() const {
   constexpr int seconds_for_starter_to_end = 3;
-  return is_lost_ && (!starter_ || starter_->has_ended() || seconds_waited_ >= seconds_for_starter_to_end);
+  // A step lasts for its other agents.
+  return is_lost_ && (starter_.use_count() != 1 || starter_->has_ended() ||
+                      seconds_waited_ >= seconds_for_starter_to_end);
 }
 
 void RemoteHost::serve() {

@@ -7,7 +7,6 @@
 #include "control/routing/placement_memo.hpp"
 #include "launcher/cluster/bootstrap.hpp"
 #include "launcher/cluster/messages.hpp"
-#include "launcher/cluster/start_command.hpp"
 #include "launcher/network/secure_channel.hpp"
 #include "launcher/output/job_output.hpp"
 #include "launcher/process/helper_process.hpp"
@@ -30,8 +29,14 @@ class RemoteHost : Pinned {
         setup_(std::move(setup)),
         handlers_(std::move(handlers)) {}
 
-  /// Runs ssh or srun. A failure becomes a HostLost event, like any later one.
-  void start(const StartCommand& command, const Bootstrap& bootstrap);
+  /// Runs ssh. A failure becomes a HostLost event, like any later one.
+  void start(const Words& command, const Bootstrap& bootstrap);
+  /// In place of that, the agent is one of those that an srun starts.
+  void join_step(std::shared_ptr<HelperProcess> srun, std::uint64_t agent_id);
+  /// Once the agent has connected, only its own connections tell whether it lives.
+  bool waits_for(const HelperProcess& starter) const { return &starter == starter_.get() && !channel_; }
+  /// The last words of the program of that name are the reason.
+  void lose_to_starter(const std::string& name);
   void adopt(std::unique_ptr<SecureChannel> channel, TcpAddress address);
   /// The agent's second connection has come, so its start can no longer time out.
   void note_heartbeat_connection() { has_heartbeats_ = true; }
@@ -62,7 +67,7 @@ class RemoteHost : Pinned {
   AgentSetup setup_;
   Handlers handlers_;
   std::uint64_t agent_id_ = 0;
-  std::optional<HelperProcess> starter_;
+  std::shared_ptr<HelperProcess> starter_;
   std::unique_ptr<SecureChannel> channel_;
   std::optional<TcpAddress> address_;
   ToAgent pending_;

@@ -1,34 +1,16 @@
 #pragma once
 
+#include "launcher/common/text.hpp"
 #include "launcher/options/options.hpp"
-#include "launcher/process/own_process.hpp"
-#include "launcher/slurm/job_step.hpp"
 
 namespace ductile::launcher {
 
-struct StartCommand {
-  Words words;
-  Environment environment;
-  bool is_srun = false;
-};
-
-/// This quoting means the same in Bourne shells and C shells.
-inline std::string quote_for_shell(const std::string& word) {
-  std::string quoted = "'";
-  for (const char letter : word) {
-    quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
-  }
-  return quoted + "'";
+inline bool is_started_by_srun(const HostEntry& host, const NetworkOptions& options) {
+  return !host.slurm_job.empty() && !options.prefers_ssh;
 }
 
-/// What runs `program agent` on a host: srun for a node of an allocation, and else ssh.
-inline StartCommand command_to_start_agent(const HostEntry& host, const NetworkOptions& options,
-                                           const std::string& program) {
-  if (!host.slurm_job.empty() && !options.prefers_ssh) {
-    Words words = srun_command(host, {program, "agent"});
-    words.front() = options.starter.empty() ? words.front() : options.starter;
-    return {std::move(words), environment_for_slurm(), true};
-  }
+/// What runs `program agent` on any other host.
+inline Words ssh_command(const HostEntry& host, const NetworkOptions& options, const std::string& program) {
   Words words{options.starter};
   if (options.starter.empty()) {
     // Nobody is there to type a password.
@@ -41,7 +23,7 @@ inline StartCommand command_to_start_agent(const HostEntry& host, const NetworkO
     words.insert(words.end(), {"-p", host.port});
   }
   words.insert(words.end(), {host.name, "exec " + quote_for_shell(program) + " agent"});
-  return {std::move(words), own_environment()};
+  return words;
 }
 
 }  // namespace ductile::launcher

@@ -8,6 +8,8 @@
 #include "launcher/common/files.hpp"
 #include "launcher/network/host_networks.hpp"
 #include "launcher/options/spelling.hpp"
+#include "launcher/requests/job_socket.hpp"
+#include "launcher/requests/slurm_jobs.hpp"
 #include "os/file_size_signal.hpp"
 #include "os/system_error.hpp"
 
@@ -36,6 +38,25 @@ const Subcommand& find_subcommand(const std::string& name) {
   fail_usage("unknown command '{}'; see ductile --help", name);
 }
 
+/// It returns unless the job is not on this host, and is in one of the user's Slurm jobs.
+void go_to_allocated_job(const Subcommand& command, Arguments arguments) {
+  std::string& name = arguments.operands.front();
+  const std::optional<AllocatedJob> job =
+      std::ranges::count(list_job_names(), name) == 0 ? find_allocated_job(name) : std::nullopt;
+  if (!job) {
+    return;
+  }
+  name = job->summary.name;
+  Words words{std::string(command.name)};
+  words.insert(words.end(), arguments.operands.begin(), arguments.operands.end());
+  for (const auto& [flag, values] : arguments.flags) {
+    for (const std::string& value : values) {
+      words.push_back(with_dashes(flag) + (value.empty() ? "" : '=' + value));
+    }
+  }
+  run_beside(*job, words);
+}
+
 int run_command(const std::string& name, const Words& words) {
   // After `run`, a --help or --version may belong to the user's program.
   const auto is_given = [&](std::string_view flag) {
@@ -47,6 +68,9 @@ int run_command(const std::string& name, const Words& words) {
   if (name == "survey" && words.empty()) {
     return run_network_survey();
   }
+  if (name == "allocated" && words.empty()) {
+    return print_jobs_of_own_allocation();
+  }
   if (name == "help" || name == "--help" || name == "-h") {
     print(ductile_help());
   } else if (name != "--version" && (is_given("--help") || is_given("-h"))) {
@@ -56,7 +80,11 @@ int run_command(const std::string& name, const Words& words) {
     print(fmt::format("ductile (Ductile) {}\n", version()));
   } else {
     const Subcommand& command = find_subcommand(name);
-    return command.run(command.parse(words));
+    const Arguments arguments = command.parse(words);
+    if (command.operands.starts_with("JOB")) {
+      go_to_allocated_job(command, arguments);
+    }
+    return command.run(arguments);
   }
   return 0;
 }

@@ -15,9 +15,11 @@
 #include "launcher/report/history.hpp"
 #include "launcher/report/page.hpp"
 #include "launcher/requests/change_client.hpp"
+#include "launcher/slurm/allocation.hpp"
 #include "launcher/status/status_json.hpp"
 #include "launcher/status/status_text.hpp"
 #include "launcher/status/watch.hpp"
+#include "os/this_process.hpp"
 
 namespace ductile::launcher {
 namespace {
@@ -44,9 +46,15 @@ int run_program(const Arguments& arguments) {
 
 int show_jobs(const Arguments& arguments) {
   const std::vector<JobSummary> jobs = ask_all_jobs();
-  print(arguments.has("json")    ? jobs_as_json(jobs)
-        : arguments.has("names") ? jobs_as_names(jobs)
-                                 : jobs_as_table(jobs));
+  if (arguments.has("names")) {
+    print(jobs_as_names(jobs));
+    return 0;
+  }
+  std::vector<AllocatedJob> allocated =
+      slurm_variable("SLURM_JOB_ID").empty() ? list_allocated_jobs() : std::vector<AllocatedJob>();
+  std::erase_if(allocated,
+                [](const AllocatedJob& job) { return control::name_one_host(job.node, os::host_name()); });
+  print(arguments.has("json") ? jobs_as_json(jobs, allocated) : jobs_as_table(jobs, allocated));
   return 0;
 }
 
@@ -129,8 +137,8 @@ const std::vector<Subcommand>& list_subcommands() {
       {"run", "[FLAG]... PROGRAM [ARGUMENT]...", "the same as mpiexec", {}, run_program},
       {"jobs",
        "",
-       "list your jobs on this host",
-       {json_flag, {"names", "", "print only their names"}},
+       "list your jobs on this host and in your Slurm jobs",
+       {json_flag, {"names", "", "print only the names of those on this host"}},
        show_jobs},
       {"status",
        "JOB",

@@ -29,6 +29,15 @@ inline std::string lower_case(std::string_view text) {
   return lowered;
 }
 
+/// This quoting means the same in Bourne shells and C shells.
+inline std::string quote_for_shell(const std::string& word) {
+  std::string quoted = "'";
+  for (const char letter : word) {
+    quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
+  }
+  return quoted + "'";
+}
+
 /// Nothing unless the text is only decimal digits, and fits 32 bits.
 inline std::optional<std::uint32_t> to_number(std::string_view text) {
   std::uint32_t value = 0;

@@ -69,8 +69,9 @@ class HelperProcess : Pinned {
 
   /// The pipe to its standard input.
   os::Descriptor& input() { return input_; }
-  /// The last 64 KiB of its standard output.
+  /// The last 64 KiB of its standard output and error.
   const std::string& output() const { return output_.text; }
+  const std::string& errors() const { return errors_.text; }
 
   /// The last few lines of its standard error, joined into one.
   std::string last_errors() const {

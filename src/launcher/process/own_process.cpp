@@ -3,13 +3,13 @@
 #include <fcntl.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
-#include <uv.h>
 
 #include <cstring>
 #include <filesystem>
 #include <utility>
 
 #include "base/error.hpp"
+#include "launcher/process/memory_limit.hpp"
 #include "os/system_error.hpp"
 
 namespace ductile::launcher {
@@ -103,10 +103,13 @@ Environment own_environment() {
   return environment;
 }
 
+std::string path_of_ductile() {
+  return std::filesystem::read_symlink("/proc/self/exe").replace_filename("ductile");
+}
+
 Bytes usable_memory() {
-  const std::uint64_t limit = ::uv_get_constrained_memory();
-  const auto installed = static_cast<Bytes>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE));
-  return limit > 0 ? std::min(limit, installed) : installed;
+  return std::min(find_memory_limit(read_file("/proc/self/cgroup").value_or(""), "/sys/fs/cgroup"),
+                  static_cast<Bytes>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE)));
 }
 
 void leave_parent() {

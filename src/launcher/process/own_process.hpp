@@ -19,6 +19,8 @@ namespace ductile::launcher {
 void fill_standard_streams();
 
 Environment own_environment();
+/// The command `ductile` that is installed beside this one.
+std::string path_of_ductile();
 
 /// The path of a file in the lib directory beside this command's bin. It fails unless that allows
 /// `access_mode`, which is R_OK or X_OK.

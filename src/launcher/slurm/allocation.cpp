@@ -1,5 +1,6 @@
 #include "launcher/slurm/allocation.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "base/error.hpp"
@@ -49,9 +50,24 @@ void expand_node_pattern(const std::string& stem, std::string_view rest, std::ve
   }
 }
 
-std::string slurm_variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
+/// 0 unless the job is heterogeneous.
+std::uint32_t count_components() {
+  return std::min(to_number(slurm_variable("SLURM_HET_SIZE")).value_or(0), max_ranks);
+}
+
+std::vector<HostEntry> nodes_of_component(const std::string& suffix) {
+  const std::string nodes = slurm_variable("SLURM_JOB_NODELIST" + suffix);
+  const std::string tasks = slurm_variable("SLURM_TASKS_PER_NODE" + suffix);
+  return nodes_of_allocation(slurm_variable("SLURM_JOB_ID" + suffix),
+                             nodes.empty() && !tasks.empty() ? os::host_name() : nodes, tasks,
+                             slurm_variable("SLURM_JOB_CPUS_PER_NODE" + suffix));
+}
+
+/// The text between the first `before` and the next of the letters `after`. It is empty if there is none.
+std::string text_after(const std::string& line, std::string_view before, std::string_view after) {
+  const std::size_t found = line.find(before);
+  const std::size_t start = found != std::string::npos ? found + before.size() : line.size();
+  return line.substr(start, line.find_first_of(after, start) - start);
 }
 
 }  // namespace
@@ -102,11 +118,61 @@ std::vector<HostEntry> nodes_of_allocation(const std::string& job, std::string_v
 }
 
 std::vector<HostEntry> nodes_of_own_allocation() {
-  const std::string nodes = slurm_variable("SLURM_JOB_NODELIST");
-  const std::string tasks = slurm_variable("SLURM_TASKS_PER_NODE");
-  return nodes_of_allocation(slurm_variable("SLURM_JOB_ID"),
-                             nodes.empty() && !tasks.empty() ? os::host_name() : nodes, tasks,
-                             slurm_variable("SLURM_JOB_CPUS_PER_NODE"));
+  std::vector<HostEntry> nodes;
+  for (std::uint32_t index = 0; index < count_components(); ++index) {
+    std::ranges::copy(nodes_of_component(fmt::format("_HET_GROUP_{}", index)), std::back_inserter(nodes));
+  }
+  return nodes.empty() ? nodes_of_component("") : nodes;
+}
+
+std::string slurm_variable(const std::string& name) {
+  const char* value = std::getenv(name.c_str());
+  return value != nullptr ? value : "";
+}
+
+std::string exact_name_of(const std::string& job) {
+  for (std::uint32_t index = 0; index < count_components(); ++index) {
+    if (job == slurm_variable(fmt::format("SLURM_JOB_ID_HET_GROUP_{}", index))) {
+      return fmt::format("{}+{}", slurm_variable("SLURM_JOB_ID_HET_GROUP_0"), index);
+    }
+  }
+  const std::string task = slurm_variable("SLURM_ARRAY_TASK_ID");
+  return job == slurm_variable("SLURM_JOB_ID") && !task.empty()
+             ? slurm_variable("SLURM_ARRAY_JOB_ID") + '_' + task
+             : job;
+}
+
+std::map<std::string, std::uint32_t> count_gpus_of_nodes(const std::string& details) {
+  // As "Nodes=n[1-2] CPU_IDs=0-1 Mem=0 GRES=gpu:a100:2(IDX:0,3),nic:1(IDX:0)".
+  std::map<std::string, std::uint32_t> gpus;
+  if (details.find("TresPerNode=") != std::string::npos && details.find("TresPerJob=") == std::string::npos) {
+    return gpus;
+  }
+  for (const std::string& line : split(details, "\n")) {
+    std::uint32_t count = 0;
+    for (const std::string& kind : split(text_after(line, " GRES=", " "), ")")) {
+      const std::string indices = text_after(kind, "(IDX:", ")");
+      if (!indices.empty() && split(kind, ",:(").front() == "gpu") {
+        count += expand_node_list('[' + indices + ']').size();
+      }
+    }
+    for (const std::string& node : expand_node_list(count > 0 ? text_after(line, " Nodes=", " ") : "")) {
+      gpus[node] = count;
+    }
+  }
+  return gpus;
+}
+
+std::set<std::string> find_nodes_of_failed_tasks(const std::string& errors) {
+  // As "srun: error: n[2-3]: tasks 0-1: Exited with exit code 2".
+  std::set<std::string> failed;
+  for (const std::string& line : split(errors.substr(0, errors.rfind('\n') + 1), "\n")) {
+    const std::string nodes = text_after(line, "srun: error: ", ": ");
+    if (!nodes.empty() && line.find(nodes + ": task") != std::string::npos) {
+      std::ranges::copy(expand_node_list(nodes), std::inserter(failed, failed.end()));
+    }
+  }
+  return failed;
 }
 
 }  // namespace ductile::launcher

@@ -2,7 +2,7 @@
 
 // Running agents and ranks in job steps, which is what srun starts.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -11,6 +11,7 @@
 
 #include "launcher/options/options.hpp"
 #include "launcher/process/own_process.hpp"
+#include "launcher/slurm/allocation.hpp"
 #include "os/this_process.hpp"
 
 namespace ductile::launcher {
@@ -20,24 +21,37 @@ inline std::string own_step_name() {
   return fmt::format("ductile-{}-{}", os::host_name(), ::getpid());
 }
 
-/// The srun command line that runs `command` on a node, with all the node's processors and beside whatever
-/// else runs there.
-inline Words srun_command(const HostEntry& node, const Words& command) {
+/// srun with its flags for one task on each node, with all the node's processors and beside whatever else
+/// runs there. Unless it is given the GPUs of a node, the step inherits the job's request, which may count
+/// them for each task or for all nodes.
+inline Words srun_command(const std::string& job, const Words& nodes, std::optional<std::uint32_t> gpus) {
+  const std::string name = exact_name_of(job);
+  const std::size_t plus = name.find('+');
   Words words{"srun",
-              "--jobid=" + node.slurm_job,
-              "--nodelist=" + node.name,
-              "--nodes=1",
-              "--ntasks=1",
-              fmt::format("--cpus-per-task={}", node.slurm_processors),
+              "--jobid=" + (plus != std::string::npos ? name.substr(0, plus) : job),
+              fmt::format("--nodelist={}", fmt::join(nodes, ",")),
+              fmt::format("--nodes={}", nodes.size()),
+              fmt::format("--ntasks={}", nodes.size()),
+              "--ntasks-per-node=1",
+              "--whole",
               "--cpu-bind=none",
               "--mem=0",
               "--overlap",
               "--no-kill",
+              "--kill-on-bad-exit=0",
+              "--wait=0",
               "--mpi=none",
               "--chdir=/",
               "--job-name=" + own_step_name(),
               "--quiet"};
-  words.insert(words.end(), command.begin(), command.end());
+  if (plus != std::string::npos) {
+    words.push_back("--het-group=" + name.substr(plus + 1));
+  }
+  // In a job with --gpus, Slurm 22.05 refuses --gres for one node, and deals --gpus out unevenly to several.
+  if (gpus) {
+    words.push_back(*gpus == 0 ? "--gres=none"
+                               : (nodes.size() == 1 ? "--gpus=" : "--gres=gpu:") + std::to_string(*gpus));
+  }
   return words;
 }
 
@@ -68,8 +82,8 @@ inline void ignore_signal_in_ranks(int signal) {
 /// The variables that srun sets for this node alone, such as its GPUs. The ranks here get them.
 inline Environment variables_of_own_node() {
   Environment environment;
-  for (const char* name :
-       {"SLURMD_NODENAME", "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "ZE_AFFINITY_MASK"}) {
+  for (const char* name : {"SLURMD_NODENAME", "SLURM_GPUS_ON_NODE", "GPU_DEVICE_ORDINAL",
+                           "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "ZE_AFFINITY_MASK"}) {
     if (const char* value = std::getenv(name)) {
       environment[name] = value;
     }

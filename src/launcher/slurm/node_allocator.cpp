@@ -14,11 +14,12 @@
 namespace ductile::launcher {
 namespace {
 
-/// Allocates nodes as a new job, for the time that the launcher's job has left. The arguments are the
-/// launcher's job, the number of nodes, and further flags for salloc.
+/// Allocates nodes as a new job, for the time that the launcher's job has left, and with the GPUs of its
+/// first node. The arguments are the launcher's job, the number of nodes, and further flags for salloc.
 constexpr const char* allocating_script = R"(job=$1 nodes=$2; shift 2
 left=$(squeue --noheader --jobs="$job" --format=%L) || exit
-exec salloc --nodes="$nodes" --time="$left" --no-kill --job-name=ductile "$@" sh -c \
+gpus=$(scontrol show job --details "$job" | sed -n 's/.* GRES=\(gpu[^(]*\).*/--gres=\1/p' | head -n 1)
+exec salloc --nodes="$nodes" --time="$left" $gpus --no-kill --job-name=ductile "$@" sh -c \
   'echo "$SLURM_JOB_ID $SLURM_JOB_NODELIST $SLURM_JOB_CPUS_PER_NODE $SLURM_TASKS_PER_NODE"; exec cat')";
 
 /// Shrinks a job. The arguments are the job, and the nodes to take from it, one on each line. It asks Slurm
@@ -100,7 +101,7 @@ void NodeAllocator::request(control::ClientId client, std::uint32_t nodes, Outco
                 "-c",
                 allocating_script,
                 "sh",
-                own.front().slurm_job,
+                exact_name_of(own.front().slurm_job),
                 std::to_string(nodes),
                 fmt::format("--ntasks-per-node={}", *own.front().slots)};
   if (!held.empty()) {
@@ -174,7 +175,8 @@ void NodeAllocator::run_next_update() {
     return;
   }
   const std::set<std::string> nodes = std::exchange(due->second.unreported, {});
-  run_script(step_listing_script, {due->first, fmt::format("{}", fmt::join(nodes, ",")), own_step_name()},
+  run_script(step_listing_script,
+             {exact_name_of(due->first), fmt::format("{}", fmt::join(nodes, ",")), own_step_name()},
              [this, nodes, job = due->first](const ScriptResult& steps) {
                release(job, idle_among(job, nodes, steps));
              });
@@ -212,7 +214,7 @@ void NodeAllocator::release(const std::string& job, const std::set<std::string>&
   if (nodes.empty()) {
     return;
   }
-  run_script(shrinking_script, {job, fmt::format("{}", fmt::join(nodes, "\n"))},
+  run_script(shrinking_script, {exact_name_of(job), fmt::format("{}", fmt::join(nodes, "\n"))},
              [this, job, nodes](const ScriptResult& reply) {
                if (!reply.last_errors.empty()) {
                  return warn_(fmt::format("warning: Slurm does not take back {} from the allocation {}: {}",

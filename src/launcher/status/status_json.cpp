@@ -39,10 +39,14 @@ Json to_json(const NetworkReport& network) {
 
 }  // namespace
 
-std::string jobs_as_json(const std::vector<JobSummary>& jobs) {
+std::string jobs_as_json(const std::vector<JobSummary>& jobs, const std::vector<AllocatedJob>& allocated) {
   Json list = Json::array();
   for (const JobSummary& job : jobs) {
     list.push_back(to_json(job));
+  }
+  for (const AllocatedJob& job : allocated) {
+    list.push_back(to_json(job.summary));
+    list.back().update({{"slurm_job", job.shown_id}, {"host", job.node}});
   }
   return as_line(list);
 }

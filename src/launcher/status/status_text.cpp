@@ -169,11 +169,26 @@ std::string describe_network(const NetworkReport& network) {
 
 }  // namespace
 
-std::string jobs_as_table(const std::vector<JobSummary>& jobs) {
-  std::vector<Row> rows{{"JOB", "RANKS", "EPOCH", "PID", "TIME", "PROGRAM"}};
+std::string jobs_as_table(const std::vector<JobSummary>& jobs, const std::vector<AllocatedJob>& allocated) {
+  std::vector<Row> rows;
+  const auto add = [&](Row row, const std::string& place) {
+    row.insert(row.end() - 1, allocated.empty() ? 0 : 1, place);
+    rows.push_back(std::move(row));
+  };
+  const auto row_of = [](const JobSummary& job) {
+    return Row{job.name,
+               std::to_string(job.size),
+               std::to_string(number(job.epoch)),
+               std::to_string(job.pid),
+               as_clock(job.nanoseconds),
+               job.program};
+  };
+  add({"JOB", "RANKS", "EPOCH", "PID", "TIME", "PROGRAM"}, "SLURM");
   for (const JobSummary& job : jobs) {
-    rows.push_back({job.name, std::to_string(job.size), std::to_string(number(job.epoch)),
-                    std::to_string(job.pid), as_clock(job.nanoseconds), job.program});
+    add(row_of(job), "-");
+  }
+  for (const AllocatedJob& job : allocated) {
+    add(row_of(job.summary), fmt::format("{} on {}", job.shown_id, job.node));
   }
   return as_table(rows);
 }

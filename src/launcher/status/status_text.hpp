@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "launcher/requests/slurm_jobs.hpp"
 #include "launcher/requests/status_client.hpp"
 
 namespace ductile::launcher {
@@ -12,7 +13,7 @@ namespace ductile::launcher {
 /// Whether each rank gets its own line in a status, or ranks that wait alike share one.
 enum class Grouping { none, alike };
 
-std::string jobs_as_table(const std::vector<JobSummary>& jobs);
+std::string jobs_as_table(const std::vector<JobSummary>& jobs, const std::vector<AllocatedJob>& allocated);
 std::string jobs_as_names(const std::vector<JobSummary>& jobs);
 std::string status_as_table(const JobStatus& status, Grouping grouping);
 

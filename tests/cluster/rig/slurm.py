@@ -7,6 +7,7 @@ from pathlib import Path
 from tests.cluster.rig.host import Host, eventually
 
 CPUS_PER_NODE = 2
+STAND_INS_FOR_GPUS = ("/dev/zero", "/dev/full", "/dev/random")
 
 
 def configuration(folder: Path, head: str, nodes: Sequence[str]) -> dict[str, str]:
@@ -29,13 +30,19 @@ def configuration(folder: Path, head: str, nodes: Sequence[str]) -> dict[str, st
         SelectType=select/cons_tres
         SelectTypeParameters=CR_CPU
         SlurmdParameters=config_overrides
-        SchedulerParameters=sched_interval=1,batch_sched_delay=0,sched_min_interval=0
+        SchedulerParameters=sched_interval=1,batch_sched_delay=0,sched_min_interval=0,bf_interval=1
         ReturnToService=2
         EnforcePartLimits=ALL
-        NodeName={",".join(nodes)} CPUs={CPUS_PER_NODE}
+        GresTypes=gpu
+        NodeName={",".join(nodes)} CPUs={CPUS_PER_NODE} Gres=gpu:{len(STAND_INS_FOR_GPUS)}
         PartitionName=all Nodes=ALL Default=YES
     """
-    return {"slurm/slurm.conf": settings, "slurm/cgroup.conf": "CgroupPlugin=cgroup/v1\n"}
+    gpus = "".join(f"Name=gpu File={file}\n" for file in STAND_INS_FOR_GPUS)
+    return {
+        "slurm/slurm.conf": settings,
+        "slurm/gres.conf": gpus,
+        "slurm/cgroup.conf": "CgroupPlugin=cgroup/v1\n",
+    }
 
 
 def start_controller(head: Host, folder: Path) -> None:

@@ -46,6 +46,9 @@ void Referee::note_actions(const Actions& actions) {
     note_action(action);
   }
   EXPECT_TRUE(doomed_.empty()) << "a host is used that has gone";
+  for (const auto& [host, processes] : std::exchange(still_populated_, {})) {
+    EXPECT_EQ(processes, 0) << "a host is given back with its processes";
+  }
 }
 
 void Referee::note_action(const Action& action) {
@@ -55,7 +58,13 @@ void Referee::note_action(const Action& action) {
     }
   };
   const Overloaded note{
-      [&](const Start& order) { expect_usable(order.host); },
+      [&](const Start& order) {
+        expect_usable(order.host);
+        // Events that had to wait may add a host again just after it was given back.
+        if (const auto given_back = still_populated_.find(order.host); given_back != still_populated_.end()) {
+          --given_back->second;
+        }
+      },
       [&](const Copy& order) {
         expect_usable(order.to);
         copies_.insert(order.id);
@@ -77,7 +86,9 @@ void Referee::note_action(const Action& action) {
       },
       [&](const EndHost& order) {
         doomed_.erase(order.host);
-        EXPECT_TRUE(order.is_lost || launcher_.controller().members().population_of(order.host) == 0);
+        if (!order.is_lost) {
+          still_populated_[order.host] = launcher_.controller().members().population_of(order.host);
+        }
         EXPECT_TRUE(order.is_lost || launcher_.controller().checkpoint_state() != Checkpoints::State::moving)
             << "a host is given back before its processes run elsewhere";
         marks_["host given back"] += order.is_lost ? 0 : 1;

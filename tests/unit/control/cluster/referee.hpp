@@ -52,6 +52,8 @@ class Referee : public Witness {
   std::set<CopyId> copies_;
   /// Those that have gone and yet get orders. A postponed event must end them in the same step.
   std::set<HostId> doomed_;
+  /// For the hosts that the present actions give back: the processes that they have not started there since.
+  std::map<HostId, std::int64_t> still_populated_;
   bool has_restarted_ = false;
   std::string last_report_;
 };

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "launcher/slurm/job_step.hpp"
 #include "launcher/variables.hpp"
 
 namespace ductile::launcher {
@@ -26,7 +27,7 @@ TEST(StartCommand, TheRemoteShellFindsTheProgramWhateverItsPathHolds) {
   for (const char* name : {"a b", "it's", "''", "\"$HOME\"", "`id`$(id)", "a;b&c|d>e", "*?[a]{b,c}~", "a\\",
                            "\\'", "a\nb\tc", "#!", "é\xff"}) {
     std::filesystem::create_symlink("/bin/echo", folder / name);
-    const Words words = command_to_start_agent({.name = "far"}, {}, folder / name).words;
+    const Words words = ssh_command({.name = "far"}, {}, folder / name);
     EXPECT_EQ(output_of_shell(words.back()), "agent\n") << words.back();
   }
   std::filesystem::remove_all(folder);
@@ -34,27 +35,20 @@ TEST(StartCommand, TheRemoteShellFindsTheProgramWhateverItsPathHolds) {
 
 TEST(StartCommand, SshGetsTheUserAndThePortAndAsksNothing) {
   const HostEntry host{.name = "far", .user = "me", .port = "2222"};
-  const StartCommand command = command_to_start_agent(host, {}, "/bin/ductile");
-  EXPECT_FALSE(command.is_srun);
-  EXPECT_EQ(command.words.front(), "ssh");
-  EXPECT_EQ(std::ranges::count(command.words, "BatchMode=yes"), 1);
-  EXPECT_EQ(command_to_start_agent(host, {.starter = "my ssh"}, "/bin/ductile").words,
+  const Words words = ssh_command(host, {}, "/bin/ductile");
+  EXPECT_EQ(words.front(), "ssh");
+  EXPECT_EQ(std::ranges::count(words, "BatchMode=yes"), 1);
+  EXPECT_EQ(ssh_command(host, {.starter = "my ssh"}, "/bin/ductile"),
             (Words{"my ssh", "-l", "me", "-p", "2222", "far", "exec '/bin/ductile' agent"}));
 }
 
-TEST(StartCommand, ANodeOfAnAllocationGetsSrunAndNoShell) {
+TEST(StartCommand, ANodeOfAnAllocationGetsSrunWithoutTheShapeOfTheLaunchersOwnStep) {
   const OnlyVariables scope(
       {{"SLURM_NTASKS", "64"}, {"SRUN_CPUS_PER_TASK", "2"}, {"SLURM_CONF", "c"}, {"A", "b"}});
-  const HostEntry node{.name = "n7", .slurm_job = "77", .slurm_processors = 8};
-  const StartCommand command = command_to_start_agent(node, {}, "/it's here/ductile");
-  EXPECT_TRUE(command.is_srun);
-  for (const char* word :
-       {"srun", "--jobid=77", "--nodelist=n7", "--cpus-per-task=8", "/it's here/ductile"}) {
-    EXPECT_EQ(std::ranges::count(command.words, word), 1) << word;
-  }
-  EXPECT_EQ(command.environment, (Environment{{"SLURM_CONF", "c"}, {"A", "b"}}));
-  EXPECT_EQ(command_to_start_agent(node, {.starter = "/opt/srun"}, "ductile").words.front(), "/opt/srun");
-  EXPECT_EQ(command_to_start_agent(node, {.prefers_ssh = true}, "ductile").words.front(), "ssh");
+  const HostEntry node{.name = "n7", .slurm_job = "77"};
+  EXPECT_TRUE(is_started_by_srun(node, {}));
+  EXPECT_FALSE(is_started_by_srun(node, {.prefers_ssh = true}));
+  EXPECT_EQ(environment_for_slurm(), (Environment{{"SLURM_CONF", "c"}, {"A", "b"}}));
 }
 
 }  // namespace

@@ -61,5 +61,24 @@ TEST(Slurm, TheOwnAllocationComesFromTheVariables) {
             "a:3/6 b:3/6 ");
 }
 
+TEST(Allocation, GpusAreCountedForEachNode) {
+  const std::string details =
+      "   NumNodes=4 NumCPUs=8\n"
+      "   JOB_GRES=gpu:7\n"
+      "     Nodes=n[1-2] CPU_IDs=0-1 Mem=0 GRES=gpu:a100:2(IDX:0,3),nic:1(IDX:0)\n"
+      "     Nodes=n3 CPU_IDs=0 Mem=0 GRES=gpu:a:1(IDX:0),gpu:b:2(IDX:1-2)\n"
+      "     Nodes=n4 CPU_IDs=0 Mem=0 GRES=\n";
+  EXPECT_EQ(count_gpus_of_nodes(details),
+            (std::map<std::string, std::uint32_t>{{"n1", 2}, {"n2", 2}, {"n3", 3}}));
+}
+
+TEST(Allocation, SrunNamesTheNodesOfTasksThatHaveFailed) {
+  EXPECT_EQ(find_nodes_of_failed_tasks("srun: error: Unable to reach: n9\n"
+                                       "srun: error: n[2-3]: tasks 0-1: Exited with exit code 2\n"
+                                       "srun: error: n4: task 2: Killed\n"
+                                       "srun: error: n[5"),
+            (std::set<std::string>{"n2", "n3", "n4"}));
+}
+
 }  // namespace
 }  // namespace ductile::launcher
