@@ -20,11 +20,14 @@ namespace {
 os::Descriptor create_nameless_file(const MemoryObject& object, const std::string& name) {
   const std::string directory = name.substr(0, name.rfind('/'));
   if ((object.traits & MemoryObject::is_on_disk) != 0 && directory.starts_with('/')) {
-    std::string path = directory + "/ductile-XXXXXX";
-    os::Descriptor file(::mkostemp(path.data(), O_CLOEXEC));
+    // A file that has a name for a moment would stay behind if the restart were killed. NFS has no other.
+    os::Descriptor file(::open(directory.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
+    if (std::string path = directory + "/ductile-XXXXXX"; !file && errno == EOPNOTSUPP) {
+      file = os::Descriptor(::mkostemp(path.data(), O_CLOEXEC));
+      file ? ::unlink(path.c_str()) : 0;
+    }
     // Another host may lack the scratch directory, and memory serves as well.
     if (file) {
-      ::unlink(path.c_str());
       return file;
     }
   }
