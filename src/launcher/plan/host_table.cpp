@@ -191,7 +191,8 @@ void HostTable::seat(std::vector<control::Seat>& seats) const {
   renumber(seats);
   for (std::uint32_t program = 0; program < blocks_of_programs_.size(); ++program) {
     if (const Blocks& own = blocks_of_programs_[program]; !own.empty()) {
-      const std::span own_seats(std::ranges::equal_range(seats, program, {}, &control::Seat::program));
+      const std::span own_seats(std::ranges::lower_bound(seats, program, {}, &control::Seat::program),
+                                std::ranges::upper_bound(seats, program, {}, &control::Seat::program));
       fill(own, own_seats);
       renumber(own_seats);
     }

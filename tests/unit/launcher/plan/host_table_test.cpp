@@ -54,7 +54,7 @@ TEST(HostTable, AHostThatIsNamedAgainGetsMoreSlots) {
 }
 
 std::string file_with(const std::string& text) {
-  const std::string path = testing::TempDir() + testing::UnitTest::GetInstance()->current_test_info()->name();
+  std::string path = testing::TempDir() + testing::UnitTest::GetInstance()->current_test_info()->name();
   std::ofstream(path) << text;
   return path;
 }
