@@ -139,7 +139,8 @@ void JobFiles::take_back() {
   const undo::LogSegments segments = folder().segments();
   const bool has_log = !order_.scope.folder.empty();
   const bool has_work = std::ranges::any_of(checks, [](const auto& check) { return check.second.has_work; });
-  if (has_log && has_work) {
+  // The note also stands for the segment while that is replaced by an empty one.
+  if (has_log && (has_work || !segments.list_logs(order_.scope.first).empty())) {
     segments.begin_return({order_.scope.first, order_.aside.substr(order_.aside.rfind('/') + 1)});
   }
   std::set<HostId> hosts;

@@ -107,7 +107,10 @@ void JobStorage::note_fresh_start() {
   if (settings_.resumes || job_.plan.job.limits.on_failure == control::OnFailure::restart) {
     const auto error = error_of([this] {
       use_directory(CheckpointDirectory::create(choose_directory()));
-      job_folder().segments().create(0);
+      // A return to the start has left the segment empty, and a kill while it was replaced would lose it.
+      if (std::ranges::count(job_folder().segments().list(), 0) == 0) {
+        job_folder().segments().create(0);
+      }
       settings_.resumes ? job_folder().keep_launch(launch_) : void();
       log_changes_in(0);
     });
