@@ -4,7 +4,7 @@ import os
 import shutil
 import subprocess
 
-from scripted import ScriptedTest
+from scripted import COUNTER, ON_LOOPBACK, ScriptedTest
 from support import DUCTILE
 
 
@@ -42,6 +42,20 @@ class Moves(ScriptedTest):
         original, self.place = self.place, self.place.with_name(f"{self.place.name}-copy")
         subprocess.run(["cp", *flags, original, self.place], check=True)
         return original
+
+    def test_on_several_hosts_a_copy_can_return_a_second_time(self):
+        """Each file of the copy is younger than the checkpoint, and yet no other host has made it."""
+        self.write_script(COUNTER)
+        hosts = [*ON_LOOPBACK, "-H", "far-a"]
+        self.launch(*hosts)
+        self.stop_and_copy("-a")
+        self.restart(*hosts, "--on-failure", "restart")
+        self.open("saved")
+        self.reach("later")
+        self.kill_rank()
+        self.finish()
+        self.assertIn("returning to checkpoint 1", self.said())
+        self.assertEqual(self.read("count"), "3")
 
     def test_links_into_the_original_are_redirected_and_it_never_changes(self):
         os.symlink(self.place / "target", self.place / "link")

@@ -151,6 +151,10 @@ void LogSegments::finish_return(std::uint32_t segment) const {
   }
   if (!list_logs(segment).empty() || !examine(path_of(segment))) {
     create(segment);
+  } else {
+    // Files that were made before the return, as by copying the run directory, are older than the segment.
+    const std::string mark = path_of(segment) + mark_name;
+    os::check(::utimensat(AT_FDCWD, mark.c_str(), nullptr, 0), fmt::format("renew '{}'", mark));
   }
   if (::unlink((folder_ + return_name).c_str()) == 0) {
     make_durable(folder_);

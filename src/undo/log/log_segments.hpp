@@ -61,7 +61,7 @@ class CompletenessMark {
  public:
   explicit CompletenessMark(const std::string& segment);
 
-  /// When the segment was made, on the file system's clock.
+  /// When the segment was made or last returned to, on the file system's clock.
   std::int64_t date() const { return date_; }
   void withdraw() const;
 
