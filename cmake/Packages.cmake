@@ -1,4 +1,4 @@
-# The files by which pkg-config and find_package find Ductile. They name no absolute path, so the tree can be moved.
+# The files by which pkg-config, find_package and `module` find Ductile. They name no absolute path, so the tree can be moved.
 
 include(CMakePackageConfigHelpers)
 
@@ -20,6 +20,7 @@ ductile_pkg_config(ductile-mpich mpich /ductile/mpich ductile_mpich ductile_mpic
 ductile_pkg_config(ductile-openmpi openmpi /ductile/openmpi ductile_openmpi ductile_openmpi_fortran)
 configure_file(${CMAKE_CURRENT_LIST_DIR}/DuctileConfig.cmake.in
   ${DUCTILE_LIB_DIR}/cmake/Ductile/DuctileConfig.cmake @ONLY)
+configure_file(${CMAKE_CURRENT_LIST_DIR}/modulefile.in ${PROJECT_BINARY_DIR}/share/modulefiles/ductile @ONLY)
 # Programs written for one release keep working with every later one.
 write_basic_package_version_file(${DUCTILE_LIB_DIR}/cmake/Ductile/DuctileConfigVersion.cmake
   COMPATIBILITY AnyNewerVersion)

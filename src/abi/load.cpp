@@ -3,6 +3,7 @@
 #include "abi/mixed_abis.hpp"
 #include "image/capture/capture.hpp"
 #include "mpi/library.hpp"
+#include "runtime/direct_launch.hpp"
 #include "runtime/line_buffering.hpp"
 #include "runtime/undo_hook.hpp"
 
@@ -11,6 +12,7 @@ namespace {
 
 [[gnu::constructor]] void load_library() {
   refuse_if_shadowed();
+  runtime::prepare_direct_launch();
   runtime::UndoHook::prepare();
   image::prepare_process();
   runtime::buffer_output_by_line();

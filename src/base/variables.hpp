@@ -40,6 +40,8 @@ inline constexpr Variable initial_errhandler{
     "what --initial-errhandler sets, also for a program without mpiexec"};
 inline constexpr Variable stream_buffering{"DUCTILE_STREAM_BUFFERING", "0|1|2",
                                            "what --stream-buffering sets"};
+inline constexpr Variable pmix_library{
+    "DUCTILE_PMIX_LIBRARY", "FILE", "the libpmix for a launcher that speaks PMIx; by default libpmix.so.2"};
 inline constexpr Variable pbs_hosts{"PBS_NODEFILE", "FILE", "the hosts that PBS has allocated"};
 inline constexpr Variable lsf_hosts{"LSB_MCPU_HOSTS", "LIST", "the hosts that LSF has allocated"};
 inline constexpr Variable grid_engine_hosts{"PE_HOSTFILE", "FILE",
@@ -47,7 +49,7 @@ inline constexpr Variable grid_engine_hosts{"PE_HOSTFILE", "FILE",
 inline constexpr Variable reattach_drill{"DUCTILE_TEST_REATTACH", "COUNT",
                                          "for tests: detach and attach again at one call in so many"};
 
-inline constexpr std::array all{
+inline constexpr std::array others{
     time_limit,
     provider,
     endpoint_kind,
@@ -56,6 +58,7 @@ inline constexpr std::array all{
     no_direct_copy,
     initial_errhandler,
     stream_buffering,
+    pmix_library,
     pbs_hosts,
     lsf_hosts,
     grid_engine_hosts,
@@ -65,6 +68,28 @@ inline constexpr std::array all{
     Variable{"DUCTILE_CXX", "COMMAND", "the compiler of mpicxx; by default c++"},
     Variable{"DUCTILE_FC", "COMMAND", "the compiler of mpifort; by default gfortran"},
     reattach_drill,
+};
+
+/// Each is the default of the flag that its name spells. The ranks do not inherit these, so a job that one of
+/// them starts does not take the name or the checkpoints of theirs.
+inline constexpr std::array for_flags{
+    Variable{"DUCTILE_JOB", "NAME"},
+    Variable{"DUCTILE_TIMEOUT", "TIME"},
+    Variable{"DUCTILE_GRACE_PERIOD", "TIME"},
+    Variable{"DUCTILE_MAX_PROCS", "COUNT"},
+    Variable{"DUCTILE_EVENTS", "FILE"},
+    Variable{"DUCTILE_IFACE", "NAME"},
+    Variable{"DUCTILE_HOST_TIMEOUT", "TIME"},
+    Variable{"DUCTILE_ON_FAILURE", "abort|continue|shrink|restart"},
+    Variable{"DUCTILE_MAX_RECOVERIES", "COUNT"},
+    Variable{"DUCTILE_CHECKPOINT_DIR", "DIRECTORY"},
+    Variable{"DUCTILE_CHECKPOINT_EVERY", "TIME"},
+    Variable{"DUCTILE_CHECKPOINT_ON", "SIGNAL"},
+    Variable{"DUCTILE_CHECKPOINT_KEEP", "COUNT"},
+    Variable{"DUCTILE_CHECKPOINT_PATIENCE", "TIME"},
+    Variable{"DUCTILE_RESUME", "0|1"},
+    Variable{"DUCTILE_FROM", "NUMBER"},
+    Variable{"DUCTILE_ACCEPT_FILE_CHANGES", "0|1"},
 };
 
 }  // namespace variables

@@ -10,7 +10,7 @@ find_path(HWLOC_INCLUDE_DIR hwloc.h REQUIRED)
 # Each part includes only from those before it, which tools/check_layers.py checks.
 set(FOLDER_ORDER
   common audit loop options binding process network slurm input output checkpoint/legacy
-  agent plan cluster requests status report checkpoint job.* commands)
+  agent plan cluster requests status report checkpoint job.* direct commands)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
 list(FILTER sources EXCLUDE REGEX "_main.cpp$|^audit/")

@@ -87,6 +87,9 @@ class Job : Pinned {
       suspend_own_process();
       agents_.set_paused(false);
       signal_ranks(SIGCONT);
+    } else if (plan_.tasks) {
+      // It may come both from the launcher of the tasks and from their stand-ins.
+      hear(Signalled{signal});
     } else {
       take_signal(signal);
     }

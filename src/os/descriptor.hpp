@@ -27,4 +27,7 @@ class Descriptor {
   int number_ = -1;
 };
 
+/// Closes all of the process's descriptors from `first` on. No other thread may exist.
+void close_descriptors_from(int first);
+
 }  // namespace ductile::os

@@ -237,6 +237,12 @@ Descriptor connect_locally(std::string_view name, SocketKind kind) {
   return connect_locally_by(never, name, kind).value_or(Descriptor());
 }
 
+std::array<Descriptor, 2> open_packet_pair() {
+  std::array<int, 2> ends{};
+  check(::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()), "open a pair of sockets");
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
 std::vector<std::string> list_local_names(const std::string& prefix, SocketKind kind) {
   std::set<std::string> names;
   for_each_own_socket_name(type_of(kind), [&](std::string_view held) {

@@ -7,6 +7,7 @@
 
 #include <sys/types.h>
 
+#include <array>
 #include <cstddef>
 #include <optional>
 #include <span>
@@ -41,6 +42,9 @@ Descriptor connect_locally(std::string_view name, SocketKind kind);
 /// Like connect_locally, but returns nullopt if the listener's queue is still full at the deadline. Any user
 /// can fill the queue of a process that is stopped.
 std::optional<Descriptor> connect_locally_by(Nanoseconds deadline, std::string_view name, SocketKind kind);
+
+/// The two ends of a blocking connection for packets.
+std::array<Descriptor, 2> open_packet_pair();
 
 /// What follows `prefix` in this user's names that start with it.
 std::vector<std::string> list_local_names(const std::string& prefix, SocketKind kind);

@@ -1,6 +1,7 @@
 #include "runtime/agent_link.hpp"
 
 #include "base/error.hpp"
+#include "control/protocol/tasks.hpp"
 
 namespace ductile::runtime {
 
@@ -41,7 +42,7 @@ std::shared_ptr<transport::Network> make_network(const AgentLink* link, ProcessI
   }
   auto network = std::make_shared<transport::Network>(std::move(arena), process, std::move(stream_name));
   if (link != nullptr) {
-    network->own_memory().set_launcher(os::peer_pid(link->socket()));
+    network->own_memory().set_launcher(control::find_ancestor_of_ranks(os::peer_pid(link->socket())));
   }
   return network;
 }

@@ -4,23 +4,24 @@
 #include <cstdlib>
 
 #include "base/error.hpp"
+#include "base/variables.hpp"
 #include "os/resources.hpp"
 #include "os/shared_memory.hpp"
+#include "runtime/direct_launch.hpp"
 
 namespace ductile::runtime {
 namespace {
 
-void refuse_foreign_launcher() {
-  for (const char* name : {"PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS", "PMIX_RANK"}) {
-    const char* value = std::getenv(name);
-    // PMIx tells a process only its rank, so rank 0 cannot know. Any other rank ends the job by failing here.
-    const long alone = std::string_view(name) == "PMIX_RANK" ? 0 : 1;
-    if (value != nullptr && std::strtol(value, nullptr, 10) > alone) {
-      fail(
-          ErrorClass::other,
-          "this program uses Ductile but was started by another launcher ({} is {}); start it with Ductile's "
-          "mpiexec",
-          name, value);
+/// A user who has asked for checkpoints must not believe that they are taken.
+void warn_of_unused_variables() {
+  for (const Variable& variable : variables::for_flags) {
+    if (variable.value() != nullptr) {
+      std::fprintf(
+          stderr,
+          "ductile: warning: %s has no effect on a program that runs alone; start it with mpiexec, or "
+          "with srun --mpi=pmi2\n",
+          variable.name);
+      return;
     }
   }
 }
@@ -53,9 +54,12 @@ control::Hello identify() {
 }  // namespace
 
 JobMembership join_job() {
+  if (std::getenv(control::agent_variable) == nullptr) {
+    join_other_tasks();
+  }
   const char* agent = std::getenv(control::agent_variable);
   if (agent == nullptr) {
-    refuse_foreign_launcher();
+    warn_of_unused_variables();
     return run_alone();
   }
   const control::Hello hello = identify();

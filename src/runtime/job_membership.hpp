@@ -18,8 +18,8 @@ struct JobMembership {
   control::NumberClaim claim;
 };
 
-/// Reports to the agent that the environment names, and waits for no other rank. It fails under another MPI's
-/// launcher, where each process would otherwise take itself for the whole job.
+/// Reports to the agent that the environment names. It waits for other ranks only if another launcher has
+/// started the process, and it has no agent yet.
 JobMembership join_job();
 
 }  // namespace ductile::runtime

@@ -11,6 +11,7 @@
 #include "messaging/access.hpp"
 #include "os/background_thread.hpp"
 #include "os/this_process.hpp"
+#include "runtime/direct_launch.hpp"
 #include "runtime/own_launcher.hpp"
 
 namespace ductile::runtime {
@@ -162,6 +163,9 @@ void Process::abort(int status, const std::string& reason) {
 }
 
 void Process::exit_with_agent() const {
+  while (is_waiting_for_other_tasks()) {
+    ::pause();
+  }
   ::_exit(last_status_);
 }
 

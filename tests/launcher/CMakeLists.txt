@@ -2,7 +2,7 @@
 
 find_program(DUCTILE_PYTHON python3 HINTS /usr/bin REQUIRED)
 
-set(quick_suites launch output status mpi steering hosts report peer_scripts)
+set(quick_suites launch output status mpi steering hosts report peer_scripts tasks)
 foreach(suite IN LISTS quick_suites ITEMS signals limits buffering help install delivery.Package)
   add_test(NAME launcher.${suite} COMMAND ${DUCTILE_PYTHON} -B -m unittest test_${suite}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})

@@ -22,7 +22,7 @@ class ProcessTest(CommandTest):
 
     def test_another_launcher_is_refused(self):
         for name in ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS", "PMIX_RANK"):
-            self.assert_fails(run(PROGRAM, "size", variables={name: "2"}), 1, "another launcher", name)
+            self.assert_fails(run(PROGRAM, "size", variables={name: "2"}), 1, "--mpi=pmi2", name)
         self.assert_lines(run(PROGRAM, "size", variables={"SLURM_STEP_NUM_TASKS": "1"}), ["0 of 1"])
 
     def test_each_thread_level_is_granted(self):

@@ -42,7 +42,7 @@ Agent::Agent(const SpawnContext& spawn_context, ProgramResolver& resolver, Agent
       links_(spawn_context_.loop, std::move(sockets.listener), core_),
       processes_(spawn_context, links_, pipes,
                  {resolver.plan().input_rank, [this](bool is_restored) { return open_input(is_restored); },
-                  sockets.adopted, resolver.plan().shared_input},
+                  sockets.adopted, resolver.plan().shared_input, resolver.plan().tasks},
                  [this](control::Event event) { core_.on_event(std::move(event)); }),
       other_jobs_(spawn_context_.loop, resolver.plan().job, std::move(sockets.number_claim),
                   {handlers_.emit,
@@ -141,13 +141,16 @@ void Agent::begin_restore(const BeginRestore& order) {
 }
 
 void Agent::suspend(const SuspendRanks& order) {
+  std::map<ProcessId, TaskState> tasks = processes_.ask_task_states();
   for (const control::Incarnation who : links_.connected()) {
+    std::string reason = tasks[who.process].obstacle;
     if (const std::optional<std::string> wrapper = processes_.find_wrapper(who.process)) {
-      const std::string reason = fmt::format(
+      reason = fmt::format(
           "its program runs within a script or another program, {}, which a restart would leave out; have "
-          "that "
-          "start the program with `exec`",
+          "that start the program with `exec`",
           *wrapper);
+    }
+    if (!reason.empty()) {
       return handlers_.emit(
           control::Said{who, control::Suspension{order.attempt, control::Suspension::Stage::failed, reason}});
     }
@@ -170,7 +173,11 @@ void Agent::write_images(const WriteImages& order) {
   if (input_pipe_) {
     input_pipe_->report();
   }
-  handlers_.report(images_.write(order));
+  HostSaved saved = images_.write(order);
+  for (const auto& [process, state] : processes_.ask_task_states()) {
+    saved.input_positions[process] = state.input_position;
+  }
+  handlers_.report(std::move(saved));
 }
 
 void Agent::start_recorder(bool needs_lease) {
@@ -225,19 +232,18 @@ int Agent::open_input(bool is_restored) {
 std::optional<control::Broken> Agent::start_process(const control::Start& order) {
   const ProcessId process = order.who.process;
   try {
-    std::optional<ProcessSpec> spec = images_.spec_for(process);
-    processes_.start(order.who, spec.has_value(), [&] {
-      if (spec) {
-        spec->processors = resolver_.processors_of(process);
-        return ResolvedProgram{*spec};
-      }
+    RankProcesses::Launch launch{images_.spec_for(process), images_.input_position_of(process),
+                                 variables_for(order, socket_name_)};
+    if (launch.restorer) {
+      launch.restorer->processors = resolver_.processors_of(process);
+    } else {
       images_.forget(process);
-      ResolvedProgram program = resolver_.resolve(order, socket_name_);
-      if (recorder_) {
-        program.environment[undo::recorder_variable] = socket_name_ + undo::recorder_suffix;
-      }
-      return program;
-    });
+    }
+    if (recorder_) {
+      launch.variables[undo::recorder_variable] = socket_name_ + undo::recorder_suffix;
+    }
+    launch.resolve = [&] { return resolver_.resolve(order, launch.variables); };
+    processes_.start(order.who, launch);
     return std::nullopt;
   } catch (const std::exception& error) {
     const std::string action = name_with_host(fmt::format("cannot start rank {}", ordinal_of(process)));
@@ -367,6 +373,7 @@ void Agent::shut_down(const Callback& pass_on) {
     return (processes_.count() == 0 && !pipes_.are_any_open()) || !deadline.running();
   });
   spawn_context_.reaper.kill_descendants();
+  processes_.clear_tasks();
   recorder_.reset();
   if (input_pipe_) {
     input_pipe_->report();

@@ -38,10 +38,8 @@ bool is_busy(const ProcessEntry& process) {
 
 }  // namespace
 
-BackgroundProcesses::BackgroundProcesses(const SpawnContext& spawn_context, Handlers handlers)
-    : reaper_(spawn_context.reaper),
-      handlers_(std::move(handlers)),
-      timer_(spawn_context.loop, [this] { look(); }) {}
+BackgroundProcesses::BackgroundProcesses(EventLoop& loop, Handlers handlers)
+    : handlers_(std::move(handlers)), timer_(loop, [this] { look(); }) {}
 
 bool BackgroundProcesses::await() {
   if (list().empty()) {
@@ -55,8 +53,7 @@ bool BackgroundProcesses::await() {
 
 std::vector<ProcessEntry> BackgroundProcesses::list() const {
   std::vector<ProcessEntry> found;
-  std::vector<pid_t> pending = list_children_quickly(::getpid());
-  std::erase_if(pending, [this](pid_t child) { return !reaper_.is_of_job(child); });
+  std::vector<pid_t> pending = handlers_.list_orphans();
   while (!pending.empty()) {
     const auto process = look_up_process(pending.back());
     pending.pop_back();

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "launcher/process/helper_process.hpp"
+#include "launcher/loop/event_loop.hpp"
 #include "launcher/process/process_table.hpp"
 
 namespace ductile::launcher {
@@ -12,13 +12,14 @@ namespace ductile::launcher {
 /// waits while they are busy, and for a few seconds more, or for minutes if they have a network connection.
 class BackgroundProcesses : Pinned {
  public:
-  /// The handlers are called from the event loop.
   struct Handlers {
+    /// The processes from which the others descend.
+    std::function<std::vector<pid_t>()> list_orphans;
     std::function<void(const std::string&)> tell_user;
     Callback wait_has_ended;
   };
 
-  BackgroundProcesses(const SpawnContext& spawn_context, Handlers handlers);
+  BackgroundProcesses(EventLoop& loop, Handlers handlers);
 
   /// Begins a wait, and returns true, if there are any background processes. No rank may be running.
   bool await();
@@ -28,7 +29,6 @@ class BackgroundProcesses : Pinned {
   std::vector<ProcessEntry> list() const;
   void look();
 
-  Reaper& reaper_;
   Handlers handlers_;
   Timer timer_;
   bool is_cut_short_ = false;

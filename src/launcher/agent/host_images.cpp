@@ -167,7 +167,8 @@ void HostImages::restore_from(HostId origin, const BeginRestore& order, const st
     const os::Nanoseconds offset = clock_offsets_[*saved.process] = saved.time - now;
     const std::vector<int> inherited = descriptions.descriptors_for(images[index]);
     plans_[*saved.process] = {
-        image::plan_restoration(images[index], objects, offset, agent_socket, inherited), inherited};
+        image::plan_restoration(images[index], objects, offset, agent_socket, inherited), inherited,
+        saved.input_position};
   }
 }
 
@@ -208,11 +209,16 @@ std::optional<ProcessSpec> HostImages::spec_for(ProcessId process) const {
     return std::nullopt;
   }
   const std::string restorer = find_in_own_lib(image::restorer_name, X_OK);
-  ProcessSpec spec{.executable = restorer,
-                   .command = {restorer, image::path_for_others(plan->second.plan)},
-                   .descriptors = plan->second.descriptions};
-  std::erase(spec.descriptors, -1);
+  ProcessSpec spec{.executable = restorer, .command = {restorer, image::path_for_others(plan->second.plan)}};
+  for (const int description : plan->second.descriptions) {
+    spec.descriptors[description] = description;
+  }
+  spec.descriptors.erase(-1);
   return spec;
+}
+
+InputPosition HostImages::input_position_of(ProcessId process) const {
+  return plans_.contains(process) ? plans_.at(process).input_position : 0;
 }
 
 void HostImages::finish_restore() {

@@ -25,19 +25,6 @@ std::string resolve_directory(const std::string& directory) {
   return resolved;
 }
 
-ResolvedProgram resolve_here(const PortableProgram& program) {
-  ResolvedProgram resolved{
-      .spec = {.command = program.command, .directory = resolve_directory(program.directory)},
-      .environment = program.environment};
-  resolved.spec.executable = find_program(program.command.front(), resolved.spec.directory,
-                                          program.search_path, program.launch_directory);
-  redirect_to_our_libraries(resolved.spec.executable, resolved.environment);
-  for (const auto& [name, value] : transport::fabric::settings) {
-    resolved.environment[name] = value;
-  }
-  return resolved;
-}
-
 PortableProgram apply_to(PortableProgram program, const control::Command& command) {
   program.command = command.words;
   if (!command.directory.empty()) {
@@ -54,6 +41,34 @@ PortableProgram apply_to(PortableProgram program, const control::Command& comman
 }
 
 }  // namespace
+
+ResolvedProgram resolve_here(const PortableProgram& program) {
+  ResolvedProgram resolved{
+      .spec = {.command = program.command, .directory = resolve_directory(program.directory)},
+      .environment = program.environment};
+  resolved.spec.executable = find_program(program.command.front(), resolved.spec.directory,
+                                          program.search_path, program.launch_directory);
+  redirect_to_our_libraries(resolved.spec.executable, resolved.environment);
+  for (const auto& [name, value] : transport::fabric::settings) {
+    resolved.environment[name] = value;
+  }
+  return resolved;
+}
+
+Environment variables_for(const control::Start& order, const std::string& agent_socket) {
+  const control::Role& role = order.role;
+  Environment environment;
+  environment["PMI_RANK"] = environment["OMPI_COMM_WORLD_RANK"] = std::to_string(role.rank);
+  environment["PMI_SIZE"] = environment["OMPI_COMM_WORLD_SIZE"] = std::to_string(role.size);
+  environment["MPI_LOCALRANKID"] = environment["OMPI_COMM_WORLD_LOCAL_RANK"] =
+      std::to_string(role.local_rank);
+  environment["MPI_LOCALNRANKS"] = environment["OMPI_COMM_WORLD_LOCAL_SIZE"] =
+      std::to_string(role.local_size);
+  environment[control::agent_variable] = agent_socket;
+  environment[control::identity_variable] =
+      fmt::format("{}.{}", number(order.who.process), number(order.who.started_in));
+  return environment;
+}
 
 void ProgramResolver::bind(const ProcessSet& processes) {
   if (plan_.placement.rank_file.empty() || plan_.placement.bind_to == Level::host) {
@@ -83,19 +98,16 @@ const ResolvedProgram& ProgramResolver::resolve(std::uint32_t program) {
   return resolved_[program];
 }
 
-ResolvedProgram ProgramResolver::resolve(const control::Start& order, const std::string& agent_socket) {
+ResolvedProgram ProgramResolver::resolve(const control::Start& order, const Environment& variables) {
   const control::Role& role = order.role;
   ResolvedProgram program = role.command
                                 ? resolve_here(apply_to(plan_.programs.at(role.program), *role.command))
                                 : resolve(role.program);
   program.spec.processors = processors_of(order.who.process);
   Environment& environment = program.environment;
-  environment["PMI_RANK"] = environment["OMPI_COMM_WORLD_RANK"] = std::to_string(role.rank);
-  environment["PMI_SIZE"] = environment["OMPI_COMM_WORLD_SIZE"] = std::to_string(role.size);
-  environment["MPI_LOCALRANKID"] = environment["OMPI_COMM_WORLD_LOCAL_RANK"] =
-      std::to_string(role.local_rank);
-  environment["MPI_LOCALNRANKS"] = environment["OMPI_COMM_WORLD_LOCAL_SIZE"] =
-      std::to_string(role.local_size);
+  for (const auto& [name, value] : variables) {
+    environment[name] = value;
+  }
   for (const auto& [name, value] :
        {std::pair("SLURM_PROCID", role.rank), std::pair("SLURM_LOCALID", role.local_rank)}) {
     if (environment.contains("SLURM_JOB_ID") &&
@@ -103,9 +115,6 @@ ResolvedProgram ProgramResolver::resolve(const control::Start& order, const std:
       environment[name] = std::to_string(value);
     }
   }
-  environment[control::agent_variable] = agent_socket;
-  environment[control::identity_variable] =
-      fmt::format("{}.{}", number(order.who.process), number(order.who.started_in));
   return program;
 }
 

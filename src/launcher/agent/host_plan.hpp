@@ -40,7 +40,15 @@ struct HostPlan {
   std::optional<std::uint32_t> input_rank;
   /// The standard input of all other ranks.
   std::optional<InputFile> shared_input;
+  /// The number of a DirectLaunch, or 0.
+  std::uint64_t tasks = 0;
 };
+
+/// Fails if the program or its directory cannot be used on this host.
+ResolvedProgram resolve_here(const PortableProgram& program);
+
+/// The variables that tell a process who it is.
+Environment variables_for(const control::Start& order, const std::string& agent_socket);
 
 /// A plan applied to this host: what each process runs, where, and with which variables.
 class ProgramResolver {
@@ -57,7 +65,7 @@ class ProgramResolver {
 
   /// Both fail if the program or its directory cannot be used on this host.
   const ResolvedProgram& resolve(std::uint32_t program);
-  ResolvedProgram resolve(const control::Start& order, const std::string& agent_socket);
+  ResolvedProgram resolve(const control::Start& order, const Environment& variables);
 
  private:
   HostPlan plan_;

@@ -24,7 +24,7 @@ int run_recorder() {
   ::sigfillset(&all);
   ::sigprocmask(SIG_SETMASK, &all, nullptr);
   ::prctl(PR_SET_NAME, recorder_program.data());
-  ::closefrom(3);
+  os::close_descriptors_from(3);
   os::Descriptor table(::dup(STDERR_FILENO));
   ::dup2(open_empty_input().get(), STDERR_FILENO);
   undo::serve_hooks(os::Descriptor(STDIN_FILENO), os::Descriptor(STDOUT_FILENO), std::move(table));
@@ -40,10 +40,8 @@ HostRecorder::HostRecorder(const SpawnContext& spawn_context, os::Descriptor lis
   table().lease_end = needs_lease ? 0 : os::never;
   find_in_own_lib(audit_module.substr(1), R_OK).copy(table().audit_module.data(), PATH_MAX - 1);
   os::start_listening(listener);
-  std::array<int, 2> ends{};
-  os::check(::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()), "open a pair of sockets");
-  channel_.emplace(spawn_context.loop, os::Descriptor(ends[0]), [this] { listen(); });
-  const os::Descriptor far_end(ends[1]);
+  auto [near_end, far_end] = os::open_packet_pair();
+  channel_.emplace(spawn_context.loop, std::move(near_end), [this] { listen(); });
   // The recorder runs /proc/self/exe, since the installed command may have been upgraded after this process
   // started.
   const ProcessSpec spec{

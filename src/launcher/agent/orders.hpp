@@ -91,6 +91,7 @@ struct HostSaved {
   std::optional<std::string> failure;
   /// What each process's clock read.
   std::map<ProcessId, os::Nanoseconds> times;
+  std::map<ProcessId, InputPosition> input_positions;
 };
 
 struct ReturnStep {

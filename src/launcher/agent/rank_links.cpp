@@ -27,6 +27,13 @@ void RankLinks::dismiss(Incarnation who) {
   core_.dismiss(who);
 }
 
+void RankLinks::hang_up_on(ProcessId process) {
+  unwanted_.insert(process);
+  if (const Link* link = link_of(process)) {
+    ::shutdown(link->channel->socket().get(), SHUT_WR);
+  }
+}
+
 void RankLinks::hang_up_on_all() {
   accept();
   while (!links_.empty()) {
@@ -127,6 +134,9 @@ bool RankLinks::greet(Position link, const Hello& hello) {
   };
   if (const std::optional<std::string> objection = core_.find_objection(hello)) {
     return turn_away(Refused{*objection});
+  }
+  if (unwanted_.contains(hello.process)) {
+    return false;
   }
   const Incarnation who{hello.process, hello.started_in};
   const auto slot = slots_.try_emplace(who.process).first;

@@ -4,6 +4,7 @@
 #include <list>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "agent/core.hpp"
 #include "launcher/agent/packed_message.hpp"
@@ -22,6 +23,8 @@ class RankLinks : Pinned {
   /// Handles all that the process has said, closes its connection, and accepts no other.
   void dismiss(control::Incarnation who);
 
+  /// The process then exits by itself, also if it connects only later. It can have no replacement.
+  void hang_up_on(ProcessId process);
   /// Drops all connections, also of processes that died before they were heard, since new processes take
   /// their identities.
   void hang_up_on_all();
@@ -71,6 +74,7 @@ class RankLinks : Pinned {
   DescriptorWatch listener_watch_{loop_, listener_.get(), [this] { accept(); }};
   std::list<Link> links_;
   std::map<ProcessId, Slot> slots_;
+  std::set<ProcessId> unwanted_;
 };
 
 }  // namespace ductile::launcher

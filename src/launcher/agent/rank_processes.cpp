@@ -29,31 +29,60 @@ RankProcesses::RankProcesses(const SpawnContext& spawn_context, RankLinks& links
       settings_(std::move(settings)),
       emit_(std::move(emit)),
       empty_input_(open_empty_input()),
-      background_(spawn_context, {[this](const std::string& text) { tell_of_background_processes(text); },
-                                  [this] { report_held_end(); }}) {}
+      stand_ins_(spawn_context.loop, settings_.tasks, [this] { collect_ended(); }),
+      background_(spawn_context.loop,
+                  {[this] { return list_job_children(); },
+                   [this](const std::string& text) { tell_of_background_processes(text); },
+                   [this] { report_held_end(); }}) {}
 
-void RankProcesses::start(control::Incarnation who, bool is_restored,
-                          FunctionRef<ResolvedProgram()> resolve) {
+void RankProcesses::start(control::Incarnation who, const Launch& launch) {
   background_.cut_short();
   if (settings_.adopted != who.process) {
-    const ResolvedProgram program = resolve();
-    const bool reads_input = settings_.input_rank == ordinal_of(who.process);
-    const bool shares_input = settings_.shared_input && !reads_input && !is_restored;
-    const os::Descriptor shared = shares_input ? open_input_file(*settings_.shared_input) : os::Descriptor();
-    if (shares_input && !shared) {
-      fail(ErrorClass::other, "--stdin all needs '{}' on each host, unchanged", settings_.shared_input->path);
-    }
-    const int input = reads_input ? settings_.open_input(is_restored)
-                      : shared    ? shared.get()
-                                  : empty_input_.get();
-    const os::Descriptor output = pipes_.open(who.process, Stream::output);
-    const os::Descriptor error = pipes_.open(who.process, Stream::error);
-    const pid_t pid = spawn(program.spec, program.environment, {input, output.get(), error.get()},
-                            spawn_context_.inherited_state);
+    const pid_t pid = stand_ins_.try_to_reach(who.process) ? start_in_task(who.process, launch)
+                                                           : spawn_here(who.process, launch);
     running_[pid] = who;
     pids_[who.process] = pid;
-    spawn_context_.reaper.note_group(who.process, pid);
+    // The group of an adopted process may have other tasks.
+    spawn_context_.reaper.note_group(who.process, stand_ins_.is_adopted(who.process) ? 0 : pid);
   }
+}
+
+pid_t RankProcesses::spawn_here(ProcessId process, const Launch& launch) {
+  if (launch.input_position != 0 && launch.input_position != end_of_input) {
+    fail(ErrorClass::other,
+         "it had read a part of its task's standard input, and has no task here; resume the job with the "
+         "command that started it");
+  }
+  const ResolvedProgram program = launch.restorer ? ResolvedProgram{*launch.restorer} : launch.resolve();
+  const bool reads_input = settings_.input_rank == ordinal_of(process);
+  const bool shares_input = settings_.shared_input && !reads_input && !launch.restorer;
+  const os::Descriptor shared = shares_input ? open_input_file(*settings_.shared_input) : os::Descriptor();
+  if (shares_input && !shared) {
+    fail(ErrorClass::other, "--stdin all needs '{}' on each host, unchanged", settings_.shared_input->path);
+  }
+  const int input = reads_input ? settings_.open_input(launch.restorer.has_value())
+                    : shared    ? shared.get()
+                                : empty_input_.get();
+  const os::Descriptor output = pipes_.open(process, Stream::output);
+  const os::Descriptor error = pipes_.open(process, Stream::error);
+  return spawn(program.spec, program.environment, {input, output.get(), error.get()},
+               spawn_context_.inherited_state);
+}
+
+pid_t RankProcesses::start_in_task(ProcessId process, const Launch& launch) {
+  ProcessSpec restorer = launch.restorer.value_or(ProcessSpec());
+  if (settings_.input_rank == ordinal_of(process)) {
+    restorer.descriptors[STDIN_FILENO] = settings_.open_input(launch.restorer.has_value());
+  }
+  return stand_ins_.start(process, {restorer.command, launch.variables, launch.input_position},
+                          restorer.descriptors);
+}
+
+std::vector<pid_t> RankProcesses::list_job_children() const {
+  std::vector<pid_t> children = list_children_quickly(::getpid());
+  std::erase_if(children, [this](pid_t child) { return !spawn_context_.reaper.is_of_job(child); });
+  std::ranges::copy(stand_ins_.list_job_children(), std::back_inserter(children));
+  return children;
 }
 
 void RankProcesses::discard(control::Incarnation who) {
@@ -75,6 +104,7 @@ void RankProcesses::clear() {
     pipes_.catch_up(who.process);
   }
   spawn_context_.reaper.kill_ranks();
+  stand_ins_.clear();
   disconnected_.clear();
   held_end_.reset();
 }
@@ -96,7 +126,12 @@ void RankProcesses::collect_ended() {
     if (const auto entry = running_.extract(pid)) {
       ends.push_back(finish_process(entry.mapped(), pid, wait_status));
     } else {
-      spawn_context_.reaper.forget_child(pid);
+      spawn_context_.reaper.note_end(pid, wait_status);
+    }
+  }
+  for (const RankEnded& end : stand_ins_.take_ends()) {
+    if (const auto entry = running_.extract(end.pid)) {
+      ends.push_back(finish_process(entry.mapped(), end.pid, end.wait_status));
     }
   }
   const auto* last = ends.empty() ? nullptr : std::get_if<control::Exited>(&ends.back());
@@ -157,9 +192,10 @@ std::optional<std::string> RankProcesses::find_wrapper(ProcessId process) const 
 }
 
 std::optional<std::string> RankProcesses::find_background_process() const {
-  for (const pid_t child : spawn_context_.reaper.list_job_children()) {
-    if (const auto entry = look_up_process(child);
-        entry && entry->state != 'Z' && !running_.contains(child)) {
+  std::vector<pid_t> children = spawn_context_.reaper.list_job_children();
+  std::ranges::copy(stand_ins_.list_job_children(), std::back_inserter(children));
+  for (const pid_t child : children) {
+    if (!running_.contains(child) && is_running(child)) {
       return name_of_process(child);
     }
   }
@@ -167,6 +203,15 @@ std::optional<std::string> RankProcesses::find_background_process() const {
 }
 
 void RankProcesses::signal_family(ProcessId process, pid_t leader, int signal) {
+  if (stand_ins_.is_adopted(process)) {
+    if (signal == SIGKILL) {
+      links_.hang_up_on(process);
+      stand_ins_.end_adopted(process);
+    } else {
+      ::kill(leader, signal);
+    }
+    return;
+  }
   ::killpg(leader, signal);
   const pid_t program = links_.connected_pid(process).value_or(leader);
   // A pid of 0 is a peer in another pid namespace. A leader that has been collected is no longer ours.

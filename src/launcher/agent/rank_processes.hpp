@@ -7,6 +7,7 @@
 #include "launcher/agent/background_processes.hpp"
 #include "launcher/agent/host_plan.hpp"
 #include "launcher/agent/rank_links.hpp"
+#include "launcher/agent/stand_ins.hpp"
 #include "launcher/output/rank_pipes.hpp"
 #include "launcher/process/helper_process.hpp"
 
@@ -22,14 +23,27 @@ class RankProcesses : Pinned {
     std::function<int(bool)> open_input;
     std::optional<ProcessId> adopted;
     std::optional<InputFile> shared_input;
+    /// As in HostPlan.
+    std::uint64_t tasks = 0;
   };
 
   /// `emit` may call no function of this object but `note_disconnection`.
   RankProcesses(const SpawnContext& spawn_context, RankLinks& links, RankPipes& pipes, Settings settings,
                 EventHandler emit);
 
+  /// What a process is to run.
+  struct Launch {
+    /// Absent unless the process comes from an image.
+    std::optional<ProcessSpec> restorer;
+    InputPosition input_position = 0;
+    /// What a stand-in adds to its task's variables.
+    Environment variables;
+    /// For a process that has no stand-in.
+    std::function<ResolvedProgram()> resolve;
+  };
+
   /// Fails if the process cannot be started.
-  void start(control::Incarnation who, bool is_restored, FunctionRef<ResolvedProgram()> resolve);
+  void start(control::Incarnation who, const Launch& launch);
   void discard(control::Incarnation who);
   void signal_all(int signal);
   /// Kills all processes and their children, and waits for their end.
@@ -46,12 +60,20 @@ class RankProcesses : Pinned {
   std::optional<std::string> find_wrapper(ProcessId process) const;
   /// The name of a process that a rank has left running in the background, if there is one.
   std::optional<std::string> find_background_process() const;
+  /// Of the processes that have stand-ins.
+  std::map<ProcessId, TaskState> ask_task_states() { return stand_ins_.ask_states(); }
+  /// Kills what the stand-ins have started, and waits for its end.
+  void clear_tasks() { stand_ins_.clear(); }
 
   std::size_t count() const { return running_.size(); }
   /// For each process that runs, the pid of its MPI program, or else of what was started.
   std::map<ProcessId, pid_t> list_pids() const;
 
  private:
+  pid_t spawn_here(ProcessId process, const Launch& launch);
+  pid_t start_in_task(ProcessId process, const Launch& launch);
+  /// The ranks, and the orphans that they have left.
+  std::vector<pid_t> list_job_children() const;
   /// Signals the process group, and the MPI program if a wrapper has put it in another.
   void signal_family(ProcessId process, pid_t leader, int signal);
   control::Event finish_process(control::Incarnation who, pid_t pid, int wait_status);
@@ -68,6 +90,7 @@ class RankProcesses : Pinned {
   std::map<pid_t, control::Incarnation> running_;
   std::map<ProcessId, pid_t> pids_;
   std::vector<control::Incarnation> disconnected_;
+  StandIns stand_ins_;
   BackgroundProcesses background_;
   /// The exit of the host's last rank is held back, since it would end the job and so kill the background
   /// processes.

@@ -141,7 +141,11 @@ void Checkpointer::on_host_saved(HostId host, const HostSaved& saved) {
     return report(attempt_, StorageOutcome::failed, *saved.failure);
   }
   for (const auto& [process, time] : saved.times) {
-    manifest_.images.push_back({process, host, time});
+    const auto input = saved.input_positions.find(process);
+    manifest_.images.push_back({.process = process,
+                                .host = host,
+                                .time = time,
+                                .input_position = input != saved.input_positions.end() ? input->second : 0});
   }
   unsaved_.erase(host);
   commit_if_due();

@@ -138,7 +138,7 @@ void resume(Origin& origin) {
 Options parse_restart_flags(Words flags) {
   const Words stand_in{"-"};
   flags.insert(flags.end(), {"--", stand_in.front()});
-  Options options = parse_command_line(flags);
+  Options options = parse_restart_line(flags);
   if (options.request != Options::Request::run || options.programs.size() != 1 ||
       options.programs.front() != Program{.ranks = options.programs.front().ranks, .command = stand_in} ||
       !options.environment.empty() || options.inherited || !options.checkpoints.directory.empty() ||

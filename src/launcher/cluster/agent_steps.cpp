@@ -66,7 +66,7 @@ void AgentSteps::start_step(const std::string& job, const Nodes& nodes, std::opt
   });
   for (const auto& [name, id] : nodes) {
     RemoteHost& host = *handlers_.find(id);
-    error ? host.lose(error->what()) : host.join_step({step, &**step}, bootstrap.agent_id_on(name));
+    error ? host.lose(error->what()) : host.await_agent({step, &**step}, bootstrap.agent_id_on(name), true);
   }
 }
 

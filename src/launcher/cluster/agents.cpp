@@ -32,7 +32,12 @@ Agents::Agents(const SpawnContext& spawn_context, LaunchPlan& plan, JobOutput& o
       follow_up_(spawn_context.loop, [this] {
         answer_address_queries();
         flush();
-      }) {}
+      }) {
+  if (plan.tasks) {
+    task_hosts_.emplace(spawn_context.loop, *plan.tasks,
+                        [this](std::uint64_t agent_id) { return find(agent_id); });
+  }
+}
 
 void Agents::receive(HostId from, control::Event event) {
   const auto* said = std::get_if<control::Said>(&event);
@@ -156,9 +161,13 @@ RemoteHost& Agents::find_or_start(HostId id) {
   }
   // The host may have been given back a moment ago, and added again.
   node_allocator_.claim(entry);
-  is_started_by_srun(entry, plan_.network)
-      ? steps_.request(id, entry)
-      : host->start(ssh_command(entry, plan_.network, path_of_ductile()), make_bootstrap());
+  if (task_hosts_ && task_hosts_->has(entry.name)) {
+    task_hosts_->start(*host, entry.name, make_bootstrap());
+  } else if (is_started_by_srun(entry, plan_.network)) {
+    steps_.request(id, entry);
+  } else {
+    host->start(ssh_command(entry, plan_.network, path_of_ductile()), make_bootstrap());
+  }
   return *host;
 }
 

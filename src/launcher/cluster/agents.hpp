@@ -12,6 +12,7 @@
 #include "launcher/cluster/failure_detector.hpp"
 #include "launcher/cluster/job_network.hpp"
 #include "launcher/cluster/remote_host.hpp"
+#include "launcher/cluster/task_hosts.hpp"
 #include "launcher/input/job_input.hpp"
 #include "launcher/network/secure_listener.hpp"
 #include "launcher/plan/launch_plan.hpp"
@@ -124,6 +125,7 @@ class Agents : Pinned {
   Agent own_;
   NodeAllocator node_allocator_;
   AgentSteps steps_;
+  std::optional<TaskHosts> task_hosts_;
   std::map<HostId, std::unique_ptr<RemoteHost>> remote_;
   std::list<Departure> departures_;
   /// Unanswered AskAddress questions: the host that asks, and the host whose address it needs.

@@ -2,31 +2,9 @@
 
 #include <unistd.h>
 
-#include "base/error_of.hpp"
+#include "launcher/network/calling.hpp"
 
 namespace ductile::launcher {
-
-namespace {
-
-/// Waits for the next message. It fails if the channel does, or if mpiexec's host does not answer.
-std::string await_message(EventLoop& loop, SecureChannel& channel) {
-  constexpr int timeout_in_seconds = 5;
-  int unanswered = 0;
-  std::optional<Timer> ticker;
-  ticker.emplace(loop, [&] {
-    unanswered = is_unanswered(channel.socket()) ? unanswered + 1 : 0;
-    unanswered < timeout_in_seconds ? ticker->start(os::second) : channel.give_up("there is no answer");
-  });
-  ticker->start(os::second);
-  std::optional<std::string> message;
-  loop.run_until([&] { return message || (message = channel.receive()) || channel.failure(); });
-  if (!message) {
-    fail(ErrorClass::other, "{}", *channel.failure());
-  }
-  return *message;
-}
-
-}  // namespace
 
 LauncherConnection::LauncherConnection(EventLoop& loop, Bootstrap bootstrap)
     : loop_(loop),
@@ -35,22 +13,13 @@ LauncherConnection::LauncherConnection(EventLoop& loop, Bootstrap bootstrap)
       listener_(loop, source_, bootstrap_.secret, [this](auto channel, const std::string& message) {
         on_connection(std::move(channel), message);
       }) {
-  sort_nearest_first(bootstrap_.addresses);
-  std::string failures;
-  for (auto address = bootstrap_.addresses.begin(); !channel_ && address != bootstrap_.addresses.end();
-       ++address) {
-    launcher_ = {*address, bootstrap_.port};
-    const auto make_hello = [this](const SecureChannel& channel) {
-      return AgentHello{bootstrap_.agent_id, {own_end_of(channel.socket()).host, listener_.port()}};
-    };
-    if (const auto error = error_of([&] { channel_ = connect(*address, make_hello); })) {
-      failures += fmt::format("{} ({}), ", *address, error->what());
-    }
-  }
-  if (!channel_) {
-    fail(ErrorClass::other, "cannot reach mpiexec at {}port {}; --iface chooses the network", failures,
-         bootstrap_.port);
-  }
+  Callee callee{bootstrap_.addresses, bootstrap_.port, bootstrap_.secret, source_};
+  Call call = call_mpiexec(loop_, callee, [this](const SecureChannel& channel) {
+    return wire::encode(ConnectionHello(
+        AgentHello{bootstrap_.agent_id, {own_end_of(channel.socket()).host, listener_.port()}}));
+  });
+  channel_ = std::move(call.channel);
+  launcher_ = {call.address, bootstrap_.port};
   setup_ = decode_message<AgentSetup>(await_message(loop_, *channel_));
   // mpiexec's orders stay in the socket until there is an Agent to take them.
   channel_->set_listening(false);
@@ -62,29 +31,11 @@ LauncherConnection::LauncherConnection(EventLoop& loop, Bootstrap bootstrap)
                           ::_exit(1);
                         }
                       });
-  heartbeats_->add(
-      0, connect(launcher_.host, [this](const SecureChannel&) { return HeartbeatHello{bootstrap_.agent_id}; })
-             ->socket()
-             .duplicate());
-}
-
-std::unique_ptr<SecureChannel> LauncherConnection::connect(
-    const std::string& address, FunctionRef<ConnectionHello(const SecureChannel&)> first_message) {
-  // In a flood of connections, mpiexec's listener may drop this one after greeting it.
-  constexpr int most_attempts = 10;
-  for (int attempt = 1;; ++attempt) {
-    auto channel =
-        std::make_unique<SecureChannel>(loop_, begin_connecting({address, bootstrap_.port}, source_),
-                                        bootstrap_.secret, Cipher::End::caller, [] {});
-    channel->send(wire::encode(first_message(*channel)));
-    const auto error = error_of([&] { await_message(loop_, *channel); });
-    if (!error) {
-      return channel;
-    }
-    if (attempt == most_attempts || !channel->is_greeted()) {
-      fail(ErrorClass::other, "{}", error->what());
-    }
-  }
+  callee.addresses = {launcher_.host};
+  call = call_mpiexec(loop_, callee, [this](const SecureChannel&) {
+    return wire::encode(ConnectionHello(HeartbeatHello{bootstrap_.agent_id}));
+  });
+  heartbeats_->add(0, call.channel->socket().duplicate());
 }
 
 void LauncherConnection::on_connection(std::unique_ptr<SecureChannel> channel,

@@ -28,8 +28,6 @@ class LauncherConnection : Pinned {
   void on_lease(std::function<void(os::Nanoseconds)> renewed) { heartbeats_->on_lease(std::move(renewed)); }
 
  private:
-  std::unique_ptr<SecureChannel> connect(const std::string& address,
-                                         FunctionRef<ConnectionHello(const SecureChannel&)> first_message);
   void on_connection(std::unique_ptr<SecureChannel> channel, const std::string& first_message);
 
   EventLoop& loop_;

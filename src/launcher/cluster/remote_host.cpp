@@ -21,10 +21,11 @@ void RemoteHost::start(const Words& command, const Bootstrap& bootstrap) {
   ticker_.start(os::second);
 }
 
-void RemoteHost::join_step(std::shared_ptr<HelperProcess> srun, std::uint64_t agent_id) {
+void RemoteHost::await_agent(std::shared_ptr<HelperProcess> starter, std::uint64_t agent_id,
+                             bool is_under_slurm) {
   agent_id_ = agent_id;
-  setup_.is_under_slurm = true;
-  starter_ = std::move(srun);
+  setup_.is_under_slurm = is_under_slurm;
+  starter_ = std::move(starter);
   ticker_.start(os::second);
 }
 
@@ -38,7 +39,8 @@ void RemoteHost::tick() {
   constexpr int seconds_to_start = 60;
   ++seconds_waited_;
   if (!has_heartbeats_ && !is_lost_ && seconds_waited_ == seconds_to_start) {
-    lose(fmt::format("its agent has not called in {} s; {}", seconds_to_start, starter_->last_errors()));
+    lose(fmt::format("its agent has not called in {} s; {}", seconds_to_start,
+                     starter_ ? starter_->last_errors() : "a task was to start it"));
   }
   if (!has_heartbeats_ || is_lost_) {
     ticker_.start(os::second);

@@ -31,8 +31,8 @@ class RemoteHost : Pinned {
 
   /// Runs ssh. A failure becomes a HostLost event, like any later one.
   void start(const Words& command, const Bootstrap& bootstrap);
-  /// In place of that, the agent is one of those that an srun starts.
-  void join_step(std::shared_ptr<HelperProcess> srun, std::uint64_t agent_id);
+  /// In place of that, the agent is one of those that an srun starts, or with no starter a task starts it.
+  void await_agent(std::shared_ptr<HelperProcess> starter, std::uint64_t agent_id, bool is_under_slurm);
   /// Once the agent has connected, only its own connections tell whether it lives.
   bool waits_for(const HelperProcess& starter) const { return &starter == starter_.get() && !channel_; }
   /// The last words of the program of that name are the reason.

@@ -6,6 +6,8 @@
 #include "launcher/commands/subcommand_table.hpp"
 #include "launcher/common/command_error.hpp"
 #include "launcher/common/files.hpp"
+#include "launcher/direct/job_of_tasks.hpp"
+#include "launcher/direct/stand_in.hpp"
 #include "launcher/network/host_networks.hpp"
 #include "launcher/options/spelling.hpp"
 #include "launcher/requests/job_socket.hpp"
@@ -58,10 +60,19 @@ void go_to_allocated_job(const Subcommand& command, Arguments arguments) {
 }
 
 int run_command(const std::string& name, const Words& words) {
-  // After `run`, a --help or --version may belong to the user's program.
+  // After `run` or `task`, a --help or --version may belong to the user's program.
   const auto is_given = [&](std::string_view flag) {
-    return name == flag || (name != "run" && std::ranges::count(words, flag) > 0);
+    const auto own_end = name == "run"                      ? words.begin()
+                         : name == "task" && !words.empty() ? words.begin() + 1
+                                                            : words.end();
+    return name == flag || std::count(words.begin(), own_end, flag) > 0;
   };
+  if (name == "adopt-task" && !words.empty()) {
+    return adopt_task(words);
+  }
+  if (name == "run-tasks" && words.size() == 1) {
+    return run_job_of_tasks(std::atoi(words.front().c_str()));
+  }
   if (name == "agent" && words.empty()) {
     return run_remote_agent();
   }

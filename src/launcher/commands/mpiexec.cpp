@@ -1,6 +1,7 @@
 #include "launcher/commands/mpiexec.hpp"
 
 #include "base/version.hpp"
+#include "control/protocol/adoption.hpp"
 #include "launcher/common/command_error.hpp"
 #include "launcher/job.hpp"
 #include "launcher/options/command_line.hpp"
@@ -29,7 +30,7 @@ int run_mpiexec(const Words& arguments) {
     const Options options = parse_command_line(arguments);
     if (options.request == Options::Request::run) {
       if (options.adoption) {
-        leave_parent();
+        leave_parent(control::adoption::number_claim);
       }
       return run_job(find_origin(options));
     }

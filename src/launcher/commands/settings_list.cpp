@@ -10,6 +10,7 @@
 #include "launcher/commands/mpiexec.hpp"
 #include "launcher/common/json.hpp"
 #include "launcher/common/text.hpp"
+#include "launcher/options/command_line.hpp"
 #include "launcher/options/mpiexec_flags.hpp"
 
 namespace ductile::launcher {
@@ -21,6 +22,19 @@ Json describe_flags(const std::vector<FlagSpec>& flags) {
     Words names = split(flag.names, " ");
     std::ranges::transform(names, names.begin(), with_dashes);
     list.push_back({{"names", names}, {"values", split(flag.values, " ")}, {"meaning", flag.meaning}});
+  }
+  return list;
+}
+
+/// Each with its meaning.
+std::vector<std::pair<Variable, std::string>> list_variables() {
+  std::vector<std::pair<Variable, std::string>> list;
+  list.reserve(variables::for_flags.size() + variables::others.size());
+  for (const Variable& variable : variables::for_flags) {
+    list.emplace_back(variable, "the default of " + flag_of(variable));
+  }
+  for (const Variable& variable : variables::others) {
+    list.emplace_back(variable, variable.meaning);
   }
   return list;
 }
@@ -39,10 +53,9 @@ std::string settings_as_text(const std::vector<Subcommand>& subcommands) {
     }
   }
   text += "Environment\n";
-  for (const Variable& variable : variables::all) {
+  for (const auto& [variable, meaning] : list_variables()) {
     const std::string now = variable.value() != nullptr ? fmt::format("; now '{}'", variable.value()) : "";
-    text += help_entry(fmt::format("{}={}", variable.name, variable.placeholder),
-                       std::string(variable.meaning) + now);
+    text += help_entry(fmt::format("{}={}", variable.name, variable.placeholder), meaning + now);
   }
   return text;
 }
@@ -60,10 +73,10 @@ std::string settings_as_json(const std::vector<Subcommand>& subcommands) {
                         {"flags", describe_flags(command.flags)}});
   }
   Json environment = Json::array();
-  for (const Variable& variable : variables::all) {
+  for (const auto& [variable, meaning] : list_variables()) {
     environment.push_back({{"name", variable.name},
                            {"placeholder", variable.placeholder},
-                           {"meaning", variable.meaning},
+                           {"meaning", meaning},
                            {"value", variable.value() != nullptr ? Json(variable.value()) : Json()}});
   }
   return as_line({{"release", version()},

@@ -8,10 +8,13 @@
 #include "launcher/commands/settings_list.hpp"
 #include "launcher/common/command_error.hpp"
 #include "launcher/common/files.hpp"
+#include "launcher/direct/stand_in.hpp"
 #include "launcher/job.hpp"
 #include "launcher/options/hosts.hpp"
 #include "launcher/options/job_name.hpp"
 #include "launcher/options/values.hpp"
+#include "launcher/process/foreign_mpi.hpp"
+#include "launcher/process/own_process.hpp"
 #include "launcher/report/history.hpp"
 #include "launcher/report/page.hpp"
 #include "launcher/requests/change_client.hpp"
@@ -42,6 +45,31 @@ AskWithHosts new_hosts_of(const Arguments& arguments) {
 
 int run_program(const Arguments& arguments) {
   return run_mpiexec(arguments.operands);
+}
+
+int run_as_task(const Arguments& arguments) {
+  const Words& words = arguments.operands;
+  const bool is_marked = !words.empty() && words.front() == "--";
+  if (words.size() == (is_marked ? 1 : 0) || (!is_marked && words.front().starts_with('-'))) {
+    fail_usage(
+        "use: ductile task PROGRAM [ARGUMENT]...; variables such as DUCTILE_RESUME take the place of flags");
+  }
+  return run_task({words.begin() + (is_marked ? 1 : 0), words.end()});
+}
+
+int show_environment(const Arguments& /*unused*/) {
+  Environment environment = own_environment();
+  add_audit_module(environment);
+  const std::string bin = std::filesystem::path(path_of_ductile()).parent_path();
+  if (std::string& path = environment["PATH"]; !(path + ':').starts_with(bin + ':')) {
+    path.insert(0, path.empty() ? bin : bin + ':');
+  }
+  for (const auto& [name, value] : environment) {
+    if (const char* old = std::getenv(name.c_str()); old == nullptr || value != old) {
+      print(fmt::format("export {}={};\n", name, quote_for_shell(value)));
+    }
+  }
+  return 0;
 }
 
 int show_jobs(const Arguments& arguments) {
@@ -135,6 +163,18 @@ constexpr FlagSpec add_nodes_flag{"add-nodes", "COUNT",
 const std::vector<Subcommand>& list_subcommands() {
   static const std::vector<Subcommand> subcommands{
       {"run", "[FLAG]... PROGRAM [ARGUMENT]...", "the same as mpiexec", {}, run_program},
+      {"task",
+       "PROGRAM [ARGUMENT]...",
+       "under srun or another launcher: run the program as this task's rank, so that it can be saved and "
+       "replaced "
+       "even if it loads MPI late",
+       {},
+       run_as_task},
+      {"env",
+       "",
+       "print the commands for a Bourne shell that make prebuilt programs use Ductile under any launcher",
+       {},
+       show_environment},
       {"jobs",
        "",
        "list your jobs on this host and in your Slurm jobs",

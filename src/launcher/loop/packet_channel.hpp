@@ -63,13 +63,8 @@ class PacketChannel : Pinned {
     }
   }
 
- private:
-  struct Outgoing {
-    std::vector<std::byte> bytes;
-    Enclosure enclosed;
-  };
-
-  void flush() {
+  /// Sends what the socket has room for. Returns whether that was all.
+  bool flush() {
     while (!waiting_.empty() &&
            os::send_packet(socket_, waiting_.front().bytes, waiting_.front().enclosed.get()) !=
                os::IoStatus::would_block) {
@@ -79,7 +74,14 @@ class PacketChannel : Pinned {
       blocked_ = !blocked_;
       watch_.wait_for(true, blocked_);
     }
+    return !blocked_;
   }
+
+ private:
+  struct Outgoing {
+    std::vector<std::byte> bytes;
+    Enclosure enclosed;
+  };
 
   os::Descriptor socket_;
   pid_t peer_;

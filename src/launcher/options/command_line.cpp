@@ -5,6 +5,7 @@
 
 #include "base/variables.hpp"
 #include "launcher/common/command_error.hpp"
+#include "launcher/common/text.hpp"
 #include "launcher/options/flags.hpp"
 #include "launcher/options/host_selection.hpp"
 #include "launcher/options/mpiexec_flags.hpp"
@@ -20,9 +21,9 @@ class CommandLineParser {
  public:
   CommandLineParser() { std::ranges::transform(flags_, std::back_inserter(specs_), &MpiexecFlag::spec); }
 
-  Options parse(const Words& arguments) {
-    if (const char* limit = variables::time_limit.value()) {
-      set_time_limit(variables::time_limit.name, limit, options_);
+  Options parse(const Words& arguments, bool is_restart) {
+    if (arguments.empty() || arguments.front() != "--adopt") {
+      apply_flag_variables(is_restart);
     }
     read_sections(arguments);
     if (options_.request != Options::Request::run) {
@@ -47,14 +48,47 @@ class CommandLineParser {
     return options_;
   }
 
+  Options parse_variables() {
+    apply_flag_variables(false);
+    options_.programs.emplace_back();
+    read_network_variables();
+    options_.programs.clear();
+    return options_;
+  }
+
  private:
+  void apply(const ImpliedFlags& implied) {
+    try {
+      read_sections(implied.words);
+    } catch (const CommandError& error) {
+      fail_usage("{}: {}", implied.setting, error.what());
+    }
+  }
+
+  /// They come before the flags, which so win.
+  void apply_flag_variables(bool is_restart) {
+    if (const char* limit = variables::time_limit.value()) {
+      set_time_limit(variables::time_limit.name, limit, options_);
+    }
+    for (const Variable& variable : variables::for_flags) {
+      const std::string flag = flag_of(variable);
+      if (variable.value() == nullptr || (is_restart && flag == "--checkpoint-dir")) {
+        continue;
+      }
+      const std::string value = variable.value();
+      if (variable.placeholder != "0|1") {
+        apply({variable.name, {flag, value}});
+      } else if (value == "1") {
+        apply({variable.name, {flag}});
+      } else if (value != "0") {
+        fail_usage("{} is '{}', and must be 0 or 1", variable.name, value);
+      }
+    }
+  }
+
   void apply_peer_settings() {
     for (const ImpliedFlags& implied : find_peer_settings(options_, given_)) {
-      try {
-        read_sections(implied.words);
-      } catch (const CommandError& error) {
-        fail_usage("{}: {}", implied.setting, error.what());
-      }
+      apply(implied);
     }
   }
 
@@ -155,7 +189,22 @@ class CommandLineParser {
 }  // namespace
 
 Options parse_command_line(const Words& arguments) {
-  return CommandLineParser().parse(arguments);
+  return CommandLineParser().parse(arguments, false);
+}
+
+Options parse_restart_line(const Words& arguments) {
+  return CommandLineParser().parse(arguments, true);
+}
+
+Options parse_flag_variables() {
+  return CommandLineParser().parse_variables();
+}
+
+std::string flag_of(const Variable& variable) {
+  const std::string_view name = variable.name;
+  std::string flag = "--" + lower_case(name.substr(name.find('_') + 1));
+  std::ranges::replace(flag, '_', '-');
+  return flag;
 }
 
 }  // namespace ductile::launcher

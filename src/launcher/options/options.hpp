@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -164,6 +165,16 @@ struct Adoption {
   std::string agent_socket;
 };
 
+/// A job whose tasks another launcher has started.
+struct DirectLaunch {
+  /// It is part of the names of the stand-ins' sockets, and never 0.
+  std::uint64_t number = 0;
+  /// The descriptor of the connection to the first task's stand-in.
+  int root = -1;
+  /// The hosts that have tasks.
+  std::set<std::string> hosts;
+};
+
 struct Options {
   enum class Request : std::uint8_t { run, help, version };
 
@@ -191,6 +202,7 @@ struct Options {
   /// The flags that a checkpoint stores, so that a restart inherits them.
   Words restart_flags;
   std::optional<Adoption> adoption;
+  std::optional<DirectLaunch> tasks;
 };
 
 }  // namespace ductile::launcher

@@ -21,7 +21,7 @@ PortableProgram make_portable(const Program& program, const Options& options) {
   std::error_code no_directory;
   const std::filesystem::path here = std::filesystem::current_path(no_directory);
   PortableProgram portable{program.command, here, here, program.search_path, program.environment};
-  Environment inherited = own_environment();
+  Environment inherited = environment_for_ranks();
   const std::string own_path = inherited.contains("PATH") ? inherited["PATH"] : "/bin:/usr/bin";
   if (const std::optional<Words>& names = program.inherited ? program.inherited : options.inherited) {
     std::erase_if(inherited,
@@ -92,7 +92,8 @@ std::optional<InputFile> find_shared_input(const Options& options, bool is_neede
 std::pair<LaunchPlan, HostTable> plan_hosts(const Options& options, std::pair<JobNumber, AgentSockets> own,
                                             std::vector<PortableProgram> programs, bool is_new) {
   ProgramResolver resolver({home_host, os::host_name(), own.first, std::move(programs), options.placement,
-                            options.input_rank, find_shared_input(options, is_new)});
+                            options.input_rank, find_shared_input(options, is_new),
+                            options.tasks ? options.tasks->number : 0});
   HostTable table(options, count_mapped_ranks(options.placement, resolver.machine()));
   for (const control::Host& host :
        options.placement.reports_hosts ? table.describe() : std::vector<control::Host>()) {
@@ -105,7 +106,8 @@ std::pair<LaunchPlan, HostTable> plan_hosts(const Options& options, std::pair<Jo
                   options.network,
                   options.checkpoints.signal,
                   std::move(resolver),
-                  std::move(own.second)};
+                  std::move(own.second),
+                  options.tasks};
   return {std::move(plan), std::move(table)};
 }
 

@@ -20,6 +20,7 @@ struct LaunchPlan {
   /// The resolver and the sockets are for mpiexec's own agent.
   ProgramResolver resolver;
   AgentSockets sockets;
+  std::optional<DirectLaunch> tasks;
 
   std::uint32_t size() const { return static_cast<std::uint32_t>(job.seats.size()); }
   const std::vector<PortableProgram>& programs() const { return resolver.plan().programs; }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/error.hpp"
+#include "control/protocol/tasks.hpp"
 #include "launcher/audit/module_name.hpp"
 #include "launcher/audit/static_tls.hpp"
 #include "launcher/common/text.hpp"
@@ -72,12 +73,13 @@ void refuse_built_in_mpi(const std::string& executable, const std::string& names
 
 }  // namespace
 
-void redirect_to_our_libraries(const std::string& executable, Environment& environment) {
-  refuse_built_in_mpi(executable, symbol_names(executable));
+void add_audit_module(Environment& environment) {
   // The user's own setting comes later in the list, and so wins.
   std::string& tunables = environment["GLIBC_TUNABLES"];
-  tunables.insert(0,
-                  fmt::format("{}{}{}", static_tls_tunable, usual_static_tls, tunables.empty() ? "" : ":"));
+  if (!tunables.starts_with(static_tls_tunable)) {
+    tunables.insert(0,
+                    fmt::format("{}{}{}", static_tls_tunable, usual_static_tls, tunables.empty() ? "" : ":"));
+  }
   std::string modules = audit_module_path();
   for (const std::string& module : split(environment["LD_AUDIT"], ":")) {
     if (!module.ends_with(audit_module)) {
@@ -88,10 +90,17 @@ void redirect_to_our_libraries(const std::string& executable, Environment& envir
   // With any audit module, the clean-up that glibc offers to Valgrind frees memory that never came from
   // malloc, and Valgrind blames the program.
   std::string& valgrind_options = environment["VALGRIND_OPTS"];
-  valgrind_options.insert(0, valgrind_options.empty() ? "--run-libc-freeres=no" : "--run-libc-freeres=no ");
+  if (const std::string option = "--run-libc-freeres=no"; !valgrind_options.starts_with(option)) {
+    valgrind_options.insert(0, valgrind_options.empty() ? option : option + ' ');
+  }
+}
+
+void redirect_to_our_libraries(const std::string& executable, Environment& environment) {
+  refuse_built_in_mpi(executable, symbol_names(executable));
+  add_audit_module(environment);
   // MPICH and its relatives run as a single rank if PMI_FD is missing. A descriptor that cannot be open makes
   // their MPI_Init fail instead.
-  environment["PMI_FD"] = "2147483647";
+  environment["PMI_FD"] = control::closed_pmi;
   // Open MPI also runs alone if it finds no launcher of its own. Its MPI_Init fails if it is asked for a
   // component that it lacks, and prints that name. It always opens the framework bml, for which users'
   // scripts have no reason to choose a component.

@@ -9,7 +9,10 @@
 
 namespace ductile::launcher {
 
-/// Adds the variables that make a process load our libraries, and that stop an MPICH or Open MPI which is
+/// Adds the variables that make a process load our libraries, unless it has them.
+void add_audit_module(Environment& environment);
+
+/// Adds those variables, and the ones that stop an MPICH or Open MPI which is
 /// linked into it. It fails if the executable's symbols show that another MPI is linked into it.
 void redirect_to_our_libraries(const std::string& executable, Environment& environment);
 

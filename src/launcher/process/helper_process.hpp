@@ -1,9 +1,9 @@
 #pragma once
 
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
+#include <csignal>
 #include <cstdlib>
 #include <optional>
 #include <string>
@@ -31,23 +31,29 @@ class HelperProcess : Pinned {
   /// Fails if the program cannot be run. `changed` is called when the program has printed something or has
   /// ended.
   HelperProcess(const SpawnContext& spawn_context, const Words& command, const Environment& environment,
-                Callback changed) {
+                Callback changed, Processors processors = {})
+      : reaper_(spawn_context.reaper), end_notice_(spawn_context.loop, [this, changed] {
+          output_.read();
+          errors_.read();
+          has_ended_ = true;
+          // Call a copy, since the callback may destroy this object.
+          Callback{changed}();
+        }) {
     const char* path = std::getenv("PATH");
     const ProcessSpec spec{
         .executable = find_program(command.front(), {}, path != nullptr ? path : "/bin:/usr/bin"),
         .command = command,
+        .processors = std::move(processors),
         .death_signal = SIGHUP};
     os::Pipe input = os::open_pipe();
     os::Pipe output = os::open_pipe();
     os::Pipe errors = os::open_pipe();
-    const pid_t pid =
-        spawn(spec, environment, {input.read_end.get(), output.write_end.get(), errors.write_end.get()},
-              spawn_context.inherited_state);
-    spawn_context.reaper.exempt(pid);
-    // The launcher collects all its children in one place, after which the pid may mean another process. A
-    // pidfd stays valid.
-    process_ =
-        os::Descriptor(os::check(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0)), "watch a process"));
+    pid_ = spawn(spec, environment, {input.read_end.get(), output.write_end.get(), errors.write_end.get()},
+                 spawn_context.inherited_state);
+    reaper_.exempt(pid_, [this](int) {
+      pid_ = 0;
+      end_notice_.start(0);
+    });
     input_ = std::move(input.write_end);
     output_.pipe = std::move(output.read_end);
     errors_.pipe = std::move(errors.read_end);
@@ -57,15 +63,14 @@ class HelperProcess : Pinned {
         changed();
       });
     }
-    end_watch_.emplace(spawn_context.loop, process_.get(), [this, changed = std::move(changed)] {
-      output_.read();
-      errors_.read();
-      end_watch_.reset();
-      changed();
-    });
   }
 
-  ~HelperProcess() { ::syscall(SYS_pidfd_send_signal, process_.get(), SIGHUP, nullptr, 0); }
+  ~HelperProcess() {
+    if (pid_ != 0) {
+      reaper_.exempt(pid_);
+      ::kill(pid_, SIGHUP);
+    }
+  }
 
   /// The pipe to its standard input.
   os::Descriptor& input() { return input_; }
@@ -85,7 +90,7 @@ class HelperProcess : Pinned {
     return text;
   }
 
-  bool has_ended() const { return !end_watch_; }
+  bool has_ended() const { return has_ended_; }
 
  private:
   struct Tail {
@@ -108,8 +113,11 @@ class HelperProcess : Pinned {
   os::Descriptor input_;
   Tail output_;
   Tail errors_;
-  os::Descriptor process_;
-  std::optional<DescriptorWatch> end_watch_;
+  Reaper& reaper_;
+  /// 0 once the process has been collected.
+  pid_t pid_ = 0;
+  Timer end_notice_;
+  bool has_ended_ = false;
 };
 
 }  // namespace ductile::launcher

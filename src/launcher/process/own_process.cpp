@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/variables.hpp"
 #include "launcher/process/memory_limit.hpp"
 #include "os/system_error.hpp"
 
@@ -103,6 +104,14 @@ Environment own_environment() {
   return environment;
 }
 
+Environment environment_for_ranks() {
+  Environment environment = own_environment();
+  for (const Variable& variable : variables::for_flags) {
+    environment.erase(variable.name);
+  }
+  return environment;
+}
+
 std::string path_of_ductile() {
   return std::filesystem::read_symlink("/proc/self/exe").replace_filename("ductile");
 }
@@ -112,7 +121,8 @@ Bytes usable_memory() {
                   static_cast<Bytes>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE)));
 }
 
-void leave_parent() {
+void leave_parent(int last_descriptor) {
+  os::close_descriptors_from(last_descriptor + 1);
   if (os::check(::fork(), "start a process", os::Attempted::new_task) != 0) {
     ::_exit(0);
   }

@@ -19,6 +19,8 @@ namespace ductile::launcher {
 void fill_standard_streams();
 
 Environment own_environment();
+/// Without the variables that stand for mpiexec's flags.
+Environment environment_for_ranks();
 /// The command `ductile` that is installed beside this one.
 std::string path_of_ductile();
 
@@ -29,8 +31,9 @@ std::string find_in_own_lib(std::string_view name, int access_mode);
 /// The host's memory, or the limit of the launcher's control group if that is less.
 Bytes usable_memory();
 
-/// Forks and continues in the child, while the parent exits at once.
-void leave_parent();
+/// Forks and continues in the child, while the parent exits at once. The child keeps only the descriptors up
+/// to `last_descriptor`.
+void leave_parent(int last_descriptor);
 
 /// Raises the limit on descriptors, and blocks the signals that SignalWatch reports. Fails if the limit is
 /// too low for that many ranks. No other thread may exist yet.

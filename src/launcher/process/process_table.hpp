@@ -33,6 +33,11 @@ inline std::optional<ProcessEntry> look_up_process(pid_t pid) {
   return state.empty() ? std::nullopt : std::optional(ProcessEntry{pid, parent, state.front()});
 }
 
+inline bool is_running(pid_t pid) {
+  const auto entry = look_up_process(pid);
+  return entry && entry->state != 'Z';
+}
+
 inline std::vector<ProcessEntry> list_processes() {
   std::vector<ProcessEntry> processes;
   std::error_code no_proc;

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -49,7 +50,7 @@ void kill_marked(const std::string& mark) {
   // The watchdog must not hold the launcher's output open, or its reader would never see the end.
   ::dup2(watchdog_pipe, 0);
   ::dup2(groups, 1);
-  ::closefrom(2);
+  os::close_descriptors_from(2);
   char nothing = 0;
   os::retry_interrupted([&] { return ::read(0, &nothing, 1); });
   for (pid_t group = 0; ::read(1, &group, sizeof group) == sizeof group;) {
@@ -63,10 +64,15 @@ void kill_marked(const std::string& mark) {
 
 }  // namespace
 
-Reaper::Reaper(const std::string& mark) : groups_(os::create_memory_file("ductile-groups")) {
-  const std::vector<pid_t> children = list_children();
-  exempt_.insert(children.begin(), children.end());
+Reaper::Reaper() {
+  for (const pid_t child : list_children()) {
+    exempt(child);
+  }
   os::check(::prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt the ranks' children");
+}
+
+Reaper::Reaper(const std::string& mark) : Reaper() {
+  groups_ = os::create_memory_file("ductile-groups");
   os::Pipe watchdog_pipe = os::open_pipe();
   watchdog_ = os::check(::fork(), "start a process", os::Attempted::new_task);
   if (watchdog_ == 0) {
@@ -80,8 +86,10 @@ void Reaper::note_group(ProcessId process, pid_t group) {
   os::check(::pwrite(groups_.get(), &group, sizeof group, offset), "note a process group");
 }
 
-void Reaper::forget_child(pid_t pid) {
-  exempt_.erase(pid);
+void Reaper::note_end(pid_t pid, int wait_status) {
+  if (const auto child = exempt_.extract(pid); child && child.mapped()) {
+    child.mapped()(wait_status);
+  }
   if (pid == watchdog_) {
     watchdog_ = 0;
   }
@@ -93,9 +101,18 @@ std::vector<pid_t> Reaper::list_job_children() const {
   return children;
 }
 
+std::vector<pid_t> Reaper::list_exempt() const {
+  std::vector<pid_t> children;
+  children.reserve(exempt_.size());
+  for (const auto& [child, ended] : exempt_) {
+    children.push_back(child);
+  }
+  return children;
+}
+
 void Reaper::kill_ranks() {
   const pid_t watchdog = std::exchange(watchdog_, 0);
-  exempt_.insert(watchdog);
+  exempt(watchdog);
   kill_descendants();
   exempt_.erase(watchdog);
   watchdog_ = watchdog;
@@ -110,7 +127,7 @@ void Reaper::kill_descendants() {
   do {
     for (const pid_t child : to_kill) {
       if (::kill(child, SIGKILL) < 0) {
-        exempt_.insert(child);
+        exempt(child);
       }
     }
     for (const pid_t child : to_kill) {

@@ -2,7 +2,8 @@
 
 #include <sys/types.h>
 
-#include <set>
+#include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -20,19 +21,23 @@ namespace ductile::launcher {
 /// environment.
 class Reaper : Pinned {
  public:
+  /// With no watchdog.
+  Reaper();
   /// `mark` is a "NAME=value" that only this job's processes have. No other thread may exist yet.
   explicit Reaper(const std::string& mark);
   ~Reaper() { kill_descendants(); }
 
   /// Notes the process group that a rank leads now, or 0 for none.
   void note_group(ProcessId process, pid_t group);
-  /// This child is to end by itself, and is never killed here.
-  void exempt(pid_t pid) { exempt_.insert(pid); }
+  /// This child is to end by itself, and is never killed here. `ended` gets its wait status, unless a later
+  /// call has replaced it.
+  void exempt(pid_t pid, std::function<void(int)> ended = {}) { exempt_[pid] = std::move(ended); }
   /// The launcher has collected this child's status, so its pid may come to mean another process.
-  void forget_child(pid_t pid);
+  void note_end(pid_t pid, int wait_status);
   /// Whether the launcher's child is a rank, or an orphan that one has left.
   bool is_of_job(pid_t child) const { return child != watchdog_ && !exempt_.contains(child); }
   std::vector<pid_t> list_job_children() const;
+  std::vector<pid_t> list_exempt() const;
   /// Kills all the launcher's descendants and waits for their end. Nothing more may start then.
   void kill_descendants();
 
@@ -42,7 +47,7 @@ class Reaper : Pinned {
  private:
   /// Children that are left alone: helper processes, those that cannot be killed, and those that the launcher
   /// inherited from the program that became it by exec.
-  std::set<pid_t> exempt_;
+  std::map<pid_t, std::function<void(int)>> exempt_;
   /// A memory file with each rank's process group, for the watchdog.
   os::Descriptor groups_;
   /// The watchdog acts when this pipe closes.

@@ -58,7 +58,8 @@ struct Child {
   volatile bool reached_exec = false;
 
   bool prepare() const {
-    if (::setpgid(0, 0) < 0 || ::prctl(PR_SET_PDEATHSIG, spec.death_signal) < 0 || ::getppid() != parent) {
+    if ((spec.leads_group && ::setpgid(0, 0) < 0) || ::prctl(PR_SET_PDEATHSIG, spec.death_signal) < 0 ||
+        ::getppid() != parent) {
       return false;
     }
     for (int target = 0; target < 3; ++target) {
@@ -66,8 +67,10 @@ struct Child {
         return false;
       }
     }
-    for (const int descriptor : spec.descriptors) {
-      ::fcntl(descriptor, F_SETFD, 0);
+    for (const auto& [target, source] : spec.descriptors) {
+      if (::dup2(source, target) < 0 || ::fcntl(target, F_SETFD, 0) < 0) {
+        return false;
+      }
     }
     return (spec.directory.empty() || ::chdir(spec.directory.c_str()) == 0) &&
            (mask.empty() || ::sched_setaffinity(0, mask.size() * sizeof(cpu_set_t), mask.data()) == 0) &&

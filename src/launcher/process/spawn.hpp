@@ -5,6 +5,7 @@
 
 #include <array>
 #include <csignal>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -30,12 +31,13 @@ struct ProcessSpec {
   Processors processors;
   /// The signal that the process gets when the launcher ends.
   int death_signal = SIGKILL;
-  /// Descriptors of the launcher that the process inherits under the same numbers, although they are
-  /// close-on-exec.
-  std::vector<int> descriptors;
+  /// By its number in the process, a descriptor of the launcher that the process inherits although it is
+  /// close-on-exec. None of those may have the number that another is to get.
+  std::map<int, int> descriptors;
+  bool leads_group = true;
 };
 
-/// Starts a process that leads a process group of its own and is signalled when the calling thread ends.
+/// Starts a process that is signalled when the calling thread ends.
 /// `streams` become its descriptors 0, 1 and 2.
 pid_t spawn(const ProcessSpec& spec, const Environment& environment, const std::array<int, 3>& streams,
             const InheritedState& inherited_state);

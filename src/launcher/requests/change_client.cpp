@@ -2,7 +2,6 @@
 
 #include <poll.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -13,6 +12,7 @@
 #include "base/wire.hpp"
 #include "launcher/common/format.hpp"
 #include "launcher/common/progress.hpp"
+#include "launcher/process/process_table.hpp"
 #include "launcher/requests/job_socket.hpp"
 #include "launcher/requests/status_client.hpp"
 #include "os/local_socket.hpp"
@@ -123,15 +123,16 @@ std::string checkpoint_job(const std::string& name, bool stops) {
   // A stuck reader of its output can keep a stopped job from ending.
   constexpr os::Nanoseconds time_to_end = 10 * os::second;
   const os::Descriptor socket = send_request(name, AskCheckpoint{stops});
-  const os::Descriptor launcher(static_cast<int>(::syscall(SYS_pidfd_open, os::peer_pid(socket), 0)));
+  const pid_t launcher = os::peer_pid(socket);
   wait_through_checkpoint(socket, name, fmt::format("saving {}", name));
   const auto [failure, saved] = take_answer<CheckpointResult>(socket, name, "a checkpoint");
   if (failure) {
     fail(ErrorClass::other, "the checkpoint of '{}' has failed, and the job goes on: {}", name, *failure);
   }
   // Wait for the end, so that a restart finds the job's name and directory free.
-  if (stops && launcher) {
-    wait_until_readable(launcher, time_to_end, fmt::format("waiting for {} to end", name));
+  for (const os::Nanoseconds deadline = os::now() + time_to_end;
+       stops && is_running(launcher) && os::now() < deadline;) {
+    ::poll(nullptr, 0, 2);
   }
   return fmt::format("checkpoint {} is in {} ({} ranks, {})\n", saved->number, saved->path, saved->ranks,
                      as_size(saved->bytes));

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+namespace ductile::launcher {
+
+/// A task's connection to its launcher's process management interface.
+class Pmi {
+ public:
+  /// Every PMI-1 launcher allows this much.
+  static constexpr std::size_t longest_text = 1000;
+
+  virtual ~Pmi() = default;
+
+  /// All tasks call this once, and get the text of the first. That has no blank. The connection then ends, so
+  /// nothing of it is left in any process of the job.
+  virtual std::string broadcast(const std::string& text) = 0;
+
+  std::uint32_t rank = 0;
+  std::uint32_t size = 1;
+
+ protected:
+  static constexpr const char* key = "ductile-root";
+};
+
+std::unique_ptr<Pmi> connect_to_pmi1();
+std::unique_ptr<Pmi> connect_to_pmix();
+
+}  // namespace ductile::launcher

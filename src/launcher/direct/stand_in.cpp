@@ -1,0 +1,188 @@
+#include "launcher/direct/stand_in.hpp"
+
+#include <sys/wait.h>
+
+#include <filesystem>
+
+#include "base/overloaded.hpp"
+#include "control/protocol/tasks.hpp"
+#include "launcher/common/command_error.hpp"
+#include "launcher/direct/adopted_rank.hpp"
+#include "launcher/direct/child_rank.hpp"
+#include "launcher/direct/task_tree.hpp"
+#include "launcher/options/command_line.hpp"
+#include "launcher/slurm/job_step.hpp"
+#include "os/resources.hpp"
+
+namespace ductile::launcher {
+namespace {
+
+class OnlyTask final : public Pmi {
+  std::string broadcast(const std::string& text) override { return text; }
+};
+
+std::unique_ptr<Pmi> connect_to_pmi() {
+  const control::PmiKind kind = control::find_pmi();
+  if (kind == control::PmiKind::none) {
+    control::refuse_tasks_without_pmi();
+  }
+  std::unique_ptr<Pmi> pmi = kind == control::PmiKind::pmi1   ? connect_to_pmi1()
+                             : kind == control::PmiKind::pmix ? connect_to_pmix()
+                                                              : std::make_unique<OnlyTask>();
+  ::setenv("PMI_FD", control::closed_pmi, 1);
+  return pmi;
+}
+
+/// mpiexec reads the same variables, and says once what is wrong with them.
+Options read_options_quietly() {
+  try {
+    return parse_flag_variables();
+  } catch (const CommandError&) {
+    return {};
+  }
+}
+
+/// The process that holds a task's place with its launcher, and looks after the task's rank.
+class StandIn : Pinned {
+ public:
+  /// `adopted` is the socket to a process that is to be the rank, if there is one.
+  StandIn(const Words& command, os::Descriptor adopted)
+      : is_adopting_(adopted), tree_(spawn_context_, *pmi_, options_.network.interface) {
+    // Until here a signal has ended the process, since PMI may wait for a task that never comes.
+    inherited_state_ = prepare_own_process(0, options_.checkpoints.signal);
+    signals_.emplace(loop_, options_.checkpoints.signal, [this](int signal) { on_signal(signal); });
+    std::error_code no_directory;
+    const std::string directory = std::filesystem::current_path(no_directory);
+    const char* path = std::getenv("PATH");
+    PortableProgram program{command, directory, directory, path != nullptr ? path : "/bin:/usr/bin",
+                            environment_for_ranks()};
+    const TaskRank::Ended ended = [this](const RankEnded& end) { tell_agent(end); };
+    if (is_adopting_) {
+      rank_ = std::make_unique<AdoptedRank>(loop_, std::move(adopted), std::move(program), ended);
+    } else {
+      rank_ = std::make_unique<ChildRank>(spawn_context_, std::move(program), ended);
+    }
+    if (options_.checkpoints.signal) {
+      ignore_signal_in_ranks(*options_.checkpoints.signal);
+    }
+    const std::vector<int> processors = os::allowed_processors();
+    tree_.announce({pmi_->rank,
+                    os::host_name(),
+                    command,
+                    directory,
+                    {processors.begin(), processors.end()},
+                    is_adopting_});
+  }
+
+  /// Returns the status for the task.
+  int run() {
+    loop_.run_until([this] { return tree_.is_over() && (tree_.status() || !agent_); });
+    rank_->clear();
+    tree_.await_others();
+    const int of_job = tree_.status().value_or(control::exit_status::error);
+    // One task is enough to give the launcher the status, and the others then give it no cause to kill that
+    // one. But a script must not go on as if all was well.
+    const int status = pmi_->rank == 0 || !tree_.status() || !is_first_process_ ? of_job : 0;
+    rank_->finish(of_job);
+    return status;
+  }
+
+ private:
+  void on_signal(int signal) {
+    if (signal == SIGCHLD) {
+      int wait_status = 0;
+      for (pid_t pid = 0; (pid = ::waitpid(-1, &wait_status, WNOHANG)) > 0;) {
+        reaper_.note_end(pid, wait_status);
+        rank_->note_end({pid, wait_status});
+      }
+    } else if (signal != SIGTSTP && !is_adopting_) {
+      // An adopted rank gets the launcher's signals itself.
+      tree_.pass_on(signal);
+    }
+  }
+
+  /// A new agent takes the place of an earlier one, which has ended or been given up.
+  void accept() {
+    if (os::Descriptor socket = os::accept_locally(listener_)) {
+      agent_ ? lose_agent() : void();
+      agent_.emplace(loop_, std::move(socket), [this] { serve(); });
+    }
+  }
+
+  void lose_agent() {
+    agent_.reset();
+    passed_.clear();
+    rank_->clear();
+  }
+
+  void serve() {
+    const bool is_open = agent_->receive_all([this](os::Packet& packet) {
+      const Overloaded take{
+          [&](const PassDescriptor& order) { passed_[order.number] = std::move(packet.enclosed); },
+          [&](const StartRank& order) { start(order); },
+          [&](const EndAdoptedRank&) { rank_->end_soon(); },
+          [&](const ClearRank&) {
+            rank_->clear();
+            tell_agent(RankCleared{});
+          },
+          [&](const AskTaskState&) { tell_agent(rank_->state()); },
+      };
+      std::visit(take, wire::decode<ToStandIn>(packet.bytes));
+      return true;
+    });
+    is_open ? void() : lose_agent();
+  }
+
+  void start(const StartRank& order) {
+    try {
+      RankStarted started = rank_->start(order, std::exchange(passed_, {}));
+      started.helpers = reaper_.list_exempt();
+      tell_agent(started);
+    } catch (const std::exception& error) {
+      tell_agent(StartFailed{exit_status_for(error), error.what()});
+    }
+  }
+
+  void tell_agent(const FromStandIn& message) { agent_ ? agent_->send(wire::encode(message)) : void(); }
+
+  bool is_adopting_;
+  bool is_first_process_ = control::is_first_process_of_task();
+  Options options_ = read_options_quietly();
+  std::unique_ptr<Pmi> pmi_ = connect_to_pmi();
+  InheritedState inherited_state_;
+  Reaper reaper_;
+  EventLoop loop_;
+  SpawnContext spawn_context_{loop_, inherited_state_, reaper_};
+  TaskTree tree_;
+  std::unique_ptr<TaskRank> rank_;
+  os::Descriptor listener_ =
+      os::listen_locally(task_socket_name(tree_.number(), pmi_->rank), os::SocketKind::packets);
+  DescriptorWatch listener_watch_{loop_, listener_.get(), [this] { accept(); }};
+  std::optional<PacketChannel> agent_;
+  std::map<int, os::Descriptor> passed_;
+  std::optional<SignalWatch> signals_;
+};
+
+}  // namespace
+
+int run_task(const Words& command) {
+  fill_standard_streams();
+  return StandIn(command, {}).run();
+}
+
+int adopt_task(const Words& command) {
+  leave_parent(control::task_adoption::pmi);
+  // The program's own process group may get signals that are meant for the program alone.
+  ::setpgid(0, 0);
+  os::Descriptor program(control::task_adoption::program);
+  if (::fcntl(program.get(), F_SETFD, FD_CLOEXEC) != 0) {
+    fail_usage("`ductile adopt-task` is for the library's own use");
+  }
+  if (std::getenv("PMI_FD") != nullptr) {
+    ::setenv("PMI_FD", std::to_string(control::task_adoption::pmi).c_str(), 1);
+  }
+  fill_standard_streams();
+  return StandIn(command, std::move(program)).run();
+}
+
+}  // namespace ductile::launcher
