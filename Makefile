@@ -6,7 +6,7 @@ PYTHON := /usr/bin/python3
 BUILD := build/release
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: all configure deps test test-cluster test-guest soak demo bench bench-quick acceptance for-users install package lint format clean
+.PHONY: all configure deps test test-cluster test-guest test-old-linux soak demo bench bench-quick acceptance for-users install package dist lint format clean
 # Targets share their build trees, and Ninja runs its own jobs in parallel.
 .NOTPARALLEL:
 
@@ -30,6 +30,9 @@ test-cluster: deps configure
 test-guest: deps configure
 	cmake --build --preset release --target guest_tests
 	$(PYTHON) -B -m tests.guest --prefix $(BUILD) $(if $(SHORT),--short)
+
+test-old-linux: deps
+	$(PYTHON) -B -m tools.release test
 
 soak: deps configure
 	cmake --build --preset release --target ductile_commands system_solver system_spawn system_file_churn \
@@ -55,7 +58,7 @@ bench-quick: deps all
 
 acceptance: deps all
 	$(PYTHON) -m tests.acceptance --prefix $(BUILD)
-	cd tests/launcher && DUCTILE_BUILD=../../$(BUILD) $(PYTHON) -B -m unittest test_delivery.Clone
+	cd tests/launcher && DUCTILE_BUILD=../../$(BUILD) $(PYTHON) -B -m unittest test_delivery.Clone test_delivery.Tarball
 
 for-users:
 	cmake --preset install
@@ -66,6 +69,9 @@ install: for-users
 
 package: deps for-users
 	cpack --config build/install/CPackConfig.cmake -B build
+
+dist: deps
+	$(PYTHON) -B -m tools.release pack
 
 lint: deps configure
 	tools/install_packages.sh lint

@@ -151,8 +151,6 @@ class _LiveJob:
         command = library.launch(ranks, [*measure_command(contender, ranks), "--turns", folder])
         self._start = time.monotonic()
         self._running = stack.enter_context(started(command, library.environment_for(ranks)))
-        self._ending = os.pidfd_open(self._running.pid)
-        stack.callback(os.close, self._ending)
         self._await_outcome(Series())
 
     def order(self, line: str, series: Series) -> str:
@@ -180,7 +178,7 @@ class _LiveJob:
                 return line
 
     def _read(self) -> bytes:
-        ready = select.select([self._results, self._ending], [], [], self._patience)[0]
+        ready = select.select([self._results, self._running.ending], [], [], self._patience)[0]
         if self._results in ready:
             return os.read(self._results, 65536)
         if not ready:

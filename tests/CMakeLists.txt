@@ -1,5 +1,7 @@
 # Tests are many and short, so they take longer to optimise than to run.
 add_compile_options(-O0)
+# Before glibc 2.34 these are libraries of their own.
+link_libraries(pthread dl rt)
 
 # ductile_shared_headers(NAME HEADER...)
 #

@@ -4,7 +4,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/restorer/[^/]+$")
 add_library(ductile_image STATIC ${sources})
 ductile_compile_by_folder(ductile_image)
-target_link_libraries(ductile_image PUBLIC ductile_os ${CMAKE_DL_LIBS})
+target_link_libraries(ductile_image PUBLIC ductile_os)
 
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 target_include_directories(ductile_image SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})

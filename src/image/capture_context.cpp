@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "base/checked.hpp"
+#include "image/raw_calls.hpp"
 #include "image/text_scanner.hpp"
 #include "os/system_error.hpp"
 
@@ -128,7 +129,7 @@ CaptureVector<int> CaptureContext::list_numbers(const char* path) {
   const int directory = open(path);
   CaptureVector<int> numbers(&scratch_memory_);
   alignas(dirent64) std::array<char, 4 * kibibyte> buffer;
-  while (const Bytes size = check(::getdents64(directory, buffer.data(), buffer.size()), "list", path)) {
+  while (const Bytes size = check(read_directory(directory, buffer.data(), buffer.size()), "list", path)) {
     for (Bytes at = 0; at < size;) {
       const auto* entry = reinterpret_cast<const dirent64*>(buffer.data() + at);
       if (entry->d_name[0] != '.') {

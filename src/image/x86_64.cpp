@@ -1,6 +1,10 @@
 #include "image/x86_64.hpp"
 
 #include <cpuid.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
 
 // Unwinders know a signal frame by these very instructions.
 asm(".pushsection .text\n nop\n.hidden ductile_end_signal\n.globl ductile_end_signal\nductile_end_signal:\n"
@@ -84,7 +88,36 @@ Leaf ask(unsigned leaf, unsigned part = 0) {
   return answer;
 }
 
+/// The number of the tiles' data among the parts of the registers, and the requests of arch_prctl about
+/// parts.
+constexpr int tile_data = 18;
+constexpr int get_permitted_parts = 0x1022;
+constexpr int request_part = 0x1023;
+
 }  // namespace
+
+bool may_use_tiles() {
+  std::uint64_t parts = 0;
+  return ::syscall(SYS_arch_prctl, get_permitted_parts, &parts) == 0 && (parts >> tile_data & 1) != 0;
+}
+
+long ask_for_tiles() {
+  return ::syscall(SYS_arch_prctl, request_part, tile_data);
+}
+
+void make_room_for(const ucontext_t& frame) {
+  // The kernel's description of the frame lies in the last 48 bytes of the area of FXSAVE.
+  _fpx_sw_bytes layout{};
+  std::memcpy(&layout, reinterpret_cast<const std::byte*>(frame.uc_mcontext.fpregs + 1) - sizeof layout,
+              sizeof layout);
+  if (layout.magic1 == FP_XSTATE_MAGIC1 && (layout.xstate_bv >> tile_data & 1) != 0) {
+    // Palette 1, and a first tile of one row of 4 bytes.
+    alignas(64) std::array<std::uint8_t, 64> configuration{1};
+    configuration[16] = 4;
+    configuration[48] = 1;
+    asm volatile("ldtilecfg %0\n tilezero %%tmm0\n tilerelease" ::"m"(configuration));
+  }
+}
 
 SignalAction action_for(void* handler, std::uint64_t flags) {
   constexpr std::uint64_t has_restorer = 0x0400'0000;

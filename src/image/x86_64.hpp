@@ -79,6 +79,14 @@ struct SignalAction {
 /// An action that blocks all signals, with what the kernel needs to return from the handler.
 SignalAction action_for(void* handler, std::uint64_t flags);
 
+/// Whether the process has asked Linux for AMX's tiles. An exec takes that leave away.
+bool may_use_tiles();
+/// Returns as a system call does.
+long ask_for_tiles();
+/// Linux gives a thread room for the tiles when it first uses them. Until then it would take a frame that
+/// holds them for damaged, and drop all but the oldest registers.
+void make_room_for(const ucontext_t& frame);
+
 CpuInfo describe();
 
 /// The name of something that `saved` had and `here` lacks, or null.

@@ -2,7 +2,6 @@
 # what they can.
 find_library(UV_LIBRARY NAMES libuv_a.a libuv.a uv REQUIRED)
 find_library(SODIUM_LIBRARY NAMES libsodium.a sodium REQUIRED)
-find_package(Threads REQUIRED)
 find_package(nlohmann_json REQUIRED)
 # hwloc is loaded by name, and only for a job that needs it.
 find_path(HWLOC_INCLUDE_DIR hwloc.h REQUIRED)
@@ -18,7 +17,7 @@ list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 add_library(ductile_launcher STATIC ${sources})
 ductile_compile_by_folder(ductile_launcher)
 target_link_libraries(ductile_launcher PUBLIC ductile_agent ductile_undo ductile_store ductile_transport
-  PRIVATE ${UV_LIBRARY} ${SODIUM_LIBRARY} nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
+  PRIVATE ${UV_LIBRARY} ${SODIUM_LIBRARY} nlohmann_json::nlohmann_json)
 target_include_directories(ductile_launcher SYSTEM PRIVATE ${HWLOC_INCLUDE_DIR})
 
 add_custom_target(ductile_commands ALL)
@@ -31,7 +30,8 @@ function(ductile_command name)
   if(NOT DUCTILE_SANITIZE)
     target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc)
   endif()
-  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${DUCTILE_BIN_DIR})
+  set_target_properties(${name} PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${DUCTILE_BIN_DIR} INSTALL_RPATH "${DUCTILE_COMMAND_RPATH}")
   add_dependencies(ductile_commands ${name})
   install(TARGETS ${name} DESTINATION bin)
 endfunction()

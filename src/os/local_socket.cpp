@@ -87,7 +87,7 @@ std::string_view without_alias(std::string_view held) {
 std::optional<AbstractAddress> find_holder(std::string_view name, SocketKind kind,
                                            std::string_view except = {}) {
   std::optional<AbstractAddress> found;
-  for_each_own_socket_name(type_of(kind), [&](std::string_view held) {
+  for_each_own_socket_name(type_of(kind), name, [&](std::string_view held) {
     if (without_alias(held) == name && held != except && held.size() <= max_socket_name) {
       found.emplace(held);
     }
@@ -245,10 +245,8 @@ std::array<Descriptor, 2> open_packet_pair() {
 
 std::vector<std::string> list_local_names(const std::string& prefix, SocketKind kind) {
   std::set<std::string> names;
-  for_each_own_socket_name(type_of(kind), [&](std::string_view held) {
-    if (held.starts_with(prefix)) {
-      names.emplace(without_alias(held.substr(prefix.size())));
-    }
+  for_each_own_socket_name(type_of(kind), prefix, [&](std::string_view held) {
+    names.emplace(without_alias(held.substr(prefix.size())));
   });
   return {names.begin(), names.end()};
 }

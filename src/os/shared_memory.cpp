@@ -10,6 +10,7 @@
 
 #include "base/checked.hpp"
 #include "os/file_size_signal.hpp"
+#include "os/new_kernel_calls.hpp"
 #include "os/system_error.hpp"
 
 namespace ductile::os {
@@ -78,7 +79,7 @@ bool is_one_mapping(std::span<const std::byte> pages) {
 
 void populate(const Descriptor& file, Bytes offset, std::span<const std::byte> mapped) {
   void* place = const_cast<std::byte*>(mapped.data());
-  if (::madvise(place, mapped.size(), MADV_POPULATE_WRITE) == 0 || errno != EINVAL) {
+  if (::madvise(place, mapped.size(), os::new_call::advice_to_populate) == 0 || errno != EINVAL) {
     return;
   }
   // Linux before 5.14 can populate only a new mapping. It replaces the old one atomically, with the same

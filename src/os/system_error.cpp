@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include <clocale>
 #include <cstring>
 #include <system_error>
 
@@ -16,13 +17,29 @@ rlim_t soft_limit_of(int resource) {
   return limit.rlim_cur;
 }
 
+/// strerror takes a lock, so the words are looked up as the process starts.
+const auto errno_words = [] {
+  std::array<const char*, EHWPOISON + 1> words{};
+  const locale_t english = ::newlocale(LC_ALL_MASK, "C", nullptr);
+  for (int error = 0; error <= EHWPOISON; ++error) {
+    // These two numbers are unused, and the text for such a one is in a buffer.
+    words[error] = error != 41 && error != 58 ? ::strerror_l(error, english) : nullptr;
+  }
+  ::freelocale(english);
+  return words;
+}();
+
 }  // namespace
+
+const char* words_for_errno(int error) {
+  return error >= 0 && error <= EHWPOISON ? errno_words[error] : nullptr;
+}
 
 ErrorText::ErrorText(int error, Attempted attempted) {
   const auto write = [this](fmt::string_view format, const auto&... arguments) {
     fmt::vformat_to_n(text_.data(), text_.size() - 1, format, fmt::make_format_args(arguments...));
   };
-  const char* known = ::strerrordesc_np(error);
+  const char* known = words_for_errno(error);
   const bool is_out_of_tasks = error == EAGAIN && attempted == Attempted::new_task;
   const rlim_t limit = soft_limit_of(is_out_of_tasks ? RLIMIT_NPROC : RLIMIT_FSIZE);
   if (is_out_of_tasks && limit != RLIM_INFINITY) {

@@ -11,6 +11,9 @@ namespace ductile::os {
 /// What a failed call has tried to do. EAGAIN has another meaning if that was to start a process or a thread.
 enum class Attempted : bool { other, new_task };
 
+/// The C library's English words for an errno, or null. It allocates nothing, and takes no lock.
+const char* words_for_errno(int error);
+
 /// What an errno says, and the limit of `ulimit` that may be behind it. It allocates nothing, and takes no
 /// lock.
 class ErrorText {

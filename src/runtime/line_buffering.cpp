@@ -10,6 +10,7 @@
 
 #include "base/variables.hpp"
 #include "control/protocol/link_messages.hpp"
+#include "control/protocol/tasks.hpp"
 
 namespace ductile::runtime {
 namespace {
@@ -50,8 +51,9 @@ void buffer_python_output_by_line() {
 
 void buffer_output_by_line() {
   struct stat output {};
-  if (std::getenv(control::agent_variable) == nullptr || ::fstat(STDOUT_FILENO, &output) != 0 ||
-      !S_ISFIFO(output.st_mode)) {
+  const bool is_launched =
+      std::getenv(control::agent_variable) != nullptr || control::find_pmi() != control::PmiKind::none;
+  if (!is_launched || ::fstat(STDOUT_FILENO, &output) != 0 || !S_ISFIFO(output.st_mode)) {
     return;
   }
   // A program that loads the library late may have printed already, and so got a buffer of the usual size.

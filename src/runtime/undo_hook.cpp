@@ -34,10 +34,12 @@ bool may_park(const ucontext_t& frame, int signal) {
 }  // namespace
 
 void UndoHook::prepare() {
-  const link_map* libc = nullptr;
-  if (void* handle = ::dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
-      handle != nullptr && ::dlinfo(handle, RTLD_DI_LINKMAP, &libc) == 0) {
-    hook::locate_entries(*libc);
+  for (const char* name : {LIBC_SO, LIBPTHREAD_SO}) {
+    const link_map* part = nullptr;
+    if (void* handle = ::dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
+        handle != nullptr && ::dlinfo(handle, RTLD_DI_LINKMAP, &part) == 0) {
+      hook::locate_entries(*part);
+    }
   }
   installed_hook = hook::find_installed();
   are_entries_in_use = installed_hook == nullptr;

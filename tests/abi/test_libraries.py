@@ -24,7 +24,7 @@ OTHER_NAMES = {
     "libmpi_usempi_ignore_tkr.so.40": "libmpi_mpifh.so.40",
     "libmpi_usempif08.so.40": "libmpi_mpifh.so.40",
 }
-SYSTEM_LIBRARY = re.compile(r"(libc|libm|libgcc_s|ld-linux[-\w]*)\.so\.\d+")
+SYSTEM_LIBRARY = re.compile(r"(libc|libm|libpthread|libdl|librt|libgcc_s|ld-linux[-\w]*)\.so\.\d+")
 plain_build_only = unittest.skipIf(os.environ.get("DUCTILE_SANITIZE"), "a sanitizer brings its own libraries")
 
 

@@ -2,9 +2,8 @@
 
 import contextlib
 import io
-import os
-import select
 import tempfile
+import time
 import unittest
 from pathlib import Path
 from unittest import mock
@@ -89,10 +88,12 @@ class TurnTest(unittest.TestCase):
 
     def test_a_crash_costs_only_its_own_request_and_leaves_no_rank(self):
         self.assertEqual(self.absences("before", "crash", "after"), [None, Absence.FAILED, None])
-        with contextlib.suppress(ProcessLookupError):
-            orphan = os.pidfd_open(int((self.folder / "mpich/bin/mpiexec.orphan").read_text()))
-            self.addCleanup(os.close, orphan)
-            self.assertEqual(select.select([orphan], [], [], 20)[0], [orphan])
+        orphan = int((self.folder / "mpich/bin/mpiexec.orphan").read_text())
+        deadline = time.monotonic() + 20
+        with contextlib.suppress(ProcessLookupError, FileNotFoundError):
+            while ") Z " not in Path(f"/proc/{orphan}/stat").read_text():
+                self.assertLess(time.monotonic(), deadline)
+                time.sleep(0.01)
 
     def test_a_hang_costs_only_its_own_request(self):
         with mock.patch("bench.turns.patience", side_effect=[0.2, 50]):

@@ -189,6 +189,14 @@ class TaskTest(DirectTest):
         self.assert_fails(self.command("ductile", "checkpoint", JOB), 1, "`ductile task`")
         self.finish()
 
+    def test_the_login_node_finds_the_jobs_of_all_steps(self):
+        steps = "for n in 1 2; do DUCTILE_JOB=on-$n srun --mpi=pmi2 -N1 -n2 -w n$n $0 plain & done; wait"
+        self.job = self.home.start("salloc", "--nodes=2", "--ntasks=4", "sh", "-c", steps, HOSTS)
+        self.await_line("half-way", 2)
+        self.assertIn("n2", self.home.run("ductile", "status", "on-2", "--all"))
+        self.assert_fails(self.command("ductile", "checkpoint", 1), 1, "on-1", "on-2")
+        self.finish()
+
     def test_a_bad_variable_is_named_once(self):
         result = self.run_tasks(SCENARIOS, on_failure="panic")
         self.assert_fails(result, 2, "DUCTILE_ON_FAILURE")
@@ -240,3 +248,4 @@ class TaskTest(DirectTest):
             self.assert_lines(self.run_tasks("./prebuilt"), FOUR_RANKS)
             self.assertEqual(self.events()[-1]["event"], "end")
             (self.folder / "events").unlink()
+            self.assertEqual(self.home.run("sh", "-c", f"{setting}; ductile env"), "")

@@ -1,7 +1,8 @@
-"""Ductile as it reaches users: as a Debian package, and from a git URL. They are not root, and move the tree."""
+"""Ductile as it reaches users: as a Debian package, as a tarball, and from a git URL. They are not root, and move the tree."""
 
 import os
 import pathlib
+import re
 import shutil
 import subprocess
 import tempfile
@@ -78,6 +79,28 @@ class Package(Delivery):
         self.assert_lines(run(root / "opt/ductile/bin/mpiexec", "-n", 2, "echo", "here"), ["here"] * 2)
         dpkg("--purge", "ductile")
         self.assertEqual([*(root / "usr/bin").iterdir(), *root.glob("opt/*")], [])
+
+
+class Tarball(Delivery):
+    """It builds with a toolchain from conda-forge, which takes minutes, so `make acceptance` runs it."""
+
+    def test_a_user_unpacks_it_and_it_needs_no_other_library(self):
+        made = subprocess.run(
+            ["make", "--silent", "dist"], cwd=CHECKOUT, check=True, stdout=subprocess.PIPE, text=True
+        )
+        tarball = pathlib.Path(shutil.copy(made.stdout.splitlines()[-1], self.folder))
+        self.as_user("tar", "--extract", "--file", tarball)
+        (top,) = self.home.glob("ductile-*")
+        self.assertEqual(f"{top.name}.tar.gz", tarball.name)
+        self.assert_serves_after_a_move(top)
+        prefix = self.home / "moved here"
+        traced = self.as_user(
+            "sh", "-c", 'LD_DEBUG=libs "$0" -n 2 --bind-to core /bin/true 2>&1', prefix / "bin/mpiexec"
+        )
+        loaded = {pathlib.Path(path) for path in re.findall(r"calling init: (.*)", traced)}
+        self.assertIn("libhwloc.so.15", {path.name for path in loaded})
+        foreign = {path.name.split(".")[0] for path in loaded if not path.is_relative_to(prefix)}
+        self.assertLessEqual(foreign, {"ld-linux-x86-64", "libc", "libm", "libdl", "librt", "libpthread"})
 
 
 class Clone(Delivery):

@@ -1,6 +1,7 @@
 """Direct launch on one host, under a small launcher of the test's own, and the variables that stand for flags."""
 
 import concurrent.futures
+import contextlib
 import json
 import os
 import shlex
@@ -22,11 +23,12 @@ class Launcher:
         if request["cmd"] == "put":
             self.values[request["key"]] = request["value"]
         elif request["cmd"] == "barrier_in":
-            self.barrier.wait()
+            with contextlib.suppress(threading.BrokenBarrierError):
+                self.barrier.wait()
         return f"cmd=answer rc=0 kvsname=space value={self.values.get(request.get('key'))}\n"
 
     def serve(self, connection):
-        with connection, connection.makefile("rw") as stream:
+        with contextlib.suppress(ConnectionError), connection, connection.makefile("rw") as stream:
             for line in stream:
                 stream.write(self.answer(dict(word.split("=", 1) for word in line.split())))
                 stream.flush()
@@ -100,7 +102,19 @@ class Tasks(CommandTest):
         self.assertEqual(tasks[0].returncode, 0, tasks[0].stderr)
         self.assertIn("/input' open, as descriptor 9", (self.folder / "said").read_text())
 
+    def test_the_time_limit_holds_while_a_task_is_missing(self):
+        task = Launcher(2).run_task(0, [self.scenarios], {"DUCTILE_TIMEOUT": "0.2"})
+        self.assert_fails(task, 124, "not all tasks")
+
+    def test_resuming_is_refused_if_it_would_empty_the_output(self):
+        for redirection, status in ((">", 2), (">>", 0)):
+            line = ("sh", "-c", f'exec "$0" {redirection}log-$PMI_RANK', self.scenarios)
+            first, _ = Launcher(2).run(*line, variables={"DUCTILE_RESUME": "1"}, cwd=self.folder)
+            self.assertEqual((first.returncode, "/log-0'" in first.stderr), (status, status != 0))
+        self.assertEqual((self.folder / "log-1").read_text(), "1 of 2\n")
+
     def test_bad_input_is_named(self):
+        self.assert_fails(mpiexec("srun", "true"), 2, "leave one of them out")
         self.assert_fails(Launcher(2).run(DUCTILE, "task", "./absent")[0], 127, "./absent")
         self.assert_fails(run(DUCTILE, "task", "--resume", "true"), 2, "DUCTILE_RESUME")
         closed = {"PMI_FD": "77", "PMI_RANK": "0", "PMI_SIZE": "2"}

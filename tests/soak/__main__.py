@@ -63,13 +63,10 @@ class Job:
         launcher = self.launcher.pid
         children = Path(f"/proc/{launcher}/task/{launcher}/children").read_text().split()
         for pid in choices.sample(children, min(len(children), choices.choice((1, 1, 1, 2, 5)))):
-            # By a descriptor, so that the signal cannot reach another process that has got the number since.
-            with contextlib.suppress(ProcessLookupError, FileNotFoundError), contextlib.ExitStack() as stack:
-                process = os.pidfd_open(int(pid))
-                stack.callback(os.close, process)
+            with contextlib.suppress(ProcessLookupError, FileNotFoundError):
                 name, _, fields = Path(f"/proc/{pid}/stat").read_text().rpartition(") ")
                 if name.endswith("(solver") and int(fields.split()[1]) == launcher:
-                    signal.pidfd_send_signal(process, signal.SIGKILL)
+                    os.kill(int(pid), signal.SIGKILL)
 
     def resize(self, size: int, *flags: str):
         command = [

@@ -24,6 +24,9 @@ endforeach()
 add_test(NAME system.large_counts COMMAND ${DUCTILE_BIN_DIR}/mpiexec -n 2 $<TARGET_FILE:system_large_counts>)
 add_test(NAME system.window_order COMMAND ${DUCTILE_BIN_DIR}/mpiexec -n 2 $<TARGET_FILE:system_window_order>)
 add_test(NAME system.slow_unwinder COMMAND ${DUCTILE_BIN_DIR}/mpiexec -n 2 $<TARGET_FILE:system_slow_unwinder>)
+# As on Linux before 5.3, the kernel then does not tell who owns a socket.
+add_test(NAME system.socket_owners
+  COMMAND system_without_system_call netlink $<TARGET_FILE:unit_os> --gtest_filter=LocalSocket.*:NameOfAnotherUser.*)
 add_test(NAME system.demo COMMAND ${PROJECT_SOURCE_DIR}/examples/demo.sh ${PROJECT_BINARY_DIR} demo.html)
 # A process under a sanitizer takes twenty times as long to start.
 set(soak_size --kills 150 --resizes 50)
@@ -34,7 +37,8 @@ endif()
 add_test(NAME system.soak COMMAND ${DUCTILE_PYTHON} -B -m tests.soak --prefix ${PROJECT_BINARY_DIR} ${soak_size}
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(system.soak PROPERTIES TIMEOUT 300 LABELS quick)
-set_tests_properties(system.large_counts system.window_order system.slow_unwinder system.demo PROPERTIES TIMEOUT 180)
+set_tests_properties(system.large_counts system.window_order system.slow_unwinder system.socket_owners system.demo
+  PROPERTIES TIMEOUT 180)
 
 file(GLOB fragments CONFIGURE_DEPENDS *.cmake)
 foreach(fragment IN LISTS fragments)

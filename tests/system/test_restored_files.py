@@ -43,6 +43,29 @@ class OwnChanges(ScriptedTest):
         self.finish()
         self.assertEqual(self.tree(), after)
 
+    def test_changes_by_the_rarer_calls_are_taken_back(self):
+        for name in ("emptied", "dated"):
+            self.write(name, "as it was")
+        date = (self.place / "dated").stat().st_mtime_ns
+        self.write_script(
+            """
+            libc, openat2, here = ctypes.CDLL(None), 437, -100
+            gate("saved")
+            how = (ctypes.c_uint64 * 3)(os.O_WRONLY | os.O_TRUNC)
+            libc.syscall(openat2, here, b"emptied", how, ctypes.c_size_t(24))
+            assert libc.lutimes(b"dated", (ctypes.c_long * 4)(1, 0, 1, 0)) == 0
+            assert os.stat("dated").st_mtime == 1
+            gate("end")
+            """
+        )
+        self.save_and_go_on()
+        self.restart()
+        self.reach("saved")
+        self.assertEqual(
+            (self.read("emptied"), (self.place / "dated").stat().st_mtime_ns), ("as it was", date)
+        )
+        self.finish()
+
     def test_sqlite_keeps_its_locks_and_its_rows(self):
         self.write_script(
             """

@@ -57,6 +57,16 @@ class Resume(ScriptedTest):
         self.assert_other_case("with 1 ranks", "-x", "FACTOR=1", arguments=["a"], ranks=2)
         self.assert_other_case("which runs in", "-x", "FACTOR=1", "-wdir", self.gates, arguments=["a"])
 
+    def test_another_task_of_an_array_is_another_case_and_other_changed_variables_are_named(self):
+        def task(number, **more):
+            return {"arguments": ["a"], "env": {**os.environ, "SLURM_ARRAY_TASK_ID": number, **more}}
+
+        self.stop_case(**task("1", FACTOR="2", SLURM_JOB_ID="7"))
+        self.assert_other_case("SLURM_ARRAY_TASK_ID=1", **task("2", FACTOR="2"))
+        self.launch("--resume", **task("1", FACTOR="3", SLURM_JOB_ID="8"))
+        self.assertEqual(self.finish(), "first2\n")
+        self.assertIn("the values that it started with for FACTOR;", self.said())
+
     def test_another_program_of_the_same_name_is_another_case(self):
         self.stop_case(arguments=["a"])
         other = shutil.copy("/bin/true", self.folder / os.path.basename(sys.executable))

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import tempfile
 import textwrap
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -51,6 +52,14 @@ class Running:
                 raise Failure(f"cannot run {command[0]}: {error.strerror}") from error
         self.pid = self._process.pid
         self.seconds = 0.0
+        # A descriptor that is readable once the command has ended.
+        self.ending, held = os.pipe()
+        threading.Thread(target=self._close_at_end, args=[held], daemon=True).start()
+
+    def _close_at_end(self, descriptor: int) -> None:
+        with contextlib.suppress(ChildProcessError):
+            os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOWAIT)
+        os.close(descriptor)
 
     def has_ended(self) -> bool:
         return self._process.poll() is not None
@@ -100,11 +109,7 @@ class Running:
         if self.has_ended():
             return True
         # Popen.wait polls when it has a time limit, which would blur the time of a short job.
-        descriptor = os.pidfd_open(self.pid)
-        try:
-            select.select([descriptor], [], [], max(seconds, 0))
-        finally:
-            os.close(descriptor)
+        select.select([self.ending], [], [], max(seconds, 0))
         return self.has_ended()
 
     def _account(self, what: str) -> str:
@@ -124,6 +129,7 @@ def started(
             yield running
         finally:
             running.stop()
+            os.close(running.ending)
 
 
 def run(

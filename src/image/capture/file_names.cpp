@@ -6,6 +6,8 @@
 
 #include <climits>
 
+#include "image/raw_calls.hpp"
+
 namespace ductile::image {
 namespace {
 
@@ -22,7 +24,7 @@ std::string_view find_other_link_in_shared_memory(CaptureContext& context, ino_t
   std::string_view name;
   alignas(dirent64) std::array<char, 4 * kibibyte> buffer;
   for (ssize_t size = 0;
-       name.empty() && (size = ::getdents64(directory, buffer.data(), buffer.size())) > 0;) {
+       name.empty() && (size = read_directory(directory, buffer.data(), buffer.size())) > 0;) {
     for (ssize_t at = 0; at < size;) {
       const auto* entry = reinterpret_cast<const dirent64*>(buffer.data() + at);
       if (entry->d_ino == inode) {

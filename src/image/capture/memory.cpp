@@ -13,6 +13,7 @@
 #include "image/capture/file_names.hpp"
 #include "image/capture/mappings.hpp"
 #include "image/capture/name_service.hpp"
+#include "os/system_error.hpp"
 
 namespace ductile::image {
 namespace {
@@ -122,7 +123,7 @@ class MemorySaver {
     if (name.empty() || !may_open(name, mapping.may_be_written ? O_RDWR : O_RDONLY)) {
       if (mapping.may_be_written && (!name.empty() || !is_listed_as_removed(mapping.name))) {
         context_.fail("it has mapped '{}' for writing, and could not open it again: {}", mapping.name,
-                      name.empty() ? "that name does not lead to it" : ::strerrordesc_np(errno));
+                      name.empty() ? "that name does not lead to it" : os::words_for_errno(errno));
       }
       return false;
     }

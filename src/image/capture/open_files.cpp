@@ -13,6 +13,7 @@
 #include "image/capture/name_service.hpp"
 #include "image/file_locks.hpp"
 #include "image/text_scanner.hpp"
+#include "os/system_error.hpp"
 
 namespace ductile::image {
 namespace {
@@ -152,7 +153,7 @@ void classify_file(CaptureContext& context, ImageWriter& writer, OpenFile& file,
   } else {
     // A copy will not do, because the program's later writes would never reach the real file.
     context.fail("it has '{}' open, as descriptor {}, and could not open it again: {}", plain_name(file.path),
-                 file.number, name.empty() ? "that name does not lead to it" : ::strerrordesc_np(errno));
+                 file.number, name.empty() ? "that name does not lead to it" : os::words_for_errno(errno));
   }
 }
 

@@ -1,9 +1,9 @@
 #include "image/capture/parking.hpp"
 
 #include <linux/futex.h>
+#include <linux/rseq.h>
 #include <sched.h>
 #include <sys/prctl.h>
-#include <sys/rseq.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,9 +14,16 @@
 #include "image/hooks/deadlines.hpp"
 #include "image/hooks/sleeps.hpp"
 #include "image/hooks/thread_ids.hpp"
+#include "image/raw_calls.hpp"
 #include "image/text_scanner.hpp"
 #include "image/x86_64.hpp"
 #include "os/futex.hpp"
+
+// glibc registers restartable sequences from 2.35 on, and then has these.
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
+extern "C" [[gnu::weak, gnu::visibility("default")]] const std::ptrdiff_t __rseq_offset;
+extern "C" [[gnu::weak, gnu::visibility("default")]] const unsigned __rseq_size;
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
 namespace ductile::image {
 namespace {
@@ -53,7 +60,7 @@ constinit ParkingState parking;
 ParkedThread describe_self(ucontext_t* frame) {
   ParkedThread self{.frame = frame,
                     .thread_pointer = static_cast<std::byte*>(__builtin_thread_pointer()),
-                    .id = ::gettid(),
+                    .id = own_thread_id(),
                     .error_number = errno};
   self.is_leader = self.id == ::getpid();
   ::prctl(PR_GET_TID_ADDRESS, &self.cached_id);
@@ -195,8 +202,11 @@ void* free_stack_of(ParkedThread& thread) {
 
 void register_restartable_sequences(const ParkedThread& self) {
   constexpr unsigned least_size = 32;
+  if (&__rseq_size == nullptr || __rseq_size == 0) {
+    return;
+  }
   auto* area = reinterpret_cast<struct rseq*>(self.thread_pointer + __rseq_offset);
-  if (__rseq_size > 0 && static_cast<std::int32_t>(area->cpu_id) >= 0 &&
+  if (static_cast<std::int32_t>(area->cpu_id) >= 0 &&
       ::syscall(SYS_rseq, area, std::max(least_size, __rseq_size), 0, cpu::rseq_signature) != 0) {
     area->cpu_id = RSEQ_CPU_ID_REGISTRATION_FAILED;
   }
@@ -209,16 +219,16 @@ int restore_thread(void* record) {
   ::syscall(SYS_set_robust_list, self.robust_list, self.robust_list_size);
   ::prctl(PR_SET_NAME, self.name.data());
   register_restartable_sequences(self);
-  if (self.is_saver && !may_be_stale_id(::gettid())) {
+  if (self.is_saver && !may_be_stale_id(own_thread_id())) {
     // The saver holds no lock that names its owner. So it can use its new id, unless that is another thread's
     // stale id.
-    *self.cached_id = ::gettid();
+    *self.cached_id = own_thread_id();
   }
   note_kernel_id(self.cached_id);
   self.clocks.restore();
   for (int signal = 1; signal <= 64 && !self.is_saver; ++signal) {
     if ((self.pending_signals >> (signal - 1) & 1) != 0 && signal != parking_signal) {
-      ::tgkill(::getpid(), ::gettid(), signal);
+      signal_thread(own_thread_id(), signal);
     }
   }
   self.queued_signals.queue(QueuedSignals::Target::this_thread);
@@ -233,6 +243,7 @@ int restore_thread(void* record) {
   }
   Deadline::move_to_this_host();
   leave_handler(self);
+  cpu::make_room_for(*self.frame);
   cpu::return_through(self.frame);
 }
 
@@ -242,7 +253,7 @@ void park_other_threads(CaptureContext& context, ParkingRule may_park) {
   pid_t* cached_id = nullptr;
   context.check(::prctl(PR_GET_TID_ADDRESS, &cached_id), "save threads without CONFIG_CHECKPOINT_RESTORE");
   parking.may_park = may_park;
-  parking.saver = ::gettid();
+  parking.saver = own_thread_id();
   install_parking_handler();
   for (os::Nanoseconds timeout = first_timeout; !try_to_park(context, os::now() + timeout); timeout *= 2) {
     if (2 * timeout > last_timeout) {

@@ -54,6 +54,7 @@ class ProcessState {
   std::array<rlimit, RLIM_NLIMITS> limits_{};
   std::string_view directory_;
   mode_t creation_mask_ = 0;
+  bool may_use_tiles_ = false;
 };
 
 }  // namespace ductile::image

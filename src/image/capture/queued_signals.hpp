@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <span>
 
+#include "image/raw_calls.hpp"
+
 namespace ductile::image {
 
 /// Pending signals with their siginfo. /proc gives only their numbers, and a timer's signal is of no use
@@ -30,7 +32,7 @@ struct QueuedSignals {
   void queue(Target target) const {
     for (const siginfo_t& signal : signals) {
       if (target == Target::this_thread) {
-        ::syscall(SYS_rt_tgsigqueueinfo, ::getpid(), ::gettid(), signal.si_signo, &signal);
+        ::syscall(SYS_rt_tgsigqueueinfo, ::getpid(), own_thread_id(), signal.si_signo, &signal);
       } else if (::syscall(SYS_rt_sigqueueinfo, ::getpid(), signal.si_signo, &signal) != 0) {
         // Only the first thread may queue one that says it came from `kill`.
         ::kill(::getpid(), signal.si_signo);

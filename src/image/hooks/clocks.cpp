@@ -12,6 +12,7 @@
 #include "image/hooks/process_ids.hpp"
 #include "image/hooks/thread_ids.hpp"
 #include "image/hooks/timespecs.hpp"
+#include "image/raw_calls.hpp"
 
 namespace ductile::image {
 namespace {
@@ -287,7 +288,7 @@ void SavedClocks::restore() const {
 }
 
 void SavedThreadClocks::save_usage() {
-  name_ = own_clock_name != 0 ? own_clock_name : name_for_new_thread(::gettid());
+  name_ = own_clock_name != 0 ? own_clock_name : name_for_new_thread(own_thread_id());
   job_getrusage(RUSAGE_THREAD, &usage_);
 }
 
@@ -314,8 +315,9 @@ int SavedThreadClocks::make_room(std::size_t thread_count) {
 
 void SavedThreadClocks::restore() const {
   own_clock_name = name_;
-  offsets.thread_room[offsets.thread_count++] = {
-      name_, ::gettid(), time_ - read_on_host(CLOCK_THREAD_CPUTIME_ID), usage_offset(usage_, RUSAGE_THREAD)};
+  offsets.thread_room[offsets.thread_count++] = {name_, own_thread_id(),
+                                                 time_ - read_on_host(CLOCK_THREAD_CPUTIME_ID),
+                                                 usage_offset(usage_, RUSAGE_THREAD)};
 }
 
 }  // namespace ductile::image

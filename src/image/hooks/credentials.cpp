@@ -13,6 +13,7 @@
 
 #include "image/hooks/clocks.hpp"
 #include "image/hooks/process_ids.hpp"
+#include "image/raw_calls.hpp"
 #include "image/text_scanner.hpp"
 #include "image/x86_64.hpp"
 #include "os/small_file.hpp"
@@ -65,7 +66,7 @@ void request_change(pid_t thread, CredentialChange& change) {
 
 int change_in_all_threads(CredentialChange change) {
   const std::scoped_lock lock(changing_credentials);
-  const std::string before = read_credentials(::gettid());
+  const std::string before = read_credentials(own_thread_id());
   const std::unique_ptr<DIR, int (*)(DIR*)> threads(::opendir("/proc/self/task"), ::closedir);
   if (!threads || before.empty()) {
     return -1;
@@ -75,7 +76,7 @@ int change_in_all_threads(CredentialChange change) {
     return -1;
   }
   // Search again until no thread is found, since one that still has the old ids may start another.
-  for (bool has_found = true; has_found && read_credentials(::gettid()) != before;) {
+  for (bool has_found = true; has_found && read_credentials(own_thread_id()) != before;) {
     has_found = false;
     ::rewinddir(threads.get());
     while (const dirent* entry = ::readdir(threads.get())) {

@@ -3,6 +3,11 @@
 #include <pthread.h>
 #include <threads.h>
 
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <bit>
+
 #include "image/hooks/clocks.hpp"
 #include "image/hooks/timespecs.hpp"
 
@@ -59,11 +64,29 @@ int timed_wait(Arguments... arguments) {
 struct LockToRead;
 struct LockToWrite;
 
-/// No function tells which clock a condition variable was made with. The C library keeps it in this bit.
+/// No function tells which clock a condition variable was made with. The C library keeps it in a bit whose
+/// place differs between its releases, and is found by making one.
+struct ClockBit {
+  std::size_t word = 0;
+  unsigned mask = 0;
+};
+
+constinit ClockBit monotonic_bit;
+
+ClockBit find_monotonic_bit() {
+  pthread_condattr_t attributes;
+  ::pthread_condattr_init(&attributes);
+  ::pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+  pthread_cond_t condition;
+  ::pthread_cond_init(&condition, &attributes);
+  const auto words = std::bit_cast<std::array<unsigned, sizeof condition / sizeof(unsigned)>>(condition);
+  const auto* set = std::ranges::max_element(words);
+  return {static_cast<std::size_t>(set - words.data()), *set};
+}
+
 clockid_t clock_of(pthread_cond_t* condition) {
-  constexpr unsigned is_monotonic = 2;
-  const unsigned flags = std::atomic_ref(condition->__data.__wrefs).load(std::memory_order_relaxed);
-  return (flags & is_monotonic) != 0 ? CLOCK_MONOTONIC : CLOCK_REALTIME;
+  const std::atomic_ref flags(reinterpret_cast<unsigned*>(condition)[monotonic_bit.word]);
+  return (flags.load(std::memory_order_relaxed) & monotonic_bit.mask) != 0 ? CLOCK_MONOTONIC : CLOCK_REALTIME;
 }
 
 int job_cond_timedwait(pthread_cond_t* condition, pthread_mutex_t* mutex, const timespec* time) {
@@ -74,6 +97,7 @@ int job_cond_timedwait(pthread_cond_t* condition, pthread_mutex_t* mutex, const 
 
 Redirections deadline_redirections() {
   using Time = const timespec*;
+  monotonic_bit = find_monotonic_bit();
   return {
       redirect_to<job_cond_timedwait>("pthread_cond_timedwait"),
       redirect_to<timed_wait<pthread_cond_t*, pthread_mutex_t*, clockid_t, Time>>("pthread_cond_clockwait"),

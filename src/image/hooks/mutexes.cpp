@@ -12,6 +12,8 @@
 #include <climits>
 #include <optional>
 
+#include "image/raw_calls.hpp"
+
 namespace ductile::image {
 namespace {
 
@@ -116,7 +118,7 @@ void write_kernel_id_into_robust_mutexes() {
   const auto follow = [](const robust_list* entry) {
     return reinterpret_cast<robust_list*>(reinterpret_cast<std::uintptr_t>(entry->next) & ~std::uintptr_t{1});
   };
-  const auto id = static_cast<std::uint32_t>(::gettid());
+  const auto id = static_cast<std::uint32_t>(own_thread_id());
   robust_list* entry = follow(&head->list);
   for (int count = 0; entry != &head->list && count < ROBUST_LIST_LIMIT; entry = follow(entry), ++count) {
     const std::atomic_ref word(

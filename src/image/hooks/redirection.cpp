@@ -28,7 +28,8 @@ class Replacements {
     return found != replacements_.end() && found->first == original ? found->second : 0;
   }
 
-  Elf64_Addr libc_base = 0;
+  /// Of the C library, which before glibc 2.34 is several objects.
+  std::vector<Elf64_Addr> bases;
 
  private:
   std::vector<std::pair<Elf64_Addr, Elf64_Addr>> replacements_;
@@ -150,7 +151,7 @@ class LoadedObject {
 
 int redirect_in_object(dl_phdr_info* information, std::size_t /*size*/, void* context) {
   const Replacements& replacements = *static_cast<const Replacements*>(context);
-  if (information->dlpi_addr == replacements.libc_base) {
+  if (std::ranges::count(replacements.bases, information->dlpi_addr) != 0) {
     LoadedObject(*information).rewrite_symbols(replacements);
   } else {
     LoadedObject(*information).rebind(replacements);
@@ -161,20 +162,24 @@ int redirect_in_object(dl_phdr_info* information, std::size_t /*size*/, void* co
 }  // namespace
 
 void redirect(std::span<const Redirection> redirections) {
-  void* libc = ::dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
-  const link_map* map = nullptr;
-  if (libc == nullptr || ::dlinfo(libc, RTLD_DI_LINKMAP, &map) != 0) {
-    return;
-  }
   Replacements replacements;
-  replacements.libc_base = map->l_addr;
-  for (const Redirection& wanted : redirections) {
-    *wanted.original =
-        wanted.version != nullptr ? ::dlvsym(libc, wanted.name, wanted.version) : ::dlsym(libc, wanted.name);
-    if (*wanted.original != nullptr) {
-      replacements.add(*wanted.original, wanted.replacement);
+  // Where two have a function, that of libpthread is the whole one.
+  for (const char* name : {LIBC_SO, LIBRT_SO, LIBPTHREAD_SO}) {
+    void* library = ::dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
+    const link_map* map = nullptr;
+    if (library == nullptr || ::dlinfo(library, RTLD_DI_LINKMAP, &map) != 0) {
+      continue;
+    }
+    replacements.bases.push_back(map->l_addr);
+    for (const Redirection& wanted : redirections) {
+      if (void* function = wanted.version != nullptr ? ::dlvsym(library, wanted.name, wanted.version)
+                                                     : ::dlsym(library, wanted.name)) {
+        *wanted.original = function;
+        replacements.add(function, wanted.replacement);
+      }
     }
   }
+  ::dlerror();
   ::dl_iterate_phdr(redirect_in_object, &replacements);
 }
 

@@ -101,11 +101,8 @@ long dispatch(const RawCall& call) {
     case SYS_times:
       return job_times(call.pointer<tms>(0));
     case SYS_timer_settime:
-      // The C library's handle for a timer is the kernel's id, unless it is negative.
-      return call.integer(0) < 0
-                 ? call.make()
-                 : job_timer_settime(reinterpret_cast<timer_t>(long{call.integer(0)}), call.integer(1),
-                                     call.pointer<const itimerspec>(2), call.pointer<itimerspec>(3));
+      return job_raw_timer_settime(call.integer(0), call.integer(1), call.pointer<const itimerspec>(2),
+                                   call.pointer<itimerspec>(3));
     case SYS_timerfd_settime:
       return job_timerfd_settime(call.integer(0), call.integer(1), call.pointer<const itimerspec>(2),
                                  call.pointer<itimerspec>(3));

@@ -15,6 +15,7 @@
 #include <utility>
 
 #include "image/hooks/mutexes.hpp"
+#include "image/raw_calls.hpp"
 
 namespace ductile::image {
 namespace {
@@ -76,7 +77,7 @@ int cancel_with_kernel_id(pthread_t thread) {
   if (error != ESRCH || target == 0) {
     return error;
   }
-  ::tgkill(::getpid(), target, cancelling_signal);
+  signal_thread(target, cancelling_signal);
   return 0;
 }
 
@@ -102,8 +103,8 @@ void* start_with_unique_id(void* context) {
   const ThreadStart start = *static_cast<ThreadStart*>(context);
   delete static_cast<ThreadStart*>(context);
   pid_t* cached_id = nullptr;
-  if (may_be_stale_id(::gettid()) && ::prctl(PR_GET_TID_ADDRESS, &cached_id) == 0) {
-    own_id = {cached_id, first_made_up_id + threading.ids_made_up++, ::gettid()};
+  if (may_be_stale_id(own_thread_id()) && ::prctl(PR_GET_TID_ADDRESS, &cached_id) == 0) {
+    own_id = {cached_id, first_made_up_id + threading.ids_made_up++, own_thread_id()};
     std::atomic_ref<pid_t>{*cached_id}.store(own_id.in_libc);
     hand_over_robust_mutexes_at_exit();
   }
@@ -165,7 +166,7 @@ pid_t kernel_id_of(pthread_t thread, pid_t in_libc) {
 
 void note_kernel_id(pid_t* cached_id) {
   if (cached_id != nullptr) {
-    own_id = {cached_id, *cached_id, ::gettid()};
+    own_id = {cached_id, *cached_id, own_thread_id()};
     hand_over_robust_mutexes_at_exit();
   }
 }

@@ -1,6 +1,7 @@
 #include "image/hooks/timers.hpp"
 
 #include <fcntl.h>
+#include <gnu/libc-version.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <sys/timerfd.h>
@@ -19,6 +20,7 @@
 #include "image/hooks/clocks.hpp"
 #include "image/hooks/process_ids.hpp"
 #include "image/hooks/timespecs.hpp"
+#include "image/raw_calls.hpp"
 #include "image/text_scanner.hpp"
 #include "image/x86_64.hpp"
 
@@ -65,10 +67,12 @@ bool scan_lines(const char* path, FunctionRef<void(std::string_view)> take) {
   return true;
 }
 
+/// Before glibc 2.34 a handle points to the kind of notification and the timer's id.
+constinit bool are_handles_pointers = false;
+
 /// Each timer has the lines "ID: 0", "signal: 14/0000000000000000", "notify: ..." and "ClockID: 1". The C
 /// library's handle is that id. For SIGEV_THREAD it is negative, and holds half of the signal's value.
-std::optional<clockid_t> clock_of_timer(timer_t timer) {
-  const auto handle = reinterpret_cast<std::uint64_t>(timer);
+std::optional<clockid_t> clock_of_handle(std::uint64_t handle) {
   const bool starts_threads = static_cast<std::int64_t>(handle) < 0;
   bool is_wanted = false;
   clockid_t clock = CLOCK_REALTIME;
@@ -82,6 +86,19 @@ std::optional<clockid_t> clock_of_timer(timer_t timer) {
     }
   });
   return is_read ? std::optional(clock) : std::nullopt;
+}
+
+std::optional<clockid_t> clock_of_timer(timer_t timer) {
+  return clock_of_handle(are_handles_pointers ? static_cast<const unsigned*>(timer)[1]
+                                              : reinterpret_cast<std::uint64_t>(timer));
+}
+
+int set_timer_in_kernel(std::uint64_t id, int flags, const itimerspec* setting, itimerspec* earlier) {
+  const long result = cpu::system_call(
+      SYS_timer_settime, {id, static_cast<std::uint64_t>(flags), reinterpret_cast<std::uint64_t>(setting),
+                          reinterpret_cast<std::uint64_t>(earlier)});
+  errno = result < 0 ? static_cast<int>(-result) : errno;
+  return result < 0 ? -1 : 0;
 }
 
 std::optional<clockid_t> clock_of_descriptor(int timer) {
@@ -200,7 +217,7 @@ void* notify(void* context) {
 int create_for_this_thread(ThreadTimer& timer) {
   const SignalsBlocked blocked;
   sigevent event{.sigev_signo = timer_signal, .sigev_notify = SIGEV_THREAD_ID};
-  event._sigev_un._tid = ::gettid();
+  event._sigev_un._tid = own_thread_id();
   return thread_timers.create(find_host_clock(timer.clock).id, &event, &timer.handle) == 0 ? 0 : errno;
 }
 
@@ -235,12 +252,14 @@ int start_helper(ThreadTimer& timer) {
   ::sem_init(&start.is_done, 0, 0);
   sigset_t all;
   ::sigfillset(&all);
+  sigset_t own;
   pthread_attr_t attributes;
   ::pthread_attr_init(&attributes);
   ::pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-  ::pthread_attr_setsigmask_np(&attributes, &all);
+  ::pthread_sigmask(SIG_SETMASK, &all, &own);
   pthread_t helper{};
   const int error = ::pthread_create(&helper, &attributes, serve_timer, &start);
+  ::pthread_sigmask(SIG_SETMASK, &own, nullptr);
   ::pthread_attr_destroy(&attributes);
   int cancellation = 0;
   ::pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
@@ -286,9 +305,14 @@ int delete_timer(timer_t handle) {
   return thread_timers.remove(handle);
 }
 
+int job_timer_settime(timer_t timer, int flags, const itimerspec* setting, itimerspec* earlier) {
+  return set_timer(original<job_timer_settime>, clock_of_timer, timer, flags, setting, earlier);
+}
+
 }  // namespace
 
 Redirections timer_redirections() {
+  are_handles_pointers = ::strverscmp(::gnu_get_libc_version(), "2.34") < 0;
   return {
       {"timer_create", create_timer, thread_timers.create},
       {"timer_delete", delete_timer, thread_timers.remove},
@@ -297,8 +321,8 @@ Redirections timer_redirections() {
   };
 }
 
-int job_timer_settime(timer_t timer, int flags, const itimerspec* setting, itimerspec* earlier) {
-  return set_timer(original<job_timer_settime>, clock_of_timer, timer, flags, setting, earlier);
+int job_raw_timer_settime(unsigned id, int flags, const itimerspec* setting, itimerspec* earlier) {
+  return set_timer<std::uint64_t>(set_timer_in_kernel, clock_of_handle, id, flags, setting, earlier);
 }
 
 int job_timerfd_settime(int timer, int flags, const itimerspec* setting, itimerspec* earlier) {

@@ -12,8 +12,8 @@ namespace ductile::image {
 
 Redirections timer_redirections();
 
-/// The replacements of timer_settime and timerfd_settime.
-int job_timer_settime(timer_t timer, int flags, const itimerspec* setting, itimerspec* earlier);
+/// The replacements of the system call timer_settime, and of timerfd_settime.
+int job_raw_timer_settime(unsigned id, int flags, const itimerspec* setting, itimerspec* earlier);
 int job_timerfd_settime(int timer, int flags, const itimerspec* setting, itimerspec* earlier);
 
 }  // namespace ductile::image

@@ -11,6 +11,7 @@
 
 #include "base/checked.hpp"
 #include "image/x86_64.hpp"
+#include "os/new_kernel_calls.hpp"
 #include "os/shared_memory.hpp"
 #include "os/system_error.hpp"
 
@@ -180,7 +181,7 @@ class Planner {
       steps_.push_back({SYS_madvise, {region.start, region.size, MADV_HUGEPAGE}});
     }
     for (const PageRun& run : runs) {
-      steps_.push_back({SYS_madvise, {run.address, run.size, MADV_POPULATE_WRITE}});
+      steps_.push_back({SYS_madvise, {run.address, run.size, os::new_call::advice_to_populate}});
       steps_.push_back({.call = SYS_pread64,
                         .arguments = {0, run.address, run.size, run.offset},
                         .failure_text = cannot_read_,

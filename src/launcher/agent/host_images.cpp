@@ -168,7 +168,7 @@ void HostImages::restore_from(HostId origin, const BeginRestore& order, const st
     const std::vector<int> inherited = descriptions.descriptors_for(images[index]);
     plans_[*saved.process] = {
         image::plan_restoration(images[index], objects, offset, agent_socket, inherited), inherited,
-        saved.input_position};
+        order.input_positions.contains(*saved.process) ? order.input_positions.at(*saved.process) : 0};
   }
 }
 

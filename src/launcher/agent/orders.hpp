@@ -5,6 +5,7 @@
 
 #include "agent/host.hpp"
 #include "launcher/agent/saved_image.hpp"
+#include "launcher/agent/stand_in_messages.hpp"
 #include "launcher/input/messages.hpp"
 #include "launcher/network/host_networks.hpp"
 #include "launcher/network/tcp.hpp"
@@ -60,6 +61,7 @@ struct BeginRestore {
   /// libraries.
   std::vector<SavedImage> images;
   undo::Relocation relocation;
+  std::map<ProcessId, InputPosition> input_positions;
 };
 
 struct FinishRestore {};

@@ -8,7 +8,6 @@
 #include "base/error.hpp"
 #include "control/protocol/job_messages.hpp"
 #include "image/restore/image_file.hpp"
-#include "launcher/agent/stand_in_messages.hpp"
 #include "os/clock.hpp"
 #include "undo/relocation.hpp"
 
@@ -27,8 +26,6 @@ struct SavedImage {
   std::uint64_t size = 0;
   /// The checksum of the image's header, so that no other image can pass for it.
   std::uint64_t checksum = 0;
-  /// How much the process had read of its task's standard input, if it had a stand-in.
-  InputPosition input_position = 0;
 
   std::string file_name() const {
     return process ? fmt::format("rank-{}.image", ordinal_of(*process))

@@ -27,15 +27,8 @@ namespace {
 
 using undo::hook::after;
 using undo::hook::append;
+using undo::hook::base_name;
 using undo::hook::system_call;
-
-const char* base_name(const char* path) {
-  const char* name = path;
-  for (; *path != '\0'; ++path) {
-    name = *path == '/' ? path + 1 : name;
-  }
-  return name;
-}
 
 /// Our library for a name such as libmpi.so.12 or libmpi.so.12.1.8, or null.
 const char* our_library_for(const char* name) {
@@ -204,7 +197,7 @@ extern "C" [[gnu::visibility("default")]] unsigned la_objopen(link_map* object, 
   if (!launcher::has_started) {
     launcher::make_room_for_static_tls(*object, launcher::first_arguments, launcher::first_environment);
   }
-  if (space == LM_ID_BASE && undo::hook::are_equal(launcher::base_name(object->l_name), "libc.so.6")) {
+  if (space == LM_ID_BASE && undo::hook::is_part_of_c_library(*object)) {
     undo::hook::install_at_start(*object, launcher::first_environment);
   }
   return 0;

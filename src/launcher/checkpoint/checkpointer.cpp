@@ -16,7 +16,7 @@ namespace {
 /// Ranks of all releases tell the cause in these words, whatever the locale.
 bool tells_of_full_disk(const std::string& reason) {
   return std::ranges::any_of(std::array{ENOSPC, EDQUOT}, [&](int error) {
-    return reason.find(::strerrordesc_np(error)) != std::string::npos;
+    return reason.find(os::words_for_errno(error)) != std::string::npos;
   });
 }
 
@@ -141,12 +141,9 @@ void Checkpointer::on_host_saved(HostId host, const HostSaved& saved) {
     return report(attempt_, StorageOutcome::failed, *saved.failure);
   }
   for (const auto& [process, time] : saved.times) {
-    const auto input = saved.input_positions.find(process);
-    manifest_.images.push_back({.process = process,
-                                .host = host,
-                                .time = time,
-                                .input_position = input != saved.input_positions.end() ? input->second : 0});
+    manifest_.images.push_back({process, host, time});
   }
+  manifest_.input_positions.insert(saved.input_positions.begin(), saved.input_positions.end());
   unsaved_.erase(host);
   commit_if_due();
 }

@@ -22,7 +22,8 @@ constexpr std::string_view holder_prefix = "holder-";
 constexpr std::chrono::seconds touch_interval(1);
 
 [[noreturn]] void fail_in_use(const std::string& directory, const std::string& where) {
-  fail(ErrorClass::other, "'{}' is in use by another job ({}); give each job its own --checkpoint-dir",
+  fail(ErrorClass::other,
+       "'{}' is in use by another job ({}); give each job its own --checkpoint-dir or DUCTILE_CHECKPOINT_DIR",
        directory, where);
 }
 
@@ -66,7 +67,8 @@ DirectoryLock::DirectoryLock(const std::string& directory) {
       os::fail_with_errno(action);
     }
     ::fcntl(lock_.get(), F_GETLK, &whole);
-    fail_in_use(directory, fmt::format("its mpiexec has pid {}", whole.l_pid));
+    fail_in_use(directory, whole.l_pid > 0 ? fmt::format("its mpiexec has pid {}", whole.l_pid)
+                                           : "its mpiexec runs elsewhere");
   }
   if (reach != os::LockReach::all_hosts) {
     become_holder(directory);

@@ -236,6 +236,12 @@ void JobStarter::carry_out(const control::RestoreProcesses& order) {
   BeginRestore restore{order, storage_.latest()->path, {}, storage_.launch().relocation};
   std::ranges::copy_if(manifest.images, std::back_inserter(restore.images),
                        [&](const SavedImage& image) { return origins.contains(image.host); });
+  for (const ProcessId process : order.processes) {
+    if (const auto position = manifest.input_positions.find(process);
+        position != manifest.input_positions.end()) {
+      restore.input_positions.insert(*position);
+    }
+  }
   job_.agents.route(order, restore);
 }
 

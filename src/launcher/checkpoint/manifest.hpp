@@ -16,6 +16,7 @@
 #include "control/snapshot/snapshot.hpp"
 #include "launcher/agent/host_plan.hpp"
 #include "launcher/agent/saved_image.hpp"
+#include "launcher/agent/stand_in_messages.hpp"
 #include "launcher/checkpoint/legacy/link_2.hpp"
 #include "launcher/input/saved_input.hpp"
 #include "launcher/output/unfinished_line.hpp"
@@ -94,6 +95,8 @@ struct Manifest {
   std::vector<undo::WrittenFile> written_files;
   /// When the first image was last modified. A copy in which that still holds has kept the files' times.
   std::int64_t image_time = 0;
+  /// How much each process that had a stand-in had read of its task's standard input.
+  std::map<ProcessId, InputPosition> input_positions;
 
   Snapshot snapshot() const { return wire::decode<Snapshot>(controller); }
   bool has_undo_log() const { return legacy::keeps_undo_log(link_version); }
@@ -104,7 +107,7 @@ struct Manifest {
 
   void fields(auto& visit) {
     visit(release, link_version, date, launch, images, controller, directory_identity, unwritten_files, input,
-          lines, output_sizes, written_files, image_time);
+          lines, output_sizes, written_files, image_time, input_positions);
   }
 };
 

@@ -1,5 +1,7 @@
 #include "launcher/checkpoint/origin.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <filesystem>
 
@@ -122,11 +124,19 @@ void resume(Origin& origin) {
   if (!own && other != listing.runs.end()) {
     fail(ErrorClass::other,
          "'{}' is of another job, {}; continue that with `ductile restart`, or give this one another "
-         "--checkpoint-dir",
+         "--checkpoint-dir or DUCTILE_CHECKPOINT_DIR",
          other->checkpoints.front().path, *compare_with(*other, directory, command));
   }
   if (origin.options.checkpoints.chosen || (own ? !own->is_finished : !listing.unreadable.empty())) {
     continue_run(listing, own, origin);
+    if (const Words names = origin.saved ? list_changed_variables(*origin.launch, command) : Words();
+        !names.empty()) {
+      tell_user(
+          fmt::format("warning: the job goes on with the values that it started with for {}; if one of them "
+                      "chooses the case, "
+                      "give each case its own --checkpoint-dir or DUCTILE_CHECKPOINT_DIR",
+                      fmt::join(names, ", ")));
+    }
     origin.options.output.appends = origin.saved && !origin.saved->manifest.has_undo_log();
   } else {
     tell_user(own ? fmt::format("starting afresh, since the job in '{}' has finished", directory)

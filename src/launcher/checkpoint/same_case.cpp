@@ -4,12 +4,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <set>
 
 #include "base/error_of.hpp"
 #include "launcher/common/command_error.hpp"
 #include "launcher/common/format.hpp"
+#include "launcher/common/text.hpp"
 #include "launcher/process/spawn.hpp"
 #include "os/random.hpp"
 #include "undo/log/file_access.hpp"
@@ -83,6 +85,30 @@ Environment stated_variables_of(const PortableProgram& program) {
   return variables;
 }
 
+/// The tasks of a job array run one command, and often choose their case by this number alone.
+std::optional<std::string> compare_array_tasks(const Environment& then, const Environment& now) {
+  for (const char* name :
+       {"SLURM_ARRAY_TASK_ID", "PBS_ARRAY_INDEX", "PBS_ARRAYID", "LSB_JOBINDEX", "SGE_TASK_ID"}) {
+    if (then.contains(name) && now.contains(name) && then.at(name) != now.at(name)) {
+      return fmt::format("which has {0}={1} (unset {0} if the array's tasks are to continue one run)", name,
+                         then.at(name));
+    }
+  }
+  return std::nullopt;
+}
+
+/// Whether a scheduler, a launcher or a login gives the variable another value each time.
+bool is_of_session(std::string_view name) {
+  constexpr std::string_view starts =
+      "_ BASH_FUNC COLUMNS CUDA_VISIBLE_ DBUS_ DISPLAY DUCTILE_ ENVIRONMENT FLUX_ GFORTRAN_UNBUFFERED "
+      "GPU_DEVICE_ HFI_NO_ HOST HYD I_MPI_ "
+      "IPATH_NO_ JOB_ KRB5 LINES LS MOTD_ MPI_LOCAL MPIR_ OLDPWD OMPI_ OPAL_ PBS_ PE_ PMI PRTE_ PWD "
+      "ROCR_VISIBLE_ SALLOC_ SBATCH_ "
+      "SGE_ SHLVL SLURM SRUN_ SSH_ STY TERM TMP TMUX WINDOW XDG_ ZE_AFFINITY_";
+  return std::ranges::any_of(split(starts, " "),
+                             [&](const std::string& start) { return name.starts_with(start); });
+}
+
 std::optional<std::string> compare_program(const SavedLaunch& saved, const SavedLaunch& present,
                                            std::size_t index) {
   const PortableProgram& then = saved.programs[index];
@@ -108,7 +134,7 @@ std::optional<std::string> compare_program(const SavedLaunch& saved, const Saved
     }
     return text;
   }
-  return std::nullopt;
+  return compare_array_tasks(then.environment, now.environment);
 }
 
 /// A file that has only grown is the same input.
@@ -176,6 +202,18 @@ std::optional<std::string> find_difference(const SavedLaunch& saved, const Saved
     }
   }
   return compare_input(saved, present);
+}
+
+Words list_changed_variables(const SavedLaunch& saved, const SavedLaunch& present) {
+  const Environment& then = saved.programs.front().environment;
+  const Environment& now = present.programs.front().environment;
+  Environment different;
+  std::ranges::set_symmetric_difference(then, now, std::inserter(different, different.end()));
+  Words names;
+  for (const auto& [name, value] : different) {
+    is_of_session(name) ? void() : names.push_back(name);
+  }
+  return names;
 }
 
 std::vector<std::string> list_changed_files(const SavedLaunch& launch) {

@@ -23,4 +23,7 @@ std::optional<std::string> find_difference(const SavedLaunch& saved, const Saved
 /// The programs and the files in their arguments that are not what they were at the launch.
 std::vector<std::string> list_changed_files(const SavedLaunch& launch);
 
+/// The inherited variables that differ between two launches of one command, but for those that always do.
+Words list_changed_variables(const SavedLaunch& saved, const SavedLaunch& present);
+
 }  // namespace ductile::launcher

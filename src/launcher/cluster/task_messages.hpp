@@ -27,6 +27,8 @@ struct Task {
   std::string directory;
   Processors processors;
   bool is_adopted = false;
+  /// The file that is its standard output or error, if starting the task again would empty that.
+  std::string overwritten_output;
 };
 
 /// An agent may use the processors of all tasks on its host, and so may the processes that it adds.

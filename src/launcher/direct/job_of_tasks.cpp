@@ -62,6 +62,13 @@ Options plan_tasks(int root) {
     if (task.is_adopted && need) {
       fail_usage("{} cannot work for rank {}: {}", *need, task.rank, adopted_rank_advice);
     }
+    if (options.checkpoints.resumes && !task.overwritten_output.empty()) {
+      fail_usage(
+          "resuming by this line would empty '{}', to which rank {} prints; append with >>, or put `ductile "
+          "task` "
+          "before the script that opens it",
+          task.overwritten_output, task.rank);
+    }
     add_task(task, std::exchange(previous, &task), list.tasks.front().directory, options);
   }
   return options;

@@ -9,6 +9,7 @@
 #include "launcher/common/command_error.hpp"
 #include "launcher/direct/adopted_rank.hpp"
 #include "launcher/direct/child_rank.hpp"
+#include "launcher/direct/meeting_watch.hpp"
 #include "launcher/direct/task_tree.hpp"
 #include "launcher/options/command_line.hpp"
 #include "launcher/slurm/job_step.hpp"
@@ -42,12 +43,24 @@ Options read_options_quietly() {
   }
 }
 
+/// A shell opens a file so for `>`. Slurm always appends, also to a file that it has emptied.
+std::string find_overwritten_output() {
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
+    const std::optional<InputFile> file = describe_input_file(stream);
+    if (file && (::fcntl(stream, F_GETFL) & O_APPEND) == 0) {
+      return file->path;
+    }
+  }
+  return {};
+}
+
 /// The process that holds a task's place with its launcher, and looks after the task's rank.
 class StandIn : Pinned {
  public:
   /// `adopted` is the socket to a process that is to be the rank, if there is one.
   StandIn(const Words& command, os::Descriptor adopted)
       : is_adopting_(adopted), tree_(spawn_context_, *pmi_, options_.network.interface) {
+    meeting_.reset();
     // Until here a signal has ended the process, since PMI may wait for a task that never comes.
     inherited_state_ = prepare_own_process(0, options_.checkpoints.signal);
     signals_.emplace(loop_, options_.checkpoints.signal, [this](int signal) { on_signal(signal); });
@@ -71,7 +84,8 @@ class StandIn : Pinned {
                     command,
                     directory,
                     {processors.begin(), processors.end()},
-                    is_adopting_});
+                    is_adopting_,
+                    find_overwritten_output()});
   }
 
   /// Returns the status for the task.
@@ -149,6 +163,8 @@ class StandIn : Pinned {
   bool is_first_process_ = control::is_first_process_of_task();
   Options options_ = read_options_quietly();
   std::unique_ptr<Pmi> pmi_ = connect_to_pmi();
+  /// Two tasks speak, since the first may be the one that has ended.
+  std::optional<MeetingWatch> meeting_{std::in_place, pmi_->rank < 2, options_.limits.time};
   InheritedState inherited_state_;
   Reaper reaper_;
   EventLoop loop_;

@@ -70,7 +70,7 @@ std::string JobInput::follow_replay(const std::string& bytes) {
   if (seen != received_ || (had_ended && skipped < bytes.size())) {
     replay_failure_ = fmt::format(
         "standard input is not that of the saved job, which had received {} bytes of its own; give the "
-        "same input again, or give another case its own --checkpoint-dir",
+        "same input again, or give another case its own --checkpoint-dir or DUCTILE_CHECKPOINT_DIR",
         received_.size);
   } else if (had_ended && !is_end) {
     return {};

@@ -11,6 +11,7 @@
 #include "launcher/common/command_error.hpp"
 #include "launcher/common/text.hpp"
 #include "launcher/options/output_patterns.hpp"
+#include "os/signal_name.hpp"
 
 namespace ductile::launcher {
 namespace {
@@ -73,7 +74,7 @@ int parse_checkpoint_signal(std::string_view what, std::string_view text) {
   const std::string wanted = lower_case(text);
   for (const int signal :
        {SIGHUP, SIGINT, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGTERM, SIGCONT, SIGURG, SIGXCPU}) {
-    const std::string name = lower_case(::sigabbrev_np(signal));
+    const std::string name = lower_case(os::abbreviation_of(signal));
     if (wanted == name || wanted == "sig" + name || wanted == std::to_string(signal)) {
       return signal;
     }

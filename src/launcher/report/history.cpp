@@ -16,6 +16,7 @@
 #include "launcher/common/text.hpp"
 #include "launcher/options/options.hpp"
 #include "launcher/report/rank_timeline.hpp"
+#include "os/signal_name.hpp"
 
 namespace ductile::launcher {
 namespace {
@@ -160,7 +161,7 @@ class HistoryBuilder {
   void on_failure(const Json& event) {
     const std::uint32_t rank = count_at(event, "rank");
     const int signal = event.at("signal").get<int>();
-    const char* name = ::sigabbrev_np(signal);
+    const char* name = os::abbreviation_of(signal);
     note_failure(
         rank, fmt::format("rank {} on {} was killed by {}", rank, text_at(event, "host"),
                           name != nullptr ? fmt::format("SIG{}", name) : fmt::format("signal {}", signal)));

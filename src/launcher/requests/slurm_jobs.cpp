@@ -20,7 +20,25 @@ namespace {
 /// Each takes a step, and Slurm may allow a user only some 30 requests at once.
 constexpr std::size_t most_visits = 24;
 
-/// The user's running Slurm jobs, with no summary yet.
+/// The mpiexec of `srun ./program` runs on the first node of its step.
+void add_other_first_nodes(std::vector<AllocatedJob>& places) {
+  SlurmCommand squeue({"squeue", "--noheader", "--me", "--all", "--steps", "--format=%i %N %j"});
+  for (const std::string& line : split(squeue.finish(), "\n")) {
+    const Words fields = split(line, " ");
+    if (fields.size() < 3 || fields[2].starts_with("ductile-")) {
+      continue;
+    }
+    const std::string id = fields[0].substr(0, fields[0].find('.'));
+    const std::string node = expand_node_list(fields[1]).front();
+    const auto job = std::ranges::find(places, id, &AllocatedJob::shown_id);
+    const auto is_same = [&](const AllocatedJob& one) { return one.shown_id == id && one.node == node; };
+    if (job != places.end() && std::ranges::none_of(places, is_same)) {
+      places.push_back({{}, id, job->id, node});
+    }
+  }
+}
+
+/// The nodes of the user's running Slurm jobs on which an mpiexec may run, with no summary yet.
 std::vector<AllocatedJob> list_allocations() {
   SlurmCommand squeue({"squeue", "--noheader", "--me", "--all", "--states=RUNNING", "--format=%i %A %B %N"});
   std::vector<AllocatedJob> found;
@@ -32,12 +50,15 @@ std::vector<AllocatedJob> list_allocations() {
           {{}, fields[0], fields[1], std::ranges::count(nodes, fields[2]) != 0 ? fields[2] : nodes.front()});
     }
   }
+  add_other_first_nodes(found);
   return found;
 }
 
 Words command_beside(const AllocatedJob& job, const Words& words) {
   Words command =
       srun_command(job.shown_id.find('+') != std::string::npos ? job.shown_id : job.id, {job.node}, 0);
+  // Where Slurm binds nothing, srun would say so.
+  std::erase(command, "--cpu-bind=none");
   command.insert(command.end(), {"--immediate=10", "--quit-on-interrupt", path_of_ductile()});
   command.insert(command.end(), words.begin(), words.end());
   return command;
@@ -77,19 +98,19 @@ std::vector<AllocatedJob> list_allocated_jobs() {
 
 std::optional<AllocatedJob> find_allocated_job(const std::string& name_or_id) {
   std::vector<AllocatedJob> allocations = list_allocations();
-  const auto named = std::ranges::find_if(allocations, [&](const AllocatedJob& one) {
-    return one.shown_id == name_or_id || one.shown_id == name_or_id + "+0";
+  std::vector<AllocatedJob> named = allocations;
+  std::erase_if(named, [&](const AllocatedJob& one) {
+    return one.shown_id != name_or_id && one.shown_id != name_or_id + "+0";
   });
-  if (named == allocations.end() && allocations.size() > most_visits) {
+  if (named.empty() && allocations.size() > most_visits) {
     fail(ErrorClass::other,
          "no job named '{}' runs on this host, and {} Slurm jobs are too many to search; give Slurm's id",
          name_or_id, allocations.size());
   }
-  std::vector<AllocatedJob> jobs = visit(named != allocations.end() ? std::vector{*named} : allocations);
+  std::vector<AllocatedJob> jobs = visit(named.empty() ? allocations : named);
   Words choices;
-  std::erase_if(jobs, [&](const AllocatedJob& job) {
-    return named == allocations.end() && job.summary.name != name_or_id;
-  });
+  std::erase_if(jobs,
+                [&](const AllocatedJob& job) { return named.empty() && job.summary.name != name_or_id; });
   for (const AllocatedJob& job : jobs) {
     choices.push_back(fmt::format("{} in {}", job.summary.name, job.shown_id));
   }
@@ -97,8 +118,8 @@ std::optional<AllocatedJob> find_allocated_job(const std::string& name_or_id) {
     fail(ErrorClass::other, "'{}' may mean {}; give the name or id that only one has", name_or_id,
          fmt::join(choices, " or "));
   }
-  if (jobs.empty() && named != allocations.end()) {
-    fail(ErrorClass::other, "the Slurm job {} runs no mpiexec on {}", name_or_id, named->node);
+  if (jobs.empty() && !named.empty()) {
+    fail(ErrorClass::other, "the Slurm job {} runs no mpiexec on {}", name_or_id, named.front().node);
   }
   return jobs.empty() ? std::nullopt : std::optional(jobs.front());
 }

@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "control/protocol/link_messages.hpp"
 #include "launcher/common/command_error.hpp"
@@ -65,6 +66,11 @@ void leave_binding_of_interactive_step() {
 
 void settle_into_own_step(const Options& options) {
   const PlacementOptions& placement = options.placement;
+  for (const Program& program : options.programs) {
+    if (std::filesystem::path(program.command.front()).filename() == "srun") {
+      fail_usage("mpiexec and srun both start ranks, so one cannot run the other; leave one of them out");
+    }
+  }
   if (!options.adoption && !placement.ignores_allocation) {
     placement.hosts.empty() ? refuse_to_be_one_of_several_tasks() : void();
     leave_binding_of_interactive_step();

@@ -94,7 +94,8 @@ if [[ $prefix == *,* ]]; then
 else
   link_flags+=("-Wl,-rpath" "-Wl,$prefix/lib")
 fi
-link_flags+=("-Wl,--enable-new-dtags" "${libraries[@]/#/-l}")
+# Programs count on the peers' wrappers for threads, which before glibc 2.34 are a library of their own.
+link_flags+=("-Wl,--enable-new-dtags" -pthread "${libraries[@]/#/-l}")
 if [[ -n $sanitizers ]]; then
   compile_flags+=("-fsanitize=$sanitizers")
   link_flags+=("-fsanitize=$sanitizers")

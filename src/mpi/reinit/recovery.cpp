@@ -187,8 +187,9 @@ void Recovery::roll_back_if_due() {
 /// Whether the stack may be left by a jump from an MPI call. Libraries that call MPI must expect that. But a
 /// runtime that calls the program's code from within its own work, such as OpenMP's, cannot be left.
 os::StackInspection Recovery::inspect_runtimes() const {
-  const std::vector<os::CodeRange> runtimes = os::objects_named(
-      {"libc.so", "libgomp", "libomp", "libiomp", "libtbb", "libgfortran", "libpython", "libffi", "libasan"});
+  const std::vector<os::CodeRange> runtimes =
+      os::objects_named({"libc.so", "libpthread.so", "libgomp", "libomp", "libiomp", "libtbb", "libgfortran",
+                         "libpython", "libffi", "libasan"});
   return os::inspect_stack(stack_limit_, false, [&](std::uintptr_t code) {
     return std::ranges::none_of(runtimes,
                                 [&](const os::CodeRange& runtime) { return runtime.contains(code); });

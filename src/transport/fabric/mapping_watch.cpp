@@ -61,11 +61,14 @@ std::optional<AddressRange> find_plain_mappings(AddressRange range) {
 }  // namespace
 
 std::unique_ptr<MappingWatch> MappingWatch::try_start() {
+  // UFFD_USER_MODE_ONLY and UFFD_FEATURE_WP_HUGETLBFS_SHMEM, which the headers of Linux 4.18 lack.
+  constexpr int user_mode_only = 1;
+  constexpr int any_kind_of_memory = 1 << 12;
   os::Descriptor events(
-      static_cast<int>(::syscall(SYS_userfaultfd, O_CLOEXEC | O_NONBLOCK | UFFD_USER_MODE_ONLY)));
+      static_cast<int>(::syscall(SYS_userfaultfd, O_CLOEXEC | O_NONBLOCK | user_mode_only)));
   uffdio_api request{.api = UFFD_API,
                      .features = UFFD_FEATURE_EVENT_UNMAP | UFFD_FEATURE_EVENT_REMOVE |
-                                 UFFD_FEATURE_EVENT_REMAP | UFFD_FEATURE_WP_HUGETLBFS_SHMEM};
+                                 UFFD_FEATURE_EVENT_REMAP | any_kind_of_memory};
   const bool is_possible = events && open_events < 0 && ::ioctl(events.get(), UFFDIO_API, &request) == 0;
   return is_possible ? std::make_unique<MappingWatch>(std::move(events)) : nullptr;
 }

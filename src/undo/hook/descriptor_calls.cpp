@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <climits>
 
+#include "os/new_kernel_calls.hpp"
 #include "undo/hook/descriptor_cache.hpp"
 #include "undo/hook/interception.hpp"
 #include "undo/hook/recorder_link.hpp"
@@ -337,7 +338,7 @@ std::optional<long> intercept_by_descriptor(const Call& call) {
                  ? std::optional(grow_mapping(call))
                  : std::nullopt;
     case SYS_io_setup:
-    case SYS_io_uring_setup:
+    case os::new_call::io_uring_setup:
       return set_up_queue(call);
     case SYS_lseek:
       return seek(call);
@@ -350,7 +351,7 @@ std::optional<long> intercept_by_descriptor(const Call& call) {
     case SYS_close:
       forget_descriptor(call.integer(0));
       return std::nullopt;
-    case SYS_close_range:
+    case os::new_call::close_range:
       forget_range(call.integer(0), call.integer(1));
       return std::nullopt;
     case SYS_dup2:

@@ -36,8 +36,11 @@ struct Controls {
   bool (*defer_signal)(int signal);
 };
 
-/// Finds the C library's functions. Must be called before anything else rewrites that library's symbols.
-void locate_entries(const link_map& libc);
+/// Whether the object is libc, or libpthread, which before glibc 2.34 has its own `write`, `open` and others.
+bool is_part_of_c_library(const link_map& object);
+
+/// Finds the functions of such a part. Must be called before anything else rewrites its symbols.
+void locate_entries(const link_map& part);
 
 /// The installed copy of the hook, or null.
 const Controls* find_installed();
@@ -50,7 +53,8 @@ bool is_within_entry(const ucontext_t& frame);
 /// written.
 const Controls* install();
 
-/// For the audit module: installs the hook if the environment names a recorder that answers.
-void install_at_start(const link_map& libc, char** environment);
+/// For the audit module, as each part is loaded: installs the hook if the environment names a recorder that
+/// answers.
+void install_at_start(const link_map& part, char** environment);
 
 }  // namespace ductile::undo::hook

@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include <initializer_list>
+
 #include "undo/hook/descriptor_cache.hpp"
 #include "undo/hook/hook.hpp"
 #include "undo/hook/identities.hpp"
@@ -27,9 +29,32 @@ struct Symbol {
   Elf64_Xword size;
 };
 
-/// The C library's functions, in the order of the replacements. A function that this C library lacks has size
-/// 0.
-constinit std::array<Symbol, most_replacements> entries{};
+/// The functions of a part of the C library, in the order of the replacements. One that it lacks has size 0.
+using Entries = std::array<Symbol, most_replacements>;
+constinit Entries libc_entries{};
+constinit Entries libpthread_entries{};
+/// From libc's start to its data.
+constinit Symbol libc_code{};
+constinit bool is_this_copy_installed = false;
+
+bool is_libc(const link_map& object) {
+  return are_equal(base_name(object.l_name), "libc.so.6");
+}
+
+bool lies_within(const Symbol& code, Elf64_Addr address) {
+  return address > code.address && address < code.address + code.size;
+}
+
+const Symbol* find_entry_around(Elf64_Addr address) {
+  for (const Entries* entries : {&libc_entries, &libpthread_entries}) {
+    for (const Symbol& entry : *entries) {
+      if (lies_within(entry, address)) {
+        return &entry;
+      }
+    }
+  }
+  return nullptr;
+}
 
 template <class Entry>
 const Entry* dynamic_table(const link_map& object, Elf64_Sxword tag) {
@@ -76,6 +101,31 @@ bool write_jump(Elf64_Addr address, Function* target) {
   return true;
 }
 
+/// The jump in libc's first entry shows that all are in place, so it is written last.
+bool write_jumps(const Entries& entries) {
+  const std::span<const Replacement> replacements = list_replacements();
+  for (std::size_t index = replacements.size(); index-- > 0;) {
+    if (entries[index].size >= sizeof(Jump) &&
+        !write_jump(entries[index].address, replacements[index].function)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+/// From glibc 2.41 on, an entry that is a cancellation point leaves its system call to two nameless
+/// functions. Their frames are small, so the entry's return address is near the top of the stack.
+bool is_called_by_entry(const ucontext_t& frame) {
+  constexpr int words_of_frames = 16;
+  const auto* stack = reinterpret_cast<const Elf64_Addr*>(frame.uc_mcontext.gregs[REG_RSP]);
+  for (int word = 0; word < words_of_frames; ++word) {
+    if (find_entry_around(stack[word]) != nullptr) {
+      return true;
+    }
+  }
+  return false;
+}
+
 bool is_system_call_at(Elf64_Addr address) {
   const auto* code = reinterpret_cast<const unsigned char*>(address);
   return code[0] == 0x0f && code[1] == 0x05;
@@ -94,18 +144,29 @@ constexpr Controls own_controls{
 
 }  // namespace
 
-void locate_entries(const link_map& libc) {
+bool is_part_of_c_library(const link_map& object) {
+  return is_libc(object) || are_equal(base_name(object.l_name), "libpthread.so.0");
+}
+
+void locate_entries(const link_map& part) {
   for (std::size_t index = 0; const Replacement& replacement : list_replacements()) {
-    entries[index++] = look_up(libc, replacement.name);
+    (is_libc(part) ? libc_entries : libpthread_entries)[index++] = look_up(part, replacement.name);
   }
-  library_services() = {reinterpret_cast<int* (*)()>(look_up(libc, "__errno_location").address),
-                        reinterpret_cast<int (*)(int, int*)>(look_up(libc, "pthread_setcanceltype").address),
-                        reinterpret_cast<void (*)()>(look_up(libc, "pthread_testcancel").address),
-                        &own_controls};
+  LibraryServices& services = library_services();
+  if (const Symbol test = look_up(part, "pthread_testcancel"); test.size != 0) {
+    services.test_cancel = reinterpret_cast<void (*)()>(test.address);
+  }
+  if (is_libc(part)) {
+    libc_code = {part.l_addr, reinterpret_cast<Elf64_Addr>(part.l_ld) - part.l_addr};
+    services.errno_location = reinterpret_cast<int* (*)()>(look_up(part, "__errno_location").address);
+    services.set_cancel_type =
+        reinterpret_cast<int (*)(int, int*)>(look_up(part, "pthread_setcanceltype").address);
+    services.controls = &own_controls;
+  }
 }
 
 const Controls* find_installed() {
-  const auto* entry = reinterpret_cast<const Jump*>(entries.front().address);
+  const auto* entry = reinterpret_cast<const Jump*>(libc_entries.front().address);
   if (entry == nullptr || entry->load != Jump::load_opcode || entry->jump != Jump::jump_opcode) {
     return nullptr;
   }
@@ -118,41 +179,35 @@ bool is_within_entry(const ucontext_t& frame) {
   // The `syscall` instruction leaves its return address in rcx. A call that is to be restarted has been
   // blocked, and so is not on a file.
   const auto last_return = static_cast<Elf64_Addr>(frame.uc_mcontext.gregs[REG_RCX]);
-  for (const Symbol& entry : entries) {
-    if (next > entry.address && next < entry.address + entry.size) {
-      const bool has_called =
-          (last_return == next || last_return == next + 2) && is_system_call_at(last_return - 2);
-      return !has_called || next < entry.address + sizeof(Jump);
-    }
+  const auto has_called = [&] {
+    return (last_return == next || last_return == next + 2) && is_system_call_at(last_return - 2);
+  };
+  if (const Symbol* entry = find_entry_around(next)) {
+    return !has_called() || next < entry->address + sizeof(Jump);
   }
-  return false;
+  return lies_within(libc_code, next) && !has_called() && is_called_by_entry(frame);
 }
 
 const Controls* install() {
-  if (entries.front().size == 0 || !reset_descriptor_cache()) {
-    return nullptr;
-  }
-  // The jump in the first entry shows that all are in place, so it is written last.
-  const std::span<const Replacement> replacements = list_replacements();
-  for (std::size_t index = replacements.size(); index-- > 0;) {
-    if (entries[index].size >= sizeof(Jump) &&
-        !write_jump(entries[index].address, replacements[index].function)) {
-      return nullptr;
-    }
-  }
-  return &own_controls;
+  is_this_copy_installed = libc_entries.front().size != 0 && reset_descriptor_cache() &&
+                           write_jumps(libpthread_entries) && write_jumps(libc_entries);
+  return is_this_copy_installed ? &own_controls : nullptr;
 }
 
-void install_at_start(const link_map& libc, char** environment) {
-  for (; *environment != nullptr; ++environment) {
+void install_at_start(const link_map& part, char** environment) {
+  const char* recorder = nullptr;
+  for (; *environment != nullptr && recorder == nullptr; ++environment) {
     const char* rest = after(*environment, recorder_variable);
-    if (rest != nullptr && *rest == '=' && attach_to_recorder(rest + 1)) {
-      locate_entries(libc);
-      if (find_installed() == nullptr && install() == nullptr) {
-        ChangeScope().note_missed_change();
-      }
-      return;
-    }
+    recorder = rest != nullptr && *rest == '=' ? rest + 1 : nullptr;
+  }
+  if (recorder == nullptr || (is_libc(part) && !attach_to_recorder(recorder))) {
+    return;
+  }
+  locate_entries(part);
+  const bool is_done = is_libc(part) ? find_installed() != nullptr || install() != nullptr
+                                     : !is_this_copy_installed || write_jumps(libpthread_entries);
+  if (!is_done) {
+    ChangeScope().note_missed_change();
   }
 }
 

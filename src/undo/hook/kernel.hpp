@@ -78,6 +78,14 @@ inline bool are_equal(const char* first, const char* second) {
   return rest != nullptr && *rest == '\0';
 }
 
+inline const char* base_name(const char* path) {
+  const char* name = path;
+  for (; *path != '\0'; ++path) {
+    name = *path == '/' ? path + 1 : name;
+  }
+  return name;
+}
+
 inline std::size_t length_of(const char* text) {
   std::size_t length = 0;
   while (text[length] != '\0') {

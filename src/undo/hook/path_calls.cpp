@@ -5,6 +5,7 @@
 
 #include <cerrno>
 
+#include "os/new_kernel_calls.hpp"
 #include "undo/hook/descriptor_cache.hpp"
 #include "undo/hook/interception.hpp"
 #include "undo/hook/recorder_link.hpp"
@@ -37,9 +38,11 @@ constexpr PathArgument relative{0, 1};
 constexpr PathCall path_calls[] = {
     {SYS_open, Effect::open, plain},
     {SYS_openat, Effect::open, relative},
+    {os::new_call::openat2, Effect::open, relative},
     {SYS_truncate, Effect::truncate, plain},
     {SYS_chmod, Effect::touch, plain},
     {SYS_fchmodat, Effect::touch, relative},
+    {os::new_call::fchmodat2, Effect::touch, relative},
     {SYS_chown, Effect::touch, plain},
     {SYS_lchown, Effect::touch, plain},
     {SYS_fchownat, Effect::touch, relative},
@@ -73,7 +76,7 @@ constexpr PathCall path_calls[] = {
     {SYS_statfs, Effect::none, plain},
     {SYS_access, Effect::none, plain},
     {SYS_faccessat, Effect::none, relative},
-    {SYS_faccessat2, Effect::none, relative},
+    {os::new_call::faccessat2, Effect::none, relative},
     {SYS_readlink, Effect::none, plain},
     {SYS_readlinkat, Effect::none, relative},
     {SYS_getxattr, Effect::none, plain},
@@ -173,7 +176,9 @@ int log_change(const ChangeScope& scope, const Call& call, const PathCall& shape
 }
 
 std::optional<long> open_with_change(const Call& call, const PathCall& shape) {
-  const int flags = call.integer(shape.first.path + 1);
+  // The flags are the first member of the structure that openat2 takes.
+  const int* how = call.number == os::new_call::openat2 ? call.pointer<const int>(2) : nullptr;
+  const int flags = how != nullptr ? *how : call.integer(shape.first.path + 1);
   if ((flags & (O_CREAT | O_TRUNC)) == 0 || (flags & O_PATH) != 0) {
     return std::nullopt;
   }

@@ -6,16 +6,18 @@
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/time.h>
 
 #include <cerrno>
 
+#include "os/new_kernel_calls.hpp"
 #include "undo/hook/identities.hpp"
 #include "undo/hook/interception.hpp"
 
 namespace ductile::undo::hook {
 namespace {
 
-constinit LibraryServices services{};
+constinit LibraryServices services{.test_cancel = [] {}};
 
 enum class Cancellation : bool { never, point };
 
@@ -94,6 +96,41 @@ long replace_futimens(long file, long times, long /*unused*/, long /*unused*/, l
   return answer({SYS_utimensat, {file, 0, times, 0}});
 }
 
+long set_times(long directory, long path, long times, long flags) {
+  constexpr long nanoseconds_per_microsecond = 1000;
+  std::array<timespec, 2> exact{};
+  for (std::size_t index = 0; times != 0 && index < exact.size(); ++index) {
+    const timeval& time = reinterpret_cast<const timeval*>(times)[index];
+    exact[index] = {time.tv_sec, time.tv_usec * nanoseconds_per_microsecond};
+  }
+  return answer(
+      {SYS_utimensat, {directory, path, times != 0 ? reinterpret_cast<long>(exact.data()) : 0, flags}});
+}
+
+long replace_futimes(long file, long times, long /*unused*/, long /*unused*/, long /*unused*/,
+                     long /*unused*/) {
+  return set_times(file, 0, times, 0);
+}
+
+long replace_lutimes(long path, long times, long /*unused*/, long /*unused*/, long /*unused*/,
+                     long /*unused*/) {
+  return set_times(AT_FDCWD, path, times, AT_SYMLINK_NOFOLLOW);
+}
+
+long replace_futimesat(long directory, long path, long times, long /*unused*/, long /*unused*/,
+                       long /*unused*/) {
+  return set_times(directory, path, times, 0);
+}
+
+/// Before glibc 2.33, mknod and mkfifo lead to these two.
+long replace_xmknodat(long /*version*/, long directory, long path, long mode, long device, long /*unused*/) {
+  return answer({SYS_mknodat, {directory, path, mode, *reinterpret_cast<const long*>(device)}});
+}
+
+long replace_xmknod(long version, long path, long mode, long device, long /*unused*/, long /*unused*/) {
+  return replace_xmknodat(version, AT_FDCWD, path, mode, device, 0);
+}
+
 long replace_fexecve(long file, long words, long variables, long /*unused*/, long /*unused*/,
                      long /*unused*/) {
   return answer({SYS_execveat, {file, reinterpret_cast<long>(""), words, variables, AT_EMPTY_PATH}});
@@ -126,7 +163,7 @@ long replace_fchmodat(long directory, long path, long mode, long flags, long /*u
 
 /// Before Linux 5.8 the flags cannot be passed on.
 long replace_faccessat(long directory, long path, long mode, long flags, long /*unused*/, long /*unused*/) {
-  const long result = answer({SYS_faccessat2, {directory, path, mode, flags}});
+  const long result = answer({os::new_call::faccessat2, {directory, path, mode, flags}});
   const bool is_unknown = result != 0 && *services.errno_location() == ENOSYS;
   return is_unknown ? answer({SYS_faccessat, {directory, path, mode}}) : result;
 }
@@ -185,10 +222,11 @@ constexpr Replacement replacements[] = {
     {"open", replace_open<point>},
     {"__open64_nocancel", replace_open<Cancellation::never>},
     {"openat", direct<SYS_openat, point>},
+    {"openat2", direct<os::new_call::openat2, point>},
     {"creat", replace_creat},
     {"close", direct<SYS_close, point>},
     {"__close_nocancel", direct<SYS_close>},
-    {"close_range", direct<SYS_close_range>},
+    {"close_range", direct<os::new_call::close_range>},
     {"dup2", direct<SYS_dup2>},
     {"dup3", direct<SYS_dup3>},
     {"fcntl", replace_fcntl},
@@ -202,6 +240,8 @@ constexpr Replacement replacements[] = {
     {"mkdir", direct<SYS_mkdir>},
     {"mkdirat", direct<SYS_mkdirat>},
     {"mknodat", direct<SYS_mknodat>},
+    {"__xmknod", replace_xmknod},
+    {"__xmknodat", replace_xmknodat},
     {"link", direct<SYS_link>},
     {"linkat", direct<SYS_linkat>},
     {"symlink", direct<SYS_symlink>},
@@ -224,6 +264,9 @@ constexpr Replacement replacements[] = {
     {"utimes", direct<SYS_utimes>},
     {"utimensat", direct<SYS_utimensat>},
     {"futimens", replace_futimens},
+    {"futimes", replace_futimes},
+    {"lutimes", replace_lutimes},
+    {"futimesat", replace_futimesat},
 
     {"execve", direct<SYS_execve>},
     {"execveat", direct<SYS_execveat>},

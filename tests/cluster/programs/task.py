@@ -23,7 +23,7 @@ mpi.MPI_Comm_size(WORLD, ctypes.byref(number))
 def wait_for_stop():
     mpi.MPI_Barrier(WORLD)
     if rank == 0:
-        print("half-way", flush=True)
+        print("half-way")
     while not os.path.exists("stop"):
         time.sleep(0.02)
     mpi.MPI_Barrier(WORLD)

@@ -25,10 +25,14 @@ using namespace scenario;
 int* shared_number = nullptr;
 int writes = 0;
 
+const char* name_of_errno() {
+  return errno == EBADF ? "EBADF" : std::strerror(errno);
+}
+
 void read_from(int descriptor) {
   std::array<char, 3> text{};
   const bool has_worked = ::read(descriptor, text.data(), 2) >= 0;
-  std::printf("%d read %s\n", world_rank(), has_worked ? text.data() : ::strerrorname_np(errno));
+  std::printf("%d read %s\n", world_rank(), has_worked ? text.data() : name_of_errno());
 }
 
 void take_step(const std::string& verb, const std::string& object) {
@@ -37,7 +41,7 @@ void take_step(const std::string& verb, const std::string& object) {
   } else if (verb == "input" && world_rank() == 0) {
     read_from(STDIN_FILENO);
   } else if (verb == "write" && ::dprintf(std::stoi(object), "%d.%d\n", world_rank(), writes++) < 0) {
-    std::printf("%d write %s\n", world_rank(), ::strerrorname_np(errno));
+    std::printf("%d write %s\n", world_rank(), name_of_errno());
   } else if (verb == "map") {
     const int file = ::open(object.c_str(), O_RDWR | O_CREAT, 0600);
     REQUIRE(::ftruncate(file, sizeof(int)) == 0);

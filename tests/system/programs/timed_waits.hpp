@@ -18,6 +18,20 @@
 #include <thread>
 #include <vector>
 
+// glibc has gained these in 2.30 and 2.31, and they are null before that.
+// NOLINTBEGIN(readability-redundant-declaration, readability-named-parameter,
+// readability-inconsistent-declaration-parameter-name)
+extern "C" {
+[[gnu::weak]] int pthread_cond_clockwait(pthread_cond_t*, pthread_mutex_t*, clockid_t, const timespec*);
+[[gnu::weak]] int pthread_mutex_clocklock(pthread_mutex_t*, clockid_t, const timespec*) noexcept;
+[[gnu::weak]] int pthread_rwlock_clockwrlock(pthread_rwlock_t*, clockid_t, const timespec*) noexcept;
+[[gnu::weak]] int pthread_rwlock_clockrdlock(pthread_rwlock_t*, clockid_t, const timespec*) noexcept;
+[[gnu::weak]] int pthread_clockjoin_np(pthread_t, void**, clockid_t, const timespec*);
+[[gnu::weak]] int sem_clockwait(sem_t*, clockid_t, const timespec*);
+}
+// NOLINTEND(readability-redundant-declaration, readability-named-parameter,
+// readability-inconsistent-declaration-parameter-name)
+
 namespace timed_waits {
 
 struct Wait {
@@ -187,16 +201,21 @@ inline std::vector<Wait> all() {
     waits.insert(waits.end(), {{"sleep", clock, sleep},
                                {"raw sleep", clock, raw_sleep},
                                {"condition with a clock", clock, condition<true>},
-                               {"condition", clock, condition<false>},
-                               {"mutex", clock, mutex},
-                               {"writer", clock, writer},
-                               {"reader", clock, reader},
-                               {"join", clock, join},
-                               {"semaphore", clock, semaphore},
                                {"futex", clock, futex},
                                {"timerfd", clock, timer_descriptor},
                                {"timer with a thread", clock, timer_thread},
                                {"timer", clock, silent_timer}});
+    const bool takes_any_clock = ::pthread_clockjoin_np != nullptr;
+    if (takes_any_clock) {
+      waits.push_back({"condition", clock, condition<false>});
+    }
+    if (takes_any_clock || clock == CLOCK_REALTIME) {
+      waits.insert(waits.end(), {{"mutex", clock, mutex},
+                                 {"writer", clock, writer},
+                                 {"reader", clock, reader},
+                                 {"join", clock, join},
+                                 {"semaphore", clock, semaphore}});
+    }
   }
   return waits;
 }

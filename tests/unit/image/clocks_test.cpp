@@ -8,6 +8,7 @@
 #include <list>
 
 #include "../../system/programs/timed_waits.hpp"
+#include "image/raw_calls.hpp"
 #include "image/sleepers.hpp"
 #include "image/subject.hpp"
 
@@ -233,7 +234,7 @@ TEST_F(Clocks, KeepTheValuesOfTimersWhoseSignalsArePending) {
     ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
     const auto expire = [](int signal, int notice, int value) {
       sigevent event{.sigev_value = {.sival_int = value}, .sigev_signo = signal, .sigev_notify = notice};
-      event._sigev_un._tid = ::gettid();
+      event._sigev_un._tid = own_thread_id();
       timer_t timer{};
       itimerspec setting{.it_value = {0, 1}};
       REQUIRE(::timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);

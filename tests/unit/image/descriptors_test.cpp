@@ -193,6 +193,8 @@ void drop_capabilities() {
   std::array<__user_cap_data_struct, 2> sets{};
   REQUIRE(::syscall(SYS_capget, &header, sets.data()) == 0);
   sets[0].effective &= ~(CAP_TO_MASK(CAP_DAC_OVERRIDE) | CAP_TO_MASK(CAP_DAC_READ_SEARCH));
+  // Before Linux 5.8, `access` counts all that root is permitted.
+  sets[0].permitted = sets[0].effective;
   REQUIRE(::syscall(SYS_capset, &header, sets.data()) == 0);
 }
 

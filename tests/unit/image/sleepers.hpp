@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "image/raw_calls.hpp"
 #include "image/text_scanner.hpp"
 #include "os/small_file.hpp"
 
@@ -14,7 +15,7 @@ namespace ductile::image {
 inline void await_sleep_of_other_threads() {
   const auto is_at_rest = [](const std::filesystem::directory_entry& thread) {
     const auto stat = os::read_small_file(thread.path() / "stat");
-    return thread.path().filename() == std::to_string(::gettid()) || !stat ||
+    return thread.path().filename() == std::to_string(own_thread_id()) || !stat ||
            fields_of_stat(*stat).word() == "S";
   };
   for (int times = 0; times < 2; ::usleep(1000)) {

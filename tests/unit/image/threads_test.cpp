@@ -15,8 +15,10 @@
 #include <shared_mutex>
 #include <thread>
 
+#include "image/raw_calls.hpp"
 #include "image/subject.hpp"
 #include "image/text_scanner.hpp"
+#include "image/x86_64.hpp"
 #include "os/processor.hpp"
 #include "os/resources.hpp"
 #include "os/small_file.hpp"
@@ -45,7 +47,7 @@ void await(const std::function<bool()>& condition) {
 std::jthread start_sleeper(const std::function<void()>& work) {
   const auto id = std::make_shared<std::atomic<pid_t>>(0);
   std::jthread thread([id, work] {
-    *id = ::gettid();
+    *id = own_thread_id();
     work();
   });
   await([&] {
@@ -83,6 +85,31 @@ TEST_F(Threads, KeepTheirLocksDataAndRegisters) {
       restart();
     }
     is_over = true;
+  });
+}
+
+TEST_F(Threads, KeepTheirTilesOfAmx) {
+  if (cpu::ask_for_tiles() != 0) {
+    GTEST_SKIP() << "this processor has no AMX";
+  }
+  run([this] {
+    std::atomic<int> stage = 0;
+    const std::jthread user([&] {
+      alignas(64) std::array<std::uint8_t, 64> configuration{1};
+      configuration[16] = sizeof(std::uint32_t);
+      configuration[48] = 1;
+      const std::uint32_t given = 0x1234'5678;
+      std::uint32_t found = 0;
+      asm volatile("ldtilecfg %0\n tileloadd (%1,%2), %%tmm0" ::"m"(configuration), "r"(&given), "r"(0L)
+                   : "memory");
+      for (stage = 1; stage == 1;) {
+      }
+      asm volatile("tilestored %%tmm0, (%0,%1)\n tilerelease" ::"r"(&found), "r"(0L) : "memory");
+      REQUIRE(found == given);
+    });
+    await([&] { return stage == 1; });
+    restart();
+    stage = 2;
   });
 }
 
@@ -127,7 +154,7 @@ TEST_F(Threads, MayComeAndGoWhileAnotherSaves) {
       std::jthread([] { std::jthread([] {}).join(); }).join();
     }
     pthread_attr_t attributes;
-    REQUIRE(::gettid() == ::getpid() && ::pthread_getattr_np(::pthread_self(), &attributes) == 0);
+    REQUIRE(own_thread_id() == ::getpid() && ::pthread_getattr_np(::pthread_self(), &attributes) == 0);
   });
 }
 
@@ -230,12 +257,12 @@ TEST_F(Sleeps, AreStillEndedByTheProgramsOwnSignals) {
     std::signal(SIGUSR1, count_signal);
     pid_t id = 0;
     const std::jthread sleeper = start_sleeper([&] {
-      id = ::gettid();
+      id = own_thread_id();
       REQUIRE(::sleep(1000) > 900 && times_handled[SIGUSR1] == 1);
     });
     SharedCheckpointState shared_state(os::create_memory_file("state"));
     const auto parked = [&] {
-      ::tgkill(::getpid(), id, SIGUSR1);
+      signal_thread(id, SIGUSR1);
       shared_state.announce(SharedCheckpointState::Stage::over);
     };
     capture({path("image")}, shared_state, {parked, [] {}, [](const char* /*note*/) {}});

@@ -17,7 +17,11 @@ constexpr std::uint32_t ranks_per_host = 100;
 constexpr std::uint32_t ranks = hosts * ranks_per_host;
 
 Bytes measure_heap() {
-  const struct mallinfo2 heap = ::mallinfo2();
+#if __GLIBC_PREREQ(2, 33)
+  const auto heap = ::mallinfo2();
+#else
+  const auto heap = ::mallinfo();
+#endif
   return heap.uordblks + heap.hblkhd;
 }
 

@@ -56,7 +56,8 @@ TEST_F(RegionCacheTest, DropsItHoweverAnyPageIsReplaced) {
       [](std::byte* memory) { ::madvise(memory, size, MADV_FREE); },
       [](std::byte* memory) { ::mremap(map(), size, size, MREMAP_MAYMOVE | MREMAP_FIXED, memory); },
       [](std::byte* memory) {
-        ::mremap(memory, size, size, MREMAP_MAYMOVE | MREMAP_FIXED | MREMAP_DONTUNMAP, map());
+        constexpr int do_not_unmap = 4;
+        ::mremap(memory, size, size, MREMAP_MAYMOVE | MREMAP_FIXED | do_not_unmap, map());
       },
       [](std::byte* memory) { std::thread([&] { map(memory); }).join(); },
       [](std::byte* memory) {

@@ -1,0 +1,1 @@
+"""Builds the tarball that runs on old Linux, and tests that build there."""
