@@ -153,7 +153,7 @@ void Capture::restore(const Handover& handover) {
   process_.restore(context_);
   forget_stale_ids();
   for (const ParkedThread* thread = threads_; thread != nullptr; thread = thread->next) {
-    note_stale_id(thread->cached_id != nullptr ? *thread->cached_id : 0);
+    note_stale_id(thread->words.cached_id != nullptr ? *thread->words.cached_id : 0);
   }
   restore_other_threads(context_);
   restore_descriptors(context_, descriptors_, handover, threads_);

@@ -63,7 +63,7 @@ ParkedThread describe_self(ucontext_t* frame) {
                     .id = own_thread_id(),
                     .error_number = errno};
   self.is_leader = self.id == ::getpid();
-  ::prctl(PR_GET_TID_ADDRESS, &self.cached_id);
+  self.words = find_own_thread_words();
   ::prctl(PR_GET_NAME, self.name.data());
   ::syscall(SYS_get_robust_list, 0, &self.robust_list, &self.robust_list_size);
   self.clocks.save_usage();
@@ -215,16 +215,16 @@ void register_restartable_sequences(const ParkedThread& self) {
 int restore_thread(void* record) {
   const ParkedThread& self = *static_cast<ParkedThread*>(record);
   const std::uint32_t generation = parking.generation;
-  ::syscall(SYS_set_tid_address, self.cached_id);
+  ::syscall(SYS_set_tid_address, self.words.end_mark);
   ::syscall(SYS_set_robust_list, self.robust_list, self.robust_list_size);
   ::prctl(PR_SET_NAME, self.name.data());
   register_restartable_sequences(self);
   if (self.is_saver && !may_be_stale_id(own_thread_id())) {
     // The saver holds no lock that names its owner. So it can use its new id, unless that is another thread's
     // stale id.
-    *self.cached_id = own_thread_id();
+    *self.words.cached_id = own_thread_id();
   }
-  note_kernel_id(self.cached_id);
+  note_kernel_id(self.words);
   self.clocks.restore();
   for (int signal = 1; signal <= 64 && !self.is_saver; ++signal) {
     if ((self.pending_signals >> (signal - 1) & 1) != 0 && signal != parking_signal) {
@@ -250,8 +250,8 @@ int restore_thread(void* record) {
 }  // namespace
 
 void park_other_threads(CaptureContext& context, ParkingRule may_park) {
-  pid_t* cached_id = nullptr;
-  context.check(::prctl(PR_GET_TID_ADDRESS, &cached_id), "save threads without CONFIG_CHECKPOINT_RESTORE");
+  pid_t* end_mark = nullptr;
+  context.check(::prctl(PR_GET_TID_ADDRESS, &end_mark), "save threads without CONFIG_CHECKPOINT_RESTORE");
   parking.may_park = may_park;
   parking.saver = own_thread_id();
   install_parking_handler();

@@ -16,6 +16,7 @@
 #include "image/capture/queued_signals.hpp"
 #include "image/capture_context.hpp"
 #include "image/hooks/clocks.hpp"
+#include "image/hooks/thread_ids.hpp"
 
 namespace ductile::image {
 
@@ -24,8 +25,7 @@ struct ParkedThread {
   ParkedThread* next = nullptr;
   ucontext_t* frame = nullptr;
   std::byte* thread_pointer = nullptr;
-  /// Where the C library keeps the thread's id, which the kernel clears when the thread ends.
-  pid_t* cached_id = nullptr;
+  ThreadWords words;
   void* robust_list = nullptr;
   std::size_t robust_list_size = 0;
   pid_t id = 0;

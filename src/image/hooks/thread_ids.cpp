@@ -1,5 +1,6 @@
 #include "image/hooks/thread_ids.hpp"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -20,8 +21,10 @@
 namespace ductile::image {
 namespace {
 
-struct ThreadIds {
-  pid_t* cached_id = nullptr;
+/// No descriptor of a thread is larger.
+constexpr std::size_t descriptor_size = 4096;
+
+struct ThreadIds : ThreadWords {
   /// The id that the C library keeps in `cached_id`. If something else is there, the thread has ended or
   /// forked.
   pid_t in_libc = 0;
@@ -42,6 +45,8 @@ struct {
   /// Indexed by the id modulo the size. So an id may be taken for stale when it is not, which does no harm.
   std::bitset<1 << 15> stale_ids;
   std::atomic<pid_t> ids_made_up;
+  /// Where in a descriptor the id is, or 0 if the C library does not tell.
+  std::size_t id_offset;
 } threading;
 
 const ThreadIds* stale_identity_of(pthread_t thread) {
@@ -54,7 +59,9 @@ const ThreadIds* stale_identity_of(pthread_t thread) {
 
 [[gnu::noinline]] int call_with_fake_thread(ThreadFunction* function, pthread_t thread, const ThreadIds& id,
                                             std::array<long, 3> arguments) {
-  alignas(64) std::array<std::byte, 4096> fake_thread{};
+  alignas(64) std::array<std::byte, descriptor_size> fake_thread{};
+  std::memcpy(&fake_thread[reinterpret_cast<pthread_t>(id.end_mark) - thread], id.end_mark,
+              sizeof *id.end_mark);
   std::memcpy(&fake_thread[reinterpret_cast<pthread_t>(id.cached_id) - thread], &id.in_kernel,
               sizeof id.in_kernel);
   return function(reinterpret_cast<pthread_t>(fake_thread.data()), arguments[0], arguments[1], arguments[2]);
@@ -102,10 +109,10 @@ struct ThreadStart {
 void* start_with_unique_id(void* context) {
   const ThreadStart start = *static_cast<ThreadStart*>(context);
   delete static_cast<ThreadStart*>(context);
-  pid_t* cached_id = nullptr;
-  if (may_be_stale_id(own_thread_id()) && ::prctl(PR_GET_TID_ADDRESS, &cached_id) == 0) {
-    own_id = {cached_id, first_made_up_id + threading.ids_made_up++, own_thread_id()};
-    std::atomic_ref<pid_t>{*cached_id}.store(own_id.in_libc);
+  if (const ThreadWords words = may_be_stale_id(own_thread_id()) ? find_own_thread_words() : ThreadWords();
+      words.cached_id != nullptr) {
+    own_id = {words, first_made_up_id + threading.ids_made_up++, own_thread_id()};
+    std::atomic_ref<pid_t>{*words.cached_id}.store(own_id.in_libc);
     hand_over_robust_mutexes_at_exit();
   }
   return start.function(start.argument);
@@ -129,6 +136,10 @@ int create_with_unique_id(pthread_t* thread, const pthread_attr_t* attributes, v
 }  // namespace
 
 Redirections thread_redirections() {
+  // From 2.34 on, glibc describes the member for debuggers: its bits, its count and its offset.
+  if (const void* member = ::dlvsym(RTLD_DEFAULT, "_thread_db_pthread_tid", "GLIBC_PRIVATE")) {
+    threading.id_offset = static_cast<const std::uint32_t*>(member)[2];
+  }
   return {
       redirect_to<with_kernel_id<0>>("pthread_kill"),
       redirect_to<with_kernel_id<1>>("pthread_kill", "GLIBC_2.2.5"),
@@ -164,9 +175,20 @@ pid_t kernel_id_of(pthread_t thread, pid_t in_libc) {
   return id != nullptr ? id->in_kernel : in_libc;
 }
 
-void note_kernel_id(pid_t* cached_id) {
-  if (cached_id != nullptr) {
-    own_id = {cached_id, *cached_id, own_thread_id()};
+ThreadWords find_own_thread_words() {
+  ThreadWords words;
+  ::prctl(PR_GET_TID_ADDRESS, &words.end_mark);
+  if (reinterpret_cast<pthread_t>(words.end_mark) - ::pthread_self() < descriptor_size) {
+    words.cached_id = threading.id_offset != 0
+                          ? reinterpret_cast<pid_t*>(::pthread_self() + threading.id_offset)
+                          : words.end_mark;
+  }
+  return words;
+}
+
+void note_kernel_id(ThreadWords words) {
+  if (words.cached_id != nullptr) {
+    own_id = {words, *words.cached_id, own_thread_id()};
     hand_over_robust_mutexes_at_exit();
   }
 }

@@ -20,8 +20,18 @@ void forget_stale_ids();
 void note_stale_id(pid_t id);
 bool may_be_stale_id(pid_t id);
 
-/// Each restored thread calls this, with the place where the C library keeps its id.
-void note_kernel_id(pid_t* cached_id);
+/// Two words of a thread's descriptor in the C library. Before glibc 2.43 they are one.
+struct ThreadWords {
+  /// The kernel clears this when the thread ends.
+  pid_t* end_mark = nullptr;
+  /// Null for a thread that the C library has not made.
+  pid_t* cached_id = nullptr;
+};
+
+ThreadWords find_own_thread_words();
+
+/// Each restored thread calls this.
+void note_kernel_id(ThreadWords words);
 
 /// The kernel's id for a thread that the C library knows as `in_libc`.
 pid_t kernel_id_of(pthread_t thread, pid_t in_libc);
