@@ -108,7 +108,8 @@ class NfsRig(Rig):
             rpcbind
             exportfs -i -o rw,fsid=0,no_root_squash,no_subtree_check,insecure {export}
             rpc.mountd
-            rpc.nfsd --grace-time 10 --lease-time 10
+            # A client that is starved for longer than its lease loses its locks.
+            rpc.nfsd --grace-time 10 --lease-time 90
             echo Y > /proc/fs/nfsd/v4_end_grace || true
         """
         self._switch.run("sh", "-e", "-c", script)

@@ -3,13 +3,13 @@
 import signal
 
 from tests.cluster import test_checkpoints, test_conformance, test_fabric, test_failures
-from tests.cluster.support import BUILD, HOSTS
+from tests.cluster.support import BUILD, HOSTS, ClusterTest
 from tests.guest.rigs import NfsRig
 
 SHARED_FILES = BUILD / "tests/cluster/shared_files"
 
 ON_NFS = {
-    test_conformance.ConformanceTest: ("files", "file_access"),
+    test_conformance.ConformanceTest: ("files",),
     test_checkpoints.RestartTest: (
         "traffic_goes_on_on_other_more_and_fewer_hosts",
         "the_store_comes_back_with_its_copies",
@@ -18,6 +18,15 @@ ON_NFS = {
     test_failures.PolicyTest: ("the_job_returns_to_its_checkpoint",),
 }
 globals().update(test_fabric.variants_of(ON_NFS, "Nfs", __name__, rig_class=NfsRig))
+
+
+class NfsAccessTest(ClusterTest):
+    nodes = 1
+    rig_class = NfsRig
+
+    def test_the_chapter_on_file_access(self):
+        """Two ranks share a client. With more, the ranks wait minutes for each other's locks."""
+        test_conformance.ConformanceTest.check(self, "file_access", ("-H", "n1:2,head:1", "--map-by", "node"))
 
 
 class NfsTest(test_checkpoints.MovingTest):

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import socket
+import sys
 
 from support import DUCTILE, MPIEXEC, TIME_LIMIT, CommandTest, build_scenarios, mpiexec, run, state_of
 
@@ -78,6 +79,18 @@ class Status(CommandTest):
         self.assert_fails(run(DUCTILE, "status"), 2, "too few")
         self.start_stalled()
         self.assert_fails(mpiexec("--job", self.name, "true"), 1, "already running")
+
+    def test_a_name_is_free_once_its_launcher_has_ended_though_a_child_still_holds_it(self):
+        script = """
+import os, socket, sys, time
+listener = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+listener.bind(f"\\0ductile/{os.geteuid()}/job/{sys.argv[1]}")
+listener.listen(4096)
+if os.fork() == 0:
+    time.sleep(0.5)
+"""
+        self.start("-c", script, self.name, command=sys.executable).wait(TIME_LIMIT)
+        self.assert_lines(mpiexec("--job", self.name, "echo", "ran"), ["ran"])
 
     def test_jobs_are_listed_under_names_made_from_their_programs(self):
         if run(*ISOLATED, "true").returncode != 0:

@@ -77,8 +77,7 @@ std::vector<control::Seat> count_seats(const Options& options, const HostTable& 
 
 /// Each rank opens the file for itself. A restart needs none, since its ranks have theirs open.
 std::optional<InputFile> find_shared_input(const Options& options, bool is_needed) {
-  const std::optional<InputFile> file =
-      options.shares_input ? describe_input_file(STDIN_FILENO) : std::nullopt;
+  std::optional<InputFile> file = options.shares_input ? describe_input_file(STDIN_FILENO) : std::nullopt;
   std::error_code no_name;
   if (options.shares_input && is_needed && !file &&
       std::filesystem::read_symlink("/proc/self/fd/0", no_name) != "/dev/null") {

@@ -31,7 +31,7 @@ class HelperProcess : Pinned {
   /// Fails if the program cannot be run. `changed` is called when the program has printed something or has
   /// ended.
   HelperProcess(const SpawnContext& spawn_context, const Words& command, const Environment& environment,
-                Callback changed, Processors processors = {})
+                const Callback& changed, Processors processors = {})
       : reaper_(spawn_context.reaper), end_notice_(spawn_context.loop, [this, changed] {
           output_.read();
           errors_.read();

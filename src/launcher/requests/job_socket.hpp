@@ -10,6 +10,7 @@
 
 #include "base/error.hpp"
 #include "launcher/options/job_name.hpp"
+#include "launcher/process/process_table.hpp"
 #include "os/clock.hpp"
 #include "os/descriptor.hpp"
 #include "os/local_socket.hpp"
@@ -28,10 +29,25 @@ struct ClaimedName {
   os::Descriptor listener;
 };
 
+/// A child that a killed launcher was just starting holds its descriptors for a moment more.
+inline os::Descriptor listen_after_killed_launcher(const std::string& socket_name) {
+  for (const os::Nanoseconds deadline = os::now() + launcher_answer_time;; ::usleep(1000)) {
+    os::Descriptor listener = os::listen_locally(socket_name, os::SocketKind::packets);
+    if (listener || os::now() > deadline) {
+      return listener;
+    }
+    const auto holder = os::connect_locally_by(os::now(), socket_name, os::SocketKind::packets);
+    // A pid of 0 is in another pid namespace.
+    if (!holder || (*holder && (os::peer_pid(*holder) == 0 || is_running(os::peer_pid(*holder))))) {
+      return {};
+    }
+  }
+}
+
 /// Listens under the name `wanted`, or if that is empty, under a free name made from the program's.
 inline ClaimedName claim_job_name(const std::string& wanted, const std::string& program) {
   const std::string stem = wanted.empty() ? default_job_name(program) : wanted;
-  ClaimedName claim{stem, os::listen_locally(job_socket_name(stem), os::SocketKind::packets)};
+  ClaimedName claim{stem, listen_after_killed_launcher(job_socket_name(stem))};
   if (!claim.listener && !wanted.empty()) {
     fail(ErrorClass::other, "a job named '{}' is already running; give --job another name", wanted);
   }
