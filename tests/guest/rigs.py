@@ -64,6 +64,8 @@ class NfsRig(Rig):
 
     # Programs poll for the files that the test makes.
     options = "vers=4.2,acdirmin=2,acdirmax=2"
+    # A client loses its locks so long after its crash, and also if it is starved for that long.
+    lease_seconds = 10
 
     def boot(self, name: str) -> None:
         if name == HEAD and not self.head.pid:
@@ -108,8 +110,7 @@ class NfsRig(Rig):
             rpcbind
             exportfs -i -o rw,fsid=0,no_root_squash,no_subtree_check,insecure {export}
             rpc.mountd
-            # A client that is starved for longer than its lease loses its locks.
-            rpc.nfsd --grace-time 10 --lease-time 90
+            rpc.nfsd --grace-time 10 --lease-time {self.lease_seconds}
             echo Y > /proc/fs/nfsd/v4_end_grace || true
         """
         self._switch.run("sh", "-e", "-c", script)

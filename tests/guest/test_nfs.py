@@ -20,9 +20,13 @@ ON_NFS = {
 globals().update(test_fabric.variants_of(ON_NFS, "Nfs", __name__, rig_class=NfsRig))
 
 
+class _RigWithUsualLease(NfsRig):
+    lease_seconds = 90
+
+
 class NfsAccessTest(ClusterTest):
     nodes = 1
-    rig_class = NfsRig
+    rig_class = _RigWithUsualLease
 
     def test_the_chapter_on_file_access(self):
         """Two ranks share a client. With more, the ranks wait minutes for each other's locks."""
