@@ -39,6 +39,12 @@ class VisitorsTest(CommandTest):
         self.assert_says(self.launch(None, "visit"), ["1 of 3"])
         self.assert_says(server, ["1 of 3"] * 2)
 
+    def test_a_visitor_waits_for_a_rank_that_is_still_starting(self):
+        script = '[ "$PMI_RANK" = 0 ] && sleep 1; exec "$@"'
+        server = self.start(*LOCAL_HOSTS, "-H", "a,b", "sh", "-c", script, "sh", PROGRAM, "serve", SERVICE, 1)
+        self.assert_says(self.launch("localhost", "visit"), ["1 of 3"])
+        self.assert_says(server, ["1 of 3"] * 2)
+
     def test_two_jobs_join(self):
         for job in [self.launch(host, "join") for host in ("a", "b")]:
             self.assert_says(job, ["1 of 2"])

@@ -32,10 +32,13 @@ class OtherJobs : OtherJobsUses {
     if (const auto* withdrawal = std::get_if<Withdraw>(&event.message)) {
       dispatcher_.withdraw({event.process, withdrawal->ticket});
     } else if (const auto* request = std::get_if<SendNote>(&event.message)) {
-      // A transport repeats its notes, so none need be kept.
+      // A transport repeats its notes, so none need be kept for a process that is still starting.
       const TransportNote& note = request->note;
-      job_.members.is_connected(note.to.process) ? out_.tell(note.to.process, NoteArrived{note})
-                                                 : out_.tell(event.process, NoteReturned{note});
+      if (job_.members.is_connected(note.to.process)) {
+        out_.tell(note.to.process, NoteArrived{note});
+      } else if (job_.members.is_gone(note.to.process)) {
+        out_.tell(event.process, NoteReturned{note});
+      }
     } else if (const auto* nudge = std::get_if<Nudge>(&event.message);
                nudge != nullptr && job_.members.is_connected(nudge->process)) {
       out_.tell(nudge->process, Poll{});
