@@ -7,6 +7,9 @@ set(CMAKE_C_COMPILER ${DUCTILE_TOOLCHAIN}/bin/${triple}-gcc)
 set(CMAKE_CXX_COMPILER ${DUCTILE_TOOLCHAIN}/bin/${triple}-g++)
 set(DUCTILE_GFORTRAN ${DUCTILE_TOOLCHAIN}/bin/${triple}-gfortran CACHE FILEPATH "")
 
+# The compiler's own specs would have every binary search the toolchain's folder.
+add_link_options(-specs=builtin.specs)
+
 # Nothing of this machine's own may get in.
 set(CMAKE_FIND_ROOT_PATH ${DUCTILE_TOOLCHAIN})
 set(CMAKE_PREFIX_PATH ${DUCTILE_TOOLCHAIN})

@@ -61,11 +61,14 @@ def add_licences(tree: Path, toolchain: Toolchain, libraries: set[str]) -> None:
             shutil.copytree(Path(package["extracted_package_dir"]) / "info/licenses", target)
 
 
-def require_old_symbols(tree: Path) -> None:
+def require_portable(tree: Path) -> None:
     def as_numbers(version: str) -> list[int]:
         return [int(part) for part in version.split(".")]
 
     for binary in binaries_in(tree):
+        for folders in re.findall(r"\(R(?:UN)?PATH\).*\[(.*)\]", describe(binary)):
+            if not all(folder.startswith("$ORIGIN") for folder in folders.split(":")):
+                raise Failure(f"{binary.name} looks for libraries in {folders}")
         needs = describe(binary).partition("Version needs section")[2]
         for library, version in re.findall(r"Name: (GLIBC|GCC)_([\d.]+)", needs):
             if as_numbers(version) > as_numbers(NEWEST_SYMBOLS[library]):
@@ -87,7 +90,7 @@ def pack(toolchain: Toolchain) -> Path:
         tree = Path(scratch) / name
         subprocess.run(["cmake", "--install", BUILD, "--prefix", tree], check=True, stdout=subprocess.DEVNULL)
         add_licences(tree, toolchain, bundle_libraries(tree, toolchain))
-        require_old_symbols(tree)
+        require_portable(tree)
         with tarfile.open(tarball, "w:gz") as archive:
             archive.add(tree, name, filter=without_owner)
     return tarball
