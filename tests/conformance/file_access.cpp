@@ -135,7 +135,9 @@ void write_and_read_a_deal(const World& world, unsigned seed) {
 /// Rank 0 fills every other int of a file by itself, while the other ranks write the ints between through a
 /// view.
 void write_beside_another_writer(const World& world, bool is_collective) {
-  constexpr int count = 6000;
+  // On NFS each write takes a lock, so the outsider waits for a whole write of the others before each of its
+  // own.
+  const int count = std::getenv("CONFORMANCE_SLOW_FILES") != nullptr ? 30 : 6000;
   const bool is_outsider = world.rank == 0;
   const ScratchPath path(world);
   World team{MPI_COMM_NULL, is_outsider ? 0 : world.rank - 1, is_outsider ? 1 : world.size - 1};

@@ -30,7 +30,8 @@ class NfsAccessTest(ClusterTest):
 
     def test_the_chapter_on_file_access(self):
         """Two ranks share a client. With more, the ranks wait minutes for each other's locks."""
-        test_conformance.ConformanceTest.check(self, "file_access", ("-H", "n1:2,head:1", "--map-by", "node"))
+        placement = ("-H", "n1:2,head:1", "--map-by", "node")
+        test_conformance.ConformanceTest.check(self, "file_access", placement, CONFORMANCE_SLOW_FILES="1")
 
 
 class NfsTest(test_checkpoints.MovingTest):
