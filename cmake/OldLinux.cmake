@@ -7,8 +7,9 @@ set(CMAKE_C_COMPILER ${DUCTILE_TOOLCHAIN}/bin/${triple}-gcc)
 set(CMAKE_CXX_COMPILER ${DUCTILE_TOOLCHAIN}/bin/${triple}-g++)
 set(DUCTILE_GFORTRAN ${DUCTILE_TOOLCHAIN}/bin/${triple}-gfortran CACHE FILEPATH "")
 
-# The compiler's own specs would have every binary search the toolchain's folder.
+# The compiler's own specs would have every binary search the toolchain's folder, also once it is installed.
 add_link_options(-specs=builtin.specs)
+set(CMAKE_BUILD_RPATH ${DUCTILE_TOOLCHAIN}/lib)
 
 # Nothing of this machine's own may get in.
 set(CMAKE_FIND_ROOT_PATH ${DUCTILE_TOOLCHAIN})
