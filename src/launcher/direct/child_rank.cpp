@@ -70,8 +70,7 @@ os::Descriptor ChildRank::open_input(const StartRank& order) {
            "again, from its start");
     });
   }
-  return os::Descriptor(os::check(::fcntl(input_->open_at(order.input_position), F_DUPFD_CLOEXEC, 0),
-                                  "pass on standard input"));
+  return input_->open_at(order.input_position);
 }
 
 void ChildRank::note_end(const RankEnded& child) {

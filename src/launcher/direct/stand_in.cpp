@@ -2,8 +2,6 @@
 
 #include <sys/wait.h>
 
-#include <filesystem>
-
 #include "base/overloaded.hpp"
 #include "control/protocol/tasks.hpp"
 #include "launcher/common/command_error.hpp"
@@ -12,6 +10,7 @@
 #include "launcher/direct/meeting_watch.hpp"
 #include "launcher/direct/task_tree.hpp"
 #include "launcher/options/command_line.hpp"
+#include "launcher/plan/launch_plan.hpp"
 #include "launcher/slurm/job_step.hpp"
 #include "os/resources.hpp"
 
@@ -64,16 +63,12 @@ class StandIn : Pinned {
     // Until here a signal has ended the process, since PMI may wait for a task that never comes.
     inherited_state_ = prepare_own_process(0, options_.checkpoints.signal);
     signals_.emplace(loop_, options_.checkpoints.signal, [this](int signal) { on_signal(signal); });
-    std::error_code no_directory;
-    const std::string directory = std::filesystem::current_path(no_directory);
-    const char* path = std::getenv("PATH");
-    PortableProgram program{command, directory, directory, path != nullptr ? path : "/bin:/usr/bin",
-                            environment_for_ranks()};
+    const PortableProgram program = make_portable({.programs = {{.command = command}}}).front();
     const TaskRank::Ended ended = [this](const RankEnded& end) { tell_agent(end); };
     if (is_adopting_) {
-      rank_ = std::make_unique<AdoptedRank>(loop_, std::move(adopted), std::move(program), ended);
+      rank_ = std::make_unique<AdoptedRank>(loop_, std::move(adopted), program, ended);
     } else {
-      rank_ = std::make_unique<ChildRank>(spawn_context_, std::move(program), ended);
+      rank_ = std::make_unique<ChildRank>(spawn_context_, program, ended);
     }
     if (options_.checkpoints.signal) {
       ignore_signal_in_ranks(*options_.checkpoints.signal);
@@ -82,7 +77,7 @@ class StandIn : Pinned {
     tree_.announce({pmi_->rank,
                     os::host_name(),
                     command,
-                    directory,
+                    program.directory,
                     {processors.begin(), processors.end()},
                     is_adopting_,
                     find_overwritten_output()});

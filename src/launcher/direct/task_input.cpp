@@ -17,7 +17,7 @@ TaskInput::TaskInput(EventLoop& loop, Callback is_short)
       is_short_(std::move(is_short)),
       reader_(loop, [this](const std::string& bytes) { take(bytes); }) {}
 
-int TaskInput::open_at(InputPosition position) {
+os::Descriptor TaskInput::open_at(InputPosition position) {
   if (position < first_kept_) {
     fail(ErrorClass::other,
          "it has read more than {} MiB of standard input since, which only rank 0 can be given again",
@@ -32,7 +32,7 @@ int TaskInput::open_at(InputPosition position) {
     room_.emplace(loop_, pipe_.write_end.get(), [this] { fill_pipe(); });
     fill_pipe();
   }
-  return pipe_.read_end.get();
+  return pipe_.read_end.duplicate();
 }
 
 InputPosition TaskInput::position() const {

@@ -16,9 +16,8 @@ class TaskInput : Pinned {
   /// `is_short` is called if the input ends before a position that it was opened at.
   TaskInput(EventLoop& loop, Callback is_short);
 
-  /// A descriptor for a new rank, which stays open until the next call. Fails if the bytes from that position
-  /// on are no longer kept.
-  int open_at(InputPosition position);
+  /// A descriptor for a new rank. Fails if the bytes from that position on are no longer kept.
+  os::Descriptor open_at(InputPosition position);
   InputPosition position() const;
 
  private:

@@ -9,6 +9,7 @@
 #include "launcher/common/files.hpp"
 #include "launcher/common/text.hpp"
 #include "launcher/network/hello.hpp"
+#include "launcher/process/process_table.hpp"
 #include "launcher/requests/status_client.hpp"
 #include "launcher/slurm/allocation.hpp"
 #include "launcher/slurm/commands.hpp"
@@ -129,12 +130,9 @@ void run_beside(const AllocatedJob& job, const Words& words) {
 }
 
 int print_jobs_of_own_allocation() {
-  const std::string setting = fmt::format("{0}SLURM_JOB_ID={1}{0}", '\0', slurm_variable("SLURM_JOB_ID"));
+  const std::string setting = "SLURM_JOB_ID=" + slurm_variable("SLURM_JOB_ID");
   std::vector<JobSummary> jobs = ask_all_jobs();
-  std::erase_if(jobs, [&](const JobSummary& job) {
-    return ('\0' + read_file(fmt::format("/proc/{}/environ", job.pid)).value_or("")).find(setting) ==
-           std::string::npos;
-  });
+  std::erase_if(jobs, [&](const JobSummary& job) { return !was_started_with(job.pid, setting); });
   const std::vector<std::byte> bytes = wire::encode(jobs);
   print({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
   return 0;
