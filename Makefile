@@ -6,7 +6,7 @@ PYTHON := /usr/bin/python3
 BUILD := build/release
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: all configure deps test test-cluster test-guest test-old-linux soak demo bench bench-quick acceptance for-users install package dist lint format clean
+.PHONY: all configure deps test test-cluster test-guest test-arm test-old-linux soak demo bench bench-quick acceptance for-users install package dist lint format clean
 # Targets share their build trees, and Ninja runs its own jobs in parallel.
 .NOTPARALLEL:
 
@@ -30,6 +30,10 @@ test-cluster: deps configure
 test-guest: deps configure
 	cmake --build --preset release --target guest_tests
 	$(PYTHON) -B -m tests.guest --prefix $(BUILD) $(if $(SHORT),--short)
+
+test-arm: deps
+	tools/install_packages.sh cross
+	$(PYTHON) -B -m tests.guest.arm
 
 test-old-linux: deps
 	$(PYTHON) -B -m tools.release test

@@ -24,6 +24,14 @@ if(DUCTILE_WERROR)
   add_compile_options(-Werror)
 endif()
 
+# For code that runs where no library is: neither the C library, nor the compiler's, nor a sanitizer's.
+set(DUCTILE_WITHOUT_LIBRARY -O2 -fno-builtin -fno-exceptions -fno-stack-protector -fno-sanitize=all)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  list(APPEND DUCTILE_WITHOUT_LIBRARY -mno-outline-atomics)
+  # GCC otherwise tells of changes in how its own versions before 10 passed some classes.
+  add_compile_options(-Wno-psabi)
+endif()
+
 if(DUCTILE_SANITIZE)
   # With -Og, instrumented code is quicker both to compile and to run.
   add_compile_options(-Og -fsanitize=${DUCTILE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)

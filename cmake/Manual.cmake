@@ -8,7 +8,7 @@ file(GLOB_RECURSE manual_inputs CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tools/ma
 
 add_custom_command(
   OUTPUT ${man_dir}/mpiexec.1 ${man_dir}/ductile.1 ${completion_dir}/ductile
-  COMMAND ${DUCTILE_PYTHON} -B -m tools.manual $<TARGET_FILE:ductile> ${share_dir}
+  COMMAND ${DUCTILE_PYTHON} -B -m tools.manual ${share_dir} ${DUCTILE_EMULATOR} $<TARGET_FILE:ductile>
   DEPENDS ductile ${manual_inputs} ${PROJECT_SOURCE_DIR}/tools/bindings/rendering.py
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
   COMMENT "Generating the man pages"

@@ -1,4 +1,4 @@
-set(FOLDER_ORDER . hooks capture restore restorer)
+set(FOLDER_ORDER . cpu hooks capture restore restorer)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/restorer/[^/]+$")
@@ -16,8 +16,11 @@ add_executable(ductile_restorer restorer/restorer.cpp)
 target_include_directories(ductile_restorer PRIVATE ${PROJECT_SOURCE_DIR}/src)
 set_target_properties(ductile_restorer PROPERTIES
   OUTPUT_NAME ductile-restorer RUNTIME_OUTPUT_DIRECTORY ${DUCTILE_LIB_DIR} LINKER_LANGUAGE C)
-target_compile_options(ductile_restorer PRIVATE
-  -O2 -fno-builtin -fno-exceptions -fno-stack-protector -fno-sanitize=all)
+target_compile_options(ductile_restorer PRIVATE ${DUCTILE_WITHOUT_LIBRARY})
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  # It changes the keys with which return addresses are signed.
+  target_compile_options(ductile_restorer PRIVATE -mbranch-protection=none)
+endif()
 target_link_options(ductile_restorer PRIVATE
   -nostdlib -static -fno-sanitize=all LINKER:-Ttext-segment=0x444400000000)
 install(TARGETS ductile_restorer DESTINATION lib)

@@ -16,6 +16,7 @@ namespace ductile::image {
 inline constexpr std::array<char, 8> magic{'D', 'U', 'C', 'T', 'I', 'M', 'G', '\n'};
 inline constexpr std::uint32_t format_version = 2;
 
+/// An image's unit, whatever the size of the kernel's pages.
 inline constexpr std::uint64_t page = 4096;
 inline constexpr std::uint32_t pages_per_block = 512;
 inline constexpr std::uint64_t block_span = page * pages_per_block;
@@ -23,7 +24,11 @@ inline constexpr std::uint64_t block_span = page * pages_per_block;
 /// The addresses in which the restorer works. Linux puts nothing there of its own accord.
 inline constexpr std::uint64_t restorer_start = 0x4444'0000'0000;
 inline constexpr std::uint64_t restorer_end = 0x4454'0000'0000;
+#if defined(__x86_64__)
 inline constexpr std::uint64_t end_of_addresses = 0x7fff'ffff'f000;
+#else
+inline constexpr std::uint64_t end_of_addresses = std::uint64_t{1} << 48;
+#endif
 
 /// Where a string starts in the image's text table. The string ends with a zero byte.
 enum class TextOffset : std::uint32_t {};
@@ -31,10 +36,20 @@ enum class TextOffset : std::uint32_t {};
 struct CpuInfo {
   /// As in an ELF header.
   std::uint32_t architecture = 0;
-  /// The size and the parts of the register state in a signal frame.
+  /// On x86-64, the size and the parts of the register state in a signal frame. On aarch64, the lengths of
+  /// the vectors of SVE and of SME.
   std::uint32_t state_size = 0;
   std::uint64_t state_parts = 0;
   std::array<std::uint32_t, 8> features{};
+};
+
+/// What the processor has for a whole process, and an exec resets.
+struct ProcessRegisters {
+  /// On x86-64, the parts of the register state that the process may use.
+  std::uint64_t permitted_parts = 0;
+  /// On aarch64, the keys of pointer authentication.
+  std::array<std::uint64_t, 8> address_keys{};
+  std::array<std::uint64_t, 2> generic_key{};
 };
 
 /// A mapping of the vDSO, or of the kernel's data that the vDSO reads. The offset is from the vDSO's start.
@@ -73,6 +88,7 @@ struct ImageHeader {
   MachineInfo machine;
   std::uint32_t description_count = 0;
   std::uint32_t unused = 0;
+  ProcessRegisters registers;
 };
 
 /// A range of the address space.
@@ -211,7 +227,7 @@ struct PageBlock {
   PageSet pages;
 };
 
-static_assert(sizeof(ImageHeader) == 272 && sizeof(MemoryRegion) == 32 && sizeof(MemoryObject) == 32 &&
+static_assert(sizeof(ImageHeader) == 360 && sizeof(MemoryRegion) == 32 && sizeof(MemoryObject) == 32 &&
               sizeof(RequiredFile) == 40 && sizeof(PageBlock) == 88 && sizeof(FileDescription) == 48);
 
 }  // namespace ductile::image

@@ -48,6 +48,8 @@ struct RestorePlan {
   std::uint64_t steps = 0;
   std::uint64_t step_count = 0;
   std::uint64_t entry = 0;
+  std::uint64_t thread_pointer = 0;
+  ProcessRegisters registers;
   Handover handover;
 };
 

@@ -53,11 +53,11 @@ ductile_command(ductile commands/ductile_main.cpp)
 
 # The dynamic loader runs this in every rank before any library is set up, so it can use none: no C library,
 # and no sanitizer's runtime.
-add_library(ductile_audit MODULE audit/audit.cpp audit/static_tls.cpp ${DUCTILE_HOOK_SOURCES})
+file(GLOB audit_sources CONFIGURE_DEPENDS audit/*.cpp)
+add_library(ductile_audit MODULE ${audit_sources} ${DUCTILE_HOOK_SOURCES})
 target_include_directories(ductile_audit PRIVATE ${PROJECT_SOURCE_DIR}/src)
 set_target_properties(ductile_audit PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${DUCTILE_LIB_DIR} LINKER_LANGUAGE C)
-target_compile_options(ductile_audit PRIVATE
-  -O2 -fno-builtin -fno-exceptions -fno-stack-protector -fno-sanitize=all)
+target_compile_options(ductile_audit PRIVATE ${DUCTILE_WITHOUT_LIBRARY})
 target_link_options(ductile_audit PRIVATE -nostdlib -fno-sanitize=all -Wl,-z,defs -Wl,--as-needed -Wl,-z,noseparate-code)
 add_dependencies(mpiexec ductile_audit ductile_restorer)
 add_dependencies(ductile ductile_audit ductile_restorer)

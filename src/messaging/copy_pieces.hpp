@@ -20,7 +20,7 @@ class CopyPieces {
       : total_(total),
         each_(round_up(std::max(std::min(divide_rounding_up(total, Bytes{2}), largest_usual),
                                 divide_rounding_up(total, Bytes{std::numeric_limits<Piece>::max()})),
-                       os::page_size)) {}
+                       os::smallest_page)) {}
 
   Piece count() const { return static_cast<Piece>(divide_rounding_up(total_, each_)); }
   Bytes offset_of(Piece piece) const { return piece * each_; }

@@ -13,8 +13,8 @@ pthread_mutex_t* mutex_in(const Mapping& mapping) {
 
 }  // namespace
 
-Lifeline::Lifeline(const Descriptor& file) : mapping_(file, 0, page_size) {
-  grow_memory_file(file, page_size);
+Lifeline::Lifeline(const Descriptor& file) : mapping_(file, 0, page_size()) {
+  grow_memory_file(file, page_size());
   pthread_mutexattr_t attributes;
   ::pthread_mutexattr_init(&attributes);
   ::pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
@@ -29,8 +29,8 @@ Lifeline::~Lifeline() {
 }
 
 bool wait_on_lifeline(Descriptor file) {
-  grow_memory_file(file, page_size);
-  const Mapping mapping(file, 0, page_size);
+  grow_memory_file(file, page_size());
+  const Mapping mapping(file, 0, page_size());
   file = {};
   const int result = ::pthread_mutex_lock(mutex_in(mapping));
   if (result == 0 || result == EOWNERDEAD) {

@@ -9,6 +9,9 @@ namespace ductile::os {
 inline void relax() {
 #if defined(__x86_64__)
   __builtin_ia32_pause();
+#else
+  // Most Arm cores ignore `yield`. This one takes about as long as x86's `pause`.
+  asm volatile("isb");
 #endif
 }
 

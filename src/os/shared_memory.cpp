@@ -17,7 +17,7 @@ namespace ductile::os {
 namespace {
 
 void* reserve_aligned(Bytes size, Bytes alignment) {
-  const Bytes length = round_up(size, page_size);
+  const Bytes length = round_up(size, page_size());
   void* ample = ::mmap(nullptr, length + alignment, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (ample == MAP_FAILED) {
     fail_with_errno("map shared memory");
@@ -72,7 +72,7 @@ void empty_memory_file(const Descriptor& file, Bytes offset, Bytes size) {
 
 bool is_one_mapping(std::span<const std::byte> pages) {
   // The range cannot grow in place, so mremap fails. It says EFAULT if the range spans several mappings.
-  return ::mremap(const_cast<std::byte*>(pages.data()), pages.size(), pages.size() + page_size, 0) ==
+  return ::mremap(const_cast<std::byte*>(pages.data()), pages.size(), pages.size() + page_size(), 0) ==
              MAP_FAILED &&
          errno == ENOMEM;
 }
@@ -92,7 +92,7 @@ void populate(const Descriptor& file, Bytes offset, std::span<const std::byte> m
 }
 
 Mapping::Mapping(const Descriptor& file, Bytes offset, Bytes size, Bytes alignment) : size_(size) {
-  void* place = alignment > page_size ? reserve_aligned(size, alignment) : nullptr;
+  void* place = alignment > page_size() ? reserve_aligned(size, alignment) : nullptr;
   void* data = ::mmap(place, size, PROT_READ | PROT_WRITE, MAP_SHARED | (place != nullptr ? MAP_FIXED : 0),
                       file.get(), static_cast<off_t>(offset));
   if (data == MAP_FAILED) {

@@ -9,10 +9,9 @@
 
 #include "base/ids.hpp"
 #include "os/descriptor.hpp"
+#include "os/page_size.hpp"
 
 namespace ductile::os {
-
-inline constexpr Bytes page_size = 4 * kibibyte;
 
 /// An empty file in memory. It has no name in any directory, so it ends with its last user.
 Descriptor create_memory_file(const char* label);
@@ -41,7 +40,7 @@ void populate(const Descriptor& file, Bytes offset, std::span<const std::byte> m
 class Mapping {
  public:
   Mapping() = default;
-  Mapping(const Descriptor& file, Bytes offset, Bytes size, Bytes alignment = page_size);
+  Mapping(const Descriptor& file, Bytes offset, Bytes size, Bytes alignment = smallest_page);
   Mapping(Mapping&& other) noexcept : data_(std::exchange(other.data_, nullptr)), size_(other.size_) {}
   ~Mapping();
 

@@ -33,6 +33,49 @@ void for_each_object(ObjectVisitor visit) {
   ::dl_iterate_phdr(each, &visit);
 }
 
+const auto diversion = reinterpret_cast<std::uintptr_t>(&ductile_diversion);
+
+#if defined(__x86_64__)
+/// A call has pushed its return address, `code`.
+ReturnSlot find_return_slot(_Unwind_Context* /*caller*/, std::uintptr_t code, std::uintptr_t stack) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the unwinder gives addresses as integers.
+  auto* place = reinterpret_cast<std::uintptr_t*>(stack) - 1;
+  return *place == code ? ReturnSlot{place, diversion} : ReturnSlot{};
+}
+#else
+/// As a function signs its return address, with the first or the second key. A processor without pointer
+/// authentication passes over these instructions.
+std::uintptr_t sign(std::uintptr_t code, std::uintptr_t stack, bool with_second_key) {
+  register std::uintptr_t pointer asm("x17") = code;
+  register std::uintptr_t modifier asm("x16") = stack;
+  asm("cbnz %w2, 1f\n hint 8\n b 2f\n1: hint 10\n2:"
+      : "+r"(pointer)
+      : "r"(modifier), "r"(int{with_second_key}));
+  return pointer;
+}
+
+/// Each function keeps its return address where it likes: in its frame, or in a register, which a signal's
+/// frame then holds. A context of GCC's unwinder starts with the place of each register.
+ReturnSlot find_return_slot(_Unwind_Context* caller, std::uintptr_t code, std::uintptr_t stack) {
+  constexpr int link_register = 30;
+  std::uintptr_t* place = reinterpret_cast<std::uintptr_t**>(caller)[link_register];
+  if (place < __builtin_frame_address(0) || reinterpret_cast<std::uintptr_t>(place) >= stack) {
+    return {};
+  }
+  // A signature has few bits, so several ways may give the same word. They must then agree on the diversion.
+  ReturnSlot slot = *place == code ? ReturnSlot{place, diversion} : ReturnSlot{};
+  for (const bool with_second_key : {false, true}) {
+    if (*place == sign(code, stack, with_second_key)) {
+      if (slot && slot.diversion != sign(diversion, stack, with_second_key)) {
+        return {};
+      }
+      slot = {place, sign(diversion, stack, with_second_key)};
+    }
+  }
+  return slot;
+}
+#endif
+
 struct Walk {
   std::uintptr_t limit;
   FunctionRef<bool(std::uintptr_t)> is_safe;
@@ -43,7 +86,7 @@ struct Walk {
   /// the limit.
   struct Frame {
     bool is_safe;
-    void** return_slot;
+    ReturnSlot return_slot;
   };
   bool has_frame = false;
   Frame frame{};
@@ -81,19 +124,13 @@ struct Walk {
     }
     // The unwinder cannot see past a diverted return. The frames beyond it were found safe when it was
     // diverted.
-    if (code == reinterpret_cast<std::uintptr_t>(&ductile_diversion)) {
+    if (code == diversion) {
       has_reached_limit = true;
       return _URC_END_OF_STACK;
     }
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): the unwinder gives addresses as integers.
-    void** slot = reinterpret_cast<void**>(stack) - 1;
     has_frame = true;
-    frame = {is_safe(code), is_interrupted == 0 && holds(slot, code) ? slot : nullptr};
+    frame = {is_safe(code), is_interrupted == 0 ? find_return_slot(context, code, stack) : ReturnSlot{}};
     return _URC_NO_REASON;
-  }
-
-  static bool holds(void* const* slot, std::uintptr_t code) {
-    return reinterpret_cast<std::uintptr_t>(*slot) == code;
   }
 };
 
@@ -119,22 +156,18 @@ extern "C" {
 }
 
 #if defined(__x86_64__)
-// The unwinder looks a return address up by the byte before it.
-asm(R"(
-  .pushsection .text
-  .cfi_startproc
-  .cfi_personality 0x1b, ductile_catch_diverted
-  .cfi_undefined rip
-  nop
-  .globl ductile_diversion
-  .hidden ductile_diversion
-ductile_diversion:
-  andq $-16, %rsp
-  call ductile_follow_diversion
-  .cfi_endproc
-  .popsection
-)");
+#define DUCTILE_LAST_FRAME ".cfi_undefined rip\n"
+#define DUCTILE_ALIGN_AND_CALL "andq $-16, %rsp\n call "
+#else
+#define DUCTILE_LAST_FRAME ".cfi_undefined x30\n"
+#define DUCTILE_ALIGN_AND_CALL "bl "
 #endif
+
+// The unwinder looks a return address up by the byte before it.
+asm(".pushsection .text\n.balign 4\n.cfi_startproc\n.cfi_personality 0x1b, "
+    "ductile_catch_diverted\n" DUCTILE_LAST_FRAME
+    "nop\n.globl ductile_diversion\n.hidden ductile_diversion\nductile_diversion:\n" DUCTILE_ALIGN_AND_CALL
+    "ductile_follow_diversion\n.cfi_endproc\n.popsection");
 
 CodeRange object_holding(const void* code) {
   CodeRange found;
@@ -171,11 +204,9 @@ StackInspection inspect_stack(const void* limit, bool from_signal,
   return walk.has_reached_limit ? walk.inspection : StackInspection{};
 }
 
-void divert_return([[maybe_unused]] void** return_slot, void (*escape)()) {
+void divert_return(ReturnSlot return_slot, void (*escape)()) {
   diverted_to = escape;
-#if defined(__x86_64__)
-  *return_slot = reinterpret_cast<void*>(&ductile_diversion);
-#endif
+  *return_slot.place = return_slot.diversion;
 }
 
 }  // namespace ductile::os

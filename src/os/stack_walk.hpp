@@ -25,11 +25,19 @@ CodeRange object_holding(const void* code);
 /// The libraries whose file names start with one of these.
 std::vector<CodeRange> objects_named(std::initializer_list<std::string_view> prefixes);
 
+/// Where a call keeps its return address, and what must be stored there to divert it.
+struct ReturnSlot {
+  explicit operator bool() const { return place != nullptr; }
+
+  std::uintptr_t* place = nullptr;
+  std::uintptr_t diversion = 0;
+};
+
 struct StackInspection {
   /// Whether all frames are safe to leave.
   bool is_clear = false;
-  /// If not, where the outermost unsafe call keeps its return address. It is null if that is not known.
-  void** return_slot = nullptr;
+  /// If not, that of the outermost unsafe call. It is empty if that is not known.
+  ReturnSlot return_slot;
 };
 
 /// Asks `is_safe` about each of the caller's frames, up to the one that holds the address `limit`. With
@@ -44,6 +52,6 @@ void prepare_to_inspect_from_signals();
 
 /// Makes the call whose return address is in `return_slot` run `escape` when it returns or throws. `escape`
 /// must not return.
-void divert_return(void** return_slot, void (*escape)());
+void divert_return(ReturnSlot return_slot, void (*escape)());
 
 }  // namespace ductile::os

@@ -16,7 +16,7 @@ namespace ductile::store {
 class SegmentMapping {
  public:
   /// Where the data begins.
-  static constexpr Bytes header_size = os::page_size;
+  static constexpr Bytes header_size = os::smallest_page;
 
   SegmentMapping(const os::Descriptor& file, Bytes size) : mapping_(file, 0, size) {}
 

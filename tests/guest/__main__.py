@@ -5,7 +5,8 @@ import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.guest.machine import packages, rigs_packages, run_in_guest
+from tests.cluster.rig.packages import unpacked as rigs_packages
+from tests.guest.machine import run_in_guest, x86_guest
 from tools.outside.commands import Failure
 
 KINDS = ("test_rdma", "test_nfs")
@@ -24,16 +25,15 @@ def main() -> int:
     def passes(kind: str) -> bool:
         chosen = [name for name in names if name.startswith(kind)]
         words = [*command, "--prefix", options.prefix, *chosen]
-        return not chosen or run_in_guest(
-            words,
-            {"DUCTILE_RIG_TIME_LIMIT": os.environ.get("DUCTILE_RIG_TIME_LIMIT", "600")},
-            900 if options.short else 7200,
-        )
+        return not chosen or run_in_guest(guest, words, variables, 900 if options.short else 7200)
 
     if not all(name.startswith(KINDS) for name in names):
         parser.error(f"a name starts with {' or '.join(KINDS)}")
-    packages()
-    rigs_packages()
+    guest = x86_guest()
+    variables = {
+        "DUCTILE_RIG_PACKAGES": str(rigs_packages()),
+        "DUCTILE_RIG_TIME_LIMIT": os.environ.get("DUCTILE_RIG_TIME_LIMIT", "600"),
+    }
     with ThreadPoolExecutor() as pool:
         return 0 if all(list(pool.map(passes, KINDS))) else 1
 

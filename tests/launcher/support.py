@@ -13,7 +13,8 @@ MPIEXEC = BUILD / "bin/mpiexec"
 DUCTILE = BUILD / "bin/ductile"
 PROGRAMS = pathlib.Path(__file__).resolve().parent / "programs"
 SANITIZE = [f"-fsanitize={names}" for names in [os.environ.get("DUCTILE_SANITIZE")] if names]
-TIME_LIMIT = 60
+# An emulated machine needs longer.
+TIME_LIMIT = 60 * int(os.environ.get("DUCTILE_TEST_SLOWDOWN", "1"))
 
 
 def run(*command, variables=None, **options):

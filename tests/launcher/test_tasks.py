@@ -6,9 +6,11 @@ import json
 import os
 import shlex
 import socket
+import sys
 import threading
+import unittest
 
-from support import DUCTILE, TIME_LIMIT, CommandTest, build_scenarios, mpiexec, run
+from support import BUILD, DUCTILE, SANITIZE, TIME_LIMIT, CommandTest, build_scenarios, mpiexec, run
 
 
 class Launcher:
@@ -101,6 +103,26 @@ class Tasks(CommandTest):
         )
         self.assertEqual(tasks[0].returncode, 0, tasks[0].stderr)
         self.assertIn("/input' open, as descriptor 9", (self.folder / "said").read_text())
+
+    @unittest.skipIf(SANITIZE, "a process under a sanitizer cannot be saved")
+    def test_a_rank_that_is_restored_without_its_task_sees_no_false_end_of_input(self):
+        script = (
+            "import ctypes, os, sys\n"
+            f"mpi = ctypes.CDLL('{BUILD}/lib/libmpi_abi.so.1')\n"
+            "mpi.MPI_Init(None, None)\n"
+            "if os.environ['PMI_RANK'] == '1':\n"
+            "    mpi.MPIX_Checkpoint(ctypes.byref(ctypes.c_int()))\n"
+            "    print('read', len(sys.stdin.read()))\n"
+            "mpi.MPI_Finalize()\n"
+        )
+        line = (DUCTILE, "task", sys.executable, "-ISc", script)
+        tasks = Launcher(2).run(
+            *line, variables={"DUCTILE_CHECKPOINT_DIR": "saved"}, input="text", cwd=self.folder
+        )
+        self.assert_lines(tasks[1], ["read 4"])
+        result = run(DUCTILE, "restart", "saved", cwd=self.folder)
+        self.assert_fails(result, 1, "rank 1 waits for its task's standard input")
+        self.assertEqual(result.stdout, "")
 
     def test_the_time_limit_holds_while_a_task_is_missing(self):
         task = Launcher(2).run_task(0, [self.scenarios], {"DUCTILE_TIMEOUT": "0.2"})

@@ -247,8 +247,13 @@ class OwnChanges(ScriptedTest):
 
     def test_an_inline_system_call_on_an_open_file_is_refused(self):
         source = r"""void put(long file) {
+        #ifdef __x86_64__
           long number = 1;
           asm volatile("syscall" : "+a"(number) : "D"(file), "S"("7"), "d"(1) : "rcx", "r11", "memory");
+        #else
+          asm volatile("mov x0, %0; mov x1, %1; mov x2, 1; mov x8, 64; svc 0"
+                       :: "r"(file), "r"("7") : "x0", "x1", "x2", "x8", "memory");
+        #endif
         }"""
         self.assertEqual(
             run("cc", "-shared", "-fPIC", "-xc", "-", "-o", self.folder / "put.so", input=source).returncode,

@@ -1,4 +1,4 @@
-"""Usage: python3 -m tools.manual DUCTILE SHARE_DIRECTORY"""
+"""Usage: python3 -m tools.manual SHARE_DIRECTORY [EMULATOR...] DUCTILE"""
 
 import json
 import subprocess
@@ -20,8 +20,8 @@ def as_roff(text: str) -> str:
     return text.replace("\\", r"\e").replace("-", r"\-")
 
 
-def main(ductile: str, share: str) -> None:
-    settings = json.loads(subprocess.check_output([ductile, "settings", "--json"]))
+def main(share: str, *ductile: str) -> None:
+    settings = json.loads(subprocess.check_output([*ductile, "settings", "--json"]))
     templates = TEMPLATES.overlay(
         loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
         # Bash has its own use for the usual "{#".

@@ -35,18 +35,47 @@ def from_debian(cache: Cache, package: str, *more: str) -> Path:
 
 def from_debian_with_needs(cache: Cache, name: str, wanted: Sequence[str]) -> Path:
     """Returns a folder with all that this machine lacks of the packages and their dependencies."""
-    plan = _apt_get("install", "--simulate", "--no-install-recommends", *wanted)
-    missing = sorted(re.findall(r"^Inst (\S+)", plan, re.MULTILINE))
+    missing = _list_missing(wanted)
     return cache.provide(name, "\n".join(missing), lambda tree: _unpack(missing, tree))
 
 
-def _unpack(packages: Sequence[str], tree: Path) -> None:
+def from_debian_for(cache: Cache, architecture: str, wanted: Sequence[str]) -> Path:
+    """Returns the root of another architecture's system, with the packages and all their dependencies."""
+
+    def install(tree: Path) -> None:
+        with tempfile.TemporaryDirectory() as state:
+            Path(state, "lists/partial").mkdir(parents=True)
+            settings = {
+                "APT::Architecture": architecture,
+                "APT::Architectures": architecture,
+                "Dir::State::lists": f"{state}/lists",
+                "Dir::State::status": os.devnull,
+                "Dir::Cache": state,
+            }
+            options = [f"--option={name}={value}" for name, value in settings.items()]
+            _apt_get(*options, "update")
+            _unpack(_list_missing(wanted, options), tree, options)
+        # A link that starts at the root would lead a cross compiler to this machine's own files.
+        for link in tree.rglob("*"):
+            if link.is_symlink() and (target := link.readlink()).is_absolute():
+                link.unlink()
+                link.symlink_to(os.path.relpath(tree / target.relative_to("/"), link.parent.resolve()))
+
+    return cache.provide(architecture, "\n".join(wanted), install)
+
+
+def _list_missing(wanted: Sequence[str], options: Sequence[str] = ()) -> list[str]:
+    plan = _apt_get(*options, "install", "--simulate", "--no-install-recommends", *wanted)
+    return sorted(re.findall(r"^Inst (\S+)", plan, re.MULTILINE))
+
+
+def _unpack(packages: Sequence[str], tree: Path, options: Sequence[str] = ()) -> None:
     for name in ("bin", "sbin", "lib"):
         (tree / "usr" / name).mkdir(parents=True)
         (tree / name).symlink_to(f"usr/{name}")
     with tempfile.TemporaryDirectory() as downloads:
         if packages:
-            _apt_get("download", *packages, cwd=Path(downloads))
+            _apt_get(*options, "download", *packages, cwd=Path(downloads))
         for archive in Path(downloads).glob("*.deb"):
             script = 'dpkg --fsys-tarfile "$1" | tar --extract --keep-directory-symlink'
             run(["bash", "-o", "pipefail", "-c", script, "unpack", archive], TIME_LIMIT, cwd=tree)

@@ -33,9 +33,11 @@ enum class ReduceOp : std::uint8_t {
 /// apart; the padding of a pair is neither read nor written.
 using Kernel = void (*)(const std::byte* left, const std::byte* right, std::byte* out, Count count);
 
-/// Each includes those before it. The kernels of all give the same bits.
-enum class InstructionSet : std::uint8_t { portable, avx2, avx512 };
+/// The kernels of all give the same bits. The portable ones use the vectors of 16 bytes that every processor
+/// has: SSE2 or NEON.
+enum class InstructionSet : std::uint8_t { portable, avx2, avx512, sve };
 
+bool is_supported(InstructionSet instructions);
 InstructionSet best_instruction_set();
 
 /// Null if the operation is not defined for the type. Cheap enough to call for each reduction. The kernel

@@ -7,6 +7,9 @@
 
 namespace ductile::datatype::kernels {
 
+/// For registers whose width only the processor knows. The compiler then vectorises a plain loop.
+inline constexpr Bytes scalable_width = 0;
+
 /// The kernels for vector registers of `width` bytes. One file for each instruction set instantiates it.
 template <Bytes width>
 struct Vectorised {
@@ -47,7 +50,7 @@ struct Vectorised {
 
   template <class Number>
   struct Register {
-    using Vector [[gnu::vector_size(width)]] = Number;
+    using Vector[[gnu::vector_size(width != scalable_width ? width : sizeof(Number))]] = Number;
   };
 
   template <ReduceOp operation, class Value>
@@ -64,8 +67,10 @@ struct Vectorised {
   static void kernel(const std::byte* left, const std::byte* right, std::byte* out, Count count) {
     const Bytes size = static_cast<Bytes>(count) * sizeof(Number);
     Bytes offset = 0;
-    for (; offset + width <= size; offset += width) {
-      step<operation, typename Register<Number>::Vector>(left + offset, right + offset, out + offset);
+    if constexpr (width != scalable_width) {
+      for (; offset + width <= size; offset += width) {
+        step<operation, typename Register<Number>::Vector>(left + offset, right + offset, out + offset);
+      }
     }
     for (; offset < size; offset += sizeof(Number)) {
       step<operation, Number>(left + offset, right + offset, out + offset);

@@ -7,8 +7,8 @@
 #include <cstring>
 
 #include "image/checksum.hpp"
+#include "image/cpu/cpu.hpp"
 #include "image/text_scanner.hpp"
-#include "image/x86_64.hpp"
 
 namespace ductile::image {
 namespace {
@@ -42,6 +42,7 @@ void parse_flags(TextScanner words, ProcessMapping& mapping) {
     }
     mapping.may_be_written |= flag == "mw";
     mapping.is_device |= flag == "io" || flag == "pf";
+    mapping.has_hidden_state |= flag == "ss" || flag == "mt";
     // smaps does not count hugetlb pages under "Anonymous:".
     mapping.has_own_pages |= flag == "ht";
   }

@@ -24,6 +24,18 @@ struct MemoryRange {
   std::uint64_t size;
 };
 
+/// `is_wanted` takes the index of one of the kernel's pages, which may be several of an image's.
+PageSet select_pages(MemoryRange range, auto is_wanted) {
+  const std::uint64_t ratio = os::page_size() / page;
+  PageSet pages;
+  for (std::uint64_t index = 0; index < range.size / page; ++index) {
+    if (is_wanted(index / ratio)) {
+      pages.add(index);
+    }
+  }
+  return pages;
+}
+
 class MemorySaver {
  public:
   MemorySaver(CaptureContext& context, ImageWriter& writer, const CaptureVector<ProcessMapping>& mappings)
@@ -99,6 +111,9 @@ class MemorySaver {
         name.starts_with("socket:") || name.starts_with("/[aio]")) {
       context_.fail("it has mapped the device '{}'", name);
     }
+    if (mapping.has_hidden_state) {
+      context_.fail("it has a shadow stack or tagged memory");
+    }
     if (name.starts_with("/SYSV")) {
       context_.fail("it has attached System V shared memory");
     }
@@ -170,30 +185,21 @@ class MemorySaver {
     constexpr std::uint64_t present_or_swapped = std::uint64_t{3} << 62;
     constexpr std::uint64_t guard = std::uint64_t{1} << 58;
     std::array<std::uint64_t, pages_per_block> entries;
-    const std::uint64_t count = range.size / page;
-    const auto offset = static_cast<off_t>(reinterpret_cast<std::uint64_t>(range.address) / page * 8);
-    if (::pread(page_map_, entries.data(), count * 8, offset) != static_cast<ssize_t>(count * 8)) {
+    const std::uint64_t size = range.size / os::page_size() * sizeof entries[0];
+    const std::uint64_t offset =
+        reinterpret_cast<std::uint64_t>(range.address) / os::page_size() * sizeof entries[0];
+    if (::pread(page_map_, entries.data(), size, static_cast<off_t>(offset)) != static_cast<ssize_t>(size)) {
       context_.check(-1, "read /proc/self/pagemap");
     }
-    PageSet pages;
-    for (std::uint64_t index = 0; index < count; ++index) {
-      if ((entries[index] & present_or_swapped) != 0 && (entries[index] & guard) == 0) {
-        pages.add(index);
-      }
-    }
-    return pages;
+    return select_pages(range, [&](std::uint64_t index) {
+      return (entries[index] & present_or_swapped) != 0 && (entries[index] & guard) == 0;
+    });
   }
 
   PageSet find_resident_pages(MemoryRange range) {
     std::array<unsigned char, pages_per_block> residence;
     context_.check(::mincore(range.address, range.size, residence.data()), "find the pages of shared memory");
-    PageSet pages;
-    for (std::uint64_t index = 0; index < range.size / page; ++index) {
-      if ((residence[index] & 1) != 0) {
-        pages.add(index);
-      }
-    }
-    return pages;
+    return select_pages(range, [&](std::uint64_t index) { return (residence[index] & 1) != 0; });
   }
 
   /// A lower bound for the size of the mapped file. Linux does not tell the size of an unlinked file that is
@@ -209,7 +215,8 @@ class MemorySaver {
         const PageSet pages = find_own_pages({reinterpret_cast<std::byte*>(other.region.start + done),
                                               std::min(other.region.size - done, block_span)});
         for (std::uint64_t index = 0; index < pages_per_block; ++index) {
-          size = pages.has(index) ? std::max(size, other.file_offset + done + index * page + 1) : size;
+          const std::uint64_t start = done + index * page / os::page_size() * os::page_size();
+          size = pages.has(index) ? std::max(size, other.file_offset + start + 1) : size;
         }
       }
     }

@@ -10,13 +10,13 @@
 #include <atomic>
 #include <csignal>
 
+#include "image/cpu/cpu.hpp"
 #include "image/hooks/credentials.hpp"
 #include "image/hooks/deadlines.hpp"
 #include "image/hooks/sleeps.hpp"
 #include "image/hooks/thread_ids.hpp"
 #include "image/raw_calls.hpp"
 #include "image/text_scanner.hpp"
-#include "image/x86_64.hpp"
 #include "os/futex.hpp"
 
 // glibc registers restartable sequences from 2.35 on, and then has these.
@@ -72,7 +72,7 @@ ParkedThread describe_self(ucontext_t* frame) {
 
 /// A thread that counts as parked stays out of the C library, whose code may be rewritten meanwhile.
 void call_futex(const std::atomic<std::uint32_t>& word, std::uint64_t operation, std::uint32_t value) {
-  cpu::system_call(SYS_futex, {reinterpret_cast<std::uint64_t>(&word), operation, value});
+  os::raw_system_call(SYS_futex, {reinterpret_cast<std::uint64_t>(&word), operation, value});
 }
 
 void wait_while(const std::atomic<std::uint32_t>& word, std::uint32_t value) {
@@ -243,7 +243,7 @@ int restore_thread(void* record) {
   }
   Deadline::move_to_this_host();
   leave_handler(self);
-  cpu::make_room_for(*self.frame);
+  cpu::prepare_to_return_through(*self.frame);
   cpu::return_through(self.frame);
 }
 

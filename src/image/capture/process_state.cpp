@@ -68,7 +68,8 @@ void ProcessState::save(CaptureContext& context, ImageWriter& writer, ParkedThre
   }
   creation_mask_ = ::umask(0);
   ::umask(creation_mask_);
-  may_use_tiles_ = cpu::may_use_tiles();
+  context.check(cpu::read_process_registers(writer.header().registers),
+                "read its keys for pointer authentication, which needs ptrace");
 }
 
 /// Saves the pending signals of timers with their values. sigtimedwait does not tell a thread's signal from
@@ -156,7 +157,6 @@ void ProcessState::restore(CaptureContext& context) const {
   note_former_pid(pid_);
   clocks_.restore();
   context.check(::prctl(PR_SET_MM, PR_SET_MM_MAP, &layout_, sizeof layout_, 0), "restore the heap's bounds");
-  context.check(may_use_tiles_ ? cpu::ask_for_tiles() : 0, "get leave to use AMX");
   context.check(::chdir(directory_.data()), "enter", directory_);
   ::umask(creation_mask_);
   for (std::size_t index = 0; index < actions_.size(); ++index) {

@@ -10,7 +10,7 @@
 
 #include "image/capture/image_writer.hpp"
 #include "image/capture/parking.hpp"
-#include "image/x86_64.hpp"
+#include "image/cpu/cpu.hpp"
 
 namespace ductile::image {
 
@@ -54,7 +54,6 @@ class ProcessState {
   std::array<rlimit, RLIM_NLIMITS> limits_{};
   std::string_view directory_;
   mode_t creation_mask_ = 0;
-  bool may_use_tiles_ = false;
 };
 
 }  // namespace ductile::image

@@ -15,7 +15,7 @@
 #include "image/hooks/process_ids.hpp"
 #include "image/raw_calls.hpp"
 #include "image/text_scanner.hpp"
-#include "image/x86_64.hpp"
+#include "os/raw_system_call.hpp"
 #include "os/small_file.hpp"
 
 namespace ductile::image {
@@ -71,7 +71,7 @@ int change_in_all_threads(CredentialChange change) {
   if (!threads || before.empty()) {
     return -1;
   }
-  if (const long result = cpu::system_call(change.call, change.arguments); result < 0) {
+  if (const long result = os::raw_system_call(change.call, change.arguments); result < 0) {
     errno = static_cast<int>(-result);
     return -1;
   }
@@ -130,7 +130,7 @@ bool follow_credential_change(const siginfo_t& information) {
     return false;
   }
   // The C library too ends a process whose threads would be left with different ids.
-  if (cpu::system_call(change->call, change->arguments) < 0) {
+  if (os::raw_system_call(change->call, change->arguments) < 0) {
     std::abort();
   }
   change->is_pending = false;

@@ -8,7 +8,7 @@
 #include <csignal>
 
 #include "image/hooks/clocks.hpp"
-#include "image/x86_64.hpp"
+#include "os/raw_system_call.hpp"
 
 namespace ductile::image {
 namespace {
@@ -23,9 +23,9 @@ struct {
 
 bool is_own_child(pid_t pid) {
   siginfo_t ignored{};
-  return cpu::system_call(SYS_waitid,
-                          {P_PID, static_cast<std::uint64_t>(pid), reinterpret_cast<std::uint64_t>(&ignored),
-                           WEXITED | WNOHANG | WNOWAIT | __WALL}) == 0;
+  return os::raw_system_call(
+             SYS_waitid, {P_PID, static_cast<std::uint64_t>(pid), reinterpret_cast<std::uint64_t>(&ignored),
+                          WEXITED | WNOHANG | WNOWAIT | __WALL}) == 0;
 }
 
 int kill_by_current_pid(pid_t pid, int signal) {

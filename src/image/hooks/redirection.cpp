@@ -9,10 +9,15 @@
 #include <atomic>
 #include <vector>
 
-#include "image/x86_64.hpp"
+#include "image/cpu/cpu.hpp"
+#include "os/page_size.hpp"
 
 namespace ductile::image {
 namespace {
+
+Elf64_Addr page_of(Elf64_Addr address) {
+  return address - address % os::page_size();
+}
 
 /// Maps the address of each redirected function to that of its replacement.
 class Replacements {
@@ -117,8 +122,7 @@ class LoadedObject {
         protection |= ((segment.p_flags & PF_W) != 0 ? PROT_WRITE : 0) |
                       ((segment.p_flags & PF_X) != 0 ? PROT_EXEC : 0);
       }
-      is_sealed |=
-          segment.p_type == PT_GNU_RELRO && address >= start / page * page && address < end / page * page;
+      is_sealed |= segment.p_type == PT_GNU_RELRO && address >= page_of(start) && address < page_of(end);
     }
     return is_sealed ? PROT_READ : protection;
   }
@@ -131,7 +135,7 @@ class LoadedObject {
       const auto end = std::find_if(first, changes.end(), [&](const Change& change) {
         return protection_of(address_of(change)) != protection;
       });
-      const Elf64_Addr start = address_of(*first) / page * page;
+      const Elf64_Addr start = page_of(address_of(*first));
       const auto protect = [&](int wanted) {
         return (protection & PROT_WRITE) != 0 ||
                ::mprotect(reinterpret_cast<void*>(start), address_of(end[-1]) + 1 - start, wanted) == 0;

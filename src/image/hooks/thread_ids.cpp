@@ -15,6 +15,7 @@
 #include <new>
 #include <utility>
 
+#include "image/cpu/cpu.hpp"
 #include "image/hooks/mutexes.hpp"
 #include "image/raw_calls.hpp"
 
@@ -142,7 +143,7 @@ Redirections thread_redirections() {
   }
   return {
       redirect_to<with_kernel_id<0>>("pthread_kill"),
-      redirect_to<with_kernel_id<1>>("pthread_kill", "GLIBC_2.2.5"),
+      redirect_to<with_kernel_id<1>>("pthread_kill", cpu::oldest_glibc),
       redirect_to<with_kernel_id<2>>("pthread_sigqueue"),
       redirect_to<with_kernel_id<3>>("pthread_setaffinity_np"),
       redirect_to<with_kernel_id<4>>("pthread_getaffinity_np"),

@@ -22,7 +22,7 @@
 #include "image/hooks/timespecs.hpp"
 #include "image/raw_calls.hpp"
 #include "image/text_scanner.hpp"
-#include "image/x86_64.hpp"
+#include "os/raw_system_call.hpp"
 
 namespace ductile::image {
 namespace {
@@ -36,7 +36,7 @@ class SignalsBlocked : Pinned {
  private:
   void exchange_mask() {
     const auto address = reinterpret_cast<std::uint64_t>(&other_mask_);
-    cpu::system_call(SYS_rt_sigprocmask, {SIG_SETMASK, address, address, sizeof other_mask_});
+    os::raw_system_call(SYS_rt_sigprocmask, {SIG_SETMASK, address, address, sizeof other_mask_});
   }
 
   std::uint64_t other_mask_ = ~std::uint64_t{0};
@@ -45,7 +45,9 @@ class SignalsBlocked : Pinned {
 /// Calls back with each line of a file whose lines are short. It returns false, with errno, if it cannot open
 /// the file. A signal handler may set a timer, so this does not allocate, and is no cancellation point.
 bool scan_lines(const char* path, FunctionRef<void(std::string_view)> take) {
-  const long file = cpu::system_call(SYS_open, {reinterpret_cast<std::uint64_t>(path), O_RDONLY | O_CLOEXEC});
+  const long file = os::raw_system_call(
+      SYS_openat,
+      {static_cast<std::uint64_t>(AT_FDCWD), reinterpret_cast<std::uint64_t>(path), O_RDONLY | O_CLOEXEC});
   if (file < 0) {
     errno = static_cast<int>(-file);
     return false;
@@ -55,7 +57,7 @@ bool scan_lines(const char* path, FunctionRef<void(std::string_view)> take) {
   for (long count = 1; count > 0;) {
     const std::size_t kept = text.size();
     std::memmove(buffer.data(), text.data(), kept);
-    count = cpu::system_call(
+    count = os::raw_system_call(
         SYS_read, {static_cast<std::uint64_t>(file), reinterpret_cast<std::uint64_t>(buffer.data() + kept),
                    buffer.size() - kept});
     text = {buffer.data(), kept + std::max(count, 0L)};
@@ -63,7 +65,7 @@ bool scan_lines(const char* path, FunctionRef<void(std::string_view)> take) {
       take(text.substr(0, end));
     }
   }
-  cpu::system_call(SYS_close, {static_cast<std::uint64_t>(file)});
+  os::raw_system_call(SYS_close, {static_cast<std::uint64_t>(file)});
   return true;
 }
 
@@ -94,7 +96,7 @@ std::optional<clockid_t> clock_of_timer(timer_t timer) {
 }
 
 int set_timer_in_kernel(std::uint64_t id, int flags, const itimerspec* setting, itimerspec* earlier) {
-  const long result = cpu::system_call(
+  const long result = os::raw_system_call(
       SYS_timer_settime, {id, static_cast<std::uint64_t>(flags), reinterpret_cast<std::uint64_t>(setting),
                           reinterpret_cast<std::uint64_t>(earlier)});
   errno = result < 0 ? static_cast<int>(-result) : errno;

@@ -2,8 +2,8 @@
 
 #include "base/error.hpp"
 #include "image/capture/mappings.hpp"
+#include "image/cpu/cpu.hpp"
 #include "image/restore/image_file.hpp"
-#include "image/x86_64.hpp"
 
 namespace ductile::image {
 

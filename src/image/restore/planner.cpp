@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/mman.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,7 +11,7 @@
 #include <cstring>
 
 #include "base/checked.hpp"
-#include "image/x86_64.hpp"
+#include "image/plan.hpp"
 #include "os/new_kernel_calls.hpp"
 #include "os/shared_memory.hpp"
 #include "os/system_error.hpp"
@@ -102,8 +103,6 @@ class Planner {
   }
 
   os::Descriptor finish(Handover handover, std::span<const int> descriptions) {
-    steps_.push_back(cpu::setting_thread_pointer(image_.header().thread_pointer));
-    steps_.back().failure_text = add_text("set the thread pointer");
     std::vector<std::int32_t> descriptors;
     for (const MemoryObject& object : image_.objects()) {
       descriptors.push_back(objects_.file_of(object).get());
@@ -112,8 +111,12 @@ class Planner {
     descriptors.assign(descriptions.begin(), descriptions.end());
     descriptors.resize(image_.descriptions().size(), -1);
     handover.description_descriptors = add_data(descriptors.data(), std::span(descriptors).size_bytes());
-    const RestorePlan plan{add_data(steps_.data(), std::span(steps_).size_bytes()), steps_.size(),
-                           image_.header().entry, handover};
+    const RestorePlan plan{add_data(steps_.data(), std::span(steps_).size_bytes()),
+                           steps_.size(),
+                           image_.header().entry,
+                           image_.header().thread_pointer,
+                           image_.header().registers,
+                           handover};
     std::memcpy(data_.data(), &plan, sizeof plan);
     os::Descriptor file = os::create_memory_file("ductile-plan");
     for (std::size_t written = 0; written < data_.size();) {
@@ -181,7 +184,9 @@ class Planner {
       steps_.push_back({SYS_madvise, {region.start, region.size, MADV_HUGEPAGE}});
     }
     for (const PageRun& run : runs) {
-      steps_.push_back({SYS_madvise, {run.address, run.size, os::new_call::advice_to_populate}});
+      const std::uint64_t lead = run.address % os::page_size();
+      steps_.push_back(
+          {SYS_madvise, {run.address - lead, run.size + lead, os::new_call::advice_to_populate}});
       steps_.push_back({.call = SYS_pread64,
                         .arguments = {0, run.address, run.size, run.offset},
                         .failure_text = cannot_read_,

@@ -6,8 +6,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "image/cpu/cpu.hpp"
 #include "image/plan.hpp"
-#include "image/x86_64.hpp"
 
 namespace ductile::image {
 namespace {
@@ -32,8 +32,8 @@ std::uint64_t address_of(const void* pointer) {
   }
   line[size++] = ')';
   line[size++] = '\n';
-  cpu::system_call(SYS_write, {STDERR_FILENO, address_of(line.data()), size});
-  cpu::system_call(SYS_exit_group, {1});
+  os::raw_system_call(SYS_write, {STDERR_FILENO, address_of(line.data()), size});
+  os::raw_system_call(SYS_exit_group, {1});
   __builtin_unreachable();
 }
 
@@ -59,18 +59,18 @@ std::uint64_t find_vdso(const std::uint64_t* initial_stack) {
 const RestorePlan& map_plan(std::uint64_t path) {
   const char* failure_text = "read the launcher's plan";
   const auto here = static_cast<std::uint64_t>(AT_FDCWD);
-  const std::uint64_t file = expect(cpu::system_call(SYS_openat, {here, path, O_RDONLY}), failure_text);
-  const std::uint64_t size = expect(cpu::system_call(SYS_lseek, {file, 0, SEEK_END}), failure_text);
-  expect(cpu::system_call(SYS_mmap, {plan_address, size, PROT_READ, MAP_PRIVATE | MAP_FIXED, file}),
+  const std::uint64_t file = expect(os::raw_system_call(SYS_openat, {here, path, O_RDONLY}), failure_text);
+  const std::uint64_t size = expect(os::raw_system_call(SYS_lseek, {file, 0, SEEK_END}), failure_text);
+  expect(os::raw_system_call(SYS_mmap, {plan_address, size, PROT_READ, MAP_PRIVATE | MAP_FIXED, file}),
          failure_text);
-  cpu::system_call(SYS_close, {file});
+  os::raw_system_call(SYS_close, {file});
   return *reinterpret_cast<const RestorePlan*>(plan_address);
 }
 
 /// `arguments` are those of pread, which may read less than it is asked for.
 void read_fully(std::array<std::uint64_t, 6> arguments, const char* failure_text) {
   while (arguments[2] > 0) {
-    const long result = cpu::system_call(SYS_pread64, arguments);
+    const long result = os::raw_system_call(SYS_pread64, arguments);
     const std::uint64_t size = expect(result == 0 ? -EIO : result, failure_text);
     arguments[1] += size;
     arguments[2] -= size;
@@ -82,6 +82,7 @@ int restore(void* start) {
   const auto* initial_stack = static_cast<const std::uint64_t*>(start);
   const std::uint64_t vdso = find_vdso(initial_stack);
   const RestorePlan& plan = map_plan(initial_stack[initial_stack[0]]);
+  expect(cpu::restore_process_registers(plan.registers), "restore AMX or the keys of pointer authentication");
   std::uint64_t descriptor = 0;
   for (std::uint64_t index = 0; index < plan.step_count; ++index) {
     const PlannedCall& step = reinterpret_cast<const PlannedCall*>(plan.steps)[index];
@@ -96,10 +97,11 @@ int restore(void* start) {
     if (step.call == SYS_pread64) {
       read_fully(arguments, failure_text);
     } else {
-      const std::uint64_t result = expect(cpu::system_call(step.call, arguments), failure_text);
+      const std::uint64_t result = expect(os::raw_system_call(step.call, arguments), failure_text);
       descriptor = step.call == SYS_openat ? result : descriptor;
     }
   }
+  cpu::set_thread_pointer(plan.thread_pointer);
   reinterpret_cast<void (*)(const Handover*)>(plan.entry)(&plan.handover);
   return 1;
 }

@@ -175,7 +175,9 @@ void Agent::write_images(const WriteImages& order) {
   }
   HostSaved saved = images_.write(order);
   for (const auto& [process, state] : processes_.ask_task_states()) {
-    saved.input_positions[process] = state.input_position;
+    if (state.input_position) {
+      saved.input_positions[process] = *state.input_position;
+    }
   }
   handlers_.report(std::move(saved));
 }
@@ -222,8 +224,8 @@ int Agent::open_input(bool is_restored) {
     };
     input_pipe_.emplace(
         spawn_context_.loop, ++input_pipes_,
-        InputPipe::Handlers{handlers_.report,
-                            [this, reader] { return links_.connected_pid(reader).value_or(0); }, starved});
+        InputPipe::Handlers{handlers_.report, [this, reader] { return processes_.started_pid(reader); },
+                            starved});
     input_pipe_->report();
   }
   return input_pipe_->read_end().get();

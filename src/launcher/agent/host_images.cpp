@@ -168,7 +168,9 @@ void HostImages::restore_from(HostId origin, const BeginRestore& order, const st
     const std::vector<int> inherited = descriptions.descriptors_for(images[index]);
     plans_[*saved.process] = {
         image::plan_restoration(images[index], objects, offset, agent_socket, inherited), inherited,
-        order.input_positions.contains(*saved.process) ? order.input_positions.at(*saved.process) : 0};
+        order.input_positions.contains(*saved.process)
+            ? std::optional(order.input_positions.at(*saved.process))
+            : std::nullopt};
   }
 }
 
@@ -217,8 +219,8 @@ std::optional<ProcessSpec> HostImages::spec_for(ProcessId process) const {
   return spec;
 }
 
-InputPosition HostImages::input_position_of(ProcessId process) const {
-  return plans_.contains(process) ? plans_.at(process).input_position : 0;
+std::optional<InputPosition> HostImages::input_position_of(ProcessId process) const {
+  return plans_.contains(process) ? plans_.at(process).input_position : std::nullopt;
 }
 
 void HostImages::finish_restore() {

@@ -29,7 +29,7 @@ class HostImages : Pinned {
   void begin_restore(const BeginRestore& order, const std::string& agent_socket);
   /// How to start the process from its image, if it is to come from one.
   std::optional<ProcessSpec> spec_for(ProcessId process) const;
-  InputPosition input_position_of(ProcessId process) const;
+  std::optional<InputPosition> input_position_of(ProcessId process) const;
   bool has_image_of(ProcessId process) const { return plans_.contains(process); }
   void finish_restore();
 
@@ -41,7 +41,7 @@ class HostImages : Pinned {
     os::Descriptor plan;
     /// The descriptors that the process had inherited, or -1 for each that does not return.
     std::vector<int> descriptions;
-    InputPosition input_position = 0;
+    std::optional<InputPosition> input_position;
   };
 
   void restore_from(HostId origin, const BeginRestore& order, const std::string& agent_socket);

@@ -37,6 +37,7 @@ RankProcesses::RankProcesses(const SpawnContext& spawn_context, RankLinks& links
 
 void RankProcesses::start(control::Incarnation who, const Launch& launch) {
   background_.cut_short();
+  missing_inputs_.erase(who.process);
   if (settings_.adopted != who.process) {
     const pid_t pid = stand_ins_.try_to_reach(who.process) ? start_in_task(who.process, launch)
                                                            : spawn_here(who.process, launch);
@@ -47,12 +48,31 @@ void RankProcesses::start(control::Incarnation who, const Launch& launch) {
   }
 }
 
-pid_t RankProcesses::spawn_here(ProcessId process, const Launch& launch) {
-  if (launch.input_position != 0 && launch.input_position != end_of_input) {
-    fail(ErrorClass::other,
-         "it had read a part of its task's standard input, and has no task here; resume the job with the "
-         "command that started it");
+int RankProcesses::open_missing_input(ProcessId process, InputPosition position) {
+  constexpr const char* advice = "and has no task here; resume the job with the command that started it";
+  if (position != 0) {
+    fail(ErrorClass::other, "it had read a part of its task's standard input, {}", advice);
   }
+  const Callback starved = [=, this] {
+    emit_(control::Broken{.reason = fmt::format("rank {} waits for its task's standard input, {}",
+                                                ordinal_of(process), advice)});
+  };
+  const InputPipe::Handlers handlers{[](const InputTaken&) {}, [=, this] { return started_pid(process); },
+                                     starved};
+  InputPipe& pipe = missing_inputs_.try_emplace(process, spawn_context_.loop, 0, handlers).first->second;
+  pipe.take({.then = InputBytes::Then::nothing});
+  return pipe.read_end().get();
+}
+
+std::map<ProcessId, TaskState> RankProcesses::ask_task_states() {
+  std::map<ProcessId, TaskState> states = stand_ins_.ask_states();
+  for (const auto& [process, pipe] : missing_inputs_) {
+    states[process].input_position = 0;
+  }
+  return states;
+}
+
+pid_t RankProcesses::spawn_here(ProcessId process, const Launch& launch) {
   const ResolvedProgram program = launch.restorer ? ResolvedProgram{*launch.restorer} : launch.resolve();
   const bool reads_input = settings_.input_rank == ordinal_of(process);
   const bool shares_input = settings_.shared_input && !reads_input && !launch.restorer;
@@ -62,7 +82,9 @@ pid_t RankProcesses::spawn_here(ProcessId process, const Launch& launch) {
   }
   const int input = reads_input ? settings_.open_input(launch.restorer.has_value())
                     : shared    ? shared.get()
-                                : empty_input_.get();
+                    : launch.input_position.value_or(end_of_input) != end_of_input
+                        ? open_missing_input(process, *launch.input_position)
+                        : empty_input_.get();
   const os::Descriptor output = pipes_.open(process, Stream::output);
   const os::Descriptor error = pipes_.open(process, Stream::error);
   return spawn(program.spec, program.environment, {input, output.get(), error.get()},
@@ -74,7 +96,7 @@ pid_t RankProcesses::start_in_task(ProcessId process, const Launch& launch) {
   if (settings_.input_rank == ordinal_of(process)) {
     restorer.descriptors[STDIN_FILENO] = settings_.open_input(launch.restorer.has_value());
   }
-  return stand_ins_.start(process, {restorer.command, launch.variables, launch.input_position},
+  return stand_ins_.start(process, {restorer.command, launch.variables, launch.input_position.value_or(0)},
                           restorer.descriptors);
 }
 
@@ -92,6 +114,7 @@ void RankProcesses::discard(control::Incarnation who) {
   if (const auto entry = pids_.extract(who.process)) {
     signal_family(who.process, entry.mapped(), SIGKILL);
     running_.erase(entry.mapped());
+    missing_inputs_.erase(who.process);
     spawn_context_.reaper.note_group(who.process, 0);
   }
   links_.dismiss(who);

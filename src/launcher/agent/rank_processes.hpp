@@ -8,6 +8,7 @@
 #include "launcher/agent/host_plan.hpp"
 #include "launcher/agent/rank_links.hpp"
 #include "launcher/agent/stand_ins.hpp"
+#include "launcher/input/input_pipe.hpp"
 #include "launcher/output/rank_pipes.hpp"
 #include "launcher/process/helper_process.hpp"
 
@@ -35,7 +36,8 @@ class RankProcesses : Pinned {
   struct Launch {
     /// Absent unless the process comes from an image.
     std::optional<ProcessSpec> restorer;
-    InputPosition input_position = 0;
+    /// Absent unless the process has been saved with the input of a task.
+    std::optional<InputPosition> input_position;
     /// What a stand-in adds to its task's variables.
     Environment variables;
     /// For a process that has no stand-in.
@@ -60,17 +62,23 @@ class RankProcesses : Pinned {
   std::optional<std::string> find_wrapper(ProcessId process) const;
   /// The name of a process that a rank has left running in the background, if there is one.
   std::optional<std::string> find_background_process() const;
-  /// Of the processes that have stand-ins.
-  std::map<ProcessId, TaskState> ask_task_states() { return stand_ins_.ask_states(); }
+  /// Of the processes that have stand-ins, or have left their tasks' input behind.
+  std::map<ProcessId, TaskState> ask_task_states();
   /// Kills what the stand-ins have started, and waits for its end.
   void clear_tasks() { stand_ins_.clear(); }
 
+  /// Of what was started for the process. That is the MPI program itself, if it has been adopted. It is 0 if
+  /// there is none.
+  pid_t started_pid(ProcessId process) const {
+    return pids_.contains(process) ? pids_.at(process) : links_.connected_pid(process).value_or(0);
+  }
   std::size_t count() const { return running_.size(); }
   /// For each process that runs, the pid of its MPI program, or else of what was started.
   std::map<ProcessId, pid_t> list_pids() const;
 
  private:
   pid_t spawn_here(ProcessId process, const Launch& launch);
+  int open_missing_input(ProcessId process, InputPosition position);
   pid_t start_in_task(ProcessId process, const Launch& launch);
   /// The ranks, and the orphans that they have left.
   std::vector<pid_t> list_job_children() const;
@@ -91,6 +99,8 @@ class RankProcesses : Pinned {
   std::map<ProcessId, pid_t> pids_;
   std::vector<control::Incarnation> disconnected_;
   StandIns stand_ins_;
+  /// In place of the input of a task that is not here. Nothing comes, and that must not look like its end.
+  std::map<ProcessId, InputPipe> missing_inputs_;
   BackgroundProcesses background_;
   /// The exit of the host's last rank is held back, since it would end the job and so kill the background
   /// processes.

@@ -9,6 +9,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -75,7 +76,8 @@ struct RankEnded {
 struct RankCleared {};
 
 struct TaskState {
-  InputPosition input_position = 0;
+  /// Absent unless the task's input reaches the rank through a pipe.
+  std::optional<InputPosition> input_position;
   /// Why the rank cannot be saved. It is empty if it can.
   std::string obstacle;
 };

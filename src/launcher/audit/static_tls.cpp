@@ -1,5 +1,6 @@
 #include "launcher/audit/static_tls.hpp"
 
+#include <fcntl.h>
 #include <linux/limits.h>
 
 #include "undo/hook/kernel.hpp"
@@ -65,7 +66,8 @@ void execute_again(std::size_t reserve, char*& variable, char** arguments, char*
   const std::size_t length =
       append(amended, append(amended, append(amended, 0, variable), ":"), static_tls_tunable);
   std::array<char, PATH_MAX> program;
-  const long end = system_call(SYS_readlink, "/proc/self/exe", program.data(), program.size() - 1);
+  const long end =
+      system_call(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", program.data(), program.size() - 1);
   if (append(amended, length, &digits[first]) + 1 < amended.size() && end > 0) {
     program[end] = '\0';
     char* const original = variable;

@@ -20,7 +20,7 @@ class AdoptedRank final : public TaskRank, Pinned {
   RankStarted start(const StartRank& order, std::map<int, os::Descriptor> passed) override;
   void end_soon() override;
   void clear() override;
-  TaskState state() const override { return {0, std::string(adopted_rank_advice)}; }
+  TaskState state() const override { return {{}, std::string(adopted_rank_advice)}; }
   void finish(int status) override;
 
  private:

@@ -19,7 +19,9 @@ class ChildRank final : public TaskRank, Pinned {
   RankStarted start(const StartRank& order, std::map<int, os::Descriptor> passed) override;
   void note_end(const RankEnded& child) override;
   void clear() override;
-  TaskState state() const override { return {input_ ? input_->position() : 0, obstacle_}; }
+  TaskState state() const override {
+    return {input_ ? std::optional(input_->position()) : std::nullopt, obstacle_};
+  }
 
  private:
   os::Descriptor open_input(const StartRank& order);

@@ -6,14 +6,16 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 
+#include "launcher/process/process_table.hpp"
 #include "os/small_file.hpp"
 
 namespace ductile::launcher {
 namespace {
 
-/// Whether one of the process's threads is blocked in a read of the pipe.
+/// Whether a thread of the process, or of one of its descendants, is blocked in a read of the pipe.
 bool is_reading(pid_t process, const os::Descriptor& pipe) {
   struct stat wanted {};
   ::fstat(pipe.get(), &wanted);
@@ -31,7 +33,8 @@ bool is_reading(pid_t process, const os::Descriptor& pipe) {
       return true;
     }
   }
-  return false;
+  return std::ranges::any_of(list_children_quickly(process),
+                             [&](pid_t child) { return is_reading(child, pipe); });
 }
 
 }  // namespace

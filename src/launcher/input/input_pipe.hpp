@@ -15,7 +15,7 @@ class InputPipe : Pinned {
   /// No handler may destroy the pipe.
   struct Handlers {
     std::function<void(const InputTaken&)> report;
-    /// Gives the pid of the reader's MPI program, or 0.
+    /// Gives the pid of what was started for the reader, or 0.
     std::function<pid_t()> find_reader;
     /// Called when the reader waits for input that is never going to come.
     Callback starved;

@@ -178,7 +178,7 @@ void Recovery::roll_back_if_due() {
     if (inspection.is_clear) {
       jump();
     }
-    if (inspection.return_slot != nullptr) {
+    if (inspection.return_slot) {
       os::divert_return(inspection.return_slot, jump);
     }
   }
@@ -215,7 +215,7 @@ void Recovery::on_signal(int /*signal*/) {
   if (inspection.is_clear) {
     jump();
   }
-  if (inspection.return_slot != nullptr) {
+  if (inspection.return_slot) {
     os::divert_return(inspection.return_slot, jump);
   }
 }

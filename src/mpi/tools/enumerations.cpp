@@ -9,14 +9,14 @@ namespace {
 
 struct NamedItems {
   std::string_view name;
-  std::array<std::string_view, 3> items;
+  std::array<std::string_view, 4> items;
 
   int size() const { return static_cast<int>(std::ranges::find(items, "") - items.begin()); }
 };
 
 /// In the order of tools::Enumeration.
 constexpr std::array<NamedItems, 6> enumerations{{
-    {"ductile_instruction_sets", {"portable", "avx2", "avx512"}},
+    {"ductile_instruction_sets", {"portable", "avx2", "avx512", "sve"}},
     {"ductile_failure_elements", {"process"}},
     {"ductile_rollback_elements", {"epoch"}},
     {"ductile_resize_elements", {"processes_before", "processes_after"}},

@@ -30,7 +30,7 @@ struct FilePlan {
   std::vector<Rank> members;
   std::vector<Bytes> offsets;
   Bytes size = 0;
-  Bytes alignment = os::page_size;
+  Bytes alignment = os::page_size();
   bool has_gaps = true;
 };
 
@@ -55,7 +55,7 @@ FilePlan plan_file(const std::vector<WinParameters>& all, Rank first_on_host) {
   for (const Rank rank : plan.members) {
     if (plan.has_gaps) {
       // A page lies near the processor that first touches it, so large parts share none.
-      const Bytes apart = all[rank].size < os::page_size ? 2 * cache_line : os::page_size;
+      const Bytes apart = all[rank].size < os::page_size() ? 2 * cache_line : os::page_size();
       plan.size = round_up(plan.size, std::max(apart, all[rank].alignment));
     }
     plan.offsets.push_back(plan.size);

@@ -76,9 +76,9 @@ std::unique_ptr<MappingWatch> MappingWatch::try_start() {
 MappingWatch::MappingWatch(os::Descriptor events)
     : events_(std::move(events)), stop_(os::check(::eventfd(0, EFD_CLOEXEC), "create an event counter")) {
   [[maybe_unused]] static const int once = ::pthread_atfork(nullptr, nullptr, close_in_child);
-  void* page = ::mmap(nullptr, os::page_size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void* page = ::mmap(nullptr, os::page_size(), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   sentinel_ = {reinterpret_cast<std::uintptr_t>(page),
-               reinterpret_cast<std::uintptr_t>(page) + os::page_size};
+               reinterpret_cast<std::uintptr_t>(page) + os::page_size()};
   thread_ = os::make_background_thread([this] { take_events(); });
   open_events = events_.get();
   try_register(sentinel_);
@@ -87,7 +87,7 @@ MappingWatch::MappingWatch(os::Descriptor events)
 MappingWatch::~MappingWatch() {
   ::eventfd_write(stop_.get(), 1);
   thread_.join();
-  ::munmap(reinterpret_cast<void*>(sentinel_.begin), os::page_size);
+  ::munmap(reinterpret_cast<void*>(sentinel_.begin), os::page_size());
 }
 
 void MappingWatch::take_events() {
@@ -109,8 +109,8 @@ void MappingWatch::take_events() {
 }
 
 bool MappingWatch::try_register(AddressRange range) const {
-  const std::uintptr_t begin = range.begin / os::page_size * os::page_size;
-  uffdio_register request{.range = {begin, round_up(range.end, os::page_size) - begin},
+  const std::uintptr_t begin = range.begin / os::page_size() * os::page_size();
+  uffdio_register request{.range = {begin, round_up(range.end, os::page_size()) - begin},
                           .mode = UFFDIO_REGISTER_MODE_WP};
   // Only hugetlbfs lacks that request.
   return ::ioctl(events_.get(), UFFDIO_REGISTER, &request) == 0 &&
@@ -126,7 +126,7 @@ bool MappingWatch::try_watch(AddressRange range) {
 bool MappingWatch::is_accounted_for(AddressRange range) const {
   // This fails from the start of a change until its event has been read. Another thread may have mapped the
   // same addresses anew in that time.
-  uffdio_writeprotect nothing{.range = {sentinel_.begin, os::page_size},
+  uffdio_writeprotect nothing{.range = {sentinel_.begin, os::page_size()},
                               .mode = UFFDIO_WRITEPROTECT_MODE_DONTWAKE};
   // shmat replaces pages with no event, by a mapping that cannot be registered.
   return ::ioctl(events_.get(), UFFDIO_WRITEPROTECT, &nothing) == 0 && try_register(range);

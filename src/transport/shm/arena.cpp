@@ -66,8 +66,8 @@ std::atomic<os::Nanoseconds>& Arena::last_yield_here() {
 }
 
 Offset Arena::allocate(Bytes size) {
-  constexpr Bytes heap_start = round_up(sizeof(Directory), os::page_size);
-  size = round_up(size, os::page_size);
+  const Bytes heap_start = round_up(sizeof(Directory), os::page_size());
+  size = round_up(size, os::page_size());
   while (true) {
     const Bytes start = heap_start + directory_->allocated.fetch_add(size);
     const Bytes last = start + size - 1;

@@ -24,7 +24,7 @@ bool is_direct_copy_wanted() {
 
 OwnMemory::~OwnMemory() {
   if (guard_page_ != nullptr) {
-    ::munmap(guard_page_, os::page_size);
+    ::munmap(guard_page_, os::page_size());
   }
 }
 
@@ -33,8 +33,8 @@ void OwnMemory::publish() {
     // Linux itself places nothing between 32 and 64 TiB.
     constexpr std::uintptr_t lowest = std::uintptr_t{1} << 45;
     void* wanted =
-        reinterpret_cast<void*>(lowest + os::random_number() % lowest / os::page_size * os::page_size);
-    void* page = is_direct_copy_wanted() ? ::mmap(wanted, os::page_size, PROT_READ | PROT_WRITE,
+        reinterpret_cast<void*>(lowest + os::random_number() % lowest / os::page_size() * os::page_size());
+    void* page = is_direct_copy_wanted() ? ::mmap(wanted, os::page_size(), PROT_READ | PROT_WRITE,
                                                   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
                                          : MAP_FAILED;
     if (page == MAP_FAILED) {

@@ -25,7 +25,8 @@ void Pool::prepare() {
   full_size_ = std::clamp(os::private_cache_size(), mebibyte, 2 * mebibyte) / largest_chunk * largest_chunk;
   offset_ = arena_.allocate(full_size_);
   memory_ = arena_.at(offset_);
-  pages_.resize(std::min(full_size_, budget_.pool_size()) / largest_chunk * (largest_chunk / os::page_size));
+  pages_.resize(std::min(full_size_, budget_.pool_size()) / largest_chunk *
+                (largest_chunk / os::smallest_page));
   arena_.populate(offset_, size());
 }
 
@@ -35,22 +36,22 @@ bool Pool::try_grow() {
   }
   holders_.clear();
   next_ = pages_.size();
-  pages_.resize(std::min(2 * size(), full_size_) / os::page_size);
+  pages_.resize(std::min(2 * size(), full_size_) / os::smallest_page);
   return true;
 }
 
 std::span<Pool::Page> Pool::pages_of(std::span<const std::byte> chunk) {
-  return std::span(pages_).subspan(static_cast<Bytes>(chunk.data() - memory_) / os::page_size,
-                                   divide_rounding_up(chunk.size(), os::page_size));
+  return std::span(pages_).subspan(static_cast<Bytes>(chunk.data() - memory_) / os::smallest_page,
+                                   divide_rounding_up(chunk.size(), os::smallest_page));
 }
 
 Pool::Search Pool::chunk_at(std::size_t page, Bytes size) const {
-  return {{memory_ + page * os::page_size, size}, Offset{number(offset_) + page * os::page_size}};
+  return {{memory_ + page * os::smallest_page, size}, Offset{number(offset_) + page * os::smallest_page}};
 }
 
 Pool::Search Pool::find_free(const RingWriter& ring, Bytes wanted) {
   wanted = std::min(wanted, largest_chunk);
-  const std::size_t pages = divide_rounding_up(wanted, os::page_size);
+  const std::size_t pages = divide_rounding_up(wanted, os::smallest_page);
   for (std::size_t first = next_, step = 0; step < pages_.size(); ++first, ++step) {
     first = first + pages > pages_.size() ? 0 : first;
     std::size_t end = first;
@@ -61,7 +62,7 @@ Pool::Search Pool::find_free(const RingWriter& ring, Bytes wanted) {
       return {.is_worth_waiting = true};
     }
     if (end > first) {
-      return chunk_at(first, std::min(wanted, (end - first) * os::page_size));
+      return chunk_at(first, std::min(wanted, (end - first) * os::smallest_page));
     }
   }
   return {};
@@ -133,7 +134,7 @@ Pool::Search Pool::find_labelled(const ChunkLabel& label) const {
   for (std::size_t back = 0; back < std::min(latest_pages, pages_.size()); ++back) {
     first = (first == 0 ? pages_.size() : first) - 1;
     if (const Bytes size = pages_[first].chunk_size; pages_[first].label == label && size != 0) {
-      const auto pages = std::span(pages_).subspan(first, divide_rounding_up(size, os::page_size));
+      const auto pages = std::span(pages_).subspan(first, divide_rounding_up(size, os::smallest_page));
       const bool is_whole = std::ranges::all_of(pages, [&](const Page& page) { return page.label == label; });
       return is_whole ? chunk_at(first, size) : Search{};
     }

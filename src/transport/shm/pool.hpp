@@ -49,7 +49,7 @@ class Pool {
   bool is_prepared() const { return memory_ != nullptr; }
   /// Both are zero until then.
   Offset offset() const { return offset_; }
-  Bytes size() const { return pages_.size() * os::page_size; }
+  Bytes size() const { return pages_.size() * os::smallest_page; }
 
   /// The next chunk for a frame on `ring`.
   Search find(const RingWriter& ring, Bytes wanted);

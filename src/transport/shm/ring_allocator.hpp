@@ -32,10 +32,10 @@ class RingAllocator {
  private:
   /// Small rings share pages.
   Offset allocate(Bytes size) {
-    if (size >= os::page_size) {
+    if (size >= os::smallest_page) {
       return arena_.allocate(size);
     }
-    const Offset offset = number(spare_) % os::page_size != 0 ? spare_ : arena_.allocate(os::page_size);
+    const Offset offset = number(spare_) % os::page_size() != 0 ? spare_ : arena_.allocate(os::page_size());
     spare_ = Offset{number(offset) + size};
     return offset;
   }

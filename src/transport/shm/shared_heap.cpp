@@ -35,7 +35,7 @@ void* SharedHeap::try_allocate(Bytes size, Bytes alignment) {
   if (is_private_ || blocks_.size() >= most_blocks || std::max(size, alignment) > os::memory_capacity()) {
     return nullptr;
   }
-  size = round_up(size, os::page_size);
+  size = round_up(size, os::page_size());
   std::optional<Block> block = take_spare(size, alignment);
   if (!block && error_of([&] { block = add_block(size, alignment); })) {
     return nullptr;
@@ -66,7 +66,7 @@ SharedHeap::Block SharedHeap::add_block(Bytes size, Bytes alignment) {
                      [] { instance().copy_in_child(); });
     is_used_ = true;
   }
-  const Bytes length = size + Block::tail_size;
+  const Bytes length = size + Block::tail_size();
   // The first gap that fits, so that the file, which peers map whole, stays small.
   Bytes offset = 0;
   for (auto part = parts_.begin(); part != parts_.end() && part->first - offset < length; ++part) {
@@ -100,7 +100,7 @@ bool SharedHeap::try_free(void* start) {
 }
 
 void SharedHeap::release(const Block& block) {
-  os::empty_memory_file(file_, block.offset, block.size + Block::tail_size);
+  os::empty_memory_file(file_, block.offset, block.size + Block::tail_size());
   parts_.erase(block.offset);
 }
 

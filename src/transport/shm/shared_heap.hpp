@@ -45,9 +45,9 @@ class SharedHeap : Pinned {
   struct Block {
     /// Two more pages are mapped behind each block. The program does not own them, so whatever is in one
     /// mapping with them is still a part of the file.
-    static constexpr Bytes tail_size = 2 * os::page_size;
+    static Bytes tail_size() { return 2 * os::page_size(); }
 
-    bool is_intact() const { return os::is_one_mapping({mapping.data(), size + os::page_size}); }
+    bool is_intact() const { return os::is_one_mapping({mapping.data(), size + os::page_size()}); }
 
     os::Mapping mapping;
     Bytes offset = 0;

@@ -354,7 +354,9 @@ std::optional<long> intercept_by_descriptor(const Call& call) {
     case os::new_call::close_range:
       forget_range(call.integer(0), call.integer(1));
       return std::nullopt;
+#if defined(SYS_dup2)
     case SYS_dup2:
+#endif
     case SYS_dup3: {
       const long result = enter_kernel(call);
       forget_descriptor(result);

@@ -103,7 +103,12 @@ void translate_identity(const Call& call) {
   if (in_use.count == 0 || shows_true_identities) {
     return;
   }
-  if (call.number == SYS_stat || call.number == SYS_lstat || call.number == SYS_fstat) {
+#if defined(SYS_stat)
+  if (call.number == SYS_stat || call.number == SYS_lstat) {
+    mend(*call.pointer<struct stat>(1));
+  }
+#endif
+  if (call.number == SYS_fstat) {
     mend(*call.pointer<struct stat>(1));
   } else if (call.number == SYS_newfstatat) {
     mend(*call.pointer<struct stat>(2));

@@ -2,27 +2,19 @@
 
 #include <sys/mman.h>
 
+#include <cerrno>
 #include <initializer_list>
 
 #include "undo/hook/descriptor_cache.hpp"
 #include "undo/hook/hook.hpp"
 #include "undo/hook/identities.hpp"
 #include "undo/hook/interception.hpp"
+#include "undo/hook/machine_code.hpp"
 #include "undo/hook/recorder_link.hpp"
 #include "undo/hook/replacements.hpp"
 
 namespace ductile::undo::hook {
 namespace {
-
-/// movabs $target, %rax; jmp *%rax
-struct [[gnu::packed]] Jump {
-  static constexpr std::uint16_t load_opcode = 0xb848;
-  static constexpr std::uint16_t jump_opcode = 0xe0ff;
-
-  std::uint16_t load = load_opcode;
-  Function* target;
-  std::uint16_t jump = jump_opcode;
-};
 
 struct Symbol {
   Elf64_Addr address;
@@ -91,12 +83,20 @@ Symbol look_up(const link_map& object, const char* name) {
 }
 
 bool write_jump(Elf64_Addr address, Function* target) {
-  const Elf64_Addr page = address / 4096 * 4096;
-  const Elf64_Addr size = address + sizeof(Jump) - page;
-  if (system_call(SYS_mprotect, page, size, PROT_READ | PROT_WRITE | PROT_EXEC) != 0) {
+  // There is no C library to tell the size of a page. Linux rejects a start that is not a page's.
+  Elf64_Addr page = 0;
+  Elf64_Addr size = 0;
+  long result = -EINVAL;
+  for (Elf64_Addr page_size = 4096; result == -EINVAL && page_size <= 65536; page_size *= 4) {
+    page = address / page_size * page_size;
+    size = address + sizeof(Jump) - page;
+    result = system_call(SYS_mprotect, page, size, PROT_READ | PROT_WRITE | PROT_EXEC);
+  }
+  if (result != 0) {
     return false;
   }
   *reinterpret_cast<Jump*>(address) = {.target = target};
+  publish_code(address, sizeof(Jump));
   system_call(SYS_mprotect, page, size, PROT_READ | PROT_EXEC);
   return true;
 }
@@ -115,20 +115,14 @@ bool write_jumps(const Entries& entries) {
 
 /// From glibc 2.41 on, an entry that is a cancellation point leaves its system call to two nameless
 /// functions. Their frames are small, so the entry's return address is near the top of the stack.
-bool is_called_by_entry(const ucontext_t& frame) {
+bool is_called_by_entry(const InterruptedCode& code) {
   constexpr int words_of_frames = 16;
-  const auto* stack = reinterpret_cast<const Elf64_Addr*>(frame.uc_mcontext.gregs[REG_RSP]);
   for (int word = 0; word < words_of_frames; ++word) {
-    if (find_entry_around(stack[word]) != nullptr) {
+    if (find_entry_around(without_signature(code.stack[word])) != nullptr) {
       return true;
     }
   }
-  return false;
-}
-
-bool is_system_call_at(Elf64_Addr address) {
-  const auto* code = reinterpret_cast<const unsigned char*>(address);
-  return code[0] == 0x0f && code[1] == 0x05;
+  return find_entry_around(without_signature(code.link)) != nullptr;
 }
 
 constexpr Controls own_controls{
@@ -167,7 +161,7 @@ void locate_entries(const link_map& part) {
 
 const Controls* find_installed() {
   const auto* entry = reinterpret_cast<const Jump*>(libc_entries.front().address);
-  if (entry == nullptr || entry->load != Jump::load_opcode || entry->jump != Jump::jump_opcode) {
+  if (entry == nullptr || !entry->is_in_place()) {
     return nullptr;
   }
   const long controls = entry->target(controls_query, 0, 0, 0, 0, 0);
@@ -175,17 +169,11 @@ const Controls* find_installed() {
 }
 
 bool is_within_entry(const ucontext_t& frame) {
-  const auto next = static_cast<Elf64_Addr>(frame.uc_mcontext.gregs[REG_RIP]);
-  // The `syscall` instruction leaves its return address in rcx. A call that is to be restarted has been
-  // blocked, and so is not on a file.
-  const auto last_return = static_cast<Elf64_Addr>(frame.uc_mcontext.gregs[REG_RCX]);
-  const auto has_called = [&] {
-    return (last_return == next || last_return == next + 2) && is_system_call_at(last_return - 2);
-  };
-  if (const Symbol* entry = find_entry_around(next)) {
-    return !has_called() || next < entry->address + sizeof(Jump);
+  const InterruptedCode code = locate(frame);
+  if (const Symbol* entry = find_entry_around(code.next_instruction)) {
+    return !is_past_change(frame) || code.next_instruction < entry->address + sizeof(Jump);
   }
-  return lies_within(libc_code, next) && !has_called() && is_called_by_entry(frame);
+  return lies_within(libc_code, code.next_instruction) && !is_past_change(frame) && is_called_by_entry(code);
 }
 
 const Controls* install() {

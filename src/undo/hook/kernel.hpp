@@ -2,10 +2,10 @@
 
 // System calls and text, without the C library.
 
-#include <sys/syscall.h>
-
 #include <array>
 #include <cstddef>
+
+#include "os/raw_system_call.hpp"
 
 namespace ductile::undo::hook {
 
@@ -23,16 +23,7 @@ struct Call {
 
 /// Makes the system call. Returns the negated error number on failure.
 inline long enter_kernel(const Call& call) {
-  long result = call.number;
-  register long fourth asm("r10") = call.arguments[3];
-  register long fifth asm("r8") = call.arguments[4];
-  register long sixth asm("r9") = call.arguments[5];
-  asm volatile("syscall"
-               : "+a"(result)
-               : "D"(call.arguments[0]), "S"(call.arguments[1]), "d"(call.arguments[2]), "r"(fourth),
-                 "r"(fifth), "r"(sixth)
-               : "rcx", "r11", "memory");
-  return result;
+  return os::raw_system_call(call.number, call.arguments);
 }
 
 template <class... Arguments>

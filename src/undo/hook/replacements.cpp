@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/time.h>
+#include <utime.h>
 
 #include <cerrno>
 
@@ -72,10 +73,37 @@ long direct(long first, long second, long third, long fourth, long fifth, long s
   return answer({number, {first, second, third, fourth, fifth, sixth}}, cancellation);
 }
 
-/// For __xstat and its kin, which are called by programs built against glibc before 2.33.
+/// For a function that takes a path, by the system call that takes a directory before it. Only that form
+/// exists on all processors. `flags` follow the function's `count` other arguments.
+template <long number, int count, long flags = 0>
+long in_working_directory(long path, long first, long second, long /*unused*/, long /*unused*/,
+                          long /*unused*/) {
+  Call call{number, {AT_FDCWD, path, first, second}};
+  call.arguments[2 + count] = flags;
+  return answer(call);
+}
+
 template <long number>
+long with_two_paths(long from, long to, long /*unused*/, long /*unused*/, long /*unused*/, long /*unused*/) {
+  return answer({number, {AT_FDCWD, from, AT_FDCWD, to}});
+}
+
+long replace_symlink(long target, long path, long /*unused*/, long /*unused*/, long /*unused*/,
+                     long /*unused*/) {
+  return answer({SYS_symlinkat, {target, AT_FDCWD, path}});
+}
+
+long replace_dup2(long from, long to, long /*unused*/, long /*unused*/, long /*unused*/, long /*unused*/) {
+  if (static_cast<int>(from) != static_cast<int>(to)) {
+    return answer({SYS_dup3, {from, to}});
+  }
+  return answer({SYS_fcntl, {from, F_GETFD}}) < 0 ? -1 : to;
+}
+
+/// For __xstat and its kin, which are called by programs built against glibc before 2.33.
+template <Function* function>
 long versioned(long /*version*/, long first, long second, long third, long fourth, long /*unused*/) {
-  return answer({number, {first, second, third, fourth}});
+  return function(first, second, third, fourth, 0, 0);
 }
 
 template <Cancellation cancellation>
@@ -110,6 +138,21 @@ long set_times(long directory, long path, long times, long flags) {
 long replace_futimes(long file, long times, long /*unused*/, long /*unused*/, long /*unused*/,
                      long /*unused*/) {
   return set_times(file, 0, times, 0);
+}
+
+long replace_utimes(long path, long times, long /*unused*/, long /*unused*/, long /*unused*/,
+                    long /*unused*/) {
+  return set_times(AT_FDCWD, path, times, 0);
+}
+
+long replace_utime(long path, long times, long /*unused*/, long /*unused*/, long /*unused*/,
+                   long /*unused*/) {
+  if (times == 0) {
+    return set_times(AT_FDCWD, path, 0, 0);
+  }
+  const auto& [access, change] = *reinterpret_cast<const utimbuf*>(times);
+  const std::array<timeval, 2> exact{{{access, 0}, {change, 0}}};
+  return set_times(AT_FDCWD, path, reinterpret_cast<long>(exact.data()), 0);
 }
 
 long replace_lutimes(long path, long times, long /*unused*/, long /*unused*/, long /*unused*/,
@@ -186,20 +229,25 @@ long replace_posix_fallocate(long file, long offset, long size, long /*unused*/,
   return result < 0 ? -result : 0;
 }
 
-long replace_syscall(long number, long first, long second, long third, long fourth, long fifth, long sixth) {
+extern "C" [[gnu::used]] long ductile_replace_syscall(long number, long first, long second, long third,
+                                                      long fourth, long fifth, long sixth) {
   return number == controls_query ? reinterpret_cast<long>(services.controls)
                                   : answer({number, {first, second, third, fourth, fifth, sixth}});
 }
 
-/// The seventh argument is on the stack, where a jump leaves it.
-[[gnu::naked]] long enter_replace_syscall(long, long, long, long, long, long) {
-  asm("jmp %P0" : : "i"(replace_syscall));
-}
+}  // namespace
+
+/// The same function, with the type of the others. A jump leaves the seventh argument where it is.
+[[gnu::visibility("hidden")]] Function replace_syscall asm("ductile_replace_syscall");
+
+namespace {
 
 constexpr Cancellation point = Cancellation::point;
+constexpr Function* replace_stat = in_working_directory<SYS_newfstatat, 1>;
+constexpr Function* replace_lstat = in_working_directory<SYS_newfstatat, 1, AT_SYMLINK_NOFOLLOW>;
 
 constexpr Replacement replacements[] = {
-    {"syscall", enter_replace_syscall},
+    {"syscall", replace_syscall},
     {"write", replace_write},
     {"__write_nocancel", direct<SYS_write>},
     {"writev", direct<SYS_writev, point>},
@@ -227,31 +275,31 @@ constexpr Replacement replacements[] = {
     {"close", direct<SYS_close, point>},
     {"__close_nocancel", direct<SYS_close>},
     {"close_range", direct<os::new_call::close_range>},
-    {"dup2", direct<SYS_dup2>},
+    {"dup2", replace_dup2},
     {"dup3", direct<SYS_dup3>},
     {"fcntl", replace_fcntl},
 
-    {"rename", direct<SYS_rename>},
+    {"rename", with_two_paths<SYS_renameat>},
     {"renameat", direct<SYS_renameat>},
     {"renameat2", direct<SYS_renameat2>},
-    {"unlink", direct<SYS_unlink>},
+    {"unlink", in_working_directory<SYS_unlinkat, 0>},
     {"unlinkat", direct<SYS_unlinkat>},
-    {"rmdir", direct<SYS_rmdir>},
-    {"mkdir", direct<SYS_mkdir>},
+    {"rmdir", in_working_directory<SYS_unlinkat, 0, AT_REMOVEDIR>},
+    {"mkdir", in_working_directory<SYS_mkdirat, 1>},
     {"mkdirat", direct<SYS_mkdirat>},
     {"mknodat", direct<SYS_mknodat>},
     {"__xmknod", replace_xmknod},
     {"__xmknodat", replace_xmknodat},
-    {"link", direct<SYS_link>},
+    {"link", with_two_paths<SYS_linkat>},
     {"linkat", direct<SYS_linkat>},
-    {"symlink", direct<SYS_symlink>},
+    {"symlink", replace_symlink},
     {"symlinkat", direct<SYS_symlinkat>},
 
-    {"chmod", direct<SYS_chmod>},
+    {"chmod", in_working_directory<SYS_fchmodat, 1>},
     {"fchmod", direct<SYS_fchmod>},
     {"fchmodat", replace_fchmodat},
-    {"chown", direct<SYS_chown>},
-    {"lchown", direct<SYS_lchown>},
+    {"chown", in_working_directory<SYS_fchownat, 2>},
+    {"lchown", in_working_directory<SYS_fchownat, 2, AT_SYMLINK_NOFOLLOW>},
     {"fchown", direct<SYS_fchown>},
     {"fchownat", direct<SYS_fchownat>},
     {"setxattr", direct<SYS_setxattr>},
@@ -260,8 +308,8 @@ constexpr Replacement replacements[] = {
     {"removexattr", direct<SYS_removexattr>},
     {"lremovexattr", direct<SYS_lremovexattr>},
     {"fremovexattr", direct<SYS_fremovexattr>},
-    {"utime", direct<SYS_utime>},
-    {"utimes", direct<SYS_utimes>},
+    {"utime", replace_utime},
+    {"utimes", replace_utimes},
     {"utimensat", direct<SYS_utimensat>},
     {"futimens", replace_futimens},
     {"futimes", replace_futimes},
@@ -273,19 +321,19 @@ constexpr Replacement replacements[] = {
     {"fexecve", replace_fexecve},
 
     // The functions below change nothing, but must follow a run directory that has moved.
-    {"stat", direct<SYS_stat>},
+    {"stat", replace_stat},
     {"fstat", direct<SYS_fstat>},
-    {"__fxstat", versioned<SYS_fstat>},
-    {"lstat", direct<SYS_lstat>},
+    {"__fxstat", versioned<direct<SYS_fstat>>},
+    {"lstat", replace_lstat},
     {"fstatat", direct<SYS_newfstatat>},
-    {"__xstat", versioned<SYS_stat>},
-    {"__lxstat", versioned<SYS_lstat>},
-    {"__fxstatat", versioned<SYS_newfstatat>},
+    {"__xstat", versioned<replace_stat>},
+    {"__lxstat", versioned<replace_lstat>},
+    {"__fxstatat", versioned<direct<SYS_newfstatat>>},
     {"statx", direct<SYS_statx>},
     {"statfs", direct<SYS_statfs>},
-    {"access", direct<SYS_access>},
+    {"access", in_working_directory<SYS_faccessat, 1>},
     {"faccessat", replace_faccessat},
-    {"readlink", direct<SYS_readlink>},
+    {"readlink", in_working_directory<SYS_readlinkat, 2>},
     {"readlinkat", direct<SYS_readlinkat>},
     {"getxattr", direct<SYS_getxattr>},
     {"listxattr", direct<SYS_listxattr>},

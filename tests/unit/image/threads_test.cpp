@@ -15,10 +15,10 @@
 #include <shared_mutex>
 #include <thread>
 
+#include "image/cpu/cpu.hpp"
 #include "image/raw_calls.hpp"
 #include "image/subject.hpp"
 #include "image/text_scanner.hpp"
-#include "image/x86_64.hpp"
 #include "os/processor.hpp"
 #include "os/resources.hpp"
 #include "os/small_file.hpp"
@@ -88,6 +88,7 @@ TEST_F(Threads, KeepTheirLocksDataAndRegisters) {
   });
 }
 
+#if defined(__x86_64__)
 TEST_F(Threads, KeepTheirTilesOfAmx) {
   if (cpu::ask_for_tiles() != 0) {
     GTEST_SKIP() << "this processor has no AMX";
@@ -112,6 +113,31 @@ TEST_F(Threads, KeepTheirTilesOfAmx) {
     stage = 2;
   });
 }
+#else
+TEST_F(Threads, KeepTheirVectorsOfSve) {
+  if ((::getauxval(AT_HWCAP) & HWCAP_SVE) == 0) {
+    GTEST_SKIP() << "this processor has no SVE";
+  }
+  run([this] {
+    std::atomic<int> stage = 0;
+    const std::jthread user([&] {
+      std::uint64_t last = 0;
+      std::uint64_t count = 0;
+      // The last lane lies beyond the 128 bits that the older vector registers share.
+      asm volatile(
+          ".arch_extension sve\n index z7.d, 1, 1\n mov w9, 1\n stlr w9, [%2]\n"
+          "1: ldar w9, [%2]\n cmp w9, 1\n b.eq 1b\n ptrue p0.d\n lastb %0, p0, z7.d\n cntd %1"
+          : "=&r"(last), "=&r"(count)
+          : "r"(&stage)
+          : "x9", "v7", "cc", "memory");
+      REQUIRE(last == count);
+    });
+    await([&] { return stage == 1; });
+    restart();
+    stage = 2;
+  });
+}
+#endif
 
 TEST_F(Threads, CanStillBeSignalledBoundNamedAndCancelled) {
   run([this] {

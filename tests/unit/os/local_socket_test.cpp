@@ -97,13 +97,13 @@ TEST_F(NameOfAnotherUser, GoesToExactlyOneOfManyWhoClaimItAtOnce) {
 
 TEST_F(LocalSocket, APacketCarriesADescriptor) {
   const Descriptor file = create_memory_file("test");
-  grow_memory_file(file, page_size);
-  *Mapping(file, 0, page_size).data() = std::byte{42};
+  grow_memory_file(file, page_size());
+  *Mapping(file, 0, page_size()).data() = std::byte{42};
 
   ASSERT_EQ(send_packet(client, bytes, &file), IoStatus::done);
   ASSERT_EQ(receive_packet(server, packet), IoStatus::done);
   EXPECT_EQ(packet.bytes, bytes);
-  EXPECT_EQ(*Mapping(packet.enclosed, 0, page_size).data(), std::byte{42});
+  EXPECT_EQ(*Mapping(packet.enclosed, 0, page_size()).data(), std::byte{42});
   EXPECT_EQ(receive_packet(server, packet), IoStatus::would_block);
 }
 

@@ -152,6 +152,9 @@ void expect_the_same_bits_on_every_path(ReduceOp operation, ElementType type, st
                                                              1);
     }
     for (InstructionSet set{}; set <= best_instruction_set(); set = InstructionSet(number(set) + 1)) {
+      if (!is_supported(set)) {
+        continue;
+      }
       ByteVector out = into_left ? left : right;
       find_kernel(operation, type, set)(into_left ? &out[1] : &left[1], into_left ? &right[1] : &out[1],
                                         &out[1], count);

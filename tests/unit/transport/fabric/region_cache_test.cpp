@@ -52,7 +52,7 @@ TEST_F(RegionCacheTest, DropsItHoweverAnyPageIsReplaced) {
       [](std::byte* memory) { ::munmap(memory, size), map(memory); },
       [](std::byte* memory) { ::syscall(SYS_munmap, memory, size), map(memory); },
       [](std::byte* memory) { map(memory); },
-      [](std::byte* memory) { ::madvise(memory + size / 2, os::page_size, MADV_DONTNEED); },
+      [](std::byte* memory) { ::madvise(memory + size / 2, os::page_size(), MADV_DONTNEED); },
       [](std::byte* memory) { ::madvise(memory, size, MADV_FREE); },
       [](std::byte* memory) { ::mremap(map(), size, size, MREMAP_MAYMOVE | MREMAP_FIXED, memory); },
       [](std::byte* memory) {
@@ -61,13 +61,13 @@ TEST_F(RegionCacheTest, DropsItHoweverAnyPageIsReplaced) {
       },
       [](std::byte* memory) { std::thread([&] { map(memory); }).join(); },
       [](std::byte* memory) {
-        const int segment = ::shmget(IPC_PRIVATE, os::page_size, 0600);
+        const int segment = ::shmget(IPC_PRIVATE, os::page_size(), 0600);
         ::shmat(segment, memory + size / 2, SHM_REMAP);
         ::shmctl(segment, IPC_RMID, nullptr);
       },
       [](std::byte* memory) {
         for (int others = 0; others < 1000; ++others) {
-          ::madvise(memory + (others == 0 ? 0 : size / 2), os::page_size, MADV_DONTNEED);
+          ::madvise(memory + (others == 0 ? 0 : size / 2), os::page_size(), MADV_DONTNEED);
         }
       }};
   for (const auto& change : changes) {

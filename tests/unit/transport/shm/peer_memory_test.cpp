@@ -33,7 +33,7 @@ TEST_F(PeerMemoryTest, NothingIsCopiedIfThePidIsAnotherProcesss) {
   const RemoteBuffer exposed = own.expose(target);
   ASSERT_TRUE(peer.can_reach(exposed, size));
   // Another process has the buffer's address, but not the guard page.
-  const std::uintptr_t guard_page = std::exchange(card.guard_page, os::page_size);
+  const std::uintptr_t guard_page = std::exchange(card.guard_page, os::page_size());
   EXPECT_FALSE(peer.try_write(ones, exposed));
   EXPECT_EQ(std::ranges::count(target, one), 0);
   card.guard_page = guard_page;
@@ -45,7 +45,7 @@ TEST_F(PeerMemoryTest, TheHeapIsReachedByLoadsAndStores) {
   const std::span first = allocate();
   const std::span second = allocate();
   const RemoteBuffer exposed = own.expose(second.subspan(8));
-  card.guard_page = os::page_size;
+  card.guard_page = os::page_size();
   std::ranges::fill(second, std::byte{0});
   ASSERT_TRUE(peer.try_write(std::span(ones).first(size - 16), exposed + 8));
   EXPECT_EQ(std::ranges::find(second, one) - second.begin(), 16);
@@ -58,7 +58,7 @@ TEST_F(PeerMemoryTest, TheHeapIsReachedByLoadsAndStores) {
 
 TEST_F(PeerMemoryTest, WhatIsMappedOverABlockIsSentAndOutlivesIt) {
   for (const auto& [offset, length] :
-       {std::pair{Bytes{0}, size}, {size / 2, os::page_size}, {size / 2, size / 2}}) {
+       {std::pair{Bytes{0}, size}, {size / 2, os::page_size()}, {size / 2, size / 2}}) {
     const std::span block = allocate();
     std::ranges::fill(block, std::byte{0});
     ASSERT_TRUE(own.expose(block).is_in_heap());
@@ -88,12 +88,12 @@ TEST_F(PeerMemoryTest, WhatIsMappedOverABlockIsSentAndOutlivesIt) {
 }
 
 TEST(SharedHeap, AForkedChildGetsProtectedPagesToo) {
-  auto* block = static_cast<char*>(SharedHeap::instance().try_allocate(mebibyte, os::page_size));
+  auto* block = static_cast<char*>(SharedHeap::instance().try_allocate(mebibyte, os::page_size()));
   block[0] = block[mebibyte - 1] = 7;
-  ::mprotect(block, os::page_size, PROT_NONE);
+  ::mprotect(block, os::page_size(), PROT_NONE);
   const pid_t child = ::fork();
   if (child == 0) {
-    ::mprotect(block, os::page_size, PROT_READ);
+    ::mprotect(block, os::page_size(), PROT_READ);
     ::_exit(block[0] + block[mebibyte - 1]);
   }
   int status = 0;
@@ -104,7 +104,7 @@ TEST(SharedHeap, AForkedChildGetsProtectedPagesToo) {
 
 TEST(SharedHeap, ItLeavesAllButTheFirstThousandBlocksToMalloc) {
   std::vector<void*> blocks;
-  while (void* block = SharedHeap::instance().try_allocate(os::page_size, os::page_size)) {
+  while (void* block = SharedHeap::instance().try_allocate(os::page_size(), os::page_size())) {
     blocks.push_back(block);
     ASSERT_LE(blocks.size(), 1024);
   }

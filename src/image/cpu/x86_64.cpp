@@ -1,4 +1,6 @@
-#include "image/x86_64.hpp"
+#if defined(__x86_64__)
+
+#include "image/cpu/cpu.hpp"
 
 #include <cpuid.h>
 #include <unistd.h>
@@ -88,24 +90,18 @@ Leaf ask(unsigned leaf, unsigned part = 0) {
   return answer;
 }
 
-/// The number of the tiles' data among the parts of the registers, and the requests of arch_prctl about
-/// parts.
-constexpr int tile_data = 18;
-constexpr int get_permitted_parts = 0x1022;
-constexpr int request_part = 0x1023;
-
 }  // namespace
 
-bool may_use_tiles() {
-  std::uint64_t parts = 0;
-  return ::syscall(SYS_arch_prctl, get_permitted_parts, &parts) == 0 && (parts >> tile_data & 1) != 0;
+int read_process_registers(ProcessRegisters& registers) {
+  // A kernel that does not know this request has no part that needs a permission.
+  constexpr int get_permitted_parts = 0x1022;
+  ::syscall(SYS_arch_prctl, get_permitted_parts, &registers.permitted_parts);
+  return 0;
 }
 
-long ask_for_tiles() {
-  return ::syscall(SYS_arch_prctl, request_part, tile_data);
-}
-
-void make_room_for(const ucontext_t& frame) {
+/// Linux gives a thread room for the tiles when it first uses them. Until then it would take a frame that
+/// holds them for damaged, and drop all but the oldest registers.
+void prepare_to_return_through(ucontext_t& frame) {
   // The kernel's description of the frame lies in the last 48 bytes of the area of FXSAVE.
   _fpx_sw_bytes layout{};
   std::memcpy(&layout, reinterpret_cast<const std::byte*>(frame.uc_mcontext.fpregs + 1) - sizeof layout,
@@ -157,3 +153,5 @@ const char* find_missing_feature(const CpuInfo& saved, const CpuInfo& here) {
 }
 
 }  // namespace ductile::image::cpu
+
+#endif

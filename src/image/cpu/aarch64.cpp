@@ -1,0 +1,129 @@
+#if defined(__aarch64__)
+
+#include <sched.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "image/cpu/cpu.hpp"
+#include "os/page_size.hpp"
+
+namespace ductile::image::cpu {
+namespace {
+
+/// Indices into CpuInfo::features. Each of Linux's two words of capabilities takes two.
+enum Word : std::uint8_t { capabilities = 0, more_capabilities = 2, zeroed_block = 4, kernel_page };
+
+struct Feature {
+  Word word;
+  std::uint64_t bits;
+  const char* name;
+};
+
+constexpr std::uint64_t address_signing = 1 << 30;
+/// These describe the platform: the event stream, the readable id registers, and the control of speculation.
+constexpr std::uint64_t of_platform = 1 << 2 | 1 << 11 | 1 << 28;
+
+constexpr Feature instruction_sets[] = {
+    {capabilities, 1 << 8, "LSE atomics"},
+    {capabilities, 1 << 22, "SVE"},
+    {capabilities, address_signing, "pointer authentication"},
+    {more_capabilities, 1 << 1, "SVE2"},
+    {more_capabilities, 1 << 23, "SME"},
+    {capabilities, ~of_platform, "all the extensions that it has seen in /proc/cpuinfo"},
+    {more_capabilities, ~std::uint64_t{0}, "all the extensions that it has seen in /proc/cpuinfo"},
+};
+
+std::uint64_t word_of(const CpuInfo& processor, Word word) {
+  return std::uint64_t{processor.features[word + 1]} << 32 | processor.features[word];
+}
+
+/// In bytes, or 0 without such registers.
+std::uint32_t vector_length(int request) {
+  return std::max(::prctl(request), 0) & 0xffff;
+}
+
+int stop_for_parent(void* /*unused*/) {
+  const long result = os::raw_system_call(SYS_ptrace, {PTRACE_TRACEME});
+  if (result == 0) {
+    os::raw_system_call(SYS_kill, {static_cast<std::uint64_t>(os::raw_system_call(SYS_getpid, {})), SIGSTOP});
+  }
+  return static_cast<int>(-result);
+}
+
+}  // namespace
+
+/// Only a tracer can read the keys, and a child has those of its parent.
+int read_process_registers(ProcessRegisters& registers) {
+  if ((::getauxval(AT_HWCAP) & address_signing) == 0) {
+    return 0;
+  }
+  alignas(16) std::array<std::byte, 4 * kibibyte> stack;
+  const pid_t child =
+      ::clone(stop_for_parent, stack.data() + stack.size(), CLONE_VM | CLONE_UNTRACED, nullptr);
+  int status = 0;
+  if (child < 0 || ::waitpid(child, &status, __WALL) < 0) {
+    return -1;
+  }
+  int error = WIFEXITED(status) ? WEXITSTATUS(status) : EINTR;
+  if (WIFSTOPPED(status)) {
+    error = static_cast<int>(-transfer_keys(PTRACE_GETREGSET, child, registers));
+    os::raw_system_call(SYS_kill, {static_cast<std::uint64_t>(child), SIGKILL});
+    ::waitpid(child, nullptr, __WALL);
+  }
+  errno = error;
+  return error == 0 ? 0 : -1;
+}
+
+void prepare_to_return_through(ucontext_t& /*frame*/) {}
+
+SignalAction action_for(void* handler, std::uint64_t flags) {
+  return {.handler = handler, .flags = flags, .mask = ~std::uint64_t{0}};
+}
+
+CpuInfo describe() {
+  constexpr int get_sve_length = 51;
+  constexpr int get_sme_length = 64;
+  CpuInfo processor{.architecture = EM_AARCH64,
+                    .state_size = vector_length(get_sve_length),
+                    .state_parts = vector_length(get_sme_length)};
+  for (const auto& [word, type] :
+       {std::pair(capabilities, AT_HWCAP), std::pair(more_capabilities, AT_HWCAP2)}) {
+    processor.features[word] = static_cast<std::uint32_t>(::getauxval(type));
+    processor.features[word + 1] = static_cast<std::uint32_t>(::getauxval(type) >> 32);
+  }
+  std::uint64_t zeroing = 0;
+  asm("mrs %0, dczid_el0" : "=r"(zeroing));
+  processor.features[zeroed_block] = static_cast<std::uint32_t>(zeroing);
+  processor.features[kernel_page] = static_cast<std::uint32_t>(os::page_size());
+  return processor;
+}
+
+const char* find_missing_feature(const CpuInfo& saved, const CpuInfo& here) {
+  if (saved.architecture != here.architecture) {
+    return "the same architecture";
+  }
+  if (saved.features[kernel_page] != here.features[kernel_page]) {
+    return "the same size of pages";
+  }
+  for (const Feature& feature : instruction_sets) {
+    if ((word_of(saved, feature.word) & ~word_of(here, feature.word) & feature.bits) != 0) {
+      return feature.name;
+    }
+  }
+  // glibc has chosen its memset by the size of the block that `dc zva` clears.
+  if (saved.features[zeroed_block] != here.features[zeroed_block]) {
+    return "the same size of cache lines";
+  }
+  // A loop that was interrupted has counted on the vectors' length.
+  if ((saved.state_size != 0 && saved.state_size != here.state_size) ||
+      (saved.state_parts != 0 && saved.state_parts != here.state_parts)) {
+    return "vectors of the same length";
+  }
+  return nullptr;
+}
+
+}  // namespace ductile::image::cpu
+
+#endif

@@ -1,0 +1,63 @@
+#pragma once
+
+// What checkpoints need of each kind of processor. The restorer includes this file, so the inline functions
+// of this folder must need no library.
+
+#include <elf.h>
+#include <sys/ucontext.h>
+
+#include <cstdint>
+
+#include "image/format.hpp"
+#include "os/raw_system_call.hpp"
+
+#if defined(__x86_64__)
+#include "image/cpu/x86_64.hpp"
+#else
+#include "image/cpu/aarch64.hpp"
+#endif
+
+namespace ductile::image::cpu {
+
+// The processor's own header defines these, and:
+//
+// - DUCTILE_PROGRAM_ENTRY(function), a program's first instruction, which calls `function` with the address
+// of
+//   the argument count
+// - rseq_signature and oldest_glibc, as glibc has them for the processor
+
+[[noreturn]] inline void run_on_stack(void* top, int (*function)(void*), void* argument);
+/// Ends the signal handler that was given this frame, from wherever the thread is.
+[[noreturn]] inline void return_through(ucontext_t* frame);
+inline void set_thread_pointer(std::uint64_t pointer);
+/// Gives the process the state that `read_process_registers` has found in another. Returns 0 or the negated
+/// error number. The callers' code must not sign return addresses.
+inline long restore_process_registers(const ProcessRegisters& registers);
+/// Whether the signal has made a system call fail with EINTR.
+inline bool has_interrupted_call(const ucontext_t& frame);
+/// Whether a relocation fills in the address through which a function is called.
+inline bool binds_function(const Elf64_Rela& relocation);
+
+/// A signal's action as the kernel takes it.
+struct SignalAction {
+  void* handler = nullptr;
+  std::uint64_t flags = 0;
+  void (*restorer)() = nullptr;
+  std::uint64_t mask = 0;
+};
+
+/// An action that blocks all signals, with what the kernel needs to return from the handler.
+SignalAction action_for(void* handler, std::uint64_t flags);
+
+/// Returns 0, or -1 with errno.
+int read_process_registers(ProcessRegisters& registers);
+
+/// Makes a signal frame of a saved thread one that this thread can return through.
+void prepare_to_return_through(ucontext_t& frame);
+
+CpuInfo describe();
+
+/// The name of something that `saved` had and `here` lacks, or null.
+const char* find_missing_feature(const CpuInfo& saved, const CpuInfo& here);
+
+}  // namespace ductile::image::cpu
