@@ -11,12 +11,13 @@ function(ductile_compile_by_folder target)
   endforeach()
 endfunction()
 
-# ductile_layer(NAME [USES layer...])
+# ductile_layer(NAME [WITHOUT folder] [USES layer...])
 #
-# Makes the static library ductile_NAME from every source below the current folder.
+# Makes the static library ductile_NAME from every source below the current folder, but for those in that one.
 function(ductile_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" USES)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" WITHOUT USES)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  list(FILTER sources EXCLUDE REGEX "/${name}/${layer_WITHOUT}/")
   add_library(ductile_${name} STATIC ${sources})
   target_include_directories(ductile_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   ductile_compile_by_folder(ductile_${name})

@@ -1,11 +1,10 @@
 // Creates the library's state as it is loaded, before any code that could call it.
 #include "abi/conversion.hpp"
 #include "abi/mixed_abis.hpp"
-#include "image/capture/capture.hpp"
 #include "mpi/library.hpp"
 #include "runtime/direct_launch.hpp"
 #include "runtime/line_buffering.hpp"
-#include "runtime/undo_hook.hpp"
+#include "undo/capture/hook_watcher.hpp"
 
 namespace ductile::abi {
 namespace {
@@ -13,8 +12,7 @@ namespace {
 [[gnu::constructor]] void load_library() {
   refuse_if_shadowed();
   runtime::prepare_direct_launch();
-  runtime::UndoHook::prepare();
-  image::prepare_process();
+  undo::prepare_to_be_saved();
   runtime::buffer_output_by_line();
   mpi::create_library({
       .title = abi_title,

@@ -35,6 +35,9 @@ inline constexpr Variable connect_timeout{
     "how long MPI_Comm_connect waits for an accept; by default an hour"};
 inline constexpr Variable no_direct_copy{
     "DUCTILE_NO_DIRECT_COPY", "1", "ranks never read or write each other's memory to pass a long message"};
+inline constexpr Variable checkpoint_memory{
+    "DUCTILE_CHECKPOINT_MEMORY", "MIB",
+    "the most memory on a host that holds a checkpoint until it is stored"};
 inline constexpr Variable initial_errhandler{
     "DUCTILE_INITIAL_ERRHANDLER", "NAME",
     "what --initial-errhandler sets, also for a program without mpiexec"};
@@ -56,6 +59,7 @@ inline constexpr std::array others{
     tcp_connections,
     connect_timeout,
     no_direct_copy,
+    checkpoint_memory,
     initial_errhandler,
     stream_buffering,
     pmix_library,

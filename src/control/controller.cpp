@@ -380,6 +380,26 @@ const SegmentLedger& Controller::segments() const {
   return machines_->ledger;
 }
 
+bool Controller::checkpoint_holds_job() const {
+  return machines_->checkpoints.holds_job();
+}
+
+std::set<HostId> Controller::heirs_of(HostId host) const {
+  std::vector<Host> hosts = plan().hosts;
+  hosts.at(number(host)).state = Host::State::evacuating;
+  Placer placer(hosts);
+  for (const auto& [process, member] : members().all()) {
+    placer.occupy(member.host, member.connected() ? 1 : 0);
+  }
+  std::set<HostId> heirs;
+  for (std::uint32_t count = members().population_of(host); count > 0; --count) {
+    if (const std::optional<HostId> heir = placer.take_instead_of(host)) {
+      heirs.insert(*heir);
+    }
+  }
+  return heirs;
+}
+
 Checkpoints::State Controller::checkpoint_state() const {
   return machines_->checkpoints.state();
 }

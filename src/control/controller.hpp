@@ -42,6 +42,9 @@ class Controller {
   std::string name(ProcessId process) const { return job().name(process); }
   Epoch epoch() const { return job().region.epoch(); }
   Checkpoints::State checkpoint_state() const;
+  bool checkpoint_holds_job() const;
+  /// The hosts to which an evacuation of that host would now move its processes.
+  std::set<HostId> heirs_of(HostId host) const;
   /// Whether the job would now outlive the loss of a host.
   bool can_recover() const { return plan().limits.on_failure != OnFailure::abort || job().region.protects(); }
   /// How many quiesce rounds have ended with a new attachment.

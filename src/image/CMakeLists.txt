@@ -1,4 +1,4 @@
-set(FOLDER_ORDER . cpu hooks capture restore restorer)
+set(FOLDER_ORDER . cpu hooks capture restore storing restorer)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/restorer/[^/]+$")

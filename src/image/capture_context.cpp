@@ -52,13 +52,32 @@ bool CaptureContext::try_run(FunctionRef<void()> work) {
   error_[0] = '\0';
   is_error_transient_ = false;
   descriptor_count_ = 0;
+  // A restored process has neither the descriptors nor the mapping of the work that has saved it.
+  mapped_ = {};
   if (setjmp(escape_) == 0) {
     work();
   }
   while (descriptor_count_ > 0) {
     close(descriptors_[0]);
   }
+  if (!mapped_.empty()) {
+    ::munmap(const_cast<std::byte*>(mapped_.data()), mapped_.size());
+    mapped_ = {};
+  }
   return error_[0] == '\0';
+}
+
+void CaptureContext::run_then(FunctionRef<void()> work, FunctionRef<void()> clean_up) {
+  std::jmp_buf outer;
+  std::memcpy(outer, escape_, sizeof outer);
+  if (setjmp(escape_) == 0) {
+    work();
+  }
+  std::memcpy(escape_, outer, sizeof outer);
+  clean_up();
+  if (error_[0] != '\0') {
+    std::longjmp(escape_, 1);
+  }
 }
 
 void CaptureContext::fail_with(fmt::string_view format, fmt::format_args arguments) {
@@ -90,6 +109,16 @@ void CaptureContext::close(int descriptor) {
   ::close(descriptor);
   int* place = std::find(descriptors_.begin(), descriptors_.end(), descriptor);
   *place = descriptors_[--descriptor_count_];
+}
+
+std::span<const std::byte> CaptureContext::map_for_now(int descriptor) {
+  const Bytes size = check(::lseek(descriptor, 0, SEEK_END), "measure a file");
+  if (size > 0) {
+    void* start = ::mmap(nullptr, size, PROT_READ, MAP_SHARED, descriptor, 0);
+    check(start != MAP_FAILED ? 0 : -1, "map a file");
+    mapped_ = {static_cast<const std::byte*>(start), size};
+  }
+  return mapped_;
 }
 
 bool CaptureContext::read_lines(const char* path, FunctionRef<void(std::string_view)> take) {

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <memory_resource>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -55,6 +56,8 @@ class CaptureContext : Pinned {
 
   /// Runs `work`, and returns whether it succeeded. If it has called `fail`, `error` has the message.
   bool try_run(FunctionRef<void()> work);
+  /// Within `try_run`: runs `work`, and then `clean_up` even if the work has failed.
+  void run_then(FunctionRef<void()> work, FunctionRef<void()> clean_up);
   const char* error() const { return error_.data(); }
 
   template <class... Arguments>
@@ -80,6 +83,9 @@ class CaptureContext : Pinned {
   int open(const char* path);
   void close(int descriptor);
 
+  /// Maps the whole file for reading, until the end of `try_run`. Only one file can be mapped so.
+  std::span<const std::byte> map_for_now(int descriptor);
+
   /// Calls back with each line of a file, and returns false if it cannot be opened.
   bool read_lines(const char* path, FunctionRef<void(std::string_view)> take);
 
@@ -99,6 +105,7 @@ class CaptureContext : Pinned {
   bool is_error_transient_ = false;
   std::array<int, 8> descriptors_{};
   std::size_t descriptor_count_ = 0;
+  std::span<const std::byte> mapped_;
 };
 
 /// A short path, made without allocating.
@@ -114,5 +121,11 @@ class ShortPath {
  private:
   std::array<char, 96> text_{};
 };
+
+/// In a restored process, a path /proc/PID is redirected if that is the pid which one of its tree is known
+/// by. The dot prevents that.
+inline ShortPath path_in_agent(pid_t agent, int descriptor) {
+  return ShortPath("/proc/./{}/fd/{}", agent, descriptor);
+}
 
 }  // namespace ductile::image

@@ -2,7 +2,10 @@
 
 // An image is the file that holds one saved process. docs/internals/formats.md describes it:
 //
-//   header, padded to a page | pages | regions | objects | files | blocks | text | descriptions
+//   header, padded to a page | tables, in the order of ImageTables | page table
+//
+// The pages are in *packs* beside the image, which later checkpoints share. In format 1 they follow the
+// header.
 //
 // The tables hold only what a restart must know before the process runs. Threads, descriptors and signals are
 // noted in the process's own memory, and the library that saved them restores them.
@@ -69,13 +72,22 @@ struct MachineInfo {
   std::array<char, 72> kernel_release{};
 };
 
+/// Tells the captures of one process from all others.
+struct Lineage {
+  /// A random number, which the process keeps through its restarts.
+  std::uint64_t key = 0;
+  /// Counts its captures, also those that were never committed.
+  std::uint64_t serial = 0;
+};
+
 struct ImageHeader {
   std::array<char, 8> magic = image::magic;
   std::uint32_t version = format_version;
   std::uint32_t text_size = 0;
   /// Covers the header's page, with this field 0, and then each table, with the checksum so far as the seed.
-  /// An empty table of descriptions is left out.
+  /// The page table has a checksum of its own, since few readers need it.
   std::uint64_t checksum = 0;
+  /// Of all blocks.
   std::uint64_t page_count = 0;
   std::uint32_t region_count = 0;
   std::uint32_t object_count = 0;
@@ -86,12 +98,27 @@ struct ImageHeader {
   std::uint64_t thread_pointer = 0;
   std::uint64_t vdso = 0;
   MachineInfo machine;
+
+  // Format 1 ends here.
   std::uint32_t description_count = 0;
-  std::uint32_t unused = 0;
+  std::uint32_t stored_file_count = 0;
+  std::uint32_t pack_count = 0;
+  /// The pid by which the process and its relatives know it.
+  std::int32_t pid = 0;
+  std::uint64_t page_table_checksum = 0;
+  Lineage lineage;
   ProcessRegisters registers;
+  /// The index of the object that is the process's program, plus 1. It is 0 if that is not known.
+  std::uint32_t program = 0;
+  /// The bytes of the vDSO, which do not end with a zero byte.
+  TextOffset vdso_code{};
+  std::uint32_t vdso_size = 0;
+  /// Whether the process can go on with more registers than it has had.
+  std::uint32_t takes_more_registers = 0;
 };
 
-/// A range of the address space.
+/// A range of the address space. In a private mapping of an object, the pages that the process has written
+/// lie over the object's.
 struct MemoryRegion {
   enum class Backing : std::uint8_t { none, object, file };
   enum Trait : std::uint16_t {
@@ -129,6 +156,8 @@ struct MemoryObject {
     is_named = 4,
     /// The process can write to the file. This is noted only together with `is_named`.
     is_written = 8,
+    /// The contents are a StoredFile, and the object has no blocks.
+    is_stored_whole = 16,
   };
 
   std::uint64_t device = 0;
@@ -149,9 +178,22 @@ inline void merge(MemoryObject& known, const MemoryObject& seen) {
     known.size = is_better ? seen.size : known.size;
     known.traits |= seen.traits;
   }
-  known.traits |= seen.traits & (MemoryObject::is_named | MemoryObject::is_written);
+  known.traits |=
+      seen.traits & (MemoryObject::is_named | MemoryObject::is_written | MemoryObject::is_stored_whole);
   known.mode |= seen.mode;
 }
+
+/// The 128-bit XXH3 of a whole file.
+using Digest = std::array<std::uint64_t, 2>;
+
+/// A mapped file, such as a library, of which a checkpoint directory has one copy.
+struct StoredFile {
+  std::uint32_t object = 0;
+  std::uint32_t unused = 0;
+  /// When the original was modified, in nanoseconds since 1970.
+  std::int64_t modified = 0;
+  Digest digest{};
+};
 
 /// How a process uses a file. If it uses one file in several ways, the last of these enumerators counts.
 enum class FileAccess : std::uint32_t {
@@ -178,18 +220,24 @@ struct RequiredFile {
   TextOffset locks{};
 };
 
-/// An open file description that the process has inherited from its launcher. The launcher opens it again,
-/// once for all of a host's processes that shared it.
+/// An open file description that several processes may have. The launcher opens it again, once for all of
+/// them.
 struct FileDescription {
   static constexpr std::uint32_t no_object = 0xffff'ffff;
 
+  /// All kinds but the first are shared only within the process tree of one rank.
+  enum class Kind : std::uint32_t { inherited, file, pipe, socket, listener, event_counter };
+
   std::uint64_t device = 0;
   std::uint64_t inode = 0;
+  /// For an event counter, its value.
   std::uint64_t offset = 0;
-  /// The launcher's descriptor, which tells two descriptions of one file apart.
+  /// Tells two descriptions of one file apart. It is the launcher's descriptor if that has been inherited,
+  /// and otherwise not positive.
   std::int32_t number = 0;
   /// As F_GETFL gives them.
   std::int32_t flags = 0;
+  /// For a listener, its address, in which '@' starts an abstract one.
   TextOffset path{};
   /// The lines about locks from the description's entry in /proc/PID/fdinfo.
   TextOffset locks{};
@@ -197,6 +245,15 @@ struct FileDescription {
   std::uint32_t object = no_object;
   /// 0 if the description has been neither read nor written, so that a restart can do without it.
   std::uint32_t is_used = 0;
+  Kind kind = Kind::inherited;
+  /// The size of a pipe's buffer, the type of a socket, or the flags of an event counter. The type is negated
+  /// if the socket is to get no more bytes.
+  std::int32_t parameter = 0;
+  /// The inode of a socket's other end, or 0 if that has been closed.
+  std::uint64_t peer = 0;
+  /// The unread bytes of a pipe or socket.
+  TextOffset contents{};
+  std::uint32_t contents_size = 0;
 };
 
 struct PageSet {
@@ -204,6 +261,35 @@ struct PageSet {
 
   bool has(std::uint64_t index) const { return (words[index / 64] >> index % 64 & 1) != 0; }
   void add(std::uint64_t index) { words[index / 64] |= std::uint64_t{1} << index % 64; }
+
+  PageSet without(const PageSet& others) const {
+    PageSet rest = *this;
+    for (std::size_t word = 0; word < words.size(); ++word) {
+      rest.words[word] &= ~others.words[word];
+    }
+    return rest;
+  }
+
+  /// Calls back with each page's index, in rising order.
+  void for_each(auto take) const {
+    for (std::uint64_t word = 0; word < words.size(); ++word) {
+      for (std::uint64_t bits = words[word]; bits != 0; bits &= bits - 1) {
+        take(64 * word + std::countr_zero(bits));
+      }
+    }
+  }
+
+  /// Calls back with each run of consecutive pages: its distance from the block's start, and its size.
+  void for_each_run(auto take) const {
+    for (std::uint64_t first = 0, end = 0; first < pages_per_block; first = ++end) {
+      while (end < pages_per_block && has(end)) {
+        ++end;
+      }
+      if (end > first) {
+        take(first * page, (end - first) * page);
+      }
+    }
+  }
 
   std::uint64_t count() const {
     std::uint64_t total = 0;
@@ -216,10 +302,12 @@ struct PageSet {
 
 inline constexpr std::uint32_t address_space = 0xffff'ffff;
 
-/// A span of 512 pages. The image stores only those that hold anything but zeros.
+/// A span of up to 512 pages, which crosses no multiple of `block_span`. The image stores only those that
+/// hold anything but zeros, or that lie over an object's.
 struct PageBlock {
   /// An address, or an offset in the object.
   std::uint64_t start = 0;
+  /// Of its pages, in format 1.
   std::uint64_t checksum = 0;
   /// An object's index, or `address_space`.
   std::uint32_t owner = address_space;
@@ -227,7 +315,50 @@ struct PageBlock {
   PageSet pages;
 };
 
-static_assert(sizeof(ImageHeader) == 360 && sizeof(MemoryRegion) == 32 && sizeof(MemoryObject) == 32 &&
-              sizeof(RequiredFile) == 40 && sizeof(PageBlock) == 88 && sizeof(FileDescription) == 48);
+/// A file of nothing but pages.
+struct Pack {
+  /// A random number, which is in the file's name.
+  std::uint64_t id = 0;
+  std::uint64_t page_count = 0;
+};
+
+/// An entry of the page table, which has one for each page of each block in turn.
+struct StoredPage {
+  /// It is never 0, which thus stands for no page.
+  std::uint64_t checksum = 0;
+  /// An index into the image's packs, and the page's number there.
+  std::uint32_t pack = 0;
+  std::uint32_t place = 0;
+};
+
+/// All of an image but its pages and their table.
+template <template <class> class Vector>
+struct ImageTables {
+  /// Calls back with each table, in the order of the file, and with the header's field for its length.
+  void for_each_table(auto take) {
+    take(regions, header.region_count);
+    take(objects, header.object_count);
+    take(files, header.file_count);
+    take(blocks, header.block_count);
+    take(text, header.text_size);
+    take(descriptions, header.description_count);
+    take(stored_files, header.stored_file_count);
+    take(packs, header.pack_count);
+  }
+
+  ImageHeader header;
+  Vector<MemoryRegion> regions;
+  Vector<MemoryObject> objects;
+  Vector<RequiredFile> files;
+  Vector<PageBlock> blocks;
+  Vector<char> text;
+  Vector<FileDescription> descriptions;
+  Vector<StoredFile> stored_files;
+  Vector<Pack> packs;
+};
+
+static_assert(sizeof(ImageHeader) == 408 && sizeof(MemoryRegion) == 32 && sizeof(MemoryObject) == 32 &&
+              sizeof(RequiredFile) == 40 && sizeof(PageBlock) == 88 && sizeof(FileDescription) == 72 &&
+              sizeof(StoredFile) == 32 && sizeof(StoredPage) == 16);
 
 }  // namespace ductile::image

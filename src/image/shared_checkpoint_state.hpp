@@ -36,11 +36,16 @@ class SharedCheckpointState {
     os::futex_wake(layout().stage, ~0U);
   }
 
+  bool is_over() const {
+    pollfd end{.fd = socket_, .events = POLLRDHUP};
+    return stage() == Stage::over || ::poll(&end, 1, 0) > 0;
+  }
+
   /// Sleeps while the stage is `present`, and returns the next.
   Stage wait_beyond(Stage present) const {
     while (stage() == present) {
       os::futex_wait(layout().stage, number(present), ~0U, os::now() + os::second);
-      if (pollfd end{.fd = socket_, .events = POLLRDHUP}; ::poll(&end, 1, 0) > 0) {
+      if (is_over()) {
         return Stage::over;
       }
     }
@@ -51,8 +56,7 @@ class SharedCheckpointState {
   std::uint32_t checkpoint() const { return layout().checkpoint; }
   void set_checkpoint(std::uint32_t checkpoint) { layout().checkpoint = checkpoint; }
 
-  /// Whether the checkpoint was committed. The answer is final once the stage is `over`.
-  bool is_committed() const { return layout().is_committed != 0; }
+  /// Ranks of link 2 learn from this whether the checkpoint was committed, once the stage is `over`.
   void note_commit() { layout().is_committed = 1; }
 
   /// Whether the caller is to save this part of an object. The answer is true for exactly one caller, or for

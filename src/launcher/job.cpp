@@ -49,7 +49,7 @@ class Job : Pinned {
                 {[this](Event event) { hear(std::move(event)); },
                  [this](HostId host, AgentReport report) { hear(host, std::move(report)); }}),
         request_server_(loop_, options.job_name, plan_, controller_, agents_,
-                        [this](Event event) { events_.push(std::move(event)); }),
+                        [this](Event event) { checkpointer_.requests().take(std::move(event)); }),
         storage_(parts_, origin),
         signals_(loop_, options.checkpoints.signal, [this](int signal) { on_signal(signal); }) {
     log_.set_job_name(request_server_.job_name());
@@ -64,6 +64,7 @@ class Job : Pinned {
       run_controller();
       loop_.run_until([this] { return status_ || !events_.empty() || agents_.own().has_deferred_work(); });
     }
+    checkpointer_.finish_storing();
     storage_.note_end(*status_);
     shut_down();
     storage_.clean_up(*status_);
@@ -119,7 +120,9 @@ class Job : Pinned {
   void hear(HostId host, AgentReport report) {
     const Overloaded take{
         [&](const Report& line) { log_.tell_user(line.text); },
-        [&](const HostSaved& saved) { checkpointer_.on_host_saved(host, saved); },
+        [&](const HostSaved& saved) { checkpointer_.hear(host, saved); },
+        [&](const HostStored& stored) { checkpointer_.hear(host, stored); },
+        [&](const HostPrepared& news) { checkpointer_.requests().hear(host, news); },
         [&](RankStatuses& statuses) { request_server_.hear(host, std::move(statuses)); },
         [&](ReturnStep& step) { storage_.files().hear(host, std::move(step)); },
         [&](const undo::AskSequenceNumber&) { storage_.files().give_sequence_number(host); },
@@ -153,6 +156,8 @@ class Job : Pinned {
   }
 
   void return_to_checkpoint(const ReturnToCheckpoint& order) {
+    checkpointer_.finish_storing();
+    checkpointer_.requests().forget();
     // Nothing of the old job may be running when its files are taken back.
     agents_.dismiss_others();
     agents_.own().clear();

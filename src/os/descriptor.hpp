@@ -8,8 +8,8 @@ namespace ductile::os {
 class Descriptor {
  public:
   Descriptor() = default;
-  explicit Descriptor(int number) : number_(number) {}
-  Descriptor(Descriptor&& other) noexcept : number_(other.release()) {}
+  explicit Descriptor(int number);
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
   ~Descriptor();
 
   Descriptor& operator=(Descriptor other) noexcept {
@@ -18,7 +18,7 @@ class Descriptor {
   }
 
   int get() const { return number_; }
-  int release() { return std::exchange(number_, -1); }
+  int release();
   explicit operator bool() const { return number_ >= 0; }
 
   Descriptor duplicate() const;
@@ -26,6 +26,9 @@ class Descriptor {
  private:
   int number_ = -1;
 };
+
+/// Calls back with the number of each descriptor that a Descriptor owns. It takes no lock.
+void for_each_owned_descriptor(void (*take)(int));
 
 /// Closes all of the process's descriptors from `first` on. No other thread may exist.
 void close_descriptors_from(int first);

@@ -12,7 +12,7 @@ AgentLink::AgentLink(std::string name)
          "the mpiexec that started this process cannot be reached: it has ended, or it runs as another user "
          "or "
          "in another network namespace. To run the program on its own, unset {}",
-         control::agent_variable);
+         agent_variable);
   }
 }
 

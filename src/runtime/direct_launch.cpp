@@ -72,7 +72,7 @@ bool is_typed_into_one_task() {
 }  // namespace
 
 void prepare_direct_launch() {
-  if (std::getenv(control::agent_variable) != nullptr || control::find_pmi() == control::PmiKind::none ||
+  if (std::getenv(agent_variable) != nullptr || control::find_pmi() == control::PmiKind::none ||
       is_own_process_of(path_of_command("ductile")) || is_own_process_of(path_of_command("mpiexec"))) {
     return;
   }

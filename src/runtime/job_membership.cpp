@@ -46,7 +46,7 @@ control::Hello identify() {
   std::uint32_t epoch = 0;
   if (identity == nullptr || std::sscanf(identity, "%u.%u", &process, &epoch) != 2) {
     fail(ErrorClass::other, "{} is set, but {} is missing or malformed; a wrapper script must pass both on",
-         control::agent_variable, control::identity_variable);
+         agent_variable, control::identity_variable);
   }
   return {.process = ProcessId{process}, .started_in = Epoch{epoch}};
 }
@@ -54,10 +54,10 @@ control::Hello identify() {
 }  // namespace
 
 JobMembership join_job() {
-  if (std::getenv(control::agent_variable) == nullptr) {
+  if (std::getenv(agent_variable) == nullptr) {
     join_other_tasks();
   }
-  const char* agent = std::getenv(control::agent_variable);
+  const char* agent = std::getenv(agent_variable);
   if (agent == nullptr) {
     warn_of_unused_variables();
     return run_alone();

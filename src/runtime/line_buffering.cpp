@@ -52,7 +52,7 @@ void buffer_python_output_by_line() {
 void buffer_output_by_line() {
   struct stat output {};
   const bool is_launched =
-      std::getenv(control::agent_variable) != nullptr || control::find_pmi() != control::PmiKind::none;
+      std::getenv(agent_variable) != nullptr || control::find_pmi() != control::PmiKind::none;
   if (!is_launched || ::fstat(STDOUT_FILENO, &output) != 0 || !S_ISFIFO(output.st_mode)) {
     return;
   }

@@ -145,6 +145,9 @@ void ServiceThread::handle(AgentLink::Incoming incoming) {
         process_.store().note_restart();
         process_.pending_queries().give_up_fetches();
       },
+      [&](control::CheckpointCommitted& news) {
+        process_.raise_event({JobEvent::Kind::checkpoint, {static_cast<int>(news.number)}});
+      },
       [&](control::Resume&) { end_quiescence(); },
       [&](control::ReattachOver&) { test_mode_->on_over(); },
       [&](control::AskStatus&) { report_status(); },

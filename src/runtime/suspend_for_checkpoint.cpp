@@ -10,7 +10,7 @@
 #include "control/protocol/link_packets.hpp"
 #include "image/capture/capture.hpp"
 #include "os/system_error.hpp"
-#include "runtime/undo_hook.hpp"
+#include "undo/capture/hook_watcher.hpp"
 
 namespace ductile::runtime {
 namespace {
@@ -51,35 +51,29 @@ std::optional<JobEvent> capture_process(const control::Suspend& order,
   const os::Packet parked = pack(control::Suspension{order.attempt, Stage::parked});
   const os::Packet written = pack(control::Suspension{order.attempt, Stage::written});
   const os::Packet hello = pack(control::Hello{.process = process, .started_in = order.started_in});
-  std::array<char, os::max_socket_name + 1> agent{};
-  const auto restored = [&](const char* note) {
-    std::string_view(note).copy(agent.data(), os::max_socket_name);
-    rejoin(link, note, hello);
-  };
   image::SharedCheckpointState shared_state(shared_state_file, link.socket().get());
   // Read the number now, since the shared state is not restored with the process.
   const auto checkpoint = static_cast<int>(shared_state.checkpoint());
-  UndoHook hook(link);
-  // The old launcher kills leftover processes by the agent's name in their environment, so a restored process
-  // must not keep that name.
-  const image::CaptureRequest wanted{.path = order.image_path,
-                                     .attached_descriptors = {link.socket().get(), shared_state_file.get()},
-                                     .stale_value = std::getenv(control::agent_variable),
-                                     .watcher = &hook};
-  const bool is_restored = image::capture(wanted, shared_state,
-                                          {[&] { os::send_packet(link.socket(), parked.bytes); },
-                                           [&] { os::send_packet(link.socket(), written.bytes); }, restored});
-  if (is_restored && wanted.stale_value != nullptr) {
-    // For the MPI programs that this one starts. Replacing a variable's value does not move the environment
-    // under other threads.
-    ::setenv(control::agent_variable, agent.data(), 1);
-  }
-  if (is_restored) {
+  undo::HookWatcher hook(link.socket().get());
+  const std::array attached{link.socket().get(), shared_state_file.get()};
+  const auto [outcome, failure] = image::capture({.staging = order.staging_path.c_str(),
+                                                  .attached_descriptors = attached,
+                                                  .agent_variable = undo::initial_agent_variable(),
+                                                  .watcher = &hook},
+                                                 shared_state,
+                                                 {[&] { os::send_packet(link.socket(), parked.bytes); },
+                                                  [&] { os::send_packet(link.socket(), written.bytes); },
+                                                  [&](const char* agent) { rejoin(link, agent, hello); }});
+  using Outcome = image::CaptureOutcome::Kind;
+  if (outcome == Outcome::restored) {
     messaging::probe_membarrier();
     return JobEvent{JobEvent::Kind::restart, {checkpoint}};
   }
-  return shared_state.is_committed() ? std::optional(JobEvent{JobEvent::Kind::checkpoint, {checkpoint}})
-                                     : std::nullopt;
+  if (outcome != Outcome::over) {
+    link.send(control::Suspension{
+        order.attempt, outcome == Outcome::failed ? Stage::failed : Stage::obstructed, failure.data()});
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -90,8 +84,6 @@ std::optional<JobEvent> suspend_for_checkpoint(const control::Suspend& order,
   try {
     detach(endpoints, locked);
     return capture_process(order, shared_state_file, link, endpoints.main().address().process);
-  } catch (const image::TransientCaptureError& obstacle) {
-    link.send(control::Suspension{order.attempt, Stage::obstructed, obstacle.what()});
   } catch (const Error& error) {
     link.send(control::Suspension{order.attempt, Stage::failed, error.what()});
   }

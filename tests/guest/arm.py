@@ -32,7 +32,11 @@ exec "$@"
 
 
 def build(root: Path) -> None:
-    settings = [f"-DCMAKE_TOOLCHAIN_FILE={CHECKOUT}/cmake/CrossArm.cmake", f"-DDUCTILE_SYSROOT={root}"]
+    settings = [
+        f"-DCMAKE_TOOLCHAIN_FILE={CHECKOUT}/cmake/CrossArm.cmake",
+        f"-DDUCTILE_SYSROOT={root}",
+        "-DDUCTILE_PYTHON=/usr/bin/python3",
+    ]
     subprocess.run(
         ["cmake", "-S", CHECKOUT, "-B", BUILD, "-G", "Ninja", "-DDUCTILE_WERROR=ON", *settings], check=True
     )

@@ -173,9 +173,17 @@ void Checkpoints::on(const StorageNews& news) {
   } else if (news.outcome == Kind::disturbed) {
     order(Step::release);
     suspend();
-  } else {
+  } else if (news.outcome == Kind::committed || !holds_job()) {
     on_committed(news.bundles);
   }
+}
+
+bool Checkpoints::holds_job() const {
+  const auto needs_commit = [](const CheckpointAsked& request) {
+    return request.stops || is_for_move(request);
+  };
+  return !present_.callers.empty() || std::ranges::any_of(present_.requests, needs_commit) ||
+         std::ranges::any_of(next_.requests, needs_commit);
 }
 
 std::string Checkpoints::reason_for_delay() const {

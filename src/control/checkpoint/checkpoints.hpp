@@ -25,10 +25,10 @@ struct CheckpointsUses {
 ///   waiting     until the quiesce round can be had
 ///   draining    the threads still run, so that none is stopped half-way through a message
 ///   parking     the ranks detach and stop their threads; then the snapshot is taken
-///   writing     the ranks write their images
-///   committing  the launcher writes the manifest; then the ranks attach, and communicate again
-///   restoring   after a restart, until all processes are back
-///   moving      for an evacuation: one host's processes are restored elsewhere, while the others wait
+///   writing     the ranks hand their state to their agents
+///   committing  until that is captured, or durable if `holds_job`; then the ranks attach, and communicate
+///   again restoring   after a restart, until all processes are back moving      for an evacuation: one
+///   host's processes are restored elsewhere, while the others wait
 ///
 /// If the job's processes change before the commit, or storage postpones the attempt, it starts again.
 class Checkpoints : CheckpointsUses {
@@ -48,6 +48,8 @@ class Checkpoints : CheckpointsUses {
 
   State state() const { return state_; }
   bool is_restoring() const { return state_ >= State::restoring; }
+  /// Whether the ranks must wait for the commit: for a stop, for a move, or for a rank that has asked.
+  bool holds_job() const;
 
   /// A request with Source::evacuation also leads to SavedForEvacuation or NotSavedForEvacuation.
   void on(const CheckpointAsked& request) { requesters_to_join().requests.push_back(request); }

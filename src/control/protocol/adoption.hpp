@@ -25,7 +25,7 @@ inline constexpr int number_claim = 5;
 /// A name for the socket of a job's agent. No other user can foresee it, and so take it first. The agent thus
 /// never has to fall back on another name, which restored ranks of older releases would not try.
 inline std::string new_agent_socket() {
-  return fmt::format("ductile/{}/agent/{}.{:x}", ::geteuid(), ::getpid(), os::random_number());
+  return fmt::format("ductile/{}/agent/{:07}.{:016x}", ::geteuid(), ::getpid(), os::random_number());
 }
 
 }  // namespace ductile::control

@@ -36,17 +36,22 @@ struct Suspend {
   Attempt attempt{};
   /// What a restored process puts in its Hello.
   Epoch started_in{};
-  std::string image_path;
+  /// See image/staging.hpp. A rank of link 2 writes its image to this path.
+  std::string staging_path;
 };
 
 /// All restored processes have said Hello, so their threads may run.
 struct Restored {};
 
+struct CheckpointCommitted {
+  std::uint32_t number = 0;
+};
+
 // Events.
 
 /// Someone outside the ranks wants a checkpoint. It gets one CheckpointOver, unless the job ends first.
 struct CheckpointAsked {
-  enum class Source : std::uint8_t { command, signal, schedule, evacuation };
+  enum class Source : std::uint8_t { command, signal, schedule, evacuation, before_evacuation };
 
   Source source{};
   /// Whether the job is to end once it is saved.
@@ -67,6 +72,9 @@ struct StorageNews {
     /// The attempt has met an obstacle that may pass. The ranks go on until `due` comes.
     postponed,
     due,
+    /// Storage needs nothing more of the ranks, and can commit the checkpoint while they go on. `committed`
+    /// or `failed` still follows, for a controller that waits for that.
+    captured,
   };
 
   Attempt attempt{};
@@ -89,7 +97,7 @@ struct StorageOrder {
     /// All ranks are parked, and have been told nothing since Suspend. Take the snapshot of the controller
     /// and the store now, and let the ranks write.
     write,
-    /// All ranks have written their images.
+    /// All ranks have handed their state over.
     commit,
     /// Let the ranks go on, and remove what was not committed.
     release,
@@ -101,7 +109,8 @@ struct StorageOrder {
   Attempt attempt{};
 };
 
-/// A checkpoint has succeeded or failed. There are no requests if only ranks had asked for it.
+/// A checkpoint has succeeded or failed, as far as the job has had to wait for it. There are no requests if
+/// only ranks had asked for it.
 struct CheckpointOver {
   std::vector<CheckpointAsked> requests;
   std::optional<std::string> failure;

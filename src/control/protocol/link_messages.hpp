@@ -2,10 +2,10 @@
 
 // What a rank and the agent of its host say to each other.
 //
-// The agent gives each process that it starts the two variables below. When the program first needs MPI, the
-// library connects to that socket and says Hello. Each packet is one FromRank or ToRank, as link_packets.hpp
-// encodes it. A message that holds an Attachment travels with the descriptor of that attachment's arena: an
-// empty memory file that the agent makes, and that the ranks lay out themselves.
+// The agent gives each process that it starts `agent_variable` and `identity_variable`. When the program
+// first needs MPI, the library connects to that socket and says Hello. Each packet is one FromRank or ToRank,
+// as link_packets.hpp encodes it. A message that holds an Attachment travels with the descriptor of that
+// attachment's arena: an empty memory file that the agent makes, and that the ranks lay out themselves.
 
 #include <cstdint>
 #include <optional>
@@ -15,6 +15,7 @@
 #include "base/error_class.hpp"
 #include "base/fast_network.hpp"
 #include "base/host_map.hpp"
+#include "base/launch_names.hpp"
 #include "control/protocol/checkpoint_messages.hpp"
 #include "control/protocol/questions.hpp"
 
@@ -23,10 +24,12 @@ namespace ductile::control {
 /// Changes whenever a message changes its meaning or its fields. Hello and Refused never change.
 inline constexpr std::uint32_t link_version = 3;
 
-/// The name of the agent's socket, for os::connect_locally with packets.
-inline constexpr const char* agent_variable = "DUCTILE_AGENT";
 /// Who the process is, as "<process id>.<epoch in which it was started>".
 inline constexpr const char* identity_variable = "DUCTILE_PROCESS";
+
+inline std::string spell_identity(ProcessId process, Epoch started_in) {
+  return std::to_string(number(process)) + '.' + std::to_string(number(started_in));
+}
 
 /// What carries messages between the processes of one host.
 enum class Medium : std::uint8_t { shared_memory, byte_stream };
@@ -359,10 +362,11 @@ struct NoteReturned {
 /// Encloses the file, if the agent could open it.
 struct PeerFile {};
 
-using ToRank = std::variant<Refused, RunAlone, Welcome, RegionOpened, RegionClosed, RollBack, Quiesce, Attach,
-                            Resume, ReattachOver, AskStatus, Poll, Outsize, Answer, Failed, Revoked, AskStall,
-                            Stalled, Outdated, VisitedJobEnded, Suspend, Restored, Resized, Placed,
-                            HostAddress, NoteArrived, NoteReturned, PeerFile, HostNetwork>;
+using ToRank =
+    std::variant<Refused, RunAlone, Welcome, RegionOpened, RegionClosed, RollBack, Quiesce, Attach, Resume,
+                 ReattachOver, AskStatus, Poll, Outsize, Answer, Failed, Revoked, AskStall, Stalled, Outdated,
+                 VisitedJobEnded, Suspend, Restored, Resized, Placed, HostAddress, NoteArrived, NoteReturned,
+                 PeerFile, HostNetwork, CheckpointCommitted>;
 
 /// Null if the message has none.
 inline const Attachment* attachment_in(const ToRank& message) {

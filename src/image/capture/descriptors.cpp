@@ -1,6 +1,7 @@
 #include "image/capture/descriptors.hpp"
 
 #include <fcntl.h>
+#include <linux/kcmp.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
@@ -14,6 +15,7 @@
 #include "image/capture/name_service.hpp"
 #include "image/capture/open_files.hpp"
 #include "image/capture/sockets.hpp"
+#include "image/capture/tree_descriptors.hpp"
 
 namespace ductile::image {
 namespace {
@@ -31,11 +33,19 @@ bool is_plain_device(const struct stat& status) {
          (unit == 3 || unit == 5 || (unit >= 7 && unit <= 9));
 }
 
-/// Whether two descriptors share an open file description. It flips a status flag of one, and looks whether
-/// the other follows. Do not use it on an inherited descriptor, whose flags other ranks may be flipping too.
+/// Whether two descriptors share an open file description. Where kcmp is forbidden, it flips a status flag of
+/// one, and looks whether the other follows. So do not use it on an inherited descriptor, whose flags other
+/// ranks may be flipping too.
 bool share_description(const OpenFile& first, const OpenFile& second) {
-  if (first.identity != second.identity || first.flags != second.flags ||
-      ::fcntl(first.number, F_SETFL, first.flags ^ O_NONBLOCK) != 0) {
+  if (first.identity != second.identity || first.flags != second.flags) {
+    return false;
+  }
+  const pid_t self = os::real_pid();
+  if (const long order = call_kernel(SYS_kcmp, self, self, KCMP_FILE, first.number, second.number);
+      order >= 0) {
+    return order == 0;
+  }
+  if (::fcntl(first.number, F_SETFL, first.flags ^ O_NONBLOCK) != 0) {
     return false;
   }
   const bool has_followed = ::fcntl(second.number, F_GETFL) != second.flags;
@@ -45,20 +55,20 @@ bool share_description(const OpenFile& first, const OpenFile& second) {
 
 /// Classifies a pipe, socket or device that was merely left open by whoever started the job, and returns
 /// whether `file` is one.
-bool try_as_left_open(CaptureContext& context, OpenFile& file) {
-  if (file.closes_on_exec || !is_open_in_parent(file, file.number)) {
+bool try_as_left_open(CaptureContext& context, pid_t launcher, OpenFile& file) {
+  if (file.closes_on_exec || !is_open_in_launcher(launcher, file, file.number)) {
     return false;
   }
   // All timerfds, eventfds and the like share one inode, and the launcher has several of its own. So an equal
   // inode proves nothing.
-  if (file.path.starts_with("anon_inode:") && !is_passed_on_by_parent(context, file.number)) {
+  if (file.path.starts_with("anon_inode:") && !is_passed_on_by_launcher(context, launcher, file.number)) {
     return false;
   }
   // A readable one is restored as unusable: its input is gone, and that must not look like the end of the
   // input.
   file.kind = (file.flags & O_ACCMODE) == O_WRONLY ? Kind::inherited_output : Kind::unusable;
   for (const int stream : {STDERR_FILENO, STDOUT_FILENO}) {
-    if (file.is_for_writing() && is_open_in_parent(file, stream)) {
+    if (file.is_for_writing() && is_open_in_launcher(launcher, file, stream)) {
       file.kind = Kind::stream;
       file.link = stream;
     }
@@ -114,7 +124,8 @@ class DescriptorSaver {
     const bool is_anonymous = file.path.starts_with("anon_inode:");
     const bool is_file =
         !is_anonymous && (S_ISREG(file.mode) || S_ISDIR(file.mode) || is_plain_device(status));
-    if (is_file ? try_as_inherited(file, status) : try_as_stream(file) || try_as_left_open(context_, file)) {
+    if (is_file ? try_as_inherited(file, status)
+                : try_as_stream(file) || try_as_left_open(context_, launcher_, file)) {
       return;
     }
     const auto original = std::ranges::find_if(files_, [&](const OpenFile& earlier) {
@@ -124,6 +135,8 @@ class DescriptorSaver {
     if (original != files_.end()) {
       file.kind = Kind::duplicate;
       file.link = original->number;
+    } else if (has_relatives_ && !is_plain_device(status) && try_as_of_tree(file, status, is_file)) {
+      return;
     } else if (is_plain_device(status)) {
       file.kind = Kind::named;
     } else if (is_file) {
@@ -144,6 +157,20 @@ class DescriptorSaver {
     }
   }
 
+  bool try_as_of_tree(OpenFile& file, const struct stat& status, bool is_file) {
+    const bool is_shared = find_sharing(writer_.staging(), file.number) != 0;
+    if (is_file && is_shared && !is_kernel_file(file)) {
+      save_shared_file(context_, writer_, file, status);
+    } else if (is_shared && file.path == "anon_inode:[eventfd]") {
+      save_shared_counter(writer_, file);
+    } else if (file.path.starts_with("pipe:")) {
+      save_pipe_of_tree(context_, writer_, file);
+    } else if (S_ISSOCK(file.mode)) {
+      try_to_save_socket_of_tree(context_, writer_, file);
+    }
+    return file.kind == Kind::of_tree;
+  }
+
   bool try_as_stream(OpenFile& file) const {
     // Output and error may be one pipe, or all three one terminal.
     const bool is_in_place = file.number < 3 && streams_[file.number] == file.identity;
@@ -157,21 +184,21 @@ class DescriptorSaver {
   }
 
   bool try_as_inherited(OpenFile& file, const struct stat& status) {
-    const int number = is_kernel_file(file) ? -1 : find_number_in_parent(context_, file);
+    const int number = is_kernel_file(file) ? -1 : find_number_in_launcher(context_, launcher_, file);
     if (number < 0) {
       return false;
     }
-    const auto original = std::ranges::find(shared_with_parent_, number, &std::pair<int, int>::first);
+    const auto original = std::ranges::find(shared_with_launcher_, number, &std::pair<int, int>::first);
     const bool is_output = number == STDOUT_FILENO || number == STDERR_FILENO;
     if (is_output && std::ranges::count(streams_, file.identity) == 0) {
       // As after `mpiexec ... >log 3>&1`.
       file.kind = Kind::stream;
       file.link = number;
-    } else if (original != shared_with_parent_.end()) {
+    } else if (original != shared_with_launcher_.end()) {
       file.kind = Kind::duplicate;
       file.link = original->second;
     } else {
-      shared_with_parent_.emplace_back(number, file.number);
+      shared_with_launcher_.emplace_back(number, file.number);
       classify_inherited_file(context_, writer_, file, status, number);
     }
     return true;
@@ -184,48 +211,30 @@ class DescriptorSaver {
     const auto is_other_end = [&](const OpenFile& other) {
       return is_end(other) && other.is_for_writing() != file.is_for_writing();
     };
-    if (std::ranges::none_of(files_, is_other_end)) {
+    if (std::ranges::none_of(files_, is_other_end) && !is_other_end_closed(file)) {
       context_.fail("it has one end of a pipe open, as descriptor {}", file.number);
     }
     OpenFile& first = *std::ranges::find_if(files_, is_end);
     file.link = static_cast<int>(&first - files_.data());
     file.capacity = ::fcntl(file.number, F_GETPIPE_SZ);
     if (!file.is_for_writing()) {
-      first.contents = peek(file);
+      first.contents = peek_into_pipe(context_, file);
     }
-  }
-
-  std::string_view peek(const OpenFile& pipe) {
-    int size = 0;
-    context_.check(::ioctl(pipe.number, FIONREAD, &size), "look into a pipe");
-    if (size == 0) {
-      return {};
-    }
-    std::array<int, 2> copy{};
-    context_.check(::pipe2(copy.data(), O_CLOEXEC), "look into a pipe");
-    context_.adopt(copy[0]);
-    context_.adopt(copy[1]);
-    ::fcntl(copy[1], F_SETPIPE_SZ, pipe.capacity);
-    auto* contents = static_cast<char*>(context_.saved_memory().allocate(size, 1));
-    if (::tee(pipe.number, copy[1], size, SPLICE_F_NONBLOCK) != size ||
-        ::read(copy[0], contents, size) != size) {
-      context_.fail("cannot copy what waits in the pipe with descriptor {}", pipe.number);
-    }
-    context_.close(copy[0]);
-    context_.close(copy[1]);
-    return {contents, static_cast<Bytes>(size)};
   }
 
   void classify_socket(OpenFile& file) {
     socklen_t length = sizeof file.socket_type;
     ::getsockopt(file.number, SOL_SOCKET, SO_TYPE, &file.socket_type, &length);
-    const FileId peer{file.identity.device, find_paired_socket(context_, file.number, file.identity.inode)};
+    const FileId peer{file.identity.device,
+                      is_nameless_and_local(file.number)
+                          ? find_paired_socket(context_, file.number, file.identity.inode)
+                          : 0};
     const auto other = std::ranges::find(files_, peer, &OpenFile::identity);
     // An earlier restart has turned a name service's socket into an abandoned pair, and the client may never
     // close that.
     if (other == files_.end() && file.socket_type == SOCK_STREAM &&
         (is_name_service_socket(peer_name_of(context_, file.number)) || is_abandoned_pair(file.number)) &&
-        peek_into_socket(file)) {
+        try_to_peek(file)) {
       file.kind = Kind::hung_up_socket;
       return;
     }
@@ -235,22 +244,16 @@ class DescriptorSaver {
     // consuming them.
     const int tolerated = file.socket_type == SOCK_STREAM ? POLLIN : 0;
     if (other == files_.end() || other->kind != Kind::socket || (state.revents & ~tolerated) != 0 ||
-        !peek_into_socket(file)) {
+        !try_to_peek(file)) {
       refuse_socket(file);
     }
     file.link = static_cast<int>(other - files_.begin());
   }
 
-  /// Copies the socket's unread bytes without consuming them, and returns whether it got all.
-  bool peek_into_socket(OpenFile& socket) {
-    int size = 0;
-    ::ioctl(socket.number, FIONREAD, &size);
-    auto* contents = static_cast<char*>(context_.saved_memory().allocate(size + 1, 1));
-    iovec room{contents, static_cast<Bytes>(size)};
-    msghdr waiting{.msg_iov = &room, .msg_iovlen = 1};
-    socket.contents = {contents, room.iov_len};
-    return size == 0 ||
-           (::recvmsg(socket.number, &waiting, MSG_PEEK | MSG_DONTWAIT) == size && waiting.msg_flags == 0);
+  bool try_to_peek(OpenFile& socket) {
+    const std::optional<std::string_view> contents = peek_into_socket(context_, socket.number);
+    socket.contents = contents.value_or("");
+    return contents.has_value();
   }
 
   [[noreturn]] void refuse_socket(const OpenFile& socket) {
@@ -267,9 +270,11 @@ class DescriptorSaver {
   CaptureContext& context_;
   ImageWriter& writer_;
   const Streams& streams_;
+  pid_t launcher_ = writer_.staging().launcher;
+  bool has_relatives_ = writer_.staging().has_relatives != 0;
   CaptureVector<OpenFile> files_;
-  /// For each of the parent's descriptors that this process shares: its number there, and here.
-  CaptureVector<std::pair<int, int>> shared_with_parent_{&context_.scratch_memory()};
+  /// For each of the launcher's descriptors that this process shares: its number there, and here.
+  CaptureVector<std::pair<int, int>> shared_with_launcher_{&context_.scratch_memory()};
 };
 
 }  // namespace

@@ -14,15 +14,7 @@
 
 namespace ductile::image {
 
-struct FileId {
-  dev_t device = 0;
-  ino_t inode = 0;
-
-  bool operator==(const FileId&) const = default;
-};
-
-/// What standard input, output and error are at this moment.
-using Streams = std::array<FileId, 3>;
+/// What they are at this moment.
 Streams identify_streams();
 
 /// A descriptor that was open at the checkpoint. `kind` says as what it is restored.
@@ -49,6 +41,9 @@ struct OpenFile {
     object,
     /// As the image's description number `link`, which the launcher opens.
     inherited,
+    /// The same, for a description that the process shares with others of its tree, and not with the
+    /// launcher.
+    of_tree,
     /// As an end of the pipe that entry `link` of the list is the first to hold.
     pipe,
     /// As an end of a pair of sockets, with entry `link` for the other.

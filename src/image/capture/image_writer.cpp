@@ -15,15 +15,20 @@
 namespace ductile::image {
 namespace {
 
-/// Writeback is started after so many bytes, so that little is left for the final fsync.
-constexpr std::uint64_t flush_interval = 4 * mebibyte;
-
 bool is_blank(const std::byte* data) {
   return data[0] == std::byte{0} && std::memcmp(data, data + 1, page - 1) == 0;
 }
 
-std::byte* take_block(CaptureContext& context) {
-  return static_cast<std::byte*>(context.scratch_memory().allocate(block_span, page));
+ImageTables<CaptureVector> make_tables(std::pmr::memory_resource* memory, Lineage lineage) {
+  return {{.lineage = lineage},
+          CaptureVector<MemoryRegion>(memory),
+          CaptureVector<MemoryObject>(memory),
+          CaptureVector<RequiredFile>(memory),
+          CaptureVector<PageBlock>(memory),
+          CaptureVector<char>(memory),
+          CaptureVector<FileDescription>(memory),
+          CaptureVector<StoredFile>(memory),
+          CaptureVector<Pack>(memory)};
 }
 
 }  // namespace
@@ -49,30 +54,29 @@ PageSet first_pages(std::uint64_t count) {
   return pages;
 }
 
-ImageWriter::ImageWriter(CaptureContext& context, SharedCheckpointState& shared_state, int file,
-                         std::string_view path)
+ImageWriter::ImageWriter(CaptureContext& context, SharedCheckpointState& shared_state, Staging staging,
+                         Lineage lineage)
     : context_(context),
       shared_state_(shared_state),
-      file_(file),
-      path_(path),
-      staged_(take_block(context)),
-      scratch_(take_block(context)) {}
+      staging_(staging),
+      tables_(make_tables(&context.scratch_memory(), lineage)),
+      scratch_(static_cast<std::byte*>(context.scratch_memory().allocate(block_span, page))) {}
 
 TextOffset ImageWriter::add_text(std::string_view text) {
-  const TextOffset start{static_cast<std::uint32_t>(text_.size())};
-  text_.insert(text_.end(), text.begin(), text.end());
-  text_.push_back('\0');
+  const TextOffset start{static_cast<std::uint32_t>(tables_.text.size())};
+  tables_.text.insert(tables_.text.end(), text.begin(), text.end());
+  tables_.text.push_back('\0');
   return start;
 }
 
 std::uint32_t ImageWriter::add_object(MemoryObject object, std::string_view name) {
-  const auto known = std::ranges::find_if(objects_, [&](const MemoryObject& other) {
+  const auto known = std::ranges::find_if(tables_.objects, [&](const MemoryObject& other) {
     return other.device == object.device && other.inode == object.inode;
   });
-  const auto index = static_cast<std::uint32_t>(known - objects_.begin());
-  if (known == objects_.end()) {
+  const auto index = static_cast<std::uint32_t>(known - tables_.objects.begin());
+  if (known == tables_.objects.end()) {
     object.name = add_text(name);
-    objects_.push_back(object);
+    tables_.objects.push_back(object);
   } else {
     known->name = object.has(MemoryObject::is_named) ? add_text(name) : known->name;
     merge(*known, object);
@@ -82,18 +86,18 @@ std::uint32_t ImageWriter::add_object(MemoryObject object, std::string_view name
 
 std::uint32_t ImageWriter::add_file(RequiredFile file, std::string_view path, std::string_view locks) {
   const auto known = std::ranges::find_if(
-      files_, [&](const RequiredFile& other) { return &text_[number(other.path)] == path; });
-  const auto index = static_cast<std::uint32_t>(known - files_.begin());
+      tables_.files, [&](const RequiredFile& other) { return &tables_.text[number(other.path)] == path; });
+  const auto index = static_cast<std::uint32_t>(known - tables_.files.begin());
   if (!locks.empty()) {
     file.is_locked = 1;
     file.locks = add_text(locks);
-  } else if (known != files_.end()) {
+  } else if (known != tables_.files.end()) {
     file.is_locked = known->is_locked;
     file.locks = known->locks;
   }
-  if (known == files_.end()) {
+  if (known == tables_.files.end()) {
     file.path = add_text(path);
-    files_.push_back(file);
+    tables_.files.push_back(file);
   } else {
     file.path = known->path;
     file.access = std::max(file.access, known->access);
@@ -102,56 +106,131 @@ std::uint32_t ImageWriter::add_file(RequiredFile file, std::string_view path, st
   return index;
 }
 
-std::uint32_t ImageWriter::add_description(FileDescription description, std::string_view path,
-                                           std::string_view locks) {
-  description.path = add_text(path);
-  description.locks = add_text(locks);
-  descriptions_.push_back(description);
-  return static_cast<std::uint32_t>(descriptions_.size() - 1);
+std::uint32_t ImageWriter::add_stored_file(MemoryObject object, std::string_view name,
+                                           std::int64_t modified) {
+  const bool is_known = has_object(object.device, object.inode, MemoryObject::is_stored_whole);
+  object.traits |= MemoryObject::has_exact_size | MemoryObject::is_stored_whole;
+  const std::uint32_t index = add_object(object, name);
+  if (!is_known) {
+    tables_.stored_files.push_back({.object = index, .modified = modified});
+    has_young_file_ = has_young_file_ || is_young(modified);
+  }
+  return index;
 }
 
-bool ImageWriter::is_named(std::uint64_t device, std::uint64_t inode) const {
-  return std::ranges::any_of(objects_, [&](const MemoryObject& object) {
-    return object.device == device && object.inode == inode && object.has(MemoryObject::is_named);
+std::uint32_t ImageWriter::add_description(FileDescription description, std::string_view path,
+                                           std::string_view locks, std::string_view contents) {
+  description.path = add_text(path);
+  description.locks = add_text(locks);
+  description.contents = add_text(contents);
+  description.contents_size = static_cast<std::uint32_t>(contents.size());
+  tables_.descriptions.push_back(description);
+  return static_cast<std::uint32_t>(tables_.descriptions.size() - 1);
+}
+
+bool ImageWriter::has_object(std::uint64_t device, std::uint64_t inode, MemoryObject::Trait trait) const {
+  return std::ranges::any_of(tables_.objects, [&](const MemoryObject& object) {
+    return object.device == device && object.inode == inode && object.has(trait);
   });
 }
 
 bool ImageWriter::claim(std::uint32_t object, std::uint64_t offset, std::uint64_t size) {
-  return shared_state_.claim(objects_[object], offset, size);
+  return shared_state_.claim(tables_.objects[object], offset, size);
 }
 
-void ImageWriter::stage(const std::byte* source, const PageSet& wanted) {
-  staged_pages_ = {};
-  std::byte* next = staged_;
-  for (std::uint64_t index = 0; index < pages_per_block; ++index) {
-    if (wanted.has(index) && !is_blank(source + index * page)) {
-      std::memcpy(next, source + index * page, page);
-      next += page;
-      staged_pages_.add(index);
+void ImageWriter::compare_with_previous() {
+  const int file = context_.open(path_in_agent(staging_.header.agent, staging_.header.previous_blocks));
+  const std::span<const std::byte> bytes = context_.map_for_now(file);
+  previous_ = {reinterpret_cast<const PreviousBlock*>(bytes.data()), bytes.size() / sizeof(PreviousBlock)};
+  context_.close(file);
+}
+
+std::uint64_t ImageWriter::owner_key(std::uint32_t owner) const {
+  return owner == address_space ? tables_.header.lineage.key : owner_key_of(tables_.objects[owner]);
+}
+
+ImageWriter::Sample ImageWriter::take_sample(const PageSource& source, const PageSet& pages,
+                                             std::span<const StoredPage> previous) {
+  constexpr std::uint64_t most_sampled = 8;
+  // An odd stride does not fall in step with the rows of an array.
+  const std::uint64_t stride = pages.count() / most_sampled | 1;
+  Sample sample;
+  std::uint64_t seen = 0;
+  pages.for_each([&](std::uint64_t index) {
+    if (seen++ % stride == stride / 2) {
+      const std::byte* bytes = source.bytes + index * page;
+      const std::uint64_t sum = previous.empty() ? 0 : previous[index].checksum;
+      ++sample.size;
+      sample.changed += (sum == 0 ? is_blank(bytes) : checksum_of_page(bytes) == sum) ? 0 : 1;
     }
-  }
+  });
+  return sample;
 }
 
-void ImageWriter::write_staged(std::uint32_t owner, std::uint64_t start) {
+bool ImageWriter::seems_unchanged(const PageSource& source) const {
+  const std::span previous = find_previous_pages(previous_, owner_key(source.owner), source.start);
+  return !previous.empty() &&
+         take_sample(source, source.pages.without(source.unwritten), previous).changed <= 1;
+}
+
+void ImageWriter::add_pages(const PageSource& source) {
   if (shared_state_.stage() == SharedCheckpointState::Stage::over) {
     context_.fail("the checkpoint was called off");
   }
-  const std::span<const std::byte> bytes(staged_, staged_pages_.count() * page);
-  if (bytes.empty()) {
-    return;
+  StagedBlock block{.start = source.start, .owner = source.owner, .owner_key = owner_key(source.owner)};
+  std::uint64_t serial = 0;
+  const std::span previous = find_previous_pages(previous_, block.owner_key, source.start, &serial);
+  // Writes are known since the latest capture, which need not be the one that was committed.
+  const PageSet unwritten = serial + 1 == tables_.header.lineage.serial ? source.unwritten : PageSet();
+  // Copying a page takes no longer than comparing it. The agent compares what is copied, while the job runs.
+  const Sample sample = take_sample(source, source.pages.without(unwritten), previous);
+  const bool compares = 2 * sample.changed < sample.size;
+  source.pages.for_each([&](std::uint64_t index) {
+    const std::byte* bytes = source.bytes + index * page;
+    const std::uint64_t sum = previous.empty() ? 0 : previous[index].checksum;
+    if (sum != 0 && (unwritten.has(index) || (compares && checksum_of_page(bytes) == sum))) {
+      block.pages.add(index);
+    } else if (source.is_overlay || !is_blank(bytes)) {
+      block.pages.add(index);
+      block.changed.add(index);
+    }
+  });
+  if (block.pages.count() > 0) {
+    stage(block, source.bytes);
   }
-  blocks_.push_back({.start = start, .checksum = checksum(bytes), .owner = owner, .pages = staged_pages_});
-  append(bytes);
-  if (end_ - flushed_ >= flush_interval) {
-    ::sync_file_range(file_, static_cast<off_t>(flushed_), static_cast<off_t>(end_ - flushed_),
-                      SYNC_FILE_RANGE_WRITE);
-    flushed_ = end_;
+}
+
+void ImageWriter::stage(const StagedBlock& block, const std::byte* bytes) {
+  StagingHeader& header = staging_.header;
+  wait_for_agent([&] { return header.produced - header.consumed <= header.most_ahead; });
+  std::array<std::byte, page> record{};
+  std::memcpy(record.data(), &block, sizeof block);
+  std::array<iovec, 1 + pages_per_block / 2> parts{{{record.data(), page}}};
+  std::size_t count = 1;
+  block.changed.for_each_run([&](std::uint64_t distance, std::uint64_t size) {
+    parts[count++] = {const_cast<std::byte*>(bytes) + distance, size};
+  });
+  write_at(StagingHeader::size + header.produced * page, std::span(parts).first(count));
+  header.produced += static_cast<std::uint32_t>(1 + block.changed.count());
+  os::futex_wake(header.produced, ~0U);
+}
+
+void ImageWriter::wait_for_agent(FunctionRef<bool()> is_done) {
+  for (std::uint32_t seen = staging_.header.consumed; !is_done(); seen = staging_.header.consumed) {
+    staging_.header.is_waiting = 1;
+    if (shared_state_.is_over()) {
+      context_.fail("the checkpoint was called off");
+    }
+    if (staging_.header.phase == StagingHeader::Phase::failed) {
+      context_.fail("{}", staging_.header.failure.data());
+    }
+    os::futex_wait(staging_.header.consumed, seen, ~0U, os::now() + 5 * os::millisecond);
   }
 }
 
 void ImageWriter::add_contents(std::uint32_t object, int descriptor, bool skips_holes) {
-  const std::uint64_t size = objects_[object].size;
-  const std::string_view name = &text_[number(objects_[object].name)];
+  const std::uint64_t size = tables_.objects[object].size;
+  const std::string_view name = &tables_.text[number(tables_.objects[object].name)];
   const off_t position = ::lseek(descriptor, 0, SEEK_CUR);
   for (std::uint64_t offset = 0; offset < size; offset += block_span) {
     if (skips_holes) {
@@ -174,51 +253,41 @@ void ImageWriter::add_contents(std::uint32_t object, int descriptor, bool skips_
       filled += read;
     }
     std::memset(scratch_ + filled, 0, length - filled);
-    stage(scratch_, first_pages(length / page));
-    write_staged(object, offset);
+    add_pages({object, offset, scratch_, first_pages(length / page)});
   }
 }
 
 void ImageWriter::finish() {
-  header_.page_count = end_ / page - 1;
-  header_.region_count = static_cast<std::uint32_t>(regions_.size());
-  header_.object_count = static_cast<std::uint32_t>(objects_.size());
-  header_.file_count = static_cast<std::uint32_t>(files_.size());
-  header_.block_count = static_cast<std::uint32_t>(blocks_.size());
-  header_.text_size = static_cast<std::uint32_t>(text_.size());
-  header_.description_count = static_cast<std::uint32_t>(descriptions_.size());
-  std::memset(scratch_, 0, page);
-  std::memcpy(scratch_, &header_, sizeof header_);
-  header_.checksum = checksum({scratch_, page});
-  for (const auto table : {std::as_bytes(std::span(regions_)), std::as_bytes(std::span(objects_)),
-                           std::as_bytes(std::span(files_)), std::as_bytes(std::span(blocks_)),
-                           std::as_bytes(std::span(text_))}) {
-    header_.checksum = checksum(table, header_.checksum);
-    append(table);
-  }
-  if (const auto table = std::as_bytes(std::span(descriptions_)); !table.empty()) {
-    header_.checksum = checksum(table, header_.checksum);
-    append(table);
-  }
-  std::memcpy(scratch_, &header_, sizeof header_);
-  write_at(0, {scratch_, page});
-  context_.check(::fsync(file_), "write", path_);
+  std::array<iovec, 9> parts{{{&tables_.header, sizeof tables_.header}}};
+  std::size_t count = 1;
+  std::uint64_t size = sizeof tables_.header;
+  tables_.for_each_table([&](auto& table, std::uint32_t& length) {
+    length = static_cast<std::uint32_t>(table.size());
+    size += (parts[count++] = {table.data(), std::span(table).size_bytes()}).iov_len;
+  });
+  write_at(StagingHeader::size + staging_.header.produced * page, parts);
+  staging_.header.tables_size = size;
+  os::futex_wake(staging_.header.produced, ~0U);
+  // If the program went on and changed such a file, the file's time might not show it.
+  wait_for_agent([this] { return !has_young_file_ || staging_.header.is_stored != 0; });
 }
 
-void ImageWriter::append(std::span<const std::byte> bytes) {
-  write_at(end_, bytes);
-  end_ += bytes.size();
-}
-
-void ImageWriter::write_at(std::uint64_t offset, std::span<const std::byte> bytes) {
-  while (!bytes.empty()) {
+void ImageWriter::write_at(std::uint64_t offset, std::span<iovec> parts) {
+  while (!parts.empty()) {
     const auto write = [&] {
       const os::FileSizeSignalGuard guard;
-      return ::pwrite(file_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+      return ::pwritev(staging_.file, parts.data(), static_cast<int>(parts.size()),
+                       static_cast<off_t>(offset));
     };
-    const std::uint64_t written = context_.check(write(), "write", path_);
-    bytes = bytes.subspan(written);
+    std::uint64_t written = context_.check(write(), "hand its memory over");
     offset += written;
+    for (; !parts.empty() && written >= parts.front().iov_len; parts = parts.subspan(1)) {
+      written -= parts.front().iov_len;
+    }
+    if (!parts.empty()) {
+      parts.front() = {static_cast<std::byte*>(parts.front().iov_base) + written,
+                       parts.front().iov_len - written};
+    }
   }
 }
 

@@ -1,75 +1,105 @@
 #pragma once
 
+#include <sys/uio.h>
+
 #include <span>
 #include <string_view>
 
 #include "image/capture_context.hpp"
 #include "image/format.hpp"
+#include "image/previous_block.hpp"
 #include "image/shared_checkpoint_state.hpp"
+#include "image/staging.hpp"
 
 namespace ductile::image {
 
-/// Writes an image: the pages as they come, and the tables at the end.
+/// A process's view of its staging file.
+struct Staging {
+  int file;
+  StagingHeader& header;
+};
+
+/// Pages to be saved, which lie within one block.
+struct PageSource {
+  /// As in a PageBlock.
+  std::uint32_t owner;
+  std::uint64_t start;
+  const std::byte* bytes;
+  PageSet pages;
+  /// Those that are known not to have been written since the process's latest capture.
+  PageSet unwritten;
+  /// Whether they lie over an object's pages, so that one of zeros must be saved too.
+  bool is_overlay = false;
+};
+
+/// Stages an image: the changed pages as they come, and the tables at the end.
 class ImageWriter : Pinned {
  public:
-  /// `path` is for messages.
-  ImageWriter(CaptureContext& context, SharedCheckpointState& shared_state, int file, std::string_view path);
+  ImageWriter(CaptureContext& context, SharedCheckpointState& shared_state, Staging staging,
+              Lineage lineage = {});
 
-  ImageHeader& header() { return header_; }
+  ImageHeader& header() { return tables_.header; }
+  const StagingHeader& staging() const { return staging_.header; }
 
-  void add_region(const MemoryRegion& region) { regions_.push_back(region); }
+  void add_region(const MemoryRegion& region) { tables_.regions.push_back(region); }
 
   /// These return an index into the image's table. An object or file that is added again keeps its index, and
   /// a file then gets the later size and time, and the stronger access.
   std::uint32_t add_object(MemoryObject object, std::string_view name);
   std::uint32_t add_file(RequiredFile file, std::string_view path, std::string_view locks = {});
+  /// Adds an object whose contents the agent takes from the file of that name.
+  std::uint32_t add_stored_file(MemoryObject object, std::string_view name, std::int64_t modified);
 
-  std::uint32_t add_description(FileDescription description, std::string_view path, std::string_view locks);
+  std::uint32_t add_description(FileDescription description, std::string_view path, std::string_view locks,
+                                std::string_view contents = {});
+  TextOffset add_text(std::string_view text);
 
-  /// Whether the object is known as named shared memory.
-  bool is_named(std::uint64_t device, std::uint64_t inode) const;
+  /// Whether the object is known, with that trait.
+  bool has_object(std::uint64_t device, std::uint64_t inode, MemoryObject::Trait trait) const;
 
   /// Whether this process is the one to save that part of the object.
   bool claim(std::uint32_t object, std::uint64_t offset, std::uint64_t size);
 
-  /// A buffer of one block, for data that has to be read before it can be staged.
+  /// Makes the previous checkpoint's pages known. It maps them, so the process's mappings must have been
+  /// listed.
+  void compare_with_previous();
+
+  /// A buffer of one block, for data that has to be read before it can be saved.
   std::byte* scratch_block() { return scratch_; }
 
-  /// Copies those of the `wanted` pages from `source` that are not all zeros, for `write_staged`. The copy is
-  /// needed because some memory changes even while its process is parked, and the checksum must match what is
-  /// written.
-  void stage(const std::byte* source, const PageSet& wanted);
-  void write_staged(std::uint32_t owner, std::uint64_t start);
+  /// Whether a sample of the pages that may have been written is as it was at the previous checkpoint.
+  bool seems_unchanged(const PageSource& source) const;
+  /// Stages those of the pages that have changed, and are not all zeros.
+  void add_pages(const PageSource& source);
 
   /// Saves those parts of the object, which is open as `descriptor`, that no other process has claimed.
   /// Skipping holes moves the file offset for a moment, so it must be off if other processes share that
   /// offset.
   void add_contents(std::uint32_t object, int descriptor, bool skips_holes = true);
 
-  /// Makes the image durable.
+  /// Hands the tables over. The process may go on afterwards.
   void finish();
 
  private:
-  TextOffset add_text(std::string_view text);
-  void append(std::span<const std::byte> bytes);
-  void write_at(std::uint64_t offset, std::span<const std::byte> bytes);
+  struct Sample {
+    std::uint64_t size = 0;
+    std::uint64_t changed = 0;
+  };
+
+  std::uint64_t owner_key(std::uint32_t owner) const;
+  static Sample take_sample(const PageSource& source, const PageSet& pages,
+                            std::span<const StoredPage> previous);
+  void stage(const StagedBlock& block, const std::byte* bytes);
+  void wait_for_agent(FunctionRef<bool()> is_done);
+  void write_at(std::uint64_t offset, std::span<iovec> parts);
 
   CaptureContext& context_;
   SharedCheckpointState& shared_state_;
-  int file_;
-  std::string_view path_;
-  ImageHeader header_;
-  CaptureVector<MemoryRegion> regions_{&context_.scratch_memory()};
-  CaptureVector<MemoryObject> objects_{&context_.scratch_memory()};
-  CaptureVector<RequiredFile> files_{&context_.scratch_memory()};
-  CaptureVector<PageBlock> blocks_{&context_.scratch_memory()};
-  CaptureVector<char> text_{&context_.scratch_memory()};
-  CaptureVector<FileDescription> descriptions_{&context_.scratch_memory()};
-  std::byte* staged_;
-  PageSet staged_pages_;
+  Staging staging_;
+  ImageTables<CaptureVector> tables_;
+  std::span<const PreviousBlock> previous_;
   std::byte* scratch_;
-  std::uint64_t end_ = page;
-  std::uint64_t flushed_ = 0;
+  bool has_young_file_ = false;
 };
 
 /// Describes a file as its server knows it. On NFS, a plain `stat` may answer from an old cache. `path` ends

@@ -52,26 +52,27 @@ Usage measure_usage(int number) {
 /// kcmp tells whether two descriptors share a description, but containers forbid it. There, each sharer sets
 /// the same mark on the description. The mark is its signal for asynchronous input (F_SETSIG), which has no
 /// effect on a file.
-int mark_for(int number_in_parent) {
+int mark_for(int number_in_launcher) {
   constexpr int signal_count = 64;
-  return 1 + number_in_parent % signal_count;
+  return 1 + number_in_launcher % signal_count;
 }
 
-void mark_unless_comparable(int number, int number_in_parent) {
-  if (::syscall(SYS_kcmp, ::getpid(), ::getpid(), KCMP_FILE, number, number) != 0) {
-    ::fcntl(number, F_SETSIG, mark_for(number_in_parent));
+void mark_unless_comparable(int number, int number_in_launcher) {
+  if (::syscall(SYS_kcmp, os::real_pid(), os::real_pid(), KCMP_FILE, number, number) != 0) {
+    ::fcntl(number, F_SETSIG, mark_for(number_in_launcher));
   }
 }
 
-bool shares_description_with_parent(CaptureContext& context, const OpenFile& file, int number) {
-  const long order = ::syscall(SYS_kcmp, ::getpid(), ::getppid(), KCMP_FILE, file.number, number);
+bool shares_description_with_launcher(CaptureContext& context, pid_t launcher, const OpenFile& file,
+                                      int number) {
+  const long order = ::syscall(SYS_kcmp, os::real_pid(), launcher, KCMP_FILE, file.number, number);
   if (order >= 0 || errno == EBADF) {
     return order == 0;
   }
-  if (::fcntl(file.number, F_GETSIG) != mark_for(number) || !is_open_in_parent(file, number)) {
+  if (::fcntl(file.number, F_GETSIG) != mark_for(number) || !is_open_in_launcher(launcher, file, number)) {
     return false;
   }
-  TextScanner details(context.read_file(ShortPath("/proc/./{}/fdinfo/{}", ::getppid(), number)));
+  TextScanner details(context.read_file(ShortPath("/proc/./{}/fdinfo/{}", launcher, number)));
   const auto offset = static_cast<off_t>(details.after("pos:").number());
   const auto flags = static_cast<int>(details.after("flags:").number(8));
   return offset == file.offset && (flags & ~O_CLOEXEC) == file.flags;
@@ -96,40 +97,40 @@ void note_inherited_files() {
   inherited_files = *found;
 }
 
-void note_restored_files(std::span<const OpenFile> files, const std::int32_t* numbers_in_parent) {
+void note_restored_files(std::span<const OpenFile> files, const std::int32_t* numbers_in_launcher) {
   // Measure the files again, since their inodes may have changed. The list cannot have grown since the
   // process was started.
   std::size_t count = 0;
   for (const OpenFile& file : files) {
     if (file.kind == OpenFile::Kind::inherited && count < inherited_files.size()) {
       inherited_files[count++] = {file.number, measure_usage(file.number), file.is_used};
-      mark_unless_comparable(file.number, std::max(numbers_in_parent[file.link], 0));
+      mark_unless_comparable(file.number, std::max(numbers_in_launcher[file.link], 0));
     }
   }
   inherited_files = inherited_files.first(count);
 }
 
-bool is_open_in_parent(const OpenFile& file, int number) {
+bool is_open_in_launcher(pid_t launcher, const OpenFile& file, int number) {
   struct stat status {};
-  return ::stat(ShortPath("/proc/./{}/fd/{}", ::getppid(), number), &status) == 0 &&
+  return ::stat(ShortPath("/proc/./{}/fd/{}", launcher, number), &status) == 0 &&
          FileId{status.st_dev, status.st_ino} == file.identity;
 }
 
-bool is_passed_on_by_parent(CaptureContext& context, int number) {
-  TextScanner details(context.read_file(ShortPath("/proc/./{}/fdinfo/{}", ::getppid(), number)));
+bool is_passed_on_by_launcher(CaptureContext& context, pid_t launcher, int number) {
+  TextScanner details(context.read_file(ShortPath("/proc/./{}/fdinfo/{}", launcher, number)));
   return (details.after("flags:").number(8) & O_CLOEXEC) == 0;
 }
 
-int find_number_in_parent(CaptureContext& context, const OpenFile& file) {
+int find_number_in_launcher(CaptureContext& context, pid_t launcher, const OpenFile& file) {
   const auto is_same_file = [&](const InitialFile& other) {
     return other.at_start.identity == file.identity;
   };
-  const ShortPath descriptors("/proc/./{}/fd", ::getppid());
+  const ShortPath descriptors("/proc/./{}/fd", launcher);
   if (std::ranges::none_of(inherited_files, is_same_file) || ::access(descriptors, R_OK) != 0) {
     return -1;
   }
   for (const int number : context.list_numbers(descriptors)) {
-    if (shares_description_with_parent(context, file, number)) {
+    if (shares_description_with_launcher(context, launcher, file, number)) {
       return number;
     }
   }

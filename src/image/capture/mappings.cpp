@@ -43,6 +43,7 @@ void parse_flags(TextScanner words, ProcessMapping& mapping) {
     mapping.may_be_written |= flag == "mw";
     mapping.is_device |= flag == "io" || flag == "pf";
     mapping.has_hidden_state |= flag == "ss" || flag == "mt";
+    mapping.is_tracked |= flag == "uw";
     // smaps does not count hugetlb pages under "Anonymous:".
     mapping.has_own_pages |= flag == "ht";
   }

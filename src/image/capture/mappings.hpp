@@ -19,6 +19,8 @@ struct ProcessMapping {
   bool has_own_pages = false;
   bool may_be_written = false;
   bool is_device = false;
+  /// Whether a userfaultfd can write-protect it.
+  bool is_tracked = false;
   /// Whether the processor keeps something for it that a store cannot put back.
   bool has_hidden_state = false;
 

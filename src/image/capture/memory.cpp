@@ -1,6 +1,7 @@
 #include "image/capture/memory.hpp"
 
 #include <fcntl.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/sysinfo.h>
@@ -13,27 +14,17 @@
 #include "image/capture/file_names.hpp"
 #include "image/capture/mappings.hpp"
 #include "image/capture/name_service.hpp"
+#include "image/capture/page_map.hpp"
+#include "image/hooks/write_tracking.hpp"
+#include "image/text_scanner.hpp"
 #include "os/system_error.hpp"
 
 namespace ductile::image {
 namespace {
 
-/// Those pages of a region that fall into one block.
-struct MemoryRange {
-  std::byte* address;
-  std::uint64_t size;
-};
-
-/// `is_wanted` takes the index of one of the kernel's pages, which may be several of an image's.
-PageSet select_pages(MemoryRange range, auto is_wanted) {
-  const std::uint64_t ratio = os::page_size() / page;
-  PageSet pages;
-  for (std::uint64_t index = 0; index < range.size / page; ++index) {
-    if (is_wanted(index / ratio)) {
-      pages.add(index);
-    }
-  }
-  return pages;
+/// Pages that a device or the kernel has pinned can change without a page fault.
+bool has_pinned_pages(CaptureContext& context) {
+  return TextScanner(context.read_file("/proc/self/status")).after("VmPin:").number() != 0;
 }
 
 class MemorySaver {
@@ -60,6 +51,9 @@ class MemorySaver {
     refuse_if_unrestorable(mapping);
     MemoryRegion& region = mapping.region;
     const bool is_shared = (region.traits & MemoryRegion::shared) != 0;
+    if (!is_shared && mapping.inode != 0 && try_to_store_whole(mapping)) {
+      return;
+    }
     if (!is_shared && (mapping.inode == 0 || mapping.has_own_pages)) {
       region.offset = 0;
       return;
@@ -68,7 +62,7 @@ class MemorySaver {
     // saved, and not reopened by name.
     const bool is_hosts_own =
         !mapping.may_be_written && (mapping.name.starts_with("/usr/") || is_name_service_cache(mapping.name));
-    if (is_shared && !is_hosts_own && try_by_name(mapping)) {
+    if (is_shared && (is_hosts_own ? try_to_store_whole(mapping) : try_by_name(mapping))) {
       return;
     }
     const bool is_on_disk = is_shared && mapping.may_be_written && !is_in_memory(mapping);
@@ -83,22 +77,24 @@ class MemorySaver {
 
   void save(const ProcessMapping& mapping) {
     const MemoryRegion& region = mapping.region;
+    const auto has = [&](MemoryObject::Trait trait) {
+      return writer_.has_object(mapping.device, mapping.inode, trait);
+    };
     const bool is_object = region.backing == MemoryRegion::Backing::object;
-    if (is_object ? writer_.is_named(mapping.device, mapping.inode)
-                  : region.backing == MemoryRegion::Backing::file || !mapping.has_own_pages) {
-      return;
-    }
     least_file_size_.reset();
-    const std::uint64_t first = is_object ? region.offset : region.start;
-    for (std::uint64_t done = 0; done < region.size;) {
-      const std::uint64_t position = first + done;
-      const MemoryRange range{reinterpret_cast<std::byte*>(region.start + done),
-                              std::min(region.size - done, block_span - position % block_span)};
-      if (!is_object || writer_.claim(region.source, position, range.size)) {
-        stage(mapping, range);
-        writer_.write_staged(is_object ? region.source : address_space, position);
-      }
-      done += range.size;
+    if (is_object && !has(MemoryObject::is_named) && !has(MemoryObject::is_stored_whole)) {
+      for_each_block(region, region.offset, [&](std::uint64_t position, MemoryRange range) {
+        if (writer_.claim(region.source, position, range.size)) {
+          save_part_of_object(mapping, position, range);
+        }
+      });
+    } else if (mapping.has_own_pages && (region.traits & MemoryRegion::shared) == 0) {
+      constexpr Bytes smallest_tracked = mebibyte;
+      const bool is_tracked = mapping.inode == 0 && region.size >= smallest_tracked && may_track_ &&
+                              try_to_track(region.start, region.size, mapping.is_tracked);
+      for_each_block(region, region.start, [&](std::uint64_t /*position*/, MemoryRange range) {
+        save_own_pages(mapping, range, is_tracked);
+      });
     }
   }
 
@@ -127,6 +123,47 @@ class MemorySaver {
         (region.start < restorer_end && region.start + region.size > restorer_start)) {
       context_.fail("it has memory at {:#x}, where a restart cannot put it", region.start);
     }
+  }
+
+  static void for_each_block(const MemoryRegion& region, std::uint64_t first, auto take) {
+    for (std::uint64_t done = 0, size = 0; done < region.size; done += size) {
+      size = std::min(region.size - done, block_span - (first + done) % block_span);
+      take(first + done, MemoryRange{reinterpret_cast<std::byte*>(region.start + done), size});
+    }
+  }
+
+  /// Returns whether the agent is to copy the mapped file. That pays unless the process maps a small part of
+  /// much data.
+  bool try_to_store_whole(ProcessMapping& mapping) {
+    constexpr Bytes most_unmapped = 64 * mebibyte;
+    struct stat status {};
+    const std::string_view name = find_name(context_, mapping.name, mapping.inode, status);
+    Bytes mapped = 0;
+    bool is_code = false;
+    for (const ProcessMapping& other : mappings_) {
+      if (other.inode == mapping.inode && other.device == mapping.device) {
+        mapped += other.region.size;
+        is_code = is_code || (other.region.protection & PROT_EXEC) != 0;
+        // A file that is also shared must stay one object.
+        if ((other.region.traits & MemoryRegion::shared) != 0 && other.may_be_written) {
+          return false;
+        }
+      }
+    }
+    const auto size = static_cast<Bytes>(status.st_size);
+    if (name.empty() || !S_ISREG(status.st_mode) || is_named_shared_memory(name) ||
+        is_name_service_cache(name) || !may_open(name, O_RDONLY) ||
+        (!is_code && size > 2 * mapped + most_unmapped)) {
+      return false;
+    }
+    mapping.region.backing = MemoryRegion::Backing::object;
+    mapping.region.source =
+        writer_.add_stored_file({.device = mapping.device, .inode = mapping.inode, .size = size}, name,
+                                status.st_mtim.tv_sec * os::second + status.st_mtim.tv_nsec);
+    if (::getauxval(AT_PHDR) - mapping.region.start < mapping.region.size) {
+      writer_.header().program = mapping.region.source + 1;
+    }
+    return true;
   }
 
   /// Returns whether the shared mapping can be restored by its file's name. It fails for a writable mapping
@@ -159,7 +196,7 @@ class MemorySaver {
   void add_named_shared_memory(ProcessMapping& mapping, std::string_view name, const struct stat& status) {
     // If the process has the file open, it is saved already. Opening and closing it here would drop the
     // process's locks on it.
-    const bool is_saved = writer_.is_named(status.st_dev, status.st_ino);
+    const bool is_saved = writer_.has_object(status.st_dev, status.st_ino, MemoryObject::is_named);
     mapping.region.backing = MemoryRegion::Backing::object;
     mapping.region.source =
         writer_.add_object(describe_named_shared_memory(status, mapping.may_be_written), name);
@@ -181,27 +218,6 @@ class MemorySaver {
            (is_listed_as_removed(mapping.name) || may_open(mapping.name, O_WRONLY));
   }
 
-  PageSet find_own_pages(MemoryRange range) {
-    constexpr std::uint64_t present_or_swapped = std::uint64_t{3} << 62;
-    constexpr std::uint64_t guard = std::uint64_t{1} << 58;
-    std::array<std::uint64_t, pages_per_block> entries;
-    const std::uint64_t size = range.size / os::page_size() * sizeof entries[0];
-    const std::uint64_t offset =
-        reinterpret_cast<std::uint64_t>(range.address) / os::page_size() * sizeof entries[0];
-    if (::pread(page_map_, entries.data(), size, static_cast<off_t>(offset)) != static_cast<ssize_t>(size)) {
-      context_.check(-1, "read /proc/self/pagemap");
-    }
-    return select_pages(range, [&](std::uint64_t index) {
-      return (entries[index] & present_or_swapped) != 0 && (entries[index] & guard) == 0;
-    });
-  }
-
-  PageSet find_resident_pages(MemoryRange range) {
-    std::array<unsigned char, pages_per_block> residence;
-    context_.check(::mincore(range.address, range.size, residence.data()), "find the pages of shared memory");
-    return select_pages(range, [&](std::uint64_t index) { return (residence[index] & 1) != 0; });
-  }
-
   /// A lower bound for the size of the mapped file. Linux does not tell the size of an unlinked file that is
   /// only mapped, but no page past its end is ever mapped in.
   std::uint64_t find_least_file_size(const ProcessMapping& mapping) {
@@ -211,14 +227,12 @@ class MemorySaver {
     std::uint64_t size = 0;
     for (const ProcessMapping& other : mappings_) {
       const bool is_same_file = other.inode == mapping.inode && other.device == mapping.device;
-      for (std::uint64_t done = 0; is_same_file && done < other.region.size; done += block_span) {
-        const PageSet pages = find_own_pages({reinterpret_cast<std::byte*>(other.region.start + done),
-                                              std::min(other.region.size - done, block_span)});
-        for (std::uint64_t index = 0; index < pages_per_block; ++index) {
-          const std::uint64_t start = done + index * page / os::page_size() * os::page_size();
-          size = pages.has(index) ? std::max(size, other.file_offset + start + 1) : size;
-        }
-      }
+      const auto note_pages = [&](std::uint64_t position, MemoryRange range) {
+        PageStates(context_, page_map_, range).in_use().for_each([&](std::uint64_t index) {
+          size = std::max(size, position + index * page / os::page_size() * os::page_size() + 1);
+        });
+      };
+      is_same_file ? for_each_block(other.region, other.file_offset, note_pages) : void();
     }
     return size;
   }
@@ -250,27 +264,56 @@ class MemorySaver {
     return first_pages(size / page);
   }
 
-  void stage(const ProcessMapping& mapping, MemoryRange range) {
-    // Reading a hole of a memory file would fill it.
-    const bool is_sparse =
-        mapping.region.backing == MemoryRegion::Backing::object && shows_its_holes(mapping);
-    const bool is_direct = mapping.inode == 0 || is_sparse;
-    const PageSet wanted = !is_direct  ? first_pages(1)
-                           : is_sparse ? find_resident_pages(range)
-                                       : find_own_pages(range);
+  /// Runs `work`, for which the pages must be readable.
+  void with_access(const ProcessMapping& mapping, MemoryRange range, FunctionRef<void()> work) {
     const int protection = mapping.region.protection;
-    const bool is_unreadable = (protection & PROT_READ) == 0 && wanted.count() > 0;
-    if (is_unreadable) {
-      context_.check(::mprotect(range.address, range.size, protection | PROT_READ), "read protected memory");
+    if ((protection & PROT_READ) != 0) {
+      return work();
     }
-    if (is_direct) {
-      writer_.stage(range.address, wanted);
-    } else {
-      writer_.stage(writer_.scratch_block(), copy_to_scratch(mapping, range));
+    context_.check(::mprotect(range.address, range.size, protection | PROT_READ), "read protected memory");
+    context_.run_then(work, [&] { ::mprotect(range.address, range.size, protection); });
+  }
+
+  void save_part_of_object(const ProcessMapping& mapping, std::uint64_t position, MemoryRange range) {
+    const std::uint32_t object = mapping.region.source;
+    // Reading a hole of a memory file would fill it.
+    if (!shows_its_holes(mapping)) {
+      with_access(mapping, range, [&] {
+        writer_.add_pages({object, position, writer_.scratch_block(), copy_to_scratch(mapping, range)});
+      });
+    } else if (const PageSet pages = PageStates::find_resident(context_, range); pages.count() > 0) {
+      with_access(mapping, range, [&] { writer_.add_pages({object, position, range.address, pages}); });
     }
-    if (is_unreadable) {
-      ::mprotect(range.address, range.size, protection);
+  }
+
+  void save_own_pages(const ProcessMapping& mapping, MemoryRange range, bool is_tracked) {
+    const bool is_overlay = mapping.region.backing == MemoryRegion::Backing::object;
+    if (mapping.inode != 0 && !is_overlay) {
+      return with_access(mapping, range, [&] {
+        writer_.add_pages(
+            {address_space, range.start(), writer_.scratch_block(), copy_to_scratch(mapping, range)});
+      });
     }
+    const PageStates states(context_, page_map_, range);
+    PageSource source{address_space,
+                      range.start(),
+                      range.address,
+                      is_overlay ? states.own() : states.in_use(),
+                      is_tracked ? states.unwritten() : PageSet(),
+                      is_overlay};
+    if (source.pages.count() == 0) {
+      return;
+    }
+    with_access(mapping, range, [&] {
+      // The pages are protected before they are read, since this very thread goes on writing to some.
+      const bool has_changed_little =
+          8 * source.pages.without(source.unwritten).count() <= source.pages.count();
+      if (is_tracked && (has_changed_little || writer_.seems_unchanged(source))) {
+        source.unwritten =
+            source.unwritten.without(protect_written_pages(page_map_, range.start(), range.size));
+      }
+      writer_.add_pages(source);
+    });
   }
 
   CaptureContext& context_;
@@ -280,21 +323,29 @@ class MemorySaver {
   int memory_;
   std::array<dev_t, 2> memory_devices_{};
   bool has_swap_;
+  bool may_track_ = !has_pinned_pages(context_);
   /// For the mapping that is being saved, once it is needed.
   std::optional<std::uint64_t> least_file_size_;
 };
 
 }  // namespace
 
-void save_memory(CaptureContext& context, ImageWriter& writer, std::span<const std::uint64_t> blank) {
-  CaptureVector<ProcessMapping> mappings = list_mappings(context);
+void save_memory(CaptureContext& context, ImageWriter& writer, CaptureVector<ProcessMapping> mappings,
+                 FunctionRef<bool(const ProcessMapping&)> is_attached) {
   MemorySaver saver(context, writer, mappings);
-  writer.header().machine = describe_machine(context, mappings, writer.header().vdso);
+  ImageHeader& header = writer.header();
+  header.machine = describe_machine(context, mappings, header.vdso);
+  for (const KernelMapping& part : header.machine.kernel_mappings) {
+    if (part.offset == 0 && part.size > 0) {
+      header.vdso_code = writer.add_text({reinterpret_cast<const char*>(header.vdso), part.size});
+      header.vdso_size = static_cast<std::uint32_t>(part.size);
+    }
+  }
   std::erase_if(mappings, [](const ProcessMapping& mapping) {
     return mapping.is_vdso_part() || mapping.name == "[vsyscall]" || mapping.name.starts_with("[uprobes");
   });
   for (ProcessMapping& mapping : mappings) {
-    if (std::ranges::count(blank, mapping.region.start) > 0) {
+    if (is_attached(mapping)) {
       mapping = {.region = {.start = mapping.region.start,
                             .size = mapping.region.size,
                             .protection = mapping.region.protection,

@@ -1,14 +1,13 @@
 #pragma once
 
-#include <span>
-
 #include "image/capture/image_writer.hpp"
-#include "image/capture_context.hpp"
+#include "image/capture/mappings.hpp"
 
 namespace ductile::image {
 
-/// Adds the address space to the image. The mappings that start at the addresses in `blank` are restored as
+/// Adds the process's mappings and their contents to the image. Those that are attached are restored as
 /// zeros.
-void save_memory(CaptureContext& context, ImageWriter& writer, std::span<const std::uint64_t> blank);
+void save_memory(CaptureContext& context, ImageWriter& writer, CaptureVector<ProcessMapping> mappings,
+                 FunctionRef<bool(const ProcessMapping&)> is_attached);
 
 }  // namespace ductile::image

@@ -46,13 +46,20 @@ void classify_kernel_file(OpenFile& file) {
   } else {
     const pid_t thread = take_id(rest, "/task/");
     file.kind = OpenFile::Kind::own_kernel_file;
-    file.link = thread != 0 ? thread : process != ::getpid() ? process : 0;
+    file.link = thread != 0 ? thread : process != os::real_pid() ? process : 0;
     file.path = rest;
   }
 }
 
+/// A file server learns the file's size and time only with its bytes. A local file is left to the agent,
+/// which syncs it while the job goes on.
 void sync_if_written(CaptureContext& context, const OpenFile& file) {
-  if (file.is_for_writing() && ::fdatasync(file.number) != 0 && errno != EINVAL) {
+  constexpr long xfs = 0x5846'5342;
+  constexpr long zfs = 0x2fc1'2fc1;
+  constexpr std::array<long, 6> local_systems{EXT4_SUPER_MAGIC,      xfs, BTRFS_SUPER_MAGIC, TMPFS_MAGIC,
+                                              OVERLAYFS_SUPER_MAGIC, zfs};
+  if (file.is_for_writing() && std::ranges::count(local_systems, file_system_of(file)) == 0 &&
+      ::fdatasync(file.number) != 0 && errno != EINVAL) {
     context.check(-1, "write", file.path);
   }
 }
@@ -106,7 +113,7 @@ void save_object_of(CaptureContext& context, ImageWriter& writer, const OpenFile
   // process's locks.
   if (is_readable &&
       (std::ranges::any_of(files, holds_lock) || !may_open(std::string_view(path), O_RDONLY))) {
-    return writer.add_contents(file.object, file.number, file.kind != OpenFile::Kind::inherited);
+    return writer.add_contents(file.object, file.number, file.kind == OpenFile::Kind::object);
   }
   const int reader = context.adopt(::open(path, O_RDONLY | O_CLOEXEC));
   writer.add_contents(file.object, static_cast<int>(context.check(reader, "read", plain_name(file.path))));

@@ -13,6 +13,7 @@
 #include "image/cpu/cpu.hpp"
 #include "image/hooks/credentials.hpp"
 #include "image/hooks/deadlines.hpp"
+#include "image/hooks/process_ids.hpp"
 #include "image/hooks/sleeps.hpp"
 #include "image/hooks/thread_ids.hpp"
 #include "image/raw_calls.hpp"
@@ -41,6 +42,10 @@ struct ParkingState {
   /// Odd while threads are to park.
   std::atomic<std::uint32_t> generation{0};
   std::atomic<std::uint32_t> count{0};
+  /// How often a thread has been in no place to park.
+  std::atomic<std::uint32_t> declined{0};
+  std::uint64_t vdso = 0;
+  std::uint64_t vdso_size = 0;
   ParkedThread* threads = nullptr;
   pid_t saver = 0;
   ParkingRule may_park = nullptr;
@@ -62,8 +67,10 @@ ParkedThread describe_self(ucontext_t* frame) {
                     .thread_pointer = static_cast<std::byte*>(__builtin_thread_pointer()),
                     .id = own_thread_id(),
                     .error_number = errno};
-  self.is_leader = self.id == ::getpid();
+  self.is_leader = self.id == os::real_pid();
   self.words = find_own_thread_words();
+  self.id_in_libc = own_id_in_libc(self.words);
+  self.mutexes = note_own_mutexes();
   ::prctl(PR_GET_NAME, self.name.data());
   ::syscall(SYS_get_robust_list, 0, &self.robust_list, &self.robust_list_size);
   self.clocks.save_usage();
@@ -91,10 +98,8 @@ void wait_for_release(ParkedThread& self, std::uint32_t generation) {
   }
 }
 
-void leave_handler(const ParkedThread& self) {
-  if (cpu::has_interrupted_call(*self.frame)) {
-    note_interruption(self.frame->uc_sigmask, parking_signal);
-  }
+void leave_handler(const ParkedThread& self, unsigned restarts) {
+  resume_interrupted_call(*self.frame, parking_signal, restarts);
   errno = self.error_number;
 }
 
@@ -109,7 +114,8 @@ void on_parking_signal(int signal, siginfo_t* information, void* frame) {
     return;
   }
   ParkedThread self = describe_self(static_cast<ucontext_t*>(frame));
-  const bool is_ready = self.id == parking.saver || parking.may_park(*self.frame, signal);
+  const bool is_ready =
+      self.id == parking.saver || (is_safe_to_park(*self.frame) && parking.may_park(*self.frame, signal));
   parking.lock();
   const std::uint32_t generation = parking.generation;
   const bool parks = is_ready && generation % 2 == 1;
@@ -124,8 +130,11 @@ void on_parking_signal(int signal, siginfo_t* information, void* frame) {
   } else if (parks) {
     call_futex(parking.count, FUTEX_WAKE, 1);
     wait_for_release(self, generation);
+  } else if (!is_ready) {
+    ++parking.declined;
+    call_futex(parking.count, FUTEX_WAKE, 1);
   }
-  leave_handler(self);
+  leave_handler(self, restart_count());
 }
 
 void install_parking_handler() {
@@ -143,7 +152,7 @@ bool send_parking_signal(pid_t thread) {
   siginfo_t information{};
   information.si_signo = parking_signal;
   information.si_code = SI_QUEUE;
-  return ::syscall(SYS_rt_tgsigqueueinfo, ::getpid(), thread, parking_signal, &information) == 0;
+  return try_to_queue_signal(thread, information);
 }
 
 std::uint64_t count_threads(CaptureContext& context) {
@@ -157,18 +166,31 @@ std::uint64_t count_threads(CaptureContext& context) {
   return count;
 }
 
+bool is_parked(pid_t thread) {
+  parking.lock();
+  const ParkedThread* parked = find_parked(parking.threads, thread);
+  parking.unlock();
+  return parked != nullptr || thread == parking.saver;
+}
+
 bool try_to_park(CaptureContext& context, os::Nanoseconds deadline) {
   ++parking.generation;
-  CaptureVector<pid_t> signalled(1, parking.saver, &context.scratch_memory());
+  CaptureVector<pid_t> signalled(&context.scratch_memory());
+  std::uint32_t declined = parking.declined;
   for (os::Nanoseconds next_search = 0; os::now() < deadline;) {
     // Only a thread that is not parked can start another, so this order misses none.
     const std::uint32_t parked = parking.count;
     if (count_threads(context) == parked + 1) {
       return true;
     }
+    if (const std::uint32_t earlier = std::exchange(declined, parking.declined); earlier != declined) {
+      // Give that thread a moment to move on.
+      signalled.clear();
+      next_search = os::now() + 100 * os::microsecond;
+    }
     if (os::now() >= next_search) {
       for (const pid_t thread : context.list_numbers("/proc/self/task")) {
-        if (std::ranges::count(signalled, thread) == 0 && send_parking_signal(thread)) {
+        if (std::ranges::count(signalled, thread) == 0 && !is_parked(thread) && send_parking_signal(thread)) {
           signalled.push_back(thread);
         }
       }
@@ -181,10 +203,7 @@ bool try_to_park(CaptureContext& context, os::Nanoseconds deadline) {
 
 void fail_for_unparked_thread(CaptureContext& context) {
   for (const pid_t thread : context.list_numbers("/proc/self/task")) {
-    parking.lock();
-    const ParkedThread* parked = find_parked(parking.threads, thread);
-    parking.unlock();
-    if (parked == nullptr && thread != parking.saver) {
+    if (!is_parked(thread)) {
       context.fail_transiently(
           "its thread {} ('{}') does not stop: it is stuck in the kernel, or has blocked signal {}", thread,
           TextScanner(context.read_file(ShortPath("/proc/self/task/{}/comm", thread))).word(),
@@ -219,12 +238,8 @@ int restore_thread(void* record) {
   ::syscall(SYS_set_robust_list, self.robust_list, self.robust_list_size);
   ::prctl(PR_SET_NAME, self.name.data());
   register_restartable_sequences(self);
-  if (self.is_saver && !may_be_stale_id(own_thread_id())) {
-    // The saver holds no lock that names its owner. So it can use its new id, unless that is another thread's
-    // stale id.
-    *self.words.cached_id = own_thread_id();
-  }
-  note_kernel_id(self.words);
+  note_kernel_id(self.words, self.id_in_libc);
+  take_over_mutexes(self.mutexes);
   self.clocks.restore();
   for (int signal = 1; signal <= 64 && !self.is_saver; ++signal) {
     if ((self.pending_signals >> (signal - 1) & 1) != 0 && signal != parking_signal) {
@@ -232,6 +247,7 @@ int restore_thread(void* record) {
     }
   }
   self.queued_signals.queue(QueuedSignals::Target::this_thread);
+  cpu::prepare_to_return_through(*self.frame);
   --parking.unrestored;
   os::futex_wake(parking.unrestored, ~0U);
   if (self.is_saver) {
@@ -242,12 +258,38 @@ int restore_thread(void* record) {
     wait_while(parking.generation, generation);
   }
   Deadline::move_to_this_host();
-  leave_handler(self);
-  cpu::prepare_to_return_through(*self.frame);
+  leave_handler(self, restart_count() - 1);
   cpu::return_through(self.frame);
 }
 
 }  // namespace
+
+void note_vdso(std::uint64_t start) {
+  parking.vdso = start;
+  parking.vdso_size = 0;
+  if (const auto* header = reinterpret_cast<const Elf64_Ehdr*>(start)) {
+    parking.vdso_size = header->e_shoff;
+  }
+}
+
+bool is_safe_to_park(const ucontext_t& frame) {
+  return cpu::next_instruction(frame) - parking.vdso >= parking.vdso_size && may_park_at_mutexes();
+}
+
+void resume_interrupted_call(ucontext_t& frame, int signal, unsigned restarts) {
+  if (cpu::has_interrupted_call(frame)) {
+    note_interruption(frame.uc_sigmask, signal);
+  }
+  const auto call = restarts != restart_count() ? cpu::find_pending_call(frame) : std::nullopt;
+  if (call && (call->number == SYS_wait4 || call->number == SYS_waitid)) {
+    // The call has an outdated pid, and would return one that the program does not know. So it is made here.
+    std::uint64_t blocked = 0;
+    call_kernel(SYS_rt_sigprocmask, SIG_SETMASK, &frame.uc_sigmask, &blocked, sizeof blocked);
+    const long result = finish_wait_for_child(call->number, call->arguments);
+    call_kernel(SYS_rt_sigprocmask, SIG_SETMASK, &blocked, nullptr, sizeof blocked);
+    cpu::finish_pending_call(frame, result);
+  }
+}
 
 void park_other_threads(CaptureContext& context, ParkingRule may_park) {
   pid_t* end_mark = nullptr;
@@ -292,7 +334,7 @@ void restore_other_threads(CaptureContext& context) {
   parking.unrestored = parking.count.load();
   context.check(SavedThreadClocks::make_room(parking.count), "make room for its threads' clocks");
   for (ParkedThread* thread = parking.threads; thread != nullptr; thread = thread->next) {
-    thread->new_id = thread->is_leader ? ::getpid()
+    thread->new_id = thread->is_leader ? os::real_pid()
                                        : ::clone(restore_thread, free_stack_of(*thread), sharing, thread,
                                                  nullptr, thread->thread_pointer, nullptr);
     context.check(thread->new_id, "start a thread");

@@ -16,6 +16,7 @@
 #include "image/capture/queued_signals.hpp"
 #include "image/capture_context.hpp"
 #include "image/hooks/clocks.hpp"
+#include "image/hooks/mutexes.hpp"
 #include "image/hooks/thread_ids.hpp"
 
 namespace ductile::image {
@@ -26,10 +27,12 @@ struct ParkedThread {
   ucontext_t* frame = nullptr;
   std::byte* thread_pointer = nullptr;
   ThreadWords words;
+  MutexOwnership mutexes;
   void* robust_list = nullptr;
   std::size_t robust_list_size = 0;
   pid_t id = 0;
   pid_t new_id = 0;
+  pid_t id_in_libc = 0;
   int error_number = 0;
   bool is_leader = false;
   bool is_saver = false;
@@ -52,6 +55,15 @@ inline const ParkedThread* find_parked(const ParkedThread* threads, pid_t id) {
 /// Says, in the handler of `signal`, whether the thread may be parked where it is. A thread that may not is
 /// asked again when it sends itself that signal, or at the next attempt.
 using ParkingRule = bool (*)(const ucontext_t& frame, int signal);
+
+/// Notes where the kernel's vDSO is. No thread is parked there, since another kernel's may take its place.
+void note_vdso(std::uint64_t start);
+/// Whether a thread that a signal has interrupted here may be parked, as far as this layer is concerned.
+bool is_safe_to_park(const ucontext_t& frame);
+
+/// A handler in which the thread may have been parked calls this last. `restarts` is what restart_count was
+/// as the handler began.
+void resume_interrupted_call(ucontext_t& frame, int signal, unsigned restarts);
 
 /// Parks all threads but the caller, or fails. Either way, release_threads must follow.
 void park_other_threads(CaptureContext& context, ParkingRule may_park);

@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <climits>
 
-#include "image/hooks/mutexes.hpp"
 #include "image/hooks/process_ids.hpp"
 #include "image/text_scanner.hpp"
 #include "os/processor.hpp"
@@ -18,22 +17,6 @@ namespace {
 /// The limits that a program may raise for itself, and that are therefore restored. The others stay as the
 /// new host sets them.
 constexpr std::array program_limits{RLIMIT_STACK, RLIMIT_NOFILE, RLIMIT_CORE};
-
-void refuse_children(CaptureContext& context, const ParkedThread* threads) {
-  siginfo_t ignored{};
-  if (::waitid(P_ALL, 0, &ignored, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0) {
-    return;
-  }
-  for (; threads != nullptr; threads = threads->next) {
-    if (const auto child =
-            TextScanner(context.read_file(ShortPath("/proc/self/task/{}/children", threads->id))).number()) {
-      context.fail_transiently("it has a child process, '{}' with pid {}",
-                               TextScanner(context.read_file(ShortPath("/proc/./{}/comm", child))).word(),
-                               child);
-    }
-  }
-  context.fail_transiently("it has a child process");
-}
 
 std::uint64_t read_signal_set(CaptureContext& context, const char* path, std::string_view label) {
   std::uint64_t set = 0;
@@ -46,15 +29,20 @@ std::uint64_t read_signal_set(CaptureContext& context, const char* path, std::st
 }  // namespace
 
 void ProcessState::save(CaptureContext& context, ImageWriter& writer, ParkedThread* threads) {
-  refuse_children(context, threads);
-  refuse_unrestorable_mutexes(context);
-  pid_ = ::getpid();
+  save_children(context, writer, threads);
+  writer.header().pid = known_pid_of(os::real_pid());
+  writer.header().takes_more_registers = cpu::prepare_for_more_registers() ? 1 : 0;
+  cpu::note_register_layout();
   save_layout(context);
   save_directory(context, writer);
   // A timer that expires between these two leaves its signal pending, rather than being lost.
   save_timers(context);
   pending_signals_ = read_signal_set(context, "/proc/self/status", "ShdPnd:");
   for (ParkedThread* thread = threads; thread != nullptr; thread = thread->next) {
+    if (thread->mutexes.has_unlisted) {
+      context.fail_transiently("its thread {} holds more than 16 mutexes with a priority protocol",
+                               thread->id);
+    }
     thread->clocks.save_time(thread->id);
     thread->pending_signals =
         read_signal_set(context, ShortPath("/proc/self/task/{}/status", thread->id), "SigPnd:");
@@ -70,6 +58,48 @@ void ProcessState::save(CaptureContext& context, ImageWriter& writer, ParkedThre
   ::umask(creation_mask_);
   context.check(cpu::read_process_registers(writer.header().registers),
                 "read its keys for pointer authentication, which needs ptrace");
+}
+
+void ProcessState::save_children(CaptureContext& context, const ImageWriter& writer,
+                                 const ParkedThread* threads) {
+  CaptureVector<EndedChild> ended(&context.saved_memory());
+  for (; threads != nullptr; threads = threads->next) {
+    TextScanner children(context.read_file(ShortPath("/proc/self/task/{}/children", threads->id)));
+    while (const auto child = static_cast<pid_t>(children.number())) {
+      siginfo_t end{};
+      call_kernel(SYS_waitid, P_PID, child, &end, WEXITED | WNOHANG | WNOWAIT | __WALL);
+      if (end.si_pid == child) {
+        ended.push_back(
+            {known_pid_of(child), end.si_code == CLD_EXITED ? end.si_status << 8 : end.si_status});
+      } else if (writer.staging().has_relatives == 0) {
+        context.fail_transiently("it has a child process, '{}' with pid {}",
+                                 TextScanner(context.read_file(ShortPath("/proc/./{}/comm", child))).word(),
+                                 child);
+      }
+    }
+  }
+  ended_children_ = ended;
+}
+
+void ProcessState::restore_child(CaptureContext& context, EndedChild child) {
+  const long pid = call_kernel(SYS_clone, SIGCHLD);
+  if (pid == 0 && WIFSIGNALED(child.wait_status)) {
+    const int signal = WTERMSIG(child.wait_status);
+    const cpu::SignalAction by_default;
+    const std::uint64_t only_that = std::uint64_t{1} << (signal - 1);
+    call_kernel(SYS_prctl, PR_SET_DUMPABLE, 0);
+    call_kernel(SYS_rt_sigaction, signal, &by_default, nullptr, sizeof only_that);
+    call_kernel(SYS_kill, os::real_pid(), signal);
+    call_kernel(SYS_rt_sigprocmask, SIG_UNBLOCK, &only_that, nullptr, sizeof only_that);
+  }
+  if (pid == 0) {
+    call_kernel(SYS_exit_group, WEXITSTATUS(child.wait_status));
+  }
+  errno = static_cast<int>(-pid);
+  context.check(pid, "start a process");
+  siginfo_t ignored{};
+  call_kernel(SYS_waitid, P_PID, pid, &ignored, WEXITED | WNOWAIT);
+  add_known_pid(child.known_pid, static_cast<pid_t>(pid));
 }
 
 /// Saves the pending signals of timers with their values. sigtimedwait does not tell a thread's signal from
@@ -153,11 +183,14 @@ void ProcessState::save_timers(CaptureContext& context) {
   timers_ = timers;
 }
 
-void ProcessState::restore(CaptureContext& context) const {
-  note_former_pid(pid_);
+void ProcessState::restore(CaptureContext& context, const TreeState& tree) const {
+  take_pids_from(tree);
+  for (const EndedChild& child : ended_children_) {
+    restore_child(context, child);
+  }
+  cpu::adapt_to_registers();
   clocks_.restore();
   context.check(::prctl(PR_SET_MM, PR_SET_MM_MAP, &layout_, sizeof layout_, 0), "restore the heap's bounds");
-  context.check(::chdir(directory_.data()), "enter", directory_);
   ::umask(creation_mask_);
   for (std::size_t index = 0; index < actions_.size(); ++index) {
     ::syscall(SYS_rt_sigaction, index + 1, &actions_[index], nullptr, sizeof actions_[index].mask);
@@ -167,6 +200,10 @@ void ProcessState::restore(CaptureContext& context) const {
   descriptors.rlim_cur = descriptors.rlim_max;
   ::setrlimit(RLIMIT_NOFILE, &descriptors);
   os::enable_fencing_other_threads();
+}
+
+void ProcessState::enter_directory(CaptureContext& context) const {
+  context.check(::chdir(directory_.data()), "enter", directory_);
 }
 
 void ProcessState::restore_timer(CaptureContext& context, Timer timer, const ParkedThread* threads) {
@@ -199,7 +236,7 @@ void ProcessState::restore_timers_and_limits(CaptureContext& context, const Park
   }
   for (int signal = 1; signal <= 64; ++signal) {
     if ((pending_signals_ >> (signal - 1) & 1) != 0) {
-      ::kill(::getpid(), signal);
+      call_kernel(SYS_kill, os::real_pid(), signal);
     }
   }
   queued_signals_.queue(QueuedSignals::Target::process);

@@ -32,10 +32,10 @@ struct QueuedSignals {
   void queue(Target target) const {
     for (const siginfo_t& signal : signals) {
       if (target == Target::this_thread) {
-        ::syscall(SYS_rt_tgsigqueueinfo, ::getpid(), own_thread_id(), signal.si_signo, &signal);
-      } else if (::syscall(SYS_rt_sigqueueinfo, ::getpid(), signal.si_signo, &signal) != 0) {
+        try_to_queue_signal(own_thread_id(), signal);
+      } else if (call_kernel(SYS_rt_sigqueueinfo, os::real_pid(), signal.si_signo, &signal) != 0) {
         // Only the first thread may queue one that says it came from `kill`.
-        ::kill(::getpid(), signal.si_signo);
+        call_kernel(SYS_kill, os::real_pid(), signal.si_signo);
       }
     }
   }

@@ -91,9 +91,12 @@ class Reopener {
     }
     const auto* given = reinterpret_cast<const std::int32_t*>(handover.description_descriptors);
     for (const OpenFile& file : files) {
-      if (file.kind == OpenFile::Kind::inherited) {
-        descriptions_.push_back(given[file.link] < 0 ? -1 : move_above_program(given[file.link]));
+      if (file.kind == OpenFile::Kind::inherited || file.kind == OpenFile::Kind::of_tree) {
+        descriptions_.push_back(given[file.link] < 0 ? -1 : copy_above_program(given[file.link]));
       }
+    }
+    for (std::size_t index = 0; index < descriptions_.size(); ++index) {
+      ::close(given[index]);
     }
   }
 
@@ -126,12 +129,16 @@ class Reopener {
   }
 
  private:
-  /// Moves a descriptor above all of the program's.
+  /// These give a number above all of the program's.
+  int copy_above_program(int descriptor) {
+    return static_cast<int>(
+        context_.check(::fcntl(descriptor, F_DUPFD_CLOEXEC, first_free_), "open as many files as it had"));
+  }
+
   int move_above_program(int descriptor) {
-    const long copy =
-        context_.check(::fcntl(descriptor, F_DUPFD_CLOEXEC, first_free_), "open as many files as it had");
+    const int copy = copy_above_program(descriptor);
     ::close(descriptor);
-    return static_cast<int>(copy);
+    return copy;
   }
 
   int open(const OpenFile& file) {
@@ -154,11 +161,13 @@ class Reopener {
       case OpenFile::Kind::own_kernel_file:
         return open_own_kernel_file(file);
       case OpenFile::Kind::inherited:
+      case OpenFile::Kind::of_tree:
         return descriptions_[file.link] < 0 ? open_unusable() : ::dup(descriptions_[file.link]);
       case OpenFile::Kind::hung_up_socket:
         return open_hung_up_socket(file);
       case OpenFile::Kind::object:
-        return open_by_name(ShortPath("/proc/./{}/fd/{}", handover_.holder_pid, objects[file.object]), file);
+        return open_by_name(path_in_agent(static_cast<pid_t>(handover_.holder_pid), objects[file.object]),
+                            file);
       case OpenFile::Kind::pipe:
         return open_pipe_end(file);
       case OpenFile::Kind::socket:
@@ -258,7 +267,8 @@ void lock_again(CaptureContext& context, const OpenFile& file) {
   if (file.kind == Kind::named || file.kind == Kind::object) {
     context.check(take_locks(file.number, file.details, LockOwner::description), "lock", file.path);
   }
-  if (file.kind == Kind::named || file.kind == Kind::object || file.kind == Kind::inherited) {
+  if (file.kind == Kind::named || file.kind == Kind::object || file.kind == Kind::inherited ||
+      file.kind == Kind::of_tree) {
     context.check(take_locks(file.number, file.details, LockOwner::process), "lock", file.path);
   }
 }

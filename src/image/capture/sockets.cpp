@@ -5,6 +5,7 @@
 #include <linux/sock_diag.h>
 #include <linux/unix_diag.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -60,6 +61,21 @@ std::string_view peer_name_of(CaptureContext& context, int socket) {
   return spell_address(context, {socket, ::getpeername});
 }
 
+bool is_nameless_and_local(int socket) {
+  return SocketAddress(socket, ::getsockname).is_nameless_and_local();
+}
+
+std::optional<std::string_view> peek_into_socket(CaptureContext& context, int socket) {
+  int size = 0;
+  ::ioctl(socket, FIONREAD, &size);
+  auto* contents = static_cast<char*>(context.saved_memory().allocate(size + 1, 1));
+  iovec room{contents, static_cast<Bytes>(size)};
+  msghdr waiting{.msg_iov = &room, .msg_iovlen = 1};
+  const bool is_whole =
+      size == 0 || (::recvmsg(socket, &waiting, MSG_PEEK | MSG_DONTWAIT) == size && waiting.msg_flags == 0);
+  return is_whole ? std::optional(std::string_view(contents, room.iov_len)) : std::nullopt;
+}
+
 bool is_abandoned_pair(int socket) {
   pollfd state{.fd = socket};
   return SocketAddress(socket, ::getsockname).is_nameless_and_local() &&
@@ -68,7 +84,7 @@ bool is_abandoned_pair(int socket) {
 }
 
 ino_t find_paired_socket(CaptureContext& context, int socket, ino_t inode) {
-  const int kernel = SocketAddress(socket, ::getsockname).is_nameless_and_local()
+  const int kernel = SocketAddress(socket, ::getsockname).storage.ss_family == AF_UNIX
                          ? context.adopt(::socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_SOCK_DIAG))
                          : -1;
   if (kernel < 0) {

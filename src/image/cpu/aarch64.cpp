@@ -76,7 +76,24 @@ int read_process_registers(ProcessRegisters& registers) {
   return error == 0 ? 0 : -1;
 }
 
+// A signal frame lists its parts, and the loader saves only the registers that all processors have.
+bool prepare_for_more_registers() {
+  return true;
+}
+void note_register_layout() {}
+void adapt_to_registers() {}
 void prepare_to_return_through(ucontext_t& /*frame*/) {}
+
+/// ldr x16, target; br x16
+Stub make_jump(std::uint64_t target) {
+  return std::bit_cast<Stub>(std::array{std::uint64_t{0xd61f'0200'5800'0050}, target});
+}
+
+/// mov x8, number; svc 0; ret
+Stub make_system_call(long number) {
+  return std::bit_cast<Stub>(std::array<std::uint32_t, 4>{
+      0xd280'0008 | static_cast<std::uint32_t>(number) << 5, 0xd400'0001, 0xd65f'03c0});
+}
 
 SignalAction action_for(void* handler, std::uint64_t flags) {
   return {.handler = handler, .flags = flags, .mask = ~std::uint64_t{0}};
@@ -100,7 +117,7 @@ CpuInfo describe() {
   return processor;
 }
 
-const char* find_missing_feature(const CpuInfo& saved, const CpuInfo& here) {
+const char* find_missing_feature(const CpuInfo& saved, const CpuInfo& here, bool /*takes_more_registers*/) {
   if (saved.architecture != here.architecture) {
     return "the same architecture";
   }

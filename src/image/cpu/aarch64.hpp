@@ -43,6 +43,11 @@ inline long transfer_keys(std::uint64_t request, std::uint64_t tracee, const Pro
   __builtin_unreachable();
 }
 
+[[noreturn]] inline void enter_program(std::uint64_t entry, void* initial_stack) {
+  asm volatile("mov sp, %1\n br %0" ::"r"(entry), "r"(initial_stack) : "memory");
+  __builtin_unreachable();
+}
+
 /// The kernel's frame has the signal's information before the context.
 [[noreturn]] inline void return_through(ucontext_t* frame) {
   register long call asm("x8") = SYS_rt_sigreturn;
@@ -85,6 +90,26 @@ inline long restore_process_registers(const ProcessRegisters& registers) {
 inline bool has_interrupted_call(const ucontext_t& frame) {
   return static_cast<long>(frame.uc_mcontext.regs[0]) == -EINTR &&
          os::is_system_call_at(frame.uc_mcontext.pc - 4);
+}
+
+inline std::uint64_t next_instruction(const ucontext_t& frame) {
+  return frame.uc_mcontext.pc;
+}
+
+inline std::optional<PendingCall> find_pending_call(const ucontext_t& frame) {
+  if (!os::is_system_call_at(frame.uc_mcontext.pc)) {
+    return std::nullopt;
+  }
+  PendingCall call{static_cast<long>(frame.uc_mcontext.regs[8])};
+  for (std::size_t index = 0; index < call.arguments.size(); ++index) {
+    call.arguments[index] = static_cast<long>(frame.uc_mcontext.regs[index]);
+  }
+  return call;
+}
+
+inline void finish_pending_call(ucontext_t& frame, long result) {
+  frame.uc_mcontext.regs[0] = result;
+  frame.uc_mcontext.pc += 4;
 }
 
 inline bool binds_function(const Elf64_Rela& relocation) {

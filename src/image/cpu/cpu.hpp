@@ -7,9 +7,19 @@
 #include <sys/ucontext.h>
 
 #include <cstdint>
+#include <optional>
 
 #include "image/format.hpp"
 #include "os/raw_system_call.hpp"
+
+namespace ductile::image::cpu {
+
+struct PendingCall {
+  long number;
+  std::array<long, 6> arguments;
+};
+
+}  // namespace ductile::image::cpu
 
 #if defined(__x86_64__)
 #include "image/cpu/x86_64.hpp"
@@ -27,6 +37,8 @@ namespace ductile::image::cpu {
 // - rseq_signature and oldest_glibc, as glibc has them for the processor
 
 [[noreturn]] inline void run_on_stack(void* top, int (*function)(void*), void* argument);
+/// Starts a program as the kernel does.
+[[noreturn]] inline void enter_program(std::uint64_t entry, void* initial_stack);
 /// Ends the signal handler that was given this frame, from wherever the thread is.
 [[noreturn]] inline void return_through(ucontext_t* frame);
 inline void set_thread_pointer(std::uint64_t pointer);
@@ -35,6 +47,10 @@ inline void set_thread_pointer(std::uint64_t pointer);
 inline long restore_process_registers(const ProcessRegisters& registers);
 /// Whether the signal has made a system call fail with EINTR.
 inline bool has_interrupted_call(const ucontext_t& frame);
+inline std::uint64_t next_instruction(const ucontext_t& frame);
+/// The system call that the thread is about to make or to restart, if any, and the way to go on behind that.
+inline std::optional<PendingCall> find_pending_call(const ucontext_t& frame);
+inline void finish_pending_call(ucontext_t& frame, long result);
 /// Whether a relocation fills in the address through which a function is called.
 inline bool binds_function(const Elf64_Rela& relocation);
 
@@ -52,12 +68,24 @@ SignalAction action_for(void* handler, std::uint64_t flags);
 /// Returns 0, or -1 with errno.
 int read_process_registers(ProcessRegisters& registers);
 
-/// Makes a signal frame of a saved thread one that this thread can return through.
+/// Call it once as the process starts. Returns whether the process could go on with more registers.
+bool prepare_for_more_registers();
+/// The first is for a capture. The second is for the restored process, before its other threads start.
+void note_register_layout();
+void adapt_to_registers();
+/// Makes a restored thread's signal frames, from this one outwards, such that it can return through them
+/// here.
 void prepare_to_return_through(ucontext_t& frame);
+
+/// Machine code for the entry of a function, which jumps to `target` or else makes the system call and
+/// returns.
+using Stub = std::array<std::byte, 16>;
+Stub make_jump(std::uint64_t target);
+Stub make_system_call(long number);
 
 CpuInfo describe();
 
 /// The name of something that `saved` had and `here` lacks, or null.
-const char* find_missing_feature(const CpuInfo& saved, const CpuInfo& here);
+const char* find_missing_feature(const CpuInfo& saved, const CpuInfo& here, bool takes_more_registers);
 
 }  // namespace ductile::image::cpu

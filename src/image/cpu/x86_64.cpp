@@ -99,20 +99,15 @@ int read_process_registers(ProcessRegisters& registers) {
   return 0;
 }
 
-/// Linux gives a thread room for the tiles when it first uses them. Until then it would take a frame that
-/// holds them for damaged, and drop all but the oldest registers.
-void prepare_to_return_through(ucontext_t& frame) {
-  // The kernel's description of the frame lies in the last 48 bytes of the area of FXSAVE.
-  _fpx_sw_bytes layout{};
-  std::memcpy(&layout, reinterpret_cast<const std::byte*>(frame.uc_mcontext.fpregs + 1) - sizeof layout,
-              sizeof layout);
-  if (layout.magic1 == FP_XSTATE_MAGIC1 && (layout.xstate_bv >> tile_data & 1) != 0) {
-    // Palette 1, and a first tile of one row of 4 bytes.
-    alignas(64) std::array<std::uint8_t, 64> configuration{1};
-    configuration[16] = 4;
-    configuration[48] = 1;
-    asm volatile("ldtilecfg %0\n tilezero %%tmm0\n tilerelease" ::"m"(configuration));
-  }
+/// movabs $target, %rax; jmp *%rax
+Stub make_jump(std::uint64_t target) {
+  return std::bit_cast<Stub>(std::array{target << 16 | 0xb848, target >> 48 | 0xe0ff'0000});
+}
+
+/// mov $number, %eax; syscall; ret
+Stub make_system_call(long number) {
+  return std::bit_cast<Stub>(
+      std::array<std::uint64_t, 2>{0xc305'0f00'0000'00b8 | static_cast<std::uint64_t>(number) << 8});
 }
 
 SignalAction action_for(void* handler, std::uint64_t flags) {
@@ -135,7 +130,7 @@ CpuInfo describe() {
   return processor;
 }
 
-const char* find_missing_feature(const CpuInfo& saved, const CpuInfo& here) {
+const char* find_missing_feature(const CpuInfo& saved, const CpuInfo& here, bool takes_more_registers) {
   if (saved.architecture != here.architecture) {
     return "the same architecture";
   }
@@ -144,9 +139,10 @@ const char* find_missing_feature(const CpuInfo& saved, const CpuInfo& here) {
       return feature.name;
     }
   }
-  // The sets must be equal: the dynamic loader has already worked out how much room it needs to save the
-  // registers, and more would not fit.
-  if (saved.state_parts != here.state_parts || saved.state_size != here.state_size) {
+  // No program depends on the registers of MPX or of protection keys.
+  constexpr std::uint64_t dispensable_parts = 0b10'0001'1000;
+  if (takes_more_registers ? (saved.state_parts & ~here.state_parts & ~dispensable_parts) != 0
+                           : saved.state_parts != here.state_parts || saved.state_size != here.state_size) {
     return "the same set of registers";
   }
   return nullptr;

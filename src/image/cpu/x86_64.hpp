@@ -34,6 +34,11 @@ inline long ask_for_tiles() {
   __builtin_unreachable();
 }
 
+[[noreturn]] inline void enter_program(std::uint64_t entry, void* initial_stack) {
+  asm volatile("mov %1, %%rsp\n jmp *%0" ::"r"(entry), "r"(initial_stack) : "memory");
+  __builtin_unreachable();
+}
+
 [[noreturn]] inline void return_through(ucontext_t* frame) {
   asm volatile("mov %0, %%rsp\n syscall" ::"r"(frame), "a"(SYS_rt_sigreturn) : "memory");
   __builtin_unreachable();
@@ -51,6 +56,26 @@ inline long restore_process_registers(const ProcessRegisters& registers) {
 inline bool has_interrupted_call(const ucontext_t& frame) {
   const auto& registers = frame.uc_mcontext.gregs;
   return registers[REG_RAX] == -EINTR && registers[REG_RCX] == registers[REG_RIP];
+}
+
+inline std::uint64_t next_instruction(const ucontext_t& frame) {
+  return frame.uc_mcontext.gregs[REG_RIP];
+}
+
+inline std::optional<PendingCall> find_pending_call(const ucontext_t& frame) {
+  const auto& registers = frame.uc_mcontext.gregs;
+  const auto* code = reinterpret_cast<const unsigned char*>(registers[REG_RIP]);
+  if (code[0] != 0x0f || code[1] != 0x05) {
+    return std::nullopt;
+  }
+  return PendingCall{registers[REG_RAX],
+                     {registers[REG_RDI], registers[REG_RSI], registers[REG_RDX], registers[REG_R10],
+                      registers[REG_R8], registers[REG_R9]}};
+}
+
+inline void finish_pending_call(ucontext_t& frame, long result) {
+  frame.uc_mcontext.gregs[REG_RAX] = result;
+  frame.uc_mcontext.gregs[REG_RIP] += 2;
 }
 
 inline bool binds_function(const Elf64_Rela& relocation) {

@@ -99,7 +99,7 @@ HostClock find_thread_clock(CpuClock clock) {
 }
 
 HostClock find_process_clock(CpuClock clock) {
-  clock.owner = current_pid_for(clock.owner);
+  clock.owner = real_pid_of(clock.owner);
   const bool is_restored = clock.owner == 0 ? is_restored_process() : clock.owner == restored_pid();
   return {clock.pack(), is_restored ? offsets.times[CLOCK_PROCESS_CPUTIME_ID] : 0};
 }

@@ -57,7 +57,7 @@ void request_change(pid_t thread, CredentialChange& change) {
   information.si_ptr = &change;
   const unsigned restarts = restart_count();
   change.is_pending = true;
-  if (::syscall(SYS_rt_tgsigqueueinfo, ::getpid(), thread, credential_signal, &information) == 0) {
+  if (try_to_queue_signal(thread, information)) {
     while (change.is_pending && restarts == restart_count() && !read_credentials(thread).empty()) {
       ::sched_yield();
     }

@@ -9,6 +9,7 @@
 #include <bit>
 
 #include "image/hooks/clocks.hpp"
+#include "image/hooks/mutexes.hpp"
 #include "image/hooks/timespecs.hpp"
 
 namespace ductile::image {
@@ -56,7 +57,16 @@ int timed_wait(Arguments... arguments) {
     clock = std::get<clockid_t>(std::tuple(arguments...));
   }
   const Deadline deadline(clock, time_among(arguments...));
-  return call_with_time(deadline.on_host(), original<timed_wait<Arguments...>>, arguments...);
+  const auto call = [&] {
+    return call_with_time(deadline.on_host(), original<timed_wait<Arguments...>>, arguments...);
+  };
+  if constexpr ((std::is_same_v<Arguments, pthread_mutex_t*> || ...)) {
+    constexpr bool has_condition = (std::is_same_v<Arguments, pthread_cond_t*> || ...);
+    return call_on_mutex(std::get<pthread_mutex_t*>(std::tuple(arguments...)),
+                         has_condition ? MutexCall::Kind::wait : MutexCall::Kind::lock, call);
+  } else {
+    return call();
+  }
 }
 
 /// These stand for pthread_rwlock_t, so that locking to read and locking to write have different
@@ -90,7 +100,9 @@ clockid_t clock_of(pthread_cond_t* condition) {
 }
 
 int job_cond_timedwait(pthread_cond_t* condition, pthread_mutex_t* mutex, const timespec* time) {
-  return original<job_cond_timedwait>(condition, mutex, Deadline(clock_of(condition), time).on_host());
+  return call_on_mutex(mutex, MutexCall::Kind::wait, [&] {
+    return original<job_cond_timedwait>(condition, mutex, Deadline(clock_of(condition), time).on_host());
+  });
 }
 
 }  // namespace

@@ -9,19 +9,21 @@
 #include "image/hooks/system_calls.hpp"
 #include "image/hooks/thread_ids.hpp"
 #include "image/hooks/timers.hpp"
+#include "image/hooks/write_tracking.hpp"
 
 namespace ductile::image {
 
-/// Redirects the functions of the C library that would otherwise show a program that it has been saved or
-/// restored: those of time, of waiting, and of the ids of threads and processes.
-inline void redirect_time_and_ids() {
+/// Lists the functions of the C library that would otherwise show a program that it has been saved or
+/// restored: those of time, of waiting, and of the ids of threads and processes. Call it once.
+inline Redirections prepare_redirections() {
   Redirections all;
-  for (const Redirections& part : {clock_redirections(), credential_redirections(), deadline_redirections(),
-                                   mutex_redirections(), process_id_redirections(), sleep_redirections(),
-                                   system_call_redirections(), thread_redirections(), timer_redirections()}) {
+  for (const Redirections& part :
+       {clock_redirections(), credential_redirections(), deadline_redirections(), mutex_redirections(),
+        process_id_redirections(), sleep_redirections(), system_call_redirections(), thread_redirections(),
+        timer_redirections(), tracking_redirections()}) {
     all.insert(all.end(), part.begin(), part.end());
   }
-  redirect(all);
+  return all;
 }
 
 }  // namespace ductile::image

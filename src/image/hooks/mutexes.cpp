@@ -1,179 +1,154 @@
 #include "image/hooks/mutexes.hpp"
 
-#include <linux/capability.h>
 #include <linux/futex.h>
-#include <pthread.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <climits>
-#include <optional>
 
+#include "image/hooks/clocks.hpp"
+#include "image/hooks/thread_ids.hpp"
 #include "image/raw_calls.hpp"
 
 namespace ductile::image {
 namespace {
 
-/// A mutex that prevents checkpoints until it is destroyed or unmapped. Another process may be the one to
-/// destroy it.
-struct UnrestorableMutex {
-  std::atomic<pthread_mutex_t*> mutex;
-  /// The C library changes this field of the mutex when it destroys it.
-  int kind;
-  const char* description;
+using CallKind = MutexCall::Kind;
+
+/// The kernel has a list of the robust ones. The others are here, once for each time that they are locked.
+struct HeldMutexes {
+  std::array<pthread_mutex_t*, 16> listed{};
+  int unlisted = 0;
+  pthread_mutex_t* volatile in_call = nullptr;
+  volatile bool is_comparing_ids = false;
 };
 
-constinit struct {
-  std::optional<pthread_key_t> exit_key;
-  std::atomic<bool> has_had_obstacles;
-  std::array<UnrestorableMutex, 256> obstacles;
-  /// Describes a mutex for which the array had no room. It prevents checkpoints for the rest of the process's
-  /// life.
-  std::atomic<const char*> unlisted_obstacle;
-} mutexes{};
+[[gnu::tls_model("initial-exec")]] constinit thread_local HeldMutexes held;
 
-bool may_have_real_time_threads() {
-  rlimit limit{};
-  ::getrlimit(RLIMIT_RTPRIO, &limit);
-  sched_param own{};
-  ::sched_getparam(0, &own);
-  __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
-  std::array<__user_cap_data_struct, 2> capabilities{};
-  ::syscall(SYS_capget, &header, capabilities.data());
-  return limit.rlim_max > 0 || own.sched_priority > 0 || (capabilities[0].effective >> CAP_SYS_NICE & 1) != 0;
+bool is_robust(const pthread_mutex_t* mutex) {
+  return (mutex->__data.__kind & 16) != 0;
 }
 
-void forget_obstacle(pthread_mutex_t* mutex) {
-  if (mutexes.has_had_obstacles) {
-    for (UnrestorableMutex& obstacle : mutexes.obstacles) {
-      if (obstacle.mutex == mutex) {
-        obstacle.mutex = nullptr;
-      }
+/// The lock word of a mutex with a priority ceiling holds no id.
+bool has_ceiling(const pthread_mutex_t* mutex) {
+  return (mutex->__data.__kind & 64) != 0;
+}
+
+pid_t owner_of(pthread_mutex_t* mutex) {
+  return has_ceiling(mutex) ? std::atomic_ref(mutex->__data.__owner).load()
+                            : std::atomic_ref(mutex->__data.__lock).load() & FUTEX_TID_MASK;
+}
+
+/// The caller must hold the mutex.
+void set_owner(pthread_mutex_t* mutex, pid_t id) {
+  const std::atomic_ref word(mutex->__data.__lock);
+  for (int seen = word;
+       !has_ceiling(mutex) && !word.compare_exchange_weak(seen, (seen & ~FUTEX_TID_MASK) | id);) {
+  }
+  // The two highest values tell that an owner has died.
+  if (mutex->__data.__owner > 0 && mutex->__data.__owner < INT_MAX - 1) {
+    mutex->__data.__owner = id;
+  }
+}
+
+void add_to_held(pthread_mutex_t* mutex) {
+  if (!is_robust(mutex)) {
+    auto* const free = std::ranges::find(held.listed, nullptr);
+    free != held.listed.end() ? void(*free = mutex) : void(++held.unlisted);
+  }
+}
+
+void remove_from_held(pthread_mutex_t* mutex) {
+  auto* const entry = std::ranges::find(held.listed, mutex);
+  if (entry != held.listed.end()) {
+    *entry = nullptr;
+  } else if (held.unlisted > 0 && !is_robust(mutex)) {
+    --held.unlisted;
+  }
+}
+
+template <CallKind kind>
+int use_mutex(pthread_mutex_t* mutex) {
+  return call_on_mutex(mutex, kind, [&] { return original<use_mutex<kind>>(mutex); });
+}
+
+int wait_on_condition(pthread_cond_t* condition, pthread_mutex_t* mutex) {
+  return call_on_mutex(mutex, CallKind::wait, [&] { return original<wait_on_condition>(condition, mutex); });
+}
+
+int change_ceiling(pthread_mutex_t* mutex, int ceiling, int* earlier) {
+  return call_on_mutex(mutex, CallKind::other,
+                       [&] { return original<change_ceiling>(mutex, ceiling, earlier); });
+}
+
+}  // namespace
+
+Redirections mutex_redirections() {
+  return {redirect_to<use_mutex<CallKind::lock>>("pthread_mutex_lock"),
+          redirect_to<use_mutex<CallKind::try_lock>>("pthread_mutex_trylock"),
+          redirect_to<use_mutex<CallKind::unlock>>("pthread_mutex_unlock"),
+          redirect_to<wait_on_condition>("pthread_cond_wait"),
+          redirect_to<change_ceiling>("pthread_mutex_setprioceiling")};
+}
+
+MutexCall::MutexCall(pthread_mutex_t* mutex, Kind kind) : mutex_(mutex), kind_(kind) {
+  held.is_comparing_ids = true;
+  held.in_call = mutex;
+  show_kernel_id(true);
+  if (kind == Kind::unlock || kind == Kind::wait) {
+    remove_from_held(mutex);
+  }
+  // A call can block unless it locks again what the thread holds.
+  const pid_t owner = owner_of(mutex);
+  const bool locks_again = kind == Kind::lock && (mutex->__data.__kind & 3) == PTHREAD_MUTEX_RECURSIVE &&
+                           owner != 0 && owner == own_thread_id();
+  held.is_comparing_ids = kind == Kind::try_lock || kind == Kind::unlock || locks_again;
+}
+
+MutexCall::~MutexCall() {
+  held.is_comparing_ids = true;
+  const bool is_held = error_ == 0 || error_ == EOWNERDEAD || (kind_ == Kind::wait && error_ == ETIMEDOUT);
+  if (is_held && kind_ != Kind::unlock && kind_ != Kind::other) {
+    add_to_held(mutex_);
+    // A call that has been blocked across a restart has written the id that it began with.
+    if (const pid_t id = present_kernel_id()) {
+      set_owner(mutex_, id);
     }
   }
+  show_kernel_id(false);
+  held.in_call = nullptr;
+  held.is_comparing_ids = false;
 }
 
-void note_obstacle(pthread_mutex_t* mutex, const char* description) {
-  forget_obstacle(mutex);
-  mutexes.has_had_obstacles = true;
-  for (UnrestorableMutex& obstacle : mutexes.obstacles) {
-    if (pthread_mutex_t* none = nullptr; obstacle.mutex.compare_exchange_strong(none, mutex)) {
-      obstacle.description = description;
-      obstacle.kind = mutex->__data.__kind;
-      return;
-    }
-  }
-  mutexes.unlisted_obstacle = description;
+bool may_park_at_mutexes() {
+  return !held.is_comparing_ids;
 }
 
-int initialize_mutex(pthread_mutex_t* mutex, const pthread_mutexattr_t* wanted) {
-  if (wanted == nullptr) {
-    return original<initialize_mutex>(mutex, nullptr);
-  }
-  pthread_mutexattr_t attributes = *wanted;
-  int protocol = 0;
-  int robustness = 0;
-  int sharing = 0;
-  ::pthread_mutexattr_getprotocol(wanted, &protocol);
-  ::pthread_mutexattr_getrobust(wanted, &robustness);
-  ::pthread_mutexattr_getpshared(wanted, &sharing);
-  const char* obstacle = nullptr;
-  if (protocol == PTHREAD_PRIO_INHERIT && may_have_real_time_threads()) {
-    obstacle = "a priority-inheritance mutex and the right to real-time priorities";
-  } else if (protocol == PTHREAD_PRIO_INHERIT) {
-    ::pthread_mutexattr_setprotocol(&attributes, PTHREAD_PRIO_NONE);
-  }
-  if (robustness == PTHREAD_MUTEX_ROBUST && sharing == PTHREAD_PROCESS_SHARED) {
-    obstacle = "a robust mutex that is shared between processes";
-  } else if (robustness == PTHREAD_MUTEX_ROBUST && !mutexes.exit_key) {
-    obstacle = "a robust mutex, and had many thread-specific keys before it loaded MPI";
-  }
-  const int error = original<initialize_mutex>(mutex, &attributes);
-  if (error == 0 && obstacle != nullptr) {
-    note_obstacle(mutex, obstacle);
-  }
-  return error;
+MutexOwnership note_own_mutexes() {
+  pthread_mutex_t* mutex = held.in_call;
+  return {mutex != nullptr && owner_of(mutex) == own_thread_id() ? mutex : nullptr, held.unlisted > 0};
 }
 
-int destroy_mutex(pthread_mutex_t* mutex) {
-  const int error = original<destroy_mutex>(mutex);
-  if (error == 0) {
-    forget_obstacle(mutex);
+void take_over_mutexes(const MutexOwnership& ownership) {
+  const pid_t id = own_thread_id();
+  for (pthread_mutex_t* mutex : held.listed) {
+    mutex != nullptr ? set_owner(mutex, id) : void();
   }
-  return error;
-}
-
-/// Puts the kernel's id of this thread into the robust mutexes that it holds, so that the kernel marks them
-/// as abandoned when the thread ends.
-void write_kernel_id_into_robust_mutexes() {
+  ownership.in_call != nullptr ? set_owner(ownership.in_call, id) : void();
   robust_list_head* head = nullptr;
   std::size_t size = 0;
-  if (::syscall(SYS_get_robust_list, 0, &head, &size) != 0 || head == nullptr) {
+  if (call_kernel(SYS_get_robust_list, 0, &head, &size) != 0 || head == nullptr) {
     return;
   }
   // The lowest bit of a link tells of priority inheritance.
   const auto follow = [](const robust_list* entry) {
     return reinterpret_cast<robust_list*>(reinterpret_cast<std::uintptr_t>(entry->next) & ~std::uintptr_t{1});
   };
-  const auto id = static_cast<std::uint32_t>(own_thread_id());
   robust_list* entry = follow(&head->list);
   for (int count = 0; entry != &head->list && count < ROBUST_LIST_LIMIT; entry = follow(entry), ++count) {
-    const std::atomic_ref word(
-        *reinterpret_cast<std::uint32_t*>(reinterpret_cast<std::byte*>(entry) + head->futex_offset));
-    for (std::uint32_t seen = word; !word.compare_exchange_weak(seen, (seen & ~FUTEX_TID_MASK) | id);) {
-    }
-  }
-}
-
-/// The destructor of `exit_key`. The program's own key destructors may still unlock a mutex, so it waits for
-/// their last round.
-void on_thread_exit(void* value) {
-  const auto round = reinterpret_cast<std::uintptr_t>(value);
-  if (round < PTHREAD_DESTRUCTOR_ITERATIONS) {
-    ::pthread_setspecific(*mutexes.exit_key, reinterpret_cast<void*>(round + 1));
-  } else {
-    write_kernel_id_into_robust_mutexes();
-  }
-}
-
-}  // namespace
-
-Redirections mutex_redirections() {
-  // Only the first keys will do: the C library allocates when a thread first sets a later one.
-  constexpr pthread_key_t keys_within_thread = 32;
-  if (pthread_key_t key = 0; ::pthread_key_create(&key, on_thread_exit) == 0 && key < keys_within_thread) {
-    mutexes.exit_key = key;
-  }
-  return {redirect_to<initialize_mutex>("pthread_mutex_init"),
-          redirect_to<destroy_mutex>("pthread_mutex_destroy")};
-}
-
-void hand_over_robust_mutexes_at_exit() {
-  if (mutexes.exit_key && ::pthread_getspecific(*mutexes.exit_key) == nullptr) {
-    ::pthread_setspecific(*mutexes.exit_key, reinterpret_cast<void*>(1));
-  }
-}
-
-void refuse_unrestorable_mutexes(CaptureContext& context) {
-  if (!mutexes.has_had_obstacles) {
-    return;
-  }
-  const char* found = mutexes.unlisted_obstacle;
-  const int memory = context.open("/proc/self/mem");
-  for (const UnrestorableMutex& obstacle : mutexes.obstacles) {
-    pthread_mutex_t copy{};
-    const auto address = reinterpret_cast<off_t>(obstacle.mutex.load());
-    if (address != 0 && ::pread(memory, &copy, sizeof copy, address) == sizeof copy &&
-        copy.__data.__kind == obstacle.kind && obstacle.description != nullptr) {
-      found = obstacle.description;
-    }
-  }
-  context.close(memory);
-  if (found != nullptr) {
-    context.fail("it has {}; a thread that waits for it after a restart could wait for ever", found);
+    set_owner(reinterpret_cast<pthread_mutex_t*>(reinterpret_cast<std::byte*>(entry) + head->futex_offset),
+              id);
   }
 }
 

@@ -1,26 +1,64 @@
 #pragma once
 
-// The kernel reads the owner's thread id in two kinds of mutex. A restored thread writes its old id there,
-// which the kernel does not know (thread_ids.hpp). Without the following, the waiters of both kinds would
-// hang.
-//
-// - When its owner ends, a robust mutex is given the kernel's id of that thread. A process that is killed
-//   cannot do that, so a robust mutex that is shared between processes prevents checkpoints.
-// - Priority inheritance does nothing without real-time threads. A process that cannot have any gets a plain
-//   mutex instead. In other processes, such a mutex prevents checkpoints.
+// The kernel reads the owner's thread id in robust and priority-inheritance mutexes, and is given it for
+// those with a priority ceiling. A restored thread keeps its old id in the C library (thread_ids.hpp), which
+// the kernel does not know. So the functions that lock and unlock are redirected, and show the kernel's id to
+// the C library for these three kinds. A restored thread writes its new id into those that it holds.
 
-#include "image/capture_context.hpp"
+#include <pthread.h>
+
+#include <cerrno>
+
+#include "base/pinned.hpp"
 #include "image/hooks/redirection.hpp"
 
 namespace ductile::image {
 
-/// It also creates the key by which a thread hands over its robust mutexes, so call it once.
 Redirections mutex_redirections();
 
-/// A thread calls this if its id in the C library differs from the kernel's. It does not allocate.
-void hand_over_robust_mutexes_at_exit();
+inline bool is_known_to_kernel(const pthread_mutex_t* mutex) {
+  constexpr int robust_or_with_priority = 16 | 32 | 64;
+  return (__atomic_load_n(&mutex->__data.__kind, __ATOMIC_RELAXED) & robust_or_with_priority) != 0;
+}
 
-/// Fails if the process has a mutex that would not work after a restart.
-void refuse_unrestorable_mutexes(CaptureContext& context);
+/// One call of the C library on a mutex that is known to the kernel.
+class MutexCall : Pinned {
+ public:
+  /// A wait on a condition variable gives the mutex up, and takes it again however it ends.
+  enum class Kind : std::uint8_t { lock, try_lock, unlock, wait, other };
+
+  MutexCall(pthread_mutex_t* mutex, Kind kind);
+  /// Also runs if the thread is cancelled.
+  ~MutexCall();
+
+  int finish(int error) { return error_ = error; }
+
+ private:
+  pthread_mutex_t* mutex_;
+  Kind kind_;
+  int error_ = 0;
+};
+
+/// Runs `call`, which returns an error number.
+int call_on_mutex(pthread_mutex_t* mutex, MutexCall::Kind kind, auto call) {
+  if (!is_known_to_kernel(mutex)) [[likely]] {
+    return call();
+  }
+  return MutexCall(mutex, kind).finish(call());
+}
+
+/// What a thread notes as it parks.
+struct MutexOwnership {
+  /// The mutex that it holds in the middle of a call, if any.
+  pthread_mutex_t* in_call = nullptr;
+  /// Whether it holds more than can be listed.
+  bool has_unlisted = false;
+};
+
+/// False while the thread is in a call that compares ids, and never blocks.
+bool may_park_at_mutexes();
+MutexOwnership note_own_mutexes();
+/// A restored thread calls this, once the kernel knows its robust list.
+void take_over_mutexes(const MutexOwnership& ownership);
 
 }  // namespace ductile::image

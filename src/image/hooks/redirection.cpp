@@ -163,18 +163,24 @@ int redirect_in_object(dl_phdr_info* information, std::size_t /*size*/, void* co
   return 0;
 }
 
+/// Calls back with the handle of each part of the C library. Where two have a function, that of the later is
+/// the whole one.
+void find_c_library(Replacements& replacements, auto take) {
+  for (const char* name : {LIBC_SO, LIBRT_SO, LIBPTHREAD_SO}) {
+    void* library = ::dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
+    if (const link_map* map = nullptr; library != nullptr && ::dlinfo(library, RTLD_DI_LINKMAP, &map) == 0) {
+      replacements.bases.push_back(map->l_addr);
+      take(library);
+    }
+  }
+  ::dlerror();
+}
+
 }  // namespace
 
 void redirect(std::span<const Redirection> redirections) {
   Replacements replacements;
-  // Where two have a function, that of libpthread is the whole one.
-  for (const char* name : {LIBC_SO, LIBRT_SO, LIBPTHREAD_SO}) {
-    void* library = ::dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
-    const link_map* map = nullptr;
-    if (library == nullptr || ::dlinfo(library, RTLD_DI_LINKMAP, &map) != 0) {
-      continue;
-    }
-    replacements.bases.push_back(map->l_addr);
+  find_c_library(replacements, [&](void* library) {
     for (const Redirection& wanted : redirections) {
       if (void* function = wanted.version != nullptr ? ::dlvsym(library, wanted.name, wanted.version)
                                                      : ::dlsym(library, wanted.name)) {
@@ -182,8 +188,18 @@ void redirect(std::span<const Redirection> redirections) {
         replacements.add(function, wanted.replacement);
       }
     }
+  });
+  ::dl_iterate_phdr(redirect_in_object, &replacements);
+}
+
+void withdraw(std::span<const Redirection> redirections) {
+  Replacements replacements;
+  find_c_library(replacements, [](void* /*library*/) {});
+  for (const Redirection& wanted : redirections) {
+    if (*wanted.original != nullptr) {
+      replacements.add(wanted.replacement, *wanted.original);
+    }
   }
-  ::dlerror();
   ::dl_iterate_phdr(redirect_in_object, &replacements);
 }
 

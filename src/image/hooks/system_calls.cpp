@@ -8,10 +8,13 @@
 #include <cstdarg>
 
 #include "image/hooks/clocks.hpp"
+#include "image/hooks/process_ids.hpp"
 #include "image/hooks/resumed_waits.hpp"
 #include "image/hooks/sleeps.hpp"
 #include "image/hooks/timers.hpp"
+#include "image/hooks/write_tracking.hpp"
 #include "os/futex.hpp"
+#include "os/real_pid.hpp"
 
 namespace ductile::image {
 namespace {
@@ -106,8 +109,15 @@ long dispatch(const RawCall& call) {
     case SYS_timerfd_settime:
       return job_timerfd_settime(call.integer(0), call.integer(1), call.pointer<const itimerspec>(2),
                                  call.pointer<itimerspec>(3));
-    default:
+    case SYS_userfaultfd:
+      end_write_tracking();
       return call.make();
+    case SYS_getpid:
+      return repeat_if_restarted([] { return known_pid_of(os::real_pid()); });
+    default:
+      RawCall translated = call;
+      translate_pids(call.number, translated.arguments);
+      return translated.make();
   }
 }
 

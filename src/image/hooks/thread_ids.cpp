@@ -16,7 +16,7 @@
 #include <utility>
 
 #include "image/cpu/cpu.hpp"
-#include "image/hooks/mutexes.hpp"
+#include "image/hooks/clocks.hpp"
 #include "image/raw_calls.hpp"
 
 namespace ductile::image {
@@ -26,10 +26,11 @@ namespace {
 constexpr std::size_t descriptor_size = 4096;
 
 struct ThreadIds : ThreadWords {
-  /// The id that the C library keeps in `cached_id`. If something else is there, the thread has ended or
-  /// forked.
+  /// The id that the C library keeps in `cached_id`. If something else is there, the thread has ended, or
+  /// shows the kernel's id.
   pid_t in_libc = 0;
   pid_t in_kernel = 0;
+  bool shows_kernel_id = false;
 };
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local ThreadIds own_id;
@@ -95,10 +96,9 @@ int get_attributes_with_kernel_id(pthread_t thread, pthread_attr_t* attributes) 
   if (thread != ::pthread_self() || stale_identity_of(thread) == nullptr) {
     return original<get_attributes_with_kernel_id>(thread, attributes);
   }
-  const ThreadIds id = own_id;
-  *id.cached_id = id.in_kernel;
+  show_kernel_id(true);
   const int error = original<get_attributes_with_kernel_id>(thread, attributes);
-  *id.cached_id = own_id.in_libc = id.in_libc;
+  show_kernel_id(false);
   return error;
 }
 
@@ -114,7 +114,6 @@ void* start_with_unique_id(void* context) {
       words.cached_id != nullptr) {
     own_id = {words, first_made_up_id + threading.ids_made_up++, own_thread_id()};
     std::atomic_ref<pid_t>{*words.cached_id}.store(own_id.in_libc);
-    hand_over_robust_mutexes_at_exit();
   }
   return start.function(start.argument);
 }
@@ -137,6 +136,7 @@ int create_with_unique_id(pthread_t* thread, const pthread_attr_t* attributes, v
 }  // namespace
 
 Redirections thread_redirections() {
+  ::pthread_atfork(nullptr, nullptr, [] { own_id = {}; });
   // From 2.34 on, glibc describes the member for debuggers: its bits, its count and its offset.
   if (const void* member = ::dlvsym(RTLD_DEFAULT, "_thread_db_pthread_tid", "GLIBC_PRIVATE")) {
     threading.id_offset = static_cast<const std::uint32_t*>(member)[2];
@@ -187,11 +187,27 @@ ThreadWords find_own_thread_words() {
   return words;
 }
 
-void note_kernel_id(ThreadWords words) {
-  if (words.cached_id != nullptr) {
-    own_id = {words, *words.cached_id, own_thread_id()};
-    hand_over_robust_mutexes_at_exit();
-  }
+pid_t own_id_in_libc(ThreadWords words) {
+  return own_id.cached_id != nullptr ? own_id.in_libc : words.cached_id != nullptr ? *words.cached_id : 0;
+}
+
+void note_kernel_id(ThreadWords words, pid_t in_libc) {
+  own_id = {words, in_libc, own_thread_id(), own_id.shows_kernel_id};
+  show_kernel_id(own_id.shows_kernel_id);
+}
+
+void show_kernel_id(bool wanted) {
+  own_id.shows_kernel_id = wanted;
+  repeat_if_restarted([&] {
+    if (own_id.cached_id != nullptr) {
+      *own_id.cached_id = wanted ? own_id.in_kernel : own_id.in_libc;
+    }
+    return true;
+  });
+}
+
+pid_t present_kernel_id() {
+  return own_id.in_kernel;
 }
 
 }  // namespace ductile::image

@@ -30,8 +30,17 @@ struct ThreadWords {
 
 ThreadWords find_own_thread_words();
 
+/// The id by which the C library knows this thread, apart from `show_kernel_id`.
+pid_t own_id_in_libc(ThreadWords words);
+
 /// Each restored thread calls this.
-void note_kernel_id(ThreadWords words);
+void note_kernel_id(ThreadWords words, pid_t in_libc);
+
+/// While this is on, the C library knows the thread by the kernel's id, also after a restart.
+void show_kernel_id(bool wanted);
+
+/// The kernel's id of this thread, without a system call. It is 0 if the thread has never had another.
+pid_t present_kernel_id();
 
 /// The kernel's id for a thread that the C library knows as `in_libc`.
 pid_t kernel_id_of(pthread_t thread, pid_t in_libc);

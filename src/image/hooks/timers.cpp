@@ -27,21 +27,6 @@
 namespace ductile::image {
 namespace {
 
-/// Blocks all signals, also those of the C library, and so keeps the thread from being parked meanwhile.
-class SignalsBlocked : Pinned {
- public:
-  SignalsBlocked() { exchange_mask(); }
-  ~SignalsBlocked() { exchange_mask(); }
-
- private:
-  void exchange_mask() {
-    const auto address = reinterpret_cast<std::uint64_t>(&other_mask_);
-    os::raw_system_call(SYS_rt_sigprocmask, {SIG_SETMASK, address, address, sizeof other_mask_});
-  }
-
-  std::uint64_t other_mask_ = ~std::uint64_t{0};
-};
-
 /// Calls back with each line of a file whose lines are short. It returns false, with errno, if it cannot open
 /// the file. A signal handler may set a timer, so this does not allocate, and is no cancellation point.
 bool scan_lines(const char* path, FunctionRef<void(std::string_view)> take) {

@@ -12,7 +12,7 @@
 
 #include "base/error_of.hpp"
 #include "image/file_locks.hpp"
-#include "image/restore/planner.hpp"
+#include "image/restore/file_access.hpp"
 #include "os/small_file.hpp"
 #include "os/system_error.hpp"
 
@@ -140,6 +140,9 @@ RestoredDescriptions::RestoredDescriptions(std::span<const ImageFile> images,
     const ImageFile& image = images[index];
     const bool is_restored_here = std::ranges::count(restored, index) > 0;
     for (const FileDescription& seen : image.descriptions()) {
+      if (seen.kind > FileDescription::Kind::file) {
+        continue;
+      }
       const MergedDescription first{
           seen, image.text(seen.path), {}, image.text(seen.locks), is_restored_here};
       MergedDescription& wanted = all.try_emplace(key_of(seen), first).first->second;
@@ -168,7 +171,9 @@ void RestoredDescriptions::reopen(const MergedDescription& wanted, Options optio
   const FileDescription& description = wanted.description;
   // The launcher may still hold the description: if it is the launcher that started the job, or was started
   // with the same redirection.
-  const std::vector<HeldFile> held = list_held(description, wanted.path);
+  const std::vector<HeldFile> held = description.kind == FileDescription::Kind::inherited
+                                         ? list_held(description, wanted.path)
+                                         : std::vector<HeldFile>();
   const bool has_lock_already = !wanted.locks.empty() && std::ranges::any_of(held, &HeldFile::is_locked);
   const auto own = std::ranges::find_if(held, [&](const HeldFile& file) {
     // A file that serves only as a lock may be open in another way now, as by `9>file` in place of flock(1).
@@ -194,6 +199,11 @@ void RestoredDescriptions::reopen(const MergedDescription& wanted, Options optio
   }
   ::lseek(file.get(), static_cast<off_t>(description.offset), SEEK_SET);
   files_[key_of(description)] = std::move(file);
+}
+
+os::Descriptor RestoredDescriptions::take_from_tree(const FileDescription& description) {
+  auto entry = files_.extract(key_of(description));
+  return entry ? std::move(entry.mapped()) : os::Descriptor();
 }
 
 std::vector<int> RestoredDescriptions::descriptors_for(const ImageFile& image) const {

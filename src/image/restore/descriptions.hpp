@@ -34,6 +34,10 @@ class RestoredDescriptions {
   /// A descriptor for each of the image's descriptions, or -1 for one that was not reopened.
   std::vector<int> descriptors_for(const ImageFile& image) const;
 
+  /// Hands over a description that only the processes of one tree have shared, which the launcher must not
+  /// keep.
+  os::Descriptor take_from_tree(const FileDescription& description);
+
   /// A warning for each unused description whose file cannot be opened any more.
   const std::vector<std::string>& warnings() const { return warnings_; }
 

@@ -10,6 +10,14 @@
 
 namespace ductile::image {
 
+template <class Item>
+using PlainVector = std::vector<Item>;
+using Tables = ImageTables<PlainVector>;
+
+/// The names of the files that lie beside an image.
+std::string name_of(const Pack& pack);
+std::string name_of(const Digest& digest);
+
 /// Reads and checks an image's header and tables. The file is not trusted: any damage throws an Error that
 /// names it.
 class ImageFile {
@@ -18,49 +26,44 @@ class ImageFile {
 
   const std::string& path() const { return path_; }
   std::uint64_t size() const { return size_; }
-  const ImageHeader& header() const { return header_; }
-  const std::vector<MemoryRegion>& regions() const { return regions_; }
-  const std::vector<MemoryObject>& objects() const { return objects_; }
-  const std::vector<RequiredFile>& files() const { return files_; }
-  const std::vector<PageBlock>& blocks() const { return blocks_; }
-  const std::vector<FileDescription>& descriptions() const { return descriptions_; }
-  const char* text(TextOffset start) const { return &text_[static_cast<std::uint32_t>(start)]; }
+  const ImageHeader& header() const { return tables_.header; }
+  const std::vector<MemoryRegion>& regions() const { return tables_.regions; }
+  const std::vector<MemoryObject>& objects() const { return tables_.objects; }
+  const std::vector<RequiredFile>& files() const { return tables_.files; }
+  const std::vector<PageBlock>& blocks() const { return tables_.blocks; }
+  const std::vector<FileDescription>& descriptions() const { return tables_.descriptions; }
+  const std::vector<StoredFile>& stored_files() const { return tables_.stored_files; }
+  const std::vector<Pack>& packs() const { return tables_.packs; }
+  const char* text(TextOffset start) const { return &tables_.text[static_cast<std::uint32_t>(start)]; }
 
   /// Replaces the path of each file in the tables by what `relocate` makes of it.
   void relocate_files(FunctionRef<std::string(const std::string&)> relocate);
 
-  /// Where in the file the pages of a block are.
-  std::uint64_t offset_of(std::size_t block) const { return offsets_[block]; }
+  /// An image of format 1 is its own only pack.
+  std::string path_of(const Pack& pack) const;
+  std::string path_of(const StoredFile& file) const;
 
-  /// Opens the image. This class keeps no descriptor, since a job may have more ranks than a process may have
-  /// open files.
-  os::Descriptor open() const;
-
-  /// Reads a block's pages into `buffer`, which has room for 512, and verifies their checksum.
-  void read_block(const os::Descriptor& file, std::size_t block, std::byte* buffer) const;
+  /// It takes 16 bytes for each page, so this class does not keep it. In format 1 its checksums are 0, and
+  /// the blocks have them instead.
+  std::vector<StoredPage> read_page_table() const;
+  /// Where in the page table the pages of a block begin.
+  std::uint64_t first_page_of(std::size_t block) const { return first_pages_[block]; }
 
  private:
   [[noreturn]] void reject(std::string_view flaw) const;
-  void read_at(const os::Descriptor& file, std::uint64_t offset, std::span<std::byte> room) const;
   std::uint64_t read_header(const os::Descriptor& file);
-  void check_text(TextOffset start) const;
+  void check_text(TextOffset start, std::uint64_t size = 0) const;
   void check_files() const;
   void check_regions() const;
   void check_block(const PageBlock& block) const;
 
   std::string path_;
   std::uint64_t size_ = 0;
-  ImageHeader header_;
-  std::vector<MemoryRegion> regions_;
-  std::vector<MemoryObject> objects_;
-  std::vector<RequiredFile> files_;
-  std::vector<PageBlock> blocks_;
-  std::vector<char> text_;
-  std::vector<FileDescription> descriptions_;
-  std::vector<std::uint64_t> offsets_;
+  Tables tables_;
+  std::vector<std::uint64_t> first_pages_;
 };
 
-/// Calls back with each run of consecutive pages: its distance from the block's start, and its size.
-void for_each_run(const PageBlock& block, FunctionRef<void(std::uint64_t, std::uint64_t)> take);
+/// Fills in the header's lengths and checksums, and returns the bytes of the image before its page table.
+std::vector<std::byte> encode_image(Tables& tables, std::span<const StoredPage> page_table);
 
 }  // namespace ductile::image

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,8 +10,10 @@
 #include <filesystem>
 #include <fstream>
 
-#include "base/error.hpp"
-#include "image/restore/planner.hpp"
+#include "base/error_of.hpp"
+#include "image/restore/file_access.hpp"
+#include "image/restore/page_reader.hpp"
+#include "os/random.hpp"
 #include "os/shared_memory.hpp"
 #include "os/system_error.hpp"
 
@@ -35,28 +38,7 @@ os::Descriptor create_nameless_file(const MemoryObject& object, const std::strin
   return os::create_memory_file(name.c_str() + name.size() - std::min(name.size(), longest_label));
 }
 
-void write_fully(const os::Descriptor& file, std::uint64_t offset, std::span<const std::byte> bytes,
-                 const std::string& name) {
-  while (!bytes.empty()) {
-    const ssize_t size = ::pwrite(file.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
-    if (size < 0) {
-      os::fail_with_errno(fmt::format("bring back '{}'", name));
-    }
-    bytes = bytes.subspan(size);
-    offset += size;
-  }
-}
-
 // A file in /dev/shm is filled before it gets its name, so a restart that is killed leaves no partial file.
-
-void create_private_directories(const std::filesystem::path& directory) {
-  if (!std::filesystem::exists(directory)) {
-    create_private_directories(directory.parent_path());
-    if (::mkdir(directory.c_str(), 0700) != 0 && errno != EEXIST) {
-      os::fail_with_errno(fmt::format("create '{}'", directory.string()));
-    }
-  }
-}
 
 bool have_same_contents(const os::Descriptor& first, const os::Descriptor& second) {
   using Reader = std::istreambuf_iterator<char>;
@@ -110,8 +92,53 @@ os::Descriptor name_shared_memory(const os::Descriptor& file, const MemoryObject
 
 }  // namespace
 
+void create_private_directories(const std::filesystem::path& directory) {
+  if (!std::filesystem::exists(directory)) {
+    create_private_directories(directory.parent_path());
+    if (::mkdir(directory.c_str(), 0700) != 0 && errno != EEXIST) {
+      os::fail_with_errno(fmt::format("create '{}'", directory.string()));
+    }
+  }
+}
+
+bool allows_code(const std::string& path) {
+  struct statvfs system {};
+  return ::statvfs(path.c_str(), &system) == 0 && (system.f_flag & ST_NOEXEC) == 0;
+}
+
+bool is_same_as(const ImageFile& image, const StoredFile& file, const std::string& path) {
+  std::error_code absent;
+  bool is_same = false;
+  error_of([&] {
+    is_same = std::filesystem::file_size(path, absent) == image.objects()[file.object].size &&
+              read_for_digest(open_to_read(path), path) == file.digest;
+  });
+  return is_same;
+}
+
+std::string keep_stored_file(const ImageFile& image, const StoredFile& file, const std::string& kept_files) {
+  const std::filesystem::path original = image.text(image.objects()[file.object].name);
+  const std::filesystem::path kept =
+      std::filesystem::path(kept_files) / name_of(file.digest) / original.filename();
+  if (!is_same_as(image, file, kept)) {
+    create_private_directories(kept.parent_path());
+    // Another host may be doing the same.
+    const std::string unfinished = fmt::format("{}.{:x}", kept.string(), os::random_number());
+    std::error_code error;
+    if (::link(image.path_of(file).c_str(), unfinished.c_str()) != 0) {
+      std::filesystem::copy_file(image.path_of(file), unfinished, error);
+    }
+    errno = error.value();
+    os::check(error ? -1 : ::rename(unfinished.c_str(), kept.c_str()),
+              fmt::format("create '{}'", kept.string()));
+    ::unlink(unfinished.c_str());
+  }
+  return kept;
+}
+
 RestoredObjects::RestoredObjects(std::span<const ImageFile> images,
-                                 std::optional<std::vector<MemoryObject>> wanted) {
+                                 std::optional<std::vector<MemoryObject>> wanted, std::string kept_files)
+    : kept_files_(std::move(kept_files)) {
   for (const ImageFile& image : images) {
     for (const MemoryObject& object : image.objects()) {
       RestoredObject& restored =
@@ -128,7 +155,13 @@ RestoredObjects::RestoredObjects(std::span<const ImageFile> images,
       files_.insert(all.extract(key_of(object)));
     }
   }
+  for (const ImageFile& image : images) {
+    find_stored_files(image);
+  }
   for (auto& [key, restored] : files_) {
+    if (restored.file) {
+      continue;
+    }
     restored.file = restored.object.has(MemoryObject::is_named)
                         ? create_shared_memory_for(restored.name)
                         : create_nameless_file(restored.object, restored.name);
@@ -137,6 +170,9 @@ RestoredObjects::RestoredObjects(std::span<const ImageFile> images,
     fill_from(image);
   }
   for (auto& [key, restored] : files_) {
+    if (restored.object.has(MemoryObject::is_stored_whole)) {
+      continue;
+    }
     os::check(::ftruncate(restored.file.get(), static_cast<off_t>(restored.object.size)),
               fmt::format("bring back '{}'", restored.name));
     if (restored.object.has(MemoryObject::is_named)) {
@@ -145,19 +181,46 @@ RestoredObjects::RestoredObjects(std::span<const ImageFile> images,
   }
 }
 
-void RestoredObjects::fill_from(const ImageFile& image) {
-  const os::Descriptor source = image.open();
-  std::vector<std::byte> buffer(block_span);
-  for (std::size_t index = 0; index < image.blocks().size(); ++index) {
-    const PageBlock& block = image.blocks()[index];
-    if (block.owner == address_space || !files_.contains(key_of(image.objects()[block.owner]))) {
+void RestoredObjects::find_stored_files(const ImageFile& image) {
+  for (const StoredFile& stored : image.stored_files()) {
+    const auto wanted = files_.find(key_of(image.objects()[stored.object]));
+    if (wanted == files_.end() || wanted->second.file) {
       continue;
     }
-    const RestoredObject& target = files_.at(key_of(image.objects()[block.owner]));
-    image.read_block(source, index, buffer.data());
+    RestoredObject& restored = wanted->second;
+    restored.name = image.text(image.objects()[stored.object].name);
+    if (allows_code(restored.name) && is_same_as(image, stored, restored.name)) {
+      restored.path = restored.name;
+    } else if (!kept_files_.empty() && allows_code(image.path())) {
+      error_of([&] { restored.path = keep_stored_file(image, stored, kept_files_); });
+    }
+    if (!restored.path.empty()) {
+      restored.file = open_to_read(restored.path);
+      continue;
+    }
+    restored.file = create_nameless_file(restored.object, restored.name);
+    read_for_digest(open_to_read(image.path_of(stored)), image.path_of(stored),
+                    [&](std::uint64_t offset, std::span<const std::byte> piece) {
+                      write_fully(restored.file, offset, piece, restored.name);
+                    });
+  }
+}
+
+void RestoredObjects::fill_from(const ImageFile& image) {
+  std::optional<PageReader> reader;
+  std::vector<std::byte> buffer;
+  for (std::size_t index = 0; index < image.blocks().size(); ++index) {
+    const PageBlock& block = image.blocks()[index];
+    const auto target =
+        block.owner != address_space ? files_.find(key_of(image.objects()[block.owner])) : files_.end();
+    if (target == files_.end() || target->second.object.has(MemoryObject::is_stored_whole)) {
+      continue;
+    }
+    buffer.resize(block_span);
+    (reader ? *reader : reader.emplace(image)).read_block(index, buffer.data());
     const std::byte* next = buffer.data();
-    for_each_run(block, [&](std::uint64_t distance, std::uint64_t size) {
-      write_fully(target.file, block.start + distance, {next, size}, target.name);
+    block.pages.for_each_run([&](std::uint64_t distance, std::uint64_t size) {
+      write_fully(target->second.file, block.start + distance, {next, size}, target->second.name);
       next += size;
     });
   }

@@ -7,6 +7,7 @@
 #include "launcher/binding/binding.hpp"
 #include "launcher/checkpoint/legacy/link_2.hpp"
 #include "launcher/common/command_error.hpp"
+#include "launcher/process/foreign_mpi.hpp"
 #include "launcher/process/own_process.hpp"
 #include "launcher/process/process_table.hpp"
 
@@ -42,7 +43,8 @@ Agent::Agent(const SpawnContext& spawn_context, ProgramResolver& resolver, Agent
       links_(spawn_context_.loop, std::move(sockets.listener), core_),
       processes_(spawn_context, links_, pipes,
                  {resolver.plan().input_rank, [this](bool is_restored) { return open_input(is_restored); },
-                  sockets.adopted, resolver.plan().shared_input, resolver.plan().tasks},
+                  sockets.adopted, resolver.plan().shared_input, resolver.plan().tasks,
+                  resolver.plan().library_folder},
                  [this](control::Event event) { core_.on_event(std::move(event)); }),
       other_jobs_(spawn_context_.loop, resolver.plan().job, std::move(sockets.number_claim),
                   {handlers_.emit,
@@ -53,7 +55,9 @@ Agent::Agent(const SpawnContext& spawn_context, ProgramResolver& resolver, Agent
                          : send(rank.host, OtherJobReply{rank.who, message});
                    },
                    [this](const std::string& address) { set_address(address); }}),
-      images_(resolver.plan().host, links_, files_),
+      capture_({spawn_context_.loop, resolver.plan().host, socket_name_, links_, processes_, files_,
+                handlers_.report}),
+      images_(resolver.plan().host, files_),
       transfers_(files_, [this](HostId host, const PeerMessage& message) { send(host, message); }) {
   if (sockets.adopted) {
     files_.adopt_first_arena(std::move(sockets.adopted_arena));
@@ -80,7 +84,11 @@ void Agent::carry_out(const Order& order) {
       [&](const BindRanks& ranks) { prepare([&] { bind(ranks.processes); }); },
       [&](const SuspendRanks& step) { suspend(step); },
       [&](const WriteImages& step) { write_images(step); },
-      [&](const ReleaseRanks& step) { images_.release(step); },
+      [&](const PrepareCapture& step) { capture_.prepare(step); },
+      [&](const StoreImages&) { capture_.store(); },
+      [&](const ReleaseRanks&) { capture_.release(); },
+      [&](const EndCapture& step) { capture_.end(step); },
+      [&](const PrefetchImages& step) { HostImages::prefetch(step); },
       [&](const BeginRestore& step) { begin_restore(step); },
       [&](const FinishRestore&) { images_.finish_restore(); },
       [&](const CheckReturn& step) { handlers_.report(images_.check_return(step)); },
@@ -143,37 +151,41 @@ void Agent::begin_restore(const BeginRestore& order) {
 void Agent::suspend(const SuspendRanks& order) {
   std::map<ProcessId, TaskState> tasks = processes_.ask_task_states();
   for (const control::Incarnation who : links_.connected()) {
-    std::string reason = tasks[who.process].obstacle;
-    if (const std::optional<std::string> wrapper = processes_.find_wrapper(who.process)) {
-      reason = fmt::format(
-          "its program runs within a script or another program, {}, which a restart would leave out; have "
-          "that start the program with `exec`",
-          *wrapper);
-    }
-    if (!reason.empty()) {
+    if (const std::string& reason = tasks[who.process].obstacle; !reason.empty()) {
       return handlers_.emit(
           control::Said{who, control::Suspension{order.attempt, control::Suspension::Stage::failed, reason}});
     }
   }
-  images_.suspend(order);
+  if (const auto error = error_of([&] { capture_.suspend(order); })) {
+    handlers_.emit(control::StorageNews{order.attempt, control::StorageNews::Outcome::failed,
+                                        name_with_host(error->what())});
+  }
 }
 
 void Agent::write_images(const WriteImages& order) {
-  // The ranks are parked, so none can print, read or leave a process behind any more.
-  const std::vector<control::Incarnation> ranks = links_.connected();
-  if (const auto background = ranks.empty() ? std::nullopt : processes_.find_background_process()) {
-    return handlers_.emit(control::Said{
-        ranks.front(), control::Suspension{
-                           order.attempt, control::Suspension::Stage::obstructed,
-                           "it or another rank there has left a process in the background, " + *background}});
+  HostSaved saved{order.attempt};
+  std::optional<HostCapture::Refusal> refusal;
+  const auto error = error_of([&] {
+    if ((refusal = capture_.park_companions())) {
+      return;
+    }
+    // All are parked, so none can print or read any more.
+    std::map<ProcessId, os::Nanoseconds> times;
+    for (const control::Incarnation who : links_.connected()) {
+      pipes_.drain(who.process);
+      times[who.process] = images_.time_of(who.process);
+    }
+    input_pipe_ ? input_pipe_->report() : void();
+    refusal = capture_.write(order, saved);
+    for (SavedImage& image : saved.images) {
+      image.time = times[*image.process];
+    }
+  });
+  if (refusal) {
+    return handlers_.emit(
+        control::Said{refusal->who, control::Suspension{order.attempt, refusal->stage, refusal->reason}});
   }
-  for (const control::Incarnation who : ranks) {
-    pipes_.drain(who.process);
-  }
-  if (input_pipe_) {
-    input_pipe_->report();
-  }
-  HostSaved saved = images_.write(order);
+  saved.failure = error ? std::optional<std::string>(error->what()) : std::nullopt;
   for (const auto& [process, state] : processes_.ask_task_states()) {
     if (state.input_position) {
       saved.input_positions[process] = *state.input_position;
@@ -186,7 +198,8 @@ void Agent::start_recorder(bool needs_lease) {
   if (!recorder_claim_) {
     fail(ErrorClass::other, "the socket name '{}{}' is taken", socket_name_, undo::recorder_suffix);
   }
-  recorder_.emplace(spawn_context_, std::move(recorder_claim_), needs_lease, handlers_.report);
+  recorder_.emplace(spawn_context_, std::move(recorder_claim_), needs_lease,
+                    audit_module_path(resolver_.plan().library_folder), handlers_.report);
 }
 
 std::function<void(os::Nanoseconds)> Agent::demand_lease() {
@@ -234,10 +247,10 @@ int Agent::open_input(bool is_restored) {
 std::optional<control::Broken> Agent::start_process(const control::Start& order) {
   const ProcessId process = order.who.process;
   try {
-    RankProcesses::Launch launch{images_.spec_for(process), images_.input_position_of(process),
-                                 variables_for(order, socket_name_)};
+    RankProcesses::Launch launch{.variables = variables_for(order, socket_name_)};
+    images_.complete(launch, process);
     if (launch.restorer) {
-      launch.restorer->processors = resolver_.processors_of(process);
+      launch.restorer->spec.processors = resolver_.processors_of(process);
     } else {
       images_.forget(process);
     }
@@ -246,6 +259,7 @@ std::optional<control::Broken> Agent::start_process(const control::Start& order)
     }
     launch.resolve = [&] { return resolver_.resolve(order, launch.variables); };
     processes_.start(order.who, launch);
+    images_.note_start(process);
     return std::nullopt;
   } catch (const std::exception& error) {
     const std::string action = name_with_host(fmt::format("cannot start rank {}", ordinal_of(process)));
@@ -347,7 +361,8 @@ void Agent::forget_host(HostId host) {
 }
 
 void Agent::clear() {
-  images_.release({});
+  capture_.release();
+  capture_.end({});
   images_.finish_restore();
   processes_.clear();
   if (recorder_ || !recorder_claim_) {
@@ -367,6 +382,7 @@ void Agent::clear() {
 void Agent::shut_down(const Callback& pass_on) {
   // How long the ranks' children, such as a `tee`, may take to pass on their last output.
   constexpr os::Nanoseconds stragglers_time = 500 * os::millisecond;
+  capture_.end({});
   processes_.signal_all(SIGKILL);
   Timer deadline(spawn_context_.loop, [] {});
   deadline.start(stragglers_time);

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "launcher/agent/agent_sockets.hpp"
+#include "launcher/agent/host_capture.hpp"
 #include "launcher/agent/host_images.hpp"
 #include "launcher/agent/host_recorder.hpp"
 #include "launcher/agent/mesh.hpp"
@@ -111,6 +112,7 @@ class Agent final : agent::Host, Pinned {
   RankLinks links_;
   RankProcesses processes_;
   OtherJobLinks other_jobs_;
+  HostCapture capture_;
   HostImages images_;
   StoreTransfers transfers_;
   std::optional<Mesh> mesh_;

@@ -1,16 +1,16 @@
 #include "launcher/agent/host_images.hpp"
 
-#include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <set>
 
 #include "base/error_of.hpp"
-#include "image/capture/capture.hpp"
 #include "image/restore/compatibility.hpp"
 #include "image/restore/planner.hpp"
+#include "image/restore/verification.hpp"
+#include "launcher/process/foreign_mpi.hpp"
 #include "launcher/process/own_process.hpp"
+#include "os/background_thread.hpp"
 #include "os/this_process.hpp"
 
 namespace ductile::launcher {
@@ -20,67 +20,7 @@ bool is_to_run(const SavedImage& saved, const control::RestoreProcesses& restore
   return saved.process && restore.processes.contains(*saved.process);
 }
 
-/// A rank syncs only the files that it has open, but the files that it has closed must outlast a crash of the
-/// host too.
-void sync_working_directories(const RankLinks& links) {
-  std::set<dev_t> synced;
-  for (const control::Incarnation who : links.connected()) {
-    const std::string path = fmt::format("/proc/{}/cwd", *links.connected_pid(who.process));
-    const os::Descriptor directory(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-    if (struct stat status{}; ::fstat(directory.get(), &status) == 0 && synced.insert(status.st_dev).second) {
-      // An error is ignored, since it may be about anyone's file.
-      ::syncfs(directory.get());
-    }
-  }
-}
-
 }  // namespace
-
-void HostImages::suspend(const SuspendRanks& order) {
-  folder_ = order.folder;
-  const PacketChannel::Enclosure file = PacketChannel::share(os::create_memory_file("ductile-checkpoint"));
-  shared_state_.emplace(*file).set_checkpoint(order.checkpoint);
-  for (const control::Incarnation who : links_.connected()) {
-    const std::string path = folder_ + '/' + SavedImage{who.process}.file_name();
-    links_.send(who, PackedMessage(control::Suspend{order.attempt, who.started_in, path}, file));
-  }
-}
-
-HostSaved HostImages::write(const WriteImages& order) {
-  HostSaved saved{order.attempt};
-  if (!shared_state_) {
-    // This agent was started after the ranks were suspended, to hold a copy of the store.
-    saved.failure = order.segments.empty() ? std::nullopt : std::optional("a host has joined meanwhile");
-    return saved;
-  }
-  shared_state_->announce(image::SharedCheckpointState::Stage::writing);
-  const os::Nanoseconds now = os::now();
-  for (const control::Incarnation who : links_.connected()) {
-    saved.times[who.process] = now + clock_offsets_[who.process];
-  }
-  const auto error = error_of([&] {
-    std::vector<int> files;
-    for (const control::SegmentFile& segment : order.segments) {
-      files.push_back(files_.segment(segment.segment, segment.size)->get());
-    }
-    if (!files.empty()) {
-      image::save_memory_files(folder_ + '/' + SavedImage{.host = host_}.file_name(), files, *shared_state_);
-    }
-    sync_working_directories(links_);
-  });
-  saved.failure = error ? std::optional<std::string>(error->what()) : std::nullopt;
-  return saved;
-}
-
-void HostImages::release(const ReleaseRanks& order) {
-  if (shared_state_) {
-    if (order.is_committed) {
-      shared_state_->note_commit();
-    }
-    shared_state_->announce(image::SharedCheckpointState::Stage::over);
-    shared_state_.reset();
-  }
-}
 
 ReturnStep HostImages::check_return(const CheckReturn& order) {
   ReturnStep step{os::host_name()};
@@ -155,28 +95,56 @@ void HostImages::restore_from(HostId origin, const BeginRestore& order, const st
       }
     }
   }
-  const image::RestoredObjects& objects = objects_.emplace_back(images, wanted);
+  const image::RestoredObjects& objects = objects_.emplace_back(images, wanted, order.kept_files);
   for (const auto& [segment, object] : segments) {
     files_.adopt_segment(segment, objects.file_of(object).duplicate());
   }
-  const image::RestoredDescriptions& descriptions =
-      reopen_descriptions(images, returning, order.restore.is_move);
-  const os::Nanoseconds now = os::now();
+  reopen_descriptions(images, returning, order.restore.is_move);
+  // The manifest has the images of a tree together, and in their order.
+  std::map<ProcessId, std::pair<std::vector<const SavedImage*>, std::vector<const image::ImageFile*>>> trees;
   for (const std::size_t index : returning) {
-    const SavedImage& saved = *listed[index];
-    const os::Nanoseconds offset = clock_offsets_[*saved.process] = saved.time - now;
-    const std::vector<int> inherited = descriptions.descriptors_for(images[index]);
-    plans_[*saved.process] = {
-        image::plan_restoration(images[index], objects, offset, agent_socket, inherited), inherited,
-        order.input_positions.contains(*saved.process)
-            ? std::optional(order.input_positions.at(*saved.process))
-            : std::nullopt};
+    auto& [saved, files] = trees[*listed[index]->process];
+    saved.push_back(listed[index]);
+    files.push_back(&images[index]);
+  }
+  restore_time_ = os::now();
+  for (const auto& [process, tree] : trees) {
+    plan_tree(tree.first, tree.second, order, agent_socket);
   }
 }
 
-const image::RestoredDescriptions& HostImages::reopen_descriptions(std::span<const image::ImageFile> images,
-                                                                   std::span<const std::size_t> returning,
-                                                                   bool is_move) {
+void HostImages::plan_tree(std::span<const SavedImage* const> saved,
+                           std::span<const image::ImageFile* const> images, const BeginRestore& order,
+                           const std::string& agent_socket) {
+  const ProcessId process = *saved.front()->process;
+  image::TreeChannels channels(images, descriptions_.back());
+  std::vector<image::RestoredProcess> members;
+  std::set<int> inherited;
+  std::set<int> of_tree;
+  for (std::size_t member = 0; member < images.size(); ++member) {
+    std::vector<int> descriptors = descriptions_.back().descriptors_for(*images[member]);
+    channels.fill_in(*images[member], descriptors);
+    for (std::size_t index = 0; index < descriptors.size(); ++index) {
+      const bool is_inherited =
+          images[member]->descriptions()[index].kind == image::FileDescription::Kind::inherited;
+      (is_inherited ? inherited : of_tree).insert(descriptors[index]);
+    }
+    members.push_back({images[member], saved[member]->place, std::move(descriptors)});
+  }
+  inherited.erase(-1);
+  const image::RestoreSettings settings{find_in_own_lib(image::restorer_name, X_OK), audit_module_path(),
+                                        clock_offsets_[process] = saved.front()->time - restore_time_,
+                                        agent_socket};
+  const auto position = order.input_positions.find(process);
+  plans_.insert_or_assign(
+      process,
+      RestorerStart{
+          image::TreePlan(members, objects_.back(), settings), std::move(channels), inherited, of_tree,
+          position != order.input_positions.end() ? std::optional(position->second) : std::nullopt});
+}
+
+void HostImages::reopen_descriptions(std::span<const image::ImageFile> images,
+                                     std::span<const std::size_t> returning, bool is_move) {
   if (objects_.size() == 1 && !is_move) {
     outdated_descriptions_ = descriptions_.size();
   }
@@ -186,7 +154,6 @@ const image::RestoredDescriptions& HostImages::reopen_descriptions(std::span<con
   for (const std::string& warning : descriptions_.back().warnings()) {
     fmt::print(stderr, "ductile: warning: {}\n", warning);
   }
-  return descriptions_.back();
 }
 
 /// Each host had its own /dev/shm, and one host cannot give a name to two files.
@@ -205,22 +172,41 @@ void HostImages::claim_shared_memory(HostId origin, const image::ImageFile& imag
   }
 }
 
-std::optional<ProcessSpec> HostImages::spec_for(ProcessId process) const {
-  const auto plan = plans_.find(process);
-  if (plan == plans_.end()) {
-    return std::nullopt;
+void HostImages::complete(RankProcesses::Launch& launch, ProcessId process) const {
+  const auto found = plans_.find(process);
+  if (found == plans_.end()) {
+    return;
   }
-  const std::string restorer = find_in_own_lib(image::restorer_name, X_OK);
-  ProcessSpec spec{.executable = restorer, .command = {restorer, image::path_for_others(plan->second.plan)}};
-  for (const int description : plan->second.descriptions) {
-    spec.descriptors[description] = description;
+  const RestorerStart& start = found->second;
+  const image::RestorerCommand& command = start.plan.command();
+  ResolvedProgram& restorer = launch.restorer.emplace(
+      ResolvedProgram{{.executable = command.words.front(), .command = command.words}});
+  for (const std::string& assignment : command.environment) {
+    restorer.environment[assignment.substr(0, assignment.find('='))] =
+        assignment.substr(assignment.find('=') + 1);
   }
-  spec.descriptors.erase(-1);
-  return spec;
+  for (const std::set<int>* descriptors : {&start.inherited, &start.of_tree}) {
+    for (const int descriptor : *descriptors) {
+      restorer.spec.descriptors[descriptor] = descriptor;
+    }
+  }
+  launch.of_tree = start.of_tree;
+  launch.input_position = start.input_position;
 }
 
-std::optional<InputPosition> HostImages::input_position_of(ProcessId process) const {
-  return plans_.contains(process) ? plans_.at(process).input_position : std::nullopt;
+void HostImages::note_start(ProcessId process) {
+  if (const auto found = plans_.find(process); found != plans_.end()) {
+    found->second.channels.reset();
+  }
+}
+
+void HostImages::prefetch(const PrefetchImages& order) {
+  error_of([&] {
+    os::start_background_thread([paths = order.paths] {
+      // A later checkpoint may have replaced this one already.
+      error_of([&] { image::verify_pages(std::vector<image::ImageFile>(paths.begin(), paths.end())); });
+    });
+  });
 }
 
 void HostImages::finish_restore() {

@@ -5,57 +5,58 @@
 
 #include "image/restore/descriptions.hpp"
 #include "image/restore/objects.hpp"
-#include "image/shared_checkpoint_state.hpp"
+#include "image/restore/tree_channels.hpp"
 #include "launcher/agent/orders.hpp"
-#include "launcher/agent/rank_links.hpp"
+#include "launcher/agent/rank_processes.hpp"
 #include "launcher/agent/shared_files.hpp"
 #include "launcher/process/spawn.hpp"
 
 namespace ductile::launcher {
 
-/// One host's part in making a checkpoint, and in restoring one. Each function carries out the order of its
+/// One host's part in restoring a checkpoint. Each function carries out the order of its
 /// name (orders.hpp).
 class HostImages : Pinned {
  public:
-  HostImages(HostId host, RankLinks& links, SharedFiles& files) : host_(host), links_(links), files_(files) {}
-
-  void suspend(const SuspendRanks& order);
-  HostSaved write(const WriteImages& order);
-  void release(const ReleaseRanks& order);
+  HostImages(HostId host, SharedFiles& files) : host_(host), files_(files) {}
 
   ReturnStep check_return(const CheckReturn& order);
   ReturnStep take_files_back();
 
   void begin_restore(const BeginRestore& order, const std::string& agent_socket);
-  /// How to start the process from its image, if it is to come from one.
-  std::optional<ProcessSpec> spec_for(ProcessId process) const;
-  std::optional<InputPosition> input_position_of(ProcessId process) const;
+  /// Says how to start the process from its image, if it is to come from one.
+  void complete(RankProcesses::Launch& launch, ProcessId process) const;
+  /// The process has been started, and has inherited its descriptors.
+  void note_start(ProcessId process);
   bool has_image_of(ProcessId process) const { return plans_.contains(process); }
   void finish_restore();
+  static void prefetch(const PrefetchImages& order);
 
+  /// What the process's clock reads.
+  os::Nanoseconds time_of(ProcessId process) const {
+    return os::now() + (clock_offsets_.contains(process) ? clock_offsets_.at(process) : 0);
+  }
   /// Forgets the clock offset of a process that ends or starts afresh.
   void forget(ProcessId process) { clock_offsets_.erase(process); }
 
  private:
   struct RestorerStart {
-    os::Descriptor plan;
-    /// The descriptors that the process had inherited, or -1 for each that does not return.
-    std::vector<int> descriptions;
+    image::TreePlan plan;
+    std::optional<image::TreeChannels> channels;
+    /// The descriptors that the tree's processes had inherited from their launcher, and from each other.
+    std::set<int> inherited;
+    std::set<int> of_tree;
     std::optional<InputPosition> input_position;
   };
 
   void restore_from(HostId origin, const BeginRestore& order, const std::string& agent_socket);
-  const image::RestoredDescriptions& reopen_descriptions(std::span<const image::ImageFile> images,
-                                                         std::span<const std::size_t> returning,
-                                                         bool is_move);
+  void plan_tree(std::span<const SavedImage* const> saved, std::span<const image::ImageFile* const> images,
+                 const BeginRestore& order, const std::string& agent_socket);
+  void reopen_descriptions(std::span<const image::ImageFile> images, std::span<const std::size_t> returning,
+                           bool is_move);
   void claim_shared_memory(HostId origin, const image::ImageFile& image);
 
   HostId host_;
-  RankLinks& links_;
   SharedFiles& files_;
-
-  std::string folder_;
-  std::optional<image::SharedCheckpointState> shared_state_;
 
   std::optional<undo::Playback> playback_;
 
@@ -69,6 +70,8 @@ class HostImages : Pinned {
   /// restore has taken those over.
   std::vector<image::RestoredDescriptions> descriptions_;
   std::size_t outdated_descriptions_ = 0;
+  /// The moment on this host at which the clocks of the processes that are being restored read what they did.
+  os::Nanoseconds restore_time_ = 0;
   /// How far the clock of each restored process is ahead of this host's.
   std::map<ProcessId, os::Nanoseconds> clock_offsets_;
 };

@@ -42,13 +42,13 @@ PortableProgram apply_to(PortableProgram program, const control::Command& comman
 
 }  // namespace
 
-ResolvedProgram resolve_here(const PortableProgram& program) {
+ResolvedProgram resolve_here(const PortableProgram& program, const std::string& library_folder) {
   ResolvedProgram resolved{
       .spec = {.command = program.command, .directory = resolve_directory(program.directory)},
       .environment = program.environment};
   resolved.spec.executable = find_program(program.command.front(), resolved.spec.directory,
                                           program.search_path, program.launch_directory);
-  redirect_to_our_libraries(resolved.spec.executable, resolved.environment);
+  redirect_to_our_libraries(resolved.spec.executable, resolved.environment, library_folder);
   for (const auto& [name, value] : transport::fabric::settings) {
     resolved.environment[name] = value;
   }
@@ -64,9 +64,8 @@ Environment variables_for(const control::Start& order, const std::string& agent_
       std::to_string(role.local_rank);
   environment["MPI_LOCALNRANKS"] = environment["OMPI_COMM_WORLD_LOCAL_SIZE"] =
       std::to_string(role.local_size);
-  environment[control::agent_variable] = agent_socket;
-  environment[control::identity_variable] =
-      fmt::format("{}.{}", number(order.who.process), number(order.who.started_in));
+  environment[agent_variable] = agent_socket;
+  environment[control::identity_variable] = control::spell_identity(order.who.process, order.who.started_in);
   return environment;
 }
 
@@ -93,16 +92,17 @@ std::uint32_t ProgramResolver::count_processors() const {
 
 const ResolvedProgram& ProgramResolver::resolve(std::uint32_t program) {
   if (!resolved_.contains(program)) {
-    resolved_.emplace(program, resolve_here(plan_.programs.at(program)));
+    resolved_.emplace(program, resolve_here(plan_.programs.at(program), plan_.library_folder));
   }
   return resolved_[program];
 }
 
 ResolvedProgram ProgramResolver::resolve(const control::Start& order, const Environment& variables) {
   const control::Role& role = order.role;
-  ResolvedProgram program = role.command
-                                ? resolve_here(apply_to(plan_.programs.at(role.program), *role.command))
-                                : resolve(role.program);
+  ResolvedProgram program =
+      role.command
+          ? resolve_here(apply_to(plan_.programs.at(role.program), *role.command), plan_.library_folder)
+          : resolve(role.program);
   program.spec.processors = processors_of(order.who.process);
   Environment& environment = program.environment;
   for (const auto& [name, value] : variables) {

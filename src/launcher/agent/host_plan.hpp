@@ -42,10 +42,12 @@ struct HostPlan {
   std::optional<InputFile> shared_input;
   /// The number of a DirectLaunch, or 0.
   std::uint64_t tasks = 0;
+  /// Where the libraries are that the job's programs get, if not beside the commands.
+  std::string library_folder;
 };
 
 /// Fails if the program or its directory cannot be used on this host.
-ResolvedProgram resolve_here(const PortableProgram& program);
+ResolvedProgram resolve_here(const PortableProgram& program, const std::string& library_folder);
 
 /// The variables that tell a process who it is.
 Environment variables_for(const control::Start& order, const std::string& agent_socket);
@@ -56,6 +58,8 @@ class ProgramResolver {
   explicit ProgramResolver(HostPlan plan) : plan_(std::move(plan)), machine_(plan_.placement) {}
 
   const HostPlan& plan() const { return plan_; }
+  /// Call it before anything is resolved.
+  void use_libraries_in(std::string folder) { plan_.library_folder = std::move(folder); }
   Machine& machine() { return machine_; }
 
   /// Shares the host's processors among these processes. Any other process is not bound.

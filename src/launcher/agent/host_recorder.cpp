@@ -10,9 +10,7 @@
 #include "base/error_of.hpp"
 #include "base/overloaded.hpp"
 #include "base/wire.hpp"
-#include "launcher/audit/module_name.hpp"
 #include "launcher/input/input_reader.hpp"
-#include "launcher/process/own_process.hpp"
 #include "os/system_error.hpp"
 #include "undo/log/log_segments.hpp"
 #include "undo/record/service.hpp"
@@ -32,13 +30,13 @@ int run_recorder() {
 }
 
 HostRecorder::HostRecorder(const SpawnContext& spawn_context, os::Descriptor listener, bool needs_lease,
-                           std::function<void(AgentReport)> report)
+                           const std::string& audit_module, std::function<void(AgentReport)> report)
     : report_(std::move(report)) {
   const os::Descriptor table_file = os::create_memory_file("ductile-undo");
   os::grow_memory_file(table_file, undo::HookTable::size);
   table_ = std::make_shared<os::Mapping>(table_file, 0, undo::HookTable::size);
   table().lease_end = needs_lease ? 0 : os::never;
-  find_in_own_lib(audit_module.substr(1), R_OK).copy(table().audit_module.data(), PATH_MAX - 1);
+  audit_module.copy(table().audit_module.data(), PATH_MAX - 1);
   os::start_listening(listener);
   auto [near_end, far_end] = os::open_packet_pair();
   channel_.emplace(spawn_context.loop, std::move(near_end), [this] { listen(); });

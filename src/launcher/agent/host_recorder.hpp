@@ -25,7 +25,7 @@ class HostRecorder : Pinned {
   /// `listener` holds the name of the recorder's socket. With `needs_lease`, no file changes until the
   /// function from `lease_renewer` allows it.
   HostRecorder(const SpawnContext& spawn_context, os::Descriptor listener, bool needs_lease,
-               std::function<void(AgentReport)> report);
+               const std::string& audit_module, std::function<void(AgentReport)> report);
   /// Waits until the log is sealed. The job's processes must have ended.
   ~HostRecorder();
 

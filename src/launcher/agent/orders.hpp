@@ -23,22 +23,53 @@ struct BindRanks {
   ProcessSet processes;
 };
 
+/// What a host's part of a checkpoint can build on.
+struct CaptureBase {
+  /// The images that the host's processes and store have in the previous checkpoint.
+  std::vector<std::string> previous_images;
+  /// The most memory that may hold pages until they are stored.
+  Bytes most_memory = 0;
+};
+
+/// Does beforehand what would lengthen the pause of a checkpoint. Is answered with one HostPrepared.
+struct PrepareCapture {
+  std::uint32_t serial = 0;
+  CaptureBase base;
+};
+
 /// SuspendRanks, WriteImages and ReleaseRanks are the steps of control::StorageOrder of those names.
 struct SuspendRanks {
   control::Attempt attempt{};
   std::string folder;
   std::uint32_t checkpoint = 0;
+  CaptureBase base;
+  /// True for ranks of link 2.
+  bool write_own_images = false;
 };
 
-/// Is answered with one HostSaved.
+/// Is answered with one HostSaved, and unless that tells of a failure, later with one HostStored.
 struct WriteImages {
   control::Attempt attempt{};
   /// The store's segments that this host saves. Only one copy of each is saved.
   std::vector<control::SegmentFile> segments;
+  /// Whether the ranks are going to wait for the commit, so that the pages are best stored as they come.
+  bool is_awaited = false;
 };
 
-struct ReleaseRanks {
-  bool is_committed = false;
+/// All ranks have handed their state over.
+struct StoreImages {};
+
+struct ReleaseRanks {};
+
+/// The checkpoint has been committed with that number, or has been given up. The host frees what it holds for
+/// it.
+struct EndCapture {
+  std::optional<std::uint32_t> committed;
+};
+
+/// Has the host read these images into its cache, since their processes are about to move there.
+struct PrefetchImages {
+  std::vector<std::string> paths;
 };
 
 /// Asks whether these images could be restored on the host, and the host's local files be taken back.
@@ -62,6 +93,8 @@ struct BeginRestore {
   std::vector<SavedImage> images;
   undo::Relocation relocation;
   std::map<ProcessId, InputPosition> input_positions;
+  /// See image::RestoredObjects.
+  std::string kept_files;
 };
 
 struct FinishRestore {};
@@ -80,20 +113,36 @@ struct HostGone {
 };
 
 /// NetworkWishes are answered with one HostNetworks.
-using Order = std::variant<control::Start, control::Discard, control::Tell, control::TellAll,
-                           control::SignalAll, control::Retire, control::Scrap, control::Copy, BindRanks,
-                           SuspendRanks, WriteImages, ReleaseRanks, BeginRestore, FinishRestore, AskStatuses,
-                           AgentAddresses, HostGone, CheckReturn, TakeFilesBack, undo::Recording,
-                           undo::SequenceNumber, InputBytes, NetworkWishes, control::HostNetwork>;
+using Order =
+    std::variant<control::Start, control::Discard, control::Tell, control::TellAll, control::SignalAll,
+                 control::Retire, control::Scrap, control::Copy, BindRanks, SuspendRanks, WriteImages,
+                 ReleaseRanks, BeginRestore, FinishRestore, AskStatuses, AgentAddresses, HostGone,
+                 CheckReturn, TakeFilesBack, undo::Recording, undo::SequenceNumber, InputBytes, NetworkWishes,
+                 control::HostNetwork, PrepareCapture, StoreImages, EndCapture, PrefetchImages>;
 
 // Reports.
 
+struct HostPrepared {
+  std::uint32_t serial = 0;
+  /// How much the host's processes are likely to hand over.
+  Bytes changed = 0;
+};
+
+/// The host's agent has done its own part of a capture.
 struct HostSaved {
   control::Attempt attempt{};
   std::optional<std::string> failure;
-  /// What each process's clock read.
-  std::map<ProcessId, os::Nanoseconds> times;
+  /// Of the processes, with no size and checksum yet.
+  std::vector<SavedImage> images;
   std::map<ProcessId, InputPosition> input_positions;
+};
+
+/// The host's part of a checkpoint is durable.
+struct HostStored {
+  control::Attempt attempt{};
+  std::optional<std::string> failure;
+  /// See image::PassingStorageError.
+  bool may_pass = false;
 };
 
 struct ReturnStep {
@@ -130,9 +179,9 @@ struct Unreachable {
   std::string reason;
 };
 
-using AgentReport =
-    std::variant<control::Report, HostSaved, RankStatuses, AskAddress, Unreachable, ReturnStep,
-                 undo::AskSequenceNumber, undo::LogFailure, undo::WrittenFile, InputTaken, HostNetworks>;
+using AgentReport = std::variant<control::Report, HostSaved, RankStatuses, AskAddress, Unreachable,
+                                 ReturnStep, undo::AskSequenceNumber, undo::LogFailure, undo::WrittenFile,
+                                 InputTaken, HostNetworks, HostPrepared, HostStored>;
 
 // Between agents.
 

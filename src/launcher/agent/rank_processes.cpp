@@ -39,8 +39,10 @@ void RankProcesses::start(control::Incarnation who, const Launch& launch) {
   background_.cut_short();
   missing_inputs_.erase(who.process);
   if (settings_.adopted != who.process) {
-    const pid_t pid = stand_ins_.try_to_reach(who.process) ? start_in_task(who.process, launch)
-                                                           : spawn_here(who.process, launch);
+    const RankStarted started = stand_ins_.try_to_reach(who.process) ? start_in_task(who.process, launch)
+                                                                     : spawn_here(who.process, launch);
+    const pid_t pid = started.pid;
+    streams_[who.process] = started.streams;
     running_[pid] = who;
     pids_[who.process] = pid;
     // The group of an adopted process may have other tasks.
@@ -72,8 +74,8 @@ std::map<ProcessId, TaskState> RankProcesses::ask_task_states() {
   return states;
 }
 
-pid_t RankProcesses::spawn_here(ProcessId process, const Launch& launch) {
-  const ResolvedProgram program = launch.restorer ? ResolvedProgram{*launch.restorer} : launch.resolve();
+RankStarted RankProcesses::spawn_here(ProcessId process, const Launch& launch) {
+  const ResolvedProgram program = launch.restorer ? *launch.restorer : launch.resolve();
   const bool reads_input = settings_.input_rank == ordinal_of(process);
   const bool shares_input = settings_.shared_input && !reads_input && !launch.restorer;
   const os::Descriptor shared = shares_input ? open_input_file(*settings_.shared_input) : os::Descriptor();
@@ -87,17 +89,19 @@ pid_t RankProcesses::spawn_here(ProcessId process, const Launch& launch) {
                         : empty_input_.get();
   const os::Descriptor output = pipes_.open(process, Stream::output);
   const os::Descriptor error = pipes_.open(process, Stream::error);
-  return spawn(program.spec, program.environment, {input, output.get(), error.get()},
-               spawn_context_.inherited_state);
+  const std::array streams{input, output.get(), error.get()};
+  return {.pid = spawn(program.spec, program.environment, streams, spawn_context_.inherited_state),
+          .streams = identify(streams)};
 }
 
-pid_t RankProcesses::start_in_task(ProcessId process, const Launch& launch) {
-  ProcessSpec restorer = launch.restorer.value_or(ProcessSpec());
+RankStarted RankProcesses::start_in_task(ProcessId process, const Launch& launch) {
+  auto [spec, variables] = launch.restorer.value_or(ResolvedProgram{.environment = launch.variables});
   if (settings_.input_rank == ordinal_of(process)) {
-    restorer.descriptors[STDIN_FILENO] = settings_.open_input(launch.restorer.has_value());
+    spec.descriptors[STDIN_FILENO] = settings_.open_input(launch.restorer.has_value());
   }
-  return stand_ins_.start(process, {restorer.command, launch.variables, launch.input_position.value_or(0)},
-                          restorer.descriptors);
+  return stand_ins_.start(
+      process, {spec.command, variables, launch.input_position.value_or(0), settings_.library_folder},
+      spec.descriptors, launch.of_tree);
 }
 
 std::vector<pid_t> RankProcesses::list_job_children() const {
@@ -208,21 +212,10 @@ std::map<ProcessId, pid_t> RankProcesses::list_pids() const {
   return pids;
 }
 
-std::optional<std::string> RankProcesses::find_wrapper(ProcessId process) const {
-  const auto started = pids_.find(process);
-  const bool is_wrapped = started != pids_.end() && links_.connected_pid(process) != started->second;
-  return is_wrapped ? std::optional(name_of_process(started->second)) : std::nullopt;
-}
-
-std::optional<std::string> RankProcesses::find_background_process() const {
-  std::vector<pid_t> children = spawn_context_.reaper.list_job_children();
-  std::ranges::copy(stand_ins_.list_job_children(), std::back_inserter(children));
-  for (const pid_t child : children) {
-    if (!running_.contains(child) && is_running(child)) {
-      return name_of_process(child);
-    }
-  }
-  return std::nullopt;
+std::vector<pid_t> RankProcesses::list_orphans() const {
+  std::vector<pid_t> children = list_job_children();
+  std::erase_if(children, [this](pid_t child) { return running_.contains(child); });
+  return children;
 }
 
 void RankProcesses::signal_family(ProcessId process, pid_t leader, int signal) {
@@ -252,6 +245,7 @@ control::Event RankProcesses::finish_process(control::Incarnation who, pid_t pid
     signal_family(who.process, pid, SIGKILL);
   }
   pids_.erase(who.process);
+  streams_.erase(who.process);
   spawn_context_.reaper.note_group(who.process, 0);
   links_.dismiss(who);
   pipes_.catch_up(who.process);

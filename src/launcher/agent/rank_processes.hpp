@@ -26,6 +26,7 @@ class RankProcesses : Pinned {
     std::optional<InputFile> shared_input;
     /// As in HostPlan.
     std::uint64_t tasks = 0;
+    std::string library_folder;
   };
 
   /// `emit` may call no function of this object but `note_disconnection`.
@@ -35,7 +36,9 @@ class RankProcesses : Pinned {
   /// What a process is to run.
   struct Launch {
     /// Absent unless the process comes from an image.
-    std::optional<ProcessSpec> restorer;
+    std::optional<ResolvedProgram> restorer;
+    /// The numbers of those of the restorer's descriptors that the launcher must not keep open.
+    std::set<int> of_tree;
     /// Absent unless the process has been saved with the input of a task.
     std::optional<InputPosition> input_position;
     /// What a stand-in adds to its task's variables.
@@ -58,10 +61,12 @@ class RankProcesses : Pinned {
   void note_disconnection(control::Incarnation who) { disconnected_.push_back(who); }
   bool has_disconnections() const { return !disconnected_.empty(); }
 
-  /// The name of what was started for the process, if the MPI program is only a descendant of that.
-  std::optional<std::string> find_wrapper(ProcessId process) const;
-  /// The name of a process that a rank has left running in the background, if there is one.
-  std::optional<std::string> find_background_process() const;
+  /// The processes that ranks have left running in the background, and whose parents have ended.
+  std::vector<pid_t> list_orphans() const;
+  /// What the process was started with as its standard streams. It is empty for an adopted process.
+  std::vector<image::FileId> streams_of(ProcessId process) const {
+    return streams_.contains(process) ? streams_.at(process) : std::vector<image::FileId>();
+  }
   /// Of the processes that have stand-ins, or have left their tasks' input behind.
   std::map<ProcessId, TaskState> ask_task_states();
   /// Kills what the stand-ins have started, and waits for its end.
@@ -77,9 +82,9 @@ class RankProcesses : Pinned {
   std::map<ProcessId, pid_t> list_pids() const;
 
  private:
-  pid_t spawn_here(ProcessId process, const Launch& launch);
+  RankStarted spawn_here(ProcessId process, const Launch& launch);
   int open_missing_input(ProcessId process, InputPosition position);
-  pid_t start_in_task(ProcessId process, const Launch& launch);
+  RankStarted start_in_task(ProcessId process, const Launch& launch);
   /// The ranks, and the orphans that they have left.
   std::vector<pid_t> list_job_children() const;
   /// Signals the process group, and the MPI program if a wrapper has put it in another.
@@ -97,6 +102,7 @@ class RankProcesses : Pinned {
   /// The processes that have been neither collected nor discarded.
   std::map<pid_t, control::Incarnation> running_;
   std::map<ProcessId, pid_t> pids_;
+  std::map<ProcessId, std::vector<image::FileId>> streams_;
   std::vector<control::Incarnation> disconnected_;
   StandIns stand_ins_;
   /// In place of the input of a task that is not here. Nothing comes, and that must not look like its end.

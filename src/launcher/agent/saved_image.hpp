@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "control/protocol/job_messages.hpp"
 #include "image/restore/image_file.hpp"
+#include "image/restore/planner.hpp"
 #include "os/clock.hpp"
 #include "undo/relocation.hpp"
 
@@ -26,10 +27,13 @@ struct SavedImage {
   std::uint64_t size = 0;
   /// The checksum of the image's header, so that no other image can pass for it.
   std::uint64_t checksum = 0;
+  /// A rank has an image for each process of its tree.
+  image::TreePlace place;
 
   std::string file_name() const {
-    return process ? fmt::format("rank-{}.image", ordinal_of(*process))
-                   : fmt::format("store-{}.image", number(host));
+    return !process            ? fmt::format("store-{}.image", number(host))
+           : place.member == 0 ? fmt::format("rank-{}.image", ordinal_of(*process))
+                               : fmt::format("rank-{}.{}.image", ordinal_of(*process), place.member);
   }
 
   /// Fails unless the folder has this very image. The paths of the image's files follow the relocation.

@@ -4,6 +4,7 @@
 // its own child, so that the rank gets the task's control group, binding, variables and streams.
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <sys/types.h>
 #include <unistd.h>
 
@@ -14,6 +15,7 @@
 #include <variant>
 #include <vector>
 
+#include "image/staging.hpp"
 #include "launcher/options/options.hpp"
 #include "os/this_process.hpp"
 
@@ -27,6 +29,16 @@ inline std::string task_socket_name(std::uint64_t tasks, std::optional<std::uint
                      rank ? std::to_string(*rank) : "leader");
 }
 
+inline std::vector<image::FileId> identify(const std::array<int, 3>& streams) {
+  std::vector<image::FileId> identities;
+  for (const int stream : streams) {
+    struct stat status {};
+    ::fstat(stream, &status);
+    identities.push_back({status.st_dev, status.st_ino});
+  }
+  return identities;
+}
+
 /// How many bytes a rank has read of its task's standard input.
 using InputPosition = std::uint64_t;
 inline constexpr InputPosition end_of_input = std::numeric_limits<InputPosition>::max();
@@ -34,14 +46,19 @@ inline constexpr InputPosition end_of_input = std::numeric_limits<InputPosition>
 /// The next rank to start gets the enclosed descriptor under this number. A 0 replaces the task's input.
 struct PassDescriptor {
   std::int32_t number = 0;
+  /// Whether the stand-in keeps it while the rank runs.
+  bool is_kept = true;
 };
 
 /// The answer is RankStarted or StartFailed.
 struct StartRank {
   /// What to run in place of the task's program, to restore it from an image.
   Words restorer;
+  /// They are added to the task's, and are all that a restorer gets.
   Environment variables;
   InputPosition input_position = 0;
+  /// As in HostPlan.
+  std::string library_folder;
 };
 
 /// Ends an adopted rank, which has a moment to exit by itself and so with the status of its MPI_Abort.
@@ -61,6 +78,8 @@ struct RankStarted {
   bool is_adopted = false;
   /// The stand-in's children that are not of the rank.
   std::vector<pid_t> helpers;
+  /// Empty for an adopted rank.
+  std::vector<image::FileId> streams;
 };
 
 struct StartFailed {

@@ -30,10 +30,11 @@ bool StandIns::try_to_reach(ProcessId process) {
   return links_.contains(process);
 }
 
-pid_t StandIns::start(ProcessId process, const StartRank& order, const std::map<int, int>& descriptors) {
+RankStarted StandIns::start(ProcessId process, const StartRank& order, const std::map<int, int>& descriptors,
+                            const std::set<int>& not_kept) {
   Link& link = links_.at(process);
   for (const auto& [number, own] : descriptors) {
-    link.channel->send(wire::encode(ToStandIn(PassDescriptor{number})),
+    link.channel->send(wire::encode(ToStandIn(PassDescriptor{number, !not_kept.contains(number)})),
                        PacketChannel::share(os::Descriptor(
                            os::check(::fcntl(own, F_DUPFD_CLOEXEC, 0), "pass a descriptor to a task"))));
   }
@@ -45,7 +46,7 @@ pid_t StandIns::start(ProcessId process, const StartRank& order, const std::map<
   if (const auto* failure = std::get_if<StartFailed>(&*answer)) {
     throw CommandError(failure->status, failure->reason);
   }
-  return std::get<RankStarted>(*answer).pid;
+  return std::get<RankStarted>(*answer);
 }
 
 bool StandIns::is_adopted(ProcessId process) const {

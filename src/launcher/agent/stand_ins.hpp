@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <vector>
 
 #include "launcher/agent/stand_in_messages.hpp"
@@ -20,8 +21,10 @@ class StandIns : Pinned {
   /// Whether the process's task is on this host, and its stand-in lives.
   bool try_to_reach(ProcessId process);
 
-  /// `descriptors` are as in a ProcessSpec. Fails if the process cannot be started.
-  pid_t start(ProcessId process, const StartRank& order, const std::map<int, int>& descriptors);
+  /// `descriptors` are as in a ProcessSpec. The stand-in keeps all but those with the numbers in `not_kept`.
+  /// Fails if the process cannot be started.
+  RankStarted start(ProcessId process, const StartRank& order, const std::map<int, int>& descriptors,
+                    const std::set<int>& not_kept);
   std::vector<RankEnded> take_ends() { return std::exchange(ends_, {}); }
 
   bool is_adopted(ProcessId process) const;

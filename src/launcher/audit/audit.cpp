@@ -3,21 +3,27 @@
 // LD_PRELOAD it loads nothing that the program does not ask for. It has no hook for symbols, so calls cost
 // nothing extra.
 //
-// It also installs the hook of the undo log, in every program that a job starts while it keeps one.
+// It also installs the hook of the undo log, in every program that a job starts while it keeps one. It gives
+// the companion library to a job's programs that lack MPI, and starts the restorer within a program that is
+// to be restored.
 //
 // It must not use the C library: the loader would map a second copy into every process.
 
+#include <dlfcn.h>
 #include <elf.h>
 #include <fcntl.h>
 #include <link.h>
 #include <linux/limits.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include <array>
 #include <initializer_list>
 
 #include "base/abi_names.hpp"
+#include "base/launch_names.hpp"
 #include "launcher/audit/module_name.hpp"
+#include "launcher/audit/restoring.hpp"
 #include "launcher/audit/static_tls.hpp"
 #include "undo/hook/hook.hpp"
 #include "undo/hook/kernel.hpp"
@@ -138,8 +144,12 @@ struct {
 char** first_arguments;
 char** first_environment;
 bool has_started = false;
+const link_map* c_library = nullptr;
+/// Whether the program has an MPI library, or runs under a tool that keeps it from being saved.
+bool needs_no_companion_library = false;
 
 [[gnu::constructor]] void find_own_directory(int /*count*/, char** arguments, char** environment) {
+  become_restorer_if_asked(arguments, environment);
   first_arguments = arguments;
   first_environment = environment;
   for (; *environment != nullptr; ++environment) {
@@ -175,6 +185,39 @@ const char* redirect(const char* wanted) {
   return wanted;
 }
 
+void note_object(const link_map& object) {
+  const char* name = base_name(object.l_name);
+  c_library = undo::hook::are_equal(name, "libc.so.6") ? &object : c_library;
+  needs_no_companion_library |= our_library_for(name) != nullptr;
+  for (const char* tool : {"libasan.so", "libtsan.so", "vgpreload_"}) {
+    needs_no_companion_library |= after(name, tool) != nullptr;
+  }
+}
+
+/// dlopen loads into the namespace of its caller, which must not be this module's. So `bsearch` calls it, as
+/// its comparison of a key with an only element. Before glibc 2.34, the C library itself has dlopen under
+/// another name.
+void load_companion_library() {
+  using Comparison = int(const void*, const void*);
+  using Search = void*(const void*, const void*, std::size_t, std::size_t, Comparison*);
+  bool is_of_job = false;
+  for (char** variable = first_environment; *variable != nullptr; ++variable) {
+    is_of_job |= after(*variable, agent_variable) != nullptr;
+  }
+  if (!is_of_job || needs_no_companion_library || c_library == nullptr || answer.directory_length == 0) {
+    return;
+  }
+  Path path;
+  append(answer.path, answer.directory_length, companion_library);
+  append(path, 0, answer.path.data());
+  const auto find = [](const char* name) { return undo::hook::find_function(*c_library, name); };
+  void* open = find("dlopen") != nullptr ? find("dlopen") : find("__libc_dlopen_mode");
+  if (open != nullptr && system_call(SYS_faccessat, AT_FDCWD, path.data(), R_OK) == 0) {
+    reinterpret_cast<Search*>(find("bsearch"))(path.data(), reinterpret_cast<void*>(RTLD_LAZY), 1, 1,
+                                               reinterpret_cast<Comparison*>(open));
+  }
+}
+
 }  // namespace
 }  // namespace ductile::launcher
 
@@ -197,10 +240,18 @@ extern "C" [[gnu::visibility("default")]] unsigned la_objopen(link_map* object, 
   if (!launcher::has_started) {
     launcher::make_room_for_static_tls(*object, launcher::first_arguments, launcher::first_environment);
   }
+  if (space == LM_ID_BASE) {
+    launcher::note_object(*object);
+  }
   if (space == LM_ID_BASE && undo::hook::is_part_of_c_library(*object)) {
     undo::hook::install_at_start(*object, launcher::first_environment);
   }
   return 0;
+}
+
+/// The loader calls this just before `main`.
+extern "C" [[gnu::visibility("default")]] void la_preinit(uintptr_t* /*cookie*/) {
+  ductile::launcher::load_companion_library();
 }
 
 extern "C" [[gnu::visibility("default")]] void la_activity(uintptr_t* /*cookie*/, unsigned flag) {

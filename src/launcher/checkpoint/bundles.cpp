@@ -50,6 +50,9 @@ void for_each_shared(const image::ImageFile& image, FunctionRef<void(const std::
   }
   // Reading moves a shared offset just as writing does.
   for (const image::FileDescription& description : image.descriptions()) {
+    if (description.kind != image::FileDescription::Kind::inherited) {
+      continue;
+    }
     const auto [device, inode, number, flags] = image::key_of(description);
     take(fmt::format("{}:{}:{}:{}", device, inode, number, flags), description.is_used != 0);
   }

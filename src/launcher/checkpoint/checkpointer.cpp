@@ -81,10 +81,10 @@ void Checkpointer::carry_out(const control::StorageOrder& order) {
       case Step::suspend:
         return suspend(order.attempt);
       case Step::write:
-        return write(order.attempt);
+        return write();
       case Step::commit:
-        is_commit_due_ = true;
-        return commit_if_due();
+        draft_.value().have_ranks_written = true;
+        return advance();
       case Step::release:
         return release();
       case Step::finish_restart:
@@ -99,20 +99,34 @@ void Checkpointer::carry_out(const control::StorageOrder& order) {
 }
 
 void Checkpointer::suspend(control::Attempt attempt) {
-  drain_time_ = drain_time_.value_or(os::now() - began_);
   attempt_ = attempt;
+  if (is_in_background()) {
+    // A rank has asked while the checkpoint before is still being stored. Its end makes this one due.
+    postponed_ = attempt;
+    return report(attempt, StorageOutcome::postponed);
+  }
+  drain_time_ = drain_time_.value_or(os::now() - began_);
   postponed_.reset();
-  folder_ = storage_.directory().begin();
-  job_.commands.note_checkpoint_folder(folder_);
-  is_committed_ = false;
+  draft_ = {.attempt = attempt,
+            .folder = storage_.directory().begin(),
+            .began = began_,
+            .drain_time = *drain_time_};
+  job_.commands.note_checkpoint_folder(draft_->folder);
   job_.output.set_held(true);
-  job_.agents.order_all(SuspendRanks{attempt, folder_, storage_.directory().next_number()});
+  for (const HostId host : job_.agents.hosts()) {
+    CaptureBase base = requests_.base_for(host);
+    is_cautious_ ? base.previous_images.clear() : void();
+    job_.agents.order(host, SuspendRanks{attempt, draft_->folder, storage_.directory().next_number(),
+                                         std::move(base), storage_.has_first_ranks()});
+  }
 }
 
-void Checkpointer::write(control::Attempt attempt) {
-  manifest_ = {.release = std::string(version()),
-               .date = present_date(),
-               .controller = wire::encode(Snapshot{job_.controller.snapshot(), job_.events.list_alarms()})};
+void Checkpointer::write() {
+  Draft& draft = draft_.value();
+  draft.manifest = {
+      .release = std::string(version()),
+      .date = present_date(),
+      .controller = wire::encode(Snapshot{job_.controller.snapshot(), job_.events.list_alarms()})};
   const control::SegmentLedger& ledger = job_.controller.segments();
   std::map<HostId, WriteImages> orders;
   std::map<HostId, SavedImage> stores;
@@ -124,81 +138,160 @@ void Checkpointer::write(control::Attempt attempt) {
     }
   }
   for (auto& [host, store] : stores) {
-    manifest_.images.push_back(std::move(store));
+    draft.manifest.images.push_back(std::move(store));
   }
   job_.input.read_ahead();
-  unsaved_ = job_.agents.hosts();
+  draft.unsaved = draft.unstored = job_.agents.hosts();
+  const bool is_awaited = is_cautious_ || job_.controller.checkpoint_holds_job();
   for (const HostId host : job_.agents.hosts()) {
-    job_.agents.order(host, WriteImages{attempt, std::move(orders[host].segments)});
+    job_.agents.order(host, WriteImages{draft.attempt, std::move(orders[host].segments), is_awaited});
   }
 }
 
-void Checkpointer::on_host_saved(HostId host, const HostSaved& saved) {
-  if (saved.attempt != attempt_ || !unsaved_.contains(host)) {
+void Checkpointer::hear(HostId host, const HostSaved& saved) {
+  if (!draft_ || saved.attempt != draft_->attempt || !draft_->unsaved.contains(host)) {
     return;
   }
   if (saved.failure) {
     return report(attempt_, StorageOutcome::failed, *saved.failure);
   }
-  for (const auto& [process, time] : saved.times) {
-    manifest_.images.push_back({process, host, time});
+  std::ranges::copy(saved.images, std::back_inserter(draft_->manifest.images));
+  draft_->manifest.input_positions.insert(saved.input_positions.begin(), saved.input_positions.end());
+  draft_->unsaved.erase(host);
+  draft_->have_ranks_written ? advance_.start(0) : void();
+}
+
+void Checkpointer::hear(HostId host, const HostStored& stored) {
+  if (draft_ && stored.attempt == draft_->attempt && draft_->unstored.contains(host)) {
+    stored.failure ? void(draft_->failure = stored) : void(draft_->unstored.erase(host));
+    advance_.start(0);
   }
-  manifest_.input_positions.insert(saved.input_positions.begin(), saved.input_positions.end());
-  unsaved_.erase(host);
-  commit_if_due();
 }
 
 void Checkpointer::on_host_ended(HostId host) {
-  if (unsaved_.contains(host)) {
+  requests_.on_host_ended(host);
+  if (is_in_background()) {
+    hear(host, HostStored{draft_->attempt, "a host has left before it had stored its part", true});
+  } else if (draft_ && (draft_->unsaved.contains(host) || draft_->unstored.contains(host))) {
     report(attempt_, StorageOutcome::disturbed);
   }
 }
 
-void Checkpointer::commit_if_due() {
+void Checkpointer::advance() {
   try {
-    if (is_commit_due_ && !job_.input.has_read_ahead()) {
-      input_wait_.start(os::millisecond);
-    } else if (unsaved_.empty() && std::exchange(is_commit_due_, false)) {
-      commit();
+    if (!draft_) {
+      return;
+    }
+    if (const std::optional<HostStored> stored = std::exchange(draft_->failure, std::nullopt)) {
+      fail(*stored->failure, stored->may_pass);
+    } else if (draft_->have_ranks_written && !draft_->is_captured && !job_.input.has_read_ahead()) {
+      advance_.start(os::millisecond);
+    } else if (draft_->have_ranks_written && draft_->unsaved.empty()) {
+      draft_->is_captured ? void() : capture();
+      draft_->unstored.empty() ? commit() : void();
     }
   } catch (const std::exception& error) {
-    report(attempt_, StorageOutcome::failed, os::describe(error));
+    fail(os::describe(error), false);
   }
+  job_.agents.flush();
 }
 
-void Checkpointer::complete_manifest(const std::vector<image::ImageFile>& images) {
-  storage_.complete(manifest_, images);
-  manifest_.lines = job_.output.list_unfinished_lines();
-  manifest_.output_sizes = job_.output.list_file_sizes();
-  manifest_.image_time = manifest_.examine_image_time(folder_);
-  std::string unread;
-  std::tie(manifest_.input, unread) = job_.input.freeze();
-  if (!unread.empty()) {
-    undo::write_durably(folder_ + unread_input_file, unread);
+void Checkpointer::capture() {
+  Manifest& manifest = draft_->manifest;
+  draft_->is_captured = true;
+  storage_.describe_job(manifest);
+  manifest.lines = job_.output.list_unfinished_lines();
+  manifest.output_sizes = job_.output.list_file_sizes();
+  std::tie(manifest.input, draft_->unread_input) = job_.input.freeze();
+  if (!is_cautious_ && !storage_.has_first_ranks() && !job_.controller.checkpoint_holds_job()) {
+    storage_.note_capture();
+    draft_->has_segment = true;
+    report(attempt_, StorageOutcome::captured);
   }
+  job_.agents.order_all(StoreImages{});
 }
 
 void Checkpointer::commit() {
-  std::ranges::sort(manifest_.images, {},
-                    [](const SavedImage& image) { return std::pair(!image.process, image.process); });
-  std::vector<image::ImageFile> images = storage_.directory().collect_images(manifest_);
-  complete_manifest(images);
-  storage_.job_folder().segments().create(storage_.directory().next_number());
-  const CheckpointFolder folder = storage_.directory().commit(manifest_);
-  is_committed_ = true;
-  storage_.note_commit(folder, manifest_);
+  Draft& draft = *draft_;
+  Manifest& manifest = draft.manifest;
+  std::ranges::sort(manifest.images, {}, [](const SavedImage& image) {
+    return std::tuple(!image.process, image.process, image.place.member);
+  });
+  if (!draft.unread_input.empty()) {
+    undo::write_durably(draft.folder + unread_input_file, draft.unread_input);
+  }
+  std::vector<image::ImageFile> images = storage_.directory().collect_images(manifest);
+  storage_.describe_images(manifest, images);
+  manifest.image_time = manifest.examine_image_time(draft.folder);
+  draft.has_segment ? void() : storage_.note_capture();
+  const CheckpointFolder folder = storage_.directory().commit(manifest);
+  const os::Nanoseconds time = os::now() - draft.began;
+  storage_.note_commit(folder, manifest);
   job_.log.record({"checkpoint",
-                   {{"number", std::int64_t{storage_.latest()->number}},
-                    {"path", storage_.latest()->path},
-                    {"bytes", static_cast<std::int64_t>(storage_.latest()->bytes)},
-                    {"microseconds", (os::now() - began_) / os::microsecond},
-                    {"drain_microseconds", *drain_time_ / os::microsecond}}});
-  const bool may_move = job_.controller.plan().hosts.size() > 1;
-  job_.events.push(control::StorageNews{
-      attempt_,
-      StorageOutcome::committed,
-      {},
-      may_move ? find_bundles({folder, manifest_, std::move(images)}) : std::vector<ProcessSet>()});
+                   {{"number", std::int64_t{folder.number}},
+                    {"path", folder.path},
+                    {"bytes", static_cast<std::int64_t>(manifest.bytes)},
+                    {"written_bytes", static_cast<std::int64_t>(manifest.written_bytes)},
+                    {"microseconds", time / os::microsecond},
+                    {"pause_microseconds", draft.pause.value_or(time) / os::microsecond},
+                    {"drain_microseconds", draft.drain_time / os::microsecond}}});
+  is_cautious_ = false;
+  const bool was_in_background = is_in_background();
+  const std::vector<control::CheckpointAsked> requests = draft.requests;
+  if (!was_in_background) {
+    const bool may_move = job_.controller.plan().hosts.size() > 1;
+    job_.events.push(control::StorageNews{
+        draft.attempt,
+        StorageOutcome::committed,
+        {},
+        may_move ? find_bundles({folder, manifest, std::move(images)}) : std::vector<ProcessSet>()});
+  }
+  drop_draft(folder.number);
+  was_in_background ? conclude({requests}) : void();
+}
+
+void Checkpointer::fail(const std::string& reason, bool may_pass) {
+  const bool tries_again = may_pass && !is_cautious_;
+  is_cautious_ = is_cautious_ || may_pass;
+  if (!is_in_background()) {
+    draft_->have_ranks_written = draft_->has_segment = false;
+    return report(attempt_, tries_again ? StorageOutcome::disturbed : StorageOutcome::failed, reason);
+  }
+  const std::vector<control::CheckpointAsked> requests = draft_->requests;
+  drop_draft();
+  if (!tries_again && !(tells_of_full_disk(reason) && storage_.try_to_free_space())) {
+    return conclude({requests, reason});
+  }
+  is_cautious_ = may_pass;
+  for (const control::CheckpointAsked& request : requests) {
+    requests_.take(request);
+  }
+}
+
+void Checkpointer::drop_draft(std::optional<std::uint32_t> committed) {
+  if (is_in_background() && postponed_ == attempt_) {
+    postponement_end_.start(0);
+  }
+  draft_.reset();
+  job_.agents.order_all(EndCapture{committed});
+  job_.commands.note_checkpoint_folder({});
+  storage_.abandon_attempt();
+  requests_.review();
+}
+
+void Checkpointer::finish_storing() {
+  // Whoever has asked the job to end waits no longer than this.
+  constexpr os::Nanoseconds last_chance = 10 * os::second;
+  Timer look(job_.loop, [] {});
+  std::optional<os::Nanoseconds> deadline;
+  job_.agents.flush();
+  job_.loop.run_until([&] {
+    look.running() ? void() : look.start(100 * os::millisecond);
+    deadline = deadline || !job_.events.interrupt_status() ? deadline : os::now() + last_chance;
+    return !is_in_background() || os::now() > deadline.value_or(os::never) ||
+           std::ranges::any_of(draft_->unstored, [this](HostId host) { return job_.agents.is_lost(host); });
+  });
+  is_in_background() ? drop_draft() : void();
 }
 
 void Checkpointer::repeat_signal_request() {
@@ -208,12 +301,13 @@ void Checkpointer::repeat_signal_request() {
 }
 
 void Checkpointer::release() {
-  job_.agents.order_all(ReleaseRanks{is_committed_});
+  if (draft_ && draft_->has_segment && !draft_->pause) {
+    draft_->pause = os::now() - draft_->began;
+  }
+  job_.agents.order_all(ReleaseRanks{});
   job_.input.thaw();
   job_.output.set_held(false);
-  unsaved_.clear();
-  is_commit_due_ = false;
-  storage_.abandon_attempt();
+  is_in_background() ? advance_.start(0) : drop_draft();
 }
 
 void Checkpointer::tell_of_failure(const control::CheckpointOver& result) {
@@ -233,8 +327,19 @@ void Checkpointer::tell_of_failure(const control::CheckpointOver& result) {
 }
 
 void Checkpointer::carry_out(const control::CheckpointOver& result) {
+  if (is_in_background() && !result.failure) {
+    std::ranges::copy(result.requests, std::back_inserter(draft_->requests));
+    return;
+  }
+  is_in_background() ? void() : drop_draft();
+  conclude(result);
+}
+
+void Checkpointer::conclude(const control::CheckpointOver& result) {
   for (const control::CheckpointAsked& request : result.requests) {
-    if (request.source == Source::command) {
+    if (request.source == Source::before_evacuation) {
+      requests_.note_checkpoint_before_evacuation(!result.failure);
+    } else if (request.source == Source::command) {
       job_.commands.answer(control::ClientId{request.client}, {result.failure, storage_.latest()});
     } else if (request.source == Source::signal) {
       is_signalled_ = result.failure && !result.is_too_late;
@@ -244,7 +349,7 @@ void Checkpointer::carry_out(const control::CheckpointOver& result) {
   if (result.failure) {
     tell_of_failure(result);
   } else if (std::ranges::any_of(result.requests, &control::CheckpointAsked::stops)) {
-    for (const UnfinishedLine& line : manifest_.lines) {
+    for (const UnfinishedLine& line : storage_.latest_manifest().lines) {
       job_.output.drop_unfinished_lines(line.process);
     }
     error_of([this] { storage_.job_folder().note_ending(JobFolder::Ending::stopped); });

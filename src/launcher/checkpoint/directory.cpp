@@ -74,8 +74,8 @@ std::string CheckpointDirectory::new_temporary_name() {
 
 std::string CheckpointDirectory::begin() {
   abandon();
-  // Wait for the removal of old checkpoints, since the new images may need the room.
-  remover_ = {};
+  // The new images may need the room.
+  await_removals();
   while (undo::examine(CheckpointFolder::in(path_, next_number()).path)) {
     ++highest_;
   }
@@ -91,6 +91,12 @@ std::vector<image::ImageFile> CheckpointDirectory::collect_images(Manifest& mani
     listed.size = found.size();
     listed.checksum = found.header().checksum;
   }
+  manifest.bytes = manifest.written_bytes = 0;
+  for (const std::filesystem::path& path : undo::list_folder(unfinished_)) {
+    const undo::FileStatus file = undo::examine(path).value_or(undo::FileStatus());
+    manifest.bytes += file.stamp.size;
+    manifest.written_bytes += file.links == 1 ? file.stamp.size : 0;
+  }
   return images;
 }
 
@@ -100,12 +106,14 @@ CheckpointFolder CheckpointDirectory::commit(const Manifest& manifest) {
   CheckpointFolder folder = CheckpointFolder::in(path_, next_number());
   os::check(::rename(unfinished_.c_str(), folder.path.c_str()), fmt::format("create '{}'", folder.path));
   unfinished_.clear();
+  reserved_.reset();
   highest_ = folder.number;
   make_durable(path_);
   return folder;
 }
 
 void CheckpointDirectory::abandon() {
+  reserved_.reset();
   if (!unfinished_.empty()) {
     // The folder is renamed first, so that no rank can add to it.
     const std::string renamed = new_temporary_name();

@@ -27,14 +27,19 @@ class CheckpointDirectory : Pinned {
   /// The path is absolute.
   const std::string& path() const { return path_; }
 
+  /// Waits until the space of removed checkpoints is free.
+  void await_removals() { remover_ = {}; }
+
   /// Makes a folder for the images of the next checkpoint, and returns its path.
   std::string begin();
 
   /// The number of the checkpoint that has been begun.
-  std::uint32_t next_number() const { return highest_ + 1; }
+  std::uint32_t next_number() const { return reserved_.value_or(highest_ + 1); }
+  /// That number is not given out again, even if the checkpoint is abandoned.
+  void reserve_number() { reserved_ = highest_ = next_number(); }
 
-  /// Completes the manifest's list of images from the files, which must be durable, and returns the opened
-  /// images.
+  /// Completes the manifest's sizes and its list of images from the files, which must be durable, and returns
+  /// the opened images.
   std::vector<image::ImageFile> collect_images(Manifest& manifest) const;
   CheckpointFolder commit(const Manifest& manifest);
 
@@ -53,6 +58,7 @@ class CheckpointDirectory : Pinned {
   std::uint32_t temporaries_ = 0;
   /// No number is given out twice, even if the user removes a checkpoint.
   std::uint32_t highest_ = 0;
+  std::optional<std::uint32_t> reserved_;
   /// Removing large files takes long, and the job's output must flow meanwhile.
   std::jthread remover_;
 };

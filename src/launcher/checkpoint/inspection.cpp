@@ -76,7 +76,7 @@ std::string findings_as_table(const std::vector<Finding>& findings) {
                               : obstacle ? "whole, but cannot restart here: " + *obstacle
                                          : "whole";
     text += manifest ? row(folder.number, as_date(manifest->date), manifest->count_ranks(),
-                           as_size(manifest->count_bytes()), state)
+                           as_size(manifest->bytes), state)
                      : row(folder.number, "-", "-", "-", state);
   }
   return text;
@@ -93,7 +93,7 @@ std::string findings_as_json(const std::string& directory, const std::vector<Fin
                     {"job", manifest ? Json(manifest->launch.job_name) : Json()},
                     {"date", manifest ? Json(as_date(manifest->date)) : Json()},
                     {"size", manifest ? Json(manifest->count_ranks()) : Json()},
-                    {"bytes", manifest ? Json(manifest->count_bytes()) : Json()},
+                    {"bytes", manifest ? Json(manifest->bytes) : Json()},
                     {"release", manifest ? Json(manifest->release) : Json()}});
   }
   return as_line({{"directory", directory}, {"checkpoints", std::move(list)}});

@@ -15,6 +15,8 @@ class JobFolder {
 
   const std::string& path() const { return path_; }
   undo::LogSegments segments() const { return undo::LogSegments(path_); }
+  /// The mapped files that restored processes use in place of originals that have changed.
+  std::string kept_files() const { return path_ + "/files"; }
   std::string input_journal() const { return path_ + "/input"; }
 
   /// How the job's latest launcher has ended: with status 0, or right after its newest checkpoint.

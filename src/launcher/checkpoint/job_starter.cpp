@@ -234,6 +234,7 @@ void JobStarter::carry_out(const control::RestoreProcesses& order) {
     }
   }
   BeginRestore restore{order, storage_.latest()->path, {}, storage_.launch().relocation};
+  restore.kept_files = storage_.job_folder().kept_files();
   std::ranges::copy_if(manifest.images, std::back_inserter(restore.images),
                        [&](const SavedImage& image) { return origins.contains(image.host); });
   for (const ProcessId process : order.processes) {

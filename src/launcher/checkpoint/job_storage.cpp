@@ -76,15 +76,25 @@ std::vector<CheckpointFolder> JobStorage::list_usable() const {
   return folders;
 }
 
-void JobStorage::complete(Manifest& manifest, const std::vector<image::ImageFile>& images) {
+void JobStorage::describe_job(Manifest& manifest) {
   manifest.link_version = link_version_;
   manifest.launch = launch_;
   manifest.directory_identity = undo::examine(launch_.directory).value().identity();
-  manifest.unwritten_files = find_unwritten_files(images, running_since_, unwritten_before_);
   if (!has_logged_) {
     written_files_.search(launch_);
   }
   manifest.written_files = written_files_.take_stock();
+}
+
+void JobStorage::describe_images(Manifest& manifest, const std::vector<image::ImageFile>& images) const {
+  manifest.unwritten_files = find_unwritten_files(images, running_since_, unwritten_before_);
+}
+
+void JobStorage::note_capture() {
+  const std::uint32_t number = directory().next_number();
+  job_folder().segments().create(number);
+  directory().reserve_number();
+  log_changes_in(number);
 }
 
 void JobStorage::log_changes_in(std::uint32_t segment) {
@@ -96,10 +106,10 @@ void JobStorage::log_changes_in(std::uint32_t segment) {
 }
 
 void JobStorage::set_latest(const CheckpointFolder& folder, Manifest manifest) {
-  latest_ = {folder.number, folder.path, manifest.date, manifest.count_ranks(), manifest.count_bytes()};
+  latest_ = {folder.number,          folder.path,    manifest.date,
+             manifest.count_ranks(), manifest.bytes, manifest.written_bytes};
   latest_manifest_ = std::move(manifest);
   job_.commands.note_checkpoint(latest_);
-  log_changes_in(folder.number);
 }
 
 void JobStorage::note_fresh_start() {
@@ -140,6 +150,7 @@ void JobStorage::note_return(const CheckpointFolder& folder, Manifest manifest) 
     unwritten_before_->insert(launch_.relocation.apply(path));
   }
   set_latest(folder, std::move(manifest));
+  log_changes_in(folder.number);
 }
 
 bool JobStorage::prune(std::uint32_t kept) {

@@ -32,12 +32,20 @@ class JobStorage : Pinned {
   /// The job's checkpoints, newest first, but for those that it has gone back past.
   std::vector<CheckpointFolder> list_usable() const;
 
-  /// Fills in what a new manifest says of the job's launch, its ranks' release and its files.
-  void complete(Manifest& manifest, const std::vector<image::ImageFile>& images);
+  /// Whether the ranks come from a checkpoint of the first release, and so write their own images.
+  bool has_first_ranks() const { return !legacy::keeps_undo_log(link_version_); }
+
+  /// These fill in what a new manifest says of the job's launch, its ranks' release and its files: the first
+  /// while the job stands still, and the second when the images are there.
+  void describe_job(Manifest& manifest);
+  void describe_images(Manifest& manifest, const std::vector<image::ImageFile>& images) const;
+
+  void note_commit(const CheckpointFolder& folder, const Manifest& manifest);
 
   // Each of these three has the job's further changes to files logged, as far as it may need that.
+  /// The ranks are about to go on from the checkpoint that has been begun.
+  void note_capture();
   void note_fresh_start();
-  void note_commit(const CheckpointFolder& folder, const Manifest& manifest);
   void note_return(const CheckpointFolder& folder, Manifest manifest);
 
   /// Removes an outdated checkpoint when the disk is full, and says whether there was one.

@@ -21,16 +21,8 @@ std::int64_t Manifest::examine_image_time(const std::string& folder) const {
 }
 
 std::uint32_t Manifest::count_ranks() const {
-  return static_cast<std::uint32_t>(
-      std::ranges::count_if(images, [](const SavedImage& image) { return image.process.has_value(); }));
-}
-
-std::uint64_t Manifest::count_bytes() const {
-  std::uint64_t total = 0;
-  for (const SavedImage& image : images) {
-    total += image.size;
-  }
-  return total;
+  return static_cast<std::uint32_t>(std::ranges::count_if(
+      images, [](const SavedImage& image) { return image.process && image.place.member == 0; }));
 }
 
 std::string encode_manifest(const Manifest& manifest) {

@@ -97,17 +97,19 @@ struct Manifest {
   std::int64_t image_time = 0;
   /// How much each process that had a stand-in had read of its task's standard input.
   std::map<ProcessId, InputPosition> input_positions;
+  /// The size of all the checkpoint's files, and of those that no earlier checkpoint has.
+  std::uint64_t bytes = 0;
+  std::uint64_t written_bytes = 0;
 
   Snapshot snapshot() const { return wire::decode<Snapshot>(controller); }
   bool has_undo_log() const { return legacy::keeps_undo_log(link_version); }
   /// The present time of the first image in that folder, to compare with `image_time`.
   std::int64_t examine_image_time(const std::string& folder) const;
   std::uint32_t count_ranks() const;
-  std::uint64_t count_bytes() const;
 
   void fields(auto& visit) {
     visit(release, link_version, date, launch, images, controller, directory_identity, unwritten_files, input,
-          lines, output_sizes, written_files, image_time, input_positions);
+          lines, output_sizes, written_files, image_time, input_positions, bytes, written_bytes);
   }
 };
 

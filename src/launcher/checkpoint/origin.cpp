@@ -8,6 +8,7 @@
 #include "base/error_of.hpp"
 #include "launcher/checkpoint/bundles.hpp"
 #include "launcher/checkpoint/job_folder.hpp"
+#include "launcher/checkpoint/kept_library.hpp"
 #include "launcher/checkpoint/moves.hpp"
 #include "launcher/checkpoint/same_case.hpp"
 #include "launcher/common/command_error.hpp"
@@ -185,6 +186,7 @@ LaunchPlan Origin::plan() const {
     return plan_launch(options);
   }
   LaunchPlan plan = plan_relaunch(options, saved->manifest.snapshot().controller.plan, launch->programs);
+  plan.resolver.use_libraries_in(keep_saved_library(*saved, {launch->directory, launch->lineage}));
   if (plan.hosts.size() > 1) {
     require_room_for_bundles(options.placement, *saved);
   }

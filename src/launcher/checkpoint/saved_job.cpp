@@ -58,7 +58,7 @@ SavedJob SavedJob::verify(const CheckpointFolder& folder) {
     job.images.push_back(listed.open(folder.path));
   }
   Progress progress(fmt::format("checking checkpoint {}", folder.number));
-  const std::string size = as_size(job.manifest.count_bytes());
+  const std::string size = as_size(job.manifest.bytes);
   image::verify_pages(job.images, [&](std::size_t percent) {
     progress.update({.amount = fmt::format("{}% of {}", percent, size)});
   });

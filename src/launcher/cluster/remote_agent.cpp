@@ -130,7 +130,7 @@ class RemoteAgent : Pinned {
 
   AgentSockets sockets_ = AgentSockets::open();
   InheritedState inherited_state_ = prepare_own_process(0, std::nullopt);
-  Reaper reaper_{fmt::format("{}={}", control::agent_variable, sockets_.name)};
+  Reaper reaper_{fmt::format("{}={}", agent_variable, sockets_.name)};
   EventLoop loop_;
   LauncherConnection connection_;
   Uplink uplink_{loop_, connection_.channel()};

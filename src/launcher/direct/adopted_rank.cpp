@@ -17,7 +17,7 @@ AdoptedRank::AdoptedRank(EventLoop& loop, os::Descriptor socket, PortableProgram
       next_look_(loop, [this] { look(); }),
       last_moment_(loop, [this] { stage_ == Stage::running ? void(::kill(pid_, SIGKILL)) : void(); }) {}
 
-RankStarted AdoptedRank::start(const StartRank& order, std::map<int, os::Descriptor> /*passed*/) {
+RankStarted AdoptedRank::start(const StartRank& order, std::map<int, PassedDescriptor> /*passed*/) {
   if (stage_ != Stage::waiting || !order.restorer.empty()) {
     fail(ErrorClass::other, "{}", adopted_rank_advice);
   }

@@ -17,7 +17,7 @@ class AdoptedRank final : public TaskRank, Pinned {
  public:
   AdoptedRank(EventLoop& loop, os::Descriptor socket, PortableProgram program, Ended ended);
 
-  RankStarted start(const StartRank& order, std::map<int, os::Descriptor> passed) override;
+  RankStarted start(const StartRank& order, std::map<int, PassedDescriptor> passed) override;
   void end_soon() override;
   void clear() override;
   TaskState state() const override { return {{}, std::string(adopted_rank_advice)}; }

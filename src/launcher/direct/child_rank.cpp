@@ -31,29 +31,30 @@ ChildRank::ChildRank(const SpawnContext& spawn_context, PortableProgram program,
       ended_(std::move(ended)),
       obstacle_(find_inherited_file()) {}
 
-RankStarted ChildRank::start(const StartRank& order, std::map<int, os::Descriptor> passed) {
+RankStarted ChildRank::start(const StartRank& order, std::map<int, PassedDescriptor> passed) {
   ResolvedProgram program;
   if (order.restorer.empty()) {
-    program = resolve_here(program_);
-    for (const auto& [name, value] : order.variables) {
-      program.environment[name] = value;
-    }
+    program = resolve_here(program_, order.library_folder);
   } else {
     program.spec = {.executable = order.restorer.front(), .command = order.restorer};
   }
+  for (const auto& [name, value] : order.variables) {
+    program.environment[name] = value;
+  }
   passed_ = std::move(passed);
   for (auto& [number, descriptor] : passed_) {
-    descriptor = os::Descriptor(os::check(
-        ::fcntl(descriptor.get(), F_DUPFD_CLOEXEC, std::max(passed_.rbegin()->first, STDERR_FILENO) + 1),
+    descriptor.file = os::Descriptor(os::check(
+        ::fcntl(descriptor.file.get(), F_DUPFD_CLOEXEC, std::max(passed_.rbegin()->first, STDERR_FILENO) + 1),
         "keep a descriptor for a rank"));
-    program.spec.descriptors[number] = descriptor.get();
+    program.spec.descriptors[number] = descriptor.file.get();
   }
-  const os::Descriptor input = passed_.contains(STDIN_FILENO) ? open_empty_input() : open_input(order);
-  const pid_t pid =
-      spawn(program.spec, program.environment, {input.get(), output_.descriptor(), errors_.descriptor()},
-            spawn_context_.inherited_state);
+  const os::Descriptor input =
+      passed_.contains(STDIN_FILENO) ? passed_.at(STDIN_FILENO).file.duplicate() : open_input(order);
+  const std::array streams{input.get(), output_.descriptor(), errors_.descriptor()};
+  const pid_t pid = spawn(program.spec, program.environment, streams, spawn_context_.inherited_state);
+  std::erase_if(passed_, [](const auto& entry) { return !entry.second.is_kept; });
   running_.insert(pid);
-  return {pid};
+  return {.pid = pid, .streams = identify(streams)};
 }
 
 os::Descriptor ChildRank::open_input(const StartRank& order) {

@@ -16,7 +16,7 @@ class ChildRank final : public TaskRank, Pinned {
   ChildRank(const SpawnContext& spawn_context, PortableProgram program, Ended ended);
   ~ChildRank() override { spawn_context_.reaper.kill_descendants(); }
 
-  RankStarted start(const StartRank& order, std::map<int, os::Descriptor> passed) override;
+  RankStarted start(const StartRank& order, std::map<int, PassedDescriptor> passed) override;
   void note_end(const RankEnded& child) override;
   void clear() override;
   TaskState state() const override {
@@ -34,7 +34,7 @@ class ChildRank final : public TaskRank, Pinned {
   TaskOutput output_{STDOUT_FILENO};
   TaskOutput errors_{STDERR_FILENO};
   /// A checkpoint knows what a rank has inherited by finding it in the rank's parent.
-  std::map<int, os::Descriptor> passed_;
+  std::map<int, PassedDescriptor> passed_;
   std::set<pid_t> running_;
 };
 

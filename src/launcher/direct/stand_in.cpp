@@ -127,7 +127,9 @@ class StandIn : Pinned {
   void serve() {
     const bool is_open = agent_->receive_all([this](os::Packet& packet) {
       const Overloaded take{
-          [&](const PassDescriptor& order) { passed_[order.number] = std::move(packet.enclosed); },
+          [&](const PassDescriptor& order) {
+            passed_[order.number] = {std::move(packet.enclosed), order.is_kept};
+          },
           [&](const StartRank& order) { start(order); },
           [&](const EndAdoptedRank&) { rank_->end_soon(); },
           [&](const ClearRank&) {
@@ -170,7 +172,7 @@ class StandIn : Pinned {
       os::listen_locally(task_socket_name(tree_.number(), pmi_->rank), os::SocketKind::packets);
   DescriptorWatch listener_watch_{loop_, listener_.get(), [this] { accept(); }};
   std::optional<PacketChannel> agent_;
-  std::map<int, os::Descriptor> passed_;
+  std::map<int, PassedDescriptor> passed_;
   std::optional<SignalWatch> signals_;
 };
 

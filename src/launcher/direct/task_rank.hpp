@@ -7,6 +7,11 @@
 
 namespace ductile::launcher {
 
+struct PassedDescriptor {
+  os::Descriptor file;
+  bool is_kept = true;
+};
+
 /// The rank of a task, as its stand-in sees it.
 class TaskRank {
  public:
@@ -16,7 +21,7 @@ class TaskRank {
   virtual ~TaskRank() = default;
 
   /// `passed` has the descriptors of PassDescriptor, by number. Fails if the rank cannot be started.
-  virtual RankStarted start(const StartRank& order, std::map<int, os::Descriptor> passed) = 0;
+  virtual RankStarted start(const StartRank& order, std::map<int, PassedDescriptor> passed) = 0;
   /// The stand-in has collected one of its children.
   virtual void note_end(const RankEnded& /*child*/) {}
   virtual void end_soon() {}

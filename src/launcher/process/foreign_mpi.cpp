@@ -20,15 +20,6 @@ namespace {
 
 constexpr Bytes max_symbol_names = 256 * mebibyte;
 
-std::string audit_module_path() {
-  std::string path = find_in_own_lib(audit_module.substr(1), R_OK);
-  if (path.find(':') != std::string::npos) {
-    fail(ErrorClass::other, "the dynamic loader cannot use '{}'; move Ductile to a path without a colon",
-         path);
-  }
-  return path;
-}
-
 bool read_at(const os::Descriptor& file, Elf64_Off offset, void* data, Bytes size) {
   return ::pread(file.get(), data, size, static_cast<off_t>(offset)) == static_cast<ssize_t>(size);
 }
@@ -73,14 +64,24 @@ void refuse_built_in_mpi(const std::string& executable, const std::string& names
 
 }  // namespace
 
-void add_audit_module(Environment& environment) {
+std::string audit_module_path(const std::string& library_folder) {
+  std::string path = library_folder.empty() ? find_in_own_lib(audit_module.substr(1), R_OK)
+                                            : library_folder + std::string(audit_module);
+  if (path.find(':') != std::string::npos) {
+    fail(ErrorClass::other, "the dynamic loader cannot use '{}'; move Ductile to a path without a colon",
+         path);
+  }
+  return path;
+}
+
+void add_audit_module(Environment& environment, const std::string& library_folder) {
   // The user's own setting comes later in the list, and so wins.
   std::string& tunables = environment["GLIBC_TUNABLES"];
   if (!tunables.starts_with(static_tls_tunable)) {
     tunables.insert(0,
                     fmt::format("{}{}{}", static_tls_tunable, usual_static_tls, tunables.empty() ? "" : ":"));
   }
-  std::string modules = audit_module_path();
+  std::string modules = audit_module_path(library_folder);
   for (const std::string& module : split(environment["LD_AUDIT"], ":")) {
     if (!module.ends_with(audit_module)) {
       modules += ':' + module;
@@ -95,9 +96,10 @@ void add_audit_module(Environment& environment) {
   }
 }
 
-void redirect_to_our_libraries(const std::string& executable, Environment& environment) {
+void redirect_to_our_libraries(const std::string& executable, Environment& environment,
+                               const std::string& library_folder) {
   refuse_built_in_mpi(executable, symbol_names(executable));
-  add_audit_module(environment);
+  add_audit_module(environment, library_folder);
   // MPICH and its relatives run as a single rank if PMI_FD is missing. A descriptor that cannot be open makes
   // their MPI_Init fail instead.
   environment["PMI_FD"] = control::closed_pmi;

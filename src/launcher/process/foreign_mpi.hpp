@@ -10,10 +10,14 @@
 namespace ductile::launcher {
 
 /// Adds the variables that make a process load our libraries, unless it has them.
-void add_audit_module(Environment& environment);
+void add_audit_module(Environment& environment, const std::string& library_folder = {});
+
+/// The module beside the commands, unless a folder is given.
+std::string audit_module_path(const std::string& library_folder = {});
 
 /// Adds those variables, and the ones that stop an MPICH or Open MPI which is
 /// linked into it. It fails if the executable's symbols show that another MPI is linked into it.
-void redirect_to_our_libraries(const std::string& executable, Environment& environment);
+void redirect_to_our_libraries(const std::string& executable, Environment& environment,
+                               const std::string& library_folder);
 
 }  // namespace ductile::launcher

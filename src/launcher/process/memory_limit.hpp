@@ -5,14 +5,16 @@
 #include <limits>
 #include <string>
 
+#include "image/text_scanner.hpp"
 #include "launcher/common/files.hpp"
 #include "launcher/common/text.hpp"
 
 namespace ductile::launcher {
 
-/// The lowest limit of a process's control group and of those above it, where Slurm sets its own. `groups` is
-/// the text of /proc/PID/cgroup, and `root` is where they are mounted.
-inline Bytes find_memory_limit(const std::string& groups, const std::filesystem::path& root) {
+/// The lowest that `measure` gives for a process's control group and for those above it, where Slurm sets its
+/// limits. `groups` is the text of /proc/PID/cgroup, and `root` is where they are mounted.
+inline Bytes find_lowest_in_groups(const std::string& groups, const std::filesystem::path& root,
+                                   auto measure) {
   Bytes lowest = std::numeric_limits<Bytes>::max();
   for (const std::string& line : split(groups, "\n")) {
     const std::size_t controllers = line.find(':') + 1;
@@ -26,12 +28,33 @@ inline Bytes find_memory_limit(const std::string& groups, const std::filesystem:
       group /= part;
       const std::string text =
           read_file(group / (is_unified ? "memory.max" : "memory.limit_in_bytes")).value_or("");
-      Bytes limit = lowest;
-      std::from_chars(text.data(), text.data() + text.size(), limit);
-      lowest = std::min(lowest, limit);
+      if (Bytes limit = 0; std::from_chars(text.data(), text.data() + text.size(), limit).ec == std::errc()) {
+        lowest = std::min(lowest, measure(group, is_unified, limit));
+      }
     }
   }
   return lowest;
+}
+
+inline Bytes find_memory_limit(const std::string& groups, const std::filesystem::path& root) {
+  return find_lowest_in_groups(groups, root,
+                               [](const auto& /*group*/, bool /*is_unified*/, Bytes limit) { return limit; });
+}
+
+/// How much more the groups can take. Their cache of files counts as free.
+inline Bytes find_memory_headroom(const std::string& groups, const std::filesystem::path& root) {
+  return find_lowest_in_groups(
+      groups, root, [](const std::filesystem::path& group, bool is_unified, Bytes limit) {
+        const std::string usage =
+            read_file(group / (is_unified ? "memory.current" : "memory.usage_in_bytes")).value_or("");
+        const std::string counts = '\n' + read_file(group / "memory.stat").value_or("");
+        for (const char* name : {"active_file ", "inactive_file "}) {
+          limit += image::TextScanner(counts)
+                       .after(fmt::format("\n{}{}", is_unified ? "" : "total_", name))
+                       .number();
+        }
+        return limit - std::min(limit, image::TextScanner(usage).number());
+      });
 }
 
 }  // namespace ductile::launcher

@@ -121,6 +121,12 @@ Bytes usable_memory() {
                   static_cast<Bytes>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE)));
 }
 
+Bytes spare_memory() {
+  const std::string counts = read_file("/proc/meminfo").value_or("");
+  return std::min(find_memory_headroom(read_file("/proc/self/cgroup").value_or(""), "/sys/fs/cgroup"),
+                  image::TextScanner(counts).after("MemAvailable:").number() * kibibyte);
+}
+
 void leave_parent(int last_descriptor) {
   os::close_descriptors_from(last_descriptor + 1);
   if (os::check(::fork(), "start a process", os::Attempted::new_task) != 0) {

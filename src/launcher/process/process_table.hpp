@@ -23,6 +23,8 @@ struct ProcessEntry {
   pid_t parent = 0;
   /// The kernel's letter: R, S, T, Z and so on.
   char state = '?';
+  pid_t group = 0;
+  pid_t session = 0;
 };
 
 inline std::optional<ProcessEntry> look_up_process(pid_t pid) {
@@ -30,7 +32,10 @@ inline std::optional<ProcessEntry> look_up_process(pid_t pid) {
   image::TextScanner fields = image::fields_of_stat(line);
   const std::string_view state = fields.word();
   const auto parent = static_cast<pid_t>(fields.number());
-  return state.empty() ? std::nullopt : std::optional(ProcessEntry{pid, parent, state.front()});
+  const auto group = static_cast<pid_t>(fields.number());
+  const auto session = static_cast<pid_t>(fields.number());
+  return state.empty() ? std::nullopt
+                       : std::optional(ProcessEntry{pid, parent, state.front(), group, session});
 }
 
 inline bool is_running(pid_t pid) {
@@ -60,6 +65,12 @@ inline std::vector<pid_t> list_children_quickly(pid_t parent) {
     }
   }
   return children;
+}
+
+/// A number from the process's `status` file, or 0.
+inline std::uint64_t read_status_number(pid_t pid, std::string_view label, int base = 10) {
+  const std::string status = read_file(fmt::format("/proc/{}/status", pid)).value_or("");
+  return image::TextScanner(status).after(label).number(base);
 }
 
 /// As "'bash' with pid 4711".

@@ -47,7 +47,7 @@ std::uint64_t count_written_bytes(const std::string& folder) {
   for (std::filesystem::directory_iterator entry(folder, gone); entry != end(entry); entry.increment(gone)) {
     struct stat file {};
     ::stat(entry->path().c_str(), &file);
-    bytes += file.st_blocks * S_BLKSIZE;
+    bytes += file.st_nlink == 1 ? file.st_blocks * S_BLKSIZE : 0;
   }
   return bytes;
 }
@@ -134,8 +134,11 @@ std::string checkpoint_job(const std::string& name, bool stops) {
        stops && is_running(launcher) && os::now() < deadline;) {
     ::poll(nullptr, 0, 2);
   }
-  return fmt::format("checkpoint {} is in {} ({} ranks, {})\n", saved->number, saved->path, saved->ranks,
-                     as_size(saved->bytes));
+  return fmt::format("checkpoint {} is in {} ({} ranks, {}{})\n", saved->number, saved->path, saved->ranks,
+                     as_size(saved->bytes),
+                     saved->written_bytes < saved->bytes
+                         ? fmt::format(", of which {} new", as_size(saved->written_bytes))
+                         : "");
 }
 
 }  // namespace ductile::launcher

@@ -79,8 +79,11 @@ void RequestServer::serve(std::list<Client>::iterator client) {
                                   number(client->id)};
     emit_(*client->checkpoint_request);
   } else if (std::holds_alternative<AskCheckpoints>(*request)) {
-    client->send(
-        CheckpointReport{latest_checkpoint_, phase_of(controller_.checkpoint_state()), checkpoint_folder_});
+    // The controller is done with a checkpoint that is still being stored.
+    const std::string phase = phase_of(controller_.checkpoint_state());
+    client->send(CheckpointReport{latest_checkpoint_,
+                                  phase.empty() && !checkpoint_folder_.empty() ? "writing" : phase,
+                                  checkpoint_folder_});
   } else if (std::holds_alternative<AskNetwork>(*request)) {
     client->send(agents_.report_network());
   } else if (std::holds_alternative<AskSummary>(*request)) {

@@ -24,6 +24,7 @@ class RequestServer : Pinned {
   void answer(control::ClientId asker, const CheckpointResult& result);
 
   void note_checkpoint(const std::optional<CheckpointSummary>& latest) { latest_checkpoint_ = latest; }
+  /// The folder of the checkpoint that is being made, or none.
   void note_checkpoint_folder(const std::string& folder) { checkpoint_folder_ = folder; }
 
   /// The job has returned to a checkpoint, and its new controller knows nothing of the waiting clients.

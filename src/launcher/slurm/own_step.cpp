@@ -18,13 +18,13 @@ namespace {
 
 bool is_in_interactive_shell() {
   // A rank has the variables of its mpiexec.
-  return !slurm_variable("SLURM_PTY_PORT").empty() && slurm_variable(control::agent_variable).empty();
+  return !slurm_variable("SLURM_PTY_PORT").empty() && slurm_variable(agent_variable).empty();
 }
 
 void refuse_to_be_one_of_several_tasks() {
   const std::uint32_t tasks = to_number(slurm_variable("SLURM_STEP_NUM_TASKS")).value_or(1);
   // Only the first task of an interactive step has the terminal.
-  if (tasks > 1 && slurm_variable(control::agent_variable).empty() &&
+  if (tasks > 1 && slurm_variable(agent_variable).empty() &&
       !(is_in_interactive_shell() && slurm_variable("SLURM_PROCID") == "0")) {
     fail_usage(
         "srun has started {} tasks, and each would run the whole job; leave srun out, or give each mpiexec "

@@ -47,7 +47,7 @@ EnvironmentInfo& environment_info() {
 /// The number comes from mpiexec's variables, so that it is known before MPI is initialised.
 std::string processes_started() {
   const char* size = std::getenv("PMI_SIZE");
-  return std::getenv(control::agent_variable) != nullptr && size != nullptr ? size : "1";
+  return std::getenv(agent_variable) != nullptr && size != nullptr ? size : "1";
 }
 
 }  // namespace

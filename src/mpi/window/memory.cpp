@@ -7,6 +7,7 @@
 #include "mpi/comm/comm.hpp"
 #include "mpi/job/hosts.hpp"
 #include "mpi/job/process.hpp"
+#include "os/real_pid.hpp"
 #include "os/shared_memory.hpp"
 #include "os/this_process.hpp"
 #include "runtime/process.hpp"
@@ -78,7 +79,7 @@ os::Descriptor open_file_of(pid_t holder, const control::OpenPeerFile& file) {
 os::Mapping try_map_files(Comm& comm, const FilePlan& plan) {
   struct FileLocation {
     os::Nanoseconds stamp = os::now();
-    pid_t holder = ::getpid();
+    pid_t holder = os::real_pid();
     int number = -1;
 
     std::string label() const { return fmt::format("ductile-window-{}", stamp); }

@@ -12,6 +12,7 @@
 #include "base/variables.hpp"
 #include "os/other_process.hpp"
 #include "os/random.hpp"
+#include "os/real_pid.hpp"
 #include "transport/shm/shared_heap.hpp"
 
 namespace ductile::transport::shm {
@@ -45,7 +46,7 @@ void OwnMemory::publish() {
     }
     guard_page_ = page;
     card_.guard_page = reinterpret_cast<std::uintptr_t>(page);
-    card_.pid = ::getpid();
+    card_.pid = os::real_pid();
   });
 }
 

@@ -48,7 +48,7 @@ bool reset_descriptor_cache() {
 
 DescriptorInfo descriptor_info(int descriptor) {
   const DescriptorInfo info = static_cast<unsigned>(descriptor) < cache->of.size()
-                                  ? cache->of[descriptor].load(std::memory_order_relaxed)
+                                  ? cache->of[descriptor].load(std::memory_order_acquire)
                                   : DescriptorInfo();
   return info.kind == DescriptorInfo::unknown ? classify(descriptor) : info;
 }

@@ -1,6 +1,7 @@
 // Puts the hook's variables into the environment of each `exec`. A program may start another with an empty
 // environment, or with a copy from before the latest restart.
 
+#include "base/launch_names.hpp"
 #include "undo/hook/interception.hpp"
 #include "undo/hook/recorder_link.hpp"
 
@@ -35,13 +36,19 @@ long execute_with_hook(const Call& call) {
     ++count;
   }
   // The list is on the stack, since mapped memory would stay with the parent of vfork.
-  auto* variables = static_cast<const char**>(__builtin_alloca((count + 3) * sizeof(char*)));
+  auto* variables = static_cast<const char**>(__builtin_alloca((count + 5) * sizeof(char*)));
   const char** end = variables;
   const char* modules = "";
+  std::array<char, 160> agent;
+  agent[append(agent, append(agent, append(agent, 0, agent_variable), "="), known.recorder.data()) -
+        length_of(recorder_suffix)] = '\0';
   for (std::size_t index = 0; index < count; ++index) {
     if (const char* value = value_in(given[index], "LD_AUDIT")) {
       modules = value;
-    } else if (value_in(given[index], recorder_variable) == nullptr) {
+    } else if (value_in(given[index], agent_variable) != nullptr) {
+      *end++ = agent.data();
+    } else if (value_in(given[index], recorder_variable) == nullptr &&
+               value_in(given[index], pids_variable) == nullptr) {
       *end++ = given[index];
     }
   }
@@ -55,6 +62,9 @@ long execute_with_hook(const Call& call) {
   append(audit, length, modules);
   *end++ = recorder.data();
   *end++ = audit.data();
+  if (pid_translation.as_variable != nullptr && *pid_translation.as_variable() != '\0') {
+    *end++ = pid_translation.as_variable();
+  }
   *end = nullptr;
   Call amended = call;
   amended.arguments[argument] = reinterpret_cast<long>(variables);

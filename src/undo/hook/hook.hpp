@@ -9,9 +9,23 @@
 // no library, and is safe in a signal handler and between vfork and exec.
 
 #include <link.h>
+#include <sys/types.h>
 #include <sys/ucontext.h>
 
+#include <array>
+
 namespace ductile::undo::hook {
+
+/// How the hook lets a restored process go on with the pids that it knows (image/hooks/process_ids.hpp).
+struct PidTranslation {
+  using BlockingCall = long(long, const std::array<long, 6>&);
+
+  /// For the pid in a path in /proc.
+  pid_t (*real_pid_of)(pid_t);
+  long (*wait_for_child)(long number, const std::array<long, 6>& arguments, BlockingCall* block);
+  /// For the environment of each `exec`.
+  const char* (*as_variable)();
+};
 
 /// What a checkpoint needs of whichever copy of the hook is installed. Other threads must be parked for all
 /// functions but `defer_signal`.
@@ -24,8 +38,7 @@ struct Controls {
   void (*log_shared_mappings)();
   /// How many of the file's hard links are the undo log's. Works while detached too.
   unsigned (*count_kept_links)(int descriptor);
-  /// From now on, the pid in a path in /proc is replaced by what `present_pid` gives for it.
-  void (*translate_pids)(pid_t (*present_pid)(pid_t));
+  void (*translate_pids)(const PidTranslation& translation);
   /// An identity is a file's device and inode. A checkpoint sees the true ones, and meanwhile notes those
   /// that the program knows. The restored process keeps the noted ones, once the same descriptors are open.
   void (*show_true_identities)(bool wanted);
@@ -35,6 +48,9 @@ struct Controls {
   /// and the thread gets the signal again after the change.
   bool (*defer_signal)(int signal);
 };
+
+/// The address of a function that the object exports, or null.
+void* find_function(const link_map& object, const char* name);
 
 /// Whether the object is libc, or libpthread, which before glibc 2.34 has its own `write`, `open` and others.
 bool is_part_of_c_library(const link_map& object);

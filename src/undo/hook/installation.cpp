@@ -130,13 +130,17 @@ constexpr Controls own_controls{
     .detach = detach_from_recorder,
     .log_shared_mappings = log_shared_mappings,
     .count_kept_links = count_kept_links,
-    .translate_pids = translate_pids,
+    .translate_pids = [](const PidTranslation& translation) { pid_translation = translation; },
     .show_true_identities = show_true_identities,
     .note_identity = note_identity,
     .keep_noted_identities = keep_noted_identities,
     .defer_signal = defer_signal};
 
 }  // namespace
+
+void* find_function(const link_map& object, const char* name) {
+  return reinterpret_cast<void*>(look_up(object, name).address);
+}
 
 bool is_part_of_c_library(const link_map& object) {
   return is_libc(object) || are_equal(base_name(object.l_name), "libpthread.so.0");

@@ -7,9 +7,13 @@
 
 #include <optional>
 
+#include "undo/hook/hook.hpp"
 #include "undo/hook/kernel.hpp"
 
 namespace ductile::undo::hook {
+
+/// Its functions are null until the library has set them.
+inline constinit PidTranslation pid_translation{};
 
 /// For the calls that name a file by a descriptor.
 std::optional<long> intercept_by_descriptor(const Call& call);
@@ -19,7 +23,6 @@ std::optional<long> intercept_write(const Call& call);
 void log_shared_mappings();
 
 bool takes_path(long number);
-void translate_pids(pid_t (*present_pid)(pid_t));
 
 /// For the calls that name a file by a path. `proceed` makes a call that changes nothing. If the run
 /// directory has moved, it gets paths that lead to the new place.

@@ -246,9 +246,7 @@ void follow_move(Call& call, PathArgument argument, Path& buffer) {
   }
 }
 
-pid_t (*pid_translator)(pid_t) = nullptr;
-
-/// A restored program may have kept its old pid, as those do that report their own memory use.
+/// A restored program knows its old pid, and may use that to report its own memory use.
 /// Another process may have that pid by now, so the library's own paths start with "/proc/./".
 bool try_to_follow_pid(Call& call, PathArgument argument, Path& buffer) {
   const char* rest = after(Place(call, argument).path, "/proc/");
@@ -256,12 +254,12 @@ bool try_to_follow_pid(Call& call, PathArgument argument, Path& buffer) {
   for (; rest != nullptr && *rest >= '0' && *rest <= '9' && pid < 100'000'000; ++rest) {
     pid = 10 * pid + (*rest - '0');
   }
-  if (pid == 0 || pid_translator == nullptr || pid_translator(pid) == pid) {
+  if (pid == 0 || pid_translation.real_pid_of == nullptr || pid_translation.real_pid_of(pid) == pid) {
     return false;
   }
   std::array<char, 12> digits{};
   char* first = &digits.back();
-  for (pid = pid_translator(pid); pid > 0; pid /= 10) {
+  for (pid = pid_translation.real_pid_of(pid); pid > 0; pid /= 10) {
     *--first = static_cast<char>('0' + pid % 10);
   }
   append(buffer, append(buffer, append(buffer, 0, "/proc/"), first), rest);
@@ -285,10 +283,6 @@ bool takes_path(long number) {
   return static_cast<unsigned long>(number) < path_call_index.size() && path_call_index[number] != 0;
 }
 
-void translate_pids(pid_t (*present_pid)(pid_t)) {
-  pid_translator = present_pid;
-}
-
 long intercept_by_path(const Call& call, long (*proceed)(const Call&)) {
   const PathCall& shape = path_calls[path_call_index[call.number] - 1];
   if (Place(call, shape.first).path == nullptr) {
@@ -297,7 +291,7 @@ long intercept_by_path(const Call& call, long (*proceed)(const Call&)) {
     return result ? *result : enter_kernel(call);
   }
   const bool is_in_proc =
-      pid_translator != nullptr && after(Place(call, shape.first).path, "/proc/") != nullptr;
+      pid_translation.real_pid_of != nullptr && after(Place(call, shape.first).path, "/proc/") != nullptr;
   return recorder_info().roots[0] != '\0' || is_in_proc ? carry_out_after_move(call, shape, proceed)
                                                         : carry_out_at_place(call, shape, proceed);
 }

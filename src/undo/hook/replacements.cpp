@@ -32,6 +32,12 @@ long enter_kernel_cancellably(const Call& call) {
 
 long intercept(const Call& call, Cancellation cancellation) {
   const auto proceed = cancellation == Cancellation::point ? enter_kernel_cancellably : enter_kernel;
+  if ((call.number == SYS_wait4 || call.number == SYS_waitid) && pid_translation.wait_for_child != nullptr) {
+    return pid_translation.wait_for_child(call.number, call.arguments,
+                                          [](long number, const std::array<long, 6>& arguments) {
+                                            return enter_kernel_cancellably({number, arguments});
+                                          });
+  }
   if (takes_path(call.number)) {
     return intercept_by_path(call, proceed);
   }
@@ -179,6 +185,23 @@ long replace_fexecve(long file, long words, long variables, long /*unused*/, lon
   return answer({SYS_execveat, {file, reinterpret_cast<long>(""), words, variables, AT_EMPTY_PATH}});
 }
 
+long replace_waitpid(long pid, long status, long options, long /*unused*/, long /*unused*/, long /*unused*/) {
+  return answer({SYS_wait4, {pid, status, options}}, Cancellation::point);
+}
+
+long replace_wait(long status, long /*unused*/, long /*unused*/, long /*unused*/, long /*unused*/,
+                  long /*unused*/) {
+  return replace_waitpid(-1, status, 0, 0, 0, 0);
+}
+
+long replace_wait4(long pid, long status, long options, long usage, long /*unused*/, long /*unused*/) {
+  return answer({SYS_wait4, {pid, status, options, usage}}, Cancellation::point);
+}
+
+long replace_waitid(long type, long id, long information, long options, long /*unused*/, long /*unused*/) {
+  return answer({SYS_waitid, {type, id, information, options}}, Cancellation::point);
+}
+
 long replace_mremap(long address, long old_size, long size, long flags, long target, long /*unused*/) {
   return answer({SYS_mremap, {address, old_size, size, flags, (flags & MREMAP_FIXED) != 0 ? target : 0}});
 }
@@ -319,6 +342,12 @@ constexpr Replacement replacements[] = {
     {"execve", direct<SYS_execve>},
     {"execveat", direct<SYS_execveat>},
     {"fexecve", replace_fexecve},
+
+    // `system` and `pclose` call these from within the C library, with the pids from before a restart.
+    {"wait", replace_wait},
+    {"waitpid", replace_waitpid},
+    {"wait4", replace_wait4},
+    {"waitid", replace_waitid},
 
     // The functions below change nothing, but must follow a run directory that has moved.
     {"stat", replace_stat},

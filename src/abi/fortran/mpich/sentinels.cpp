@@ -32,12 +32,12 @@ alignas(64) int f08_bottom asm("MPIR_F08_MPI_BOTTOM");
 alignas(64) int f08_in_place asm("MPIR_F08_MPI_IN_PLACE");
 alignas(64) MPI_Status f08_status_ignore asm("MPIR_F08_MPI_STATUS_IGNORE_OBJ");
 alignas(64) MPI_Status f08_statuses_ignore asm("MPIR_F08_MPI_STATUSES_IGNORE_OBJ");
-int f08_errcodes_ignore asm("__mpi_f08_link_constants_MOD_mpi_errcodes_ignore");
-int f08_unweighted asm("__mpi_f08_link_constants_MOD_mpi_unweighted");
-int f08_weights_empty asm("__mpi_f08_link_constants_MOD_mpi_weights_empty");
-int f08_buffer_automatic asm("__mpi_f08_link_constants_MOD_mpi_buffer_automatic");
-char f08_argv_null asm("__mpi_f08_link_constants_MOD_mpi_argv_null");
-char f08_argvs_null asm("__mpi_f08_link_constants_MOD_mpi_argvs_null");
+alignas(64) int f08_errcodes_ignore asm("__mpi_f08_link_constants_MOD_mpi_errcodes_ignore");
+alignas(64) int f08_unweighted asm("__mpi_f08_link_constants_MOD_mpi_unweighted");
+alignas(64) int f08_weights_empty asm("__mpi_f08_link_constants_MOD_mpi_weights_empty");
+alignas(64) int f08_buffer_automatic asm("__mpi_f08_link_constants_MOD_mpi_buffer_automatic");
+alignas(64) char f08_argv_null asm("__mpi_f08_link_constants_MOD_mpi_argv_null");
+alignas(64) char f08_argvs_null asm("__mpi_f08_link_constants_MOD_mpi_argvs_null");
 }
 #pragma GCC visibility pop
 

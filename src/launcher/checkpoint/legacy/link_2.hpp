@@ -2,7 +2,8 @@
 
 // The ranks of a checkpoint of the first release run that release's library, and so speak version 2 of the
 // link to their agent. Its messages have the layout of version 3, so nothing is converted. Such ranks keep no
-// undo log, never report Suspension::Stage::obstructed, and are not sent a HostNetwork.
+// undo log, never report Suspension::Stage::obstructed, and are sent neither HostNetwork nor
+// CheckpointCommitted. They write their own images, whole and in format 1, and can have no companions.
 
 #include <cstdint>
 

@@ -1,28 +1,33 @@
-#include "runtime/undo_hook.hpp"
+#include "undo/capture/hook_watcher.hpp"
 
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
 #include <poll.h>
 #include <unistd.h>
 
+#include "base/launch_names.hpp"
+#include "image/capture/companion.hpp"
 #include "image/hooks/process_ids.hpp"
+#include "os/local_socket.hpp"
 #include "undo/hook/hook.hpp"
 #include "undo/protocol.hpp"
 
-namespace ductile::runtime {
+namespace ductile::undo {
 namespace {
-
-namespace hook = undo::hook;
 
 /// A signal handler can reach nothing but a global.
 constinit std::atomic<const hook::Controls*> installed_hook = nullptr;
 /// Whether a thread may still be within one of the C library's own entries.
 constinit std::atomic<bool> are_entries_in_use = true;
 constinit std::array<char, os::max_socket_name + 1> recorder_name{};
+constinit char* agent_at_start = nullptr;
+constinit HookWatcher watcher_of_companion;
+
+constexpr hook::PidTranslation pid_translation{image::real_pid_of, image::wait_for_child,
+                                               image::pids_as_variable};
 
 void name_recorder_after(std::string_view agent) {
-  *fmt::format_to_n(recorder_name.data(), os::max_socket_name, "{}{}", agent, undo::recorder_suffix).out =
-      '\0';
+  *fmt::format_to_n(recorder_name.data(), os::max_socket_name, "{}{}", agent, recorder_suffix).out = '\0';
 }
 
 bool may_park(const ucontext_t& frame, int signal) {
@@ -31,9 +36,7 @@ bool may_park(const ucontext_t& frame, int signal) {
          !(are_entries_in_use && hook::is_within_entry(frame));
 }
 
-}  // namespace
-
-void UndoHook::prepare() {
+void find_hook() {
   for (const char* name : {LIBC_SO, LIBPTHREAD_SO}) {
     const link_map* part = nullptr;
     if (void* handle = ::dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
@@ -45,24 +48,47 @@ void UndoHook::prepare() {
   are_entries_in_use = installed_hook == nullptr;
 }
 
-UndoHook::UndoHook(const AgentLink& link) : agent_socket_(link.socket().get()) {
-  // The link keeps the name of the process's first agent, so after a restart the name that `restore` has set
-  // must stay.
-  if (recorder_name.front() == '\0') {
-    name_recorder_after(link.name());
+bool is_saved_by_companion_library() {
+  void* library = ::dlopen(companion_library, RTLD_LAZY | RTLD_NOLOAD);
+  auto* withdraw =
+      reinterpret_cast<bool (*)()>(library != nullptr ? ::dlsym(library, withdrawing_function) : nullptr);
+  ::dlerror();
+  return withdraw != nullptr && !withdraw();
+}
+
+}  // namespace
+
+void prepare_to_be_saved() {
+  if (is_saved_by_companion_library()) {
+    return;
+  }
+  find_hook();
+  image::prepare_process();
+  if (installed_hook != nullptr) {
+    installed_hook.load()->translate_pids(pid_translation);
+  }
+  if ((agent_at_start = std::getenv(agent_variable)) != nullptr) {
+    image::answer_doorbell(watcher_of_companion, agent_at_start);
   }
 }
 
-image::ParkingRule UndoHook::parking_rule() const {
+char* initial_agent_variable() {
+  return agent_at_start != nullptr ? agent_at_start : std::getenv(agent_variable);
+}
+
+image::ParkingRule HookWatcher::parking_rule() const {
   return may_park;
 }
 
-bool UndoHook::suspend(image::CaptureContext& context) {
+bool HookWatcher::suspend(image::CaptureContext& context, const char* agent) {
+  name_recorder_after(agent);
+  is_attached_ = false;
   if (installed_hook == nullptr) {
     installed_hook = hook::install();
     if (installed_hook == nullptr) {
       context.fail("its changes to files cannot be followed, since the C library's code cannot be rewritten");
     }
+    installed_hook.load()->translate_pids(pid_translation);
     return true;
   }
   are_entries_in_use = false;
@@ -71,25 +97,24 @@ bool UndoHook::suspend(image::CaptureContext& context) {
   return false;
 }
 
-unsigned UndoHook::count_kept_links(int descriptor) const {
+unsigned HookWatcher::count_kept_links(int descriptor) const {
   return installed_hook.load()->count_kept_links(descriptor);
 }
 
-void UndoHook::note_descriptor(int descriptor) const {
+void HookWatcher::note_descriptor(int descriptor) const {
   installed_hook.load()->note_identity(descriptor);
 }
 
-void UndoHook::restore(const char* agent) {
+void HookWatcher::restore(const char* agent) {
   name_recorder_after(agent);
-  installed_hook.load()->translate_pids(image::current_pid_for);
   is_attached_ = installed_hook.load()->attach(recorder_name.data());
 }
 
-void UndoHook::finish_restoring() const {
+void HookWatcher::finish_restoring() const {
   installed_hook.load()->keep_noted_identities();
 }
 
-void UndoHook::resume() {
+void HookWatcher::resume() {
   installed_hook.load()->show_true_identities(false);
   // Attaching fails if the job has no checkpoint yet, since then no recorder runs.
   if (is_attached_ || installed_hook.load()->attach(recorder_name.data())) {
@@ -101,4 +126,4 @@ void UndoHook::resume() {
   }
 }
 
-}  // namespace ductile::runtime
+}  // namespace ductile::undo

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/pinned.hpp"
+#include "image/restore/image_file.hpp"
+#include "image/staging.hpp"
+#include "os/shared_memory.hpp"
+
+namespace ductile::image {
+
+/// The agent's end of a staging file (staging.hpp).
+class StagingFile : Pinned {
+ public:
+  StagingFile();
+
+  const os::Descriptor& file() const { return file_; }
+  StagingHeader& header() const { return *reinterpret_cast<StagingHeader*>(mapping_.data()); }
+
+  /// Gives memory to so many bytes of pages in advance, so that the process only has to copy them.
+  void reserve(Bytes size) const;
+  /// How much the process has handed over, and how much of that has yet to be taken.
+  Bytes produced() const { return header().produced * page; }
+  Bytes pending() const { return (header().produced - header().consumed) * page; }
+
+  /// Waits a moment if there is nothing to take.
+  void await_more() const;
+  /// Takes the next block, if there is one. Its changed pages go into `buffer`, which has room for 512.
+  std::optional<StagedBlock> take_block(std::byte* buffer) const;
+  /// Gives the tables once all blocks have been taken.
+  std::optional<Tables> take_tables() const;
+
+  /// Each tells a process that waits for it.
+  void note_stored() const;
+  void note_failure(std::string_view reason) const;
+
+ private:
+  os::Descriptor file_ = os::create_memory_file(StagingHeader::label);
+  os::Mapping mapping_;
+};
+
+}  // namespace ductile::image

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "image/storing/previous_pages.hpp"
+#include "image/storing/staging_file.hpp"
+#include "launcher/agent/orders.hpp"
+
+namespace ductile::launcher {
+
+/// The staging files of a host's processes for one checkpoint, and their shares of the memory. All together
+/// take at most half of what the job can spare, once each process has grown to the most that it has ever had.
+class StagingPlan : Pinned {
+ public:
+  StagingPlan(CaptureBase base, const std::vector<pid_t>& processes);
+
+  const CaptureBase& base() const { return base_; }
+  const std::shared_ptr<const image::PreviousPages>& previous() const { return previous_; }
+
+  /// Gives memory to what the processes are likely to hand over, and returns how much that is. `last_sizes`
+  /// has what each did at its latest capture.
+  Bytes reserve(const std::map<pid_t, Bytes>& last_sizes) const;
+
+  /// A process that is new, or the agent itself, gets what the others leave.
+  const std::shared_ptr<const image::StagingFile>& file_of(pid_t process);
+  std::map<pid_t, Bytes> list_sizes() const;
+
+  /// Below this much spare memory, the job is about to need what the staged pages take.
+  Bytes least_spare_memory() const { return std::min(budget_ / 4, 1024 * mebibyte); }
+
+ private:
+  void add(pid_t process, Bytes share);
+
+  CaptureBase base_;
+  std::shared_ptr<const image::PreviousPages> previous_;
+  Bytes budget_ = 0;
+  Bytes unshared_ = 0;
+  std::map<pid_t, std::shared_ptr<const image::StagingFile>> files_;
+};
+
+}  // namespace ductile::launcher
