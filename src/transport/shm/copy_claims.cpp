@@ -103,4 +103,10 @@ bool CopyClaims::finish_back(bool was_written) {
   return after->is_complete();
 }
 
+void CopyClaims::withdraw_sources(std::uint64_t last_ticket) {
+  last_withdrawn_ = last_ticket;
+  // The program may now overwrite the buffers, and its plain stores must not overtake this one.
+  std::atomic_thread_fence(std::memory_order_release);
+}
+
 }  // namespace ductile::transport::shm

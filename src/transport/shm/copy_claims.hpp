@@ -14,6 +14,9 @@ namespace ductile::transport::shm {
 ///
 /// A claim is the sender's token to write into the receiver, who takes it back with `close`. A ticket tells
 /// a copy from the others of its pair, and tickets count up from 1.
+///
+/// Each step on the word both releases and acquires, so whoever learns that a piece is finished may use its
+/// bytes on either side. Withdrawing is a sequence lock, with a fence on each side.
 class CopyClaims {
  public:
   using Piece = std::uint16_t;
@@ -40,7 +43,7 @@ class CopyClaims {
   /// Returns whether that has completed the copy. A piece that was not written is left to the receiver.
   bool finish_back(bool was_written);
   /// The buffers of the copies up to this one are no longer the receiver's to read.
-  void withdraw_sources(std::uint64_t last_ticket) { last_withdrawn_ = last_ticket; }
+  void withdraw_sources(std::uint64_t last_ticket);
 
  private:
   struct State;
