@@ -13,6 +13,9 @@ namespace ductile::transport::shm {
 ///
 /// All threads of a process sleep on one futex, each with a mask of the endpoints that it waits for. So one
 /// thread can wait for several endpoints, and a wake-up reaches only the threads that it concerns.
+///
+/// A sleeper stores its flag and then looks for work. A waker publishes work and then loads the flag. Both do
+/// so in the sequentially consistent order, so at least one of them sees the other's store.
 class Waker {
  public:
   Waker(Arena& arena, Address owner)
@@ -25,7 +28,11 @@ class Waker {
   std::uint32_t mask() const { return mask_; }
 
   /// A sleeper reads the futex, calls this, and only then looks for work one last time.
-  void announce_sleeper() { has_sleepers_.store(1); }
+  void announce_sleeper() {
+    has_sleepers_.store(1);
+    // The last look has relaxed and acquire loads, which may overtake even a sequentially consistent store.
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+  }
 
   /// Call it after publishing the work by a sequentially consistent operation or fence.
   void wake_if_sleeping() {
