@@ -16,8 +16,10 @@ bool RingWriter::try_make_room(RingPosition lines) {
 }
 
 std::optional<os::Nanoseconds> RingWriter::request_wake() {
+  const bool is_new = ring_.writer_wants_wake.exchange(1) == 0;
+  // The time to settle counts from the request, before which the thread may have lost its processor.
   const os::Nanoseconds now = os::now();
-  if (ring_.writer_wants_wake.exchange(1) == 0) {
+  if (is_new) {
     request_settles_at_ = now + Ring::time_to_settle;
   }
   return now < request_settles_at_ ? std::optional(request_settles_at_) : std::nullopt;
