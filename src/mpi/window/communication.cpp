@@ -3,6 +3,7 @@
 #include "mpi/request/finished.hpp"
 #include "mpi/window/arguments.hpp"
 #include "mpi/window/fast_path.hpp"
+#include "mpi/window/fences.hpp"
 
 namespace ductile::mpi {
 namespace {
@@ -58,6 +59,8 @@ HandleOf<Request> perform_with_request(Win& win, const TargetBuffer& target,
                                        const rma::RmaTransfer& transfer) {
   const auto completion = make_ref<rma::Completion>();
   perform(win, target, transfer, completion.get());
+  // The request of a direct get is complete at once, and waiting for it runs no fence.
+  complete_direct_gets();
   if (target.rank == constant::proc_null) {
     return finished_request(win);
   }

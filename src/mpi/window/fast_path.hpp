@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "mpi/window/arguments.hpp"
+#include "mpi/window/fences.hpp"
 
 namespace ductile::mpi {
 
@@ -144,8 +145,7 @@ inline bool try_flush(Rank rank, Win& win) {
       engine.is_broken() || !engine.try_skip_progress()) [[unlikely]] {
     return false;
   }
-  engine.take_need_of_fence() ? std::atomic_thread_fence(std::memory_order_seq_cst)
-                              : std::atomic_thread_fence(std::memory_order_acquire);
+  engine.take_need_of_fence() ? complete_direct_transfers() : complete_direct_gets();
   return true;
 }
 

@@ -1,9 +1,9 @@
 #include "mpi/window/synchronisation.hpp"
 
-#include <atomic>
 #include <numeric>
 
 #include "messaging/wait.hpp"
+#include "mpi/window/fences.hpp"
 #include "mpi/window/win.hpp"
 
 namespace ductile::mpi {
@@ -32,11 +32,6 @@ std::vector<Rank> ranks_in_window(const Group& group, const Win& win) {
     ranks.push_back(*rank);
   }
   return ranks;
-}
-
-/// Orders the caller's loads and stores, and the direct transfers among them.
-void fence_memory() {
-  std::atomic_thread_fence(std::memory_order_seq_cst);
 }
 
 /// A program that spins on a call which never waits must still answer its peers, and share its processor.
@@ -87,7 +82,7 @@ void flush(Win& win, std::optional<Rank> rank, CompleteAt where) {
   } else if (is_progress_due) [[unlikely]] {
     make_progress(win);
   }
-  needs_fence ? fence_memory() : std::atomic_thread_fence(std::memory_order_acquire);
+  needs_fence ? complete_direct_transfers() : complete_direct_gets();
 }
 
 void end_locks(Win& win, std::span<const Rank> ranks, bool are_held) {
@@ -98,7 +93,7 @@ void end_locks(Win& win, std::span<const Rank> ranks, bool are_held) {
     }
   }
   await_transfers(engine, ranks, CompleteAt::target);
-  fence_memory();
+  complete_direct_transfers();
   make_progress_if_due(win);
   engine.report_refusals(ranks);
 }
@@ -122,7 +117,7 @@ void win_fence(int assertion, Win& win) {
   win.engine().enter([&] { win.epochs().fence((assertion & constant::mode_nosucceed) == 0); });
   const std::vector<Rank> ranks = win.engine().linked_ranks();
   await_transfers(win.engine(), ranks, CompleteAt::target);
-  fence_memory();
+  complete_direct_transfers();
   // No assertion saves this barrier: a direct access must not come before the target's own call.
   win.comm().collectives().barrier();
   win.engine().report_refusals(ranks);
@@ -140,7 +135,7 @@ void win_start(const Group& group, int assertion, Win& win) {
 void win_complete(Win& win) {
   std::vector<Rank> targets;
   win.engine().enter([&] { targets = win.epochs().complete(); });
-  fence_memory();
+  complete_direct_transfers();
   for (const Rank target : targets) {
     win.engine().announce_completion(target);
   }
@@ -152,7 +147,7 @@ void win_post(const Group& group, int assertion, Win& win) {
   check_assertion(assertion);
   const std::vector<Rank> origins = ranks_in_window(group, win);
   win.engine().enter([&] { win.epochs().post(std::ssize(origins)); });
-  fence_memory();
+  complete_direct_transfers();
   for (const Rank origin : origins) {
     win.engine().announce_post(origin);
   }
@@ -232,7 +227,7 @@ void win_flush_local_all(Win& win) {
 
 void win_sync(Win& win) {
   make_progress_if_due(win);
-  fence_memory();
+  complete_direct_transfers();
 }
 
 }  // namespace ductile::mpi
