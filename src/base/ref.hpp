@@ -11,6 +11,9 @@
 namespace ductile {
 
 /// The base of objects that live as long as a Ref points to them. Any thread may hold one.
+///
+/// A new reference comes from an old one, so counting up needs no order. Counting down releases and acquires,
+/// so every use comes before the destructor.
 class RefCounted : Pinned {
  public:
   virtual ~RefCounted() = default;

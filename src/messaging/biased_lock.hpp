@@ -15,6 +15,9 @@ namespace ductile::messaging {
 /// of entry_handshake.hpp. Any other thread takes a spin lock and revokes the bias, which costs some 10 µs.
 /// Each revocation makes the bias harder to earn, so threads that take turns end up with a plain spin lock.
 /// The program's thread level need not be known.
+///
+/// Unlocking releases a Hold, and the next thread acquires that same word: the spin lock by taking it, and
+/// the owner's record while it revokes the bias.
 class BiasedLock : Pinned {
  public:
   /// The word that is set while a thread holds the lock, and that the thread clears to unlock.

@@ -6,6 +6,8 @@
 // The thread that enters stores what it enters in its own ThreadRecord, and then loads one word to see
 // whether it may go on. The thread that wants it out changes that word, calls fence_entering_threads(), and
 // waits until the record shows that it has left. So either sees the other's store, and only the second pays.
+// A compiler fence keeps the first thread's store and load in order, and membarrier makes that a full fence.
+// Leaving is a release store, which the waiting thread acquires. The load on entering acquires in turn.
 //
 // For an MPI call, that word is CallScope's slow-path word. For an endpoint it is its BiasedLock's owner.
 

@@ -12,7 +12,8 @@ namespace ductile::store {
 ///
 /// The file starts with its lease, a number that changes each time that the segment is lent to a writer. A
 /// reader holds no lock, and a later commit may free the segment under it. So the reader looks at the lease
-/// again after copying, and starts over if that has changed.
+/// again after copying, and starts over if that has changed. This is a sequence lock: the writer fences
+/// between the lease and its bytes, and the reader between the bytes and its second look.
 class SegmentMapping {
  public:
   /// Where the data begins.

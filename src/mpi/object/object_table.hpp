@@ -17,6 +17,9 @@ namespace ductile::mpi {
 /// A handle is the bits 10, four bits of kind, and a 26-bit serial number that only counts up. So a freed
 /// handle names no new object until 67 million more of its kind have been made, and the table holds only
 /// what lives.
+///
+/// Changes take the mutex. An entry is filled before its handle is stored, and a table before `current_`, and
+/// `find` acquires both.
 class ObjectTable : Pinned {
  public:
   ObjectTable();

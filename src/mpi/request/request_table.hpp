@@ -28,6 +28,9 @@ static_assert(sizeof(RequestSlot) == 256);
 
 /// Finds requests by their handles, without a lock. A handle is the bits 11, an 8-bit generation that changes
 /// with each use of a slot, and the slot's 22-bit index.
+///
+/// A block is published with release order. Its slots are plain memory, since a program that passes a handle
+/// to another thread orders that itself.
 class RequestTable : Pinned {
  public:
   static constexpr std::size_t slots_per_block = 64;

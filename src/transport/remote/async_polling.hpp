@@ -19,6 +19,9 @@ inline constexpr os::Nanoseconds async_poll_interval = 200 * os::microsecond;
 /// Gets a process's channels to other hosts polled while the program computes. Each endpoint publishes when
 /// it is next due, and the service thread polls those whose time has come. An endpoint that the program polls
 /// keeps putting that time off.
+///
+/// An endpoint stores its time and then loads `next_poll_`, and the service thread does the reverse. All four
+/// are sequentially consistent, so one side sees the other's store. `was_requested_` is only a hint.
 class AsyncPolling : Pinned {
  public:
   AsyncPolling() : wakeup_(os::check(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "create an event counter")) {}

@@ -38,6 +38,8 @@ struct alignas(2 * cache_line) Mailbox {
 /// The memory that the job's processes on one host share: a sparse file that starts empty and that they lay
 /// out together. Every step of that is one atomic operation, so a process may die at any point without
 /// stalling the rest. Any thread may use it.
+///
+/// Those steps publish no data, since new memory is zeros. A ring is published by its push on a doorbell.
 class Arena : Pinned {
  public:
   /// Fails if a process with another build of the library has come first.

@@ -26,6 +26,8 @@ struct ChunkLabel {
 /// They are used in turn. By the time that one comes round again it has left both sides' private caches, and
 /// writing it does not have to take it back from the reader. More of them would only fill the shared cache.
 /// On a host with many ranks a pool starts smaller, and grows if readers that are computing hold all of it.
+///
+/// The ring orders a chunk's bytes: its stamp publishes them, and its `consumed` gives the pages back.
 class Pool {
  public:
   /// Each chunk costs a few transfers of a line between the cores, and the reader waits for the whole first

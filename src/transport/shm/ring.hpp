@@ -63,6 +63,7 @@ struct alignas(cache_line) Slot {
 struct Ring {
   /// Neither side fences between its store and its look at whether the other sleeps. A store buffer drains
   /// within microseconds, and whenever its thread is interrupted, so each side looks again after this long.
+  /// Neither C++ nor a processor's manual puts a number on that: see docs/internals/memory-ordering.md.
   static constexpr os::Nanoseconds time_to_settle = os::millisecond;
 
   /// With the Ring itself, these many lines make 1 KiB and 8 KiB.
