@@ -7,13 +7,13 @@
 namespace ductile::memory_model {
 namespace {
 
-/// A parked rank learns from its agent how the checkpoint has ended.
+/// A parked rank follows the stages that its agent announces.
 struct Stages {
   using Stage = image::SharedCheckpointState::Stage;
 
   void announce() {
     state.announce(Stage::writing);
-    state.note_commit();
+    outcome = 1;
     state.announce(Stage::over);
   }
 
@@ -21,10 +21,11 @@ struct Stages {
     for (Stage stage = Stage::parking; stage != Stage::over;) {
       stage = state.wait_beyond(stage);
     }
-    expect(state.is_committed(), "the rank misses the commit");
+    expect(outcome == 1, "the rank misses what came before the stage");
   }
 
   image::SharedCheckpointState state{os::create_memory_file("checkpoint")};
+  int outcome = 0;
 };
 
 const bool stages = add_scenario<Stages>(
