@@ -19,7 +19,7 @@ set(checked_sources
   messaging/biased_lock.cpp messaging/entry_handshake.cpp mpi/object/object.cpp mpi/object/object_table.cpp
   store/segment_mapping.cpp transport/shm/arena.cpp transport/shm/copy_claims.cpp transport/shm/peer_memory.cpp
   transport/shm/pool.cpp transport/shm/ring.cpp transport/shm/shared_heap.cpp transport/shm/shm_channels.cpp
-  transport/shm/shm_receiver.cpp transport/shm/shm_sender.cpp)
+  transport/shm/shm_receiver.cpp transport/shm/shm_sender.cpp undo/hook/descriptor_cache.cpp)
 list(TRANSFORM checked_sources PREPEND ${PROJECT_SOURCE_DIR}/src/)
 file(GLOB scenarios CONFIGURE_DEPENDS scenarios/*.cpp)
 
