@@ -12,6 +12,7 @@ include(cmake/Bindings.cmake)
 
 add_subdirectory(src)
 
+include(cmake/Python.cmake)
 include(cmake/Manual.cmake)
 include(cmake/DebianPackage.cmake)
 
