@@ -176,3 +176,9 @@ class Variables(CommandTest):
         script = 'eval "$("$0" env)"; "$0" env; echo "$VALGRIND_OPTS"; command -v mpiexec'
         result = run("sh", "-c", script, DUCTILE, variables={"VALGRIND_OPTS": "it's $HOME"})
         self.assert_lines(result, ["--run-libc-freeres=no it's $HOME", str(DUCTILE.with_name("mpiexec"))])
+
+    def test_ductile_env_puts_the_python_package_first_and_adds_no_empty_entry(self):
+        script = 'eval "$("$0" env)"; echo "$PYTHONPATH"'
+        folder = DUCTILE.parents[1] / "lib/python"
+        for before, after in (("", f"{folder}"), ("/my modules", f"{folder}:/my modules")):
+            self.assert_lines(run("sh", "-c", script, DUCTILE, variables={"PYTHONPATH": before}), [after])

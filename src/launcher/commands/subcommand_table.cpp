@@ -57,13 +57,18 @@ int run_as_task(const Arguments& arguments) {
   return run_task({words.begin() + (is_marked ? 1 : 0), words.end()});
 }
 
+void put_first(std::string& search_path, const std::string& folder) {
+  if (!(search_path + ':').starts_with(folder + ':')) {
+    search_path.insert(0, search_path.empty() ? folder : folder + ':');
+  }
+}
+
 int show_environment(const Arguments& /*unused*/) {
   Environment environment = own_environment();
   add_audit_module(environment);
-  const std::string bin = std::filesystem::path(path_of_ductile()).parent_path();
-  if (std::string& path = environment["PATH"]; !(path + ':').starts_with(bin + ':')) {
-    path.insert(0, path.empty() ? bin : bin + ':');
-  }
+  const std::filesystem::path bin = std::filesystem::path(path_of_ductile()).parent_path();
+  put_first(environment["PATH"], bin);
+  put_first(environment["PYTHONPATH"], bin.parent_path() / "lib/python");
   for (const auto& [name, value] : environment) {
     if (const char* old = std::getenv(name.c_str()); old == nullptr || value != old) {
       print(fmt::format("export {}={};\n", name, quote_for_shell(value)));
@@ -172,7 +177,8 @@ const std::vector<Subcommand>& list_subcommands() {
        run_as_task},
       {"env",
        "",
-       "print the commands for a Bourne shell that make prebuilt programs use Ductile under any launcher",
+       "print the commands for a Bourne shell that make prebuilt programs use Ductile under any launcher, "
+       "and Python find the package ductile",
        {},
        show_environment},
       {"jobs",
