@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 from typing import Any, ItemsView, Iterator, Literal, Mapping, MutableMapping, ValuesView
 
 from mpi4py import MPI
@@ -117,7 +118,7 @@ class Dictionary(MutableMapping[str, str]):
         with _info(hints) as info:
             self._ask("MPIX_Dict_ilookup", keys, handle(info), pointer(found))
         try:
-            return dict(found.items())
+            return {key: _value_in(found, key) for key in found.keys()}
         finally:
             found.Free()
 
@@ -132,6 +133,16 @@ def _c_key(key: str) -> bytes:
     if not text or b";" in text:
         raise ValueError(f"the key is {key!r}, and must not be empty or have a semicolon")
     return text
+
+
+def _value_in(info: MPI.Info, key: str) -> str:
+    """Some builds of mpi4py cut the longest values short."""
+    size, found = ctypes.c_int(), ctypes.c_int()
+    arguments = (handle(info), key.encode(), ctypes.byref(size))
+    call("MPI_Info_get_string", *arguments, None, ctypes.byref(found))
+    value = ctypes.create_string_buffer(size.value)
+    call("MPI_Info_get_string", *arguments, value, ctypes.byref(found))
+    return value.value.decode()
 
 
 @contextlib.contextmanager

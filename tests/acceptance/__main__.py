@@ -5,7 +5,7 @@ import functools
 import sys
 from pathlib import Path
 
-from tests.acceptance import hdf5, late_kills, openmpi, petsc, restarts, scalapack
+from tests.acceptance import hdf5, late_kills, openmpi, petsc, python_package, restarts, scalapack
 from tests.acceptance.jobs import RANKS, Job, check_library, passes, run_job
 from tools.outside import lammps, packages
 from tools.outside.cache import Cache, add_cache_option
@@ -57,7 +57,8 @@ def accept(prefix: Path, cache: Cache) -> bool:
             passes(f"NetPIPE, {mode}", run, {"library": library, "integrity": check_netpipe_integrity})
         )
     outcomes += [
-        scenario.accept(prefix, cache) for scenario in (scalapack, petsc, hdf5, restarts, late_kills, openmpi)
+        scenario.accept(prefix, cache)
+        for scenario in (scalapack, petsc, hdf5, restarts, late_kills, openmpi, python_package)
     ]
     return all(outcomes)
 

@@ -1,0 +1,13 @@
+# The Python package, in real jobs with Debian's mpi4py. `make acceptance` runs the same tests with other builds.
+
+# Python cannot load a library that needs a sanitizer's runtime.
+if(DUCTILE_SANITIZE)
+  return()
+endif()
+
+foreach(suite IN ITEMS package resilient calls examples)
+  add_test(NAME python_package.${suite} COMMAND ${DUCTILE_PYTHON} -B -m unittest tests.python.test_${suite}
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(python_package.${suite} PROPERTIES TIMEOUT 300
+    ENVIRONMENT "DUCTILE_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/launcher")
+endforeach()
