@@ -1,13 +1,18 @@
-"""The state of mpi4py that would go wrong in a rollback, because the library frees objects behind its back."""
+"""What mpi4py keeps behind the program's back, and a rollback or a revocation must not miss.
+
+mpi4py reduces Python objects on a private duplicate of the communicator. It makes that at the first use, and keeps
+it in an attribute.
+"""
 
 from __future__ import annotations
 
 import ctypes
+import functools
 import gc
 
 from mpi4py import MPI
 
-from ductile._library import call, function, handle
+from ductile._library import Handle, call, function, handle
 
 # Ductile numbers its keyvals in these bits, from 0 up.
 _SERIAL_BITS = (1 << 26) - 1
@@ -15,30 +20,38 @@ _SERIAL_BITS = (1 << 26) - 1
 _NO_REQUEST = 0x8000DEAD
 
 
-class CachedDuplicates:
-    """The private duplicates of COMM_WORLD and COMM_SELF on which mpi4py reduces Python objects.
+@functools.lru_cache(maxsize=None)
+def duplicate_keyvals() -> frozenset[int]:
+    """The attribute's keyval is private, so it is found by its effect on a fresh communicator.
 
-    mpi4py keeps each in an attribute. A rollback frees the duplicate and leaves the attribute. A replacement has
-    neither, so the survivors must also make theirs anew.
+    There is none if mpi4py never makes such duplicates. The first call must not come during a rollback.
     """
+    probe = MPI.COMM_SELF.Split()
+    probe.Set_errhandler(MPI.ERRORS_RETURN)
+    probe.bcast(None)
+    keyvals_of_locks = _keyvals_on(probe)
+    # mpi4py 3.0 lacks this function, by which pkl5 gets the duplicate even if reductions do not use it.
+    getattr(MPI, "_commctx_intra", lambda comm: comm.allreduce(0))(probe)
+    keyvals = _keyvals_on(probe) - keyvals_of_locks
+    probe.Free()
+    return keyvals
 
-    def __init__(self) -> None:
-        # The keyval is private, so it is found by what it does to a communicator that has no other attributes.
-        probe = MPI.COMM_SELF.Split()
-        probe.Set_errhandler(MPI.ERRORS_RETURN)
-        probe.bcast(None)
-        keyvals_of_locks = _keyvals_on(probe)
-        # mpi4py 3.0 lacks this function, by which pkl5 gets the duplicate even if reductions do not use it.
-        getattr(MPI, "_commctx_intra", lambda comm: comm.allreduce(0))(probe)
-        self._keyvals = _keyvals_on(probe) - keyvals_of_locks
-        probe.Free()
 
-    def drop(self) -> None:
-        """Frees the duplicates, which must still exist."""
-        for comm in (MPI.COMM_WORLD, MPI.COMM_SELF):
-            for keyval in self._keyvals:
-                if _has_attribute(comm, keyval):
-                    call("MPI_Comm_delete_attr", handle(comm), keyval)
+def duplicate_of(comm: MPI.Comm) -> MPI.Comm:
+    """The private duplicate, or a null communicator if there is none."""
+    duplicate = MPI.Comm()
+    for keyval in duplicate_keyvals():
+        # The attribute points to a structure that starts with the handle.
+        if address := _attribute(comm, keyval):
+            handle(duplicate).value = Handle.from_address(address).value
+    return duplicate
+
+
+def drop_duplicate_of(comm: MPI.Comm) -> None:
+    """Frees the private duplicate, if there is one, so that mpi4py makes a new one."""
+    for keyval in duplicate_keyvals():
+        if _attribute(comm, keyval):
+            call("MPI_Comm_delete_attr", handle(comm), keyval)
 
 
 def invalidate_requests() -> None:
@@ -52,14 +65,14 @@ def invalidate_requests() -> None:
             handle(item).value = _NO_REQUEST
 
 
-def _keyvals_on(comm: MPI.Comm) -> set[int]:
+def _keyvals_on(comm: MPI.Comm) -> frozenset[int]:
     newest = MPI.Comm.Create_keyval()
     MPI.Comm.Free_keyval(newest)
-    return {keyval for keyval in range(newest & ~_SERIAL_BITS, newest) if _has_attribute(comm, keyval)}
+    return frozenset(keyval for keyval in range(newest & ~_SERIAL_BITS, newest) if _attribute(comm, keyval))
 
 
-def _has_attribute(comm: MPI.Comm, keyval: int) -> bool:
-    """False also if the keyval has been freed, or serves another kind of object."""
+def _attribute(comm: MPI.Comm, keyval: int) -> int | None:
+    """None also if the keyval has been freed, or serves another kind of object."""
     value, found = ctypes.c_void_p(), ctypes.c_int()
     function("MPI_Comm_get_attr")(handle(comm), keyval, ctypes.byref(value), ctypes.byref(found))
-    return bool(found)
+    return value.value if found else None

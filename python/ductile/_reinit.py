@@ -14,7 +14,7 @@ from mpi4py import MPI
 from ductile import _library, _propagation
 from ductile._callbacks import make_callback
 from ductile._library import call
-from ductile._mpi4py_state import CachedDuplicates, invalidate_requests
+from ductile._mpi4py_state import drop_duplicate_of, duplicate_keyvals, invalidate_requests
 
 Result = TypeVar("Result")
 
@@ -97,12 +97,13 @@ class _Region(Generic[Result]):
 
     def __init__(self, function: Callable[[MPI.Intracomm], Result]) -> None:
         self._function = function
-        self._duplicates = CachedDuplicates()
         self._has_stale_requests = False
         self._own_exception: BaseException | None = None
         self._shared_exception: BaseException | None = None
 
     def run(self) -> Result:
+        # They cannot be looked for in a rollback, when they are needed.
+        duplicate_keyvals()
         # An after_cleanup callback must not be Python's: a failure leaves it by longjmp.
         call("MPIX_Reinit_add_callbacks", make_callback(self._before_cleanup, self._on_exception), None, None)
         # Nothing can be thrown through the interpreter, so the thrower is a C function that has no effect. The
@@ -124,7 +125,9 @@ class _Region(Generic[Result]):
 
     def _before_cleanup(self) -> None:
         self._has_stale_requests = True
-        self._duplicates.drop()
+        # The rollback frees mpi4py's duplicates of these two, but would leave the attributes that name them.
+        drop_duplicate_of(MPI.COMM_WORLD)
+        drop_duplicate_of(MPI.COMM_SELF)
 
     def _on_exception(self, error: BaseException) -> None:
         has_failure = _has_failure()

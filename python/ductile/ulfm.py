@@ -13,6 +13,7 @@ from mpi4py import MPI
 
 from ductile import _constants
 from ductile._library import c_int, call, handle, pointer
+from ductile._mpi4py_state import duplicate_of
 
 # Values of MPI.Exception.Get_error_class().
 ERR_PROC_FAILED = _constants.MPIX_ERR_PROC_FAILED
@@ -37,6 +38,9 @@ def is_enabled() -> bool:
 def revoke(comm: MPI.Comm) -> None:
     """Not collective: makes every rank's pending and later communication on `comm` fail with ERR_REVOKED."""
     call("MPIX_Comm_revoke", handle(comm))
+    # Ranks in a reduction of objects wait there.
+    if duplicate := duplicate_of(comm):
+        call("MPIX_Comm_revoke", handle(duplicate))
 
 
 def is_revoked(comm: MPI.Comm) -> bool:

@@ -58,10 +58,8 @@ class PythonTest(CommandTest):
             environment = {**os.environ, **self.variables}
             self.job = self.start(*line, command="sh", env=environment, cwd=self.folder, stderr=log)
 
-    def pids(self):
-        return [
-            rank["pid"] for rank in json.loads(run(DUCTILE, "status", self.name, "--json").stdout)["ranks"]
-        ]
+    def ranks(self):
+        return json.loads(run(DUCTILE, "status", self.name, "--json").stdout)["ranks"]
 
-    def kill_rank(self, rank):
-        os.kill(self.pids()[rank], signal.SIGKILL)
+    def kill_rank(self, rank, number=signal.SIGKILL):
+        os.kill(self.ranks()[rank]["pid"], number)

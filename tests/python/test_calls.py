@@ -33,6 +33,9 @@ class Calls(PythonTest):
     def test_survivors_repair_a_communicator(self):
         self.assert_passes("calls.ulfm_repair", 3, *CONTINUE, finishers=2)
 
+    def test_a_revocation_ends_a_reduction_of_objects(self):
+        self.assert_passes("calls.ulfm_revoke_reduction", 4, *CONTINUE, finishers=3)
+
     def test_checkpoint_returns_again_after_a_restart(self):
         result = self.run_scenario("calls.checkpoint", 2, "--checkpoint-dir", "saved")
         self.assert_lines(result, ["saved", "passed"] * 2)

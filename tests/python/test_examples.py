@@ -28,7 +28,8 @@ class Examples(PythonTest):
         self.brake.touch()
         self.start_job(size, *flags, PYTHON, EXAMPLES / program, argument, self.brake)
         self.eventually(self.sizes)
-        self.assertIn(f"{BUILD}/lib/libmpi", pathlib.Path(f"/proc/{self.pids()[0]}/maps").read_text())
+        mappings = pathlib.Path(f"/proc/{self.ranks()[0]['pid']}/maps").read_text()
+        self.assertIn(f"{BUILD}/lib/libmpi", mappings)
 
     def sizes(self):
         return [int(size) for size in re.findall(r"(\d+) ranks s", self.log.read_text())]

@@ -1,6 +1,5 @@
 """ductile.resilient."""
 
-import os
 import signal
 
 from support import DUCTILE, TIME_LIMIT
@@ -72,6 +71,7 @@ class OtherExceptions(PythonTest):
     def start_waiting(self):
         self.start_job(3, PYTHON, PROGRAMS / "exceptions.py", "wait_for_interrupt")
         self.eventually(lambda: self.log.read_text().count("waiting") == 3)
+        self.eventually(lambda: [bool(rank["waiting"]) for rank in self.ranks()] == [True, False, True])
 
     def assert_all_were_interrupted(self):
         output, _ = self.job.communicate(timeout=TIME_LIMIT)
@@ -87,6 +87,6 @@ class OtherExceptions(PythonTest):
 
     def test_an_interrupt_that_comes_in_the_library_is_not_lost_in_a_rollback(self):
         self.start_waiting()
-        os.kill(self.pids()[2], signal.SIGINT)
+        self.kill_rank(2, signal.SIGINT)
         self.kill_rank(1)
         self.assert_all_were_interrupted()

@@ -167,6 +167,17 @@ def ulfm_repair():
         check.assertEqual(survivors.allreduce([RANK]), [0, 2])
 
 
+def ulfm_revoke_reduction():
+    """Rank 2 misses the dead rank's term. Ranks 0 and 1 wait for the living, on mpi4py's own duplicate."""
+    WORLD.allreduce(1)
+    ulfm.agree(WORLD, 1)
+    if RANK == 3:
+        die()
+    check.assertIn(error_class_of(WORLD.allreduce, 1), (ulfm.ERR_PROC_FAILED, ulfm.ERR_REVOKED))
+    ulfm.revoke(WORLD)
+    check.assertEqual(ulfm.shrink(WORLD).allreduce(1), 3)
+
+
 def checkpoint():
     store.put("rank", bytes([RANK]), RANK)
     store.commit(WORLD)
