@@ -35,6 +35,11 @@ std::pair<std::string, std::string> key_missed_by(const saved::Lookup& lookup) {
   return {lookup.request.dictionary, lookup.missing ? lookup.request.entries[*lookup.missing].first : ""};
 }
 
+/// A program's dictionary has no empty key, so that key stands for all.
+bool asks_for_all(const UseDictionary& lookup) {
+  return !lookup.dictionary.starts_with(reserved_prefix) && lookup.entries == Entries{{"", ""}};
+}
+
 Found entries_present(const std::map<std::string, std::string>& table, const Entries& wanted) {
   Found found;
   for (const auto& [key, ignored] : wanted) {
@@ -56,8 +61,11 @@ void Dictionaries::use(const Asker& asker, HostId host, const UseDictionary& req
   switch (request.use) {
     case Use::wait_for:
       return answer_or_wait(asker, {host, request});
-    case Use::look_up:
-      return out_.answer(asker, entries_present(table_for(existing(name), host), request.entries));
+    case Use::look_up: {
+      const auto& table = table_for(existing(name), host);
+      return out_.answer(asker, asks_for_all(request) ? Found{{table.begin(), table.end()}}
+                                                      : entries_present(table, request.entries));
+    }
     case Use::create:
     case Use::create_for_each_host:
       create(name, request.use == Use::create_for_each_host);

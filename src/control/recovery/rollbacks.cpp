@@ -104,8 +104,16 @@ void Rollbacks::on_enter(ProcessId process, Epoch epoch) {
   }
 }
 
+bool Rollbacks::keeps_all_processes() const {
+  const auto has = [&](Phase phase) { return members_.first_in(region_.world().name, phase) != nullptr; };
+  return region_.is_open() && !causes_.size && !has(Phase::failed) && !has(Phase::vanished) &&
+         !has(Phase::ended);
+}
+
 void Rollbacks::review() {
-  if (outcome_.stopping()) {
+  // A job that is stopping starts no process. It still answers a fault, by which a rank that has handled the
+  // signal gets the others out of their calls, so that all can leave the region.
+  if (outcome_.stopping() && !keeps_all_processes()) {
     if (!causes_.descriptions.empty()) {
       outcome_.note_error(exit_status::error, causes_.descriptions.front() + " as the job was being stopped");
     }

@@ -67,6 +67,8 @@ class Rollbacks : RollbacksUses {
 
   /// Why the job cannot recover, or an empty string.
   std::string obstacle_to_recovery(const Member& failed) const;
+  /// Whether a rollback now would neither start nor end a process.
+  bool keeps_all_processes() const;
   void roll_back(const Causes& causes);
   /// Expels the processes that are not to be in the next epoch's world, and returns that world.
   ProcessSet choose_next_world(std::optional<std::uint32_t> wanted_size);

@@ -77,8 +77,11 @@ void dict_ilookup(std::string_view dict, std::string_view keys, const Info* info
   const auto deliver = [entries](const control::Reply& reply) {
     entries.set(0, publish(make_ref<Info>(std::get<control::Found>(reply).entries)));
   };
-  request = use_dictionary(is_chosen(info, "wait", "true", "false") ? Use::look_up : Use::wait_for, dict,
-                           keys_of(keys), deliver, timeout_of(info));
+  const Use use = is_chosen(info, "wait", "true", "false") ? Use::look_up : Use::wait_for;
+  // The controller takes the empty key for all keys.
+  const bool wants_all = use == Use::look_up && keys == ";";
+  request = use_dictionary(use, dict, wants_all ? control::Entries{{"", ""}} : keys_of(keys), deliver,
+                           timeout_of(info));
 }
 
 void dict_iunpublish(std::string_view dict, std::string_view keys, HandleOf<Request>& request) {
