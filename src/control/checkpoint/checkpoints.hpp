@@ -26,9 +26,9 @@ struct CheckpointsUses {
 ///   draining    the threads still run, so that none is stopped half-way through a message
 ///   parking     the ranks detach and stop their threads; then the snapshot is taken
 ///   writing     the ranks hand their state to their agents
-///   committing  until that is captured, or durable if `holds_job`; then the ranks attach, and communicate
-///   again restoring   after a restart, until all processes are back moving      for an evacuation: one
-///   host's processes are restored elsewhere, while the others wait
+///   committing  until that is captured, or durable if `holds_job`; then the ranks communicate again
+///   restoring   after a restart, until all processes are back
+///   moving      for an evacuation: one host's processes are restored elsewhere, while the others wait
 ///
 /// If the job's processes change before the commit, or storage postpones the attempt, it starts again.
 class Checkpoints : CheckpointsUses {

@@ -42,7 +42,7 @@ bool is_own_child(pid_t real) {
 }
 
 KnownPid* find_real(pid_t real) {
-  const auto found = std::ranges::find(pids.table(), real, &KnownPid::real);
+  const auto found = std::ranges::find_if(pids.table(), [&](const KnownPid& entry) { return entry.real == real; });
   return found != pids.table().end() && real > 0 ? &*found : nullptr;
 }
 

@@ -5,6 +5,7 @@
 #include "base/error_of.hpp"
 #include "image/capture/capture.hpp"
 #include "image/restore/file_access.hpp"
+#include "image/tree_state.hpp"
 #include "launcher/process/own_process.hpp"
 #include "os/background_thread.hpp"
 

@@ -25,7 +25,7 @@ RankStarted AdoptedRank::start(const StartRank& order, std::map<int, PassedDescr
     fail(ErrorClass::other, "its task has ended");
   }
   control::TaskAdmitted changes{order.variables};
-  changes.set.merge(resolve_here(program_).environment);
+  changes.set.merge(resolve_here(program_, order.library_folder).environment);
   for (const auto& [name, value] : own_environment()) {
     if (!changes.set.contains(name)) {
       changes.unset.push_back(name);

@@ -62,11 +62,10 @@ TEST_F(KernelFiles, FollowTheProcessAndItsThreads) {
     for (int round = 0; round < 2; ++round) {
       restart();
       const int thread_id = std::stoi(read_start(of_thread));
-      REQUIRE(thread_id != ::getpid() && std::stoi(read_start(copy)) == thread_id);
+      REQUIRE(thread_id != os::real_pid() && std::stoi(read_start(copy)) == thread_id);
       REQUIRE(::faccessat(tasks, std::to_string(thread_id).c_str(), F_OK, 0) == 0);
       for (const int directory : {own, of_leader}) {
-        REQUIRE(std::stoi(read_start(os::Descriptor(::openat(directory, "stat", O_RDONLY)).get())) ==
-                ::getpid());
+        REQUIRE(std::stoi(read_start(os::Descriptor(::openat(directory, "stat", O_RDONLY)).get())) == os::real_pid());
       }
       REQUIRE(read_start(memory).starts_with("MemTotal"));
     }

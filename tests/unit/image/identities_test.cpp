@@ -1,10 +1,7 @@
-// What depends on the id of a thread or of the process works after a restart, or prevents the checkpoint.
+// What depends on the id of a thread or of the process works after a restart.
 
-#include <linux/capability.h>
 #include <pthread.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
 
 #include <atomic>
 #include <csignal>
@@ -20,11 +17,12 @@ namespace {
 class Identities : public Subject {
  protected:
   static void initialize(pthread_mutex_t* mutex, int protocol, int robustness,
-                         int sharing = PTHREAD_PROCESS_PRIVATE) {
+                         int sharing = PTHREAD_PROCESS_PRIVATE, int type = PTHREAD_MUTEX_NORMAL) {
     pthread_mutexattr_t attributes;
     ::pthread_mutexattr_init(&attributes);
     ::pthread_mutexattr_setprotocol(&attributes, protocol);
     ::pthread_mutexattr_setrobust(&attributes, robustness);
+    ::pthread_mutexattr_settype(&attributes, type);
     ::pthread_mutexattr_setpshared(&attributes, sharing);
     REQUIRE(::pthread_mutex_init(mutex, &attributes) == 0);
   }
@@ -33,20 +31,10 @@ class Identities : public Subject {
     const timespec deadline{::time(nullptr) + 20, 0};
     return ::pthread_mutex_timedlock(mutex, &deadline);
   }
-
-  static void give_up_real_time() {
-    const rlimit none{};
-    __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
-    std::array<__user_cap_data_struct, 2> capabilities{};
-    REQUIRE(::setrlimit(RLIMIT_RTPRIO, &none) == 0 && ::syscall(SYS_capget, &header, &capabilities) == 0);
-    capabilities[0].effective &= ~(1U << CAP_SYS_NICE);
-    REQUIRE(::syscall(SYS_capset, &header, &capabilities) == 0);
-  }
 };
 
 TEST_F(Identities, PriorityInheritanceMutexesPassToTheirWaiters) {
   run([this] {
-    give_up_real_time();
     pthread_mutex_t mutex;
     initialize(&mutex, PTHREAD_PRIO_INHERIT, PTHREAD_MUTEX_STALLED);
     std::latch restarted(1);
@@ -65,17 +53,33 @@ TEST_F(Identities, PriorityInheritanceMutexesPassToTheirWaiters) {
   });
 }
 
-TEST_F(Identities, PriorityInheritanceThatCouldMatterIsRefused) {
-  if (::geteuid() != 0) {
-    GTEST_SKIP() << "it takes the right to real-time priorities";
+TEST_F(Identities, EveryKindOfMutexStaysItsOwners) {
+  for (const int type : {PTHREAD_MUTEX_NORMAL, PTHREAD_MUTEX_RECURSIVE, PTHREAD_MUTEX_ERRORCHECK}) {
+    for (const int protocol : {PTHREAD_PRIO_NONE, PTHREAD_PRIO_INHERIT}) {
+      for (const int robustness : {PTHREAD_MUTEX_STALLED, PTHREAD_MUTEX_ROBUST}) {
+        SCOPED_TRACE(fmt::format("type {}, protocol {}, robustness {}", type, protocol, robustness));
+        run([&] {
+          auto* mutex = static_cast<pthread_mutex_t*>(
+              ::mmap(nullptr, page, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+          initialize(mutex, protocol, robustness, PTHREAD_PROCESS_SHARED, type);
+          REQUIRE(::pthread_mutex_lock(mutex) == 0);
+          const std::jthread waiter([&] {
+            REQUIRE(::pthread_mutex_lock(mutex) == 0);
+            REQUIRE(::pthread_mutex_unlock(mutex) == 0);
+          });
+          await_sleep_of_other_threads();
+          restart();
+          if (type == PTHREAD_MUTEX_RECURSIVE) {
+            REQUIRE(::pthread_mutex_lock(mutex) == 0 && ::pthread_mutex_unlock(mutex) == 0);
+          } else if (type == PTHREAD_MUTEX_ERRORCHECK) {
+            REQUIRE(::pthread_mutex_lock(mutex) == EDEADLK);
+          }
+          restart();
+          REQUIRE(::pthread_mutex_unlock(mutex) == 0);
+        });
+      }
+    }
   }
-  run([this] {
-    pthread_mutex_t mutex;
-    initialize(&mutex, PTHREAD_PRIO_INHERIT, PTHREAD_MUTEX_STALLED);
-    expect_refusal("it has a priority-inheritance mutex");
-    ::pthread_mutex_destroy(&mutex);
-    save();
-  });
 }
 
 TEST_F(Identities, RobustMutexesReportTheDeathOfARestoredThread) {
@@ -97,17 +101,6 @@ TEST_F(Identities, RobustMutexesReportTheDeathOfARestoredThread) {
     restarted.count_down();
     owner.join();
     REQUIRE(lock_soon(&mutexes[1]) == EOWNERDEAD);
-  });
-}
-
-TEST_F(Identities, SharedRobustMutexesAreRefusedWhileTheyAreMapped) {
-  run([this] {
-    void* memory = ::mmap(nullptr, page, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    initialize(static_cast<pthread_mutex_t*>(memory), PTHREAD_PRIO_NONE, PTHREAD_MUTEX_ROBUST,
-               PTHREAD_PROCESS_SHARED);
-    expect_refusal("it has a robust mutex that is shared between processes");
-    ::munmap(memory, page);
-    save();
   });
 }
 

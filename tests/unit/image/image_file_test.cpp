@@ -4,9 +4,7 @@
 #include <fstream>
 #include <random>
 
-#include "image/capture/image_writer.hpp"
 #include "image/checksum.hpp"
-#include "image/restore/verification.hpp"
 #include "image/subject.hpp"
 #include "os/small_file.hpp"
 
@@ -16,67 +14,52 @@ namespace {
 class Reading : public InFolder {
  protected:
   /// A small image with something in each table.
-  std::string make_image() const {
-    const os::Descriptor file(::creat(path("good").c_str(), 0600));
-    SharedCheckpointState shared_state(os::create_memory_file("state"));
-    CaptureContext context;
-    const std::vector<std::byte> pages(2 * page, std::byte{1});
-    EXPECT_TRUE(context.try_run([&] {
-      ImageWriter writer(context, shared_state, file.get(), "good");
-      const std::uint32_t object = writer.add_object({.inode = 1, .size = 8 * page}, "library");
-      writer.add_region({.start = 16 * page, .size = 4 * page});
-      writer.add_region(
-          {.start = 32 * page, .size = page, .source = object, .backing = MemoryRegion::Backing::object});
-      writer.add_region({.start = 48 * page,
-                         .size = page,
-                         .source = writer.add_file({}, "/"),
-                         .backing = MemoryRegion::Backing::file});
-      writer.add_description({.object = object}, "input", "");
-      writer.stage(pages.data(), first_pages(2));
-      writer.write_staged(address_space, 17 * page);
-      writer.stage(pages.data(), first_pages(1));
-      writer.write_staged(object, page);
-      writer.finish();
-    }));
-    return *os::read_small_file(path("good"));
+  Reading() {
+    const std::vector<std::byte> bytes(page, std::byte{1});
+    constexpr std::string_view names{"library\0/\0", 10};
+    tables.text.assign(names.begin(), names.end());
+    tables.objects = {{.inode = 1, .size = 8 * page}};
+    tables.files = {{.path = TextOffset{8}, .locks = TextOffset{9}}};
+    tables.regions = {{.start = 16 * page, .size = 4 * page},
+                      {.start = 32 * page, .size = page, .backing = MemoryRegion::Backing::object},
+                      {.start = 48 * page, .size = page, .backing = MemoryRegion::Backing::file}};
+    tables.descriptions = {{.object = 0}};
+    tables.blocks = {{.start = 17 * page, .pages = {{0b11}}}, {.start = page, .owner = 0, .pages = {{0b1}}}};
+    tables.packs = {{.id = 7, .page_count = 3}};
+    for (std::uint32_t place = 0; place < 3; ++place) {
+      page_table.push_back({.checksum = checksum_of_page(bytes.data()), .place = place});
+    }
+    std::ofstream(pack_path) << std::string(3 * page, 1);
+  }
+
+  std::string encode() {
+    std::vector<std::byte> bytes = encode_image(tables, page_table);
+    std::ranges::copy(std::as_bytes(std::span(page_table)), std::back_inserter(bytes));
+    return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
   }
 
   /// Does all that a restart does with an image, short of running it. It returns whether that went well.
   bool is_accepted(const std::string& bytes) const {
     // Rewriting a file would make the file system flush it.
-    const os::Descriptor file = os::create_memory_file("mutant");
-    EXPECT_EQ(::write(file.get(), bytes.data(), bytes.size()), static_cast<ssize_t>(bytes.size()));
+    std::filesystem::remove(path("image"));
+    std::ofstream(path("image")) << bytes;
     return !error_of([&] {
-      const std::array images{ImageFile(path_for_others(file))};
+      const std::array images{ImageFile(path("image"))};
       verify_pages(images);
-      plan_restoration(images[0], RestoredObjects(images), 0, "");
+      const TreePlan plan(std::array{RestoredProcess{images.data()}}, RestoredObjects(images), {});
     });
   }
+
+  Tables tables;
+  std::vector<StoredPage> page_table;
+  std::string pack_path = path(name_of(Pack{.id = 7}));
 };
 
-/// Gives the tables a true checksum again, so that the checks behind that one are reached.
-void reseal(std::string& bytes) {
-  ImageHeader header;
-  std::memcpy(&header, bytes.data(), sizeof header);
-  std::memset(&bytes[offsetof(ImageHeader, checksum)], 0, sizeof header.checksum);
-  std::span<const std::byte> rest = std::as_bytes(std::span(bytes));
-  std::uint64_t sum = checksum(rest.first(page));
-  rest = rest.subspan(std::min(rest.size(), (header.page_count + 1) * page));
-  for (const Bytes size :
-       {header.region_count * sizeof(MemoryRegion), header.object_count * sizeof(MemoryObject),
-        header.file_count * sizeof(RequiredFile), header.block_count * sizeof(PageBlock),
-        Bytes{header.text_size}, header.description_count * sizeof(FileDescription)}) {
-    sum = checksum(rest.first(std::min(size, rest.size())), sum);
-    rest = rest.subspan(std::min(size, rest.size()));
-  }
-  std::memcpy(&bytes[offsetof(ImageHeader, checksum)], &sum, sizeof sum);
-}
-
 TEST_F(Reading, NoticesAnyChangedOrMissingByte) {
-  const std::string good = make_image();
+  const std::string good = encode();
   EXPECT_TRUE(is_accepted(good));
   EXPECT_FALSE(is_accepted(good + '\0'));
-  for (Bytes at = 0; at < good.size(); at += at < sizeof(ImageHeader) || at >= 4 * page ? 1 : 509) {
+  for (Bytes at = 0; at < good.size(); at += at < sizeof(ImageHeader) || at >= page - 509 ? 1 : 509) {
     std::string changed = good;
     changed[at] ^= 0x10;
     EXPECT_FALSE(is_accepted(changed)) << at;
@@ -84,45 +67,86 @@ TEST_F(Reading, NoticesAnyChangedOrMissingByte) {
   }
 }
 
+TEST_F(Reading, NoticesDamageToAnyPage) {
+  const std::string good = encode();
+  for (Bytes at = 0; at < 3 * page; at += 509) {
+    std::string pages(3 * page, 1);
+    pages[at] = 3;
+    for (const std::string& damaged : {pages, pages.substr(0, at)}) {
+      std::filesystem::remove(pack_path);
+      std::ofstream(pack_path) << damaged;
+      EXPECT_FALSE(is_accepted(good)) << at;
+    }
+  }
+}
+
 TEST_F(Reading, SurvivesAnyTablesWhoseChecksumIsTrue) {
-  const std::string good = make_image();
+  const Tables good = tables;
   const char* wanted = std::getenv("DUCTILE_FUZZ_ROUNDS");
   const int rounds = wanted != nullptr ? std::stoi(wanted) : 1000;
   int accepted = 0;
   for (int seed = 0; seed < rounds; ++seed) {
     std::mt19937_64 random(seed);
-    std::string bytes = good;
+    tables = good;
+    std::vector<std::span<std::byte>> parts{std::as_writable_bytes(std::span(&tables.header, 1))};
+    tables.for_each_table([&](auto& table, std::uint32_t /*length*/) {
+      table.empty() ? void() : parts.push_back(std::as_writable_bytes(std::span(table)));
+    });
     for (auto changes = 1 + random() % 3; changes > 0; --changes) {
-      const Bytes at = random() % 5 == 0 ? random() % sizeof(ImageHeader)
-                                         : 4 * page + random() % (good.size() - 4 * page - 8);
+      const std::span<std::byte> part = parts[random() % parts.size()];
       const std::array<std::uint64_t, 5> values{0, ~0ULL, 1ULL << random() % 64, -page, random()};
-      std::memcpy(&bytes[at / 4 * 4], &values[random() % values.size()], Bytes{1} << random() % 4);
+      std::memcpy(&part[random() % (part.size() - 7) / 4 * 4], &values[random() % values.size()],
+                  Bytes{1} << random() % 4);
     }
-    reseal(bytes);
-    accepted += is_accepted(bytes) ? 1 : 0;
+    accepted += is_accepted(encode()) ? 1 : 0;
   }
   EXPECT_GT(accepted, rounds / 10);
   EXPECT_LT(accepted, rounds - rounds / 10);
 }
 
-TEST(Fit, NamesTheProcessorOrTheKernel) {
-  const MachineInfo saved = describe_this_machine();
-  const auto complaint = [&](const std::function<void(MachineInfo&)>& change) {
-    MachineInfo here = saved;
+class Fit : public testing::Test {
+ protected:
+  std::string complaint(const std::function<void(MachineInfo&)>& change) const {
+    MachineInfo here = saved.machine;
     change(here);
     const auto error = error_of([&] { check_machine(saved, here); });
-    return std::string(error ? error->what() : "fits");
+    return error ? error->what() : "fits";
+  }
+
+  ImageHeader saved{.machine = this_machine()};
+};
+
+TEST_F(Fit, NeedsTheProcessorsFeatures) {
+  EXPECT_EQ(complaint([](MachineInfo& /*here*/) {}), "fits");
+  EXPECT_TRUE(complaint([](MachineInfo& here) { here.processor.features = {}; }).starts_with("it needs a CPU"));
+  EXPECT_TRUE(complaint([](MachineInfo& here) {
+                ++here.processor.architecture;
+              }).starts_with("it needs a CPU with the same architecture"));
+}
+
+#if defined(__x86_64__)
+TEST_F(Fit, TakesMoreRegistersUnlessTheImageIsOfTheFirstFormat) {
+  const auto add_registers = [](MachineInfo& here) {
+    here.processor.features.fill(~0U);
+    here.processor.state_size += 64;
   };
-  EXPECT_EQ(complaint([](MachineInfo& here) { here.processor.features.fill(~0U); }), "fits");
+  EXPECT_TRUE(complaint(add_registers).starts_with("it needs a CPU"));
+  saved.takes_more_registers = 1;
+  EXPECT_EQ(complaint(add_registers), "fits");
   EXPECT_TRUE(complaint([](MachineInfo& here) {
                 here.processor.features[0] &= ~1U;
               }).starts_with("it needs a CPU with SSE3"));
-  EXPECT_TRUE(
-      complaint([](MachineInfo& here) { here.processor.state_size += 64; }).starts_with("it needs a CPU"));
-  EXPECT_TRUE(complaint([](MachineInfo& here) { ++here.vdso_checksum; }).starts_with("it needs the vDSO"));
-  EXPECT_TRUE(complaint([](MachineInfo& here) {
-                here.kernel_mappings[0].size += page;
-              }).starts_with("it needs the vDSO"));
+}
+#endif
+
+TEST_F(Fit, TakesAnotherKernelIfTheImageHasItsVdso) {
+  const auto change_code = [](MachineInfo& here) { ++here.vdso_checksum; };
+  const auto change_data = [](MachineInfo& here) { here.kernel_mappings[0].size += page; };
+  EXPECT_TRUE(complaint(change_code).starts_with("it needs the vDSO"));
+  EXPECT_TRUE(complaint(change_data).starts_with("it needs the vDSO"));
+  saved.vdso_size = page;
+  EXPECT_EQ(complaint(change_code), "fits");
+  EXPECT_EQ(complaint(change_data), "fits");
 }
 
 TEST(Claims, GoToOneOfThoseWhoShareTheState) {

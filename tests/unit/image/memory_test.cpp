@@ -68,7 +68,7 @@ TEST_F(Memory, HeapAndStackGoOnGrowing) {
 }
 
 TEST_F(Memory, UntouchedAndZeroPagesTakeNoRoom) {
-  while_stopped = [this] { EXPECT_LT(std::filesystem::file_size(path("image")), 24 * mebibyte); };
+  while_stopped = [this] { EXPECT_LT(last_image().header().page_count * page, 8 * mebibyte); };
   run([this] {
     constexpr Bytes size = 1024 * mebibyte;
     const std::array areas{map_memory(size, MAP_PRIVATE | MAP_NORESERVE), map_memory(size, MAP_SHARED)};

@@ -40,7 +40,7 @@ TEST_F(NeededFiles, HaveTheirStrongestAccessSizeTimeAndInode) {
     REQUIRE(::mmap(nullptr, page, PROT_WRITE, MAP_SHARED, mapped, 0) != MAP_FAILED);
     save();
   });
-  const std::map<std::string, RequiredFile> files = list_by_name(ImageFile(path("image")));
+  const std::map<std::string, RequiredFile> files = list_by_name(last_image());
   for (const auto& [name, access] : uses) {
     struct stat status {};
     ASSERT_EQ(::stat(path(name).c_str(), &status), 0);

@@ -180,7 +180,7 @@ TEST_F(Threads, MayComeAndGoWhileAnotherSaves) {
       std::jthread([] { std::jthread([] {}).join(); }).join();
     }
     pthread_attr_t attributes;
-    REQUIRE(own_thread_id() == ::getpid() && ::pthread_getattr_np(::pthread_self(), &attributes) == 0);
+    REQUIRE(own_thread_id() == os::real_pid() && ::pthread_getattr_np(::pthread_self(), &attributes) == 0);
   });
 }
 

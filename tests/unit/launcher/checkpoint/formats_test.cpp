@@ -8,9 +8,11 @@
 #include <fstream>
 
 #include "control/controller.hpp"
-#include "image/capture/image_writer.hpp"
+#include "image/checksum.hpp"
 #include "image/plan.hpp"
 #include "image/restore/objects.hpp"
+#include "image/shared_checkpoint_state.hpp"
+#include "image/staging.hpp"
 #include "launcher/checkpoint/legacy/manifest_1.hpp"
 #include "launcher/checkpoint/origin.hpp"
 #include "launcher/checkpoint/shape.hpp"
@@ -70,6 +72,17 @@ TEST(Formats, TheHandoverIsWhatSavedLibrariesExpect) {
             (std::pair<std::uint64_t, std::uint64_t>(0x4444'0000'0000, 0x4454'0000'0000)));
 }
 
+TEST(Formats, TheStagingFileIsWhatSavedLibrariesExpect) {
+  using image::StagingHeader;
+  EXPECT_EQ((std::array{offsetof(StagingHeader, agent), offsetof(StagingHeader, streams),
+                        offsetof(StagingHeader, produced), offsetof(StagingHeader, tree_file_room),
+                        sizeof(image::TreeFile), sizeof(image::StagedBlock), std::size_t{StagingHeader::size}}),
+            (std::array<std::size_t, 7>{1028, 1152, 1200, 1240, 16, 152, 128 << 10}));
+  EXPECT_EQ((std::array{offsetof(image::Handover, description_descriptors), offsetof(image::Handover, tree),
+                        offsetof(image::Handover, vdso)}),
+            (std::array<std::size_t, 3>{280, 288, 296}));
+}
+
 TEST(Formats, TheSharedStateIsWhatSavedLibrariesExpect) {
   const os::Descriptor file = os::create_memory_file("state");
   image::SharedCheckpointState shared_state(file);
@@ -108,25 +121,23 @@ Snapshot make_sample_snapshot() {
 }
 
 /// It has something in each table, and cannot run.
-void write_sample_image(const std::string& path) {
+void write_sample_image(const std::string& folder) {
   using namespace image;
-  const os::Descriptor file(::creat(path.c_str(), 0600));
-  SharedCheckpointState shared_state(os::create_memory_file("state"));
-  CaptureContext context;
-  const std::vector<std::byte> bytes(page, std::byte{'x'});
-  EXPECT_TRUE(context.try_run([&] {
-    ImageWriter writer(context, shared_state, file.get(), path);
-    writer.header().thread_pointer = 17 * page;
-    writer.header().machine = {{1, 2, 3, {4}}, 5, {{{6, 7}}}, {'8'}};
-    const std::uint32_t object =
-        writer.add_object({3, 5, 4 * page, {}, MemoryObject::has_exact_size}, "library");
-    writer.add_region(
-        {16 * page, 2 * page, page, object, MemoryRegion::Backing::object, 5, MemoryRegion::shared});
-    writer.add_file({.size = 9}, "/");
-    writer.stage(bytes.data(), first_pages(1));
-    writer.write_staged(object, page);
-    writer.finish();
-  }));
+  constexpr std::string_view names{"library\0/\0", 10};
+  Tables tables{
+      .header = {.thread_pointer = 17 * page, .machine = {{1, 2, 3, {4}}, 5, {{{6, 7}}}, {'8'}}},
+      .regions = {{16 * page, 2 * page, page, 0, MemoryRegion::Backing::object, 5, MemoryRegion::shared}},
+      .objects = {{3, 5, 4 * page, {}, MemoryObject::has_exact_size}},
+      .files = {{.size = 9, .path = TextOffset{8}, .locks = TextOffset{9}}},
+      .blocks = {{.start = page, .owner = 0, .pages = {{1}}}},
+      .text = {names.begin(), names.end()},
+      .packs = {{.id = 14, .page_count = 1}}};
+  const std::string pages(page, 'x');
+  const std::array page_table{StoredPage{checksum_of_page(std::as_bytes(std::span(pages)).data())}};
+  std::vector<std::byte> bytes = encode_image(tables, page_table);
+  std::ranges::copy(std::as_bytes(std::span(page_table)), std::back_inserter(bytes));
+  std::ofstream(folder + "/rank-0.image") << std::string_view(reinterpret_cast<char*>(bytes.data()), bytes.size());
+  std::ofstream(folder + '/' + name_of(tables.packs[0])) << pages;
 }
 
 CheckpointFolder make_sample(const std::string& path) {
@@ -139,7 +150,7 @@ CheckpointFolder make_sample(const std::string& path) {
       .launch = {13, "job", {"-l"}, {{{"solver", "in"}, "/data", "/home", "/bin", {{"A", "b"}}}}},
       .images = {{.process = ProcessId{0}, .time = 12}},
       .controller = wire::encode(make_sample_snapshot())};
-  write_sample_image(directory.begin() + "/rank-0.image");
+  write_sample_image(directory.begin());
   directory.collect_images(manifest);
   return directory.commit(manifest);
 }
