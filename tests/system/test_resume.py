@@ -151,10 +151,17 @@ class Resume(ScriptedTest):
 
 
 class Obstacles(ScriptedTest):
-    WAITER = 'subprocess.run(["sh", "-c", "until [ -e ../gates/saved ]; do echo at saved >&2; sleep 0.02; done"])\n'
+    # A socket to another program is an obstacle for as long as it is open.
+    WAITER = """
+import socket
+with socket.socket() as listener:
+    listener.bind(("127.0.0.1", 0))
+    gate("saved")
+gate("end")
+"""
 
-    def test_a_child_process_is_waited_out(self):
-        self.write_script(self.WAITER + 'gate("end")')
+    def test_a_passing_obstacle_is_waited_out(self):
+        self.write_script(self.WAITER)
         self.launch("--checkpoint-patience", TIME_LIMIT)
         self.reach("saved")
         saver = self.start("checkpoint", self.name, command=DUCTILE)
@@ -164,32 +171,14 @@ class Obstacles(ScriptedTest):
         self.finish()
 
     def test_after_the_warning_the_job_tries_until_it_is_saved(self):
-        self.write_script(self.WAITER + 'gate("end")')
+        self.write_script(self.WAITER)
         self.launch("--checkpoint-patience", "0.1s", "--checkpoint-on", "USR1")
         self.reach("saved")
         self.job.send_signal(signal.SIGUSR1)
         self.eventually(lambda: "is tried again" in self.said())
-        self.assertIn("it has a child process, 'sh'", self.said())
+        self.assertIn("which is bound to '127.0.0.1:", self.said())
         self.open("saved")
         self.assertEqual(self.job.wait(TIME_LIMIT), STOPPED)
-
-    def test_a_process_in_the_background_is_named(self):
-        self.write_script('os.system("sleep 600 &"); gate("end")')
-        self.launch("--checkpoint-patience", "0.2s")
-        self.reach("end")
-        self.assert_fails(run(DUCTILE, "checkpoint", self.name), 1, "in the background, 'sleep'")
-        self.finish()
-
-    def test_a_script_around_the_program_is_refused_unless_it_uses_exec(self):
-        self.write_script('gate("end")')
-        self.launch("sh", "-c", '"$@"; echo tail', "sh")
-        self.reach("end")
-        self.assert_fails(run(DUCTILE, "checkpoint", self.name, "--stop"), 1, "'sh' with pid", "`exec`")
-        self.assertEqual(self.finish(), "tail\n")
-        self.close("end")
-        self.launch("sh", "-c", 'exec "$@"', "sh")
-        self.reach("end")
-        self.stop()
 
     def test_the_third_crash_without_progress_ends_the_job(self):
         self.write_script('print("try"); os.abort()')

@@ -261,6 +261,10 @@ class SimulatedSaving {
     } else if (order.step == Step::commit) {
       expect_all(State::written);
       committed_ = unfinished_;
+      if (chance(2)) {
+        ++marks_["commits in the background"];
+        report(StorageNews::Outcome::captured);
+      }
       report(StorageNews::Outcome::committed);
     } else if (order.step == Step::release) {
       released_ = order.attempt;
@@ -328,8 +332,9 @@ TEST(CheckpointSimulation, NothingIsLostAndEverybodyIsAnswered) {
     SCOPED_TRACE(seed);
     SimulatedSaving(seed, marks).run();
   }
-  for (const char* rare : {"checkpoints", "failed checkpoints", "restarts", "disturbances", "deaths",
-                           "deaths while suspended", "callers that return again", "postponements"}) {
+  for (const char* rare :
+       {"checkpoints", "failed checkpoints", "restarts", "disturbances", "deaths", "deaths while suspended",
+        "callers that return again", "postponements", "commits in the background"}) {
     EXPECT_GT(marks[rare], 5) << rare;
   }
 }
