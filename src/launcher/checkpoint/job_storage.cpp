@@ -106,8 +106,7 @@ void JobStorage::log_changes_in(std::uint32_t segment) {
 }
 
 void JobStorage::set_latest(const CheckpointFolder& folder, Manifest manifest) {
-  latest_ = {folder.number,          folder.path,    manifest.date,
-             manifest.count_ranks(), manifest.bytes, manifest.written_bytes};
+  latest_ = {folder.number, folder.path, manifest.date, manifest.count_ranks(), manifest.bytes};
   latest_manifest_ = std::move(manifest);
   job_.commands.note_checkpoint(latest_);
 }

@@ -134,11 +134,8 @@ std::string checkpoint_job(const std::string& name, bool stops) {
        stops && is_running(launcher) && os::now() < deadline;) {
     ::poll(nullptr, 0, 2);
   }
-  return fmt::format("checkpoint {} is in {} ({} ranks, {}{})\n", saved->number, saved->path, saved->ranks,
-                     as_size(saved->bytes),
-                     saved->written_bytes < saved->bytes
-                         ? fmt::format(", of which {} new", as_size(saved->written_bytes))
-                         : "");
+  return fmt::format("checkpoint {} is in {} ({} ranks, {})\n", saved->number, saved->path, saved->ranks,
+                     as_size(saved->bytes));
 }
 
 }  // namespace ductile::launcher

@@ -82,9 +82,7 @@ struct CheckpointSummary {
   /// Nanoseconds since 1970.
   std::int64_t date = 0;
   std::uint32_t ranks = 0;
-  /// As in the Manifest.
   std::uint64_t bytes = 0;
-  std::uint64_t written_bytes = 0;
 };
 
 struct CheckpointResult {

@@ -16,9 +16,9 @@
 #include "base/error_of.hpp"
 #include "image/capture/capture.hpp"
 #include "image/restore/compatibility.hpp"
+#include "image/restore/file_access.hpp"
 #include "image/restore/planner.hpp"
 #include "image/restore/verification.hpp"
-#include "image/restore/file_access.hpp"
 #include "image/storing/checkpoint_writer.hpp"
 #include "os/real_pid.hpp"
 
@@ -92,11 +92,17 @@ class Subject : public InFolder {
   }
 
   /// The image of the last checkpoint that was stored.
-  ImageFile last_image() const { return ImageFile(folder_of(stored_) + "/image"); }
-  std::string folder_of(std::uint32_t checkpoint) const { return path(fmt::format("saved-{}", checkpoint)); }
+  ImageFile last_image() const {
+    return ImageFile(folder_of(stored_) + "/image");
+  }
+  std::string folder_of(std::uint32_t checkpoint) const {
+    return path(fmt::format("saved-{}", checkpoint));
+  }
 
   /// How many pages the checkpoint has written, beside those that it shares with earlier ones.
-  std::uint64_t pages_written_by(std::uint32_t checkpoint) const { return written_pages_.at(checkpoint); }
+  std::uint64_t pages_written_by(std::uint32_t checkpoint) const {
+    return written_pages_.at(checkpoint);
+  }
 
   std::function<void()> while_stopped = [] {};
   std::function<void(std::uint32_t)> when_stored = [](std::uint32_t /*checkpoint*/) {};
@@ -106,7 +112,7 @@ class Subject : public InFolder {
  private:
   static constexpr int stopped = 75;
 
-  static void await(const std::string& file, bool to_exist) {
+  static void await_file(const std::string& file, bool to_exist) {
     while ((::access(file.c_str(), F_OK) == 0) != to_exist) {
       ::usleep(200);
     }
@@ -116,10 +122,10 @@ class Subject : public InFolder {
     const std::string clock = path("clock");
     const std::string staging = path("staging");
     ::mkdir(path("request").c_str(), 0777);
-    await(staging, true);
+    await_file(staging, true);
     SharedCheckpointState shared_state(os::create_memory_file("state"));
     const auto written = [&] {
-      await(staging, false);
+      await_file(staging, false);
       if (stops) {
         const os::Nanoseconds now = os::now();
         ::_exit(::write(::creat(clock.c_str(), 0600), &now, sizeof now) > 0 ? stopped : 1);
@@ -131,7 +137,7 @@ class Subject : public InFolder {
                 {[&] { shared_state.announce(SharedCheckpointState::Stage::writing); }, written,
                  [](const char* note) { REQUIRE(std::string_view(note) == "a note"); }});
     if (outcome >= CaptureOutcome::Kind::failed) {
-      await(staging, false);
+      await_file(staging, false);
       fail(ErrorClass::other, "{}", failure.data());
     }
     return outcome == CaptureOutcome::Kind::restored;
