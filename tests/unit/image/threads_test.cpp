@@ -291,7 +291,9 @@ TEST_F(Sleeps, AreStillEndedByTheProgramsOwnSignals) {
       signal_thread(id, SIGUSR1);
       shared_state.announce(SharedCheckpointState::Stage::over);
     };
-    capture({path("image")}, shared_state, {parked, [] {}, [](const char* /*note*/) {}});
+    const StagingFile staging;
+    capture({path_for_others(staging.file()).c_str()}, shared_state,
+            {parked, [] {}, [](const char* /*note*/) {}});
   });
 }
 
