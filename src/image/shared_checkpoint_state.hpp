@@ -33,17 +33,21 @@ class SharedCheckpointState {
 
   void announce(Stage stage) {
     layout().stage = number(stage);
-    os::futex_wake(layout().stage, ~0U);
+    wake();
   }
+
+  void wake() const { os::futex_wake(layout().stage, ~0U); }
 
   bool is_over() const {
     pollfd end{.fd = socket_, .events = POLLRDHUP};
     return stage() == Stage::over || ::poll(&end, 1, 0) > 0;
   }
 
-  /// Sleeps while the stage is `present`, and returns the next.
-  Stage wait_beyond(Stage present) const {
+  /// Sleeps while the stage is `present`, and returns the next. It runs `look` whenever it is woken.
+  Stage wait_beyond(
+      Stage present, FunctionRef<void()> look = [] {}) const {
     while (stage() == present) {
+      look();
       os::futex_wait(layout().stage, number(present), ~0U, os::now() + os::second);
       if (is_over()) {
         return Stage::over;

@@ -85,6 +85,10 @@ struct StagingHeader {
   std::atomic<std::uint64_t> tables_size;
   std::atomic<std::uint32_t> is_stored;
 
+  /// Where kcmp is forbidden, the agent has a parked process flip O_NONBLOCK of this descriptor, and looks
+  /// who else's follows. It is the number plus 1, and the process clears it.
+  std::atomic<std::uint32_t> descriptor_to_flip;
+
   // The agent sets these before the stage `writing`.
   std::uint32_t has_relatives;
   std::uint32_t tree_file_count;

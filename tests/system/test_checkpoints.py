@@ -381,7 +381,7 @@ class ResizeTest(CheckpointTest):
             self.assertEqual(self.size(), size)
         self.finish(job)
 
-    def test_after_an_upgrade_a_newcomer_is_refused_by_name_and_the_job_goes_on(self):
+    def test_after_an_upgrade_newcomers_get_the_jobs_own_library(self):
         self.stop(self.launch_busy(2))
         (self.folder / "busy").unlink()
         for part in ("bin", "lib"):
@@ -390,9 +390,14 @@ class ResizeTest(CheckpointTest):
         library.write_bytes(re.sub(rb"ductile-build-b\w{7}", b"ductile-build-c0000000", library.read_bytes()))
         job = self.start("restart", self.directory, command=self.folder / "bin/ductile")
         self.eventually(self.status)
-        self.assert_fails(run(DUCTILE, "resize", self.name, 3), 1, "a new process has failed")
-        self.assert_lines(run(DUCTILE, "resize", self.name, 1), [])
-        self.assertRegex(self.finish(job)[1], "mixes two releases of Ductile.*c0000000")
+        self.assert_lines(run(DUCTILE, "resize", self.name, 3), [])
+        self.assertEqual(self.size(), 3)
+        self.stop(job)
+        job = self.start("restart", self.directory, command=self.folder / "bin/ductile")
+        self.eventually(self.status)
+        self.assert_lines(run(DUCTILE, "resize", self.name, 4), [])
+        self.assertEqual(self.size(), 4)
+        self.finish(job)
 
 
 class NothingIsLostTest(CheckpointTest):

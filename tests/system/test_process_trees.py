@@ -6,7 +6,7 @@ import sys
 import unittest
 
 from scripted import ScriptedTest
-from support import DUCTILE, TIME_LIMIT, run
+from support import BUILD, DUCTILE, TIME_LIMIT, run
 
 AWAIT_GATE = "until [ -e ../gates/saved ]; do echo at saved >&2; sleep 0.02; done"
 
@@ -42,6 +42,23 @@ class Scripts(TreeTest):
         self.write("run.sh", '"$@"\n' + "# padding\n" * 5000 + "echo $PMI_RANK >>ended\n")
         self.run_through_restarts("bash", "run.sh", ranks=2)
         self.assertEqual(sorted(self.read("ended").split()), ["0", "1"])
+
+    def test_a_script_that_is_edited_meanwhile_goes_on_as_it_was(self):
+        self.write_script('gate("saved")')
+        for shell in ("sh", "bash"):
+            with self.subTest(shell):
+                text = '"$@" | cat\n' + "# padding\n" * 5000 + "echo tail\n"
+                self.write("run.sh", text)
+                self.launch(shell, "run.sh")
+                self.reach("saved")
+                self.stop()
+                self.write("run.sh", "echo head\n" + text.replace("tail", "new"))
+                self.restart()
+                self.reach("saved")
+                self.stop()
+                self.restart()
+                self.assertEqual(self.finish(), "tail\n")
+                self.close("saved")
 
     def test_a_pipeline_loses_and_repeats_no_line(self):
         self.write_script('print("one", flush=True); gate("saved"); print("two")')
@@ -123,6 +140,34 @@ class Children(TreeTest):
             """
         )
         self.assertEqual(self.run_through_restarts(), "b'hello' True b'firstlast'\n")
+
+    def test_offsets_are_shared_only_where_they_were_also_if_kcmp_is_forbidden(self):
+        self.write("data", "abcd")
+        self.write_script(
+            """
+            shared = os.open("data", os.O_RDONLY)
+            child = os.fork()
+            own = os.open("data", os.O_RDONLY)
+            if child == 0:
+                while not os.path.exists("../gates/saved"):
+                    os.write(2, b"at later\\n")
+                    time.sleep(0.01)
+                os.write(1, os.read(shared, 2) + os.read(own, 2))
+                os._exit(0)
+            gate("saved")
+            os.waitpid(child, 0)
+            os.write(1, os.read(shared, 2) + os.read(own, 2))
+            """
+        )
+        for prefix in ([], [BUILD / "tests/system/without_system_call", "kcmp"]):
+            with self.subTest(prefix):
+                first, *words = [*prefix, BUILD / "bin/mpiexec", *self.line()]
+                self.begin(words, first)
+                self.reach("later")
+                self.stop()
+                self.restart()
+                self.assertEqual(self.finish(), "ababcdab")
+                self.close("saved")
 
     def test_a_process_in_the_background_goes_on(self):
         self.write_script(

@@ -78,7 +78,7 @@ class OwnChanges(ScriptedTest):
             add(0)
             gate("saved")
             add(1500)
-            assert f"POSIX  ADVISORY  READ {os.getpid()} " in open("/proc/locks").read()
+            assert f"POSIX  ADVISORY  READ {open('/proc/self/stat').read().split()[0]} " in open("/proc/locks").read()
             gate("end")
             print(*base.execute("select count(*) from steps").fetchone(),
                   *base.execute("pragma integrity_check").fetchone())

@@ -151,12 +151,13 @@ class Resume(ScriptedTest):
 
 
 class Obstacles(ScriptedTest):
-    # A socket to another program is an obstacle for as long as it is open.
+    # A process that is stopped cannot save itself.
     WAITER = """
-import socket
-with socket.socket() as listener:
-    listener.bind(("127.0.0.1", 0))
-    gate("saved")
+child = subprocess.Popen(["sleep", "600"])
+os.kill(child.pid, 19)
+gate("saved")
+child.kill()
+child.wait()
 gate("end")
 """
 
@@ -176,7 +177,7 @@ gate("end")
         self.reach("saved")
         self.job.send_signal(signal.SIGUSR1)
         self.eventually(lambda: "is tried again" in self.said())
-        self.assertIn("which is bound to '127.0.0.1:", self.said())
+        self.assertIn("it has a child process, 'sleep'", self.said())
         self.open("saved")
         self.assertEqual(self.job.wait(TIME_LIMIT), STOPPED)
 

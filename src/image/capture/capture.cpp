@@ -71,7 +71,13 @@ CaptureOutcome Capture::run(const CaptureCallbacks& callbacks) {
   if (succeeded) {
     callbacks.parked();
   }
-  if (succeeded && shared_state_.wait_beyond(SharedCheckpointState::Stage::parking) ==
+  const auto flip_if_asked = [this] {
+    if (const int descriptor = static_cast<int>(staging().descriptor_to_flip) - 1; descriptor >= 0) {
+      ::fcntl(descriptor, F_SETFL, ::fcntl(descriptor, F_GETFL) ^ O_NONBLOCK);
+      staging().descriptor_to_flip = 0;
+    }
+  };
+  if (succeeded && shared_state_.wait_beyond(SharedCheckpointState::Stage::parking, flip_if_asked) ==
                        SharedCheckpointState::Stage::writing) {
     park_self([&](ParkedThread* threads) { succeeded = context_.try_run([&] { write(threads); }); });
     if (handover_) {

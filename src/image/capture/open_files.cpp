@@ -90,6 +90,22 @@ void add_copy(ImageWriter& writer, OpenFile& file, const struct stat& status) {
                         plain_name(file.path));
 }
 
+/// A shell reads its script as it goes, so after an edit it would go on in the middle of another command.
+/// Shells keep it in a descriptor from 10 on. A restored shell has a copy with no name, as after a removal.
+bool is_script_of_shell(CaptureContext& context, const OpenFile& file) {
+  constexpr int first_of_shell = 10;
+  std::array<char, PATH_MAX> path;
+  const ssize_t length = file.closes_on_exec && file.number >= first_of_shell
+                             ? ::readlink("/proc/self/exe", path.data(), path.size())
+                             : 0;
+  if (length <= 0 || !plain_name({path.data(), static_cast<Bytes>(length)}).ends_with("sh")) {
+    return false;
+  }
+  const std::string_view name = file.path.substr(file.path.rfind('/') + 1);
+  return context.read_file("/proc/self/cmdline").find(name) != std::string_view::npos ||
+         (::pread(file.number, path.data(), 2, 0) == 2 && std::string_view(path.data(), 2) == "#!");
+}
+
 /// The result is empty if no name leads to the file.
 std::string_view find_name_of(CaptureContext& context, const OpenFile& file) {
   struct stat named {};
@@ -140,7 +156,8 @@ void classify_file(CaptureContext& context, ImageWriter& writer, OpenFile& file,
     return classify_kernel_file(file);
   }
   const bool is_regular = S_ISREG(file.mode);
-  if (is_regular && !file.is_for_writing() && is_name_service_cache(file.path)) {
+  if (is_regular && !file.is_for_writing() &&
+      (is_name_service_cache(file.path) || is_script_of_shell(context, file))) {
     return add_copy(writer, file, status);
   }
   const std::string_view name = find_name_of(context, file);

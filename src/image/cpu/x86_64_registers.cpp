@@ -5,7 +5,6 @@
 
 #include <cpuid.h>
 #include <dlfcn.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -60,7 +59,7 @@ struct LoaderReserve {
 constinit struct {
   RegisterLayout saved;
   RegisterLayout here;
-  const LoaderReserve* reserve = nullptr;
+  LoaderReserve* reserve = nullptr;
 } layouts;
 
 /// The kernel's description of an area lies in the last 48 bytes of FXSAVE's.
@@ -131,16 +130,16 @@ void convert_frames_from(ucontext_t& innermost) {
 /// glibc keeps the two sizes next to each other among the processor's features, at a place that differs
 /// between its releases. They are the first such numbers there.
 bool prepare_for_more_registers() {
-  static const auto* const features = [] {
-    auto* find = reinterpret_cast<const std::uint64_t* (*)(unsigned)>(
-        ::dlsym(RTLD_DEFAULT, "_dl_x86_get_cpu_features"));
+  static auto* const features = [] {
+    auto* find =
+        reinterpret_cast<std::uint64_t* (*)(unsigned)>(::dlsym(RTLD_DEFAULT, "_dl_x86_get_cpu_features"));
     return find != nullptr ? find(0) : nullptr;
   }();
   constexpr std::size_t words_searched = 64;
   constexpr std::uint32_t largest_reserve = 1 << 15;
   for (std::size_t word = 0; features != nullptr && layouts.reserve == nullptr && word < words_searched;
        ++word) {
-    const auto* candidate = reinterpret_cast<const LoaderReserve*>(features + word);
+    auto* candidate = reinterpret_cast<LoaderReserve*>(features + word);
     if (candidate->compact > first_part && candidate->compact <= candidate->full &&
         candidate->full < largest_reserve && candidate->compact % 64 == 0 && candidate->full % 64 == 0) {
       layouts.reserve = candidate;
@@ -163,12 +162,14 @@ void adapt_to_registers() {
   const auto needed = round_up<std::uint32_t>(layouts.here.size + for_other_registers, 64);
   if (layouts.here != layouts.saved && layouts.reserve != nullptr && layouts.reserve->compact < needed) {
     // The loader has made that memory read-only.
-    const LoaderReserve larger{needed, needed};
-    const int memory = ::open("/proc/self/mem", O_RDWR | O_CLOEXEC);
-    [[maybe_unused]] const auto written =
-        ::pwrite(memory, &larger, sizeof larger.compact + sizeof larger.full,
-                 reinterpret_cast<off_t>(layouts.reserve));
-    ::close(memory);
+    void* start = reinterpret_cast<void*>(reinterpret_cast<std::uint64_t>(layouts.reserve) / page * page);
+    const Bytes size =
+        reinterpret_cast<const std::byte*>(layouts.reserve + 1) - static_cast<std::byte*>(start);
+    if (::mprotect(start, size, PROT_READ | PROT_WRITE) != 0) {
+      std::abort();
+    }
+    layouts.reserve->compact = layouts.reserve->full = needed;
+    ::mprotect(start, size, PROT_READ);
   }
 }
 

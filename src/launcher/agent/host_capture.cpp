@@ -178,7 +178,17 @@ std::optional<HostCapture::Refusal> HostCapture::park_companions() {
 }
 
 void HostCapture::tell_of_tree_files(const RankTree& tree) {
-  const std::vector<std::vector<image::TreeFile>> files = describe_tree_files(tree);
+  const auto flip = [this](pid_t process, int descriptor) {
+    std::atomic<std::uint32_t>& request = plan_->file_of(process)->header().descriptor_to_flip;
+    const os::Nanoseconds deadline = os::now() + companions_time;
+    for (request = descriptor + 1; request != 0; ::usleep(50)) {
+      shared_state_->wake();
+      if (os::now() > deadline || !is_running(process)) {
+        fail(ErrorClass::other, "{} does not answer", name_of_process(process));
+      }
+    }
+  };
+  const std::vector<std::vector<image::TreeFile>> files = describe_tree_files(tree, flip);
   for (const TreeProcess& process : tree) {
     image::StagingHeader& header = plan_->file_of(process.entry.pid)->header();
     const std::vector<image::TreeFile>& own = files[process.place.member];

@@ -64,39 +64,22 @@ struct Holder {
   int number;
 };
 
-struct FilePosition {
-  std::uint64_t offset;
-  std::uint64_t flags;
-  std::uint64_t counter_id;
+std::uint64_t flags_of(const Holder& holder) {
+  const std::string details =
+      read_file(fmt::format("/proc/{}/fdinfo/{}", holder.pid, holder.number)).value_or("");
+  return image::TextScanner(details).after("flags:").number(8);
+}
 
-  static FilePosition of(const Holder& holder) {
-    const std::string details =
-        read_file(fmt::format("/proc/{}/fdinfo/{}", holder.pid, holder.number)).value_or("");
-    const auto read = [&](std::string_view label, int base) {
-      return image::TextScanner(details).after(label).number(base);
-    };
-    return {read("pos:", 10), read("flags:", 8) & ~O_CLOEXEC, read("eventfd-id:", 10)};
-  }
-
-  bool operator==(const FilePosition&) const = default;
-};
-
-/// Containers forbid kcmp. There, a description that is at the same place with the same flags counts as the
-/// same if it writes or has the same number, since two of their own would be far less likely.
-bool share_description(const Holder& first, const Holder& second) {
+bool share_description(const Holder& first, const Holder& second, FlagFlipper flip) {
   if (const long order = ::syscall(SYS_kcmp, first.pid, second.pid, KCMP_FILE, first.number, second.number);
       order >= 0) {
     return order == 0;
   }
-  const FilePosition position = FilePosition::of(first);
-  if (position != FilePosition::of(second)) {
-    return false;
-  }
-  if ((position.flags & O_ACCMODE) == O_RDONLY && first.number != second.number) {
-    fail(ErrorClass::other, "this system does not tell whether descriptor {} of {} is descriptor {} of {}",
-         first.number, name_of_process(first.pid), second.number, name_of_process(second.pid));
-  }
-  return true;
+  const std::uint64_t before = flags_of(second);
+  flip(first.pid, first.number);
+  const bool has_followed = flags_of(second) != before;
+  flip(first.pid, first.number);
+  return has_followed;
 }
 
 }  // namespace
@@ -115,7 +98,7 @@ std::map<ProcessId, RankTree> list_rank_trees(const RankLinks& links, const Rank
   return trees;
 }
 
-std::vector<std::vector<image::TreeFile>> describe_tree_files(const RankTree& tree) {
+std::vector<std::vector<image::TreeFile>> describe_tree_files(const RankTree& tree, FlagFlipper flip) {
   using Kind = image::TreeFile::Kind;
   std::set<std::pair<Kind, ino_t>> ends;
   std::map<std::pair<dev_t, ino_t>, std::vector<std::vector<Holder>>> descriptions;
@@ -138,7 +121,7 @@ std::vector<std::vector<image::TreeFile>> describe_tree_files(const RankTree& tr
         const Holder holder{place.member, entry.pid, std::stoi(link.path().filename())};
         auto& known = descriptions[{file.st_dev, file.st_ino}];
         const auto same = std::ranges::find_if(
-            known, [&](const auto& others) { return share_description(others.front(), holder); });
+            known, [&](const auto& others) { return share_description(others.front(), holder, flip); });
         (same != known.end() ? *same : known.emplace_back()).push_back(holder);
       }
     }
@@ -151,10 +134,10 @@ std::vector<std::vector<image::TreeFile>> describe_tree_files(const RankTree& tr
   }
   for (const auto& [identity, known] : descriptions) {
     for (const std::vector<Holder>& holders : known) {
-      // The first holder's pid and descriptor tell the description from those of the host's other trees.
+      // The number must differ from those of the host's other trees.
+      static std::uint32_t serial = 0;
+      const auto number = static_cast<std::int32_t>(1U << 31 | ++serial);
       const Holder& first = holders.front();
-      const auto number =
-          static_cast<std::int32_t>(1U << 31 | (static_cast<unsigned>(first.pid) << 9 ^ first.number));
       for (const Holder& holder : first.member != holders.back().member ? holders : std::vector<Holder>()) {
         files[holder.member].push_back({Kind::shared, holder.number, number});
       }

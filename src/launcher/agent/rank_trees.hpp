@@ -28,8 +28,10 @@ using RankTree = std::vector<TreeProcess>;
 /// Of the connected ranks. The list is whole only if no process starts or ends meanwhile.
 std::map<ProcessId, RankTree> list_rank_trees(const RankLinks& links, const RankProcesses& processes);
 
+/// Has a process flip a status flag of one of its descriptors.
+using FlagFlipper = FunctionRef<void(pid_t process, int descriptor)>;
+
 /// For each of the tree's processes, which must be parked, what it has to know of the others' descriptors.
-/// Fails if Linux does not tell.
-std::vector<std::vector<image::TreeFile>> describe_tree_files(const RankTree& tree);
+std::vector<std::vector<image::TreeFile>> describe_tree_files(const RankTree& tree, FlagFlipper flip);
 
 }  // namespace ductile::launcher

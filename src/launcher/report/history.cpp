@@ -198,10 +198,14 @@ class HistoryBuilder {
 
   void on_checkpoint(const Json& event) {
     failure_times_.clear();
-    begin(Kind::checkpoint, now_ - seconds_at(event, "microseconds", 1e-6),
-          fmt::format("number {}, {}", event.at("number").dump(),
-                      as_size(event.at("bytes").get<std::uint64_t>())));
-    conclude(Kind::checkpoint);
+    const double duration = seconds_at(event, "microseconds", 1e-6);
+    // The job goes on while a checkpoint is stored.
+    const double pause =
+        event.contains("pause_microseconds") ? seconds_at(event, "pause_microseconds", 1e-6) : duration;
+    history_.incidents.push_back({Kind::checkpoint, std::max(now_ - duration, history_.begin),
+                                  std::max(now_ - (duration - pause), history_.begin),
+                                  fmt::format("number {}, {}", event.at("number").dump(),
+                                              as_size(event.at("bytes").get<std::uint64_t>()))});
   }
 
   void on_restart(const Json& event) {

@@ -65,7 +65,8 @@ TEST_F(KernelFiles, FollowTheProcessAndItsThreads) {
       REQUIRE(thread_id != os::real_pid() && std::stoi(read_start(copy)) == thread_id);
       REQUIRE(::faccessat(tasks, std::to_string(thread_id).c_str(), F_OK, 0) == 0);
       for (const int directory : {own, of_leader}) {
-        REQUIRE(std::stoi(read_start(os::Descriptor(::openat(directory, "stat", O_RDONLY)).get())) == os::real_pid());
+        REQUIRE(std::stoi(read_start(os::Descriptor(::openat(directory, "stat", O_RDONLY)).get())) ==
+                os::real_pid());
       }
       REQUIRE(read_start(memory).starts_with("MemTotal"));
     }
@@ -277,7 +278,7 @@ TEST_F(NamedSharedMemory, ReturnsWholeUnderItsName) {
 TEST_F(NamedSharedMemory, ThatIsThereServesOnlyWithTheSameContentsAndStaysLocked) {
   while_stopped = [this] {
     std::ofstream(table) << "new";
-    const std::array images{ImageFile(path("image"))};
+    const std::array images{last_image()};
     const auto error = error_of([&] { const RestoredObjects objects(images); });
     EXPECT_TRUE(error && std::string(error->what()).ends_with("this host has another of that name"));
     std::ofstream(table) << "old";

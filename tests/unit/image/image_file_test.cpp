@@ -17,6 +17,7 @@ class Reading : public InFolder {
   Reading() {
     const std::vector<std::byte> bytes(page, std::byte{1});
     constexpr std::string_view names{"library\0/\0", 10};
+    tables.header.machine = this_machine();
     tables.text.assign(names.begin(), names.end());
     tables.objects = {{.inode = 1, .size = 8 * page}};
     tables.files = {{.path = TextOffset{8}, .locks = TextOffset{9}}};
@@ -118,7 +119,8 @@ class Fit : public testing::Test {
 
 TEST_F(Fit, NeedsTheProcessorsFeatures) {
   EXPECT_EQ(complaint([](MachineInfo& /*here*/) {}), "fits");
-  EXPECT_TRUE(complaint([](MachineInfo& here) { here.processor.features = {}; }).starts_with("it needs a CPU"));
+  EXPECT_TRUE(
+      complaint([](MachineInfo& here) { here.processor.features = {}; }).starts_with("it needs a CPU"));
   EXPECT_TRUE(complaint([](MachineInfo& here) {
                 ++here.processor.architecture;
               }).starts_with("it needs a CPU with the same architecture"));

@@ -70,8 +70,8 @@ TEST_F(Increments, SeeEveryWayInWhichMemoryChanges) {
           REQUIRE(::madvise(start, 16 * page, MADV_DONTNEED) == 0);
           break;
         case 3:
-          REQUIRE(::mmap(start, 16 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
-                         0) == start);
+          REQUIRE(::mmap(start, 16 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
+                         -1, 0) == start);
           start[600] = random();
           break;
         case 4: {
@@ -79,8 +79,8 @@ TEST_F(Increments, SeeEveryWayInWhichMemoryChanges) {
           const std::span other = map_words();
           std::ranges::reverse(other);
           save();
-          REQUIRE(::mremap(other.data(), other.size_bytes(), other.size_bytes(), MREMAP_MAYMOVE | MREMAP_FIXED,
-                           words.data()) == words.data());
+          REQUIRE(::mremap(other.data(), other.size_bytes(), other.size_bytes(),
+                           MREMAP_MAYMOVE | MREMAP_FIXED, words.data()) == words.data());
           break;
         }
         default:
@@ -128,12 +128,15 @@ TEST_F(Increments, GoThroughASmallStagingFile) {
 TEST_F(Increments, DoNotBuildOnADamagedPack) {
   when_stored = [this](std::uint32_t checkpoint) {
     if (checkpoint == 2) {
+      // The clock of the file system must have ticked.
+      ::usleep(30'000);
       const ImageFile image = last_image();
       const Pack largest = std::ranges::max(image.packs(), {}, &Pack::page_count);
       std::fstream(image.path_of(largest)).seekp(static_cast<std::streamoff>(largest.page_count / 2 * page))
           << "damage";
       for (const std::uint32_t sharer : {1, 2}) {
-        const auto error = error_of([&] { verify_pages(std::array{ImageFile(folder_of(sharer) + "/image")}); });
+        const auto error =
+            error_of([&] { verify_pages(std::array{ImageFile(folder_of(sharer) + "/image")}); });
         ASSERT_TRUE(error);
         EXPECT_NE(std::string(error->what()).find(name_of(largest)), std::string::npos) << error->what();
       }

@@ -130,10 +130,10 @@ TEST_F(Memory, APageOfAFileThatCannotBeReadIsNotTakenForItsEnd) {
       expect_refusal(fmt::format("cannot read byte {} of the mapped file '{}'", offset, path("table")));
       REQUIRE(::madvise(mapped + offset, page, remove_guard) == 0);
     };
-    refuse(0);
-    refuse(3 * page);
+    // A file that still has its name is read by that.
     mapped[3 * page] = 'y';
     ::unlink(path("table").c_str());
+    refuse(0);
     refuse(page);
     restart();
     REQUIRE(mapped[page] == 'x' && mapped[3 * page] == 'y');
@@ -264,7 +264,7 @@ TEST_F(Files, WhatCannotBeSavedIsNamedAndHarmsNothing) {
     std::array<int, 2> ends{};
     REQUIRE(::pipe(ends.data()) == 0 && ::close(ends[0]) == 0);
     refuse(ends[1], "one end of a pipe");
-    FILE* child = ::popen("exit 0", "r");
+    FILE* child = ::popen("cat", "w");
     expect_refusal("a child process");
     ::pclose(child);
     restart();
