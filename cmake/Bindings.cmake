@@ -25,6 +25,7 @@ set(generated ${DUCTILE_GENERATED_DIR}/mpi/constants.hpp)
 foreach(abi IN LISTS DUCTILE_ABIS)
   list(TRANSFORM chapters REPLACE ".*/(.*)\\.api$" ${DUCTILE_GENERATED_DIR}/${abi}/\\1.cpp
     OUTPUT_VARIABLE DUCTILE_GENERATED_SOURCES_${abi})
+  list(APPEND DUCTILE_GENERATED_SOURCES_${abi} ${DUCTILE_GENERATED_DIR}/${abi}/qmpi.cpp)
   list(APPEND generated ${DUCTILE_GENERATED_SOURCES_${abi}} ${DUCTILE_GENERATED_DIR}/${abi}/translation.hpp
     ${DUCTILE_GENERATED_DIR}/${abi}/handle_values.hpp
     ${DUCTILE_HEADER_DIR_${abi}}/mpi.h ${DUCTILE_HEADER_DIR_${abi}}/mpi-ext.h)

@@ -13,6 +13,9 @@ function(ductile_abi abi name version)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp ${abi}/*.cpp)
   add_library(ductile_${abi} SHARED ${sources} ${DUCTILE_GENERATED_SOURCES_${abi}})
   ductile_compile_by_folder(ductile_${abi})
+  # Its functions are many, and each only passes its arguments on.
+  set_source_files_properties(${DUCTILE_GENERATED_DIR}/${abi}/qmpi.cpp PROPERTIES
+    COMPILE_OPTIONS "-Og;-fno-sanitize=all" SKIP_UNITY_BUILD_INCLUSION ON)
   add_dependencies(ductile_${abi} ductile_bindings)
   target_include_directories(ductile_${abi}
     PRIVATE ${abi} ${DUCTILE_GENERATED_DIR}/${abi}

@@ -14,7 +14,11 @@ int conclude_with_error(mpi::Handle source) {
 }
 
 int enter(const char* call, mpi::Handle source, FunctionRef<void()> work) {
-  return enter_inline(call, source, work);
+  // A callback's calls must not give their names to the waits of the call that has made it.
+  const char* outer = current_call;
+  const int code = enter_inline(call, source, work);
+  current_call = messaging::CallScope::depth() > 0 ? outer : call;
+  return code;
 }
 
 int refuse(const char* call, mpi::Handle source) {

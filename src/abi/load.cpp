@@ -1,4 +1,5 @@
 // Creates the library's state as it is loaded, before any code that could call it.
+#include "abi/chain.hpp"
 #include "abi/conversion.hpp"
 #include "abi/mixed_abis.hpp"
 #include "mpi/library.hpp"
@@ -14,6 +15,7 @@ namespace {
   runtime::prepare_direct_launch();
   undo::prepare_to_be_saved();
   runtime::buffer_output_by_line();
+  route_through_chain_if_wanted();
   mpi::create_library({
       .title = abi_title,
       .version = abi_version,

@@ -43,6 +43,11 @@ inline constexpr Variable initial_errhandler{
     "what --initial-errhandler sets, also for a program without mpiexec"};
 inline constexpr Variable stream_buffering{"DUCTILE_STREAM_BUFFERING", "0|1|2",
                                            "what --stream-buffering sets"};
+inline constexpr Variable tool_list{"QMPI_TOOL_LIST", "NAME:...",
+                                    "the QMPI tools to chain, the outermost first"};
+inline constexpr Variable mpich_tool_list{"MPIR_CVAR_QMPI_TOOL_LIST", "NAME:...", "the same; this one wins"};
+inline constexpr Variable profile{"DUCTILE_PROFILE", "0|1"};
+inline constexpr Variable profiled{"DUCTILE_PROFILED", "1", "what --profile sets"};
 inline constexpr Variable pmix_library{
     "DUCTILE_PMIX_LIBRARY", "FILE", "the libpmix for a launcher that speaks PMIx; by default libpmix.so.2"};
 inline constexpr Variable pbs_hosts{"PBS_NODEFILE", "FILE", "the hosts that PBS has allocated"};
@@ -62,6 +67,9 @@ inline constexpr std::array others{
     checkpoint_memory,
     initial_errhandler,
     stream_buffering,
+    tool_list,
+    mpich_tool_list,
+    profiled,
     pmix_library,
     pbs_hosts,
     lsf_hosts,
@@ -82,6 +90,7 @@ inline constexpr std::array for_flags{
     Variable{"DUCTILE_GRACE_PERIOD", "TIME"},
     Variable{"DUCTILE_MAX_PROCS", "COUNT"},
     Variable{"DUCTILE_EVENTS", "FILE"},
+    profile,
     Variable{"DUCTILE_IFACE", "NAME"},
     Variable{"DUCTILE_HOST_TIMEOUT", "TIME"},
     Variable{"DUCTILE_ON_FAILURE", "abort|continue|shrink|restart"},

@@ -16,6 +16,7 @@
 #include "launcher/requests/request_server.hpp"
 #include "launcher/slurm/allocation.hpp"
 #include "launcher/slurm/job_step.hpp"
+#include "launcher/status/status_text.hpp"
 #include "os/system_error.hpp"
 #include "os/this_process.hpp"
 
@@ -123,7 +124,9 @@ class Job : Pinned {
         [&](const HostSaved& saved) { checkpointer_.hear(host, saved); },
         [&](const HostStored& stored) { checkpointer_.hear(host, stored); },
         [&](const HostPrepared& news) { checkpointer_.requests().hear(host, news); },
-        [&](RankStatuses& statuses) { request_server_.hear(host, std::move(statuses)); },
+        [&](RankStatuses& statuses) { request_server_.survey().hear(host, std::move(statuses)); },
+        [&](const RankCrashed& news) { log_.tell_of_crash(name_of(news.process), news.crash); },
+        [&](RankProfiled& news) { log_.note_profile(ordinal_of(news.process), std::move(news.profile)); },
         [&](ReturnStep& step) { storage_.files().hear(host, std::move(step)); },
         [&](const undo::AskSequenceNumber&) { storage_.files().give_sequence_number(host); },
         [&](const undo::LogFailure& failure) { storage_.files().hear(failure); },
@@ -134,6 +137,32 @@ class Job : Pinned {
         [](const HostNetworks&) {},
     };
     std::visit(take, report);
+  }
+
+  /// The job may have returned to a checkpoint that lacks the process.
+  std::string name_of(ProcessId process) const {
+    return controller_.members().all().contains(process) ? controller_.name(process) : "a rank";
+  }
+
+  /// Holds the alarm of the time limit back until the ranks have said where they wait.
+  bool try_to_survey_first(const Event& event) {
+    const auto* alarm = std::get_if<Alarm>(&event);
+    if (alarm == nullptr || alarm->concern != Alarm::Concern::time_limit ||
+        std::exchange(has_surveyed_, !has_surveyed_)) {
+      return false;
+    }
+    request_server_.survey().ask(false, [this, event] {
+      const RankSurvey& survey = request_server_.survey();
+      const JobStatus status{.summary = request_server_.summary(),
+                             .ranks = survey.report_ranks(),
+                             .shares = survey.report_shares()};
+      if (!status_ && std::ranges::any_of(status.shares.percents,
+                                          [](auto share) { return share != ShareReport::unknown; })) {
+        log_.tell_user_lines(status_as_table(status, Grouping::alike));
+      }
+      events_.push(event);
+    });
+    return true;
   }
 
   void on_output_failure(const std::string& destination, int error) {
@@ -148,6 +177,7 @@ class Job : Pinned {
   }
 
   void start(const Actions& actions) {
+    request_server_.survey().allow_stacks(!storage_.has_first_ranks());
     perform(actions);
     // After a restart the interval begins when the ranks are back.
     if (!storage_.latest()) {
@@ -179,7 +209,9 @@ class Job : Pinned {
     };
     gather_events();
     while (!events_.empty()) {
-      perform(controller_.handle(checkpointer_.postpone_if_passing(events_.pop())));
+      if (Event event = events_.pop(); !try_to_survey_first(event)) {
+        perform(controller_.handle(checkpointer_.postpone_if_passing(std::move(event))));
+      }
       gather_events();
     }
     agents_.use_short_timeout(controller_.can_recover());
@@ -226,6 +258,7 @@ class Job : Pinned {
     const auto is_over = [this] { return agents_.have_others_left() && output_.is_written(); };
     loop_.run_until([&] { return agents_.have_others_left() || events_.interrupt_status(); });
     output_.end_begun_lines();
+    log_.conclude_profile();
     loop_.run_until([&] { return is_over() || events_.interrupt_status(); });
     Timer deadline(loop_, [] {});
     deadline.start(reader_time);
@@ -250,6 +283,7 @@ class Job : Pinned {
   SignalWatch signals_;
   std::optional<int> status_;
   bool output_lost_ = false;
+  bool has_surveyed_ = false;
   /// When each signal last came. Slurm sends one to all the hosts at once.
   std::map<int, os::Nanoseconds> signal_times_;
 };

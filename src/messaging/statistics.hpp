@@ -17,6 +17,8 @@ struct Statistics {
     bytes_received.add(size);
   }
 
+  std::uint64_t messages() const { return messages_sent.value() + messages_received.value(); }
+
   RelaxedCounter messages_sent;
   RelaxedCounter bytes_sent;
   RelaxedCounter messages_received;

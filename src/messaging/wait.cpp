@@ -5,6 +5,7 @@
 
 #include "base/current_call.hpp"
 #include "messaging/spin_policy.hpp"
+#include "messaging/wait_clock.hpp"
 #include "os/clock.hpp"
 #include "os/processor.hpp"
 
@@ -108,6 +109,9 @@ class Idler {
   void reset() {
     spins_ = 0;
     idle_since_ = 0;
+    if (++busy_turns_ == turns_of_long_transfer) [[unlikely]] {
+      clock_.note_long();
+    }
   }
 
   /// Returns whether anything happened meanwhile.
@@ -130,8 +134,10 @@ class Idler {
 
  private:
   static constexpr unsigned spins_per_tight_poll = 4;
+  static constexpr unsigned turns_of_long_transfer = 16;
 
   [[gnu::noinline]] void yield_or_sleep() {
+    clock_.note_long();
     const os::Nanoseconds now = os::now();
     if (idle_since_ == 0) {
       idle_since_ = now;
@@ -145,14 +151,13 @@ class Idler {
 
   void sleep(os::Nanoseconds now) {
     if (!registration_) {
-      registration_.emplace(endpoints_.front()->wait_registry(),
-                            LongWait{current_call, describe_(), idle_since_});
+      registration_.emplace(endpoints_.front()->wait_registry(), LongWait{current_call, {}, idle_since_});
     }
     transport::SleepPlan plan;
     const bool is_quiet =
         std::ranges::all_of(endpoints_, [&](Endpoint* own) { return try_prepare(*own, plan); });
     if (is_quiet && !is_done_()) {
-      registration_->note_quiet(now);
+      registration_->note_quiet(now, describe_());
       spin_policy.note_sleep(now);
       plan.sleep();
     }
@@ -161,10 +166,52 @@ class Idler {
   Endpoints endpoints_;
   FunctionRef<bool()> is_done_;
   FunctionRef<Awaited()> describe_;
+  WaitClock clock_;
   unsigned spins_ = 0;
+  unsigned busy_turns_ = 0;
   os::Nanoseconds idle_since_ = 0;
   std::optional<WaitRegistry::Registration> registration_;
 };
+
+/// The calling thread's run of tests in vain.
+class PollingStreak {
+ public:
+  void extend(Endpoint& endpoint, FunctionRef<Awaited()> describe) {
+    constexpr os::Nanoseconds longest_interval = 2 * os::second;
+    const os::Nanoseconds now = os::now(CLOCK_MONOTONIC_COARSE);
+    if (now == last_test_) {
+      return;
+    }
+    const os::Nanoseconds interval = now - std::exchange(last_test_, now);
+    const std::uint64_t messages = endpoint.statistics().messages();
+    if (std::exchange(messages_, messages) != messages || since_ == 0 || interval > longest_interval) {
+      end();
+      since_ = now;
+      return;
+    }
+    registry_ = &endpoint.wait_registry();
+    registry_->note_polling(
+        Polling{{.call = current_call, .awaited = describe(), .since = since_, .last_quiet = now},
+                interval,
+                &endpoint.statistics(),
+                messages});
+  }
+
+  void end() {
+    since_ = 0;
+    if (registry_ != nullptr) [[unlikely]] {
+      std::exchange(registry_, nullptr)->note_polling(std::nullopt);
+    }
+  }
+
+ private:
+  os::Nanoseconds since_ = 0;
+  os::Nanoseconds last_test_ = 0;
+  std::uint64_t messages_ = 0;
+  WaitRegistry* registry_ = nullptr;
+};
+
+[[gnu::tls_model("initial-exec")]] constinit thread_local PollingStreak polling_streak;
 
 }  // namespace
 
@@ -189,6 +236,7 @@ void wait_until(Endpoints endpoints, FunctionRef<bool()> is_done, FunctionRef<Aw
 bool spin_for_frame(Endpoint& endpoint, const transport::shm::ShmReceiver& ring) noexcept {
   constexpr unsigned most_pauses = 32;
   constexpr unsigned looks_per_pause = 16;
+  const WaitClock clock;
   for (unsigned pauses = std::min(most_pauses, spin_policy.spin_limit()); pauses > 0; --pauses) {
     for (unsigned look = 0; look < looks_per_pause; ++look) {
       if (ring.has_frame()) {
@@ -209,11 +257,18 @@ bool is_processor_shared() {
 }
 
 bool test_once(Endpoints endpoints, FunctionRef<bool()> is_done) {
+  const WaitClock clock;
   const bool happened = make_progress(endpoints);
   const bool done = is_done();
   if (!done && !happened) {
     spin_policy.note_idle_test(endpoints);
   }
+  return done;
+}
+
+bool test_once(Endpoints endpoints, FunctionRef<bool()> is_done, FunctionRef<Awaited()> describe) {
+  const bool done = test_once(endpoints, is_done);
+  done || endpoints.empty() ? polling_streak.end() : polling_streak.extend(*endpoints.front(), describe);
   return done;
 }
 

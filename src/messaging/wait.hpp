@@ -49,4 +49,12 @@ inline bool test_once(Endpoint& endpoint, FunctionRef<bool()> is_done) {
   return test_once({&only, 1}, is_done);
 }
 
+/// The same for a call that a program repeats until it succeeds, which `ductile status` shows as a wait.
+bool test_once(Endpoints endpoints, FunctionRef<bool()> is_done, FunctionRef<Awaited()> describe);
+
+inline bool test_once(Endpoint& endpoint, FunctionRef<bool()> is_done, FunctionRef<Awaited()> describe) {
+  Endpoint* const only = &endpoint;
+  return test_once({&only, 1}, is_done, describe);
+}
+
 }  // namespace ductile::messaging

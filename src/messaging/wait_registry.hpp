@@ -6,6 +6,7 @@
 
 #include "base/ids.hpp"
 #include "base/intrusive_list.hpp"
+#include "messaging/statistics.hpp"
 #include "os/clock.hpp"
 
 namespace ductile::messaging {
@@ -25,6 +26,20 @@ struct LongWait {
   os::Nanoseconds last_quiet = 0;
 };
 
+/// A thread has tested in vain again and again, and no message has come or gone meanwhile.
+struct Polling {
+  /// Whether the thread is still at it. Nothing tells when it turns to other work.
+  bool goes_on(os::Nanoseconds now) const {
+    return now - wait.last_quiet <= 2 * interval + 50 * os::millisecond && statistics->messages() == messages;
+  }
+
+  LongWait wait;
+  /// Between its last two tests, and at least a tick of the kernel's clock.
+  os::Nanoseconds interval;
+  const Statistics* statistics;
+  std::uint64_t messages;
+};
+
 /// Lists the waits that have lasted long enough to sleep, for `ductile status` and for finding stalls. Any
 /// thread may use it.
 class WaitRegistry {
@@ -42,8 +57,9 @@ class WaitRegistry {
       unlink();
     }
 
-    void note_quiet(os::Nanoseconds time) {
+    void note_quiet(os::Nanoseconds time, const Awaited& awaited) {
       const std::lock_guard lock(registry_.mutex_);
+      wait_.awaited = awaited;
       wait_.last_quiet = time;
     }
 
@@ -54,9 +70,18 @@ class WaitRegistry {
     LongWait wait_;
   };
 
+  void note_polling(const std::optional<Polling>& polling) {
+    const std::lock_guard lock(mutex_);
+    polling_ = polling;
+  }
+
+  /// If no thread sleeps, one that polls counts.
   std::optional<LongWait> oldest() const {
     const std::lock_guard lock(mutex_);
-    return registrations_.empty() ? std::nullopt : std::optional(registrations_.front().wait_);
+    if (!registrations_.empty()) {
+      return registrations_.front().wait_;
+    }
+    return polling_ && polling_->goes_on(os::now()) ? std::optional(polling_->wait) : std::nullopt;
   }
 
   std::optional<LongWait> of(std::thread::id thread) const {
@@ -69,6 +94,7 @@ class WaitRegistry {
  private:
   mutable std::mutex mutex_;
   IntrusiveList<Registration> registrations_;
+  std::optional<Polling> polling_;
 };
 
 }  // namespace ductile::messaging

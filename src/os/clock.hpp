@@ -33,12 +33,13 @@ inline void set_clock_offset(Nanoseconds offset) {
   detail::clock_offset = offset;
 }
 
-/// A monotonic clock that the job's ranks on a host share.
-inline Nanoseconds now() {
+/// A monotonic clock that the job's ranks on a host share. CLOCK_MONOTONIC_COARSE is the same, as of the
+/// kernel's last tick.
+inline Nanoseconds now(clockid_t clock = CLOCK_MONOTONIC) {
   while (true) {
     const Nanoseconds offset = clock_offset();
     timespec time{};
-    detail::host_clock_gettime(CLOCK_MONOTONIC, &time);
+    detail::host_clock_gettime(clock, &time);
     // The process may have been restored in between.
     if (offset == clock_offset()) [[likely]] {
       return time.tv_sec * second + time.tv_nsec + offset;

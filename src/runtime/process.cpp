@@ -9,8 +9,10 @@
 
 #include "base/error_of.hpp"
 #include "messaging/access.hpp"
+#include "messaging/wait_clock.hpp"
 #include "os/background_thread.hpp"
 #include "os/this_process.hpp"
+#include "runtime/backtraces.hpp"
 #include "runtime/direct_launch.hpp"
 #include "runtime/own_launcher.hpp"
 
@@ -58,6 +60,7 @@ Process::Process(JobEventListener& listener)
     messaging::Access(endpoints_.main(), messaging::Access::Purpose::upkeep)->prepare_pool();
   }
   failures_.note_failure(welcome().failed, true);
+  messaging::WaitClock::start();
   if (!membership_.link) {
     return;
   }
@@ -65,6 +68,7 @@ Process::Process(JobEventListener& listener)
   if (test_mode_) {
     LockedEndpoints(endpoints_).report_entries();
   }
+  report_crashes(*membership_.link);
   serve();
   if (welcome().parents) {
     tell(control::InUse{true});

@@ -7,9 +7,12 @@
 #include <array>
 
 #include "base/overloaded.hpp"
+#include "messaging/wait_clock.hpp"
 #include "os/background_thread.hpp"
 #include "os/system_error.hpp"
+#include "runtime/backtraces.hpp"
 #include "runtime/process.hpp"
+#include "runtime/profile.hpp"
 #include "runtime/suspend_for_checkpoint.hpp"
 
 namespace ductile::runtime {
@@ -151,6 +154,7 @@ void ServiceThread::handle(AgentLink::Incoming incoming) {
       [&](control::Resume&) { end_quiescence(); },
       [&](control::ReattachOver&) { test_mode_->on_over(); },
       [&](control::AskStatus&) { report_status(); },
+      [&](control::AskBacktraces&) { link_.send(take_backtraces()); },
       [&](control::Poll&) {
         with_endpoints_locked([](LockedEndpoints& locked) { locked.async_progress(); });
       },
@@ -295,6 +299,11 @@ void ServiceThread::offer_lifeline() {
 }
 
 void ServiceThread::report_status() {
+  link_.send(
+      control::Activity{messaging::WaitClock::time_since_start(), messaging::WaitClock::time_waited()});
+  if (const Profile* profile = the_profile) {
+    link_.send(profile->describe());
+  }
   control::Status status;
   if (const auto wait = endpoints_.main().wait_registry().oldest()) {
     status.waiting = {wait->call, wait->awaited.peer, wait->awaited.tag, os::now() - wait->since};

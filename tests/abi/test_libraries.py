@@ -53,15 +53,22 @@ class ExportTest(unittest.TestCase):
             strong = {
                 name
                 for name, letter in symbols.items()
-                if letter == "T" and not re.match("MPIR_|OMPI_C_", name)
+                if letter == "T" and not re.match("MPIR_|OMPI_C_|QMPI", name)
             }
             with self.subTest(library):
                 self.assertEqual({"P" + name for name in weak}, strong)
 
+    def test_every_function_of_the_standard_ends_a_tool_chain(self):
+        for library in LIBRARIES:
+            with self.subTest(library):
+                self.assertEqual(
+                    {"Q" + name for name in standard_functions()} - exports(library).keys(), set()
+                )
+
     def test_nothing_but_mpi_is_exported(self):
         # Elsewhere ompi_ is ruled out, since mpi4py would take the library for Open MPI.
         for library, more in zip(LIBRARIES, ("", "|MPIR_Dup_fn", r"|(ompi|mpi_fortran|ductile)_\w+")):
-            pattern = r"P?O?MPIX?_\w+" + more
+            pattern = r"[PQ]?O?MPIX?_\w+" + more
             with self.subTest(library):
                 self.assertEqual([name for name in exports(library) if not re.fullmatch(pattern, name)], [])
 

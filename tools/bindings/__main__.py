@@ -4,6 +4,7 @@ import argparse
 import tomllib
 from pathlib import Path
 
+from . import profiling
 from .binding import Binder
 from .constants import ABIS, read_constants
 from .functions import read_chapters
@@ -29,7 +30,11 @@ def main() -> None:
         binder = Binder(abi, kinds, {section.name: section for section in sections})
         shared = {"abi": abi, "binder": binder, "sections": sections}
         headers = options.headers / HEADER_FOLDERS[abi]
-        render("mpi.h", headers / "mpi.h", chapters=chapters, version=options.version, **shared)
+        chained = [function for chapter in chapters for function in chapter.functions if function.is_chained]
+        render(
+            "mpi.h", headers / "mpi.h", chapters=chapters, chained=chained, version=options.version, **shared
+        )
+        render("qmpi.cpp", options.sources / abi / "qmpi.cpp", chained=chained, profiling=profiling, **shared)
         render("mpi-ext.h", headers / "mpi-ext.h")
         render("translation.hpp", options.sources / abi / "translation.hpp", **shared)
         render("handle_values.hpp", options.sources / abi / "handle_values.hpp", **shared)

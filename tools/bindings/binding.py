@@ -55,8 +55,11 @@ class Binder:
             return f"{base}* {parameter.name}"
         return f"{base} {parameter.name}{bracket}{dimensions}"
 
-    def prototype(self, function: Function, prefix: str = "", name: str = "") -> str:
-        parameters = [self.declaration(parameter, function.is_large) for parameter in function.parameters]
+    def prototype(
+        self, function: Function, prefix: str = "", name: str = "", is_chained: bool = False
+    ) -> str:
+        parameters = ["QMPI_Context context", "int tool_id"] if is_chained else []
+        parameters += [self.declaration(parameter, function.is_large) for parameter in function.parameters]
         if "variadic" in function.flags:
             parameters.append("...")
         result = self.c_type(function.result or "int")

@@ -61,6 +61,11 @@ class Function:
         return "short" in self.flags and not self.is_large
 
     @property
+    def is_chained(self) -> bool:
+        """Whether QMPI has it."""
+        return self.name.startswith("MPI")
+
+    @property
     def synonyms(self) -> list[str]:
         """Its other names. Open MPI 4 has the persistent collectives as extensions."""
         if self.form == "persistent" and not self.is_large:

@@ -17,6 +17,7 @@
 #include "base/host_map.hpp"
 #include "base/launch_names.hpp"
 #include "control/protocol/checkpoint_messages.hpp"
+#include "control/protocol/diagnosis_messages.hpp"
 #include "control/protocol/questions.hpp"
 
 namespace ductile::control {
@@ -210,9 +211,10 @@ struct FellBack {
   std::string reason;
 };
 
-using FromRank = std::variant<Hello, InUse, Abort, EnterRegion, LeaveRegion, Reattach, Drained, Attached,
-                              Status, Nudge, Outsize, Ask, Withdraw, Fault, Revoke, WatchMe, Stall, Joined,
-                              Suspension, Parted, SendNote, Severed, OpenPeerFile, FellBack>;
+using FromRank =
+    std::variant<Hello, InUse, Abort, EnterRegion, LeaveRegion, Reattach, Drained, Attached, Status, Nudge,
+                 Outsize, Ask, Withdraw, Fault, Revoke, WatchMe, Stall, Joined, Suspension, Parted, SendNote,
+                 Severed, OpenPeerFile, FellBack, Activity, Backtraces, RankProfile>;
 
 // To a rank.
 
@@ -366,7 +368,7 @@ using ToRank =
     std::variant<Refused, RunAlone, Welcome, RegionOpened, RegionClosed, RollBack, Quiesce, Attach, Resume,
                  ReattachOver, AskStatus, Poll, Outsize, Answer, Failed, Revoked, AskStall, Stalled, Outdated,
                  VisitedJobEnded, Suspend, Restored, Resized, Placed, HostAddress, NoteArrived, NoteReturned,
-                 PeerFile, HostNetwork, CheckpointCommitted>;
+                 PeerFile, HostNetwork, CheckpointCommitted, AskBacktraces>;
 
 /// Null if the message has none.
 inline const Attachment* attachment_in(const ToRank& message) {

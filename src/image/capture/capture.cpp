@@ -59,7 +59,7 @@ class Capture : Pinned {
 constinit struct {
   Streams streams;
   Capture* capture = nullptr;
-  std::span<const Redirection> redirections;
+  const Redirections* redirections = nullptr;
 } entry_state;
 
 CaptureOutcome Capture::run(const CaptureCallbacks& callbacks) {
@@ -246,15 +246,15 @@ void prepare_process() {
   // A sanitizer's runtime calls some of these functions at times when instrumented code cannot run.
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
   // The list is never freed, since the exit handlers may load MPI.
-  entry_state.redirections = *new Redirections(prepare_redirections());
-  redirect(entry_state.redirections);
+  entry_state.redirections = new Redirections(prepare_redirections());
+  redirect(*entry_state.redirections);
 #endif
 }
 
 bool try_to_withdraw_from_process() {
   if (restart_count() == 0) {
     end_write_tracking();
-    withdraw(entry_state.redirections);
+    entry_state.redirections != nullptr ? withdraw(*entry_state.redirections) : void();
   }
   return restart_count() == 0;
 }

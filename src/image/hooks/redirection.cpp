@@ -33,7 +33,7 @@ class Replacements {
     return found != replacements_.end() && found->first == original ? found->second : 0;
   }
 
-  /// Of the C library, which before glibc 2.34 is several objects.
+  /// Of the objects that export the functions. Before glibc 2.34, the C library is several.
   std::vector<Elf64_Addr> bases;
 
  private:
@@ -189,6 +189,17 @@ void redirect(std::span<const Redirection> redirections) {
       }
     }
   });
+  ::dl_iterate_phdr(redirect_in_object, &replacements);
+}
+
+void redirect_own(std::span<const std::pair<void*, void*>> functions) {
+  Replacements replacements;
+  Dl_info own{};
+  ::dladdr(reinterpret_cast<void*>(&redirect_own), &own);
+  replacements.bases = {reinterpret_cast<Elf64_Addr>(own.dli_fbase)};
+  for (const auto& [function, replacement] : functions) {
+    replacements.add(function, replacement);
+  }
   ::dl_iterate_phdr(redirect_in_object, &replacements);
 }
 

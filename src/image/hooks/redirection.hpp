@@ -39,6 +39,9 @@ Redirection redirect_to(const char* name, const char* version = nullptr) {
 /// would miss a program that loads MPI late, and an audit module would miss one that is built with -fno-plt.
 void redirect(std::span<const Redirection> redirections);
 
+/// The same for functions that this library exports, each with its replacement.
+void redirect_own(std::span<const std::pair<void*, void*>> functions);
+
 /// Puts the C library's functions back. The replacements must stay loaded, since a pointer to one may be
 /// kept.
 void withdraw(std::span<const Redirection> redirections);

@@ -96,7 +96,9 @@ void Agent::carry_out(const Order& order) {
       [&](const undo::Recording& recording) { record_files(recording); },
       [&](const undo::SequenceNumber& sequence) { recorder_->carry_out(sequence); },
       [&](const InputBytes& bytes) { input_pipe_ ? input_pipe_->take(bytes) : void(); },
-      [&](const AskStatuses&) {
+      [&](const AskStatuses& question) {
+        diagnoses_.forget();
+        question.with_stacks ? core_.carry_out(control::TellAll{control::AskBacktraces{}}) : void();
         core_.ask_statuses();
         status_deadline_.start(core_.has_all_statuses() ? 0 : answer_time);
       },
@@ -297,16 +299,25 @@ void Agent::report_statuses() {
   RankStatuses statuses;
   for (const auto& [process, pid] : processes_.list_pids()) {
     const std::optional<control::Status> answer = core_.status_of(process);
-    statuses.ranks[process] = {pid, !answer && is_stopped(pid), answer ? answer->waiting : std::nullopt};
+    RankStatus& status = statuses.ranks[process] = diagnoses_.status_of(process);
+    status.pid = pid;
+    status.is_stopped = !answer && is_stopped(pid);
+    status.waiting = answer ? answer->waiting : std::nullopt;
   }
+  diagnoses_.forget();
   handlers_.report(std::move(statuses));
 }
 
 void Agent::send_to_controller(control::Event event) {
   const auto* said = std::get_if<control::Said>(&event);
-  if (said != nullptr && std::holds_alternative<control::Abort>(said->message)) {
+  if (said != nullptr && (std::holds_alternative<control::Abort>(said->message) ||
+                          std::holds_alternative<control::Backtraces>(said->message))) {
     pipes_.catch_up(said->who.process);
-  } else if (const auto* disconnected = std::get_if<control::Disconnected>(&event)) {
+  }
+  if (said != nullptr && diagnoses_.try_to_hear(*said)) {
+    return;
+  }
+  if (const auto* disconnected = std::get_if<control::Disconnected>(&event)) {
     processes_.note_disconnection(disconnected->who);
   } else if (std::holds_alternative<control::Exited>(event) ||
              std::holds_alternative<control::Killed>(event)) {

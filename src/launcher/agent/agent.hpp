@@ -9,6 +9,7 @@
 #include "launcher/agent/mesh.hpp"
 #include "launcher/agent/network_survey.hpp"
 #include "launcher/agent/other_job_links.hpp"
+#include "launcher/agent/rank_diagnoses.hpp"
 #include "launcher/agent/rank_processes.hpp"
 #include "launcher/agent/store_transfers.hpp"
 #include "launcher/input/input_pipe.hpp"
@@ -119,6 +120,7 @@ class Agent final : agent::Host, Pinned {
   /// A survey that has been asked for waits until the host has an address.
   std::optional<NetworkWishes> wishes_;
   std::optional<NetworkSurvey> survey_;
+  RankDiagnoses diagnoses_{handlers_.report};
   Timer status_deadline_{spawn_context_.loop, [this] { report_statuses(); }};
 };
 

@@ -9,6 +9,7 @@
 #include "launcher/input/messages.hpp"
 #include "launcher/network/host_networks.hpp"
 #include "launcher/network/tcp.hpp"
+#include "launcher/process/backtraces.hpp"
 #include "undo/playback/playback.hpp"
 #include "undo/record/recording.hpp"
 
@@ -100,7 +101,9 @@ struct BeginRestore {
 struct FinishRestore {};
 
 /// Is answered with one RankStatuses.
-struct AskStatuses {};
+struct AskStatuses {
+  bool with_stacks = false;
+};
 
 /// Where other agents listen.
 struct AgentAddresses {
@@ -161,6 +164,19 @@ struct RankStatus {
   std::int32_t pid = 0;
   bool is_stopped = false;
   std::optional<control::Waiting> waiting;
+  std::optional<control::Activity> activity;
+  /// As BacktraceReader::fold gives them.
+  std::vector<std::string> stacks;
+};
+
+struct RankCrashed {
+  ProcessId process{};
+  Crash crash;
+};
+
+struct RankProfiled {
+  ProcessId process{};
+  control::RankProfile profile;
 };
 
 /// The status of each running process.
@@ -179,9 +195,10 @@ struct Unreachable {
   std::string reason;
 };
 
-using AgentReport = std::variant<control::Report, HostSaved, RankStatuses, AskAddress, Unreachable,
-                                 ReturnStep, undo::AskSequenceNumber, undo::LogFailure, undo::WrittenFile,
-                                 InputTaken, HostNetworks, HostPrepared, HostStored>;
+using AgentReport =
+    std::variant<control::Report, HostSaved, RankStatuses, AskAddress, Unreachable, ReturnStep,
+                 undo::AskSequenceNumber, undo::LogFailure, undo::WrittenFile, InputTaken, HostNetworks,
+                 HostPrepared, HostStored, RankCrashed, RankProfiled>;
 
 // Between agents.
 

@@ -92,6 +92,13 @@ int show_jobs(const Arguments& arguments) {
 }
 
 int show_status(const Arguments& arguments) {
+  if (arguments.has("stacks")) {
+    if (arguments.has("json") || arguments.has("watch") || arguments.has("all")) {
+      fail_usage("--stacks goes with no other flag");
+    }
+    print(stacks_as_text(ask_for_stacks(job_of(arguments))));
+    return 0;
+  }
   const auto describe = [&](const JobStatus& status) {
     return arguments.has("json")
                ? status_as_json(status)
@@ -191,6 +198,7 @@ const std::vector<Subcommand>& list_subcommands() {
        "show what each rank waits for, and who holds the job up",
        {json_flag,
         {"all", "", "give each rank a line, with its pid"},
+        {"stacks", "", "print the threads' backtraces instead, folded"},
         {"watch", "", "show it anew each second, until the job ends"}},
        show_status},
       {"resize",
@@ -220,7 +228,7 @@ const std::vector<Subcommand>& list_subcommands() {
       {"inspect", "DIR", "list the checkpoints in DIR, and check that they are whole", {json_flag}, inspect},
       {"report",
        "EVENTS",
-       "draw the file of mpiexec --events as a web page",
+       "draw the file of mpiexec --events or --profile as a web page",
        {{"output o", "FILE", "write it here, and not to standard output"}},
        report},
       {"settings", "", "list every flag and environment variable", {json_flag}, show_settings},

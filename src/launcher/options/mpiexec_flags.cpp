@@ -99,6 +99,15 @@ void adopt(Use use) {
   use.options.placement.bind_to = Level::host;
 }
 
+void ask_for_profile(Use use) {
+  use.options.environment[variables::profiled.name] = "1";
+  if (use.options.events_file.empty()) {
+    use.options.events_file = "profile.events";
+    Words& kept = use.options.restart_flags;
+    kept.insert(kept.end(), {"--events", std::filesystem::absolute(use.options.events_file)});
+  }
+}
+
 void set_job_name(Use use) {
   check_job_name(use.value());
   use.options.job_name = use.value();
@@ -151,6 +160,9 @@ constexpr MpiexecFlag job_flags[] = {
     {{"events", "FILE", "add failures, resizes and checkpoints to a file, for ductile report"},
      [](Use use) { use.options.events_file = name_in(use, "file"); },
      kept_as_path},
+    {{"profile", "", "at the end, say where the time in MPI went; ductile report draws it"},
+     ask_for_profile,
+     dropped},
     {{"h help", "", "print the usage"}, [](Use use) { use.options.request = Options::Request::help; }},
     {{"V version info", "", "print the release"},
      [](Use use) { use.options.request = Options::Request::version; }},

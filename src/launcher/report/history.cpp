@@ -15,6 +15,7 @@
 #include "launcher/common/json.hpp"
 #include "launcher/common/text.hpp"
 #include "launcher/options/options.hpp"
+#include "launcher/report/profile_event.hpp"
 #include "launcher/report/rank_timeline.hpp"
 #include "os/signal_name.hpp"
 
@@ -128,6 +129,8 @@ class HistoryBuilder {
       on_checkpoint(event);
     } else if (name == "restart") {
       on_restart(event);
+    } else if (name == "profile") {
+      history_.profile[count_at(event, "rank")] = read_profile(event);
     } else if (name == "restored") {
       conclude(Kind::restart);
     } else if (name == "evacuating") {
@@ -358,7 +361,7 @@ std::vector<History> parse_histories(std::string_view text) {
 }
 
 std::vector<History> read_histories(const std::string& path) {
-  const std::string text = read_needed_file(path);
+  const std::string text = read_needed_file(path, 1024 * mebibyte);
   std::vector<History> histories;
   if (const auto error = error_of([&] { histories = parse_histories(text); })) {
     fail(ErrorClass::other, "'{}': {}", path, error->what());

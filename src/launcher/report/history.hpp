@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "launcher/report/job_profile.hpp"
+
 namespace ductile::launcher {
 
 /// Neighbouring ranks that ran from one time to another.
@@ -40,6 +42,7 @@ struct History {
   std::vector<RunInterval> intervals;
   /// Sorted by their beginnings.
   std::vector<Incident> incidents;
+  JobProfile profile;
 };
 
 /// One history for each time that a job was started afresh, in that order. A line that is cut short is

@@ -9,6 +9,8 @@
 #include "base/error_of.hpp"
 #include "launcher/common/files.hpp"
 #include "launcher/common/json.hpp"
+#include "launcher/common/text.hpp"
+#include "launcher/report/profile_event.hpp"
 #include "os/system_error.hpp"
 
 namespace ductile::launcher {
@@ -23,6 +25,13 @@ bool ends_within_a_line(const std::string& path) {
   const os::Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   char last = '\n';
   return ::lseek(file.get(), -1, SEEK_END) >= 0 && ::read(file.get(), &last, 1) == 1 && last != '\n';
+}
+
+Json begin_event(const std::string& name, os::Nanoseconds started, const std::string& job) {
+  return {{"event", name},
+          {"time", as_seconds(std::chrono::system_clock::now().time_since_epoch())},
+          {"seconds", as_seconds(std::chrono::nanoseconds(os::now() - started))},
+          {"job", job}};
 }
 
 }  // namespace
@@ -46,20 +55,58 @@ void JobLog::tell_user(const std::string& text) {
   output_.report(text);
 }
 
+void JobLog::tell_user_lines(const std::string& lines) {
+  for (const std::string& line : split(lines, "\n")) {
+    tell_user(line);
+  }
+}
+
 void JobLog::record(const control::Record& record) {
   if (!events_file_) {
     return;
   }
-  Json event{{"event", record.event},
-             {"time", as_seconds(std::chrono::system_clock::now().time_since_epoch())},
-             {"seconds", as_seconds(std::chrono::nanoseconds(os::now() - started_))},
-             {"job", job_name_}};
+  Json event = begin_event(record.event, started_, job_name_);
   for (const auto& detail : record.details) {
     std::visit([&](const auto& value) { event[detail.first] = value; }, detail.second);
   }
-  if (const auto error = error_of([&] { write_text(events_file_, as_line(event), events_path_); })) {
+  write_event(as_line(event));
+}
+
+void JobLog::write_event(const std::string& line) {
+  if (const auto error = error_of([&] { write_text(events_file_, line, events_path_); })) {
     events_file_ = {};
     output_.report(fmt::format("{}; later events are lost", error->what()));
+  }
+}
+
+void JobLog::tell_of_crash(const std::string& who, const Crash& crash) {
+  constexpr std::size_t most_backtraces = 3;
+  if (backtraces_.size() == most_backtraces || !backtraces_.insert(crash.frames).second) {
+    return;
+  }
+  tell_user(fmt::format("{} got {}, in:", who, crash.cause));
+  // Of a recursion, each place is shown once.
+  for (auto frame = crash.frames.begin(); frame != crash.frames.end();) {
+    const auto next =
+        std::find_if(frame, crash.frames.end(), [&](const std::string& other) { return other != *frame; });
+    tell_user(fmt::format("  {}{}", *frame, next - frame > 1 ? fmt::format(", {} times", next - frame) : ""));
+    frame = next;
+  }
+}
+
+void JobLog::conclude_profile() {
+  if (profile_.empty()) {
+    return;
+  }
+  tell_user_lines(summarize(profile_));
+  for (const auto& [rank, own] : profile_) {
+    Json event = begin_event("profile", started_, job_name_);
+    event["rank"] = rank;
+    add_profile(event, own);
+    events_file_ ? write_event(as_line(event)) : void();
+  }
+  if (events_file_) {
+    tell_user(fmt::format("`ductile report {} -o profile.html` draws it", quote_for_shell(events_path_)));
   }
 }
 

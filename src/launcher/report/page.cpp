@@ -8,6 +8,7 @@
 
 #include "launcher/common/format.hpp"
 #include "launcher/report/markup.hpp"
+#include "launcher/report/profile_charts.hpp"
 #include "os/clock.hpp"
 
 namespace ductile::launcher {
@@ -24,12 +25,6 @@ constexpr double tallest_plot = 420;
 constexpr double thinnest_band = 3;
 constexpr double line_height = 15;
 constexpr double label_width = 62;
-
-/// The least of 1, 2, 5, 10, 20 and so on, or of their fractions, that is not below `least`.
-double round_step(double least) {
-  const double power = std::pow(10, std::floor(std::log10(least)));
-  return power * (least <= power ? 1 : least <= 2 * power ? 2 : least <= 5 * power ? 5 : 10);
-}
 
 /// Ranks against time, as an SVG element. `page_head` has its styles.
 class Chart {
@@ -147,11 +142,16 @@ body { font: 15px/1.45 system-ui, sans-serif; color: var(--ink); background: var
        max-width: 1000px; margin: 24px auto; padding: 0 20px }
 section + section { margin-top: 36px }
 h1 { font-size: 22px; margin: 0; overflow-wrap: anywhere }
+h2 { font-size: 17px; margin: 28px 0 0 }
 p { color: var(--faint); margin: 2px 0 10px }
 ul { display: flex; flex-wrap: wrap; gap: 4px 24px; list-style: none; margin: 0 0 10px; padding: 0 }
 .failure { --kind: #d7301f } .recovery { --kind: #d98200 } .resize { --kind: #009e73 }
 .checkpoint { --kind: #1b7fc4 } .restart { --kind: #b35c9e } .evacuation { --kind: #7a68d6 }
 .stop, .notice { --kind: #8792a0 }
+.part0 { --kind: #a9b8c6 } .part1 { --kind: #1b7fc4 } .part2 { --kind: #d98200 } .part3 { --kind: #009e73 }
+.part4 { --kind: #b35c9e } .rest { --kind: #56616d }
+.cell { fill: var(--kind); shape-rendering: crispEdges } .frame { fill: none; stroke: var(--rule) }
+text.key { text-anchor: start }
 li::before, td.kind::before { content: ""; display: inline-block; width: 10px; height: 10px; margin-right: 7px;
                               border-radius: 2px; background: var(--kind) }
 svg { display: block; width: 100% }
@@ -210,10 +210,10 @@ std::string draw_section(const History& history) {
   const std::string ending = history.status
                                  ? fmt::format("ended after {} with status {}", span, *history.status)
                                  : fmt::format("had not ended at its last event, after {}", span);
-  return fmt::format("<section>\n<h1>{}</h1>\n<p>Began at {}, and {}.</p>\n{}{}{}</section>\n",
-                     escape_markup(history.job),
-                     as_date(static_cast<std::int64_t>(history.begin) * os::second), ending,
-                     draw_totals(history), Chart(history).draw(), draw_incidents(history));
+  return fmt::format(
+      "<section>\n<h1>{}</h1>\n<p>Began at {}, and {}.</p>\n{}{}{}</section>\n", escape_markup(history.job),
+      as_date(static_cast<std::int64_t>(history.begin) * os::second), ending, draw_totals(history),
+      Chart(history).draw(), draw_incidents(history) + draw_profile(history.profile));
 }
 
 }  // namespace

@@ -49,8 +49,14 @@ struct AskWithHosts {
 /// Answered by a NetworkReport.
 struct AskNetwork {};
 
+/// Answered by a ShareReport, from what the ranks have said at the last AskRanks.
+struct AskShares {};
+
+/// Answered by a StackReport for each different stack, and then by an empty one.
+struct AskStacks {};
+
 using ToJob = std::variant<AskSummary, AskRanks, AskResize, WithdrawRequest, AskCheckpoint, AskCheckpoints,
-                           AskWithHosts, AskNetwork>;
+                           AskWithHosts, AskNetwork, AskShares, AskStacks>;
 
 struct JobSummary {
   std::string name;
@@ -98,7 +104,22 @@ struct CheckpointReport {
   std::string folder;
 };
 
-using FromJob =
-    std::variant<JobSummary, RankReport, ResizeResult, CheckpointResult, CheckpointReport, NetworkReport>;
+struct ShareReport {
+  static constexpr std::uint8_t unknown = 255;
+
+  /// For each rank, how much of its time it has spent in MPI.
+  std::vector<std::uint8_t> percents;
+};
+
+struct StackReport {
+  /// As "0-3,7".
+  std::string ranks;
+  /// As "main;solve;MPI_Recv".
+  std::string frames;
+  std::uint32_t threads = 0;
+};
+
+using FromJob = std::variant<JobSummary, RankReport, ResizeResult, CheckpointResult, CheckpointReport,
+                             NetworkReport, ShareReport, StackReport>;
 
 }  // namespace ductile::launcher

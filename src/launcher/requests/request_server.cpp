@@ -12,24 +12,6 @@
 namespace ductile::launcher {
 namespace {
 
-using control::Phase;
-
-/// How long a status waits for the hosts. A host that has gone silent never answers.
-constexpr os::Nanoseconds answer_time = 1500 * os::millisecond;
-
-const char* state_of(Phase phase, const RankStatus* status, bool has_host_answered) {
-  if (status == nullptr) {
-    return phase == Phase::failed ? "failed" : has_host_answered ? "exited" : "unknown";
-  }
-  if (status->is_stopped) {
-    return "stopped";
-  }
-  if (phase == Phase::finalized || phase == Phase::detached) {
-    return "finalized";
-  }
-  return "running";
-}
-
 const char* phase_of(control::Checkpoints::State state) {
   constexpr std::array names{"",        "waiting",    "draining",  "parking",
                              "writing", "committing", "restoring", "moving"};
@@ -88,9 +70,10 @@ void RequestServer::serve(std::list<Client>::iterator client) {
     client->send(agents_.report_network());
   } else if (std::holds_alternative<AskSummary>(*request)) {
     client->send(summary());
-  } else if (std::holds_alternative<AskRanks>(*request)) {
-    client->awaits_ranks = true;
-    ask_ranks();
+  } else if (std::holds_alternative<AskShares>(*request)) {
+    client->send(survey_.report_shares());
+  } else if (std::holds_alternative<AskRanks>(*request) || std::holds_alternative<AskStacks>(*request)) {
+    survey_for(client->id, std::holds_alternative<AskStacks>(*request));
   }
 }
 
@@ -176,68 +159,30 @@ void RequestServer::repeat_requests(const std::string& cause) {
   }
 }
 
-void RequestServer::ask_ranks() {
-  // A client that comes while the ranks are being asked shares their answers.
-  if (!deadline_.running()) {
-    statuses_.clear();
-    unanswered_ = agents_.hosts();
-    deadline_.start(answer_time);
-    agents_.order_all(AskStatuses{});
-    agents_.flush();
-  }
-}
-
-void RequestServer::hear(HostId host, RankStatuses statuses) {
-  statuses_.merge(statuses.ranks);
-  if (unanswered_.erase(host) > 0 && unanswered_.empty()) {
-    deadline_.start(0);
-  }
-}
-
-void RequestServer::report_ranks() {
-  for (Client& client : clients_) {
-    if (std::exchange(client.awaits_ranks, false)) {
-      client.send(summary());
-      const ProcessSet ranks = listed();
-      for (const ProcessId process : ranks) {
-        client.send(report_on(process, ranks));
-      }
+void RequestServer::survey_for(control::ClientId asker, bool with_stacks) {
+  survey_.ask(with_stacks, [this, asker, with_stacks] {
+    const auto client = std::ranges::find(clients_, asker, &Client::id);
+    if (client == clients_.end()) {
+      return;
     }
-  }
-}
-
-ProcessSet RequestServer::listed() const {
-  ProcessSet ranks;
-  for (const auto& [process, member] : controller_.members().all()) {
-    if (member.standing != control::Standing::released) {
-      ranks.append(process);
+    const auto send = [&](const auto& report) { client->send(report); };
+    if (with_stacks) {
+      std::ranges::for_each(survey_.report_stacks(), send);
+      send(StackReport{});
+    } else {
+      send(summary());
+      std::ranges::for_each(survey_.report_ranks(), send);
     }
-  }
-  return ranks;
+  });
 }
 
 JobSummary RequestServer::summary() const {
   return {.name = claim_.name,
           .program = plan_.programs().front().command.front(),
           .pid = ::getpid(),
-          .size = listed().size(),
+          .size = survey_.listed().size(),
           .epoch = controller_.epoch(),
           .nanoseconds = os::now() - started_};
-}
-
-RankReport RequestServer::report_on(ProcessId process, const ProcessSet& ranks) const {
-  const control::Member& member = controller_.members()[process];
-  const auto found = statuses_.find(process);
-  const RankStatus* status = found != statuses_.end() ? &found->second : nullptr;
-  std::optional<control::Waiting> waiting = status != nullptr ? status->waiting : std::nullopt;
-  if (waiting && waiting->peer) {
-    const auto rank = ranks.index_of(*waiting->peer);
-    waiting->peer = rank ? std::optional(ProcessId{*rank}) : std::nullopt;
-  }
-  return {.host = controller_.plan().hosts[number(member.host)].name,
-          .pid = status != nullptr ? std::optional(status->pid) : std::nullopt,
-          .state = state_of(member.phase, status, !unanswered_.contains(member.host)),
-          .waiting = waiting};
 }
 
 }  // namespace ductile::launcher

@@ -8,6 +8,7 @@
 #include "launcher/cluster/agents.hpp"
 #include "launcher/requests/job_socket.hpp"
 #include "launcher/requests/messages.hpp"
+#include "launcher/requests/rank_survey.hpp"
 
 namespace ductile::launcher {
 
@@ -30,13 +31,14 @@ class RequestServer : Pinned {
   /// The job has returned to a checkpoint, and its new controller knows nothing of the waiting clients.
   /// Requests for a checkpoint are made again, and resizes fail with `cause`.
   void repeat_requests(const std::string& cause);
-  void hear(HostId host, RankStatuses statuses);
+
+  RankSurvey& survey() { return survey_; }
+  JobSummary summary() const;
 
  private:
   struct Client {
     std::optional<PacketChannel> channel;
     control::ClientId id{};
-    bool awaits_ranks = false;
     bool awaits_resize = false;
     std::optional<control::CheckpointAsked> checkpoint_request;
 
@@ -45,17 +47,11 @@ class RequestServer : Pinned {
 
   void accept();
   void serve(std::list<Client>::iterator client);
-  void ask_ranks();
+  void survey_for(control::ClientId asker, bool with_stacks);
   void ask_with_hosts(Client& client, const AskWithHosts& request);
   void add_hosts(control::ClientId client, const AskWithHosts& request, const std::vector<HostEntry>& hosts);
   void pass_on(control::ClientId client, const AskWithHosts& request, const std::vector<HostId>& added);
   void withdraw(Client& client);
-  /// Answers the clients that wait for a status, with what the hosts have reported by now.
-  void report_ranks();
-  /// The processes that a status lists: all but those released by a resize, in the order of their arrival.
-  ProcessSet listed() const;
-  JobSummary summary() const;
-  RankReport report_on(ProcessId process, const ProcessSet& ranks) const;
 
   EventLoop& loop_;
   const LaunchPlan& plan_;
@@ -65,12 +61,10 @@ class RequestServer : Pinned {
   os::Nanoseconds started_ = os::now();
   ClaimedName claim_;
   DescriptorWatch listener_watch_{loop_, claim_.listener.get(), [this] { accept(); }};
-  Timer deadline_{loop_, [this] { report_ranks(); }};
+  RankSurvey survey_{loop_, controller_, agents_};
   std::list<Client> clients_;
   /// The hosts that were added for a request that has not been answered yet.
   std::multimap<control::ClientId, HostId> added_hosts_;
-  std::set<HostId> unanswered_;
-  std::map<ProcessId, RankStatus> statuses_;
   /// Ids start from the clock, since a restored controller may remember the clients of an earlier launcher.
   std::uint64_t clients_so_far_ = os::now();
   std::optional<CheckpointSummary> latest_checkpoint_;

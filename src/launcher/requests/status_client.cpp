@@ -59,8 +59,29 @@ std::optional<JobStatus> ask_job(const std::string& name, const ToJob& question)
   if (std::holds_alternative<AskRanks>(question)) {
     status.checkpoints = ask_about_checkpoints(name);
     status.network = ask_for<NetworkReport>(name, AskNetwork{});
+    status.shares = ask_for<ShareReport>(name, AskShares{});
+    status.shares.percents.size() != status.ranks.size() ? status.shares.percents.clear() : void();
   }
   return status;
+}
+
+std::vector<StackReport> ask_for_stacks(const std::string& name) {
+  const os::Descriptor socket = connect_to_job(name);
+  if (!socket || os::send_packet(socket, wire::encode(ToJob(AskStacks{}))) != os::IoStatus::done) {
+    fail_unknown_job(name);
+  }
+  std::vector<StackReport> stacks;
+  for (auto report = receive<StackReport>(socket, name); report && report->threads > 0;
+       report = receive<StackReport>(socket, name)) {
+    stacks.push_back(*report);
+  }
+  if (stacks.empty()) {
+    fail(ErrorClass::other,
+         "no rank of '{}' has told its stack: they have not started MPI, are stopped or being "
+         "saved, or run the first release",
+         name);
+  }
+  return stacks;
 }
 
 std::vector<JobSummary> ask_all_jobs() {

@@ -2,6 +2,7 @@
 
 #include "launcher/common/format.hpp"
 #include "launcher/common/json.hpp"
+#include "launcher/status/stragglers.hpp"
 #include "launcher/status/wait_graph.hpp"
 
 namespace ductile::launcher {
@@ -54,10 +55,13 @@ std::string jobs_as_json(const std::vector<JobSummary>& jobs, const std::vector<
 std::string status_as_json(const JobStatus& status) {
   Json ranks = Json::array();
   for (const RankReport& rank : status.ranks) {
+    const std::uint8_t share =
+        status.shares.percents.empty() ? ShareReport::unknown : status.shares.percents[ranks.size()];
     ranks.push_back({{"rank", ranks.size()},
                      {"host", rank.host},
                      {"pid", rank.pid ? Json(*rank.pid) : Json()},
                      {"state", rank.state},
+                     {"percent_in_mpi", share != ShareReport::unknown ? Json(share) : Json()},
                      {"waiting", rank.waiting ? to_json(*rank.waiting) : Json()}});
   }
   Json job = to_json(status.summary);
@@ -66,6 +70,7 @@ std::string status_as_json(const JobStatus& status) {
   job["checkpoint_phase"] = checkpoints.phase.empty() ? Json() : Json(checkpoints.phase);
   job["network"] = status.network.provider.empty() ? Json() : to_json(status.network);
   job["cycles"] = analyze_waits(status.ranks).cycles;
+  job["stragglers"] = find_stragglers(status.shares).ranks;
   job["ranks"] = std::move(ranks);
   return as_line(job);
 }

@@ -13,7 +13,9 @@
 
 #include "base/number_ranges.hpp"
 #include "launcher/common/format.hpp"
+#include "launcher/common/table.hpp"
 #include "launcher/requests/messages.hpp"
+#include "launcher/status/stragglers.hpp"
 #include "launcher/status/wait_graph.hpp"
 
 namespace ductile::launcher {
@@ -60,31 +62,12 @@ std::vector<RankGroup> group_ranks(const std::vector<RankReport>& ranks, Groupin
   return groups;
 }
 
-using Row = std::vector<std::string>;
-
 /// The limit on ranges of ranks in a cell, on ranks in a cycle, and on lines of causes.
 constexpr std::size_t most_shown = 8;
 
 std::string as_clock(os::Nanoseconds time) {
   const std::int64_t seconds = time / os::second;
   return fmt::format("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
-}
-
-std::string as_table(const std::vector<Row>& rows) {
-  std::vector<std::size_t> widths(rows.front().size());
-  for (const Row& row : rows) {
-    for (std::size_t column = 0; column < row.size(); ++column) {
-      widths[column] = std::max(widths[column], row[column].size());
-    }
-  }
-  std::string text;
-  for (const Row& row : rows) {
-    for (std::size_t column = 0; column + 1 < row.size(); ++column) {
-      text += fmt::format("{:{}}  ", row[column], widths[column]);
-    }
-    text += row.back() + '\n';
-  }
-  return text;
 }
 
 std::string describe_wait(const RankGroup& group, const std::vector<RankReport>& ranks) {
@@ -117,6 +100,26 @@ Row describe_group(const RankGroup& group, const std::vector<RankReport>& ranks)
           hosts.size() == 1 ? first.host : fmt::format("{} hosts", hosts.size()),
           group.ranks.size() == 1 && first.pid ? std::to_string(*first.pid) : "-", first.state,
           first.waiting ? describe_wait(group, ranks) : "-"};
+}
+
+std::string describe_share(const RankGroup& group, const ShareReport& shares) {
+  const auto share_of = [&](std::uint32_t rank) { return shares.percents[rank]; };
+  const auto [least, most] = std::ranges::minmax(group.ranks, {}, share_of);
+  return share_of(most) == ShareReport::unknown ? "-"
+         : share_of(least) == share_of(most)    ? fmt::format("{}%", share_of(most))
+                                                : fmt::format("{}-{}%", share_of(least), share_of(most));
+}
+
+/// The start of a job tells nothing.
+std::string describe_stragglers(const JobStatus& status) {
+  const auto [ranks, own_percent, usual_percent] = find_stragglers(status.shares);
+  if (ranks.empty() || status.summary.nanoseconds < os::second) {
+    return "";
+  }
+  return fmt::format("the others wait for {} {}: {} {}% of the time in MPI, and most ranks {}%\n",
+                     ranks.size() == 1 ? "rank" : "ranks", as_ranges(ranks, most_shown),
+                     ranks.size() == 1 ? "it has spent" : "those have spent at most", own_percent,
+                     usual_percent);
 }
 
 std::string describe_cycle(const std::vector<std::uint32_t>& cycle) {
@@ -203,13 +206,26 @@ std::string jobs_as_names(const std::vector<JobSummary>& jobs) {
 
 std::string status_as_table(const JobStatus& status, Grouping grouping) {
   std::vector<Row> rows{{"RANK", "HOST", "PID", "STATE", "WAITING IN"}};
+  const bool has_shares = !status.shares.percents.empty();
+  rows[0].insert(rows[0].end() - 1, has_shares ? 1 : 0, "IN MPI");
   for (const RankGroup& group : group_ranks(status.ranks, grouping)) {
-    rows.push_back(describe_group(group, status.ranks));
+    Row& row = rows.emplace_back(describe_group(group, status.ranks));
+    has_shares ? void(row.insert(row.end() - 1, describe_share(group, status.shares))) : void();
   }
   const JobSummary& job = status.summary;
   return fmt::format("job {}: size {}, epoch {}, running for {}{}{}\n{}{}", job.name, job.size,
                      number(job.epoch), as_clock(job.nanoseconds), describe_checkpoints(status.checkpoints),
-                     describe_network(status.network), describe_wait_causes(status.ranks), as_table(rows));
+                     describe_network(status.network),
+                     describe_wait_causes(status.ranks) + describe_stragglers(status), as_table(rows));
+}
+
+std::string stacks_as_text(const std::vector<StackReport>& stacks) {
+  std::string text;
+  for (const auto& [ranks, frames, threads] : stacks) {
+    text += fmt::format("{} {};{} {}\n", ranks.find_first_of("-,") == std::string::npos ? "rank" : "ranks",
+                        ranks, frames, threads);
+  }
+  return text;
 }
 
 }  // namespace ductile::launcher

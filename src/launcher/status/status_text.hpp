@@ -16,5 +16,7 @@ enum class Grouping { none, alike };
 std::string jobs_as_table(const std::vector<JobSummary>& jobs, const std::vector<AllocatedJob>& allocated);
 std::string jobs_as_names(const std::vector<JobSummary>& jobs);
 std::string status_as_table(const JobStatus& status, Grouping grouping);
+/// In the folded form that the tools for flame graphs read.
+std::string stacks_as_text(const std::vector<StackReport>& stacks);
 
 }  // namespace ductile::launcher

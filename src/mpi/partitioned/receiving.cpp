@@ -49,7 +49,9 @@ class PartitionedReceive final : public PartitionedRequest, NudgeTimer {
 
   bool has_arrived(int partition) {
     check_index(partition, "partition");
-    return !is_active || messaging::test_once(comm_.endpoint(), [&] { return is_in_buffer(partition); });
+    return !is_active ||
+           messaging::test_once(
+               comm_.endpoint(), [&] { return is_in_buffer(partition); }, [&] { return awaited(); });
   }
 
  private:

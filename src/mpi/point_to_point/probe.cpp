@@ -31,7 +31,9 @@ class Probe {
   }
 
   bool test() {
-    if (!status_ && !messaging::test_once(comm_->endpoint(), [this] { return look_again(); })) {
+    if (!status_ && !messaging::test_once(
+                        comm_->endpoint(), [this] { return look_again(); },
+                        [this] { return awaited_from(*comm_, pattern_); })) {
       return false;
     }
     deliver();

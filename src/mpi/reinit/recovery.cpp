@@ -40,7 +40,9 @@ int Recovery::state() const {
 
 void Recovery::add_callbacks(const Callbacks& callbacks) {
   const std::lock_guard lock(mutex_);
-  callbacks_.push_back(callbacks);
+  // The innermost tool is the first to come back from MPI_Init in a replacement.
+  callbacks_.insert(std::ranges::upper_bound(callbacks_, callbacks.tool, std::greater(), &Callbacks::tool),
+                    callbacks);
 }
 
 std::vector<Recovery::Callbacks> Recovery::callbacks() const {
@@ -92,12 +94,15 @@ void Recovery::return_to_entry() {
 
 bool Recovery::pass_through(FunctionRef<void()> body) {
   runtime::ReinitRegion& region = this_process().region();
+  current_call = "MPIX_Reinit";
   if (!region.enter()) {
     return false;
   }
   comm_world().enter_region();
   comm_self().enter_region();
-  return run_stage(Stage::function, body) && region.leave();
+  const bool has_returned = run_stage(Stage::function, body);
+  current_call = "MPIX_Reinit";
+  return has_returned && region.leave();
 }
 
 bool Recovery::run_stage(Stage stage, FunctionRef<void()> body) {

@@ -33,6 +33,8 @@ class Recovery final : public Rollback, runtime::ReinitRegion::Driver, messaging
     Function* before_cleanup;
     Function* after_cleanup;
     void* data;
+    /// The id of the QMPI tool that they belong to, or 0.
+    int tool;
   };
 
   // Any thread may call these.

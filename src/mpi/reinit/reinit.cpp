@@ -5,6 +5,7 @@
 #include "mpi/job/process.hpp"
 #include "mpi/reinit/recovery.hpp"
 #include "runtime/process.hpp"
+#include "runtime/tool_chain.hpp"
 
 namespace ductile::mpi {
 namespace {
@@ -75,7 +76,10 @@ void reinit_fault() {
 }
 
 void reinit_add_callbacks(ReinitFunction* before_cleanup, ReinitFunction* after_cleanup, void* data) {
-  the_recovery->add_callbacks({before_cleanup, after_cleanup, data});
+  const auto* code = reinterpret_cast<const void*>(after_cleanup != nullptr ? after_cleanup : before_cleanup);
+  const runtime::ToolChain* tools = runtime::the_tool_chain;
+  the_recovery->add_callbacks(
+      {before_cleanup, after_cleanup, data, tools != nullptr ? tools->owner_of(code) : 0});
 }
 
 int run_restart_point(int argc, char** argv, RestartPoint* point) {

@@ -42,7 +42,7 @@ bool await(CompletionMode mode, Requests& requests, messaging::Endpoints endpoin
     poll_while_needed(mode, requests, endpoints, is_done);
   }
   if (mode != CompletionMode::wait) {
-    return messaging::test_once(endpoints, is_done);
+    return messaging::test_once(endpoints, is_done, [&] { return requests.awaited(); });
   }
   if (!is_done()) {
     messaging::wait_until(endpoints, is_done, [&] { return requests.awaited(); });

@@ -161,10 +161,13 @@ void win_wait(Win& win) {
 }
 
 void win_test(Win& win, bool& flag) {
-  messaging::test_once(win.endpoint(), [&] {
-    win.engine().enter([&] { flag = try_end_exposure(win); });
-    return flag;
-  });
+  messaging::test_once(
+      win.endpoint(),
+      [&] {
+        win.engine().enter([&] { flag = try_end_exposure(win); });
+        return flag;
+      },
+      [] { return messaging::Awaited{}; });
 }
 
 void win_lock(int lock_type, Rank rank, int assertion, Win& win) {

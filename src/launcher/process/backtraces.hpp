@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "control/protocol/diagnosis_messages.hpp"
+#include "launcher/process/symbol_table.hpp"
+
+namespace ductile::launcher {
+
+struct Crash {
+  /// As "SIGSEGV at address 0x10".
+  std::string cause;
+  /// As "solve (/home/a/app+0x1234)", from the innermost on.
+  std::vector<std::string> frames;
+};
+
+/// Gives names to the frames of a host's ranks. It reads each file once.
+class BacktraceReader {
+ public:
+  static std::optional<std::string> find_crash_cause(const control::Backtraces& backtraces);
+
+  Crash read_crash(const control::Backtraces& backtraces);
+  /// A line for each thread, as "main;solve;MPI_Recv". It ends at an MPI call, unless that has called back.
+  std::vector<std::string> fold(const control::Backtraces& backtraces);
+
+ private:
+  struct Frame {
+    std::string file;
+    SymbolTable::Place place;
+  };
+
+  std::vector<std::vector<Frame>> read(const control::Backtraces& backtraces);
+
+  std::map<std::string, SymbolTable> tables_;
+};
+
+}  // namespace ductile::launcher

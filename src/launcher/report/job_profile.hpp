@@ -1,0 +1,30 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "control/protocol/diagnosis_messages.hpp"
+
+namespace ductile::launcher {
+
+/// By rank.
+using JobProfile = std::map<std::uint32_t, control::RankProfile>;
+
+/// Over all ranks, with the one that took longest first.
+std::vector<control::CallProfile> sum_calls(const JobProfile& profile);
+/// Several threads can be in MPI for longer than their process lives, but this is never more than that.
+std::int64_t time_in_mpi(const control::RankProfile& rank);
+
+/// Sentences for people. They are empty where there is nothing to say.
+std::string describe_time(const JobProfile& profile);
+std::string describe_imbalance(const JobProfile& profile);
+std::string describe_sizes(const JobProfile& profile);
+
+/// What mpiexec prints at the end, in lines.
+std::string summarize(const JobProfile& profile);
+
+/// As "812 B" or "1.5 KiB".
+std::string as_volume(double bytes);
+
+}  // namespace ductile::launcher

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "runtime/agent_link.hpp"
+
+namespace ductile::runtime {
+
+/// Of all threads but the caller. They stop for a moment as for a checkpoint, which their calls do not
+/// notice.
+control::Backtraces take_backtraces();
+
+/// Has a crash send its backtrace to the agent, and then take its course. A signal for which the program has
+/// a handler of its own is left alone.
+void report_crashes(const AgentLink& link);
+
+}  // namespace ductile::runtime
