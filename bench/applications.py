@@ -1,7 +1,8 @@
 """The methods for prebuilt programs. Each proves which library its ranks have loaded."""
 
 import json
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,13 +22,21 @@ class Lammps:
     """The loop time, in seconds, of one prebuilt LAMMPS. The request is the number of steps."""
 
     ranks: int
+    # For Ductile's mpiexec.
+    flags: tuple[str, ...] = ()
 
     def sample(self, contender: Contender, requests: list[str]) -> Mapping[str, Series]:
         return {steps: Series([Sample(self._loop_seconds(contender, int(steps)))]) for steps in requests}
 
     def _loop_seconds(self, contender: Contender, steps: int) -> float:
         simulation = lammps.simulation(lammps.install(contender.cache), steps)
-        return lammps.loop_seconds(_output(contender, self.ranks, simulation, lammps.ENVIRONMENT), self.ranks)
+        with tempfile.TemporaryDirectory(dir=contender.programs.parent) as name:
+            folder = Path(name).resolve()
+            places = (
+                ["--checkpoint-dir", str(folder), "--events", str(folder / "events")] if self.flags else []
+            )
+            output = _output(contender, self.ranks, simulation, lammps.ENVIRONMENT, [*places, *self.flags])
+        return lammps.loop_seconds(output, self.ranks)
 
 
 @dataclass(frozen=True)
@@ -51,12 +60,18 @@ class Petsc:
         return Series([Sample(seconds * 1000) for seconds in results[0]["seconds"]])
 
 
-def _output(contender: Contender, ranks: int, command: Command, environment: Mapping[str, str]) -> str:
+def _output(
+    contender: Contender,
+    ranks: int,
+    command: Command,
+    environment: Mapping[str, str],
+    flags: Sequence[str] = (),
+) -> str:
     library = contender.library
     program = Path(command[0])
     # A program for Open MPI has the same release of it beside itself.
     folder = program.parents[1] / "lib" if library.name == "openmpi" else library.folder
-    line = library.launch(ranks, [*_steering(contender), *command])
+    line = library.launch(ranks, [*flags, *_steering(contender), *command])
     time_limit = patience(library, ranks)
     with started(line, {**library.environment_for(ranks), **environment}) as job:
         loaded = LoadedLibraries(job, program, ranks)

@@ -145,7 +145,12 @@ def _checkpoints(suffix: str, mebibytes: int, every_round: bool) -> tuple[Case, 
         case("save", f"checkpoint of 2 × {mebibytes:,} MiB", TimesOwn(1.2, f"checkpoint-write{suffix}")),
         case("write", "a plain write and fsync of that"),
         case("restart", "restart from it, from the disk", TimesOwn(1.5, f"checkpoint-read{suffix}")),
+        case("restart-chain", "the same after 20 increments", TimesOwn(1.5, f"checkpoint-read{suffix}")),
         case("read", "a plain read of that"),
+        case("increment", "bytes written after 1% has changed", AtMost(3), "%"),
+        case("pause", "the job's pause then", None if suffix else AtMost(50), "ms"),
+        case("pause-all", "its pause when all has changed", TimesOwn(2, f"checkpoint-memcpy{suffix}")),
+        case("memcpy", "a memcpy of that"),
         case("memory", "rise in a rank's peak memory in that checkpoint", AtMost(32), "MiB"),
     )
 
@@ -288,6 +293,11 @@ def _crowded(ranks: int, outclassed: tuple[str, ...] = ()) -> tuple[Case, ...]:
     )
 
 
+def _long_lammps(name: str, title: str, *flags: str) -> Case:
+    target = TimesOwn(1.02, "lammps-long") if flags else None
+    return Case(name, title, "40000", target, Lammps(2, flags), "s", libraries=("ductile-mpich",))
+
+
 def _applications(ranks: int, steps: int) -> tuple[Case, ...]:
     """Nobody has built them for the standard ABI, nor this LAMMPS for Open MPI."""
     return (
@@ -357,6 +367,9 @@ CASES = (
     ),
     *_applications(ranks=2, steps=500),
     *_applications(ranks=8, steps=300),
+    _long_lammps("lammps-long", "LAMMPS on 2 ranks, 40,000 steps"),
+    _long_lammps("lammps-long-saved", "the same, saved every 10 s", "--checkpoint-every", "10s"),
+    _long_lammps("lammps-long-profiled", "the same with --profile", "--profile"),
     Case("put-8", "8 B put with flush", "put:8", TimesPeer(1)),
     Case("get-8", "8 B get with flush", "get:8", TimesPeer(1)),
     Case("put-1m", "1 MiB put with flush", f"put:{MIB}", TimesPeer(1), floor=f"memcpy:{MIB}"),

@@ -2,6 +2,8 @@
 
 import json
 import os
+import signal
+import statistics
 import tempfile
 import time
 from collections.abc import Mapping
@@ -13,12 +15,14 @@ from bench.samples import Sample, Series
 from tools.outside.commands import Failure, Running, run, started
 
 MIB = 1 << 20
+CHAIN_LENGTH = 20
 
 
 @dataclass(frozen=True)
 class Checkpoints:
-    """The requests are `save`, `write`, `restart` and `read` in seconds, `drain` in milliseconds, and `memory`:
-    by how many MiB a checkpoint raises a rank's peak."""
+    """The requests are `save`, `write`, `restart`, `restart-chain`, `read`, `pause-all` and `memcpy` in seconds,
+    `drain` and `pause` in milliseconds, `increment` in percent of a full checkpoint, and `memory`: by how many
+    MiB a checkpoint raises a rank's peak."""
 
     ranks: int
     mebibytes_per_rank: int
@@ -27,40 +31,55 @@ class Checkpoints:
         # Beside the programs, since /tmp may be in memory.
         with tempfile.TemporaryDirectory(dir=contender.programs.parent) as name:
             folder = Path(name).resolve()
-            figures = self._save(contender, folder) | _restart(contender, folder)
+            figures = self._save(contender, folder)
+            figures["restart"] = _restart(contender, folder, 2)
+            figures["restart-chain"] = _restart(contender, folder, 2 + CHAIN_LENGTH)
         with tempfile.TemporaryDirectory(dir=contender.programs.parent) as name:
             figures |= _write_and_read(Path(name) / "plain", self.ranks * self.mebibytes_per_rank)
         return {request: Series([Sample(figures[request])]) for request in requests}
 
     def _save(self, contender: Contender, folder: Path) -> dict[str, float]:
+        """Takes a first checkpoint, one after all has changed, and a chain of increments."""
         name = f"bench-{os.getpid()}"
         ductile = contender.library.prefix / "bin/ductile"
-        flags = ["--job", name, "--checkpoint-dir", "saved", "--events", "events"]
+        flags = ["--job", name, "--checkpoint-dir", "saved", "--checkpoint-keep", "99", "--events", "events"]
         command = [*flags, str(contender.programs.resolve() / "filled"), str(self.mebibytes_per_rank)]
         with started(contender.library.launch(self.ranks, command), cwd=folder) as job:
             _await_word(job, "ready")
-            pids = [
-                rank["pid"]
-                for rank in json.loads(run([ductile, "status", name, "--json"], TIME_LIMIT))["ranks"]
-            ]
-            peaks = [_peak_mebibytes(pid) for pid in pids]
+            memcpy = float(job.output().split()[-1])
+            status = json.loads(run([ductile, "status", name, "--json"], TIME_LIMIT))
+            pids = [rank["pid"] for rank in status["ranks"]]
+            peaks = [_reset_peak(pid) for pid in pids]
             with started([ductile, "checkpoint", name]) as saver:
                 seconds = saver.finish(TIME_LIMIT).seconds
             memory = max(_peak_mebibytes(pid) - peak for pid, peak in zip(pids, peaks))
+            for number, sent in enumerate([signal.SIGUSR2] + [signal.SIGUSR1] * CHAIN_LENGTH, 1):
+                os.kill(status["pid"], sent)
+                _await_word(job, f"changed {number}")
+                run([ductile, "checkpoint", name], TIME_LIMIT)
         events = map(json.loads, (folder / "events").read_text().splitlines())
-        drain = next(event["drain_microseconds"] for event in events if event["event"] == "checkpoint")
-        return {"save": seconds, "drain": drain / 1000, "memory": memory}
+        first, second, *chain = [event for event in events if event["event"] == "checkpoint"]
+        return {
+            "save": seconds,
+            "drain": first["drain_microseconds"] / 1000,
+            "memory": memory,
+            "memcpy": memcpy,
+            "pause-all": second["pause_microseconds"] / 1e6,
+            "pause": statistics.median(event["pause_microseconds"] for event in chain) / 1000,
+            "increment": 100 * statistics.mean(event["written_bytes"] / event["bytes"] for event in chain),
+        }
 
 
-def _restart(contender: Contender, folder: Path) -> dict[str, float]:
-    for image in folder.glob("saved/checkpoint-*/*"):
-        _drop_from_cache(image)
+def _restart(contender: Contender, folder: Path, number: int) -> float:
+    for file in folder.glob("saved/checkpoint-*/*"):
+        _drop_from_cache(file)
     start = time.perf_counter()
-    with started([contender.library.prefix / "bin/ductile", "restart", folder / "saved"]) as job:
+    ductile = contender.library.prefix / "bin/ductile"
+    with started([ductile, "restart", folder / "saved", "--from", str(number)]) as job:
         _await_word(job, "back")
         seconds = time.perf_counter() - start
         job.finish(TIME_LIMIT)
-    return {"restart": seconds}
+    return seconds
 
 
 def _write_and_read(path: Path, mebibytes: int) -> dict[str, float]:
@@ -92,6 +111,11 @@ def _await_word(job: Running, word: str) -> None:
 def _drop_from_cache(path: Path) -> None:
     with path.open("rb") as file:
         os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def _reset_peak(pid: int) -> float:
+    Path(f"/proc/{pid}/clear_refs").write_text("5")
+    return _peak_mebibytes(pid)
 
 
 def _peak_mebibytes(pid: int) -> float:

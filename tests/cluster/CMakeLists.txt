@@ -18,4 +18,4 @@ foreach(name IN ITEMS checkpointed dictionary process_sets reinit saved_objects 
 endforeach()
 
 add_custom_target(guest_tests)
-add_dependencies(guest_tests cluster_tests cluster_shared_files unit_transport)
+add_dependencies(guest_tests cluster_tests cluster_shared_files unit_transport system_travelling)

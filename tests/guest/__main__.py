@@ -1,4 +1,4 @@
-"""Runs the tests that need RDMA or NFS, each kind in a guest of its own."""
+"""Runs the tests that need RDMA, NFS or another kernel, each kind in guests of its own."""
 
 import argparse
 import os
@@ -7,9 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 from tests.cluster.rig.packages import unpacked as rigs_packages
 from tests.guest.machine import run_in_guest, x86_guest
+from tests.guest.other_machines import travel
 from tools.outside.commands import Failure
 
-KINDS = ("test_rdma", "test_nfs")
+KINDS = ("test_rdma", "test_nfs", "other_machines")
 SHORT = ("test_rdma.RdmaTest.test_a_job_takes", "test_nfs.NfsTest.test_a_file_that_hosts")
 
 
@@ -24,6 +25,8 @@ def main() -> int:
 
     def passes(kind: str) -> bool:
         chosen = [name for name in names if name.startswith(kind)]
+        if kind == "other_machines":
+            return not chosen or travel(options.prefix)
         words = [*command, "--prefix", options.prefix, *chosen]
         return not chosen or run_in_guest(guest, words, variables, 900 if options.short else 7200)
 

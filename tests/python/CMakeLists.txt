@@ -5,8 +5,20 @@ if(DUCTILE_SANITIZE)
   return()
 endif()
 
+function(ductile_has_numpy result python)
+  execute_process(COMMAND ${python} -c "import numpy" RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
+  if(NOT status EQUAL 0)
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+find_program(DUCTILE_NUMPY_PYTHON python3 VALIDATOR ductile_has_numpy DOC "A Python with NumPy, for the package's tests")
+if(NOT DUCTILE_NUMPY_PYTHON)
+  message(WARNING "Without NumPy the Python package is not tested; `make deps` installs it.")
+  return()
+endif()
+
 foreach(suite IN ITEMS package resilient calls examples)
-  add_test(NAME python_package.${suite} COMMAND ${DUCTILE_PYTHON} -B -m unittest tests.python.test_${suite}
+  add_test(NAME python_package.${suite} COMMAND ${DUCTILE_NUMPY_PYTHON} -B -m unittest tests.python.test_${suite}
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(python_package.${suite} PROPERTIES TIMEOUT 300
     ENVIRONMENT "DUCTILE_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/launcher")

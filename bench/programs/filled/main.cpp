@@ -1,49 +1,80 @@
-// Fills so many MiB, says "ready", and trades messages until it is killed. Once it is restarted, it says
-// "back".
+// Fills so many MiB, says "ready", and trades messages until it is killed. On SIGUSR1 it changes one page in
+// a hundred, on SIGUSR2 all, and says "changed" and how often. Once it is restarted, it says "back".
 
 #include <mpi.h>
-#include <unistd.h>
 
+#include <algorithm>
+#include <array>
+#include <csignal>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
+#include <numeric>
+#include <random>
+#include <string>
 #include <vector>
 
 namespace {
 
-void say_together(const char* word) {
+constexpr std::size_t words_per_page = 512;
+
+volatile std::sig_atomic_t last_signal = 0;
+
+void say_together(const std::string& words) {
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Barrier(MPI_COMM_WORLD);
   if (rank == 0) {
-    std::puts(word);
+    std::puts(words.c_str());
     std::fflush(stdout);
   }
 }
 
-std::uint64_t word_at(std::size_t index) {
-  return (index + 1) * 0x9e37'79b9'7f4a'7c15;
+/// All ranks at once, into memory that has been touched. It goes by halves, to need no more than a
+/// checkpoint.
+double time_memcpy(const std::vector<std::uint64_t>& words) {
+  std::vector<std::uint64_t> copy(words.size() / 2, 1);
+  MPI_Barrier(MPI_COMM_WORLD);
+  const double start = MPI_Wtime();
+  for (const std::size_t first : {std::size_t{0}, copy.size()}) {
+    std::ranges::copy_n(words.data() + first, static_cast<std::ptrdiff_t>(copy.size()), copy.data());
+    asm volatile("" ::"r"(copy.data()) : "memory");
+  }
+  MPI_Barrier(MPI_COMM_WORLD);
+  return MPI_Wtime() - start;
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
-  std::vector<std::uint64_t> words(std::strtoull(argv[1], nullptr, 10) << 17);
-  for (std::size_t index = 0; index < words.size(); ++index) {
-    words[index] = word_at(index);
+  for (const int signal : {SIGUSR1, SIGUSR2}) {
+    std::signal(signal, [](int number) { last_signal = number; });
   }
-  const pid_t first_pid = ::getpid();
-  say_together("ready");
-  for (int is_back = 0; is_back == 0;) {
-    is_back = ::getpid() != first_pid ? 1 : 0;
-    MPI_Allreduce(MPI_IN_PLACE, &is_back, 1, MPI_INT, MPI_LAND, MPI_COMM_WORLD);
+  std::mt19937_64 random;
+  std::vector<std::uint64_t> words(std::strtoull(argv[1], nullptr, 10) << 17);
+  std::ranges::generate(words, std::ref(random));
+  std::uint64_t sum = std::reduce(words.begin(), words.end());
+  const std::size_t pages = words.size() / words_per_page;
+  const auto first_self = std::filesystem::read_symlink("/proc/self");
+  say_together("ready, and memcpy takes " + std::to_string(time_memcpy(words)));
+  // Whether all ranks are back, and which signal all have got.
+  std::array<int, 2> news{};
+  for (int changes = 0; news[0] == 0;) {
+    news = {std::filesystem::read_symlink("/proc/self") != first_self ? 1 : 0, last_signal};
+    MPI_Allreduce(MPI_IN_PLACE, news.data(), 2, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
+    if (news[1] != 0) {
+      last_signal = 0;
+      for (std::size_t page = 0; page < (news[1] == SIGUSR1 ? pages / 100 : pages); ++page, ++sum) {
+        ++words[(news[1] == SIGUSR1 ? random() % pages : page) * words_per_page];
+      }
+      say_together("changed " + std::to_string(++changes));
+    }
   }
   say_together("back");
-  for (std::size_t index = 0; index < words.size(); ++index) {
-    if (words[index] != word_at(index)) {
-      MPI_Abort(MPI_COMM_WORLD, 1);
-    }
+  if (std::reduce(words.begin(), words.end()) != sum) {
+    MPI_Abort(MPI_COMM_WORLD, 1);
   }
   MPI_Finalize();
 }

@@ -163,7 +163,7 @@ void adapt_to_registers() {
   if (layouts.here != layouts.saved && layouts.reserve != nullptr && layouts.reserve->compact < needed) {
     // The loader has made that memory read-only.
     void* start = reinterpret_cast<void*>(reinterpret_cast<std::uint64_t>(layouts.reserve) / page * page);
-    const Bytes size =
+    const std::size_t size =
         reinterpret_cast<const std::byte*>(layouts.reserve + 1) - static_cast<std::byte*>(start);
     if (::mprotect(start, size, PROT_READ | PROT_WRITE) != 0) {
       std::abort();
