@@ -80,14 +80,14 @@ class Crashes(CommandTest):
         result = self.crash("crash", ranks=4)
         self.assert_fails(result, 128 + signal.SIGSEGV, "was killed by signal 11")
         frames = re.findall(
-            r"got SIGSEGV at address 0x10, in:\nmpiexec:   (\w+) \((.*)\+(\w+)\)", result.stderr
+            r"got signal 11 \(SIGSEGV\) at address 0x10, in:\nmpiexec:   (\w+) \((.*)\+(\w+)\)", result.stderr
         )
         self.assertEqual([frame[:2] for frame in frames], [("store_to_nowhere", str(PROGRAM))])
         self.assertIn("store_to_nowhere", run("addr2line", "-fe", PROGRAM, frames[0][2]).stdout)
 
     def test_an_overflow_of_the_stack_and_an_abort_have_one_too(self):
         self.assertRegex(self.crash("overflow").stderr, r"recurse_for_ever .*, \d+ times")
-        self.assert_fails(self.crash("abort"), 128 + signal.SIGABRT, "got SIGABRT", "abort (")
+        self.assert_fails(self.crash("abort"), 128 + signal.SIGABRT, "got signal 6 (SIGABRT), in:", "abort (")
 
     def test_the_programs_own_handler_is_left_alone(self):
         for words, status in ((["own_handler"], 42), (["crash", "with a handler before MPI_Init"], 43)):
@@ -136,7 +136,7 @@ class Profile(CommandTest):
         result = mpiexec(
             "-n", 3, *flags, PROGRAM, "straggle", cwd=self.folder, variables={"DUCTILE_PROFILE": "1"}
         )
-        self.assert_fails(result, 124, "imbalance: outside MPI, rank 2 took", "ductile report own")
+        self.assert_fails(result, 124, "imbalance: outside MPI, rank 2 took", "ductile report 'own'")
         self.assertEqual(len(self.profiles("own")), 3)
 
     def test_the_page_of_many_ranks_stays_small_and_keeps_the_busiest_and_odd_names(self):

@@ -2,11 +2,14 @@
 // a file and the store, and depends on nothing but its number of rounds. It runs until its directory has a
 // file named "stop".
 //
-//   chaos region       chaos serial ROUNDS
+// With `plain` it has no Reinit region, and each round also changes files in a way that must not be repeated.
+//
+//   chaos region       chaos plain       chaos serial ROUNDS
 #include <sys/stat.h>
 
 #include <array>
 #include <cinttypes>
+#include <fstream>
 #include <numeric>
 #include <thread>
 #include <utility>
@@ -20,7 +23,8 @@ namespace {
 
 using Cell = std::uint64_t;
 
-constexpr int cells = 32 * 1024;
+/// So many that a stretch is a long message, which ranks of one host pass in a single copy.
+constexpr int cells = 128 * 1024;
 constexpr int steps_per_round = 3;
 constexpr int workers = 2;
 /// Each round appends so many of the cells to the file.
@@ -126,6 +130,7 @@ struct Job {
     MPIX_Test_failure();
   }
 
+  bool is_plain = false;
   State state;
   std::array<Worker, workers> team;
 };
@@ -149,6 +154,19 @@ Record pass_through_file(MPI_File file, const State& state, int first, int end) 
   Record read{};
   check(MPI_File_read_at_all(file, place, read.data(), samples, MPI_UINT64_T, MPI_STATUS_IGNORE));
   return read;
+}
+
+/// The journal gets a line from rank 0, and the last rank counts in a file by replacing it.
+void keep_books(int round) {
+  if (world_rank() == 0) {
+    std::ofstream("journal", std::ios::app) << round << '\n';
+  }
+  if (world_rank() == world_size() - 1) {
+    int count = 0;
+    std::ifstream("count") >> count;
+    std::ofstream("count.new") << count + 1;
+    REQUIRE(std::rename("count.new", "count") == 0);
+  }
 }
 
 void solve(void* data) {
@@ -177,7 +195,7 @@ void solve(void* data) {
     check(MPIX_Store_put("ring", first * cell_size, &state.ring[first], bytes));
     check(MPIX_Store_put("progress", 0, &state.progress, sizeof state.progress));
     check(MPIX_Store_commit(MPI_COMM_WORLD));
-    ::mkdir("saved", 0700);
+    job.is_plain ? keep_books(state.progress.rounds) : void(::mkdir("saved", 0700));
     stops = ::access("stop", F_OK) == 0 ? 1 : 0;
     check(MPI_Allreduce(MPI_IN_PLACE, &stops, 1, MPI_INT, MPI_LOR, MPI_COMM_WORLD));
   }
@@ -197,9 +215,12 @@ void solve_serially(State& state, int rounds) {
 
 int main(int argc, char** argv) {
   static Job job;
-  start();
+  job.is_plain = argc == 2 && std::string_view(argv[1]) == "plain";
+  start(job.is_plain ? MPI_ERRORS_ARE_FATAL : MPIX_ERRORS_REINIT_SYNC);
   if (argc == 3) {
     solve_serially(job.state, std::atoi(argv[2]));
+  } else if (job.is_plain) {
+    solve(&job);
   } else {
     REQUIRE(MPIX_Reinit(solve, &job) == MPI_SUCCESS);
   }
