@@ -40,6 +40,11 @@ class Input(ScriptedTest):
         self.reach("saved")
         self.stop()
 
+    def test_checkpoints_cut_no_unbuffered_write_short(self):
+        self.write_script('for _ in range(60): os.write(1, b"x" * 999_999 + b"\\n"); time.sleep(0.01)')
+        self.launch("--checkpoint-every", "0.02s")
+        self.assertEqual(len(self.finish()), 60_000_000)
+
     def test_returns_to_the_start_and_to_a_checkpoint_lose_and_repeat_nothing(self):
         for hosts in ([], [*ON_LOOPBACK, "-H", "far"]):
             self.launch("--on-failure", "restart", *hosts, stdin=self.numbers(300_000))

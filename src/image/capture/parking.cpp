@@ -16,6 +16,7 @@
 #include "image/hooks/process_ids.hpp"
 #include "image/hooks/sleeps.hpp"
 #include "image/hooks/thread_ids.hpp"
+#include "image/hooks/transfers.hpp"
 #include "image/raw_calls.hpp"
 #include "image/text_scanner.hpp"
 #include "os/futex.hpp"
@@ -277,6 +278,7 @@ bool is_safe_to_park(const ucontext_t& frame) {
 }
 
 void resume_interrupted_call(ucontext_t& frame, int signal, unsigned restarts) {
+  note_parking();
   if (cpu::has_interrupted_call(frame)) {
     note_interruption(frame.uc_sigmask, signal);
   }

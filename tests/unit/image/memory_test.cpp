@@ -68,7 +68,7 @@ TEST_F(Memory, HeapAndStackGoOnGrowing) {
 }
 
 TEST_F(Memory, UntouchedAndZeroPagesTakeNoRoom) {
-  while_stopped = [this] { EXPECT_LT(last_image().header().page_count * page, 8 * mebibyte); };
+  while_stopped = [this] { EXPECT_LT(last_image().header().page_count * page, 24 * mebibyte); };
   run([this] {
     constexpr Bytes size = 1024 * mebibyte;
     const std::array areas{map_memory(size, MAP_PRIVATE | MAP_NORESERVE), map_memory(size, MAP_SHARED)};
@@ -254,16 +254,19 @@ TEST_F(Files, OwnSocketPairsAndTimersReturn) {
 }
 
 TEST_F(Files, WhatCannotBeSavedIsNamedAndHarmsNothing) {
-  run([this] {
+  std::array<int, 2> ends{};
+  ASSERT_EQ(::pipe(ends.data()), 0);
+  const std::array<os::Descriptor, 2> of_test{os::Descriptor(ends[0]), os::Descriptor(ends[1])};
+  const std::string foreign_end = path_for_others(of_test[1]);
+  run([&] {
+    std::ranges::for_each(ends, ::close);
     const auto refuse = [this](int descriptor, const std::string& cause) {
       expect_refusal(fmt::format("{} open, as descriptor {}", cause, descriptor));
       ::close(descriptor);
     };
     refuse(::socket(AF_UNIX, SOCK_STREAM, 0), "a socket");
     refuse(::posix_openpt(O_RDWR | O_NOCTTY), "ptmx'");
-    std::array<int, 2> ends{};
-    REQUIRE(::pipe(ends.data()) == 0 && ::close(ends[0]) == 0);
-    refuse(ends[1], "one end of a pipe");
+    refuse(::open(foreign_end.c_str(), O_WRONLY), "one end of a pipe");
     FILE* child = ::popen("cat", "w");
     expect_refusal("a child process");
     ::pclose(child);

@@ -3,8 +3,10 @@
 #include <poll.h>
 #include <pthread.h>
 #include <sys/epoll.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
+#include <sys/uio.h>
 
 #include <atomic>
 #include <cfenv>
@@ -275,6 +277,32 @@ TEST_F(Sleeps, LastTheirFullTimeHoweverManyCheckpointsFallInThem) {
       save();
       ::usleep(20'000);
     }
+  });
+}
+
+TEST_F(Threads, FinishTheTransfersThatTheyAreBlockedIn) {
+  run([this] {
+    std::array<int, 2> pipe{};
+    std::array<int, 2> sockets{};
+    REQUIRE(::pipe(pipe.data()) == 0 && ::socketpair(AF_UNIX, SOCK_STREAM, 0, sockets.data()) == 0);
+    std::string sent(mebibyte, '\0');
+    std::ranges::generate(sent, [letter = 0]() mutable { return static_cast<char>(++letter % 251); });
+    const std::jthread writer = start_sleeper([&] {
+      const std::array pieces{iovec{sent.data(), 100'000}, iovec{&sent[100'000], sent.size() - 100'000}};
+      REQUIRE(::writev(pipe[1], pieces.data(), 2) == mebibyte &&
+              ::write(pipe[1], sent.data(), mebibyte) == mebibyte);
+    });
+    REQUIRE(::send(sockets[0], "ab", 2, 0) == 2);
+    const std::jthread receiver = start_sleeper([&] {
+      std::string word(4, '\0');
+      REQUIRE(::recv(sockets[1], word.data(), 4, MSG_WAITALL) == 4 && word == "abcd");
+    });
+    std::string received(2 * mebibyte, '\0');
+    for (Bytes done = 0, round = 0; done < received.size(); ++round) {
+      round % 10 == 0 ? restart() : round % 5 == 0 ? save() : void();
+      done += ::read(pipe[0], &received[done], received.size() - done);
+    }
+    REQUIRE(::send(sockets[0], "cd", 2, 0) == 2 && received == sent + sent);
   });
 }
 
