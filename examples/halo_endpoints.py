@@ -32,6 +32,6 @@ def solve(comm: MPI.Intracomm) -> None:
     comm.Free()
 
 
-endpoints = ductile.create_endpoints(MPI.COMM_WORLD, int(sys.argv[1]))
+endpoints = ductile.create_endpoints(MPI.COMM_WORLD, int(sys.argv[1]) if sys.argv[1:] else 2)
 with ThreadPoolExecutor(len(endpoints)) as threads:
     list(threads.map(solve, endpoints))

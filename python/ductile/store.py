@@ -39,6 +39,10 @@ def get(name: str, buffer: Any, offset: int = 0) -> bool:
     view = _view_of(buffer)
     if view.readonly:
         raise TypeError(f"cannot get '{name}' into a read-only {type(buffer).__name__}")
+    if _shares_elements(buffer):
+        raise TypeError(
+            f"cannot get '{name}' into some fields of an array; get it into a copy, and assign that"
+        )
     start = _start_of(view, offset)
     target = view if view.c_contiguous else memoryview(bytearray(view.nbytes))
     found = ctypes.c_int()
@@ -63,6 +67,13 @@ def _view_of(buffer: Any) -> memoryview:
     if "O" in re.sub(":[^:]*:", "", view.format):
         raise TypeError("the buffer holds Python objects, whose addresses mean nothing later; pickle them")
     return view
+
+
+def _shares_elements(buffer: Any) -> bool:
+    """Whether it is NumPy's view of some fields, whose gaps are the other fields."""
+    names = getattr(getattr(buffer, "dtype", None), "names", None)
+    owner = getattr(getattr(getattr(buffer, "base", None), "dtype", None), "names", None)
+    return bool(names and owner and set(names) < set(owner))
 
 
 def _start_of(view: memoryview, offset: int) -> ctypes.c_int64:

@@ -1,5 +1,7 @@
 #include "runtime/controller_query.hpp"
 
+#include <algorithm>
+
 #include "messaging/wait.hpp"
 #include "runtime/process.hpp"
 
@@ -8,7 +10,8 @@ namespace ductile::runtime {
 ControllerQuery::ControllerQuery(Process& process, messaging::Endpoint& endpoint, control::Ask ask)
     : process_(process),
       endpoint_(endpoint),
-      is_fetch_(std::holds_alternative<control::Fetch>(ask.question)) {
+      is_fetch_(std::holds_alternative<control::Fetch>(ask.question)),
+      has_time_limit_(ask.nanoseconds.has_value()) {
   const AgentLink& agent = process.agent();
   ask.epoch = process.region().epoch();
   { const messaging::Access is_working(endpoint); }
@@ -87,6 +90,11 @@ void PendingQueries::give_up_fetches() {
     endpoint.wake();
     return true;
   });
+}
+
+bool PendingQueries::has_timed_query() {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::any_of(waiting_, [](const auto& entry) { return entry.second->has_time_limit_; });
 }
 
 void PendingQueries::settle(ControllerQuery& query, control::Reply reply) {

@@ -43,6 +43,7 @@ class ControllerQuery : Pinned {
   messaging::Endpoint& endpoint_;
   control::Ticket ticket_{};
   bool is_fetch_;
+  bool has_time_limit_;
   std::atomic<bool> is_answered_{false};
   control::Reply reply_;
   os::Descriptor enclosed_;
@@ -58,6 +59,8 @@ class PendingQueries : Pinned {
   /// Ends the queries for store data from other hosts. A restored process has a new agent, which knows
   /// nothing of what the old one was fetching.
   void give_up_fetches();
+  /// Whether one of the queries is going to be answered in any case.
+  bool has_timed_query();
 
  private:
   friend class ControllerQuery;

@@ -12,7 +12,8 @@ control::Stall StallProbe::look(LockedEndpoints& locked, Epoch epoch) {
   const transport::Traffic traffic = locked.traffic(ProcessSet::whole_job(job_of(process_.id())));
   const auto wait = process_.endpoints().main().wait_registry().of(region.awaited_thread());
   const auto last = std::exchange(last_, std::nullopt);
-  if (!wait || has_backlog || region.has_failure() || locked.is_unsettled()) {
+  if (!wait || has_backlog || region.has_failure() || locked.is_unsettled() ||
+      process_.pending_queries().has_timed_query()) {
     return {epoch};
   }
   last_ = {os::now(), wait->since, traffic};

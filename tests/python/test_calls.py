@@ -20,6 +20,9 @@ class Calls(PythonTest):
     def test_a_dictionary_is_a_mapping(self):
         self.assert_passes("calls.dictionary", 3)
 
+    def test_a_wait_with_a_time_limit_is_no_stall_while_others_stand_at_the_region(self):
+        self.assert_passes("calls.timed_wait_before_region", 2)
+
     def test_a_dictionary_lists_the_entries_of_all_processes(self):
         self.assert_passes("calls.dictionary_listing", 3)
 

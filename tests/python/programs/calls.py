@@ -77,12 +77,21 @@ def store_refusals():
     check.assertRaisesRegex(TypeError, "Python objects", store.put, "a", numpy.array([{}]))
     check.assertRaisesRegex(TypeError, "Python objects", store.get, "a", numpy.zeros(1, [("x", "O")]))
     check.assertRaises(TypeError, store.put, "a", [1, 2])
+    particles = numpy.zeros(1, [("x", "u2"), ("mass", "u4"), ("v", "u2")])
+    check.assertRaisesRegex(TypeError, "some fields", store.get, "a", particles[["x", "v"]])
+    check.assertTrue(store.get("a", particles[:1]))
     check.assertRaises(TypeError, store.put, "a", b"x", 0.5)
     check.assertRaisesRegex(ValueError, "null", store.put, "a\0b", b"x")
     check.assertRaises(OverflowError, store.put, "a", numpy.zeros(1), 2**61)
     check.assertEqual(error_class_of(store.put, "a", b"x", -1), MPI.ERR_ARG)
     check.assertEqual(error_class_of(store.get, "a", bytearray(9)), MPI.ERR_ARG)
     check.assertEqual(error_class_of(store.commit, MPI.COMM_NULL), MPI.ERR_COMM)
+
+
+def timed_wait_before_region():
+    if RANK == 0:
+        check.assertRaises(TimeoutError, ductile.Dictionary("shared").wait, "optional", 1.5)
+    check.assertEqual(ductile.resilient(lambda comm: comm.allreduce(1)), SIZE)
 
 
 def dictionary():
