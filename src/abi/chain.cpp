@@ -58,12 +58,18 @@ void start_chain() {
 using ductile::abi::tool_chain;
 
 // NOLINTBEGIN(readability-identifier-naming): MPICH has named these.
-int QMPI_Register_tool_name(const char* tool_name, void (*init_function_ptr)(int tool_id)) {
+int QMPIX_Register_tool(const char* tool_name, void (*init_function_ptr)(int tool_id),
+                        unsigned functions_digest) {
   if (tool_name == nullptr || init_function_ptr == nullptr) {
     return MPI_ERR_ARG;
   }
-  tool_chain().offer(tool_name, init_function_ptr);
+  tool_chain().offer(tool_name, init_function_ptr, functions_digest == QMPIX_FUNCTIONS_DIGEST);
   return MPI_SUCCESS;
+}
+
+/// Only a tool that was compiled for MPICH itself comes here.
+int(QMPI_Register_tool_name)(const char* tool_name, void (*init_function_ptr)(int tool_id)) {
+  return QMPIX_Register_tool(tool_name, init_function_ptr, 0);
 }
 
 int QMPI_Register_tool_storage(int tool_id, void* tool_storage) {

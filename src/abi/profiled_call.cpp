@@ -31,11 +31,11 @@ std::optional<runtime::Profile::Message> describe_message(const mpi::Comm* comm,
 ProfiledCall::ProfiledCall(QMPI_Functions_enum function)
     : profile_(runtime::the_profile.load(std::memory_order_acquire)),
       function_(function),
-      began_(profile_ != nullptr ? os::now() : 0) {}
+      began_(profile_ != nullptr ? profile_->begin_call(function) : 0) {}
 
 bool ProfiledCall::end(int code) const {
   if (profile_ != nullptr) {
-    profile_->count_call(function_, os::now() - began_);
+    profile_->end_call(function_, began_);
   }
   return profile_ != nullptr && code == MPI_SUCCESS;
 }

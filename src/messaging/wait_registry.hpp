@@ -75,13 +75,18 @@ class WaitRegistry {
     polling_ = polling;
   }
 
-  /// If no thread sleeps, one that polls counts.
-  std::optional<LongWait> oldest() const {
+  /// The oldest wait for a peer in particular, or else any, since a thread that listens to all says little.
+  std::optional<LongWait> most_telling() const {
     const std::lock_guard lock(mutex_);
-    if (!registrations_.empty()) {
-      return registrations_.front().wait_;
+    const bool is_polling = polling_ && polling_->goes_on(os::now());
+    if (const Registration* found =
+            registrations_.find([](const Registration& one) { return one.wait_.awaited.peer.has_value(); })) {
+      return found->wait_;
     }
-    return polling_ && polling_->goes_on(os::now()) ? std::optional(polling_->wait) : std::nullopt;
+    if (is_polling && (polling_->wait.awaited.peer || registrations_.empty())) {
+      return polling_->wait;
+    }
+    return registrations_.empty() ? std::nullopt : std::optional(registrations_.front().wait_);
   }
 
   std::optional<LongWait> of(std::thread::id thread) const {

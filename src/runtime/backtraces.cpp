@@ -7,6 +7,7 @@
 #include <unwind.h>
 
 #include <algorithm>
+#include <csetjmp>
 #include <csignal>
 
 #include "base/error_of.hpp"
@@ -98,7 +99,10 @@ constinit struct {
   pid_t process = 0;
   /// A Backtraces, whose text is its last part.
   os::Packet* packet = nullptr;
-  std::atomic_flag is_under_way;
+  /// The first thread that has crashed.
+  std::atomic<pid_t> thread = 0;
+  /// Not null while it unwinds its stack, which may be in ruins.
+  sigjmp_buf* escape = nullptr;
   int timer = -1;
 } crash;
 
@@ -114,14 +118,48 @@ void limit_time_of_handler() {
   }
 }
 
-void send_crash(int signal, const siginfo_t& information) {
+void on_crash(int signal, siginfo_t* information, void* frame);
+
+/// After a call to an address with no code, it makes the frame that of the caller.
+void leave_missing_function(mcontext_t& registers, std::uint64_t fault) {
+#if defined(__x86_64__)
+  if (static_cast<std::uint64_t>(registers.gregs[REG_RIP]) == fault) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    registers.gregs[REG_RIP] = *reinterpret_cast<const greg_t*>(registers.gregs[REG_RSP]) - 1;
+    registers.gregs[REG_RSP] += sizeof(greg_t);
+  }
+#else
+  registers.pc = registers.pc == fault ? registers.regs[30] - 4 : registers.pc;
+#endif
+}
+
+/// It keeps the frames that it has found if the unwinder crashes in turn.
+void take_backtrace_of_crash(Backtrace& backtrace, ucontext_t& frame, std::uint64_t fault) {
+  const mcontext_t registers = frame.uc_mcontext;
+  if (sigjmp_buf escape; sigsetjmp(escape, 1) == 0) {
+    crash.escape = &escape;
+    sigset_t faults;
+    ::sigemptyset(&faults);
+    ::sigaddset(&faults, SIGSEGV);
+    struct sigaction action {};
+    if (::sigaction(SIGSEGV, nullptr, &action) == 0 && action.sa_sigaction == on_crash) {
+      ::pthread_sigmask(SIG_UNBLOCK, &faults, nullptr);
+    }
+    leave_missing_function(frame.uc_mcontext, fault);
+    backtrace.take();
+  }
+  crash.escape = nullptr;
+  frame.uc_mcontext = registers;
+}
+
+void send_crash(int signal, const siginfo_t& information, ucontext_t& frame) {
+  const auto fault = information.si_code > 0 ? reinterpret_cast<std::uintptr_t>(information.si_addr) : 0;
   std::vector<std::byte>& bytes = crash.packet->bytes;
   BacktraceWriter text(
       {reinterpret_cast<char*>(bytes.data() + bytes.size() - crash_text_size), crash_text_size});
-  text.print("! {:x} {:x}\n", signal,
-             information.si_code > 0 ? reinterpret_cast<std::uintptr_t>(information.si_addr) : 0);
+  text.print("! {:x} {:x}\n", signal, fault);
   Backtrace own;
-  own.take();
+  take_backtrace_of_crash(own, frame, signal == SIGSEGV ? fault : 0);
   error_of([&] {
     image::CaptureContext context;
     context.try_run([&] { text.add(context, {&own, 1}); });
@@ -129,17 +167,22 @@ void send_crash(int signal, const siginfo_t& information) {
   ::send(crash.socket, bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-void on_crash(int signal, siginfo_t* information, void* /*frame*/) {
-  if (::getpid() == crash.process) {
-    while (crash.is_under_way.test_and_set()) {
+void on_crash(int signal, siginfo_t* information, void* frame) {
+  if (crash.thread == image::own_thread_id()) {
+    crash.escape != nullptr ? siglongjmp(*crash.escape, 1) : void();
+  } else if (::getpid() == crash.process) {
+    for (pid_t none = 0; !crash.thread.compare_exchange_strong(none, image::own_thread_id()); none = 0) {
       ::pause();
     }
     limit_time_of_handler();
-    send_crash(signal, *information);
+    send_crash(signal, *information, *static_cast<ucontext_t*>(frame));
     // A core file may take long.
     image::call_kernel(SYS_timer_delete, crash.timer);
   }
   // The signal comes again as the handler returns, so a core file shows the place and the cause.
+  sigset_t all;
+  ::sigfillset(&all);
+  ::pthread_sigmask(SIG_BLOCK, &all, nullptr);
   std::signal(signal, SIG_DFL);
   image::call_kernel(SYS_rt_tgsigqueueinfo, os::real_pid(), image::own_thread_id(), signal, information);
 }

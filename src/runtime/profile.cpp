@@ -23,6 +23,25 @@ std::vector<control::SentBytes> summarize(const std::map<std::uint32_t, Bytes>& 
 
 }  // namespace
 
+os::Nanoseconds Profile::begin_call(int function) {
+  const os::Nanoseconds now = os::now();
+  if (std::this_thread::get_id() == main_thread_) {
+    main_call_began_.store(now, std::memory_order_relaxed);
+    main_call_.store(function, std::memory_order_release);
+  }
+  return now;
+}
+
+void Profile::end_call(int function, os::Nanoseconds began) {
+  const os::Nanoseconds time = os::now() - began;
+  if (std::this_thread::get_id() == main_thread_) {
+    main_call_.store(-1, std::memory_order_relaxed);
+    main_time_.store(main_time_.load(std::memory_order_relaxed) + time, std::memory_order_relaxed);
+  }
+  functions_[function].calls.fetch_add(1, std::memory_order_relaxed);
+  functions_[function].time.fetch_add(time, std::memory_order_relaxed);
+}
+
 void Profile::add(int function, const Message& message) {
   functions_[function].bytes += message.size;
   ++sizes_[std::bit_width(message.size)];
@@ -55,11 +74,21 @@ void Profile::count_start(int function, std::uint64_t request) {
 
 control::RankProfile Profile::describe() const {
   const std::lock_guard lock(mutex_);
-  control::RankProfile profile{os::now() - started_, {}, {sizes_.begin(), sizes_.end()}, summarize(sent_)};
-  for (std::size_t index = 0; index < functions_.size(); ++index) {
-    if (const Totals& totals = functions_[index]; totals.calls > 0) {
-      profile.calls.push_back({names_[index], totals.calls, totals.time, totals.bytes});
+  const int open_call = main_call_;
+  const os::Nanoseconds open_time = open_call >= 0 ? os::now() - main_call_began_ : 0;
+  const os::Nanoseconds lifetime = os::now() - started_;
+  control::RankProfile profile{lifetime,
+                               std::min(main_time_ + open_time, lifetime),
+                               {},
+                               {sizes_.begin(), sizes_.end()},
+                               summarize(sent_)};
+  for (int index = 0; const Totals& totals : functions_) {
+    const bool is_open = index == open_call;
+    if (totals.calls > 0 || is_open) {
+      profile.calls.push_back({names_[index], totals.calls + (is_open ? 1 : 0),
+                               totals.time + (is_open ? open_time : 0), totals.bytes});
     }
+    ++index;
   }
   while (!profile.sizes.empty() && profile.sizes.back() == 0) {
     profile.sizes.pop_back();

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <optional>
 #include <span>
+#include <thread>
 #include <vector>
 
 #include "base/ids.hpp"
@@ -27,10 +28,9 @@ class Profile : Pinned {
   /// A function is an index into `names`.
   explicit Profile(std::span<const char* const> names) : names_(names), functions_(names.size()) {}
 
-  void count_call(int function, os::Nanoseconds time) {
-    functions_[function].calls.fetch_add(1, std::memory_order_relaxed);
-    functions_[function].time.fetch_add(time, std::memory_order_relaxed);
-  }
+  /// It returns the time, which `end_call` takes. The thread that has made the profile is the main one.
+  os::Nanoseconds begin_call(int function);
+  void end_call(int function, os::Nanoseconds began);
 
   void count_message(int function, const Message& message);
 
@@ -53,6 +53,11 @@ class Profile : Pinned {
   std::span<const char* const> names_;
   os::Nanoseconds started_ = os::now();
   std::vector<Totals> functions_;
+  std::thread::id main_thread_ = std::this_thread::get_id();
+  std::atomic<os::Nanoseconds> main_time_ = 0;
+  /// The main thread's call that is under way, or -1.
+  std::atomic<int> main_call_ = -1;
+  std::atomic<os::Nanoseconds> main_call_began_ = 0;
   mutable std::mutex mutex_;
   std::array<std::uint64_t, 65> sizes_{};
   std::map<std::uint32_t, Bytes> sent_;

@@ -305,7 +305,7 @@ void ServiceThread::report_status() {
     link_.send(profile->describe());
   }
   control::Status status;
-  if (const auto wait = endpoints_.main().wait_registry().oldest()) {
+  if (const auto wait = endpoints_.main().wait_registry().most_telling()) {
     status.waiting = {wait->call, wait->awaited.peer, wait->awaited.tag, os::now() - wait->since};
   }
   link_.send(status);

@@ -23,9 +23,12 @@ ToolChain::ToolChain(std::string_view list, std::vector<Function*> own) {
   }
 }
 
-void ToolChain::offer(std::string_view name, Initializer* initialize) {
+void ToolChain::offer(std::string_view name, Initializer* initialize, bool has_our_header) {
   for (Tool& tool : std::span(tools_).subspan(1)) {
-    tool.initialize = tool.name == name && tool.initialize == nullptr ? initialize : tool.initialize;
+    if (tool.name == name && tool.initialize == nullptr) {
+      tool.initialize = initialize;
+      tool.has_our_header = has_our_header;
+    }
   }
 }
 
@@ -41,6 +44,12 @@ void ToolChain::start() {
                     fmt::format("the QMPI tool '{}' is listed, but nothing has registered that name; link or "
                                 "preload its library",
                                 tools_[id].name));
+      }
+      if (!tools_[id].has_our_header) {
+        abort_alone(
+            1, fmt::format("the QMPI tool '{}' was compiled with another mpi.h, which numbers the functions "
+                           "differently; compile it with this release's mpicc, for the program's ABI",
+                           tools_[id].name));
       }
       initializing_ = id;
       tools_[id].initialize(id);

@@ -29,8 +29,9 @@ class ToolChain : Pinned {
   ToolChain(std::string_view list, std::vector<Function*> own);
 
   /// A tool that is not listed stays idle. One that is listed twice is initialized twice.
-  void offer(std::string_view name, Initializer* initialize);
-  /// Initializes the tools, once. It ends the process if a listed one has not been offered.
+  void offer(std::string_view name, Initializer* initialize, bool has_our_header);
+  /// Initializes the tools, once. It ends the process if a listed one has not been offered, or cannot be
+  /// used.
   void start();
 
   bool has_tool(int tool) const { return tool >= 0 && static_cast<std::size_t>(tool) < tools_.size(); }
@@ -54,6 +55,7 @@ class ToolChain : Pinned {
     std::string name;
     std::vector<Function*> functions;
     Initializer* initialize = nullptr;
+    bool has_our_header = false;
     void* storage = nullptr;
   };
 

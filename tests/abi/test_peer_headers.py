@@ -45,8 +45,10 @@ PARTITIONED = r"P?MPI_P(send|recv)_init"
 FORTRAN = r"P?MPI_(\w+_(c2f|f2c)|Status_(c2f08|f082c|f082f|f2f08)|Fint|F08_status|F(08)?_STATUS(ES)?_IGNORE)"
 # MPI 3 removed these, and old programs still use them. Ours take their inputs as const.
 REMOVED = r"P?MPI_(Address|Errhandler_(create|get|set)|Handler_function|Type_(extent|hindexed|hvector|struct|lb|ub))"
-# The numbers of its tool interface QMPI, its format strings, and constants that no call takes or returns.
-MPICHS_OWN = r"MPI_(\w+_T|ABI|AINT_FMT_\w+|T_\w+_INVALID|COMBINER_\w+_INTEGER)"
+# The numbers of QMPI's functions differ even between MPICH's releases.
+FUNCTION_NUMBERS = r"MPIX?_\w+_T"
+# Its format strings, and constants that no call takes or returns.
+MPICHS_OWN = r"MPI_(ABI|AINT_FMT_\w+|T_\w+_INVALID|COMBINER_\w+_INTEGER)"
 
 ONLY_OURS = {
     "standard": (EXTENSIONS, PROTOTYPES, ULFM, PARTITIONED + "_c", FORTRAN, REMOVED),
@@ -65,7 +67,8 @@ def names_in(preprocess):
         r"^#define (P?MPIX?_\w+|OMPI_COMM_TYPE_\w+) +\S", run(*preprocess, "-dM"), re.MULTILINE
     )
     text = re.sub(r"\b(struct|enum) \w+", "", run(*preprocess, "-P"))
-    return {*macros, *re.findall(r"\b(?:P?MPIX?|OMPI_COMM_TYPE)_\w+", text)} - {*FIELDS, "MPI_internal"}
+    declared = not_matching([FUNCTION_NUMBERS], re.findall(r"\b(?:P?MPIX?|OMPI_COMM_TYPE)_\w+", text))
+    return {*macros, *declared} - {*FIELDS, "MPI_internal"}
 
 
 def describe(abi, folder, *flags):

@@ -11,6 +11,8 @@ PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").rglob("*.md"))]
 STAND_INS = CHECKOUT / "tests/cluster/programs/manual"
 # These build or install Ductile. CI itself runs them, or tests/launcher/test_delivery.py does.
 NOT_TYPED = re.compile(r"(make|git|sudo|export) |.*unit_control|#|$")
+# The hosts have no mpi4py. tests/python runs the commands of this page.
+NOT_READ = [CHECKOUT / "docs/guides/python.md"]
 STARTS_A_JOB = re.compile(r"\bmpiexec\b|ductile restart")
 # The example behind each source that the manual compiles and then disturbs.
 SOLVERS = {"heat": "heat", "elastic": "elastic", "orbits": "elastic", "solver": "elastic"}
@@ -87,7 +89,9 @@ def reader_of(page):
     return type(name_of(page), (Reader,), members)
 
 
-globals().update({name_of(page): reader_of(page) for page in PAGES if commands_of(page)})
+globals().update(
+    {name_of(page): reader_of(page) for page in PAGES if commands_of(page) and page not in NOT_READ}
+)
 
 
 class Pieces(ClusterTest):

@@ -37,7 +37,7 @@ class Status(CommandTest):
         waiter, sleeper = status["ranks"]
         self.assertEqual([waiter["waiting"][key] for key in ("call", "peer", "tag")], ["MPI_Recv", 1, 7])
         expected = {"rank": 1, "host": socket.gethostname(), "state": "running", "waiting": None}
-        self.assertEqual(sleeper, {**expected, "pid": sleeper["pid"]})
+        self.assertEqual(sleeper, {**expected, "pid": sleeper["pid"], "percent_in_mpi": 0})
         self.assertEqual(os.readlink(f"/proc/{sleeper['pid']}/exe"), str(self.program))
         self.assertIn("MPI_Recv, peer 1", run(DUCTILE, "status", self.name).stdout)
 

@@ -89,6 +89,12 @@ class Crashes(CommandTest):
         self.assertRegex(self.crash("overflow").stderr, r"recurse_for_ever .*, \d+ times")
         self.assert_fails(self.crash("abort"), 128 + signal.SIGABRT, "got signal 6 (SIGABRT), in:", "abort (")
 
+    def test_a_call_to_nowhere_and_a_ruined_stack_have_what_is_left(self):
+        self.assert_fails(
+            self.crash("call_nowhere"), 128 + signal.SIGSEGV, "at address 0x0, in:", "call_nowhere ("
+        )
+        self.assert_fails(self.crash("ruin_stack"), 128 + signal.SIGSEGV, "ruin_stack (")
+
     def test_the_programs_own_handler_is_left_alone(self):
         for words, status in ((["own_handler"], 42), (["crash", "with a handler before MPI_Init"], 43)):
             result = self.crash(*words)
@@ -139,12 +145,18 @@ class Profile(CommandTest):
         self.assert_fails(result, 124, "imbalance: outside MPI, rank 2 took", "ductile report 'own'")
         self.assertEqual(len(self.profiles("own")), 3)
 
+    def test_a_call_that_is_under_way_at_the_time_limit_counts(self):
+        result = mpiexec("-n", 2, "--timeout", 2, "--profile", PROGRAM, "stuck", cwd=self.folder)
+        self.assert_fails(result, 124, "imbalance: outside MPI, rank 0 took")
+        self.assertGreater(self.profiles()[1]["calls"]["MPI_Recv"][1], 10**9)
+
     def test_the_page_of_many_ranks_stays_small_and_keeps_the_busiest_and_odd_names(self):
         def event(rank):
             calls = {"<b>&": [1, 10**9 * (1 if rank == 777 else 5), 0]}
             fields = {
                 "rank": rank,
                 "nanoseconds": 10**10,
+                "nanoseconds_in_mpi": calls["<b>&"][1],
                 "calls": calls,
                 "sizes": [0, 5],
                 "sent": [[0, 5000, 10**6]],
@@ -155,6 +167,6 @@ class Profile(CommandTest):
         page = run(DUCTILE, "report", self.folder / "events").stdout
         self.assertLess(len(page), 2_000_000)
         pictures = [xml.etree.ElementTree.fromstring(svg) for svg in re.findall(r"(?s)<svg.*?</svg>", page)]
-        self.assertIn("rank 777, <b>&: 1.0 s", [title.text for title in pictures[1].iter("title")])
+        self.assertIn("rank 777, <b>&: 1.0 s", [title.text for title in pictures[0].iter("title")])
         (self.folder / "events").write_text(event(0).replace("5000", "-1"))
         self.assert_fails(run(DUCTILE, "report", self.folder / "events"), 1, "line 1", "-1")

@@ -31,6 +31,18 @@ class ToolChains(CommandTest):
     def test_a_listed_tool_that_is_missing_is_named(self):
         self.assert_fails(mpiexec(*with_tools("a:c"), PROGRAM, "barrier"), 1, "the QMPI tool 'c' is listed")
 
+    def test_a_tool_that_was_compiled_for_another_library_is_refused(self):
+        (self.folder / "tool.c").write_text(
+            """
+            int QMPI_Register_tool_name(const char *, void (*)(int));
+            static void initialize(int id) {}
+            __attribute__((constructor)) static void offer(void) { QMPI_Register_tool_name("a", initialize); }
+            """
+        )
+        self.assert_lines(run("cc", "-shared", "-fPIC", "tool.c", "-o", "tool.so", cwd=self.folder), [])
+        result = mpiexec(*with_tools("a", "./tool.so"), PROGRAM, "barrier", cwd=self.folder)
+        self.assert_fails(result, 1, "the QMPI tool 'a' was compiled with another mpi.h")
+
     def test_the_other_abis_chain_too_and_so_does_a_program_that_binds_at_once(self):
         (self.folder / "main.c").write_text(
             "#include <mpi.h>\nint main(void) { MPI_Init(0, 0); PMPI_Barrier(MPI_COMM_WORLD); return MPI_Finalize(); }"

@@ -2,6 +2,7 @@
 
 import argparse
 import tomllib
+import zlib
 from pathlib import Path
 
 from . import profiling
@@ -31,9 +32,9 @@ def main() -> None:
         shared = {"abi": abi, "binder": binder, "sections": sections}
         headers = options.headers / HEADER_FOLDERS[abi]
         chained = [function for chapter in chapters for function in chapter.functions if function.is_chained]
-        render(
-            "mpi.h", headers / "mpi.h", chapters=chapters, chained=chained, version=options.version, **shared
-        )
+        digest = zlib.crc32(" ".join([abi, *(function.name for function in chained)]).encode())
+        for_tools = {"chained": chained, "digest": digest}
+        render("mpi.h", headers / "mpi.h", chapters=chapters, version=options.version, **for_tools, **shared)
         render("qmpi.cpp", options.sources / abi / "qmpi.cpp", chained=chained, profiling=profiling, **shared)
         render("mpi-ext.h", headers / "mpi-ext.h")
         render("translation.hpp", options.sources / abi / "translation.hpp", **shared)

@@ -53,8 +53,10 @@ def _note_of_collective(name: str, names: set[str]) -> str | None:
         return f"call.note_alltoall(comm, {counts}, sendbuf == MPI_IN_PLACE ? recvtype : sendtype)"
     if {"count", "datatype"} <= names:
         return "call.note_size(count, datatype)"
-    if "catter" in name and {"recvcount", "recvtype"} <= names:
-        return "recvbuf != MPI_IN_PLACE ? call.note_size(recvcount, recvtype) : void()"
-    if {"sendcount", "sendtype"} <= names:
-        return "sendbuf != MPI_IN_PLACE ? call.note_size(sendcount, sendtype) : void()"
+    sent = "call.note_size(sendcount, sendtype)" if {"sendcount", "sendtype"} <= names else None
+    received = "call.note_size(recvcount, recvtype)" if {"recvcount", "recvtype"} <= names else None
+    if "catter" in name and received:
+        return f"recvbuf != MPI_IN_PLACE ? {received} : {sent or 'void()'}"
+    if sent:
+        return f"sendbuf != MPI_IN_PLACE ? {sent} : {received or 'void()'}"
     return None

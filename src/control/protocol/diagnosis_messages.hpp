@@ -41,6 +41,8 @@ struct SentBytes {
 /// Under `--profile`, it comes before a Status and when MPI ends. Each replaces the one before.
 struct RankProfile {
   std::int64_t nanoseconds = 0;
+  /// Of the thread that has started MPI. The calls are those of all threads.
+  std::int64_t nanoseconds_in_mpi = 0;
   std::vector<CallProfile> calls;
   /// Entry N counts the messages whose size takes N bits.
   std::vector<std::uint64_t> sizes;

@@ -114,6 +114,10 @@ std::vector<std::string> BacktraceReader::fold(const control::Backtraces& backtr
     std::vector<std::string> names;
     for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
       const std::string& function = frame->place.function;
+      // The redirections of the C library's functions are no part of the program.
+      if (function.find("ductile::image::") != std::string::npos) {
+        continue;
+      }
       std::string name = function.empty()
                              ? fmt::format("[{}]", std::filesystem::path(frame->file).filename().string())
                          : mpi_function_of(function).empty() ? function

@@ -49,19 +49,11 @@ std::vector<control::CallProfile> sum_calls(const JobProfile& profile) {
   return calls;
 }
 
-std::int64_t time_in_mpi(const control::RankProfile& rank) {
-  std::int64_t time = 0;
-  for (const control::CallProfile& call : rank.calls) {
-    time = std::min(time + call.nanoseconds, rank.nanoseconds);
-  }
-  return time;
-}
-
 std::string describe_time(const JobProfile& profile) {
   double in_mpi = 0;
   double longest = 0;
   for (const auto& [rank, own] : profile) {
-    in_mpi += in_seconds(time_in_mpi(own));
+    in_mpi += in_seconds(own.nanoseconds_in_mpi);
     longest = std::max(longest, in_seconds(own.nanoseconds));
   }
   return fmt::format("{} {} ran for {}, and spent {:.0f}% of that in MPI", profile.size(),
@@ -69,9 +61,15 @@ std::string describe_time(const JobProfile& profile) {
                      100 * in_mpi / sum_of_lifetimes(profile));
 }
 
-std::string describe_imbalance(const JobProfile& profile) {
+std::string describe_imbalance(const JobProfile& all) {
+  // A rank that has come late or left early cannot be compared.
+  const auto lifetime_of = [](const JobProfile::value_type& entry) { return entry.second.nanoseconds; };
+  const std::int64_t longest = lifetime_of(*std::ranges::max_element(all, {}, lifetime_of));
+  JobProfile profile;
+  std::ranges::copy_if(all, std::inserter(profile, profile.end()),
+                       [&](const auto& entry) { return 2 * lifetime_of(entry) >= longest; });
   const auto work_of = [](const JobProfile::value_type& entry) {
-    return in_seconds(entry.second.nanoseconds - time_in_mpi(entry.second));
+    return in_seconds(entry.second.nanoseconds - entry.second.nanoseconds_in_mpi);
   };
   const auto [least, most] = std::ranges::minmax_element(profile, {}, work_of);
   if (profile.size() < 2 || work_of(*most) <= 0) {

@@ -13,8 +13,6 @@ using JobProfile = std::map<std::uint32_t, control::RankProfile>;
 
 /// Over all ranks, with the one that took longest first.
 std::vector<control::CallProfile> sum_calls(const JobProfile& profile);
-/// Several threads can be in MPI for longer than their process lives, but this is never more than that.
-std::int64_t time_in_mpi(const control::RankProfile& rank);
 
 /// Sentences for people. They are empty where there is nothing to say.
 std::string describe_time(const JobProfile& profile);

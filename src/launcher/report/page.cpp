@@ -210,10 +210,13 @@ std::string draw_section(const History& history) {
   const std::string ending = history.status
                                  ? fmt::format("ended after {} with status {}", span, *history.status)
                                  : fmt::format("had not ended at its last event, after {}", span);
-  return fmt::format(
-      "<section>\n<h1>{}</h1>\n<p>Began at {}, and {}.</p>\n{}{}{}</section>\n", escape_markup(history.job),
-      as_date(static_cast<std::int64_t>(history.begin) * os::second), ending, draw_totals(history),
-      Chart(history).draw(), draw_incidents(history) + draw_profile(history.profile));
+  const std::string incidents = history.incidents.empty() && !history.profile.empty()
+                                    ? ""
+                                    : draw_totals(history) + Chart(history).draw() + draw_incidents(history);
+  return fmt::format("<section>\n<h1>{}</h1>\n<p>Began at {}, and {}.</p>\n{}{}</section>\n",
+                     escape_markup(history.job),
+                     as_date(static_cast<std::int64_t>(history.begin) * os::second), ending, incidents,
+                     draw_profile(history.profile));
 }
 
 }  // namespace

@@ -57,7 +57,7 @@ std::uint32_t count_ranks(const JobProfile& profile) {
 /// In seconds, from the bottom of a column up: outside MPI, each coloured call, and the other calls.
 std::vector<double> divide_time(const control::RankProfile& rank,
                                 std::span<const control::CallProfile> coloured) {
-  std::int64_t rest = time_in_mpi(rank);
+  std::int64_t rest = rank.nanoseconds_in_mpi;
   std::vector<double> parts{seconds_of(rank.nanoseconds - rest)};
   for (const control::CallProfile& call : coloured) {
     const auto own = std::ranges::find(rank.calls, call.name, &control::CallProfile::name);

@@ -11,6 +11,7 @@ namespace ductile::launcher {
 
 inline void add_profile(Json& event, const control::RankProfile& profile) {
   event["nanoseconds"] = profile.nanoseconds;
+  event["nanoseconds_in_mpi"] = profile.nanoseconds_in_mpi;
   event["calls"] = Json::object();
   for (const auto& [name, calls, nanoseconds, bytes] : profile.calls) {
     event["calls"][name] = {calls, nanoseconds, bytes};
@@ -37,7 +38,10 @@ inline control::RankProfile read_profile(const Json& event) {
     return static_cast<std::uint32_t>(number_in(value, processes_per_job));
   };
   control::RankProfile profile{
-      time_in(event.at("nanoseconds")), {}, event.at("sizes").get<std::vector<std::uint64_t>>()};
+      time_in(event.at("nanoseconds")),
+      std::min(time_in(event.at("nanoseconds_in_mpi")), time_in(event.at("nanoseconds"))),
+      {},
+      event.at("sizes").get<std::vector<std::uint64_t>>()};
   for (const auto& [name, call] : event.at("calls").items()) {
     profile.calls.push_back(
         {name, number_in(call.at(0), UINT64_MAX), time_in(call.at(1)), number_in(call.at(2), UINT64_MAX)});

@@ -113,10 +113,13 @@ std::string describe_share(const RankGroup& group, const ShareReport& shares) {
 /// The start of a job tells nothing.
 std::string describe_stragglers(const JobStatus& status) {
   const auto [ranks, own_percent, usual_percent] = find_stragglers(status.shares);
-  if (ranks.empty() || status.summary.nanoseconds < os::second) {
+  const WaitAnalysis analysis = analyze_waits(status.ranks);
+  const auto is_named_already = [&](std::uint32_t rank) { return analysis.waiters.contains(rank); };
+  if (std::ranges::all_of(ranks, is_named_already) || !analysis.cycles.empty() ||
+      status.summary.nanoseconds < os::second) {
     return "";
   }
-  return fmt::format("the others wait for {} {}: {} {}% of the time in MPI, and most ranks {}%\n",
+  return fmt::format("the others wait for {} {}: {} {}% of the time in MPI, where the median is {}%\n",
                      ranks.size() == 1 ? "rank" : "ranks", as_ranges(ranks, most_shown),
                      ranks.size() == 1 ? "it has spent" : "those have spent at most", own_percent,
                      usual_percent);

@@ -19,6 +19,20 @@ extern "C" {
   *nowhere = 1;
 }
 
+[[gnu::noinline]] void call_nowhere() {
+  static int (*volatile nowhere)() = nullptr;
+  REQUIRE(nowhere() == 0);  // NOLINT(clang-analyzer-core.CallAndMessage)
+}
+
+[[gnu::noinline]] void ruin_stack() {
+  auto* volatile frame = static_cast<volatile char*>(__builtin_frame_address(0));
+  for (int index = 0; index < 64; ++index) {
+    frame[index] = 'x';
+  }
+  store_to_nowhere();
+  REQUIRE(false);
+}
+
 [[gnu::noinline]] int recurse_for_ever(int depth) {
   std::array<volatile char, 1024> frame{};
   return depth < 0 ? 0 : recurse_for_ever(depth + 1) + frame[depth % 1024];
@@ -141,6 +155,8 @@ int main(int argc, char** argv) {
                   {"stuck", [] { world_rank() == 0 ? sleep_for_long() : receive_in_vain(); }},
                   {"crash", store_to_nowhere},
                   {"overflow", [] { REQUIRE(recurse_for_ever(0) == 0); }},
+                  {"call_nowhere", call_nowhere},
+                  {"ruin_stack", ruin_stack},
                   {"abort", std::abort},
                   {"own_handler", crash_with_own_handler},
                   {"exchange", exchange},
