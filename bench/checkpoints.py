@@ -32,8 +32,8 @@ class Checkpoints:
         with tempfile.TemporaryDirectory(dir=contender.programs.parent) as name:
             folder = Path(name).resolve()
             figures = self._save(contender, folder)
-            figures["restart"] = _restart(contender, folder, 2)
             figures["restart-chain"] = _restart(contender, folder, 2 + CHAIN_LENGTH)
+            figures["restart"] = _restart(contender, folder, 2)
         with tempfile.TemporaryDirectory(dir=contender.programs.parent) as name:
             figures |= _write_and_read(Path(name) / "plain", self.ranks * self.mebibytes_per_rank)
         return {request: Series([Sample(figures[request])]) for request in requests}
