@@ -7,6 +7,7 @@
 
 #include "image/checksum.hpp"
 #include "image/format.hpp"
+#include "image/raw_calls.hpp"
 #include "os/futex.hpp"
 #include "os/shared_memory.hpp"
 
@@ -21,8 +22,10 @@ class SharedCheckpointState {
   enum class Stage : std::uint32_t { parking, writing, over };
 
   /// `file` is a memory file, which is empty at first. `socket` leads to the agent: if the agent closes it,
-  /// no stage will be announced any more, and a wait ends with `over`.
-  explicit SharedCheckpointState(const os::Descriptor& file, int socket = -1) : socket_(socket) {
+  /// no stage will be announced any more, and a wait ends with `over`. A process with no socket
+  /// gives the agent's pid.
+  explicit SharedCheckpointState(const os::Descriptor& file, int socket = -1, pid_t agent = 0)
+      : socket_(socket), agent_(agent) {
     os::grow_memory_file(file, sizeof(Layout));
     mapping_ = os::Mapping(file, 0, sizeof(Layout));
   }
@@ -40,8 +43,10 @@ class SharedCheckpointState {
 
   bool is_over() const {
     pollfd end{.fd = socket_, .events = POLLRDHUP};
-    return stage() == Stage::over || ::poll(&end, 1, 0) > 0;
+    return stage() == Stage::over || ::poll(&end, 1, 0) > 0 || is_agent_gone();
   }
+
+  bool is_agent_gone() const { return agent_ != 0 && call_kernel(SYS_kill, agent_, 0) == -ESRCH; }
 
   /// Sleeps while the stage is `present`, and returns the next. It runs `look` whenever it is woken.
   Stage wait_beyond(
@@ -94,6 +99,7 @@ class SharedCheckpointState {
 
   os::Mapping mapping_;
   int socket_;
+  pid_t agent_;
 };
 
 }  // namespace ductile::image

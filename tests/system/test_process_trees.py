@@ -77,6 +77,37 @@ class Scripts(TreeTest):
         script = 'sleep 600 & helper=$!; "$@"; kill $helper; wait $helper; echo $?'
         self.assertEqual(self.run_through_restarts("sh", "-c", script, "sh"), "143\n")
 
+    def test_ps_and_pkill_find_the_pids_that_a_script_kept(self):
+        self.write_script('gate("saved")')
+        script = """
+            sleep 600 & helper=$!
+            "$@"
+            [ "$(ps -o pid= -o ppid= -p $helper | xargs)" = "$helper $$" ] && echo listed
+            [ "$(pgrep -P $$ sleep)" = $helper ] && grep -qw $helper /proc/$$/task/$$/children && echo child
+            pkill -P $$ sleep; wait $helper; echo $?
+        """
+        self.assertEqual(self.run_through_restarts("sh", "-c", script, "sh"), "listed\nchild\n143\n")
+
+    def test_a_killed_program_is_a_failure_even_if_its_script_hides_that(self):
+        self.write_script('gate("saved"); gate("end")')
+        for script in ('"$@" | cat; echo tail', '"$@" || sleep 600; echo tail'):
+            with self.subTest(script):
+                self.launch("--on-failure", "restart", "sh", "-c", script + " >>log", "sh")
+                self.reach("saved")
+                self.save()
+                self.kill_rank()
+                self.eventually(lambda: "returning to checkpoint" in self.said())
+                self.finish()
+                self.assertEqual(self.read("log"), "tail\n")
+                self.close("saved")
+                (self.place / "log").unlink()
+
+    def test_a_program_that_exits_by_itself_within_a_script_is_no_failure(self):
+        self.write_script("sys.exit(3)")
+        self.launch("--on-failure", "restart", "sh", "-c", '"$@" | cat', "sh")
+        self.finish(1)
+        self.assertIn("without finalizing", self.said())
+
     def test_a_rank_within_a_script_returns_after_a_crash(self):
         self.write_script('gate("saved"); gate("end")')
         self.launch("--on-failure", "restart", "sh", "-c", '"$@" && echo tail', "sh", ranks=2)

@@ -24,6 +24,10 @@ struct Backtraces {
   std::string text;
 };
 
+/// The program has called `exit`. One that a script has started and that goes without this has been killed,
+/// whatever the script makes of that.
+struct Exiting {};
+
 struct CallProfile {
   std::string name;
   std::uint64_t calls = 0;

@@ -214,7 +214,7 @@ struct FellBack {
 using FromRank =
     std::variant<Hello, InUse, Abort, EnterRegion, LeaveRegion, Reattach, Drained, Attached, Status, Nudge,
                  Outsize, Ask, Withdraw, Fault, Revoke, WatchMe, Stall, Joined, Suspension, Parted, SendNote,
-                 Severed, OpenPeerFile, FellBack, Activity, Backtraces, RankProfile>;
+                 Severed, OpenPeerFile, FellBack, Activity, Backtraces, RankProfile, Exiting>;
 
 // To a rank.
 

@@ -60,7 +60,7 @@ bool is_staging_file(const char* path) {
 
 void save_self(const char* path, StagingHeader& staging) {
   SharedCheckpointState shared_state(
-      os::Descriptor(::open(path_in_agent(staging.agent, staging.shared_state), O_RDWR)));
+      os::Descriptor(::open(path_in_agent(staging.agent, staging.shared_state), O_RDWR)), -1, staging.agent);
   std::size_t count = 0;
   for (LibraryDescriptor& descriptor : library_descriptors()) {
     descriptor.number = inode_of(descriptor.number) == descriptor.inode ? descriptor.number : -1;
@@ -74,6 +74,9 @@ void save_self(const char* path, StagingHeader& staging) {
   if (outcome.kind == CaptureOutcome::Kind::restored) {
     // They are /dev/null now, and need no more care.
     companion.library_descriptor_count = 0;
+  } else if (shared_state.is_agent_gone()) {
+    // No process outlives its job.
+    signal_thread(own_thread_id(), SIGKILL);
   } else if (outcome.kind != CaptureOutcome::Kind::over && staging.phase < Phase::failed) {
     staging.failure = outcome.failure;
     staging.phase = Phase::failed;

@@ -42,7 +42,8 @@ bool is_own_child(pid_t real) {
 }
 
 KnownPid* find_real(pid_t real) {
-  const auto found = std::ranges::find_if(pids.table(), [&](const KnownPid& entry) { return entry.real == real; });
+  const auto found =
+      std::ranges::find_if(pids.table(), [&](const KnownPid& entry) { return entry.real == real; });
   return found != pids.table().end() && real > 0 ? &*found : nullptr;
 }
 
@@ -242,6 +243,10 @@ pid_t restored_pid() {
 
 bool is_restored_process() {
   return repeat_if_restarted([] { return pids.restored != 0 && pids.restored == os::real_pid(); });
+}
+
+bool has_known_pids() {
+  return pids.count > 0;
 }
 
 pid_t real_pid_of(pid_t known) {

@@ -31,6 +31,8 @@ pid_t restored_pid();
 /// False before the first restart, and in a forked child.
 bool is_restored_process();
 
+bool has_known_pids();
+
 /// Both take and give a process group as a negative number.
 pid_t real_pid_of(pid_t known);
 pid_t known_pid_of(pid_t real);

@@ -37,7 +37,8 @@ void CheckpointWriter::run() {
   }
   std::vector<std::thread> helpers;
   guarded([&] {
-    while (helpers.size() + 1 < std::min(images_.size(), most_threads)) {
+    helpers.push_back(os::make_background_thread([this] { watch_memory(); }));
+    while (helpers.size() < std::min(images_.size(), most_threads)) {
       helpers.push_back(os::make_background_thread([this] { guarded([this] { store_images(); }); }));
     }
     store_images();
@@ -84,7 +85,6 @@ void CheckpointWriter::store_image(const StagingFile& staging, StoredImage& imag
     if (is_stopped_) {
       throw Stopped();
     }
-    watch_memory();
     if (const std::optional<StagedBlock> block = staging.take_block(buffer.data())) {
       packs_.store(*block, buffer.data(), image.page_table);
       blocks.push_back({.start = block->start, .owner = block->owner, .pages = block->pages});
@@ -100,21 +100,29 @@ void CheckpointWriter::store_image(const StagingFile& staging, StoredImage& imag
         files_.store(&image.tables.text.at(number(object.name)), object, file.modified, settings_.folder);
   }
   staging.note_stored();
+  ++images_taken_;
 }
 
-/// The job runs meanwhile, and may come to need the memory that its staged pages take.
+/// A job that runs meanwhile may come to need the memory that its staged pages take. The other threads may be
+/// waiting for the disk then.
 void CheckpointWriter::watch_memory() {
-  constexpr Bytes harmless = 16 * mebibyte;
-  if (os::now() < next_look_at_memory_) {
-    return;
+  constexpr Bytes harmless = 4 * mebibyte;
+  const auto is_crowding_job = [this] {
+    Bytes pending = 0;
+    for (const auto& [name, staging] : settings_.images) {
+      pending += staging->pending() > 2 * block_span + 2 * page ? staging->pending() : 0;
+    }
+    return is_hurried_ && pending > harmless && settings_.is_memory_short();
+  };
+  for (; !is_stopped_ && images_taken_ < images_.size(); ::usleep(1000)) {
+    guarded([&] {
+      if (is_crowding_job()) {
+        throw PassingStorageError("the job needs the memory that holds the checkpoint");
+      }
+    });
   }
-  next_look_at_memory_ = os::now() + 10 * os::millisecond;
-  Bytes pending = 0;
   for (const auto& [name, staging] : settings_.images) {
-    pending += staging->pending() > 2 * block_span + 2 * page ? staging->pending() : 0;
-  }
-  if (pending > harmless && settings_.is_memory_short()) {
-    throw PassingStorageError("the job needs the memory that holds the checkpoint");
+    is_stopped_ ? staging->discard() : void();
   }
 }
 

@@ -61,7 +61,7 @@ class CheckpointWriter : Pinned {
   PackWriter packs_;
   std::vector<StoredImage> images_;
   std::atomic<std::size_t> next_image_ = 0;
-  std::atomic<os::Nanoseconds> next_look_at_memory_ = 0;
+  std::atomic<std::size_t> images_taken_ = 0;
   std::atomic<bool> is_hurried_ = false;
   std::atomic<bool> is_stopped_ = false;
   std::atomic<bool> is_over_ = false;

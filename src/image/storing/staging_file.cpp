@@ -55,7 +55,7 @@ std::optional<Tables> StagingFile::take_tables() const {
     table.resize(length);
     read(std::span(table));
   });
-  os::empty_memory_file(file_, StagingHeader::size, os::size_of_file(file_));
+  discard();
   return tables;
 }
 
@@ -69,6 +69,10 @@ void StagingFile::note_failure(std::string_view reason) const {
     header().failure.at(reason.copy(header().failure.data(), header().failure.size() - 1)) = '\0';
     header().phase = StagingHeader::Phase::failed;
   }
+  discard();
+}
+
+void StagingFile::discard() const {
   os::empty_memory_file(file_, StagingHeader::size, os::size_of_file(file_));
 }
 

@@ -34,6 +34,8 @@ class StagingFile : Pinned {
   /// Each tells a process that waits for it.
   void note_stored() const;
   void note_failure(std::string_view reason) const;
+  /// Frees all that is staged.
+  void discard() const;
 
  private:
   os::Descriptor file_ = os::create_memory_file(StagingHeader::label);

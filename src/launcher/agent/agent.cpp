@@ -314,7 +314,9 @@ void Agent::send_to_controller(control::Event event) {
                           std::holds_alternative<control::Backtraces>(said->message))) {
     pipes_.catch_up(said->who.process);
   }
-  if (said != nullptr && diagnoses_.try_to_hear(*said)) {
+  said != nullptr ? processes_.overhear(*said) : void();
+  if (said != nullptr &&
+      (diagnoses_.try_to_hear(*said) || std::holds_alternative<control::Exiting>(said->message))) {
     return;
   }
   if (const auto* disconnected = std::get_if<control::Disconnected>(&event)) {

@@ -18,7 +18,7 @@ class RankDiagnoses {
     } else if (const auto* profile = std::get_if<control::RankProfile>(&said.message)) {
       report_(RankProfiled{process, *profile});
     } else if (const auto* backtraces = std::get_if<control::Backtraces>(&said.message)) {
-      BacktraceReader::find_crash_cause(*backtraces)
+      BacktraceReader::signal_of(*backtraces) != 0
           ? report_(RankCrashed{process, reader_.read_crash(*backtraces)})
           : void(statuses_[process].stacks = reader_.fold(*backtraces));
     } else {

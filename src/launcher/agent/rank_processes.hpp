@@ -58,6 +58,8 @@ class RankProcesses : Pinned {
   void collect_ended();
   /// Reports the ends that are known from a closed connection, before they can be collected.
   void check_disconnections();
+  /// Takes from a rank's message what tells how its program ends.
+  void overhear(const control::Said& said);
   void note_disconnection(control::Incarnation who) { disconnected_.push_back(who); }
   bool has_disconnections() const { return !disconnected_.empty(); }
 
@@ -90,6 +92,8 @@ class RankProcesses : Pinned {
   /// Signals the process group, and the MPI program if a wrapper has put it in another.
   void signal_family(ProcessId process, pid_t leader, int signal);
   control::Event finish_process(control::Incarnation who, pid_t pid, int wait_status);
+  /// Ends the scripts that have gone on after their programs were killed.
+  void end_bereft_scripts();
   void tell_of_background_processes(const std::string& text);
   void report_held_end();
 
@@ -104,6 +108,11 @@ class RankProcesses : Pinned {
   std::map<ProcessId, pid_t> pids_;
   std::map<ProcessId, std::vector<image::FileId>> streams_;
   std::vector<control::Incarnation> disconnected_;
+  /// For each program that uses MPI and has not begun to exit: the signal to blame if it goes now.
+  std::map<ProcessId, int> presumed_signals_;
+  /// The scripts whose programs have gone so. They get a moment to tell the true status.
+  std::vector<control::Incarnation> bereft_;
+  Timer bereft_timer_{spawn_context_.loop, [this] { end_bereft_scripts(); }};
   StandIns stand_ins_;
   /// In place of the input of a task that is not here. Nothing comes, and that must not look like its end.
   std::map<ProcessId, InputPipe> missing_inputs_;

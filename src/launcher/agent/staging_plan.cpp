@@ -31,7 +31,11 @@ StagingPlan::StagingPlan(CaptureBase base, const std::vector<pid_t>& processes)
   Bytes total = 1;
   for (const pid_t process : processes) {
     const Bytes resident = read_size(process, "VmRSS:");
-    spare -= std::min(spare, std::max(read_size(process, "VmHWM:"), resident) - resident);
+    const Bytes own = read_size(process, "RssAnon:");
+    const Bytes untouched = std::max(read_size(process, "VmData:"), own) - own;
+    const Bytes to_peak = std::max(read_size(process, "VmHWM:"), resident) - resident;
+    // Some programs map far more than they ever touch.
+    spare -= std::min(spare, std::max(to_peak, std::min(untouched, 4 * own + 256 * mebibyte)));
     total += sizes[process] = resident + read_size(process, "VmSwap:");
   }
   budget_ = std::min(spare / 2, base_.most_memory);

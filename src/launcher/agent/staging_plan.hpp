@@ -10,7 +10,8 @@
 namespace ductile::launcher {
 
 /// The staging files of a host's processes for one checkpoint, and their shares of the memory. All together
-/// take at most half of what the job can spare, once each process has grown to the most that it has ever had.
+/// take at most half of what the job can spare, once each process has grown to the most that it has ever had,
+/// or into what it has allocated.
 class StagingPlan : Pinned {
  public:
   StagingPlan(CaptureBase base, const std::vector<pid_t>& processes);
@@ -27,7 +28,7 @@ class StagingPlan : Pinned {
   std::map<pid_t, Bytes> list_sizes() const;
 
   /// Below this much spare memory, the job is about to need what the staged pages take.
-  Bytes least_spare_memory() const { return std::min(budget_ / 4, 1024 * mebibyte); }
+  Bytes least_spare_memory() const { return std::min(budget_ / 2, 1024 * mebibyte); }
 
  private:
   void add(pid_t process, Bytes share);

@@ -48,15 +48,9 @@ bool is_of_system(const std::string& file) {
 
 }  // namespace
 
-std::optional<std::string> BacktraceReader::find_crash_cause(const control::Backtraces& backtraces) {
+int BacktraceReader::signal_of(const control::Backtraces& backtraces) {
   TextScanner fields(backtraces.text);
-  if (fields.word() != "!") {
-    return std::nullopt;
-  }
-  const auto signal = static_cast<int>(fields.number(16));
-  const std::uint64_t address = fields.number(16);
-  return os::signal_name(signal) +
-         (signal == SIGSEGV || signal == SIGBUS ? fmt::format(" at address {:#x}", address) : "");
+  return fields.word() == "!" ? static_cast<int>(fields.number(16)) : 0;
 }
 
 std::vector<std::vector<BacktraceReader::Frame>> BacktraceReader::read(
@@ -90,7 +84,11 @@ std::vector<std::vector<BacktraceReader::Frame>> BacktraceReader::read(
 }
 
 Crash BacktraceReader::read_crash(const control::Backtraces& backtraces) {
-  Crash crash{find_crash_cause(backtraces).value_or("")};
+  const int signal = signal_of(backtraces);
+  Crash crash{os::signal_name(signal)};
+  if (signal == SIGSEGV || signal == SIGBUS) {
+    crash.cause += fmt::format(" at address {:#x}", TextScanner(backtraces.text).skip_words(2).number(16));
+  }
   for (const std::vector<Frame>& frames : read(backtraces)) {
     for (const auto& [file, place] : frames) {
       crash.frames.push_back(

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "control/protocol/diagnosis_messages.hpp"
@@ -18,7 +17,8 @@ struct Crash {
 /// Gives names to the frames of a host's ranks. It reads each file once.
 class BacktraceReader {
  public:
-  static std::optional<std::string> find_crash_cause(const control::Backtraces& backtraces);
+  /// 0 unless it is of a crash.
+  static int signal_of(const control::Backtraces& backtraces);
 
   Crash read_crash(const control::Backtraces& backtraces);
   /// A line for each thread, as "main;solve;MPI_Recv". It ends at an MPI call, unless that has called back.

@@ -246,23 +246,37 @@ void follow_move(Call& call, PathArgument argument, Path& buffer) {
   }
 }
 
+/// Takes the number off the start of `rest`, and appends the kernel's pid for it. Returns whether that
+/// differs.
+bool append_real_pid(Path& buffer, std::size_t& length, const char*& rest) {
+  pid_t known = 0;
+  for (; *rest >= '0' && *rest <= '9' && known < 100'000'000; ++rest) {
+    known = 10 * known + (*rest - '0');
+  }
+  const pid_t real = known != 0 ? pid_translation.real_pid_of(known) : 0;
+  std::array<char, 12> digits{};
+  char* first = &digits.back();
+  for (pid_t left = real; left > 0; left /= 10) {
+    *--first = static_cast<char>('0' + left % 10);
+  }
+  length = append(buffer, length, first);
+  return real != known;
+}
+
 /// A restored program knows its old pid, and may use that to report its own memory use.
 /// Another process may have that pid by now, so the library's own paths start with "/proc/./".
 bool try_to_follow_pid(Call& call, PathArgument argument, Path& buffer) {
   const char* rest = after(Place(call, argument).path, "/proc/");
-  pid_t pid = 0;
-  for (; rest != nullptr && *rest >= '0' && *rest <= '9' && pid < 100'000'000; ++rest) {
-    pid = 10 * pid + (*rest - '0');
-  }
-  if (pid == 0 || pid_translation.real_pid_of == nullptr || pid_translation.real_pid_of(pid) == pid) {
+  std::size_t length = append(buffer, 0, "/proc/");
+  if (rest == nullptr || pid_translation.real_pid_of == nullptr || !append_real_pid(buffer, length, rest)) {
     return false;
   }
-  std::array<char, 12> digits{};
-  char* first = &digits.back();
-  for (pid = pid_translation.real_pid_of(pid); pid > 0; pid /= 10) {
-    *--first = static_cast<char>('0' + pid % 10);
+  // A main thread's id is its process's.
+  if (const char* thread = after(rest, "/task/")) {
+    length = append(buffer, length, "/task/");
+    append_real_pid(buffer, length, rest = thread);
   }
-  append(buffer, append(buffer, append(buffer, 0, "/proc/"), first), rest);
+  append(buffer, length, rest);
   call.arguments[argument.path] = reinterpret_cast<long>(buffer.data());
   return true;
 }
