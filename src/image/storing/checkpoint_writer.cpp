@@ -78,15 +78,16 @@ void CheckpointWriter::store_images() {
 }
 
 void CheckpointWriter::store_image(const StagingFile& staging, StoredImage& image) {
-  std::vector<std::byte> buffer(block_span);
+  std::vector<AlignedPage> pages(pages_per_block);
+  auto* buffer = reinterpret_cast<std::byte*>(pages.data());
   std::vector<PageBlock> blocks;
   std::optional<Tables> tables;
   while (!(tables = staging.take_tables())) {
     if (is_stopped_) {
       throw Stopped();
     }
-    if (const std::optional<StagedBlock> block = staging.take_block(buffer.data())) {
-      packs_.store(*block, buffer.data(), image.page_table);
+    if (const std::optional<StagedBlock> block = staging.take_block(buffer)) {
+      packs_.store(*block, buffer, image.page_table);
       blocks.push_back({.start = block->start, .owner = block->owner, .pages = block->pages});
     } else {
       staging.await_more();

@@ -1,5 +1,8 @@
 #include "image/storing/pack_writer.hpp"
 
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
 #include <cstring>
 
 #include "base/checked.hpp"
@@ -15,6 +18,17 @@ namespace {
 /// Each checkpoint reads again one in so many of the blocks that it reuses. Damage to an old pack would
 /// otherwise spoil all later checkpoints, and show only at a restart.
 constexpr std::uint64_t scrub_period = 32;
+
+/// The page cache would cost a copy, and as much memory again as the checkpoint, which counts against the
+/// job's limit. A file server's client needs its cache to keep enough writes under way.
+void bypass_cache_if_local(const os::Descriptor& file) {
+  constexpr long xfs = 0x5846'5342;
+  if (struct statfs system{}; file && ::fstatfs(file.get(), &system) == 0 &&
+                              system.f_bsize <= static_cast<long>(page) &&
+                              (system.f_type == EXT4_SUPER_MAGIC || system.f_type == xfs)) {
+    ::fcntl(file.get(), F_SETFL, O_DIRECT);
+  }
+}
 
 }  // namespace
 
@@ -57,6 +71,7 @@ std::uint32_t PackWriter::append(std::span<const std::byte> pages) {
   }
   std::call_once(is_created_, [this] {
     file_ = os::Descriptor(::open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+    bypass_cache_if_local(file_);
   });
   os::check(file_.get(), fmt::format("create '{}'", path_));
   const std::uint64_t first = page_count_.fetch_add(pages.size() / page);
@@ -73,7 +88,7 @@ void PackWriter::store(const StagedBlock& block, std::byte* changed, std::vector
   const std::span previous = find_previous_pages(previous_.blocks(), block.owner_key, block.start);
   const bool is_scrubbed = (block.start / block_span + number_) % scrub_period == 0;
   // The changed pages close up in their buffer, and those of retired packs are gathered in another.
-  std::vector<std::byte> moved;
+  std::vector<AlignedPage> moved;
   std::vector<std::size_t> fresh;
   std::vector<std::size_t> carried;
   const std::byte* next = changed;
@@ -82,11 +97,11 @@ void PackWriter::store(const StagedBlock& block, std::byte* changed, std::vector
     const StoredPage old = previous.empty() ? StoredPage() : previous[index];
     const std::byte* bytes = block.changed.has(index) ? std::exchange(next, next + page) : nullptr;
     const std::uint64_t sum = bytes != nullptr ? checksum_of_page(bytes) : old.checksum;
-    std::array<std::byte, page> stored;
+    AlignedPage stored;
     if (sum == 0) {
       fail(ErrorClass::intern, "a process takes a page for unchanged that the previous checkpoint lacks");
     } else if (sum == old.checksum && try_to_keep(old.pack)) {
-      is_scrubbed ? read_old(old, stored.data()) : void();
+      is_scrubbed ? read_old(old, stored.bytes.data()) : void();
       table.push_back(old);
     } else if (bytes != nullptr) {
       fresh.push_back(table.size());
@@ -94,14 +109,14 @@ void PackWriter::store(const StagedBlock& block, std::byte* changed, std::vector
       bytes != end ? void(std::memcpy(end, bytes, page)) : void();
       end += page;
     } else {
-      read_old(old, stored.data());
+      read_old(old, stored.bytes.data());
       carried.push_back(table.size());
-      table.push_back({sum, new_pack, static_cast<std::uint32_t>(moved.size() / page)});
-      moved.insert(moved.end(), stored.begin(), stored.end());
+      table.push_back({sum, new_pack, static_cast<std::uint32_t>(moved.size())});
+      moved.push_back(stored);
     }
   });
-  for (const auto& [entries, first] :
-       {std::pair(&fresh, append({changed, end})), std::pair(&carried, append(moved))}) {
+  for (const auto& [entries, first] : {std::pair(&fresh, append({changed, end})),
+                                       std::pair(&carried, append(std::as_bytes(std::span(moved))))}) {
     for (const std::size_t entry : *entries) {
       table[entry].place += first;
     }

@@ -9,6 +9,11 @@
 
 namespace ductile::image {
 
+/// Pages are written straight from their buffers, which must therefore be made of these.
+struct alignas(page) AlignedPage {
+  std::array<std::byte, page> bytes;
+};
+
 /// Finds a place for the pages of one host's part of a checkpoint: an unchanged page stays in its pack, which
 /// the checkpoint gets by a hard link, and the others go into a new one. Several threads may store blocks at
 /// once.

@@ -14,8 +14,15 @@ StagingFile::StagingFile() {
 }
 
 void StagingFile::reserve(Bytes size) const {
-  // If this fails, the process gets the memory as it writes.
-  ::fallocate(file_.get(), 0, StagingHeader::size, static_cast<off_t>(size + size / pages_per_block + page));
+  // `fallocate` would leave the pages untouched, and a virtual machine gets them only at their first use.
+  const std::vector<std::byte> zeros(256 * kibibyte);
+  // If a write fails, the process gets the rest of the memory as it writes.
+  for (Bytes done = 0; done < size + size / pages_per_block + page; done += zeros.size()) {
+    if (::pwrite(file_.get(), zeros.data(), zeros.size(), static_cast<off_t>(StagingHeader::size + done)) <
+        0) {
+      return;
+    }
+  }
 }
 
 void StagingFile::await_more() const {
