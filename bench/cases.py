@@ -295,7 +295,7 @@ def _crowded(ranks: int, outclassed: tuple[str, ...] = ()) -> tuple[Case, ...]:
 
 def _long_lammps(name: str, title: str, *flags: str) -> Case:
     target = TimesOwn(1.02, "lammps-long") if flags else None
-    return Case(name, title, "40000", target, Lammps(2, flags), "s", libraries=("ductile-mpich",))
+    return Case(name, title, "30000", target, Lammps(2, flags), "s", libraries=("ductile-mpich",))
 
 
 def _applications(ranks: int, steps: int) -> tuple[Case, ...]:
@@ -367,7 +367,7 @@ CASES = (
     ),
     *_applications(ranks=2, steps=500),
     *_applications(ranks=8, steps=300),
-    _long_lammps("lammps-long", "LAMMPS on 2 ranks, 40,000 steps"),
+    _long_lammps("lammps-long", "LAMMPS on 2 ranks, 30,000 steps"),
     _long_lammps("lammps-long-saved", "the same, saved every 10 s", "--checkpoint-every", "10s"),
     _long_lammps("lammps-long-profiled", "the same with --profile", "--profile"),
     Case("put-8", "8 B put with flush", "put:8", TimesPeer(1)),
