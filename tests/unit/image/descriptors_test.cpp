@@ -66,7 +66,7 @@ TEST_F(KernelFiles, FollowTheProcessAndItsThreads) {
       REQUIRE(::faccessat(tasks, std::to_string(thread_id).c_str(), F_OK, 0) == 0);
       for (const int directory : {own, of_leader}) {
         REQUIRE(std::stoi(read_start(os::Descriptor(::openat(directory, "stat", O_RDONLY)).get())) ==
-                os::real_pid());
+                ::getpid());
       }
       REQUIRE(read_start(memory).starts_with("MemTotal"));
     }

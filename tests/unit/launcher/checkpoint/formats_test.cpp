@@ -74,10 +74,11 @@ TEST(Formats, TheHandoverIsWhatSavedLibrariesExpect) {
 
 TEST(Formats, TheStagingFileIsWhatSavedLibrariesExpect) {
   using image::StagingHeader;
-  EXPECT_EQ((std::array{offsetof(StagingHeader, agent), offsetof(StagingHeader, streams),
-                        offsetof(StagingHeader, produced), offsetof(StagingHeader, tree_file_room),
-                        sizeof(image::TreeFile), sizeof(image::StagedBlock), std::size_t{StagingHeader::size}}),
-            (std::array<std::size_t, 7>{1028, 1152, 1200, 1240, 16, 152, 128 << 10}));
+  EXPECT_EQ(
+      (std::array{offsetof(StagingHeader, agent), offsetof(StagingHeader, streams),
+                  offsetof(StagingHeader, produced), offsetof(StagingHeader, tree_file_room),
+                  sizeof(image::TreeFile), sizeof(image::StagedBlock), std::size_t{StagingHeader::size}}),
+      (std::array<std::size_t, 7>{1028, 1152, 1200, 1240, 16, 152, 128 << 10}));
   EXPECT_EQ((std::array{offsetof(image::Handover, description_descriptors), offsetof(image::Handover, tree),
                         offsetof(image::Handover, vdso)}),
             (std::array<std::size_t, 3>{280, 288, 296}));
@@ -136,7 +137,8 @@ void write_sample_image(const std::string& folder) {
   const std::array page_table{StoredPage{checksum_of_page(std::as_bytes(std::span(pages)).data())}};
   std::vector<std::byte> bytes = encode_image(tables, page_table);
   std::ranges::copy(std::as_bytes(std::span(page_table)), std::back_inserter(bytes));
-  std::ofstream(folder + "/rank-0.image") << std::string_view(reinterpret_cast<char*>(bytes.data()), bytes.size());
+  std::ofstream(folder + "/rank-0.image")
+      << std::string_view(reinterpret_cast<char*>(bytes.data()), bytes.size());
   std::ofstream(folder + '/' + name_of(tables.packs[0])) << pages;
 }
 
