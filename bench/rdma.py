@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bench import libraries
 from bench.compiling import build_programs
-from tests.guest.machine import run_in_guest
+from tests.guest.machine import run_in_guest, x86_guest
 from tests.guest.rigs import RdmaRig
 from tools.outside.cache import Cache, add_cache_option
 
@@ -53,7 +53,7 @@ def main() -> int:
         "--in-guest",
         f"--cache={options.cache}",
     ]
-    return 0 if run_in_guest(command, {"DUCTILE_RIG_TIME_LIMIT": "300"}, 900) else 1
+    return 0 if run_in_guest(x86_guest(), command, {"DUCTILE_RIG_TIME_LIMIT": "300"}, 900) else 1
 
 
 if __name__ == "__main__":

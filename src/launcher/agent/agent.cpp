@@ -314,7 +314,7 @@ void Agent::send_to_controller(control::Event event) {
                           std::holds_alternative<control::Backtraces>(said->message))) {
     pipes_.catch_up(said->who.process);
   }
-  said != nullptr ? processes_.overhear(*said) : void();
+  processes_.overhear(event);
   if (said != nullptr &&
       (diagnoses_.try_to_hear(*said) || std::holds_alternative<control::Exiting>(said->message))) {
     return;

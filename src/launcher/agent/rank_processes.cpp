@@ -188,15 +188,22 @@ void RankProcesses::report_held_end() {
   }
 }
 
-void RankProcesses::overhear(const control::Said& said) {
-  const auto* use = std::get_if<control::InUse>(&said.message);
-  const auto* backtraces = std::get_if<control::Backtraces>(&said.message);
-  if (std::holds_alternative<control::Exiting>(said.message) || (use != nullptr && !use->open)) {
-    presumed_signals_.erase(said.who.process);
+void RankProcesses::overhear(const control::Event& event) {
+  if (const auto* connected = std::get_if<control::Connected>(&event)) {
+    presumed_signals_[connected->who.process] = SIGKILL;
+  }
+  const auto* said = std::get_if<control::Said>(&event);
+  if (said == nullptr) {
+    return;
+  }
+  const auto* use = std::get_if<control::InUse>(&said->message);
+  const auto* backtraces = std::get_if<control::Backtraces>(&said->message);
+  if (std::holds_alternative<control::Exiting>(said->message) || (use != nullptr && !use->open)) {
+    presumed_signals_.erase(said->who.process);
   } else if (use != nullptr) {
-    presumed_signals_[said.who.process] = SIGKILL;
+    presumed_signals_[said->who.process] = SIGKILL;
   } else if (const int signal = backtraces != nullptr ? BacktraceReader::signal_of(*backtraces) : 0) {
-    presumed_signals_[said.who.process] = signal;
+    presumed_signals_[said->who.process] = signal;
   }
 }
 

@@ -58,8 +58,8 @@ class RankProcesses : Pinned {
   void collect_ended();
   /// Reports the ends that are known from a closed connection, before they can be collected.
   void check_disconnections();
-  /// Takes from a rank's message what tells how its program ends.
-  void overhear(const control::Said& said);
+  /// Takes from an event what tells how a rank's program ends.
+  void overhear(const control::Event& event);
   void note_disconnection(control::Incarnation who) { disconnected_.push_back(who); }
   bool has_disconnections() const { return !disconnected_.empty(); }
 
