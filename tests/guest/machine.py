@@ -80,9 +80,15 @@ def x86_guest(kernel_tree: Path | None = None, processor: str = "max") -> Guest:
     tree = packages()
     [libraries] = tree.glob("usr/lib/*-linux-gnu")
     [kernel] = (kernel_tree or tree).glob("boot/vmlinuz-*")
-    emulator: list[str | Path] = ["env", f"LD_LIBRARY_PATH={libraries}", f"QEMU_MODULE_DIR={libraries}/qemu"]
-    emulator += [tree / "usr/bin/qemu-system-x86_64", "-cpu", processor]
-    emulator += ["-L", tree / "usr/share/qemu", "-L", tree / "usr/share/seabios"]
+
+    def find(path: str | Path) -> Path:
+        """The tree lacks what the machine has installed."""
+        return tree / path if (tree / path).exists() else Path("/", path)
+
+    modules = find(libraries.relative_to(tree) / "qemu")
+    emulator: list[str | Path] = ["env", f"LD_LIBRARY_PATH={libraries}", f"QEMU_MODULE_DIR={modules}"]
+    emulator += [find("usr/bin/qemu-system-x86_64"), "-cpu", processor]
+    emulator += ["-L", find("usr/share/qemu"), "-L", find("usr/share/seabios")]
     return Guest(tree, kernel, find_modules(kernel_tree or tree), emulator)
 
 

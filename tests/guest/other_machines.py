@@ -1,4 +1,4 @@
-"""Saves a job under Linux 6.1 on a processor without AVX, takes it on under 6.12 on a later one, and back to 6.1."""
+"""Saves a job under Linux 6.1 on a processor without AVX, and takes it to 6.12 and back, each on a later one."""
 
 import argparse
 import subprocess
@@ -17,7 +17,7 @@ EXPECTED = "waiting for 1\nLinux 6.12\nwaiting for 2\nLinux 6.1.\ntail\n"
 
 def travel(prefix: str) -> bool:
     later_kernel = from_debian_with_needs(Cache(default_root()), "later-kernel", group("later-kernel"))
-    guests = [x86_guest(processor="Westmere"), x86_guest(later_kernel), x86_guest()]
+    guests = [x86_guest(processor="Westmere"), x86_guest(later_kernel, "SandyBridge"), x86_guest()]
     with tempfile.TemporaryDirectory(prefix="ductile-travel-") as name:
         for leg, guest in enumerate(guests):
             command = [sys.executable, "-B", "-m", "tests.guest.other_machines", prefix, str(leg)]

@@ -145,7 +145,9 @@ bool prepare_for_more_registers() {
       layouts.reserve = candidate;
     }
   }
-  return layouts.reserve != nullptr;
+  // A loader that has started without XSAVE never uses it.
+  static const bool needs_no_reserve = layouts.reserve == nullptr && describe().state_parts == 0;
+  return layouts.reserve != nullptr || needs_no_reserve;
 }
 
 void note_register_layout() {
