@@ -166,6 +166,9 @@ int show_settings(const Arguments& arguments) {
 }
 
 constexpr FlagSpec json_flag{"json", "", "print JSON, in one line"};
+constexpr FlagSpec all_flag{"all", "", "give each rank a line, with its pid"};
+constexpr FlagSpec stacks_flag{"stacks", "", "print the threads' backtraces instead, folded"};
+constexpr FlagSpec watch_flag{"watch", "", "show it anew each second, until the job ends"};
 constexpr FlagSpec add_host_flag{"add-host", "NAME[:SLOTS],...", "first give the job these hosts"};
 constexpr FlagSpec add_nodes_flag{"add-nodes", "COUNT",
                                   "first get so many nodes in a second Slurm allocation"};
@@ -196,10 +199,7 @@ const std::vector<Subcommand>& list_subcommands() {
       {"status",
        "JOB",
        "show what each rank waits for, and who holds the job up",
-       {json_flag,
-        {"all", "", "give each rank a line, with its pid"},
-        {"stacks", "", "print the threads' backtraces instead, folded"},
-        {"watch", "", "show it anew each second, until the job ends"}},
+       {json_flag, all_flag, stacks_flag, watch_flag},
        show_status},
       {"resize",
        "JOB COUNT",

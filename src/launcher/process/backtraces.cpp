@@ -110,14 +110,15 @@ std::vector<std::string> BacktraceReader::fold(const control::Backtraces& backtr
       frames.erase(frames.begin(), call);
     }
     std::vector<std::string> names;
-    for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
-      const std::string& function = frame->place.function;
+    std::ranges::reverse(frames);
+    for (const Frame& frame : frames) {
+      const std::string& function = frame.place.function;
       // The redirections of the C library's functions are no part of the program.
       if (function.find("ductile::image::") != std::string::npos) {
         continue;
       }
       std::string name = function.empty()
-                             ? fmt::format("[{}]", std::filesystem::path(frame->file).filename().string())
+                             ? fmt::format("[{}]", std::filesystem::path(frame.file).filename().string())
                          : mpi_function_of(function).empty() ? function
                                                              : mpi_function_of(function);
       std::ranges::replace(name, ';', ',');
