@@ -7,6 +7,8 @@
 
 #include <pthread.h>
 
+#include <cstdint>
+
 #include <cerrno>
 
 #include "base/pinned.hpp"

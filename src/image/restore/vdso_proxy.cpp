@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <sys/auxv.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <map>
