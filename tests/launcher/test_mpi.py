@@ -43,7 +43,7 @@ class Endings(CommandTest):
 
     def test_a_program_that_is_killed_under_a_wrapper(self):
         self.assert_fails(self.wrapped('"$0" kill; exit $?'), 137, "killed by signal 9")
-        self.assert_fails(self.wrapped('"$0" kill; sleep 1000'), 1, "without finalizing")
+        self.assert_fails(self.wrapped('"$0" kill; sleep 1000'), 137, "killed by signal 9")
 
     def test_a_program_that_a_rank_runs_is_a_job_of_its_own(self):
         self.assert_lines(mpiexec("-n", 2, self.program, "system", self.program), [*PAIR, "0 of 1"])
