@@ -51,6 +51,13 @@ class Subject : public InFolder {
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
     GTEST_SKIP() << "a process under a sanitizer cannot be saved";
 #endif
+    // A pipe or socket that the test's own caller has left open cannot be saved.
+    for (int number = STDERR_FILENO + 1; number < 1024; ++number) {
+      struct stat status {};
+      if (::fstat(number, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode))) {
+        ::close(number);
+      }
+    }
   }
 
   // For the scenario.
@@ -138,6 +145,13 @@ class Subject : public InFolder {
                  [](const char* note) { REQUIRE(std::string_view(note) == "a note"); }});
     if (outcome >= CaptureOutcome::Kind::failed) {
       await_file(staging, false);
+      // The launcher too tries again if threads are slow to park. An exception would wait for them to end.
+      if (stops) {
+        require(outcome == CaptureOutcome::Kind::obstructed && ++obstructions_ < 10, failure.data(),
+                __LINE__);
+        std::fprintf(stderr, "trying again: %s\n", failure.data());
+        return capture_self(stops);
+      }
       fail(ErrorClass::other, "{}", failure.data());
     }
     return outcome == CaptureOutcome::Kind::restored;
@@ -198,6 +212,7 @@ class Subject : public InFolder {
   }
 
   FileStore files_;
+  int obstructions_ = 0;
   std::uint32_t attempts_ = 0;
   std::uint32_t stored_ = 0;
   std::map<std::uint32_t, std::uint64_t> written_pages_;
