@@ -1,13 +1,18 @@
 # Runs the generator over the interface table. The target ductile_bindings stands for all that it makes.
 
-# The first Python that has Jinja2: one from a version manager often comes before the system's and lacks it.
-function(ductile_has_jinja result python)
-  execute_process(COMMAND ${python} -c "import jinja2, tomllib" RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
+function(ductile_can_import result python)
+  execute_process(COMMAND ${python} -c "import ${modules}" RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
   if(NOT status EQUAL 0)
     set(${result} FALSE PARENT_SCOPE)
   endif()
 endfunction()
-find_program(DUCTILE_PYTHON python3 VALIDATOR ductile_has_jinja DOC "Python 3.11 or later, with Jinja2")
+
+# The first Python that has the modules: one from a version manager often comes before the system's and lacks them.
+function(ductile_find_python variable modules meaning)
+  find_program(${variable} python3 VALIDATOR ductile_can_import DOC "${meaning}")
+endfunction()
+
+ductile_find_python(DUCTILE_PYTHON "jinja2, tomllib" "Python 3.11 or later, with Jinja2")
 if(NOT DUCTILE_PYTHON)
   message(FATAL_ERROR "The build needs Python 3.11 or later with Jinja2; `make deps` installs both.")
 endif()
