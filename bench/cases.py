@@ -143,6 +143,7 @@ def _checkpoints(suffix: str, mebibytes: int, every_round: bool) -> tuple[Case, 
 
     return (
         case("save", f"checkpoint of 2 × {mebibytes:,} MiB", TimesOwn(1.2, f"checkpoint-write{suffix}")),
+        case("stop", "the same with --stop", TimesOwn(1.2, f"checkpoint-write{suffix}")),
         case("write", "a plain write and fsync of that"),
         case("restart", "restart from it, from the disk", TimesOwn(1.5, f"checkpoint-read{suffix}")),
         case("restart-chain", "the same after 20 increments", TimesOwn(1.5, f"checkpoint-read{suffix}")),

@@ -8,8 +8,11 @@ target_link_libraries(ductile_image PUBLIC ductile_os)
 
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 target_include_directories(ductile_image SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
-# Every byte of a checkpoint passes through it, also in a debug build.
+# Every byte of a checkpoint passes through these, also in a debug build.
 set_source_files_properties(checksum.cpp PROPERTIES COMPILE_OPTIONS -O2)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  set_source_files_properties(checksum_with_avx2.cpp PROPERTIES COMPILE_OPTIONS "-O2;-mavx2")
+endif()
 
 # It unmaps everything but itself, so it can use no library. It lies at image::restorer_start.
 add_executable(ductile_restorer restorer/restorer.cpp)

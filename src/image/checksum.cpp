@@ -3,6 +3,8 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "image/checksum_with_avx2.hpp"
+
 namespace ductile::image {
 
 std::uint64_t checksum(std::span<const std::byte> bytes, std::uint64_t seed) {
@@ -10,7 +12,12 @@ std::uint64_t checksum(std::span<const std::byte> bytes, std::uint64_t seed) {
 }
 
 std::uint64_t checksum_of_page(const std::byte* bytes) {
+#if defined(__x86_64__)
+  const std::uint64_t sum =
+      __builtin_cpu_supports("avx2") ? checksum_with_avx2(bytes, page) : XXH3_64bits(bytes, page);
+#else
   const std::uint64_t sum = XXH3_64bits(bytes, page);
+#endif
   return sum != 0 ? sum : 1;
 }
 

@@ -3,13 +3,15 @@
 // A process hands its state to its agent through a memory file, the *staging file*, and goes on while the
 // agent stores it. Saved libraries depend on the layout, so it is part of the link between rank and agent:
 //
-//   StagingHeader, padded | StagedBlock, padded to a page | its changed pages | StagedBlock ... | tables
+//   StagingHeader, padded | StagedBlock, padded to a page | its changed pages | StagedBlock ... | gap |
+//   tables
 //
-// The process only appends, and the agent frees what it has taken. A process that is too far ahead waits,
-// which bounds the memory.
+// The blocks form a ring, as large as the process's share of the memory. A process that has filled it waits
+// for the agent. No block is split at the ring's end: it reaches into the gap.
 
 #include <sys/types.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <csignal>
@@ -74,8 +76,8 @@ struct StagingHeader {
   pid_t launcher;
   Streams streams;
 
-  // These count the pages after the header. The process stays at most `most_ahead` ahead when it begins a
-  // block.
+  // These count pages. The process stays at most `most_ahead` ahead when it begins a block. That does not
+  // change from the stage `writing` on.
   std::atomic<std::uint32_t> produced;
   std::atomic<std::uint32_t> consumed;
   std::atomic<std::uint32_t> most_ahead;
@@ -95,6 +97,18 @@ struct StagingHeader {
   std::array<TreeFile, 8000> tree_file_room;
 
   std::span<const TreeFile> tree_files() const { return {tree_file_room.data(), tree_file_count}; }
+
+  /// The most changed pages that follow one StagedBlock.
+  std::uint64_t largest_piece() const {
+    return std::clamp<std::uint64_t>(most_ahead / 2, 32, pages_per_block);
+  }
+  std::uint64_t ring_pages() const { return most_ahead + 1 + largest_piece(); }
+  std::uint64_t offset_of_block(std::uint32_t pages_before) const {
+    return size + pages_before % ring_pages() * page;
+  }
+  std::uint64_t offset_of_tables() const {
+    return size + (std::min<std::uint64_t>(produced, ring_pages()) + largest_piece()) * page;
+  }
 };
 static_assert(sizeof(StagingHeader) <= StagingHeader::size);
 
@@ -111,7 +125,9 @@ struct StagedBlock {
   /// As in a PageBlock.
   std::uint64_t start = 0;
   std::uint32_t owner = 0;
-  std::uint32_t unused = 0;
+  /// Whether these are further pages of the block before. A process with a small share of the memory hands a
+  /// block over in pieces.
+  std::uint32_t is_continuation = 0;
   PageSet pages;
   /// As in a BlockKey.
   std::uint64_t owner_key = 0;

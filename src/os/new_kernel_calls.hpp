@@ -11,7 +11,8 @@ inline constexpr long openat2 = 437;
 inline constexpr long faccessat2 = 439;
 inline constexpr long fchmodat2 = 452;
 
-/// MADV_POPULATE_WRITE.
+/// MADV_POPULATE_WRITE and MADV_COLLAPSE.
 inline constexpr int advice_to_populate = 23;
+inline constexpr int advice_to_collapse = 25;
 
 }  // namespace ductile::os::new_call

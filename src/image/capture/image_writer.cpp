@@ -185,7 +185,15 @@ void ImageWriter::add_pages(const PageSource& source) {
   // Copying a page takes no longer than comparing it. The agent compares what is copied, while the job runs.
   const Sample sample = take_sample(source, source.pages.without(unwritten), previous);
   const bool compares = 2 * sample.changed < sample.size;
+  const std::uint64_t largest_piece = staging_.header.largest_piece();
+  std::uint64_t piece = 0;
   source.pages.for_each([&](std::uint64_t index) {
+    if (piece == largest_piece) {
+      stage(block, source.bytes);
+      block.is_continuation = 1;
+      block.pages = block.changed = {};
+      piece = 0;
+    }
     const std::byte* bytes = source.bytes + index * page;
     const std::uint64_t sum = previous.empty() ? 0 : previous[index].checksum;
     if (sum != 0 && (unwritten.has(index) || (compares && checksum_of_page(bytes) == sum))) {
@@ -193,6 +201,7 @@ void ImageWriter::add_pages(const PageSource& source) {
     } else if (source.is_overlay || !is_blank(bytes)) {
       block.pages.add(index);
       block.changed.add(index);
+      ++piece;
     }
   });
   if (block.pages.count() > 0) {
@@ -210,7 +219,7 @@ void ImageWriter::stage(const StagedBlock& block, const std::byte* bytes) {
   block.changed.for_each_run([&](std::uint64_t distance, std::uint64_t size) {
     parts[count++] = {const_cast<std::byte*>(bytes) + distance, size};
   });
-  write_at(StagingHeader::size + header.produced * page, std::span(parts).first(count));
+  write_at(header.offset_of_block(header.produced), std::span(parts).first(count));
   header.produced += static_cast<std::uint32_t>(1 + block.changed.count());
   os::futex_wake(header.produced, ~0U);
 }
@@ -265,7 +274,7 @@ void ImageWriter::finish() {
     length = static_cast<std::uint32_t>(table.size());
     size += (parts[count++] = {table.data(), std::span(table).size_bytes()}).iov_len;
   });
-  write_at(StagingHeader::size + staging_.header.produced * page, parts);
+  write_at(staging_.header.offset_of_tables(), parts);
   staging_.header.tables_size = size;
   os::futex_wake(staging_.header.produced, ~0U);
   // If the program went on and changed such a file, the file's time might not show it.

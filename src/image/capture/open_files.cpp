@@ -1,7 +1,6 @@
 #include "image/capture/open_files.hpp"
 
 #include <linux/magic.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -13,16 +12,11 @@
 #include "image/capture/name_service.hpp"
 #include "image/file_locks.hpp"
 #include "image/text_scanner.hpp"
+#include "os/file_system.hpp"
 #include "os/system_error.hpp"
 
 namespace ductile::image {
 namespace {
-
-auto file_system_of(const OpenFile& file) {
-  struct statfs system {};
-  ::fstatfs(file.number, &system);
-  return system.f_type;
-}
 
 /// Takes `prefix` and the number after it off the start of `path`. It returns 0 if the path starts otherwise.
 pid_t take_id(std::string_view& path, std::string_view prefix) {
@@ -54,12 +48,8 @@ void classify_kernel_file(OpenFile& file) {
 /// A file server learns the file's size and time only with its bytes. A local file is left to the agent,
 /// which syncs it while the job goes on.
 void sync_if_written(CaptureContext& context, const OpenFile& file) {
-  constexpr long xfs = 0x5846'5342;
-  constexpr long zfs = 0x2fc1'2fc1;
-  constexpr std::array<long, 6> local_systems{EXT4_SUPER_MAGIC,      xfs, BTRFS_SUPER_MAGIC, TMPFS_MAGIC,
-                                              OVERLAYFS_SUPER_MAGIC, zfs};
-  if (file.is_for_writing() && std::ranges::count(local_systems, file_system_of(file)) == 0 &&
-      ::fdatasync(file.number) != 0 && errno != EINVAL) {
+  if (file.is_for_writing() && !os::FileSystem(file.number).is_local() && ::fdatasync(file.number) != 0 &&
+      errno != EINVAL) {
     context.check(-1, "write", file.path);
   }
 }
@@ -79,7 +69,8 @@ void add_needed_file(CaptureContext& context, ImageWriter& writer, const OpenFil
 
 /// Has the file restored as an unlinked copy.
 void add_copy(ImageWriter& writer, OpenFile& file, const struct stat& status) {
-  const bool is_on_disk = file_system_of(file) != TMPFS_MAGIC && !is_name_service_cache(file.path);
+  const bool is_on_disk =
+      os::FileSystem(file.number).type() != TMPFS_MAGIC && !is_name_service_cache(file.path);
   file.kind = OpenFile::Kind::object;
   file.object =
       writer.add_object({.device = status.st_dev,
@@ -146,7 +137,7 @@ void save_object_of(CaptureContext& context, ImageWriter& writer, const OpenFile
 }  // namespace
 
 bool is_kernel_file(const OpenFile& file) {
-  const auto system = file_system_of(file);
+  const auto system = os::FileSystem(file.number).type();
   return system == PROC_SUPER_MAGIC || system == SYSFS_MAGIC || system == CGROUP_SUPER_MAGIC ||
          system == CGROUP2_SUPER_MAGIC;
 }

@@ -8,6 +8,7 @@
 
 #include "image/restore/file_access.hpp"
 #include "os/background_thread.hpp"
+#include "os/file_system.hpp"
 
 namespace ductile::image {
 namespace {
@@ -22,6 +23,7 @@ CheckpointWriter::CheckpointWriter(Settings settings, FileStore& files)
     : settings_(std::move(settings)),
       files_(files),
       packs_(*settings_.previous, settings_.folder, settings_.number),
+      is_folder_in_memory_(os::FileSystem(settings_.folder.c_str()).is_in_memory()),
       images_(settings_.images.size()),
       thread_(os::make_background_thread([this] { run(); })) {}
 
@@ -78,18 +80,21 @@ void CheckpointWriter::store_images() {
 }
 
 void CheckpointWriter::store_image(const StagingFile& staging, StoredImage& image) {
-  std::vector<AlignedPage> pages(pages_per_block);
-  auto* buffer = reinterpret_cast<std::byte*>(pages.data());
   std::vector<PageBlock> blocks;
+  const auto store_block = [&](const StagedBlock& block, std::byte* changed) {
+    require_memory_to_store(block.changed.count() * page);
+    packs_.store(block, changed, image.page_table);
+    if (block.is_continuation == 0) {
+      blocks.push_back({.start = block.start, .owner = block.owner});
+    }
+    block.pages.for_each([&](std::uint64_t index) { blocks.back().pages.add(index); });
+  };
   std::optional<Tables> tables;
   while (!(tables = staging.take_tables())) {
     if (is_stopped_) {
       throw Stopped();
     }
-    if (const std::optional<StagedBlock> block = staging.take_block(buffer)) {
-      packs_.store(*block, buffer, image.page_table);
-      blocks.push_back({.start = block->start, .owner = block->owner, .pages = block->pages});
-    } else {
+    if (!staging.try_to_take_block(store_block)) {
       staging.await_more();
     }
   }
@@ -97,6 +102,7 @@ void CheckpointWriter::store_image(const StagingFile& staging, StoredImage& imag
   image.tables.blocks = std::move(blocks);
   for (StoredFile& file : image.tables.stored_files) {
     const MemoryObject& object = image.tables.objects.at(file.object);
+    require_memory_to_store(object.size);
     file.digest =
         files_.store(&image.tables.text.at(number(object.name)), object, file.modified, settings_.folder);
   }
@@ -104,16 +110,23 @@ void CheckpointWriter::store_image(const StagingFile& staging, StoredImage& imag
   ++images_taken_;
 }
 
+void CheckpointWriter::require_memory_to_store(Bytes size) const {
+  constexpr Bytes margin = 4 * block_span;
+  if (is_folder_in_memory_ && size > 0 && settings_.spare_memory() < size + margin) {
+    fail(ErrorClass::no_mem, "'{}' is on a file system in memory, of which the job has too little to spare",
+         std::filesystem::path(settings_.folder).parent_path().native());
+  }
+}
+
 /// A job that runs meanwhile may come to need the memory that its staged pages take. The other threads may be
 /// waiting for the disk then.
 void CheckpointWriter::watch_memory() {
-  constexpr Bytes harmless = 4 * mebibyte;
   const auto is_crowding_job = [this] {
-    Bytes pending = 0;
-    for (const auto& [name, staging] : settings_.images) {
-      pending += staging->pending() > 2 * block_span + 2 * page ? staging->pending() : 0;
-    }
-    return is_hurried_ && pending > harmless && settings_.is_memory_short();
+    constexpr Bytes harmless = 512 * kibibyte;
+    const auto holds_memory = [](const auto& image) { return image.second->pending() > harmless; };
+    return is_hurried_ && settings_.least_spare_memory > 0 &&
+           std::ranges::any_of(settings_.images, holds_memory) &&
+           settings_.spare_memory() < settings_.least_spare_memory;
   };
   for (; !is_stopped_ && images_taken_ < images_.size(); ::usleep(1000)) {
     guarded([&] {
@@ -122,6 +135,7 @@ void CheckpointWriter::watch_memory() {
       }
     });
   }
+  // A thread that is storing a block then reads zeros, and its checkpoint is never committed.
   for (const auto& [name, staging] : settings_.images) {
     is_stopped_ ? staging->discard() : void();
   }

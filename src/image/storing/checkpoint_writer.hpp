@@ -25,8 +25,10 @@ class CheckpointWriter : Pinned {
     std::shared_ptr<const PreviousPages> previous;
     /// The working directories of the processes.
     std::vector<std::string> directories;
+    /// With less spare memory, the job is about to need what the staged pages take. It is 0 if the job waits.
+    Bytes least_spare_memory = 0;
     /// These two are called on the writer's threads. `is_over` is called once, and `outcome` is ready then.
-    std::function<bool()> is_memory_short;
+    std::function<Bytes()> spare_memory;
     std::function<void()> is_over;
   };
 
@@ -52,6 +54,7 @@ class CheckpointWriter : Pinned {
   void guarded(FunctionRef<void()> work);
   void store_images();
   void store_image(const StagingFile& staging, StoredImage& image);
+  void require_memory_to_store(Bytes size) const;
   void watch_memory();
   void write_image(const std::string& name, StoredImage& image) const;
   void sync_files_of_processes() const;
@@ -59,6 +62,7 @@ class CheckpointWriter : Pinned {
   Settings settings_;
   FileStore& files_;
   PackWriter packs_;
+  bool is_folder_in_memory_;
   std::vector<StoredImage> images_;
   std::atomic<std::size_t> next_image_ = 0;
   std::atomic<std::size_t> images_taken_ = 0;

@@ -35,8 +35,6 @@ Digest FileStore::find_digest(const os::Descriptor& file, const std::string& pat
 bool FileStore::has_digest(const std::string& path, const Digest& digest) {
   bool has_it = false;
   error_of([&] {
-    // A disk can damage a file and leave its time, so the copy is read again now and then.
-    constexpr std::uint64_t scrub_period = 32;
     const os::Descriptor file = open_to_read(path);
     if (os::random_number() % scrub_period == 0) {
       digests_.erase(stamp_of(file));

@@ -12,6 +12,10 @@
 
 namespace ductile::image {
 
+/// Each checkpoint reads again one in so many of the blocks and files that it reuses. A disk can damage a
+/// file and leave its time, which would otherwise spoil all later checkpoints, and show only at a restart.
+inline constexpr std::uint64_t scrub_period = 32;
+
 /// Storing has failed in a way that it would not if the job stood still meanwhile, and no earlier page were
 /// reused.
 class PassingStorageError : public Error {

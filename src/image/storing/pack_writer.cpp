@@ -1,8 +1,5 @@
 #include "image/storing/pack_writer.hpp"
 
-#include <linux/magic.h>
-#include <sys/vfs.h>
-
 #include <cstring>
 
 #include "base/checked.hpp"
@@ -10,22 +7,24 @@
 #include "image/restore/file_access.hpp"
 #include "image/restore/page_reader.hpp"
 #include "image/storing/file_store.hpp"
+#include "os/file_system.hpp"
 #include "os/random.hpp"
 
 namespace ductile::image {
 namespace {
 
-/// Each checkpoint reads again one in so many of the blocks that it reuses. Damage to an old pack would
-/// otherwise spoil all later checkpoints, and show only at a restart.
-constexpr std::uint64_t scrub_period = 32;
+/// Pages are written straight from their buffers, which must therefore be made of these.
+struct alignas(page) AlignedPage {
+  std::array<std::byte, page> bytes;
+};
+
+/// So many pages of retired packs are gathered for one write.
+constexpr std::size_t most_moved = 64;
 
 /// The page cache would cost a copy, and as much memory again as the checkpoint, which counts against the
 /// job's limit. A file server's client needs its cache to keep enough writes under way.
 void bypass_cache_if_local(const os::Descriptor& file) {
-  constexpr long xfs = 0x5846'5342;
-  if (struct statfs system{}; file && ::fstatfs(file.get(), &system) == 0 &&
-                              system.f_bsize <= static_cast<long>(page) &&
-                              (system.f_type == EXT4_SUPER_MAGIC || system.f_type == xfs)) {
+  if (const os::FileSystem system(file.get()); system.is_ext4_or_xfs() && system.block_size() <= page) {
     ::fcntl(file.get(), F_SETFL, O_DIRECT);
   }
 }
@@ -91,6 +90,12 @@ void PackWriter::store(const StagedBlock& block, std::byte* changed, std::vector
   std::vector<AlignedPage> moved;
   std::vector<std::size_t> fresh;
   std::vector<std::size_t> carried;
+  const auto write_out = [&](std::span<const std::byte> pages, std::vector<std::size_t>& entries) {
+    const std::uint32_t first = append(pages);
+    for (const std::size_t entry : std::exchange(entries, {})) {
+      table[entry].place += first;
+    }
+  };
   const std::byte* next = changed;
   std::byte* end = changed;
   block.pages.for_each([&](std::uint64_t index) {
@@ -113,14 +118,14 @@ void PackWriter::store(const StagedBlock& block, std::byte* changed, std::vector
       carried.push_back(table.size());
       table.push_back({sum, new_pack, static_cast<std::uint32_t>(moved.size())});
       moved.push_back(stored);
+      if (moved.size() == most_moved) {
+        write_out(std::as_bytes(std::span(moved)), carried);
+        moved.clear();
+      }
     }
   });
-  for (const auto& [entries, first] : {std::pair(&fresh, append({changed, end})),
-                                       std::pair(&carried, append(std::as_bytes(std::span(moved))))}) {
-    for (const std::size_t entry : *entries) {
-      table[entry].place += first;
-    }
-  }
+  write_out({changed, end}, fresh);
+  write_out(std::as_bytes(std::span(moved)), carried);
 }
 
 void PackWriter::finish() {

@@ -9,11 +9,6 @@
 
 namespace ductile::image {
 
-/// Pages are written straight from their buffers, which must therefore be made of these.
-struct alignas(page) AlignedPage {
-  std::array<std::byte, page> bytes;
-};
-
 /// Finds a place for the pages of one host's part of a checkpoint: an unchanged page stays in its pack, which
 /// the checkpoint gets by a hard link, and the others go into a new one. Several threads may store blocks at
 /// once.
@@ -22,8 +17,7 @@ class PackWriter : Pinned {
   /// `number` is the checkpoint's.
   PackWriter(const PreviousPages& previous, std::string folder, std::uint32_t number);
 
-  /// Adds the block's entries to `table`. `changed` has the changed pages and room for 512, and is
-  /// overwritten.
+  /// Adds the block's entries to `table`. `changed` has the changed pages, and is overwritten.
   void store(const StagedBlock& block, std::byte* changed, std::vector<StoredPage>& table);
 
   /// Makes the new pack durable. No block may follow.

@@ -1,11 +1,19 @@
 #include "image/storing/staging_file.hpp"
 
+#include <sys/mman.h>
+
 #include <cstring>
 
 #include "image/restore/file_access.hpp"
 #include "os/futex.hpp"
+#include "os/new_kernel_calls.hpp"
 
 namespace ductile::image {
+namespace {
+
+constexpr Bytes huge_page = 2 * mebibyte;
+
+}  // namespace
 
 StagingFile::StagingFile() {
   os::grow_memory_file(file_, StagingHeader::size);
@@ -13,16 +21,41 @@ StagingFile::StagingFile() {
   header().agent = ::getpid();
 }
 
-void StagingFile::reserve(Bytes size) const {
-  // `fallocate` would leave the pages untouched, and a virtual machine gets them only at their first use.
-  const std::vector<std::byte> zeros(256 * kibibyte);
-  // If a write fails, the process gets the rest of the memory as it writes.
-  for (Bytes done = 0; done < size + size / pages_per_block + page; done += zeros.size()) {
-    if (::pwrite(file_.get(), zeros.data(), zeros.size(), static_cast<off_t>(StagingHeader::size + done)) <
-        0) {
-      return;
-    }
+/// If anything fails, the process gets the rest of the memory as it writes.
+void StagingFile::reserve(Bytes size) {
+  const Bytes end = StagingHeader::size + size + size / pages_per_block + page;
+  Bytes done = std::min(end, huge_page);
+  if (!try_to_fill(StagingHeader::size, done)) {
+    return;
   }
+  // Huge pages take a fifth of the time to get and to free, and a third to write to.
+  for (; done + huge_page <= end && try_to_add_huge_page(done); done += huge_page) {
+    end_of_huge_pages_ = done + huge_page;
+  }
+  try_to_fill(done, end);
+}
+
+/// `fallocate` would leave the pages untouched, and a virtual machine gets them only at their first use.
+bool StagingFile::try_to_fill(Bytes start, Bytes end) const {
+  const std::vector<std::byte> zeros(64 * kibibyte);
+  while (start < end && ::pwrite(file_.get(), zeros.data(), zeros.size(), static_cast<off_t>(start)) >= 0) {
+    start += zeros.size();
+  }
+  return start >= end;
+}
+
+/// Most hosts give memory files no huge pages on their own. From Linux 6.1 on, a range that has any page can
+/// be collapsed into one.
+bool StagingFile::try_to_add_huge_page(Bytes offset) const {
+  if (::pwrite(file_.get(), "", 1, static_cast<off_t>(offset + huge_page - 1)) != 1) {
+    return false;
+  }
+  const os::Mapping range(file_, offset, huge_page, huge_page);
+  return ::madvise(range.data(), huge_page, os::new_call::advice_to_collapse) == 0;
+}
+
+Bytes StagingFile::start_of_page(Bytes offset) const {
+  return offset - offset % (offset >= huge_page && offset < end_of_huge_pages_ ? huge_page : os::page_size());
 }
 
 void StagingFile::await_more() const {
@@ -31,27 +64,36 @@ void StagingFile::await_more() const {
   }
 }
 
-std::optional<StagedBlock> StagingFile::take_block(std::byte* buffer) const {
+bool StagingFile::try_to_take_block(FunctionRef<void(const StagedBlock&, std::byte*)> take) const {
   if (header().produced == header().consumed) {
-    return std::nullopt;
+    return false;
   }
-  const std::uint64_t offset = StagingHeader::size + header().consumed * page;
+  const Bytes offset = header().offset_of_block(header().consumed);
   StagedBlock block;
   read_fully(file_, offset, std::as_writable_bytes(std::span(&block, 1)), StagingHeader::label);
-  const std::uint64_t count = block.changed.count();
-  read_fully(file_, offset + page, {buffer, count * page}, StagingHeader::label);
-  const std::uint64_t shared_with_earlier = offset % os::page_size();
-  os::empty_memory_file(file_, offset - shared_with_earlier, shared_with_earlier + (1 + count) * page);
-  header().consumed += static_cast<std::uint32_t>(1 + count);
+  const Bytes end = offset + (1 + block.changed.count()) * page;
+  const Bytes first = start_of_page(offset);
+  if (end > offset + page) {
+    const os::Mapping pages(file_, first, end - first);
+    take(block, pages.data() + (offset + page - first));
+  } else {
+    take(block, nullptr);
+  }
+  // A process that goes round the ring needs the memory again, and may have later blocks next to this one.
+  const bool is_in_only_round = header().tables_size != 0 && header().produced <= header().ring_pages();
+  if (is_in_only_round && start_of_page(end) > first) {
+    os::empty_memory_file(file_, first, start_of_page(end) - first);
+  }
+  header().consumed += static_cast<std::uint32_t>((end - offset) / page);
   os::futex_wake(header().consumed, ~0U);
-  return block;
+  return true;
 }
 
 std::optional<Tables> StagingFile::take_tables() const {
   if (header().tables_size == 0 || header().produced != header().consumed) {
     return std::nullopt;
   }
-  std::uint64_t offset = StagingHeader::size + header().consumed * page;
+  std::uint64_t offset = header().offset_of_tables();
   const auto read = [&](auto items) {
     read_fully(file_, offset, std::as_writable_bytes(items), StagingHeader::label);
     offset += items.size_bytes();

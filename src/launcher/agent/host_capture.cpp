@@ -208,7 +208,8 @@ void HostCapture::start_writer(const WriteImages& order,
       .folder = attempt_.folder,
       .number = attempt_.checkpoint,
       .previous = plan_->previous(),
-      .is_memory_short = [least = plan_->least_spare_memory()] { return spare_memory() < least; },
+      .least_spare_memory = order.is_awaited ? 0 : plan_->least_spare_memory(),
+      .spare_memory = spare_memory,
       .is_over = [this] { news_.notify(); }};
   for (const auto& [image, pid] : images) {
     if (std::error_code gone; image.process) {
@@ -219,8 +220,8 @@ void HostCapture::start_writer(const WriteImages& order,
     }
     // A few blocks keep both sides busy.
     std::atomic<std::uint32_t>& most_ahead = plan_->file_of(pid)->header().most_ahead;
-    most_ahead =
-        order.is_awaited ? std::min<std::uint32_t>(most_ahead, image::pages_per_block) : most_ahead.load();
+    most_ahead = order.is_awaited ? std::min<std::uint32_t>(most_ahead, 2 * image::pages_per_block)
+                                  : most_ahead.load();
   }
   writer_.emplace(std::move(settings), file_store_);
   order.is_awaited ? writer_->hurry() : void();

@@ -1,6 +1,9 @@
 #include "launcher/agent/staging_plan.hpp"
 
+#include <sys/sysinfo.h>
+
 #include "image/page_scan.hpp"
+#include "launcher/common/format.hpp"
 #include "launcher/process/own_process.hpp"
 #include "launcher/process/process_table.hpp"
 
@@ -22,11 +25,32 @@ std::optional<Bytes> count_written_bytes(pid_t process) {
              : std::nullopt;
 }
 
+/// What a checkpoint needs besides the staged pages: buffers, and two entries in tables for each page.
+Bytes estimate_overhead(const std::vector<pid_t>& processes) {
+  Bytes overhead = 3 * mebibyte;
+  for (const pid_t process : processes) {
+    overhead += mebibyte + read_size(process, "RssAnon:") / 100;
+  }
+  return overhead;
+}
+
+/// What is left of the spare memory once a checkpoint has its overhead.
+Bytes find_memory_for_staging(const std::vector<pid_t>& processes) {
+  const Bytes spare = spare_memory();
+  const Bytes overhead = estimate_overhead(processes);
+  if (struct sysinfo system{};
+      ::sysinfo(&system) == 0 && spare + system.freeswap * system.mem_unit < overhead) {
+    fail(ErrorClass::no_mem, "it needs {} of memory, and the job has only {} to spare", as_size(overhead),
+         as_size(spare));
+  }
+  return spare - std::min(spare, overhead);
+}
+
 }  // namespace
 
-StagingPlan::StagingPlan(CaptureBase base, const std::vector<pid_t>& processes)
-    : base_(std::move(base)), previous_(std::make_shared<image::PreviousPages>(base_.previous_images)) {
-  Bytes spare = spare_memory();
+StagingPlan::StagingPlan(CaptureBase base, const std::vector<pid_t>& processes) : base_(std::move(base)) {
+  Bytes spare = find_memory_for_staging(processes);
+  previous_ = std::make_shared<image::PreviousPages>(base_.previous_images);
   std::map<pid_t, Bytes> sizes;
   Bytes total = 1;
   for (const pid_t process : processes) {
@@ -66,7 +90,7 @@ Bytes StagingPlan::reserve(const std::map<pid_t, Bytes>& last_sizes) const {
   return total;
 }
 
-const std::shared_ptr<const image::StagingFile>& StagingPlan::file_of(pid_t process) {
+const std::shared_ptr<image::StagingFile>& StagingPlan::file_of(pid_t process) {
   if (!files_.contains(process)) {
     add(process, unshared_ / 2);
     unshared_ -= unshared_ / 2;

@@ -14,6 +14,7 @@ namespace ductile::launcher {
 /// or into what it has allocated.
 class StagingPlan : Pinned {
  public:
+  /// Fails if the job cannot spare what any checkpoint needs.
   StagingPlan(CaptureBase base, const std::vector<pid_t>& processes);
 
   const CaptureBase& base() const { return base_; }
@@ -24,11 +25,11 @@ class StagingPlan : Pinned {
   Bytes reserve(const std::map<pid_t, Bytes>& last_sizes) const;
 
   /// A process that is new, or the agent itself, gets what the others leave.
-  const std::shared_ptr<const image::StagingFile>& file_of(pid_t process);
+  const std::shared_ptr<image::StagingFile>& file_of(pid_t process);
   std::map<pid_t, Bytes> list_sizes() const;
 
   /// Below this much spare memory, the job is about to need what the staged pages take.
-  Bytes least_spare_memory() const { return std::min(budget_ / 2, 1024 * mebibyte); }
+  Bytes least_spare_memory() const { return std::clamp<Bytes>(budget_ / 2, 1, 1024 * mebibyte); }
 
  private:
   void add(pid_t process, Bytes share);
@@ -37,7 +38,7 @@ class StagingPlan : Pinned {
   std::shared_ptr<const image::PreviousPages> previous_;
   Bytes budget_ = 0;
   Bytes unshared_ = 0;
-  std::map<pid_t, std::shared_ptr<const image::StagingFile>> files_;
+  std::map<pid_t, std::shared_ptr<image::StagingFile>> files_;
 };
 
 }  // namespace ductile::launcher

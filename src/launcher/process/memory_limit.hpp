@@ -41,14 +41,14 @@ inline Bytes find_memory_limit(const std::string& groups, const std::filesystem:
                                [](const auto& /*group*/, bool /*is_unified*/, Bytes limit) { return limit; });
 }
 
-/// How much more the groups can take. Their cache of files counts as free.
+/// How much more the groups can take. Their caches of files and inodes count as free.
 inline Bytes find_memory_headroom(const std::string& groups, const std::filesystem::path& root) {
   return find_lowest_in_groups(
       groups, root, [](const std::filesystem::path& group, bool is_unified, Bytes limit) {
         const std::string usage =
             read_file(group / (is_unified ? "memory.current" : "memory.usage_in_bytes")).value_or("");
         const std::string counts = '\n' + read_file(group / "memory.stat").value_or("");
-        for (const char* name : {"active_file ", "inactive_file "}) {
+        for (const char* name : {"active_file ", "inactive_file ", "slab_reclaimable "}) {
           limit += image::TextScanner(counts)
                        .after(fmt::format("\n{}{}", is_unified ? "" : "total_", name))
                        .number();

@@ -125,6 +125,16 @@ TEST_F(Increments, GoThroughASmallStagingFile) {
   });
 }
 
+TEST_F(Increments, OutgrowTheMemoryThatWasReservedForThem) {
+  reserved_for_staging = 7 * mebibyte;
+  run([this] {
+    const std::span words = map_words();
+    const std::size_t expected = hash(words);
+    restart();
+    REQUIRE(hash(words) == expected);
+  });
+}
+
 TEST_F(Increments, DoNotBuildOnADamagedPack) {
   when_stored = [this](std::uint32_t checkpoint) {
     if (checkpoint == 2) {

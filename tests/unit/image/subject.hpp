@@ -115,6 +115,7 @@ class Subject : public InFolder {
   std::function<void(std::uint32_t)> when_stored = [](std::uint32_t /*checkpoint*/) {};
   /// How far the scenario may get ahead of the writer.
   std::uint32_t most_pages_ahead = 1 << 20;
+  Bytes reserved_for_staging = 0;
 
  private:
   static constexpr int stopped = 75;
@@ -164,12 +165,13 @@ class Subject : public InFolder {
         stored_ != 0 ? std::vector{folder_of(stored_) + "/image"} : std::vector<std::string>());
     const auto staging = std::make_shared<StagingFile>();
     staging->header().most_ahead = most_pages_ahead;
+    staging->reserve(reserved_for_staging);
     staging->header().previous_blocks = previous->file().get();
     CheckpointWriter writer({.folder = folder_of(number),
                              .number = number,
                              .images = {{"image", staging}},
                              .previous = previous,
-                             .is_memory_short = [] { return false; },
+                             .spare_memory = [] { return 1024 * mebibyte; },
                              .is_over = [] {}},
                             files_);
     writer.hurry();
