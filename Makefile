@@ -46,6 +46,8 @@ soak: deps configure
 	$(PYTHON) -B -m tests.soak.files --prefix $(BUILD) --seed $(SEED)
 	cd tests/system && DUCTILE_BUILD=../../$(BUILD) PYTHONPATH=../launcher SPAWN_ROUNDS=1000 \
 	  $(PYTHON) -B -m unittest test_spawn
+	cd tests/system && DUCTILE_BUILD=../../$(BUILD) PYTHONPATH=../launcher CHECKPOINT_ROUNDS=1000 \
+	  $(PYTHON) -B -m unittest test_increments.Increments.test_the_directory_stays_bounded
 	$(AS_ROOT) env DUCTILE_CHAOS_SEED=$(SEED) DUCTILE_CHAOS_SECONDS=1800 $(PYTHON) -B -m tests.cluster --prefix $(BUILD) chaos
 
 demo: deps configure

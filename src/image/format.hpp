@@ -226,7 +226,16 @@ struct FileDescription {
   static constexpr std::uint32_t no_object = 0xffff'ffff;
 
   /// All kinds but the first are shared only within the process tree of one rank.
-  enum class Kind : std::uint32_t { inherited, file, pipe, socket, listener, event_counter };
+  enum class Kind : std::uint32_t {
+    inherited,
+    file,
+    pipe,
+    socket,
+    listener,
+    event_counter,
+    timer,
+    event_poll
+  };
 
   std::uint64_t device = 0;
   std::uint64_t inode = 0;
@@ -246,8 +255,8 @@ struct FileDescription {
   /// 0 if the description has been neither read nor written, so that a restart can do without it.
   std::uint32_t is_used = 0;
   Kind kind = Kind::inherited;
-  /// The size of a pipe's buffer, the type of a socket, or the flags of an event counter. The type is negated
-  /// if the socket is to get no more bytes.
+  /// The size of a pipe's buffer, the type of a socket, the flags of an event counter, or a timer's clock.
+  /// The type is negated if the socket is to get no more bytes.
   std::int32_t parameter = 0;
   /// The inode of a socket's other end, or 0 if that has been closed.
   std::uint64_t peer = 0;

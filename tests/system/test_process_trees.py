@@ -1,12 +1,14 @@
 """A checkpoint saves each rank's whole process tree: scripts, pipelines, children and what connects them."""
 
 import os
+import pathlib
 import shutil
+import signal
 import sys
 import unittest
 
 from scripted import ScriptedTest
-from support import BUILD, DUCTILE, TIME_LIMIT, run
+from support import BUILD, DUCTILE, TIME_LIMIT, run, state_of
 
 AWAIT_GATE = "until [ -e ../gates/saved ]; do echo at saved >&2; sleep 0.02; done"
 
@@ -210,6 +212,73 @@ class Children(TreeTest):
         )
         self.run_through_restarts()
         self.assertEqual(self.read("log"), "done\n")
+
+    def test_an_epoll_instance_and_a_timer_stay_shared(self):
+        self.write_script(
+            """
+            import select, struct
+            libc = ctypes.CDLL(None)
+            poll, timer, (reader, writer) = select.epoll(), libc.timerfd_create(1, 0), os.pipe()
+            poll.register(timer, select.EPOLLIN)
+            if os.fork() == 0:
+                os.read(reader, 1)
+                poll.register(writer, select.EPOLLOUT)
+                libc.timerfd_settime(timer, 0, struct.pack("4q", 0, 0, 0, 1), None)
+                os._exit(0)
+            gate("saved")
+            os.write(writer, b"go")
+            os.wait()
+            print({ready for ready, _ in poll.poll(0)} == {timer, writer})
+            """
+        )
+        self.assertEqual(self.run_through_restarts(), "True\n")
+
+    def test_a_signal_names_its_sender_by_the_known_pid(self):
+        self.write_script(
+            """
+            import signal, struct
+            libc, senders = ctypes.CDLL(None), []
+            handler = ctypes.CFUNCTYPE(None, ctypes.c_int, ctypes.POINTER(ctypes.c_int), ctypes.c_void_p)(
+                lambda number, information, frame: senders.append(information[4]))
+            address, with_information = ctypes.cast(handler, ctypes.c_void_p).value, 4
+            action = struct.pack("Q128xi12x", address, with_information)
+            libc.sigaction(signal.SIGUSR1, action, None)
+            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
+            child = subprocess.Popen(["sleep", "600"])
+            gate("saved")
+            libc.sigaction(signal.SIGUSR2, action, None)
+            present = ctypes.create_string_buffer(len(action))
+            libc.sigaction(signal.SIGUSR1, None, present)
+            libc["raise"](signal.SIGUSR1)
+            libc["raise"](signal.SIGUSR2)
+            child.kill()
+            print(senders == [os.getpid()] * 2, present[:8] == action[:8],
+                  signal.sigwaitinfo([signal.SIGCHLD]).si_pid == child.pid)
+            """
+        )
+        self.assertEqual(self.run_through_restarts(), "True True True\n")
+
+    def test_a_parked_child_does_not_outlive_its_launcher(self):
+        self.write_script(
+            """
+            import signal
+            child = subprocess.Popen(["sleep", "600"], start_new_session=True)
+            put("child", str(child.pid))
+            # The checkpoint waits for this one, while the other is parked.
+            subprocess.Popen(["sleep", "5"], preexec_fn=lambda: signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGURG]))
+            gate("end")
+            """
+        )
+        self.launch()
+        self.reach("end")
+        child = int(self.read("child"))
+        children = pathlib.Path(f"/proc/{self.job.pid}/task/{self.job.pid}/children").read_text().split()
+        [keeper] = [pid for pid in children if "keeper" in pathlib.Path(f"/proc/{pid}/comm").read_text()]
+        self.start("checkpoint", self.name, command=DUCTILE)
+        self.eventually(lambda: "ductile-checkpoint" in pathlib.Path(f"/proc/{child}/maps").read_text())
+        os.kill(int(keeper), signal.SIGKILL)
+        self.kill_launcher()
+        self.eventually(lambda: state_of(child) is None)
 
     def test_a_child_that_cannot_be_saved_is_named_and_harms_nothing(self):
         self.write_script(

@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/variables.hpp"
+#include "os/other_process.hpp"
 #include "os/small_file.hpp"
 
 namespace ductile::control {
@@ -20,11 +21,6 @@ std::string_view text_of(const char* variable) {
   return text != nullptr ? text : "";
 }
 
-/// Each entry is between zero bytes. Another user's process, as Slurm's daemon, has none that we may read.
-std::string first_environment_of(pid_t process) {
-  return '\0' + os::read_small_file(fmt::format("/proc/{}/environ", process)).value_or("");
-}
-
 /// 0 if there is none in this process's namespace.
 pid_t parent_of(pid_t process) {
   const std::string status = os::read_small_file(fmt::format("/proc/{}/status", process)).value_or("");
@@ -33,9 +29,8 @@ pid_t parent_of(pid_t process) {
 }
 
 bool has_rank(pid_t process) {
-  const std::string environment = first_environment_of(process);
   return std::ranges::any_of(rank_variables, [&](const char* name) {
-    return environment.find(fmt::format("{}{}=", '\0', name)) != std::string::npos;
+    return os::has_first_variable(process, fmt::format("{}=", name));
   });
 }
 
@@ -73,11 +68,10 @@ void refuse_tasks_without_pmi() {
 }
 
 bool is_first_process_of_task() {
-  const std::string parents = first_environment_of(::getppid());
   return std::ranges::any_of(
       std::array{"PMI_FD", "PMI_RANK", "PMI_ID", "PMIX_NAMESPACE"}, [&](const char* name) {
         return !text_of(name).empty() &&
-               parents.find(fmt::format("{0}{1}={2}{0}", '\0', name, text_of(name))) == std::string::npos;
+               !os::was_started_with(::getppid(), fmt::format("{}={}", name, text_of(name)));
       });
 }
 

@@ -143,13 +143,13 @@ class DescriptorSaver {
       classify_file(context_, writer_, file, status);
     } else if (file.path.starts_with("pipe:")) {
       file.kind = Kind::pipe;
-    } else if (file.path == "anon_inode:[eventfd]") {
+    } else if (file.is_event_counter()) {
       file.kind = Kind::event_counter;
-    } else if (file.path == "anon_inode:[eventpoll]") {
+    } else if (file.is_event_poll()) {
       file.kind = Kind::event_poll;
     } else if (S_ISSOCK(file.mode)) {
       file.kind = Kind::socket;
-    } else if (file.path == "anon_inode:[timerfd]") {
+    } else if (file.is_timer()) {
       file.kind = Kind::timer;
     } else {
       const char* what = is_anonymous ? "" : S_ISFIFO(file.mode) ? "the named pipe " : "the device ";
@@ -161,8 +161,10 @@ class DescriptorSaver {
     const bool is_shared = find_sharing(writer_.staging(), file.number) != 0;
     if (is_file && is_shared && !is_kernel_file(file)) {
       save_shared_file(context_, writer_, file, status);
-    } else if (is_shared && file.path == "anon_inode:[eventfd]") {
+    } else if (is_shared && file.is_event_counter()) {
       save_shared_counter(writer_, file);
+    } else if (is_shared && (file.is_timer() || file.is_event_poll())) {
+      save_shared_timer_or_poll(writer_, file);
     } else if (file.path.starts_with("pipe:")) {
       save_pipe_of_tree(context_, writer_, file);
     } else if (S_ISSOCK(file.mode)) {

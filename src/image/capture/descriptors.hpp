@@ -76,6 +76,9 @@ struct OpenFile {
   int socket_type = 0;
 
   bool is_for_writing() const { return (flags & O_ACCMODE) != O_RDONLY; }
+  bool is_event_counter() const { return path == "anon_inode:[eventfd]"; }
+  bool is_timer() const { return path == "anon_inode:[timerfd]"; }
+  bool is_event_poll() const { return path == "anon_inode:[eventpoll]"; }
 };
 
 /// Lists the descriptors in saved memory, and adds their files to the image. It fails at a descriptor that

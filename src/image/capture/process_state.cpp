@@ -8,6 +8,7 @@
 #include <climits>
 
 #include "image/hooks/process_ids.hpp"
+#include "image/hooks/signal_senders.hpp"
 #include "image/text_scanner.hpp"
 #include "os/processor.hpp"
 
@@ -195,6 +196,7 @@ void ProcessState::restore(CaptureContext& context, const TreeState& tree) const
   for (std::size_t index = 0; index < actions_.size(); ++index) {
     ::syscall(SYS_rt_sigaction, index + 1, &actions_[index], nullptr, sizeof actions_[index].mask);
   }
+  wrap_signal_handlers();
   rlimit descriptors{};
   ::getrlimit(RLIMIT_NOFILE, &descriptors);
   descriptors.rlim_cur = descriptors.rlim_max;

@@ -41,9 +41,8 @@ int open_inherited_output(const OpenFile& file) {
 
 /// The timer's fdinfo reads like "clockid: 1 ticks: 0 settime flags: 00 it_value: (4, 500) it_interval: (5,
 /// 0)".
-int open_timer(const OpenFile& file) {
-  TextScanner words(file.details);
-  const int timer = ::timerfd_create(static_cast<clockid_t>(words.after("clockid:").number()), 0);
+void set_timer_again(const OpenFile& timer) {
+  TextScanner words(timer.details);
   const std::uint64_t ticks = words.after("ticks:").number();
   itimerspec setting{};
   for (timespec* time : {&setting.it_value, &setting.it_interval}) {
@@ -54,10 +53,9 @@ int open_timer(const OpenFile& file) {
   if (ticks > 0 && setting.it_value.tv_sec == 0 && setting.it_value.tv_nsec == 0) {
     setting.it_value = setting.it_interval;
   }
-  ::timerfd_settime(timer, 0, &setting, nullptr);
+  ::timerfd_settime(timer.number, 0, &setting, nullptr);
   constexpr auto set_ticks = _IOW('T', 0, std::uint64_t);
-  ::ioctl(timer, set_ticks, &ticks);
-  return timer;
+  ::ioctl(timer.number, set_ticks, &ticks);
 }
 
 int open_event_counter(const OpenFile& file) {
@@ -173,7 +171,8 @@ class Reopener {
       case OpenFile::Kind::socket:
         return open_socket(file);
       case OpenFile::Kind::timer:
-        return open_timer(file);
+        return ::timerfd_create(static_cast<clockid_t>(TextScanner(file.details).after("clockid:").number()),
+                                0);
       case OpenFile::Kind::event_counter:
         return open_event_counter(file);
       case OpenFile::Kind::event_poll:
@@ -251,13 +250,17 @@ class Reopener {
   CaptureVector<int> descriptions_;
 };
 
-void watch_again(const OpenFile& poll) {
+/// Of the processes that share an instance, each adds the descriptors that it has itself.
+void watch_again(const OpenFile& poll, std::span<const OpenFile> files) {
   for (TextScanner words(poll.details); words.find("tfd:");) {
-    const auto target = static_cast<int>(words.number());
+    const auto target = std::ranges::find(files, static_cast<int>(words.number()), &OpenFile::number);
     epoll_event event{.events = static_cast<std::uint32_t>(words.after("events:").number(16))};
     event.data.u64 = words.after("data:").number(16);
-    // This fails for a placeholder, which is never ready anyway.
-    ::epoll_ctl(poll.number, EPOLL_CTL_ADD, target, &event);
+    if (const std::uint64_t inode = words.after("ino:").number(16);
+        target != files.end() && target->identity.inode == inode) {
+      // This fails for a placeholder, which is never ready anyway.
+      ::epoll_ctl(poll.number, EPOLL_CTL_ADD, target->number, &event);
+    }
   }
 }
 
@@ -284,8 +287,11 @@ void restore_descriptors(CaptureContext& context, std::span<const OpenFile> file
   reopener.finish();
   // Closing any descriptor of a file drops the process's locks on it, so they come last.
   for (const OpenFile& file : files) {
-    if (file.kind == OpenFile::Kind::event_poll) {
-      watch_again(file);
+    const bool is_original = file.kind >= OpenFile::Kind::of_tree;
+    if (is_original && file.is_event_poll()) {
+      watch_again(file, files);
+    } else if (is_original && file.is_timer()) {
+      set_timer_again(file);
     } else {
       lock_again(context, file);
     }

@@ -75,6 +75,13 @@ void save_shared_counter(ImageWriter& writer, OpenFile& file) {
                 .parameter = is_semaphore ? EFD_SEMAPHORE : 0});
 }
 
+void save_shared_timer_or_poll(ImageWriter& writer, OpenFile& file) {
+  add_to_image(
+      writer, file,
+      {.kind = file.is_timer() ? FileDescription::Kind::timer : FileDescription::Kind::event_poll,
+       .parameter = static_cast<std::int32_t>(TextScanner(file.details).after("clockid:").number())});
+}
+
 void save_pipe_of_tree(CaptureContext& context, ImageWriter& writer, OpenFile& file) {
   const auto other_end = file.is_for_writing() ? TreeFile::Kind::read_end : TreeFile::Kind::write_end;
   if (!is_in_tree(writer.staging(), other_end, file.identity.inode) && !is_other_end_closed(file)) {

@@ -6,6 +6,7 @@
 #include "image/hooks/mutexes.hpp"
 #include "image/hooks/process_ids.hpp"
 #include "image/hooks/process_listing.hpp"
+#include "image/hooks/signal_senders.hpp"
 #include "image/hooks/sleeps.hpp"
 #include "image/hooks/system_calls.hpp"
 #include "image/hooks/thread_ids.hpp"
@@ -21,9 +22,9 @@ inline Redirections prepare_redirections() {
   Redirections all;
   for (const Redirections& part :
        {clock_redirections(), credential_redirections(), deadline_redirections(), mutex_redirections(),
-        process_id_redirections(), process_listing_redirections(), sleep_redirections(),
-        system_call_redirections(), thread_redirections(), timer_redirections(), tracking_redirections(),
-        transfer_redirections()}) {
+        process_id_redirections(), process_listing_redirections(), signal_sender_redirections(),
+        sleep_redirections(), system_call_redirections(), thread_redirections(), timer_redirections(),
+        tracking_redirections(), transfer_redirections()}) {
     all.insert(all.end(), part.begin(), part.end());
   }
   return all;

@@ -15,6 +15,7 @@
 #include "base/checked.hpp"
 #include "image/hooks/clocks.hpp"
 #include "image/hooks/resumed_waits.hpp"
+#include "image/hooks/signal_senders.hpp"
 
 namespace ductile::image {
 namespace {
@@ -32,6 +33,16 @@ int wait_with_duration(Arguments... arguments) {
   return resume_wait_for(time_among(arguments...), [&](const timespec* left) {
     return call_with_time(left, original<wait_with_duration<Arguments...>>, arguments...);
   });
+}
+
+template <auto wait, class... Rest>
+Redirection redirect_wait_for_signal(const char* name) {
+  const auto replacement = [](const sigset_t* signals, siginfo_t* information, Rest... rest) {
+    const int signal = wait(signals, information, rest...);
+    signal > 0 && information != nullptr ? translate_sender(*information) : void();
+    return signal;
+  };
+  return {name, +replacement, original<wait>};
 }
 
 template <class Call>
@@ -156,9 +167,9 @@ Redirections sleep_redirections() {
       redirect_to<job_sem_timedwait>("sem_timedwait"),
       redirect_to<job_sem_clockwait>("sem_clockwait"),
       redirect_to<endless_wait<>>("pause"),
-      redirect_to<endless_wait<Signals, siginfo_t*>>("sigwaitinfo"),
+      redirect_wait_for_signal<endless_wait<Signals, siginfo_t*>>("sigwaitinfo"),
       redirect_to<endless_wait<Signals>>("sigsuspend"),
-      redirect_to<wait_with_duration<Signals, siginfo_t*, Duration>>("sigtimedwait"),
+      redirect_wait_for_signal<wait_with_duration<Signals, siginfo_t*, Duration>, Duration>("sigtimedwait"),
       redirect_to<wait_with_duration<const aiocb* const*, int, Duration>>("aio_suspend"),
       redirect_to<wait_with_duration<int, epoll_event*, int, Duration, Signals>>("epoll_pwait2"),
       redirect_to<wait_with_duration<int, fd_set*, fd_set*, fd_set*, Duration, Signals>>("pselect"),

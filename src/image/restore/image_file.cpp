@@ -193,7 +193,7 @@ void ImageFile::check_files() const {
     check_text(description.path);
     check_text(description.locks);
     check_text(description.contents, description.contents_size);
-    if (description.kind > FileDescription::Kind::event_counter) {
+    if (description.kind > FileDescription::Kind::event_poll) {
       reject("a descriptor is of an unknown kind");
     }
     if (description.object != FileDescription::no_object && description.object >= tables_.objects.size()) {

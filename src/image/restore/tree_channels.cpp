@@ -1,9 +1,11 @@
 #include "image/restore/tree_channels.hpp"
 
+#include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/timerfd.h>
 #include <sys/un.h>
 
 #include <climits>
@@ -83,6 +85,12 @@ os::Descriptor TreeChannels::open(const ImageFile& image, const FileDescription&
       ::eventfd_write(counter.get(), description.offset);
       return counter;
     }
+    // The processes set these up themselves.
+    case ChannelKind::timer:
+      return os::Descriptor(
+          os::check(::timerfd_create(description.parameter, TFD_CLOEXEC), "create a timer"));
+    case ChannelKind::event_poll:
+      return os::Descriptor(os::check(::epoll_create1(EPOLL_CLOEXEC), "create an epoll instance"));
     default:
       return files.take_from_tree(description);
   }

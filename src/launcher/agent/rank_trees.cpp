@@ -1,4 +1,5 @@
 #include "launcher/agent/rank_trees.hpp"
+#include "os/other_process.hpp"
 
 #include <linux/kcmp.h>
 #include <sys/syscall.h>
@@ -31,8 +32,8 @@ ProcessId find_origin_of(pid_t orphan, const std::map<ProcessId, RankTree>& tree
     }
   }
   for (const control::Incarnation who : links.connected()) {
-    if (was_started_with(orphan, fmt::format("{}={}", control::identity_variable,
-                                             control::spell_identity(who.process, who.started_in)))) {
+    if (os::was_started_with(orphan, fmt::format("{}={}", control::identity_variable,
+                                                 control::spell_identity(who.process, who.started_in)))) {
       return who.process;
     }
   }
@@ -116,8 +117,7 @@ std::vector<std::vector<image::TreeFile>> describe_tree_files(const RankTree& tr
                      : (access.st_mode & S_IWUSR) != 0 ? Kind::write_end
                                                        : Kind::read_end,
                      file.st_ino);
-      } else if (target.starts_with("anon_inode:") ? target == "anon_inode:[eventfd]"
-                                                   : S_ISREG(file.st_mode) || S_ISDIR(file.st_mode)) {
+      } else if (target.starts_with("anon_inode:") || S_ISREG(file.st_mode) || S_ISDIR(file.st_mode)) {
         const Holder holder{place.member, entry.pid, std::stoi(link.path().filename())};
         auto& known = descriptions[{file.st_dev, file.st_ino}];
         const auto same = std::ranges::find_if(

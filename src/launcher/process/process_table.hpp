@@ -86,10 +86,4 @@ inline int coming_wait_status(pid_t pid) {
   return static_cast<int>(image::fields_of_stat(line).skip_words(49).number());
 }
 
-/// Whether the process was started with this "NAME=value" in its environment.
-inline bool was_started_with(pid_t pid, std::string_view assignment) {
-  const std::string environment = '\0' + read_file(fmt::format("/proc/{}/environ", pid)).value_or("");
-  return environment.find('\0' + std::string(assignment) + '\0') != std::string::npos;
-}
-
 }  // namespace ductile::launcher

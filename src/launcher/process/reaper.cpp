@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "launcher/process/process_table.hpp"
+#include "os/other_process.hpp"
 #include "os/pipe.hpp"
 #include "os/shared_memory.hpp"
 
@@ -36,7 +37,7 @@ void kill_marked(const std::string& mark) {
   for (bool found = true; found;) {
     found = false;
     for (const ProcessEntry& entry : list_processes()) {
-      if (was_started_with(entry.pid, mark) && killed.insert(entry.pid).second) {
+      if (os::was_started_with(entry.pid, mark) && killed.insert(entry.pid).second) {
         ::kill(entry.pid, SIGKILL);
         found = true;
       }

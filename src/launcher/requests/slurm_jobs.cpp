@@ -14,6 +14,7 @@
 #include "launcher/slurm/allocation.hpp"
 #include "launcher/slurm/commands.hpp"
 #include "launcher/slurm/job_step.hpp"
+#include "os/other_process.hpp"
 
 namespace ductile::launcher {
 namespace {
@@ -132,7 +133,7 @@ void run_beside(const AllocatedJob& job, const Words& words) {
 int print_jobs_of_own_allocation() {
   const std::string setting = "SLURM_JOB_ID=" + slurm_variable("SLURM_JOB_ID");
   std::vector<JobSummary> jobs = ask_all_jobs();
-  std::erase_if(jobs, [&](const JobSummary& job) { return !was_started_with(job.pid, setting); });
+  std::erase_if(jobs, [&](const JobSummary& job) { return !os::was_started_with(job.pid, setting); });
   const std::vector<std::byte> bytes = wire::encode(jobs);
   print({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
   return 0;
