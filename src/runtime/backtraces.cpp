@@ -227,8 +227,6 @@ control::Backtraces take_backtraces() {
 void report_crashes(const AgentLink& link) {
   crash.socket = link.socket().get();
   crash.process = ::getpid();
-  static const AgentLink& agent = link;
-  std::atexit([] { ::getpid() == crash.process ? agent.send(control::Exiting{}) : void(); });
   crash.packet = new os::Packet(
       control::pack(control::FromRank(control::Backtraces{std::string(crash_text_size, '\0')})));
   os::prepare_to_inspect_from_signals();

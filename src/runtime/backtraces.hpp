@@ -9,7 +9,7 @@ namespace ductile::runtime {
 control::Backtraces take_backtraces();
 
 /// Has a crash send its backtrace to the agent, and then take its course. A signal for which the program has
-/// a handler of its own is left alone. An exit is reported too.
+/// a handler of its own is left alone.
 void report_crashes(const AgentLink& link);
 
 }  // namespace ductile::runtime

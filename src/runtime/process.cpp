@@ -19,6 +19,13 @@
 namespace ductile::runtime {
 namespace {
 
+/// A forked child's exit is not the rank's.
+void report_exit(const AgentLink& link) {
+  static const AgentLink& agent = link;
+  static const pid_t rank = ::getpid();
+  std::atexit([] { ::getpid() == rank ? agent.send(control::Exiting{}) : void(); });
+}
+
 /// Flushes the program's streams before an abort, since they often explain it. Another thread may hold a
 /// stream's lock for as long as it likes, for instance while it reads, so the wait is limited.
 void flush_output() {
@@ -69,6 +76,7 @@ Process::Process(JobEventListener& listener)
     LockedEndpoints(endpoints_).report_entries();
   }
   report_crashes(*membership_.link);
+  report_exit(*membership_.link);
   serve();
   if (welcome().parents) {
     tell(control::InUse{true});

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "launcher/input/input_reader.hpp"
-#include "launcher/process/backtraces.hpp"
 #include "launcher/process/process_table.hpp"
 
 namespace ductile::launcher {
@@ -122,7 +121,7 @@ void RankProcesses::discard(control::Incarnation who) {
     missing_inputs_.erase(who.process);
     spawn_context_.reaper.note_group(who.process, 0);
   }
-  presumed_signals_.erase(who.process);
+  presumed_signals_.take(who.process);
   links_.dismiss(who);
 }
 
@@ -188,29 +187,10 @@ void RankProcesses::report_held_end() {
   }
 }
 
-void RankProcesses::overhear(const control::Event& event) {
-  if (const auto* connected = std::get_if<control::Connected>(&event)) {
-    presumed_signals_[connected->who.process] = SIGKILL;
-  }
-  const auto* said = std::get_if<control::Said>(&event);
-  if (said == nullptr) {
-    return;
-  }
-  const auto* use = std::get_if<control::InUse>(&said->message);
-  const auto* backtraces = std::get_if<control::Backtraces>(&said->message);
-  if (std::holds_alternative<control::Exiting>(said->message) || (use != nullptr && !use->open)) {
-    presumed_signals_.erase(said->who.process);
-  } else if (use != nullptr) {
-    presumed_signals_[said->who.process] = SIGKILL;
-  } else if (const int signal = backtraces != nullptr ? BacktraceReader::signal_of(*backtraces) : 0) {
-    presumed_signals_[said->who.process] = signal;
-  }
-}
-
-void RankProcesses::end_bereft_scripts() {
-  for (const control::Incarnation who : std::exchange(bereft_, {})) {
+void RankProcesses::end_scripts_without_programs() {
+  for (const control::Incarnation who : std::exchange(scripts_without_programs_, {})) {
     const auto script = running_.find(pids_.contains(who.process) ? pids_.at(who.process) : 0);
-    if (script != running_.end() && script->second == who && presumed_signals_.contains(who.process) &&
+    if (script != running_.end() && script->second == who && presumed_signals_.has(who.process) &&
         !links_.connected_pid(who.process)) {
       const pid_t pid = script->first;
       running_.erase(script);
@@ -227,9 +207,9 @@ void RankProcesses::check_disconnections() {
     }
     const pid_t pid = links_.latest_pid(who.process).value_or(0);
     const auto running = running_.find(pid);
-    if (running == running_.end() && presumed_signals_.contains(who.process)) {
-      bereft_.push_back(who);
-      bereft_timer_.running() ? void() : bereft_timer_.start(500 * os::millisecond);
+    if (running == running_.end() && presumed_signals_.has(who.process)) {
+      scripts_without_programs_.push_back(who);
+      script_timer_.running() ? void() : script_timer_.start(500 * os::millisecond);
     }
     if (running == running_.end() || running->second != who || !links_.is_watched(who.process)) {
       continue;
@@ -278,10 +258,9 @@ control::Event RankProcesses::finish_process(control::Incarnation who, pid_t pid
   const int code = WEXITSTATUS(wait_status);
   int signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : was_wrapper ? signal_behind(code) : 0;
   // A small status other than 0 may be that of `_exit`.
-  if (const auto presumed = presumed_signals_.extract(who.process); presumed && was_wrapper && signal == 0 &&
-                                                                    (code == 0 || code > 128) &&
-                                                                    !links_.connected_pid(who.process)) {
-    signal = presumed.mapped();
+  if (const int presumed = presumed_signals_.take(who.process);
+      was_wrapper && signal == 0 && (code == 0 || code > 128) && !links_.connected_pid(who.process)) {
+    signal = presumed;
   }
   if (signal != 0) {
     // Nothing of a failed rank may run beside its replacement.

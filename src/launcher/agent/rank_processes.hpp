@@ -6,6 +6,7 @@
 
 #include "launcher/agent/background_processes.hpp"
 #include "launcher/agent/host_plan.hpp"
+#include "launcher/agent/presumed_signals.hpp"
 #include "launcher/agent/rank_links.hpp"
 #include "launcher/agent/stand_ins.hpp"
 #include "launcher/input/input_pipe.hpp"
@@ -59,7 +60,7 @@ class RankProcesses : Pinned {
   /// Reports the ends that are known from a closed connection, before they can be collected.
   void check_disconnections();
   /// Takes from an event what tells how a rank's program ends.
-  void overhear(const control::Event& event);
+  void overhear(const control::Event& event) { presumed_signals_.overhear(event); }
   void note_disconnection(control::Incarnation who) { disconnected_.push_back(who); }
   bool has_disconnections() const { return !disconnected_.empty(); }
 
@@ -93,7 +94,7 @@ class RankProcesses : Pinned {
   void signal_family(ProcessId process, pid_t leader, int signal);
   control::Event finish_process(control::Incarnation who, pid_t pid, int wait_status);
   /// Ends the scripts that have gone on after their programs were killed.
-  void end_bereft_scripts();
+  void end_scripts_without_programs();
   void tell_of_background_processes(const std::string& text);
   void report_held_end();
 
@@ -108,11 +109,10 @@ class RankProcesses : Pinned {
   std::map<ProcessId, pid_t> pids_;
   std::map<ProcessId, std::vector<image::FileId>> streams_;
   std::vector<control::Incarnation> disconnected_;
-  /// For each program that uses MPI and has not begun to exit: the signal to blame if it goes now.
-  std::map<ProcessId, int> presumed_signals_;
-  /// The scripts whose programs have gone so. They get a moment to tell the true status.
-  std::vector<control::Incarnation> bereft_;
-  Timer bereft_timer_{spawn_context_.loop, [this] { end_bereft_scripts(); }};
+  PresumedSignals presumed_signals_;
+  /// The scripts whose programs have gone without an exit. They get a moment to tell the true status.
+  std::vector<control::Incarnation> scripts_without_programs_;
+  Timer script_timer_{spawn_context_.loop, [this] { end_scripts_without_programs(); }};
   StandIns stand_ins_;
   /// In place of the input of a task that is not here. Nothing comes, and that must not look like its end.
   std::map<ProcessId, InputPipe> missing_inputs_;

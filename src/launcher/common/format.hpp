@@ -16,6 +16,10 @@
 
 namespace ductile::launcher {
 
+inline double in_seconds(os::Nanoseconds time) {
+  return static_cast<double>(time) / os::second;
+}
+
 /// As "2026-12-25T16:20:19Z", from nanoseconds since 1970.
 inline std::string as_date(std::int64_t date) {
   const std::time_t seconds = date / os::second;

@@ -12,10 +12,6 @@
 namespace ductile::launcher {
 namespace {
 
-double in_seconds(std::int64_t nanoseconds) {
-  return static_cast<double>(nanoseconds) / os::second;
-}
-
 double sum_of_lifetimes(const JobProfile& profile) {
   double seconds = 1e-9;
   for (const auto& [rank, own] : profile) {

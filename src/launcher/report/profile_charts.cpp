@@ -16,10 +16,6 @@ constexpr std::size_t coloured_calls = 4;
 constexpr double chart_left = 72;
 constexpr double chart_top = 12;
 
-double seconds_of(std::int64_t nanoseconds) {
-  return static_cast<double>(nanoseconds) / os::second;
-}
-
 /// Divides the ranks among so many columns or rows at most.
 struct RankBins {
   RankBins(std::uint32_t rank_count, std::uint32_t most)
@@ -58,14 +54,14 @@ std::uint32_t count_ranks(const JobProfile& profile) {
 std::vector<double> divide_time(const control::RankProfile& rank,
                                 std::span<const control::CallProfile> coloured) {
   std::int64_t rest = rank.nanoseconds_in_mpi;
-  std::vector<double> parts{seconds_of(rank.nanoseconds - rest)};
+  std::vector<double> parts{in_seconds(rank.nanoseconds - rest)};
   for (const control::CallProfile& call : coloured) {
     const auto own = std::ranges::find(rank.calls, call.name, &control::CallProfile::name);
     const std::int64_t time = own != rank.calls.end() ? std::min(own->nanoseconds, rest) : 0;
-    parts.push_back(seconds_of(time));
+    parts.push_back(in_seconds(time));
     rest -= time;
   }
-  parts.push_back(seconds_of(rest));
+  parts.push_back(in_seconds(rest));
   return parts;
 }
 
@@ -88,7 +84,7 @@ std::string draw_time_by_rank(const JobProfile& profile) {
   double longest = 1e-3;
   for (const auto& [rank, own] : profile) {
     columns[rank / bins.width] = std::max(columns[rank / bins.width], {divide_time(own, coloured), rank});
-    longest = std::max(longest, seconds_of(own.nanoseconds));
+    longest = std::max(longest, in_seconds(own.nanoseconds));
   }
   std::string svg;
   const double step = round_step(longest / 5);

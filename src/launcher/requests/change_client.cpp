@@ -111,7 +111,7 @@ void resize_job(const std::string& name, const AskWithHosts& change, os::Nanosec
   const std::string obstacle = take_answer<ResizeResult>(socket, name, "taking the change").obstacle;
   if (!obstacle.empty() && is_late) {
     fail(ErrorClass::other, "the job '{}' has not taken the change in {:g} s (--timeout): {}", name,
-         static_cast<double>(time_limit) / os::second, obstacle);
+         in_seconds(time_limit), obstacle);
   }
   if (!obstacle.empty()) {
     fail(ErrorClass::other, "the job '{}' cannot be resized to {}: {}", name,

@@ -94,13 +94,19 @@ std::vector<RankReport> RankSurvey::report_ranks() const {
 
 ShareReport RankSurvey::report_shares() const {
   ShareReport report;
+  std::vector<control::Activity> times;
+  os::Nanoseconds longest = 0;
   for (const ProcessId process : listed()) {
     const RankStatus* status = status_of(process);
-    const control::Activity time =
-        status != nullptr ? status->activity.value_or(control::Activity{}) : control::Activity{};
+    times.push_back(status != nullptr ? status->activity.value_or(control::Activity{}) : control::Activity{});
+    longest = std::max(longest, times.back().nanoseconds);
+  }
+  // A process that has just joined or replaced another is still setting up, and would pass for a straggler.
+  const os::Nanoseconds least = std::min(longest / 4, 10 * os::second);
+  for (const control::Activity& time : times) {
     const double percent = 100 * static_cast<double>(time.nanoseconds_in_mpi) /
                            static_cast<double>(std::max<std::int64_t>(time.nanoseconds, 1));
-    report.percents.push_back(time.nanoseconds > 0
+    report.percents.push_back(time.nanoseconds > least
                                   ? static_cast<std::uint8_t>(std::lround(std::clamp(percent, 0.0, 100.0)))
                                   : ShareReport::unknown);
   }

@@ -81,9 +81,7 @@ std::string describe_wait(const RankGroup& group, const std::vector<RankReport>&
   if (waiting.tag) {
     text += fmt::format(", tag {}", *waiting.tag);
   }
-  const auto seconds_of = [&](std::uint32_t rank) {
-    return static_cast<double>(ranks[rank].waiting->nanoseconds) / os::second;
-  };
+  const auto seconds_of = [&](std::uint32_t rank) { return in_seconds(ranks[rank].waiting->nanoseconds); };
   const auto [briefest, longest] = std::ranges::minmax(group.ranks, {}, seconds_of);
   const std::string least = as_duration(seconds_of(briefest));
   const std::string most = as_duration(seconds_of(longest));
