@@ -54,7 +54,7 @@ class NoteRelay {
     bool is_attached = false;
     /// The generation of the process's latest attachment.
     std::optional<control::Generation> generation;
-    /// The latest for each pair of endpoints, and the latest empty one.
+    /// The notes that wait: for each pair of endpoints the latest note with bytes, and the latest empty one.
     std::map<std::tuple<Address, Address, bool>, Received> received;
   };
 

@@ -49,7 +49,7 @@ std::vector<ProcessSet::Run> StridedProcessSet::strided_runs() const {
     const StridedSet::Run& run = ids_.run(index);
     runs.push_back({(*this)[run.first_index], run.stride == 1 ? run.size : 1});
     if (run.stride != 1) {
-      runs.push_back({ProcessId{static_cast<std::uint32_t>(run.stride)}, goes_on | (run.size - 1)});
+      runs.push_back({ProcessId{static_cast<std::uint32_t>(run.stride)}, continuation_bit | (run.size - 1)});
     }
   }
   return runs;
@@ -58,10 +58,10 @@ std::vector<ProcessSet::Run> StridedProcessSet::strided_runs() const {
 void StridedProcessSet::assign(std::span<const Run> runs) {
   ids_ = {};
   for (const Run& run : runs) {
-    const bool is_sequel = (run.size & goes_on) != 0 && !empty();
-    const std::int64_t count = is_sequel ? run.size - goes_on : run.size;
-    const std::int64_t stride = is_sequel ? static_cast<std::int32_t>(run.first) : 1;
-    const std::int64_t first = is_sequel ? number((*this)[size() - 1]) + stride : number(run.first);
+    const bool is_continuation = (run.size & continuation_bit) != 0 && !empty();
+    const std::int64_t count = is_continuation ? run.size - continuation_bit : run.size;
+    const std::int64_t stride = is_continuation ? static_cast<std::int32_t>(run.first) : 1;
+    const std::int64_t first = is_continuation ? number((*this)[size() - 1]) + stride : number(run.first);
     const std::int64_t last = first + (count - 1) * stride;
     if (stride == 0 || count > UINT32_MAX - size() ||
         (count > 0 && (std::min(first, last) < 0 || std::max(first, last) > UINT32_MAX))) {

@@ -106,7 +106,7 @@ class StridedProcessSet : public ProcessSet {
 
  private:
   /// A run whose size has this bit stands for that many more ids, each `first` after the one before.
-  static constexpr std::uint32_t goes_on = 1U << 31;
+  static constexpr std::uint32_t continuation_bit = 1U << 31;
 
   std::vector<Run> strided_runs() const;
   void assign(std::span<const Run> runs);

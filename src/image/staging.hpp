@@ -3,8 +3,7 @@
 // A process hands its state to its agent through a memory file, the *staging file*, and goes on while the
 // agent stores it. Saved libraries depend on the layout, so it is part of the link between rank and agent:
 //
-//   StagingHeader, padded | StagedBlock, padded to a page | its changed pages | StagedBlock ... | gap |
-//   tables
+//   StagingHeader, padded | StagedBlock, in a page | its changed pages | StagedBlock ... | gap | tables
 //
 // The blocks form a ring, as large as the process's share of the memory. A process that has filled it waits
 // for the agent. No block is split at the ring's end: it reaches into the gap.
@@ -76,8 +75,8 @@ struct StagingHeader {
   pid_t launcher;
   Streams streams;
 
-  // These count pages. The process stays at most `most_ahead` ahead when it begins a block. That does not
-  // change from the stage `writing` on.
+  // These count pages. The process stays at most `most_ahead` ahead of the agent when it begins a block.
+  // `most_ahead` sets the ring's size, so it must not change from the stage `writing` on.
   std::atomic<std::uint32_t> produced;
   std::atomic<std::uint32_t> consumed;
   std::atomic<std::uint32_t> most_ahead;

@@ -11,7 +11,7 @@ namespace ductile::os {
 bool has_running_thread(pid_t process);
 
 /// Whether an entry of the environment that the process was started with begins with `start`. It is false for
-/// another user's process, as Slurm's daemon.
+/// another user's process, such as Slurm's daemon.
 bool has_first_variable(pid_t process, std::string_view start);
 
 /// The same for a whole "NAME=value".

@@ -72,7 +72,7 @@ void save_self(const char* path, StagingHeader& staging) {
       request, shared_state,
       {[&] { staging.phase = Phase::parked; }, [&] { staging.phase = Phase::captured; }, [](const char*) {}});
   if (outcome.kind == CaptureOutcome::Kind::restored) {
-    // They are /dev/null now, and need no more care.
+    // The library's descriptors have been restored as /dev/null, and need no more care.
     companion.library_descriptor_count = 0;
   } else if (shared_state.is_agent_gone()) {
     // No process outlives its job.

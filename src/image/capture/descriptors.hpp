@@ -14,7 +14,7 @@
 
 namespace ductile::image {
 
-/// What they are at this moment.
+/// What standard input, output and error are at this moment.
 Streams identify_streams();
 
 /// A descriptor that was open at the checkpoint. `kind` says as what it is restored.

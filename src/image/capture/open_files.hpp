@@ -12,7 +12,7 @@ bool is_kernel_file(const OpenFile& file);
 
 void classify_file(CaptureContext& context, ImageWriter& writer, OpenFile& file, const struct stat& status);
 
-/// For a file whose description the parent process also has, as its descriptor `number`.
+/// For a file whose description the launcher also has, as its descriptor `number`.
 void classify_inherited_file(CaptureContext& context, ImageWriter& writer, OpenFile& file,
                              const struct stat& status, int number);
 

@@ -250,7 +250,7 @@ class Reopener {
   CaptureVector<int> descriptions_;
 };
 
-/// Of the processes that share an instance, each adds the descriptors that it has itself.
+/// Of the processes that share an epoll instance, each adds the descriptors that it has itself.
 void watch_again(const OpenFile& poll, std::span<const OpenFile> files) {
   for (TextScanner words(poll.details); words.find("tfd:");) {
     const auto target = std::ranges::find(files, static_cast<int>(words.number()), &OpenFile::number);

@@ -31,9 +31,8 @@ namespace ductile::image::cpu {
 
 // The processor's own header defines these, and:
 //
-// - DUCTILE_PROGRAM_ENTRY(function), a program's first instruction, which calls `function` with the address
-// of
-//   the argument count
+// - DUCTILE_PROGRAM_ENTRY(function), a program's first instruction, which calls `function` with the
+//   address of the argument count
 // - rseq_signature and oldest_glibc, as glibc has them for the processor
 
 [[noreturn]] inline void run_on_stack(void* top, int (*function)(void*), void* argument);
@@ -70,7 +69,7 @@ int read_process_registers(ProcessRegisters& registers);
 
 /// Call it once as the process starts. Returns whether the process could go on with more registers.
 bool prepare_for_more_registers();
-/// The first is for a capture. The second is for the restored process, before its other threads start.
+/// A capture notes the layout. The restored process adapts to this processor's, before its threads start.
 void note_register_layout();
 void adapt_to_registers();
 /// Makes a restored thread's signal frames, from this one outwards, such that it can return through them

@@ -16,7 +16,7 @@ extern "C" [[gnu::visibility("hidden")]] void ductile_end_signal();
 namespace ductile::image::cpu {
 namespace {
 
-/// Indices into Processor::features.
+/// Indices into CpuInfo::features.
 enum Word : std::uint8_t { leaf_1_ecx, leaf_7_ebx, leaf_7_ecx, leaf_7_edx, leaf_7_1_eax, extended_ecx };
 
 struct Feature {

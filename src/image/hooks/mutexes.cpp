@@ -16,7 +16,8 @@ namespace {
 
 using CallKind = MutexCall::Kind;
 
-/// The kernel has a list of the robust ones. The others are here, once for each time that they are locked.
+/// The mutexes with a priority protocol that a thread holds, once for each time that they are locked. Robust
+/// mutexes are left out, since the kernel has a list of those.
 struct HeldMutexes {
   std::array<pthread_mutex_t*, 16> listed{};
   int unlisted = 0;

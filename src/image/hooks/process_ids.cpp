@@ -74,7 +74,7 @@ int with_real_pids(long first, long second, long third, long fourth) {
   });
 }
 
-/// These take a thread's id as well, which is the kernel's.
+/// For the functions that take a pid or a thread's id. A thread's id is the kernel's already.
 pid_t real_id_of_task(pid_t id) {
   const bool is_own_thread =
       call_kernel(SYS_tgkill, os::real_pid(), id, 0) == 0 && id != known_pid_of(os::real_pid());
@@ -125,7 +125,7 @@ pid_t fork_with_free_pid() {
 }
 
 /// Marks the blocking call of `wait_for_child`, in an argument that Linux ignores.
-constexpr long only_a_look = 0x4475'6374'696c'65;
+constexpr long peek_marker = 0x4475'6374'696c'65;
 
 /// Makes the call without blocking. Returns its result, and whether it has found a child.
 std::pair<long, bool> collect_child(long number, std::array<long, 6> arguments) {
@@ -156,7 +156,7 @@ std::pair<long, bool> collect_child(long number, std::array<long, 6> arguments) 
 }
 
 /// The arguments of a `waitid` that returns when the program's call would, and collects nothing.
-std::array<long, 6> arguments_to_look(long number, const std::array<long, 6>& arguments, siginfo_t& ignored) {
+std::array<long, 6> arguments_to_peek(long number, const std::array<long, 6>& arguments, siginfo_t& ignored) {
   const auto room = reinterpret_cast<long>(&ignored);
   if (number == SYS_waitid) {
     const bool names_pid =
@@ -166,7 +166,7 @@ std::array<long, 6> arguments_to_look(long number, const std::array<long, 6>& ar
             room,
             arguments[3] | WNOWAIT,
             0,
-            only_a_look};
+            peek_marker};
   }
   const pid_t real = real_pid_of(static_cast<pid_t>(arguments[0]));
   const long id = real != 0 ? std::abs(real) : call_kernel(SYS_getpgid, 0);
@@ -175,7 +175,7 @@ std::array<long, 6> arguments_to_look(long number, const std::array<long, 6>& ar
           room,
           arguments[2] | WEXITED | WNOWAIT,
           0,
-          only_a_look};
+          peek_marker};
 }
 
 }  // namespace
@@ -298,14 +298,14 @@ long wait_for_child(long number, const std::array<long, 6>& arguments, BlockingC
     }
     // If a restart has outdated the pid, this fails, and the next round has the new one.
     siginfo_t ignored{};
-    if (block(SYS_waitid, arguments_to_look(number, arguments, ignored)) == -EINTR) {
+    if (block(SYS_waitid, arguments_to_peek(number, arguments, ignored)) == -EINTR) {
       return -EINTR;
     }
   }
 }
 
 long finish_wait_for_child(long number, const std::array<long, 6>& arguments) {
-  return arguments[5] == only_a_look ? -ECHILD : wait_for_child(number, arguments, os::raw_system_call<long>);
+  return arguments[5] == peek_marker ? -ECHILD : wait_for_child(number, arguments, os::raw_system_call<long>);
 }
 
 }  // namespace ductile::image

@@ -14,7 +14,7 @@
 
 namespace ductile::image {
 
-/// It also reads the table that the process has inherited.
+/// Also reads the table of known pids that the process has inherited.
 Redirections process_id_redirections();
 
 /// A restored process calls these before its threads run: the first once, and then the second for each child
@@ -46,7 +46,7 @@ using BlockingCall = long(long number, const std::array<long, 6>& arguments);
 /// Does what the system call `wait4` or `waitid` does, in known pids.
 long wait_for_child(long number, const std::array<long, 6>& arguments, BlockingCall* block);
 
-/// A thread has been restored at such a call. Returns its result.
+/// Finishes a `wait4` or `waitid` at which a thread has been restored, and returns its result.
 long finish_wait_for_child(long number, const std::array<long, 6>& arguments);
 
 }  // namespace ductile::image

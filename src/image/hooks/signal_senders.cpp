@@ -9,12 +9,13 @@
 namespace ductile::image {
 namespace {
 
-using InformedHandler = void(int, siginfo_t*, void*);
+using SiginfoHandler = void(int, siginfo_t*, void*);
 
-constinit std::array<std::atomic<InformedHandler*>, NSIG> wrapped_handlers{};
+constinit std::array<std::atomic<SiginfoHandler*>, NSIG> wrapped_handlers{};
 
-/// The others come from the kernel, or are Ductile's own.
-bool is_for_relatives(int signal) {
+/// Whether a rank's processes commonly send each other the signal. Most others come from the kernel, or are
+/// Ductile's own.
+bool is_sent_between_processes(int signal) {
   return signal == SIGCHLD || signal == SIGUSR1 || signal == SIGUSR2 || signal == SIGTERM ||
          signal == SIGINT || signal == SIGHUP || signal == SIGQUIT || signal == SIGCONT ||
          signal == SIGALRM || (signal >= SIGRTMIN && signal < SIGRTMAX - 1);
@@ -31,10 +32,10 @@ bool needs_wrapper(const struct sigaction& action) {
 }
 
 int set_action(int signal, const struct sigaction* wanted, struct sigaction* earlier) {
-  if (!is_for_relatives(signal)) {
+  if (!is_sent_between_processes(signal)) {
     return original<set_action>(signal, wanted, earlier);
   }
-  InformedHandler* const earlier_handler = wrapped_handlers[signal];
+  SiginfoHandler* const earlier_handler = wrapped_handlers[signal];
   struct sigaction action {};
   if (wanted != nullptr && has_known_pids() && needs_wrapper(*wanted)) {
     action = *wanted;
@@ -56,8 +57,8 @@ Redirections signal_sender_redirections() {
 
 void wrap_signal_handlers() {
   for (int signal = 1; signal < NSIG && original<set_action> != nullptr; ++signal) {
-    if (struct sigaction action{};
-        is_for_relatives(signal) && set_action(signal, nullptr, &action) == 0 && needs_wrapper(action)) {
+    if (struct sigaction action{}; is_sent_between_processes(signal) &&
+                                   set_action(signal, nullptr, &action) == 0 && needs_wrapper(action)) {
       set_action(signal, &action, nullptr);
     }
   }

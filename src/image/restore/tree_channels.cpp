@@ -85,7 +85,7 @@ os::Descriptor TreeChannels::open(const ImageFile& image, const FileDescription&
       ::eventfd_write(counter.get(), description.offset);
       return counter;
     }
-    // The processes set these up themselves.
+    // The restored processes arm the timer and fill the epoll instance themselves.
     case ChannelKind::timer:
       return os::Descriptor(
           os::check(::timerfd_create(description.parameter, TFD_CLOEXEC), "create a timer"));

@@ -7,8 +7,8 @@
 namespace ductile::image {
 
 /// Makes anew what the processes of one rank's tree have shared with each other: pipes and local sockets with
-/// their unread bytes, event counters, and open files. The restorers inherit them all. This object must go as
-/// soon as they have, or no reader would see its pipe's end.
+/// their unread bytes, event counters, timers, epoll instances and open files. The restorers inherit them
+/// all. This object must go as soon as they have, or no reader would see its pipe's end.
 class TreeChannels {
  public:
   TreeChannels(std::span<const ImageFile* const> images, RestoredDescriptions& files);

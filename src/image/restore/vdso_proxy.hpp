@@ -15,7 +15,8 @@ inline bool have_same_vdso(const MachineInfo& first, const MachineInfo& second) 
   return first.vdso_checksum == second.vdso_checksum && first.kernel_mappings == second.kernel_mappings;
 }
 
-/// The image's vDSO, changed so. This kernel's is going to be at `new_vdso`. Fails if that cannot be done.
+/// The image's vDSO, with jumps to this kernel's, which is going to be at `new_vdso`. Fails if they do not
+/// fit.
 std::vector<std::byte> make_vdso_proxy(const ImageFile& image, std::uint64_t new_vdso);
 
 }  // namespace ductile::image

@@ -118,8 +118,8 @@ void CheckpointWriter::require_memory_to_store(Bytes size) const {
   }
 }
 
-/// A job that runs meanwhile may come to need the memory that its staged pages take. The other threads may be
-/// waiting for the disk then.
+/// A job that runs meanwhile may come to need the memory that its staged pages take. This has a thread of its
+/// own, since the storing threads may be waiting for the disk then.
 void CheckpointWriter::watch_memory() {
   const auto is_crowding_job = [this] {
     constexpr Bytes harmless = 512 * kibibyte;
@@ -135,7 +135,7 @@ void CheckpointWriter::watch_memory() {
       }
     });
   }
-  // A thread that is storing a block then reads zeros, and its checkpoint is never committed.
+  // After `discard`, a thread that is storing a block reads zeros, but a stopped checkpoint is not committed.
   for (const auto& [name, staging] : settings_.images) {
     is_stopped_ ? staging->discard() : void();
   }

@@ -13,7 +13,7 @@
 namespace ductile::image {
 namespace {
 
-/// Pages are written straight from their buffers, which must therefore be made of these.
+/// O_DIRECT needs buffers that are aligned to pages.
 struct alignas(page) AlignedPage {
   std::array<std::byte, page> bytes;
 };

@@ -79,9 +79,11 @@ bool StagingFile::try_to_take_block(FunctionRef<void(const StagedBlock&, std::by
   } else {
     take(block, nullptr);
   }
-  // A process that goes round the ring needs the memory again, and may have later blocks next to this one.
-  const bool is_in_only_round = header().tables_size != 0 && header().produced <= header().ring_pages();
-  if (is_in_only_round && start_of_page(end) > first) {
+  // The block's memory is freed only if the process has finished without wrapping around the ring. Otherwise
+  // it may need that memory again, and may have later blocks in the same page.
+  const bool is_finished_without_wrap =
+      header().tables_size != 0 && header().produced <= header().ring_pages();
+  if (is_finished_without_wrap && start_of_page(end) > first) {
     os::empty_memory_file(file_, first, start_of_page(end) - first);
   }
   header().consumed += static_cast<std::uint32_t>((end - offset) / page);

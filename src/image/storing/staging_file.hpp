@@ -32,7 +32,7 @@ class StagingFile : Pinned {
   /// Gives the tables once all blocks have been taken.
   std::optional<Tables> take_tables() const;
 
-  /// Each tells a process that waits for it.
+  /// These tell the process that its image has been stored, or why that has failed.
   void note_stored() const;
   void note_failure(std::string_view reason) const;
   /// Frees all that is staged.

@@ -59,14 +59,14 @@ bool try_to_identify(int descriptor, Identity& identity) {
   return is_open && (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode));
 }
 
-void mend(struct stat& status) {
+void translate_status(struct stat& status) {
   const Identity known = translate({status.st_dev, status.st_ino});
   status.st_dev = known.device;
   status.st_ino = known.inode;
 }
 
 /// A device's number has the minor's low byte, the major's 12 bits, and the rest of the minor.
-void mend(struct statx& status) {
+void translate_status(struct statx& status) {
   const std::uint64_t minor = status.stx_dev_minor;
   const Identity known =
       translate({(minor & 0xff) | status.stx_dev_major << 8 | minor >> 8 << 20, status.stx_ino});
@@ -105,15 +105,15 @@ void translate_identity(const Call& call) {
   }
 #if defined(SYS_stat)
   if (call.number == SYS_stat || call.number == SYS_lstat) {
-    mend(*call.pointer<struct stat>(1));
+    translate_status(*call.pointer<struct stat>(1));
   }
 #endif
   if (call.number == SYS_fstat) {
-    mend(*call.pointer<struct stat>(1));
+    translate_status(*call.pointer<struct stat>(1));
   } else if (call.number == SYS_newfstatat) {
-    mend(*call.pointer<struct stat>(2));
+    translate_status(*call.pointer<struct stat>(2));
   } else if (call.number == SYS_statx) {
-    mend(*call.pointer<struct statx>(4));
+    translate_status(*call.pointer<struct statx>(4));
   }
 }
 
