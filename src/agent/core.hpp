@@ -63,6 +63,9 @@ class Core : Pinned {
   /// Forgets all processes, for a job that returns to a checkpoint.
   void clear();
 
+  /// A process that waits for its Welcome would take any other message for a refusal.
+  void deliver_if_welcomed(ProcessId process, const control::ToRank& message);
+
  private:
   struct Rank {
     /// Before its Welcome or Restored, a rank could not understand anything else.
@@ -79,7 +82,6 @@ class Core : Pinned {
 
   bool has_link(ProcessId process, Rank::Link least) const;
   void deliver(std::span<const ProcessId> recipients, const control::ToRank& message);
-  void deliver_if_welcomed(ProcessId process, const control::ToRank& message);
   void deliver_network(ProcessId process);
   void nudge(ProcessId process);
   void note_status(Rank& rank, std::optional<control::Status> status);

@@ -306,10 +306,8 @@ void HostCapture::end(const EndCapture& order) {
     shared_state_->note_commit();
   }
   if (order.committed && !attempt_.write_own_images) {
-    for (const control::Incarnation who : parts_.links.connected()) {
-      trees_.contains(who.process)
-          ? parts_.links.send(who, PackedMessage(control::CheckpointCommitted{*order.committed}))
-          : void();
+    for (const auto& [process, tree] : trees_) {
+      parts_.links.send_if_welcomed(process, control::CheckpointCommitted{*order.committed});
     }
   }
   preparer_.joinable() ? preparer_.join() : void();

@@ -41,6 +41,10 @@ class RankLinks : Pinned {
   void send(ProcessId process, const PackedMessage& message);
   void send(control::Incarnation who, const PackedMessage& message);
   void nudge(ProcessId process);
+  /// For news that may come at any time, also while the process is being replaced.
+  void send_if_welcomed(ProcessId process, const control::ToRank& message) {
+    core_.deliver_if_welcomed(process, message);
+  }
 
  private:
   struct Link {
