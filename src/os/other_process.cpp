@@ -13,7 +13,7 @@ bool has_running_thread(pid_t process) {
   return status && has_line("\nState:\t") && !(has_line("\nState:\tZ") && has_line("\nThreads:\t1\n"));
 }
 
-bool has_first_variable(pid_t process, std::string_view start) {
+bool was_started_with_prefix(pid_t process, std::string_view start) {
   const std::string environment =
       '\0' + read_small_file(fmt::format("/proc/{}/environ", process)).value_or("");
   return environment.find('\0' + std::string(start)) != std::string::npos;

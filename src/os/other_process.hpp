@@ -12,11 +12,11 @@ bool has_running_thread(pid_t process);
 
 /// Whether an entry of the environment that the process was started with begins with `start`. It is false for
 /// another user's process, such as Slurm's daemon.
-bool has_first_variable(pid_t process, std::string_view start);
+bool was_started_with_prefix(pid_t process, std::string_view start);
 
 /// The same for a whole "NAME=value".
 inline bool was_started_with(pid_t process, std::string_view assignment) {
-  return has_first_variable(process, std::string(assignment) + '\0');
+  return was_started_with_prefix(process, std::string(assignment) + '\0');
 }
 
 }  // namespace ductile::os

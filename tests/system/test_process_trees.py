@@ -220,15 +220,20 @@ class Children(TreeTest):
             libc = ctypes.CDLL(None)
             poll, timer, (reader, writer) = select.epoll(), libc.timerfd_create(1, 0), os.pipe()
             poll.register(timer, select.EPOLLIN)
-            if os.fork() == 0:
+            is_child = os.fork() == 0
+            # Both get one number. Only the parent's is watched, and only the child's is ready.
+            counter = os.eventfd(is_child)
+            if is_child:
                 os.read(reader, 1)
                 poll.register(writer, select.EPOLLOUT)
                 libc.timerfd_settime(timer, 0, struct.pack("4q", 0, 0, 0, 1), None)
-                os._exit(0)
+                os.kill(os.getpid(), 19)
+            poll.register(counter, select.EPOLLIN)
             gate("saved")
             os.write(writer, b"go")
-            os.wait()
+            child, _ = os.waitpid(-1, os.WUNTRACED)
             print({ready for ready, _ in poll.poll(0)} == {timer, writer})
+            os.kill(child, 9)
             """
         )
         self.assertEqual(self.run_through_restarts(), "True\n")

@@ -236,7 +236,7 @@ class OwnChanges(ScriptedTest):
         self.write_script(
             """
             gate("saved")
-            io_setup, context = 206, ctypes.c_ulong(0)
+            io_setup, context = {"x86_64": 206, "aarch64": 0}[os.uname().machine], ctypes.c_ulong(0)
             assert ctypes.CDLL(None).syscall(io_setup, 1, ctypes.byref(context)) == 0
             gate("end")
             """

@@ -68,7 +68,7 @@ class TightMemory(ScriptedTest):
 
     def test_at_any_limit_the_job_is_saved_or_told_why_not(self):
         self.launch_in_group()
-        for spare, gate in (3, None), (8, "saved"), (12, "later"), (40, None):
+        for spare, gate in (3, None), (13, "saved"), (16, "later"), (40, None):
             self.group.leave_spare(spare)
             result = run(DUCTILE, "checkpoint", self.name)
             if spare < 6:

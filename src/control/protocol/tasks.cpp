@@ -30,7 +30,7 @@ pid_t parent_of(pid_t process) {
 
 bool has_rank(pid_t process) {
   return std::ranges::any_of(rank_variables, [&](const char* name) {
-    return os::has_first_variable(process, fmt::format("{}=", name));
+    return os::was_started_with_prefix(process, fmt::format("{}=", name));
   });
 }
 

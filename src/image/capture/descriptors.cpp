@@ -164,7 +164,7 @@ class DescriptorSaver {
     } else if (is_shared && file.is_event_counter()) {
       save_shared_counter(writer_, file);
     } else if (is_shared && (file.is_timer() || file.is_event_poll())) {
-      save_shared_timer_or_poll(writer_, file);
+      save_shared_timer_or_poll(context_, writer_, file);
     } else if (file.path.starts_with("pipe:")) {
       save_pipe_of_tree(context_, writer_, file);
     } else if (S_ISSOCK(file.mode)) {

@@ -1,5 +1,6 @@
 #include "image/capture/tree_descriptors.hpp"
 
+#include <linux/kcmp.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
@@ -33,6 +34,27 @@ int option_of(const OpenFile& socket, int name) {
   socklen_t length = sizeof value;
   ::getsockopt(socket.number, SOL_SOCKET, name, &value, &length);
   return value;
+}
+
+/// The lines of a shared epoll instance's fdinfo that are about this process's descriptors. A relative may
+/// have another file under the same number, and all eventfds and timerfds have one inode.
+std::string_view list_own_watches(CaptureContext& context, const OpenFile& poll) {
+  auto* own = static_cast<char*>(context.saved_memory().allocate(poll.details.size() + 1, 1));
+  std::size_t size = 0;
+  for (std::size_t start = 0; (start = poll.details.find("tfd:", start)) != std::string_view::npos; ++start) {
+    const std::string_view line = poll.details.substr(start, poll.details.find('\n', start) + 1 - start);
+    const auto target = static_cast<std::uint32_t>(TextScanner(line).after("tfd:").number());
+    kcmp_epoll_slot slot{static_cast<std::uint32_t>(poll.number), target, 0};
+    long order = 0;
+    // The order is positive for another file, and negative after the number's last entry or if kcmp is
+    // forbidden.
+    while ((order = call_kernel(SYS_kcmp, os::real_pid(), os::real_pid(), KCMP_EPOLL_TFD, target, &slot)) >
+           0) {
+      ++slot.toff;
+    }
+    size += order == 0 || slot.toff == 0 ? line.copy(own + size, line.size()) : 0;
+  }
+  return {own, size};
 }
 
 void add_to_image(ImageWriter& writer, OpenFile& file, FileDescription description,
@@ -75,7 +97,8 @@ void save_shared_counter(ImageWriter& writer, OpenFile& file) {
                 .parameter = is_semaphore ? EFD_SEMAPHORE : 0});
 }
 
-void save_shared_timer_or_poll(ImageWriter& writer, OpenFile& file) {
+void save_shared_timer_or_poll(CaptureContext& context, ImageWriter& writer, OpenFile& file) {
+  file.details = file.is_event_poll() ? list_own_watches(context, file) : file.details;
   add_to_image(
       writer, file,
       {.kind = file.is_timer() ? FileDescription::Kind::timer : FileDescription::Kind::event_poll,

@@ -15,7 +15,7 @@ int find_sharing(const StagingHeader& staging, int descriptor);
 void save_shared_file(CaptureContext& context, ImageWriter& writer, OpenFile& file,
                       const struct stat& status);
 void save_shared_counter(ImageWriter& writer, OpenFile& file);
-void save_shared_timer_or_poll(ImageWriter& writer, OpenFile& file);
+void save_shared_timer_or_poll(CaptureContext& context, ImageWriter& writer, OpenFile& file);
 /// Fails if the pipe leads out of the tree.
 void save_pipe_of_tree(CaptureContext& context, ImageWriter& writer, OpenFile& file);
 /// Returns false unless it is a local socket that listens, or whose other end is in the tree or closed.

@@ -22,7 +22,7 @@ struct Stopped {};
 CheckpointWriter::CheckpointWriter(Settings settings, FileStore& files)
     : settings_(std::move(settings)),
       files_(files),
-      packs_(*settings_.previous, settings_.folder, settings_.number),
+      packs_(*settings_.previous, settings_.folder, settings_.number, guard_),
       is_folder_in_memory_(os::FileSystem(settings_.folder.c_str()).is_in_memory()),
       images_(settings_.images.size()),
       thread_(os::make_background_thread([this] { run(); })) {}
@@ -82,7 +82,6 @@ void CheckpointWriter::store_images() {
 void CheckpointWriter::store_image(const StagingFile& staging, StoredImage& image) {
   std::vector<PageBlock> blocks;
   const auto store_block = [&](const StagedBlock& block, std::byte* changed) {
-    require_memory_to_store(block.changed.count() * page);
     packs_.store(block, changed, image.page_table);
     if (block.is_continuation == 0) {
       blocks.push_back({.start = block.start, .owner = block.owner});
@@ -102,9 +101,8 @@ void CheckpointWriter::store_image(const StagingFile& staging, StoredImage& imag
   image.tables.blocks = std::move(blocks);
   for (StoredFile& file : image.tables.stored_files) {
     const MemoryObject& object = image.tables.objects.at(file.object);
-    require_memory_to_store(object.size);
-    file.digest =
-        files_.store(&image.tables.text.at(number(object.name)), object, file.modified, settings_.folder);
+    file.digest = files_.store(&image.tables.text.at(number(object.name)), object, file.modified,
+                               settings_.folder, guard_);
   }
   staging.note_stored();
   ++images_taken_;
@@ -112,7 +110,7 @@ void CheckpointWriter::store_image(const StagingFile& staging, StoredImage& imag
 
 void CheckpointWriter::require_memory_to_store(Bytes size) const {
   constexpr Bytes margin = 4 * block_span;
-  if (is_folder_in_memory_ && size > 0 && settings_.spare_memory() < size + margin) {
+  if (is_folder_in_memory_ && settings_.spare_memory() < size + margin) {
     fail(ErrorClass::no_mem, "'{}' is on a file system in memory, of which the job has too little to spare",
          std::filesystem::path(settings_.folder).parent_path().native());
   }

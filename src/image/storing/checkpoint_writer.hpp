@@ -61,6 +61,7 @@ class CheckpointWriter : Pinned {
 
   Settings settings_;
   FileStore& files_;
+  StorageGuard guard_ = [this](Bytes size) { require_memory_to_store(size); };
   PackWriter packs_;
   bool is_folder_in_memory_;
   std::vector<StoredImage> images_;

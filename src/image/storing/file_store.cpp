@@ -58,7 +58,7 @@ bool FileStore::try_to_link(const Digest& digest, const std::string& folder) {
 }
 
 Digest FileStore::store(const std::string& path, const MemoryObject& object, std::int64_t modified,
-                        const std::string& folder) {
+                        const std::string& folder, const StorageGuard& guard) {
   const std::lock_guard lock(mutex_);
   const os::Descriptor source(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   const auto require_unchanged = [&] {
@@ -72,6 +72,7 @@ Digest FileStore::store(const std::string& path, const MemoryObject& object, std
   const Digest digest = find_digest(source, path);
   const std::string target = folder + '/' + name_of(digest);
   if (::access(target.c_str(), F_OK) != 0 && !try_to_link(digest, folder)) {
+    guard(object.size);
     // Another host may be storing the same file.
     const std::string unfinished = fmt::format("{}.{:x}", target, os::random_number());
     const std::string action = fmt::format("write '{}'", target);

@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/pinned.hpp"
 #include "image/format.hpp"
+#include "image/storing/storage_guard.hpp"
 #include "os/descriptor.hpp"
 
 namespace ductile::image {
@@ -29,7 +30,7 @@ class FileStore : Pinned {
  public:
   /// Makes the file at `path` a durable part of the checkpoint in `folder`, and returns its digest.
   Digest store(const std::string& path, const MemoryObject& object, std::int64_t modified,
-               const std::string& folder);
+               const std::string& folder, const StorageGuard& guard);
 
  private:
   /// The device, inode, size and time of modification.

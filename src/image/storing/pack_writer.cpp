@@ -31,10 +31,12 @@ void bypass_cache_if_local(const os::Descriptor& file) {
 
 }  // namespace
 
-PackWriter::PackWriter(const PreviousPages& previous, std::string folder, std::uint32_t number)
+PackWriter::PackWriter(const PreviousPages& previous, std::string folder, std::uint32_t number,
+                       StorageGuard guard)
     : previous_(previous),
       folder_(std::move(folder)),
       number_(number),
+      guard_(std::move(guard)),
       old_packs_(previous.packs().size()),
       id_(os::random_number()),
       path_(folder_ + '/' + name_of(Pack{id_})) {}
@@ -68,6 +70,7 @@ std::uint32_t PackWriter::append(std::span<const std::byte> pages) {
   if (pages.empty()) {
     return 0;
   }
+  guard_(pages.size());
   std::call_once(is_created_, [this] {
     file_ = os::Descriptor(::open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
     bypass_cache_if_local(file_);

@@ -6,6 +6,7 @@
 #include "base/pinned.hpp"
 #include "image/staging.hpp"
 #include "image/storing/previous_pages.hpp"
+#include "image/storing/storage_guard.hpp"
 
 namespace ductile::image {
 
@@ -15,7 +16,7 @@ namespace ductile::image {
 class PackWriter : Pinned {
  public:
   /// `number` is the checkpoint's.
-  PackWriter(const PreviousPages& previous, std::string folder, std::uint32_t number);
+  PackWriter(const PreviousPages& previous, std::string folder, std::uint32_t number, StorageGuard guard);
 
   /// Adds the block's entries to `table`. `changed` has the changed pages, and is overwritten.
   void store(const StagedBlock& block, std::byte* changed, std::vector<StoredPage>& table);
@@ -41,6 +42,7 @@ class PackWriter : Pinned {
   const PreviousPages& previous_;
   std::string folder_;
   std::uint32_t number_;
+  StorageGuard guard_;
   std::vector<OldPack> old_packs_;
   std::uint64_t id_;
   std::string path_;

@@ -1,7 +1,5 @@
 #include "launcher/agent/staging_plan.hpp"
 
-#include <sys/sysinfo.h>
-
 #include "image/page_scan.hpp"
 #include "launcher/common/format.hpp"
 #include "launcher/process/own_process.hpp"
@@ -29,7 +27,9 @@ std::optional<Bytes> count_written_bytes(pid_t process) {
 Bytes estimate_overhead(const std::vector<pid_t>& processes) {
   Bytes overhead = 3 * mebibyte;
   for (const pid_t process : processes) {
-    overhead += mebibyte + read_size(process, "RssAnon:") / 100;
+    const Bytes size =
+        read_size(process, "RssAnon:") + read_size(process, "RssShmem:") + read_size(process, "VmSwap:");
+    overhead += mebibyte + image::block_span + size / 100;
   }
   return overhead;
 }
@@ -38,8 +38,7 @@ Bytes estimate_overhead(const std::vector<pid_t>& processes) {
 Bytes find_memory_for_staging(const std::vector<pid_t>& processes) {
   const Bytes spare = spare_memory();
   const Bytes overhead = estimate_overhead(processes);
-  if (struct sysinfo system{};
-      ::sysinfo(&system) == 0 && spare + system.freeswap * system.mem_unit < overhead) {
+  if (spare + spare_swap() < overhead) {
     fail(ErrorClass::no_mem, "it needs {} of memory, and the job has only {} to spare", as_size(overhead),
          as_size(spare));
   }

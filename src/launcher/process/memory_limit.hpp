@@ -57,4 +57,23 @@ inline Bytes find_memory_headroom(const std::string& groups, const std::filesyst
       });
 }
 
+/// How much more the groups that limit memory may swap out.
+inline Bytes find_swap_headroom(const std::string& groups, const std::filesystem::path& root) {
+  return find_lowest_in_groups(
+      groups, root, [](const std::filesystem::path& group, bool is_unified, Bytes limit) {
+        const auto read = [&](const char* name, Bytes otherwise) {
+          const std::string text = read_file(group / name).value_or("");
+          std::from_chars(text.data(), text.data() + text.size(), otherwise);
+          return otherwise;
+        };
+        constexpr Bytes unlimited = std::numeric_limits<Bytes>::max();
+        const auto minus = [](Bytes first, Bytes second) { return first - std::min(first, second); };
+        // The first version of control groups counts memory and swap together.
+        return is_unified
+                   ? minus(read("memory.swap.max", unlimited), read("memory.swap.current", 0))
+                   : minus(minus(read("memory.memsw.limit_in_bytes", unlimited), limit),
+                           minus(read("memory.memsw.usage_in_bytes", 0), read("memory.usage_in_bytes", 0)));
+      });
+}
+
 }  // namespace ductile::launcher

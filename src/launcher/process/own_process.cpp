@@ -127,6 +127,12 @@ Bytes spare_memory() {
                   image::TextScanner(counts).after("MemAvailable:").number() * kibibyte);
 }
 
+Bytes spare_swap() {
+  const std::string counts = read_file("/proc/meminfo").value_or("");
+  return std::min(find_swap_headroom(read_file("/proc/self/cgroup").value_or(""), "/sys/fs/cgroup"),
+                  image::TextScanner(counts).after("SwapFree:").number() * kibibyte);
+}
+
 void leave_parent(int last_descriptor) {
   os::close_descriptors_from(last_descriptor + 1);
   if (os::check(::fork(), "start a process", os::Attempted::new_task) != 0) {

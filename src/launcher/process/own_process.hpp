@@ -32,6 +32,7 @@ std::string find_in_own_lib(std::string_view name, int access_mode);
 Bytes usable_memory();
 /// How much more the job could take on this host now, without swapping or being killed.
 Bytes spare_memory();
+Bytes spare_swap();
 
 /// Forks and continues in the child, while the parent exits at once. The child keeps only the descriptors up
 /// to `last_descriptor`.

@@ -22,5 +22,23 @@ TEST(MemoryLimit, TheLowestAboveTheProcessCountsInEitherVersion) {
   std::filesystem::remove_all(root);
 }
 
+TEST(MemoryLimit, SwapCountsOnlyAsFarAsTheGroupsMayUseIt) {
+  const std::filesystem::path root = fmt::format("{}ductile-swap-{}", testing::TempDir(), ::getpid());
+  for (const auto& [path, text] : {std::pair("job/memory.max", "3000\n"),
+                                   {"job/memory.swap.max", "500\n"},
+                                   {"job/memory.swap.current", "100\n"},
+                                   {"free/memory.max", "3000\n"},
+                                   {"free/memory.swap.max", "max\n"},
+                                   {"memory/job/memory.limit_in_bytes", "4000\n"},
+                                   {"memory/job/memory.memsw.limit_in_bytes", "4000\n"}}) {
+    std::filesystem::create_directories((root / path).parent_path());
+    write_file(root / path, text);
+  }
+  EXPECT_EQ(find_swap_headroom("0::/job\n", root), 400);
+  EXPECT_EQ(find_swap_headroom("0::/free\n", root), std::numeric_limits<Bytes>::max());
+  EXPECT_EQ(find_swap_headroom("4:memory:/job\n", root), 0);
+  std::filesystem::remove_all(root);
+}
+
 }  // namespace
 }  // namespace ductile::launcher
