@@ -12,7 +12,7 @@ bool try_barrier_across_hosts(Schedule& schedule, const Team& team);
 bool try_broadcast_across_hosts(Schedule& schedule, const Team& team, const Buffer& buffer, Rank root);
 bool try_allgather_across_hosts(Schedule& schedule, const Team& team, const Buffer& mine,
                                 const RankBlocks& all);
-/// The two may be the same blocks.
+/// `outgoing` and `incoming` may be the same blocks.
 bool try_alltoall_across_hosts(Schedule& schedule, const Team& team, const RankBlocks& outgoing,
                                const RankBlocks& incoming);
 

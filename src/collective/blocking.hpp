@@ -21,7 +21,7 @@ class Blocking {
   Blocking within_side() const;
 
   void barrier() const;
-  /// See TagSequence::last.
+  /// The barrier with which ranks disconnect. It matches no other collective: see TagSequence::last.
   void last_barrier() const;
   void broadcast(std::span<std::byte> bytes, Rank root) const;
 

@@ -32,11 +32,12 @@ Reduce& choose_reduce(Rank ranks, const ReductionShape& shape);
 Allreduce& choose_allreduce(Rank ranks, const ReductionShape& shape, Reach reach);
 ReduceScatter& choose_reduce_scatter(Rank ranks, const ReductionShape& shape);
 
-/// Whether any number of ranks would use `reduce_binomial` and `allreduce_recursive_doubling` for it.
+/// Whether a reduction is so short that any number of ranks combine it in the tree of `reduce_binomial` or
+/// `allreduce_recursive_doubling`.
 bool is_short(const ReductionShape& shape);
-/// Whether ranks of one host use a wide algorithm for it.
+/// Whether ranks of one host use `allreduce_wide` for that many bytes.
 bool is_for_wide_rounds(Bytes size);
-/// Whether ranks that take turns on a processor use `allreduce_central` for it.
+/// Whether ranks that take turns on a processor use `allreduce_central` for this reduction.
 bool is_for_one_rank_to_combine(const ReductionShape& shape);
 /// Whether an allgather across hosts passes through their leaders, which copy all of it twice more.
 bool is_for_leaders_to_gather(Bytes total_size);

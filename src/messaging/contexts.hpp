@@ -36,7 +36,7 @@ class Context : Pinned {
   std::vector<Address> acknowledge(std::size_t count);
   std::vector<Address> acknowledged() { return acknowledge(0); }
 
-  /// Unlike the rest, it needs access.
+  /// Unlike the other functions, this needs the endpoint's lock.
   PeerCache& peer_cache() { return peer_cache_; }
 
  private:

@@ -205,7 +205,7 @@ class alignas(2 * cache_line) Endpoint {
   /// Whether a send is held up for a moment, at whose end it goes on with no frame to prompt it.
   bool is_waiting_for_pool() { return !deferred_.empty() && channels_->shared_memory().pool().is_waiting(); }
 
-  /// See SpinPolicy.
+  /// When a waiting thread last yielded the caller's processor. See SpinPolicy.
   std::atomic<os::Nanoseconds>& last_yield_here() { return channels_->last_yield_here(); }
   /// Adds to the plan all that should wake a thread which sleeps on this endpoint. It fails if there is work
   /// already.
@@ -360,7 +360,8 @@ class alignas(2 * cache_line) Endpoint {
   std::optional<Error> failure_;
   std::uint32_t collectives_under_way_ = 0;
   bool keeps_doomed_messages_ = false;
-  /// The time spent copying is much the same for every peer.
+  /// The choosers for ranks that share a processor. They go by the time spent copying, which is much the same
+  /// for every peer, so all peers share them.
   Choosers choosers_by_work_;
 };
 

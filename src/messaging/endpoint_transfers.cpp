@@ -14,7 +14,7 @@ bool Endpoint::advance_copies() {
   for (RendezvousReceiver& receiver : receiving_) {
     advanced |= receiver.advance_copy();
   }
-  // Its own messages come first, since what a core copies stays in that core's cache.
+  // The endpoint's own receives come before helping a peer, since what a core copies stays in its cache.
   if (advanced || helping_.empty()) {
     return advanced;
   }

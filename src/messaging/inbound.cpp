@@ -166,12 +166,12 @@ void Inbound::on_rendezvous_request(const Envelope& envelope, const ProtocolFiel
 
 void Inbound::begin_rendezvous(Receive& receive, const ProtocolFields& request) {
   // Within a process any layout can be copied at once. Only a long run of bytes is worth the sender's help.
-  const bool is_for_two = ring_ != nullptr && peer_.address != endpoint_.address() &&
-                          request.layout == nullptr && receive.buffer.is_contiguous() &&
-                          receive.stored_size() > eager_limit;
+  const bool is_worth_sender_help = ring_ != nullptr && peer_.address != endpoint_.address() &&
+                                    request.layout == nullptr && receive.buffer.is_contiguous() &&
+                                    receive.stored_size() > eager_limit;
   if (request.bytes <= largest_in_request) {
     receive.store(std::as_bytes(std::span(&request.buffer, 1)).first(request.bytes));
-  } else if (peer_.outbound.is_within_process() && !is_for_two) {
+  } else if (peer_.outbound.is_within_process() && !is_worth_sender_help) {
     const auto* base = reinterpret_cast<const std::byte*>(request.buffer.address);
     datatype::copy(datatype::Buffer::from_parts(base, request.bytes, request.layout), receive.buffer,
                    receive.stored_size());

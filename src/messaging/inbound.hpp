@@ -71,8 +71,8 @@ class Inbound final : public transport::FrameSink {
   void match(Receive& receive, const Envelope& envelope, Bytes size);
   void begin_rendezvous(Receive& receive, const ProtocolFields& request);
   void return_credit(Bytes message_size);
-  /// Takes what is owed, with a loan if the sender lacks `needed` or should have more, or less what it
-  /// repays.
+  /// Returns the credit that is owed to the sender. It adds a loan if that is less than `needed`, or to raise
+  /// the sender's credit towards `ample`. While the reserve is low it deducts earlier loans instead.
   Bytes take_credit_to_send(Bytes needed, Bytes ample);
   void set_loan(Bytes lent);
   [[noreturn]] void fail_protocol() const;

@@ -119,7 +119,7 @@ class Outbound : public ListLink<Outbound> {
   std::uint64_t last_rendezvous_id_ = 0;
   CopyHelper helper_{*this};
   bool has_peer_failed_ = false;
-  /// After a refusal it asks again only once the receiver has caught up.
+  /// After a loan of credit is refused, the sender asks again only once the receiver has caught up.
   enum class Loan : std::uint8_t { unasked, asked, refused } loan_ = Loan::unasked;
 };
 

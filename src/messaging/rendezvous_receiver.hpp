@@ -36,7 +36,7 @@ class RendezvousReceiver : public ListLink<RendezvousReceiver> {
 
   /// Has all present transfers streamed, also one that is being copied. Nothing then points into the arena.
   void stream_the_rest();
-  /// No byte lands in a buffer after either of these. The first completes the receives.
+  /// No byte lands in a buffer after either of these. `on_peer_failed` also completes the receives.
   void on_peer_failed();
   void reset();
 
@@ -58,7 +58,7 @@ class RendezvousReceiver : public ListLink<RendezvousReceiver> {
     transport::shm::RemoteBuffer source;
     /// Nothing until the transfer is the next to begin.
     std::optional<TransferMethod> method;
-    /// Null unless it has chosen the method, and wants the time.
+    /// The chooser that has picked the method and is to be told the cost, or null.
     MethodChooser* chooser = nullptr;
     /// Where ranks take turns on a processor, a transfer's duration says only whose turn it was. Its cost is
     /// then the time spent copying.

@@ -7,15 +7,15 @@
 
 namespace ductile::messaging {
 
-/// Adds up how long one thread of the process waits, for `ductile status`. One of these lives through each
-/// wait.
+/// Adds up how long one thread of the process waits, for `ductile status`. A WaitClock lives for the length
+/// of each wait.
 ///
 /// To read the clock twice would slow a short wait. So one in 31 is timed, and stands for the others. The
 /// coarse clock serves for that, since the chance that it ticks meanwhile is in proportion to the wait. All
 /// long waits are timed.
 class WaitClock : Pinned {
  public:
-  /// Chooses the calling thread.
+  /// Makes the calling thread the one whose waits are timed.
   static void start();
   /// Any thread may call these.
   static os::Nanoseconds time_since_start();

@@ -75,7 +75,7 @@ class WaitRegistry {
     polling_ = polling;
   }
 
-  /// The oldest wait for a peer in particular, or else any, since a thread that listens to all says little.
+  /// The oldest wait for a particular peer, or else any wait. A wait for any source says little about a hang.
   std::optional<LongWait> most_telling() const {
     const std::lock_guard lock(mutex_);
     const bool is_polling = polling_ && polling_->goes_on(os::now());

@@ -54,7 +54,7 @@ using Alltoall = void(const Planner& plan, const RankBlocks& outgoing, const Ran
 /// For regular blocks. It also works in place.
 Alltoall alltoall_bruck;
 Alltoall alltoall_pairwise;
-/// It ignores `outgoing`.
+/// Swaps the blocks of `incoming`, and ignores `outgoing`.
 Alltoall alltoall_pairwise_in_place;
 
 // The reductions keep rank order, except where they are said to be for commutative operations. `input` may be
@@ -65,18 +65,19 @@ using Reduce = void(ReductionPlanner& plan, const Array& input, const Array& out
 Reduce reduce_binomial;
 Reduce reduce_scatter_gather;
 
-/// These also serve for scans.
+/// The scans have this signature too.
 using Allreduce = void(ReductionPlanner& plan, const Array& input, const Array& output);
 Allreduce allreduce_recursive_doubling;
-/// The same tree, several levels in a round.
+/// The tree of `allreduce_recursive_doubling`, several levels in a round.
 Allreduce allreduce_wide;
-/// The same tree, all evaluated at rank 0.
+/// The tree of `allreduce_recursive_doubling`, all evaluated at rank 0.
 Allreduce allreduce_central;
 Allreduce allreduce_rabenseifner;
 /// For commutative operations.
 Allreduce allreduce_ring;
-/// For ranks of one host. Each reduces its own slice as in those two, and then publishes it. The first
-/// publishes only within groups of neighbours, once the far exchanges have given each group all slices.
+/// For ranks of one host. Each rank reduces its own slice as in `allreduce_rabenseifner` or `allreduce_ring`,
+/// and then writes it once for the others to read. Rabenseifner's does so only within groups of neighbours,
+/// once the far exchanges have given each group all slices.
 Allreduce allreduce_rabenseifner_published;
 Allreduce allreduce_ring_published;
 /// The tree of `allreduce_recursive_doubling`, with each node evaluated once. Only rank 0 gets the result,

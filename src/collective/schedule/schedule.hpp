@@ -112,7 +112,7 @@ class Schedule final : public messaging::Task {
   Step* next_ = nullptr;
   /// No step before this one is pending.
   const Step* unsettled_ = nullptr;
-  /// Of the latest send.
+  /// The payload id of the latest send, which further sends of the same buffer share.
   std::uint64_t payload_id_ = 0;
   std::optional<Mismatch> mismatch_;
   std::vector<Ref<const RefCounted>> kept_;

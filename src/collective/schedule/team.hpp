@@ -29,7 +29,8 @@ struct Team {
   Ref<const messaging::Roster> remote;
   /// Null unless it is an intracommunicator whose ranks may be on several hosts.
   Ref<const TeamHosts> hosts = nullptr;
-  /// The members on this rank's host. Null until all have surveyed that, and where they are few.
+  /// The members on this rank's host, by the hardware that they share. Null until the communicator has
+  /// surveyed its hardware, and where the host has few members.
   Ref<const HardwareTree> hardware = nullptr;
 
   bool is_inter() const { return static_cast<bool>(remote); }
@@ -55,8 +56,8 @@ class TagSequence {
   /// For a persistent collective, when it is initialised: ranks may start those in different orders.
   Tag next_persistent() { return static_cast<Tag>(tags_of_a_kind + initialised_++ % (tags_of_a_kind - 1)); }
 
-  /// For the barrier with which ranks part. It matches no other collective, even if one rank has made too
-  /// many.
+  /// For the barrier with which ranks disconnect. It matches no other collective, even if one rank has called
+  /// more collectives than the others.
   static constexpr Tag last = std::numeric_limits<Tag>::max();
 
   void reset() { *this = {}; }

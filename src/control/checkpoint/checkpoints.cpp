@@ -142,8 +142,8 @@ void Checkpoints::on_report(ProcessId process, const Suspension& report) {
   if (report.stage >= Suspension::Stage::failed) {
     return fail(fmt::format("{} cannot be saved: {}", job_.name(process), report.reason));
   }
-  // When the last rank has parked, it is the review that goes on, after all else that may tell ranks
-  // anything.
+  // When the last rank has parked, `review` orders the write, since it runs after every other step that may
+  // send ranks a message.
   awaited_.erase(process);
   if (awaited_.empty() && state_ == State::writing) {
     state_ = State::committing;

@@ -85,13 +85,13 @@ class Restarts : RestartsUses {
       }
     };
     // Processes whose host is still there stay on it, since their files may be there.
-    std::vector<std::optional<HostId>> namesakes;
-    namesakes.reserve(old_hosts.size());
+    std::vector<std::optional<HostId>> hosts_of_same_name;
+    hosts_of_same_name.reserve(old_hosts.size());
     for (const Host& old : old_hosts) {
-      namesakes.push_back(find_host(old.name, home_host, job_.plan()));
+      hosts_of_same_name.push_back(find_host(old.name, home_host, job_.plan()));
     }
     for (const ProcessSet& group : groups) {
-      const std::optional<HostId> same = namesakes[number(members_[group[0]].host)];
+      const std::optional<HostId> same = hosts_of_same_name[number(members_[group[0]].host)];
       if (same && placer.has_room(*same, group.size())) {
         place(group, *placer.take(same, group.size()));
       }

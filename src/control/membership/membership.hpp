@@ -67,10 +67,10 @@ class Membership {
   void fail(ProcessId process, bool own_fault);
   /// A replacement takes the place of a process that has failed.
   void replace(Incarnation who);
-  /// Takes time by the number of all processes that the job has ever had.
+  /// Gives these processes new hosts. The time grows with the number of processes that the job has ever had.
   void move_to(const std::map<ProcessId, HostId>& hosts);
-  /// Each process that is gone then counts as on the host of the one before it, which keeps the HostMap
-  /// short. Some member must be left.
+  /// Lists each process that is gone under the host of the process before it, which keeps the HostMap short.
+  /// Some member must be left.
   void forget_places_of_gone();
   void reset_crash_counts();
   void set_standing(ProcessId process, Standing standing) { update(process, &Member::standing, standing); }

@@ -36,7 +36,7 @@ struct Suspend {
   Attempt attempt{};
   /// What a restored process puts in its Hello.
   Epoch started_in{};
-  /// See image/staging.hpp. A rank of link 2 writes its image to this path.
+  /// See image/staging.hpp. A rank with `link_version` 2 writes its image to this path itself.
   std::string staging_path;
 };
 

@@ -8,7 +8,7 @@
 
 namespace ductile::control {
 
-/// Comes before a Status. It is of the thread that has started MPI, since then.
+/// Comes before a Status. The times are those of the thread that has started MPI, and count from that start.
 struct Activity {
   std::int64_t nanoseconds = 0;
   std::int64_t nanoseconds_in_mpi = 0;
@@ -24,8 +24,8 @@ struct Backtraces {
   std::string text;
 };
 
-/// The program has called `exit`. One that a script has started and that goes without this has been killed,
-/// whatever the script makes of that.
+/// The program has called `exit`. A program under a wrapper script that ends without this message has been
+/// killed, whatever status the script exits with.
 struct Exiting {};
 
 struct CallProfile {

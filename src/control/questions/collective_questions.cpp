@@ -73,7 +73,8 @@ void CollectiveQuestions::gather_commit(saved::CommitPart part) {
   if (is_revoked(part.party.context, part.asker.process)) {
     return refuse(ErrorClass::revoked);
   }
-  // Those who asked before a member went have been refused, and are not going to ask again.
+  // A commit that has lost a member can never complete: the ranks that asked before the loss have been
+  // refused, and are not going to ask again.
   if (find_awaiting(part.party, part.asker.process) == state_.gatherings.end() &&
       (!processes.within(failures_.all()).empty() || members_.still_there(processes) != processes)) {
     return refuse(ErrorClass::proc_failed);

@@ -40,7 +40,7 @@ class CollectiveQuestions : CollectiveQuestionsUses {
   /// Context ids repeat after a rollback.
   void forget_revocations() { state_.revocations.clear(); }
 
-  /// Their processes are awaited again.
+  /// Drops the askers' questions, so that their processes are awaited again. Returns whether any was waiting.
   bool withdraw(const Askers& askers);
   void note_gone(ProcessId process);
   void on(const LeaversChosen& notice);

@@ -42,7 +42,7 @@ class Rollbacks : RollbacksUses {
   /// Begins the new epoch, if one is due.
   void review();
 
-  /// No checkpoint is taken while a rollback is due or under way, so only their number needs saving.
+  /// No checkpoint is taken while a rollback is due or under way, so only the count of recoveries is saved.
   std::uint32_t save() const { return recoveries_; }
   void load(std::uint32_t recoveries) { recoveries_ = recoveries; }
 

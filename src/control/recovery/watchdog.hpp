@@ -13,7 +13,8 @@ class Watchdog {
   Watchdog(const JobView& job, Outbox& out, Outcome& outcome, Sets& sets, Dictionaries& dictionaries)
       : job_(job), out_(out), outcome_(outcome), sets_(sets), dictionaries_(dictionaries) {}
 
-  /// A process has exited with an error before it began to use MPI, so there is no need for patience.
+  /// A process has exited with an error before it began to use MPI, so `check_absentee` acts without an
+  /// alarm.
   void note_false_start() { has_had_false_start_ = true; }
 
   /// Ranks wait at a barrier of the Reinit region for one that has exited, left or finalized.
@@ -22,12 +23,12 @@ class Watchdog {
     if (!region.has_waiters() && !region.recovering()) {
       return;
     }
-    const auto give_up = [&](const std::string& who, const char* deed) {
+    const auto give_up = [&](const std::string& who, const char* action) {
       outcome_.fail_job(
           exit_status::error,
           fmt::format("{} has {} while others wait for it at the {} of the Reinit region; every rank must "
                       "call MPIX_Reinit and return from it",
-                      who, deed, region.is_open() ? "end" : "entry"));
+                      who, action, region.is_open() ? "end" : "entry"));
     };
     const SetId world = region.world().name;
     const Member* closed = job_.members.first_in(world, Phase::finalized);

@@ -119,8 +119,8 @@ bool PsetRounds::is_awaited_by_all_absent(const Series& series) const {
   if (series.absent.empty() || series.finalizing.size() < series.absent.size()) {
     return false;
   }
-  // One world is enough to look at. If it waits for nobody in the round it ends, and a later review looks at
-  // the next.
+  // The world of the first absent member is enough to look at. If none of that world waits in the round, its
+  // MPI_Finalize completes, and a later review looks at the next world.
   const ProcessId first = *series.absent.begin();
   const ProcessSet world = members_.contains(first) ? sets_[members_[first].world] : ProcessSet();
   return std::ranges::any_of(world.runs(), [&](const ProcessSet::Run& run) {

@@ -12,7 +12,7 @@
 namespace ductile::transport::fabric {
 namespace {
 
-/// It goes with the request to connect, which has room for 56 bytes on InfiniBand.
+/// The private data of a connection request, for which InfiniBand has 56 bytes.
 struct Request {
   Greeting greeting;
   CallKey key{};

@@ -28,7 +28,7 @@ class ConnectedPort final : public FabricPort {
   Owned<fid_ep> receives_;
   Owned<fid_pep> listener_;
   std::unordered_map<const fid*, Link*> links_;
-  /// It bounds the queues in memory and in the device. Calls are accepted beyond it.
+  /// Bounds the queues in memory and in the device. Incoming calls are accepted even beyond this limit.
   std::size_t most_connections_ = 1024;
   os::Nanoseconds next_events_ = 0;
 };

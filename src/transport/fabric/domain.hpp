@@ -15,9 +15,9 @@ namespace ductile::transport::fabric {
 /// Memory that the network may use.
 struct Region {
   Owned<fid_mr> handle;
-  /// For this end's requests.
+  /// For local sends, receives and reads.
   void* descriptor = nullptr;
-  /// For a peer's: it reads `address` at `address - origin`.
+  /// For a peer's RMA reads, in which a local `address` is named as `address - origin`.
   std::uint64_t key = 0;
   std::uintptr_t origin = 0;
 };

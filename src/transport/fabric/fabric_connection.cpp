@@ -17,9 +17,10 @@ constexpr FrameType part_type = FrameType{number(offer_type) + 3};
 
 /// A payload up to this size is free when `write` returns.
 constexpr Bytes largest_copied = 64 * kibibyte;
-/// It bounds what one transfer pins.
+/// Bounds the memory that one RMA transfer pins.
 constexpr Bytes largest_offer = 4 * mebibyte;
-/// So one silent peer holds up only a small share of the port's packets.
+/// A connection has at most this many packets in flight, so that one silent peer holds up only a small share
+/// of the port's packets.
 constexpr std::size_t most_in_flight = 16;
 
 }  // namespace
@@ -30,7 +31,7 @@ FabricConnection::FabricConnection(ConnectionOwner& owner, FabricPort& port, Cal
 }
 
 FabricConnection::~FabricConnection() {
-  // The peer may be alive beyond a cut, and loses its key.
+  // The peer may still be alive behind a network failure, so its RMA key must stop working.
   if (offered_region_) {
     port_.sources().forget(*offered_region_);
   }
@@ -103,7 +104,7 @@ std::optional<Bytes> FabricConnection::offer(FramePrefix prefix, std::span<const
   offered_ =
       payload.first(std::min({payload.size(), largest_offer, port_.domain().info().ep_attr->max_msg_size}));
   offered_region_ = port_.sources().find_or_register(offered_, target_.endpoint);
-  // No key says that the parts follow unasked.
+  // An offer without a key tells the receiver that the payload follows in `part` frames.
   Offer offer{.key = FI_KEY_NOTAVAIL};
   if (offered_region_) {
     offer = {reinterpret_cast<std::uintptr_t>(offered_.data()) - offered_region_->origin,

@@ -167,7 +167,7 @@ void FabricPort::take_arrived(const WorkRequest& packet) {
 
 void FabricPort::poll(bool /*is_thorough*/) {
   read_completions();
-  // Answers read more completions. Only receives that have been posted can come of that, so this ends.
+  // Answering a packet may read more completions. No receive is posted again within the loop, so it ends.
   while (!arrived_.empty() || !finished_reads_.empty()) {
     for (const CallKey key : std::exchange(finished_reads_, {})) {
       if (const auto found = connections_.find(key); found != connections_.end()) {

@@ -30,14 +30,14 @@ class FabricPort : public Port {
   void add(FabricConnection& connection) { connections_[connection.key()] = &connection; }
   void remove(FabricConnection& connection, std::size_t sends_in_flight);
 
-  /// Null if too many are in use.
+  /// Null if too many packets are in use.
   WorkRequest* take_packet(FabricConnection& connection);
   void give_back(WorkRequest& packet);
 
   bool has_room_for_read() const;
   WorkRequest& begin_read(FabricConnection& connection);
   void end_read(WorkRequest& read);
-  /// Its completion may still come, or never.
+  /// Detaches a read from its connection. The read's completion may still come, or never.
   void abandon_read(WorkRequest& read);
 
   /// It only takes note of what has happened, so it is safe while a frame is being written or delivered.

@@ -25,13 +25,13 @@ using OwnedInfo = std::unique_ptr<fi_info, void (*)(fi_info*)>;
 /// restart then loads that host's own. Any thread may use it.
 class Library : Pinned {
  public:
-  /// It may take a third of a second, or fail.
+  /// Loading may take a third of a second, or fail.
   Library();
   ~Library();
 
   /// The first of a list of what matches the hints, or null.
   OwnedInfo find(const fi_info& hints) const;
-  /// Of one entry. Null makes an empty one.
+  /// Copies one entry of a list. A null `info` gives an empty entry.
   OwnedInfo copy(const fi_info* info) const;
   OwnedInfo adopt(fi_info* info) const { return {info, free_info_}; }
   Owned<fid_fabric> open_fabric(fi_info& info) const;

@@ -103,7 +103,7 @@ void MappingWatch::take_events() {
                                                : AddressRange{event.arg.remove.start, event.arg.remove.end};
     }
   }
-  // The thread's own end changes mappings.
+  // Close the descriptor first: this thread's exit changes mappings, and nobody would read those events.
   open_events = -1;
   events_ = {};
 }
@@ -112,7 +112,7 @@ bool MappingWatch::try_register(AddressRange range) const {
   const std::uintptr_t begin = range.begin / os::page_size() * os::page_size();
   uffdio_register request{.range = {begin, round_up(range.end, os::page_size()) - begin},
                           .mode = UFFDIO_REGISTER_MODE_WP};
-  // Only hugetlbfs lacks that request.
+  // Only hugetlbfs lacks UFFDIO_ZEROPAGE, so this refuses its mappings.
   return ::ioctl(events_.get(), UFFDIO_REGISTER, &request) == 0 &&
          (request.ioctls >> _UFFDIO_ZEROPAGE & 1) != 0;
 }

@@ -9,7 +9,7 @@ namespace ductile::transport::fabric {
 
 /// One way to use one device.
 struct Offer {
-  /// It has just that device.
+  /// Lists only this offer's device.
   FastNetwork network;
   OwnedInfo info;
 };

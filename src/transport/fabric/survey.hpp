@@ -8,7 +8,7 @@
 namespace ductile::transport::fabric {
 
 struct Survey {
-  /// Each has been opened once.
+  /// The networks on which a port could be opened.
   std::vector<FastNetwork> networks;
   /// Why the last one that was wanted could not be opened, if any could not.
   std::string complaint;

@@ -95,7 +95,7 @@ class RemoteChannel final : public FrameSender,
   void write_owed();
   bool try_take_control(const FramePrefix& prefix, std::span<const std::byte> payload);
 
-  /// Enters a stage. The second also destroys the connection, and may change the port.
+  /// Both enter a stage. `hang_up` also destroys the connection, and may change the port.
   void enter(Stage stage);
   void hang_up(Stage stage, ConnectionCache* cache = nullptr);
   Card own_card() const;
@@ -105,8 +105,8 @@ class RemoteChannel final : public FrameSender,
   void on_failed_call();
   void await_explanation();
   void watch_for_stall(os::Nanoseconds now, bool has_news);
-  /// Has the peer poll. After a wait of that length, it also asks whether the peer is still there.
-  void prod(os::Nanoseconds waited);
+  /// Has the peer poll. If the channel has `waited` long, this also asks whether the peer is still there.
+  void nudge_peer(os::Nanoseconds waited);
   void remind_in(os::Nanoseconds interval);
 
   RemoteChannels& owner_;

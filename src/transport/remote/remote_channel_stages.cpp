@@ -72,7 +72,7 @@ void RemoteChannel::on_invitation(const Invitation& invitation) {
   peer_calls_ = invitation.calls;
   ConnectionCache* cache = owner_.cache_for(invitation.card.network);
   if (cache == nullptr) {
-    // The peer's fast network is none of this end's.
+    // This end cannot use the peer's fast network.
     if (stage_ == Stage::idle || (std::exchange(wants_fast_network_, false) && owner_.is_fast(*cache_))) {
       wants_fast_network_ = false;
       invite();
@@ -175,7 +175,7 @@ void RemoteChannel::watch_for_stall(os::Nanoseconds now, bool has_news) {
     stalled_since_ = now;
     stall_interval_ = 2 * first_nudge;
   } else if (now - stalled_since_ >= stall_interval_) {
-    prod(stall_interval_);
+    nudge_peer(stall_interval_);
     stall_interval_ += std::min(stall_interval_, longest_reminder_interval);
   }
 }
@@ -200,8 +200,8 @@ void RemoteChannel::on_failure() {
   }
 }
 
-/// This end invites in turn. So only an invitation leads to the next call, and shows that the peer is running
-/// and that the agents' network is up.
+/// After a failed call this end sends an invitation instead of calling again. The next call then follows a
+/// delivered invitation, which shows that the peer is running and that the agents' network is up.
 void RemoteChannel::on_failed_call() {
   constexpr int most_failed_calls = 3;
   peer_card_.reset();
@@ -232,7 +232,7 @@ void RemoteChannel::remind_in(os::Nanoseconds interval) {
   owner_.set_reminder(*this, std::exchange(remind_at_, time), time);
 }
 
-void RemoteChannel::prod(os::Nanoseconds waited) {
+void RemoteChannel::nudge_peer(os::Nanoseconds waited) {
   owner_.out_of_band().nudge(peer());
   if (waited >= first_probe) {
     owner_.out_of_band().send_note(owner_.self(), peer_, {});
@@ -256,7 +256,7 @@ void RemoteChannel::remind(os::Nanoseconds now) {
              !connection_->has_reached_host()) {
     connection_->note_failure("a call has had no answer");
   } else {
-    prod(reminder_interval_);
+    nudge_peer(reminder_interval_);
   }
   // The first request may have overtaken a long frame.
   if (stage_ == Stage::established) {

@@ -77,8 +77,8 @@ class RemoteChannels final : PortOwner, Pinned {
   OutOfBand& out_of_band() { return access_.out_of_band; }
   FrameSender& discarding_sender() { return discarding_sender_; }
   const Patience& patience() const { return patience_; }
-  /// How many times longer than usual to wait for a peer. One of many that are awaited is slow to be served,
-  /// and to remind them all would only slow them further.
+  /// How many times longer than usual to wait for a peer. While many channels are being set up each is slow,
+  /// and reminding all their peers would only slow them further.
   std::int64_t crowding() const { return std::clamp<std::int64_t>(unsettled_ / 2, 1, 64); }
   std::uint64_t polls() const { return polls_; }
   /// These open a port when it is first needed. The first returns null if this end cannot use the network.

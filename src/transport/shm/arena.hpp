@@ -29,9 +29,9 @@ struct alignas(2 * cache_line) Mailbox {
   std::atomic<std::uint32_t> has_sleepers;
   /// In a process's first mailbox: the futex on which all its threads sleep.
   std::atomic<std::uint32_t> wakes;
-  /// How many of the rings to it have a backlog.
+  /// How many of the rings to this endpoint have a backlog.
   std::atomic<std::uint32_t> backlogs;
-  /// In a process's first mailbox too.
+  /// Used only in a process's first mailbox.
   alignas(cache_line) MemoryCard card;
 };
 

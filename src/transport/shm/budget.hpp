@@ -18,7 +18,7 @@ class Budget {
   bool has_peers() const { return ranks_ > 1; }
   /// Whether there is enough for every ring to start large, and every reader to map every pool in advance.
   bool is_ample() const { return large_rings() >= ranks_; }
-  /// Otherwise, how many rings may grow.
+  /// How many of an endpoint's small rings may grow, where the budget is not ample.
   std::size_t large_rings() const {
     return std::max<std::size_t>(24 * mebibyte / ranks_ / Ring::size_for(Ring::large_capacity), 8);
   }

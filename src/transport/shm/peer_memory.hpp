@@ -51,7 +51,7 @@ class OwnMemory : Pinned {
   explicit OwnMemory(MemoryCard& card) : card_(card) {}
   ~OwnMemory();
 
-  /// The descendants of that process are the peers, for Yama.
+  /// Names the process whose descendants Yama should let into this one's memory (PR_SET_PTRACER).
   void set_launcher(pid_t launcher) { launcher_ = launcher; }
   /// Publishes the card, unless that has been done.
   void publish();

@@ -49,7 +49,7 @@ class Pool {
   /// Allocates the pages and maps them all, so that no message meets a page fault. `find` does so if need be.
   void prepare();
   bool is_prepared() const { return memory_ != nullptr; }
-  /// Both are zero until then.
+  /// Both are zero until the pool is prepared.
   Offset offset() const { return offset_; }
   Bytes size() const { return pages_.size() * os::smallest_page; }
 

@@ -73,8 +73,8 @@ class SharedHeap : Pinned {
   std::vector<Block> spares_;
   /// The size of each part of the file that a block or a spare has, by its offset.
   std::map<Bytes, Bytes> parts_;
-  /// The child closes it when it has its copies. The parent waits for that, so that none of its later writes
-  /// reaches them.
+  /// A forked child closes this pipe once it has copied the blocks. The parent waits for that, so that none
+  /// of its later writes reaches the copies.
   std::array<os::Descriptor, 2> fork_pipe_;
   /// In a forked child, whose blocks are no longer in the file.
   bool is_private_ = false;

@@ -10,7 +10,7 @@
 namespace ductile::transport::tcp {
 namespace {
 
-/// Other frames wait behind one of this size.
+/// Longer payloads are split, since other frames wait behind the one that is being sent.
 constexpr Bytes largest_frame = mebibyte;
 /// A shorter payload is copied, so that it can share a system call with others.
 constexpr Bytes smallest_sent_in_place = 16 * kibibyte;
@@ -117,9 +117,9 @@ bool TcpConnection::read(std::span<std::byte> inbox) {
 bool TcpConnection::read_once(std::span<std::byte> inbox, bool& has_read) {
   constexpr Bytes room_for_prefixes = 512;
   std::byte* const place = missing_ > 0 ? owner().place_for(arriving_, missing_) : nullptr;
-  const bool is_careful = place != nullptr || (expects_long_frame_ && missing_ == 0);
+  const bool bypasses_inbox = place != nullptr || (expects_long_frame_ && missing_ == 0);
   const std::span room =
-      inbox.subspan(leftover_size_, is_careful ? room_for_prefixes : inbox.size() - leftover_size_);
+      inbox.subspan(leftover_size_, bypasses_inbox ? room_for_prefixes : inbox.size() - leftover_size_);
   std::array parts{iovec{place, place != nullptr ? missing_ : 0}, iovec{room.data(), room.size()}};
   msghdr message{.msg_iov = parts.data(), .msg_iovlen = parts.size()};
   const ssize_t size = place == nullptr ? ::recv(socket_.get(), room.data(), room.size(), 0)

@@ -50,10 +50,9 @@ class TcpPort final : public Port {
   std::size_t most_here_;
   bool has_waiting_callers_ = false;
   std::vector<TcpConnection*> connections_;
-  /// Those that are watched for room to write, too.
+  /// The connections that are also watched for room to write.
   std::vector<TcpConnection*> blocked_;
-  /// The one that has last delivered anything. To read it is quicker than to ask which is ready, and then
-  /// read.
+  /// The connection that has last delivered anything. Reading it at once is quicker than asking epoll first.
   TcpConnection* recent_ = nullptr;
   unsigned polls_ = 0;
   std::unique_ptr<Inbox> inbox_ = std::make_unique_for_overwrite<Inbox>();
