@@ -228,7 +228,7 @@ int Agent::open_input(bool is_restored) {
   if (input_file_) {
     return input_file_.get();
   }
-  // A rank that comes back to this host has read on elsewhere.
+  // A restored rank gets a new pipe, since it may have read more input on another host meanwhile.
   if (!input_pipe_ || is_restored) {
     const ProcessId reader{number(first_process_of(resolver_.plan().job)) + *resolver_.plan().input_rank};
     const Callback starved = [this] {
@@ -394,11 +394,11 @@ void Agent::clear() {
 
 void Agent::shut_down(const Callback& pass_on) {
   // How long the ranks' children, such as a `tee`, may take to pass on their last output.
-  constexpr os::Nanoseconds stragglers_time = 500 * os::millisecond;
+  constexpr os::Nanoseconds last_output_time = 500 * os::millisecond;
   capture_.end({});
   processes_.signal_all(SIGKILL);
   Timer deadline(spawn_context_.loop, [] {});
-  deadline.start(stragglers_time);
+  deadline.start(last_output_time);
   spawn_context_.loop.run_until([&] {
     pass_on();
     return (processes_.count() == 0 && !pipes_.are_any_open()) || !deadline.running();

@@ -13,7 +13,7 @@ namespace ductile::launcher {
 class BackgroundProcesses : Pinned {
  public:
   struct Handlers {
-    /// The processes from which the others descend.
+    /// Lists the orphans. The background processes are these and their descendants.
     std::function<std::vector<pid_t>()> list_orphans;
     std::function<void(const std::string&)> tell_user;
     Callback wait_has_ended;

@@ -34,7 +34,7 @@ void HostCapture::prepare(const PrepareCapture& order) {
   take_preparation();
   prepared_.reset();
   preparation_ = {order.serial};
-  // What cannot be prepared fails later, with its cause.
+  // Errors are ignored here. They come again during the checkpoint, which reports their cause.
   const auto work = [this, base = order.base, pids = list_pids(), last_sizes = last_sizes_] {
     error_of([&] {
       prepared_ = std::make_shared<StagingPlan>(base, pids);
@@ -89,7 +89,8 @@ void HostCapture::suspend(const SuspendRanks& order) {
   }
 }
 
-/// A process that is not around the rank may end, and its obstacle with it.
+/// Only a companion that is an ancestor of the MPI program can fail the checkpoint for good. Any other may
+/// end, so the checkpoint is tried again.
 HostCapture::Refusal HostCapture::refuse(ProcessId process, const TreeProcess& companion,
                                          std::string_view reason, bool may_pass) const {
   const std::vector<control::Incarnation> ranks = parts_.links.connected();
@@ -156,7 +157,8 @@ std::optional<HostCapture::Refusal> HostCapture::park_companions() {
                            ? fmt::format("it has more than {} processes", image::largest_tree)
                            : "its program does not descend from the process that was started for it"};
       }
-      // Parents go first. The child of vfork, whose parent cannot park, shares that one's memory.
+      // Parents are parked first. A child of vfork shares the memory of its parent, which cannot park
+      // meanwhile.
       std::vector<bool> is_parked;
       for (const TreeProcess& one : tree) {
         const bool is_due = !one.is_rank && (!one.place.parent || is_parked[*one.place.parent]);
@@ -218,7 +220,7 @@ void HostCapture::start_writer(const WriteImages& order,
     if (!image.process || !attempt_.write_own_images) {
       settings.images.emplace_back(image.file_name(), plan_->file_of(pid));
     }
-    // A few blocks keep both sides busy.
+    // If the job waits for the commit, a few staged blocks keep both the process and the writer busy.
     std::atomic<std::uint32_t>& most_ahead = plan_->file_of(pid)->header().most_ahead;
     most_ahead = order.is_awaited ? std::min<std::uint32_t>(most_ahead, 2 * image::pages_per_block)
                                   : most_ahead.load();
@@ -250,7 +252,8 @@ std::optional<HostCapture::Refusal> HostCapture::write(const WriteImages& order,
     segments.push_back(parts_.files.segment(segment.segment, segment.size)->get());
   }
   if (!segments.empty()) {
-    // It comes first, since the agent hears of no rank's failure while it waits for the writer.
+    // The store's image comes first, since the agent hears of no rank's failure while it waits for the
+    // writer.
     images.emplace(images.begin(), SavedImage{.host = parts_.host}, ::getpid());
   }
   start_writer(order, images);

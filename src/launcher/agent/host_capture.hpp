@@ -52,7 +52,7 @@ class HostCapture : Pinned {
   Refusal refuse(ProcessId process, const TreeProcess& companion, std::string_view reason,
                  bool may_pass) const;
   std::optional<Refusal> find_failure(ProcessId process, const TreeProcess& companion);
-  /// Returns whether the companion is parked. It has been called for `waited`.
+  /// Returns whether the companion is parked. `waited` is the time since it was first asked to park.
   bool try_to_park(ProcessId process, const TreeProcess& companion, os::Nanoseconds waited,
                    std::optional<Refusal>& refusal);
   void tell_of_tree_files(const RankTree& tree);

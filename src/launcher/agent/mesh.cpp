@@ -88,7 +88,7 @@ void Mesh::tick() {
       continue;
     }
     const std::string reason = link.failure.value_or("its packets get no answer");
-    // No wait mends a connection that has broken with messages on it.
+    // Waiting cannot mend a connection that has broken after it has carried messages.
     const bool is_broken = link.failure && link.is_admitted;
     if (link.troubled_seconds >= (is_broken ? short_patience : patience)) {
       link.is_reported = true;

@@ -44,7 +44,7 @@ struct SuspendRanks {
   std::string folder;
   std::uint32_t checkpoint = 0;
   CaptureBase base;
-  /// True for ranks of link 2.
+  /// True for ranks of the first release. See checkpoint/legacy/link_2.hpp.
   bool write_own_images = false;
 };
 
@@ -127,7 +127,7 @@ using Order =
 
 struct HostPrepared {
   std::uint32_t serial = 0;
-  /// How much the host's processes are likely to hand over.
+  /// How much memory the host's processes are likely to stage at the checkpoint.
   Bytes changed = 0;
 };
 
@@ -135,7 +135,7 @@ struct HostPrepared {
 struct HostSaved {
   control::Attempt attempt{};
   std::optional<std::string> failure;
-  /// Of the processes, with no size and checksum yet.
+  /// The images of the host's processes, with no size and checksum yet.
   std::vector<SavedImage> images;
   std::map<ProcessId, InputPosition> input_positions;
 };

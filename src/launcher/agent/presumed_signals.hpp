@@ -22,7 +22,7 @@ class PresumedSignals {
 
   bool has(ProcessId process) const { return signals_.contains(process); }
 
-  /// Returns 0 if there is none.
+  /// Returns the process's presumed signal and forgets it, or returns 0 if there is none.
   int take(ProcessId process) {
     const auto entry = signals_.extract(process);
     return entry ? entry.mapped() : 0;

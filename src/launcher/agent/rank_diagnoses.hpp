@@ -30,7 +30,7 @@ class RankDiagnoses {
   /// What the rank has added to its Status.
   RankStatus status_of(ProcessId process) { return statuses_[process]; }
 
-  /// Symbols take much memory, and a file may change.
+  /// Drops the statuses and the symbol tables. The tables take much memory, and their files may change.
   void forget() {
     statuses_.clear();
     reader_ = {};

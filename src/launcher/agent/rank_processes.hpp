@@ -70,13 +70,14 @@ class RankProcesses : Pinned {
   std::vector<image::FileId> streams_of(ProcessId process) const {
     return streams_.contains(process) ? streams_.at(process) : std::vector<image::FileId>();
   }
-  /// Of the processes that have stand-ins, or have left their tasks' input behind.
+  /// The states of the processes that have stand-ins, or that were saved with a task's input and now have no
+  /// task.
   std::map<ProcessId, TaskState> ask_task_states();
   /// Kills what the stand-ins have started, and waits for its end.
   void clear_tasks() { stand_ins_.clear(); }
 
-  /// Of what was started for the process. That is the MPI program itself, if it has been adopted. It is 0 if
-  /// there is none.
+  /// The pid of what was started for the rank, or of the MPI program if that was adopted. It is 0 if there is
+  /// none.
   pid_t started_pid(ProcessId process) const {
     return pids_.contains(process) ? pids_.at(process) : links_.connected_pid(process).value_or(0);
   }
@@ -110,11 +111,13 @@ class RankProcesses : Pinned {
   std::map<ProcessId, std::vector<image::FileId>> streams_;
   std::vector<control::Incarnation> disconnected_;
   PresumedSignals presumed_signals_;
-  /// The scripts whose programs have gone without an exit. They get a moment to tell the true status.
+  /// The wrapper scripts whose MPI programs have died without exiting. Each gets a moment to end with the
+  /// true status.
   std::vector<control::Incarnation> scripts_without_programs_;
   Timer script_timer_{spawn_context_.loop, [this] { end_scripts_without_programs(); }};
   StandIns stand_ins_;
-  /// In place of the input of a task that is not here. Nothing comes, and that must not look like its end.
+  /// Standard input for restored ranks whose tasks are not here. No bytes come, and the rank must not take
+  /// that for the end of its input.
   std::map<ProcessId, InputPipe> missing_inputs_;
   BackgroundProcesses background_;
   /// The exit of the host's last rank is held back, since it would end the job and so kill the background

@@ -17,7 +17,7 @@ namespace ductile::launcher {
 struct TreeProcess {
   ProcessEntry entry;
   image::TreePlace place;
-  /// Whether it is the MPI program, and else whether that descends from it.
+  /// Whether the process is the MPI program, and whether it is an ancestor of the MPI program.
   bool is_rank = false;
   bool is_around_rank = false;
 };
@@ -25,7 +25,7 @@ struct TreeProcess {
 /// A parent comes before its children. Processes that have ended are left out.
 using RankTree = std::vector<TreeProcess>;
 
-/// Of the connected ranks. The list is whole only if no process starts or ends meanwhile.
+/// The trees of the connected ranks. They are complete only if no process starts or ends meanwhile.
 std::map<ProcessId, RankTree> list_rank_trees(const RankLinks& links, const RankProcesses& processes);
 
 /// Has a process flip a status flag of one of its descriptors.

@@ -20,11 +20,11 @@ class StagingPlan : Pinned {
   const CaptureBase& base() const { return base_; }
   const std::shared_ptr<const image::PreviousPages>& previous() const { return previous_; }
 
-  /// Gives memory to what the processes are likely to hand over, and returns how much that is. `last_sizes`
-  /// has what each did at its latest capture.
+  /// Reserves memory for the pages that the processes are likely to stage, and returns their size.
+  /// `last_sizes` has how much each process staged at its latest capture.
   Bytes reserve(const std::map<pid_t, Bytes>& last_sizes) const;
 
-  /// A process that is new, or the agent itself, gets what the others leave.
+  /// A process that the plan does not know yet, such as the agent itself, gets half of the unshared budget.
   const std::shared_ptr<image::StagingFile>& file_of(pid_t process);
   std::map<pid_t, Bytes> list_sizes() const;
 

@@ -23,7 +23,7 @@ std::optional<std::string> read_ranges(const os::Descriptor& file, const StoreRe
       return std::nullopt;
     }
   }
-  // No lease comes twice, so one that is still there was there all along.
+  // Leases are never reused, so a lease that the segment still has was valid throughout the read.
   const bool is_stale =
       request.lease &&
       !store::SegmentMapping(file, store::SegmentMapping::header_size).has_lease(*request.lease);

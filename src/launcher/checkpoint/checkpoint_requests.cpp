@@ -8,7 +8,7 @@ namespace {
 
 using CheckpointState = control::Checkpoints::State;
 
-/// A stop for less than this is short anyway.
+/// With less changed memory than this, an evacuation stops the job only briefly anyway.
 constexpr Bytes least_worth_copying = 64 * mebibyte;
 constexpr int most_checkpoints_before_evacuation = 3;
 

@@ -57,8 +57,7 @@ class CheckpointRequests : Pinned {
   std::uint32_t serial_ = 0;
   std::set<HostId> unprepared_;
   Bytes changed_ = 0;
-  /// A host that is stalled must not hold the request up for ever, since the checkpoint has a patience of its
-  /// own.
+  /// Ends the wait for the hosts' preparation, so that a stalled host cannot hold the request up for ever.
   Timer preparation_end_{job_.loop, [this] { on_all_prepared(); }};
 };
 

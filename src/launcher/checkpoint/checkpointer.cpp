@@ -13,7 +13,7 @@
 namespace ductile::launcher {
 namespace {
 
-/// Ranks of all releases tell the cause in these words, whatever the locale.
+/// Ranks of all releases describe a full disk in the words of words_for_errno, whatever the locale.
 bool tells_of_full_disk(const std::string& reason) {
   return std::ranges::any_of(std::array{ENOSPC, EDQUOT}, [&](int error) {
     return reason.find(os::words_for_errno(error)) != std::string::npos;

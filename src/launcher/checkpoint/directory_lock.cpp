@@ -27,7 +27,7 @@ constexpr std::chrono::seconds touch_interval(1);
        directory, where);
 }
 
-os::Descriptor claim_sign_of_life(const std::string& token) {
+os::Descriptor claim_liveness_socket(const std::string& token) {
   return os::claim_local_name("ductile-holder-" + token, os::SocketKind::packets);
 }
 
@@ -35,12 +35,12 @@ os::Descriptor claim_sign_of_life(const std::string& token) {
 void require_gone(const std::string& directory, const std::string& path) {
   constexpr int intervals_of_silence = 10;
   const auto first = undo::examine(path);
-  const Words holder = split(read_file(path).value_or(""), " ");
+  const std::vector<std::string> holder = split(read_file(path).value_or(""), " ");
   if (holder.size() != 2) {
     return;
   }
   if (holder[0] == os::host_name()) {
-    return claim_sign_of_life(holder[1]) ? void() : fail_in_use(directory, "on this host");
+    return claim_liveness_socket(holder[1]) ? void() : fail_in_use(directory, "on this host");
   }
   for (int turn = 0; turn < intervals_of_silence; ++turn) {
     std::this_thread::sleep_for(touch_interval);
@@ -87,7 +87,7 @@ void DirectoryLock::become_holder(const std::string& directory) {
   }
   require_gone(directory, path_of(latest));
   const std::string token = std::to_string(os::random_number());
-  sign_of_life_ = claim_sign_of_life(token);
+  liveness_socket_ = claim_liveness_socket(token);
   // The file gets its name only once it is filled, so nobody takes it for released.
   const std::string draft = fmt::format("{}/temporary-holder-{}", directory, token);
   const std::string action = fmt::format("lock the checkpoint directory '{}'", directory);
@@ -103,7 +103,7 @@ void DirectoryLock::become_holder(const std::string& directory) {
   if ((errno = error) != 0) {
     error == EEXIST ? fail_in_use(directory, "it has just started") : os::fail_with_errno(action);
   }
-  // The one before stays, so that a job which has seen an even earlier one cannot make it anew.
+  // The previous holder file stays, so that a job which has listed an even older one cannot create it again.
   ::unlink(path_of(latest - 1).c_str());
   toucher_ = os::make_background_thread([this] {
     for (std::unique_lock lock(mutex_);

@@ -28,7 +28,7 @@ class DirectoryLock : Pinned {
   os::Descriptor lock_;
   os::Descriptor holder_;
   /// A socket, which shows on this host that the holder lives, even while it is stopped.
-  os::Descriptor sign_of_life_;
+  os::Descriptor liveness_socket_;
   std::mutex mutex_;
   std::condition_variable release_;
   bool is_released_ = false;

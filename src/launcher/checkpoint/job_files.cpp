@@ -83,7 +83,8 @@ void JobFiles::check_return(const SavedJob* saved, const Placement& placement,
     if (host == home_host) {
       check.files.output_sizes = output_sizes;
     }
-    // A job that has never stopped would have met the same changes to its closed files.
+    // Closed files are compared with their stamps only by a new launcher. Within one launch, the job would
+    // have met the same changes without the return.
     for (undo::WrittenFile& file : check.files.written) {
       file.stamp = host == home_host && !has_recorded_ ? file.stamp : std::nullopt;
     }
@@ -139,7 +140,8 @@ void JobFiles::take_back() {
   const undo::LogSegments segments = folder().segments();
   const bool has_log = !order_.scope.folder.empty();
   const bool has_work = std::ranges::any_of(checks, [](const auto& check) { return check.second.has_work; });
-  // The note also stands for the segment while that is replaced by an empty one.
+  // The note of an unfinished return also stands in for the log segment while that is replaced by an empty
+  // one.
   if (has_log && (has_work || !segments.list_logs(order_.scope.first).empty())) {
     segments.begin_return({order_.scope.first, order_.aside.substr(order_.aside.rfind('/') + 1)});
   }

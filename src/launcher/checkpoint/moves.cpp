@@ -12,8 +12,8 @@ std::uint64_t inode_of(const std::string& path) {
   return undo::examine(path).value_or(undo::FileStatus()).stamp.inode;
 }
 
-/// Whether `copy` has more of `original` than the checkpoints, or there is no more. Otherwise only the
-/// checkpoints have been taken elsewhere.
+/// Whether `copy` has an entry of `original` besides the checkpoints, or `original` has no such entry.
+/// Otherwise only the checkpoints have been moved.
 bool is_copy_of(const std::string& original, const std::string& copy, const std::string& directory) {
   bool has_other_entries = false;
   std::error_code error;
@@ -70,7 +70,7 @@ void note_checkpoint_directory(SavedLaunch& launch, const std::string& directory
   while (root.size() > 1 && !undo::path_below(directory, root)) {
     root = undo::parent_of(root);
   }
-  // No job moves with the whole file tree.
+  // The root of the file system cannot be the run directory, since it is never copied with a job.
   launch.relocation.root = root.size() > 1 ? root : launch.programs.front().launch_directory;
   launch.root_inode = inode_of(launch.relocation.root);
   launch.directory = directory;

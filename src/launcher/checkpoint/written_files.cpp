@@ -57,7 +57,7 @@ void WrittenFiles::note(WrittenFile file) {
     return;
   }
   auto& [known, serial] = entries_[{file.host, file.path}];
-  // A file that has been seen without a log may be of either kind.
+  // A file of unknown use may have been reshaped, so a later report of appending does not change its use.
   file.use = std::max(file.use, known.use);
   file.is_reused = file.is_reused || known.is_reused;
   known = std::move(file);

@@ -16,11 +16,11 @@ class AgentSteps : Pinned {
   struct Handlers {
     /// Null if the host is no longer wanted.
     std::function<RemoteHost*(HostId)> find;
-    /// With a new id each time.
+    /// Makes a bootstrap, with a new agent id each time.
     std::function<Bootstrap()> make_bootstrap;
   };
 
-  /// `srun` is what to run in place of that, if it is not empty.
+  /// If `srun` is not empty, it names the program to run in place of srun.
   AgentSteps(const SpawnContext& spawn_context, std::string srun, Handlers handlers)
       : spawn_context_(spawn_context), srun_(std::move(srun)), handlers_(std::move(handlers)) {}
 

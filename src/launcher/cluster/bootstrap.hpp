@@ -24,7 +24,7 @@ struct Bootstrap {
   std::vector<std::string> addresses;
   std::uint16_t port = 0;
   std::string interface;
-  /// The agents of a job step all get the same, and each takes the id for its node.
+  /// The agents of a job step share one bootstrap, and each derives its own id with `agent_id_on`.
   bool is_for_step = false;
 
   std::uint64_t agent_id_on(const std::string& node) const {

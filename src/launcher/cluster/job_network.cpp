@@ -36,7 +36,7 @@ void JobNetwork::hear(HostId host, HostNetworks networks) {
   assign(host, own);
   if (!choice_ || !find_on(own, *choice_)) {
     report_.has_fallen_back |= choice_.has_value();
-    complain_of_tcp();
+    report_use_of_tcp();
   }
 }
 
@@ -73,7 +73,7 @@ void JobNetwork::choose_if_due() {
   const FastNetwork& used = choice_ ? *choice_ : surveyed.front().networks.plain;
   report_ = {used.provider, used.devices.front().name, used.kind};
   if (used.kind == FastNetwork::Kind::sockets) {
-    complain_of_tcp();
+    report_use_of_tcp();
   }
   for (auto host = surveyed.begin(); const auto& entry : hosts_) {
     assign(entry.first, (host++)->networks);
@@ -88,7 +88,7 @@ void JobNetwork::assign(HostId host, const HostNetworks& networks) {
   }
 }
 
-void JobNetwork::complain_of_tcp() {
+void JobNetwork::report_use_of_tcp() {
   if (hosts_.size() < 2 || wishes_.is_for_sockets() || (has_warned_ && !wishes_.needs_libfabric())) {
     return;
   }

@@ -13,7 +13,7 @@ namespace ductile::launcher {
 struct NetworkReport {
   /// Empty unless the job spans hosts and has chosen.
   std::string provider;
-  /// On the first host.
+  /// The name of the device on the first host.
   std::string device;
   FastNetwork::Kind kind{};
   /// Whether some ranks use the agents' TCP instead.
@@ -49,8 +49,9 @@ class JobNetwork {
   std::vector<SurveyedHost> list_surveyed() const;
   void choose_if_due();
   void assign(HostId host, const HostNetworks& networks);
-  /// Says so if the hosts cannot do what was wished, or had better do.
-  void complain_of_tcp();
+  /// Fails the job if the user has demanded libfabric, and else warns if a host has an RDMA device that goes
+  /// unused.
+  void report_use_of_tcp();
   void warn_once(const std::string& text);
 
   NetworkWishes wishes_;

@@ -74,7 +74,7 @@ std::optional<FastNetwork> choose_network(const std::vector<SurveyedHost>& hosts
       tcp_speed = network->bits_per_second;
     }
   }
-  // The port of a management network may have RDMA too.
+  // A slow management network may have RDMA too, so TCP wins where it is more than this many times as fast.
   constexpr std::uint64_t advantage_of_rdma = 4;
   const bool is_outrun = fabric && fabric->bits_per_second != 0 && !wishes.needs_libfabric() &&
                          advantage_of_rdma * fabric->bits_per_second < tcp_speed;

@@ -99,7 +99,7 @@ void RemoteHost::dismiss() {
 
 bool RemoteHost::has_left() const {
   constexpr int seconds_for_starter_to_end = 3;
-  // A step lasts for its other agents.
+  // An srun that other hosts share is not waited for, since it runs until all its agents have ended.
   return is_lost_ && (starter_.use_count() != 1 || starter_->has_ended() ||
                       seconds_waited_ >= seconds_for_starter_to_end);
 }

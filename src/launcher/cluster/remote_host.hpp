@@ -31,11 +31,12 @@ class RemoteHost : Pinned {
 
   /// Runs ssh. A failure becomes a HostLost event, like any later one.
   void start(const Words& command, const Bootstrap& bootstrap);
-  /// In place of that, the agent is one of those that an srun starts, or with no starter a task starts it.
+  /// Used in place of `start` for an agent that an srun starts. With no `starter`, a task of a direct launch
+  /// starts it.
   void await_agent(std::shared_ptr<HelperProcess> starter, std::uint64_t agent_id, bool is_under_slurm);
   /// Once the agent has connected, only its own connections tell whether it lives.
   bool waits_for(const HelperProcess& starter) const { return &starter == starter_.get() && !channel_; }
-  /// The last words of the program of that name are the reason.
+  /// Gives the host up, with the starter's last error lines as the reason. `name` is the starter's, as "ssh".
   void lose_to_starter(const std::string& name);
   void adopt(std::unique_ptr<SecureChannel> channel, TcpAddress address);
   /// The agent's second connection has come, so its start can no longer time out.

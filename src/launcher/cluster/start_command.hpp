@@ -9,7 +9,7 @@ inline bool is_started_by_srun(const HostEntry& host, const NetworkOptions& opti
   return !host.slurm_job.empty() && !options.prefers_ssh;
 }
 
-/// What runs `program agent` on any other host.
+/// The command that runs `program agent` on a host that srun does not reach.
 inline Words ssh_command(const HostEntry& host, const NetworkOptions& options, const std::string& program) {
   Words words{options.starter};
   if (options.starter.empty()) {

@@ -42,7 +42,7 @@ struct TaskSignalled {
   std::int32_t signal = 0;
 };
 
-/// The root passes it on to mpiexec.
+/// An agent that a leader has started has ended. The root passes this on to mpiexec.
 struct AgentEnded {
   std::uint64_t agent_id = 0;
   std::string last_words;
@@ -52,7 +52,7 @@ using ToRoot = std::variant<Task, TaskSignalled, AgentEnded>;
 
 // From the root.
 
-/// It comes from mpiexec.
+/// mpiexec's order to start an agent, which the root passes on to the host's leader.
 struct StartAgent {
   std::string host;
   std::uint64_t agent_id = 0;

@@ -40,7 +40,8 @@ const Subcommand& find_subcommand(const std::string& name) {
   fail_usage("unknown command '{}'; see ductile --help", name);
 }
 
-/// It returns unless the job is not on this host, and is in one of the user's Slurm jobs.
+/// If the job is not on this host but in one of the user's Slurm jobs, runs the command there and does not
+/// return.
 void go_to_allocated_job(const Subcommand& command, Arguments arguments) {
   std::string& name = arguments.operands.front();
   const std::optional<AllocatedJob> job =

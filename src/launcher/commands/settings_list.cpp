@@ -26,7 +26,7 @@ Json describe_flags(const std::vector<FlagSpec>& flags) {
   return list;
 }
 
-/// Each with its meaning.
+/// All environment variables, each with its meaning.
 std::vector<std::pair<Variable, std::string>> list_variables() {
   std::vector<std::pair<Variable, std::string>> list;
   list.reserve(variables::for_flags.size() + variables::others.size());

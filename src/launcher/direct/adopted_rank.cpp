@@ -15,7 +15,7 @@ AdoptedRank::AdoptedRank(EventLoop& loop, os::Descriptor socket, PortableProgram
       channel_(std::in_place, loop, std::move(socket), [this] { serve(); }),
       pid_(channel_->peer()),
       next_look_(loop, [this] { look(); }),
-      last_moment_(loop, [this] { stage_ == Stage::running ? void(::kill(pid_, SIGKILL)) : void(); }) {}
+      kill_timer_(loop, [this] { stage_ == Stage::running ? void(::kill(pid_, SIGKILL)) : void(); }) {}
 
 RankStarted AdoptedRank::start(const StartRank& order, std::map<int, PassedDescriptor> /*passed*/) {
   if (stage_ != Stage::waiting || !order.restorer.empty()) {
@@ -46,7 +46,7 @@ void AdoptedRank::serve() {
   });
   if (!is_open) {
     channel_.reset();
-    // If its parent has collected the process already, only that knows the status.
+    // If the process's parent has collected it already, its status is unknown here and counts as 0.
     report_end(coming_wait_status(pid_));
   }
 }
@@ -64,8 +64,8 @@ void AdoptedRank::report_end(int wait_status) {
 }
 
 void AdoptedRank::end_soon() {
-  if (!last_moment_.running()) {
-    last_moment_.start(os::second);
+  if (!kill_timer_.running()) {
+    kill_timer_.start(os::second);
   }
 }
 

@@ -36,7 +36,7 @@ class AdoptedRank final : public TaskRank, Pinned {
   pid_t pid_;
   Stage stage_ = Stage::waiting;
   Timer next_look_;
-  Timer last_moment_;
+  Timer kill_timer_;
 };
 
 }  // namespace ductile::launcher

@@ -14,8 +14,8 @@ class Pmi {
 
   virtual ~Pmi() = default;
 
-  /// All tasks call this once, and get the text of the first. That has no blank. The connection then ends, so
-  /// nothing of it is left in any process of the job.
+  /// All tasks call this once, and get the first task's text, which must have no blank. The connection then
+  /// ends, so nothing of it is left in any process of the job.
   virtual std::string broadcast(const std::string& text) = 0;
 
   std::uint32_t rank = 0;

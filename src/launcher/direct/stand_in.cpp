@@ -42,7 +42,8 @@ Options read_options_quietly() {
   }
 }
 
-/// A shell opens a file so for `>`. Slurm always appends, also to a file that it has emptied.
+/// Finds standard output or error that is a file without O_APPEND, as a shell's `>` opens it. Slurm always
+/// appends, also to a file that it has emptied.
 std::string find_overwritten_output() {
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
     const std::optional<InputFile> file = describe_input_file(stream);
@@ -89,8 +90,8 @@ class StandIn : Pinned {
     rank_->clear();
     tree_.await_others();
     const int of_job = tree_.status().value_or(control::exit_status::error);
-    // One task is enough to give the launcher the status, and the others then give it no cause to kill that
-    // one. But a script must not go on as if all was well.
+    // Only the first task exits with the job's status, since a launcher may kill it when another task fails
+    // first. A stand-in that runs within a script returns the status too, so that the script sees a failure.
     const int status = pmi_->rank == 0 || !tree_.status() || !is_first_process_ ? of_job : 0;
     rank_->finish(of_job);
     return status;
@@ -160,7 +161,7 @@ class StandIn : Pinned {
   bool is_first_process_ = control::is_first_process_of_task();
   Options options_ = read_options_quietly();
   std::unique_ptr<Pmi> pmi_ = connect_to_pmi();
-  /// Two tasks speak, since the first may be the one that has ended.
+  /// The first two tasks warn of a long wait, since the first may be the one that has ended.
   std::optional<MeetingWatch> meeting_{std::in_place, pmi_->rank < 2, options_.limits.time};
   InheritedState inherited_state_;
   Reaper reaper_;

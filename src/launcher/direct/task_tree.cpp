@@ -88,7 +88,7 @@ void TaskTree::serve_leader() {
     return false;
   });
   if (!goes_on) {
-    // The leader of other stand-ins takes the socket's end for that of the process.
+    // The socket stays open until this process ends, since the leader takes its closing for that end.
     held_open_ = leader_ ? os::Descriptor() : leader_link_->socket().duplicate();
     leader_link_.reset();
   }

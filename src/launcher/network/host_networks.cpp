@@ -73,7 +73,7 @@ HostNetworks survey_without_libfabric(const std::string& address) {
 }
 
 int run_network_survey() {
-  // Providers print, too.
+  // libfabric's providers may print on standard output, which must carry only the survey.
   const os::Descriptor output(::dup(STDOUT_FILENO));
   ::dup2(STDERR_FILENO, STDOUT_FILENO);
   const auto is_wanted = [](const FastNetwork& network) {

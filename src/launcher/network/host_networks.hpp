@@ -14,7 +14,8 @@ struct NetworkWishes {
   std::string provider;
   std::string endpoint_kind;
 
-  /// Whether libfabric has no part in it, and whether plain TCP will not do.
+  /// Whether the user has asked for plain TCP without libfabric, and whether the user has ruled plain TCP
+  /// out.
   bool is_for_sockets() const;
   bool needs_libfabric() const;
 };
@@ -30,17 +31,18 @@ struct HostNetworks {
   std::string complaint;
 };
 
-/// Whether the provider drives a device of its own. Such a one is used unasked.
+/// Whether the provider drives an RDMA device. Such a provider is used by default.
 bool is_for_rdma(const FastNetwork& network);
 /// Lower for the provider to prefer.
 int preference_for(const FastNetwork& network);
 
-/// All but what libfabric offers. `address` is the agent's.
+/// Lists the host's networks, except those that libfabric offers. `address` is the agent's.
 HostNetworks survey_without_libfabric(const std::string& address);
 
-/// The process `ductile survey`, which prints what libfabric offers. Loading that is slow, and opens devices.
+/// The command `ductile survey`, which prints what libfabric offers. It is a process of its own, since
+/// loading libfabric is slow and opens devices.
 int run_network_survey();
-/// Adds what that process has printed. It returns false if that is not whole.
+/// Adds the networks that `ductile survey` has printed. Returns false if its output is incomplete.
 bool try_add_survey(const std::string& output, HostNetworks& networks);
 
 }  // namespace ductile::launcher

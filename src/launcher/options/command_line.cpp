@@ -65,7 +65,7 @@ class CommandLineParser {
     }
   }
 
-  /// They come before the flags, which so win.
+  /// The variables are applied before the flags, so that the flags win.
   void apply_flag_variables(bool is_restart) {
     if (const char* limit = variables::time_limit.value()) {
       set_time_limit(variables::time_limit.name, limit, options_);

@@ -8,7 +8,8 @@ namespace ductile::launcher {
 /// Reads mpiexec's arguments, and the files and variables that they rely on. Wrong usage fails with status 2.
 Options parse_command_line(const Words& arguments);
 
-/// Like that, but a variable does not name a checkpoint directory, since the command has.
+/// Like `parse_command_line`, but DUCTILE_CHECKPOINT_DIR is ignored, since `ductile restart` names the
+/// directory.
 Options parse_restart_line(const Words& arguments);
 
 /// The options of a job that another launcher has placed, so that only our own variables count. It has no

@@ -45,7 +45,8 @@ std::vector<HostEntry> keep_named(const std::vector<HostEntry>& file, const std:
   return kept;
 }
 
-/// For several: each program that names hosts gets those, and the others may use the whole file.
+/// For a job of several programs: each program that names hosts gets those, and the others may use the whole
+/// file.
 void select_for_programs(Options& options, const std::vector<HostEntry>& file) {
   for (Program& program : options.programs) {
     for (const std::size_t index : std::exchange(program.hosts, {})) {

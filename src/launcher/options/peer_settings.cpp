@@ -133,9 +133,9 @@ Words count_per_host(const Setting& setting) {
 }
 
 struct PeerSetting {
-  /// Separated by blanks, as are the rivals.
+  /// The names of the setting, and the flags that override it. Both lists are separated by blanks.
   std::string_view names;
-  std::string_view rivals;
+  std::string_view overridden_by;
   /// The flag that takes the value, or with `is_switch` that is given unless the value means off.
   const char* flag = nullptr;
   bool is_switch = false;
@@ -176,32 +176,34 @@ constexpr PeerSetting peer_settings[] = {
     {"I_MPI_JOB_TIMEOUT I_MPI_MPIEXEC_TIMEOUT", "timeout", "--timeout"},
     {"I_MPI_PIN_PROCESSOR_EXCLUDE_LIST", "exclude-processors", "--exclude-processors"},
     {.names = "HYDRA_LAUNCHER HYDRA_BOOTSTRAP I_MPI_HYDRA_BOOTSTRAP",
-     .rivals = "launcher",
+     .overridden_by = "launcher",
      .translate =
          [](const Setting& one) {
            return one.value == "ssh" ? Words{"--launcher", "ssh"} : Words();
          }},
-    {.names = "I_MPI_PERHOST", .rivals = of_mapping, .translate = count_per_host},
+    {.names = "I_MPI_PERHOST", .overridden_by = of_mapping, .translate = count_per_host},
     {.names = "I_MPI_PIN_CELL",
-     .rivals = of_binding,
+     .overridden_by = of_binding,
      .translate =
          [](const Setting& one) { return one.value == "unit" ? Words{"--use-hwthread-cpus"} : Words(); }},
-    {.names = "I_MPI_PIN_PROCESSOR_LIST I_MPI_PIN_PROCS", .rivals = of_binding, .translate = bind_to_list},
-    {.names = "I_MPI_PIN_DOMAIN", .rivals = of_binding, .translate = bind_to_domain},
-    {.names = "I_MPI_PIN_ORDER", .rivals = "map-by bysocket rankfile", .translate = order_domains},
+    {.names = "I_MPI_PIN_PROCESSOR_LIST I_MPI_PIN_PROCS",
+     .overridden_by = of_binding,
+     .translate = bind_to_list},
+    {.names = "I_MPI_PIN_DOMAIN", .overridden_by = of_binding, .translate = bind_to_domain},
+    {.names = "I_MPI_PIN_ORDER", .overridden_by = "map-by bysocket rankfile", .translate = order_domains},
     {.names = "I_MPI_PIN",
-     .rivals = of_binding,
+     .overridden_by = of_binding,
      .translate =
          [](const Setting& one) {
            return one.is_off() ? Words{"--bind-to", "none"} : Words();
          }},
     {.names = "I_MPI_PIN_GRAIN I_MPI_PIN_SHIFT I_MPI_PIN_OFFSET I_MPI_PIN_UNIT I_MPI_PIN_AFFINITY_LIST",
-     .rivals = of_binding,
+     .overridden_by = of_binding,
      .translate = [](const Setting& one) -> Words { one.refuse("use --bind-to"); }},
     {.names = "HYDRA_MEMBIND I_MPI_BIND_NUMA",
      .translate = [](const Setting& one) -> Words { one.refuse("start the program through numactl"); }},
     {.names = "I_MPI_HYDRA_HOSTS_GROUP",
-     .rivals = of_hosts,
+     .overridden_by = of_hosts,
      .translate = [](const Setting& one) -> Words { one.refuse("list the hosts with -H or -f"); }},
 };
 
@@ -217,7 +219,7 @@ Words flags_for(const PeerSetting& known, const Setting& setting) {
 std::vector<ImpliedFlags> find_peer_settings(const Options& options, const std::set<std::string>& given) {
   std::vector<ImpliedFlags> found;
   for (const PeerSetting& known : peer_settings) {
-    if (std::ranges::any_of(split(known.rivals, " "),
+    if (std::ranges::any_of(split(known.overridden_by, " "),
                             [&](const std::string& flag) { return given.contains(flag); })) {
       continue;
     }

@@ -17,7 +17,7 @@ struct Crash {
 /// Gives names to the frames of a host's ranks. It reads each file once.
 class BacktraceReader {
  public:
-  /// 0 unless it is of a crash.
+  /// The signal of the crash, or 0 if the backtraces are not those of a crash.
   static int signal_of(const control::Backtraces& backtraces);
 
   Crash read_crash(const control::Backtraces& backtraces);

@@ -15,8 +15,8 @@ void add_audit_module(Environment& environment, const std::string& library_folde
 /// The module beside the commands, unless a folder is given.
 std::string audit_module_path(const std::string& library_folder = {});
 
-/// Adds those variables, and the ones that stop an MPICH or Open MPI which is
-/// linked into it. It fails if the executable's symbols show that another MPI is linked into it.
+/// Like `add_audit_module`, and also adds the variables that stop an MPICH or Open MPI which is linked into
+/// the program. Fails if the executable's symbols show that another MPI is linked into it.
 void redirect_to_our_libraries(const std::string& executable, Environment& environment,
                                const std::string& library_folder);
 

@@ -19,7 +19,7 @@ namespace ductile::launcher {
 void fill_standard_streams();
 
 Environment own_environment();
-/// Without the variables that stand for mpiexec's flags.
+/// This process's environment, without the variables that stand for mpiexec's flags.
 Environment environment_for_ranks();
 /// The command `ductile` that is installed beside this one.
 std::string path_of_ductile();

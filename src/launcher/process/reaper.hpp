@@ -21,7 +21,7 @@ namespace ductile::launcher {
 /// environment.
 class Reaper : Pinned {
  public:
-  /// With no watchdog.
+  /// Makes a reaper that has no watchdog.
   Reaper();
   /// `mark` is a "NAME=value" that only this job's processes have. No other thread may exist yet.
   explicit Reaper(const std::string& mark);

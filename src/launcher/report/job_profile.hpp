@@ -11,7 +11,7 @@ namespace ductile::launcher {
 /// By rank.
 using JobProfile = std::map<std::uint32_t, control::RankProfile>;
 
-/// Over all ranks, with the one that took longest first.
+/// Sums each call over all ranks. The call that took longest comes first.
 std::vector<control::CallProfile> sum_calls(const JobProfile& profile);
 
 /// Sentences for people. They are empty where there is nothing to say.

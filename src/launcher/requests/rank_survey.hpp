@@ -17,7 +17,8 @@ class RankSurvey : Pinned {
   /// Calls back when all hosts have answered, or some are overdue.
   void ask(bool with_stacks, std::function<void()> when_done);
   void hear(HostId host, RankStatuses statuses);
-  /// The ranks of the first release would take that question for an error.
+  /// Whether the ranks may be asked for their stacks. Ranks of the first release would take that for an
+  /// error.
   void allow_stacks(bool are_allowed) { allows_stacks_ = are_allowed; }
 
   /// The processes that a status lists: all but those released by a resize, in the order of their arrival.

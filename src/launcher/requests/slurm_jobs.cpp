@@ -19,7 +19,8 @@
 namespace ductile::launcher {
 namespace {
 
-/// Each takes a step, and Slurm may allow a user only some 30 requests at once.
+/// Each Slurm job that is searched takes a job step, and Slurm may allow a user only some 30 requests at
+/// once.
 constexpr std::size_t most_visits = 24;
 
 /// The mpiexec of `srun ./program` runs on the first node of its step.

@@ -108,7 +108,7 @@ std::string describe_share(const RankGroup& group, const ShareReport& shares) {
                                                 : fmt::format("{}-{}%", share_of(least), share_of(most));
 }
 
-/// The start of a job tells nothing.
+/// Says nothing in a job's first second, when the shares of time in MPI mean little.
 std::string describe_stragglers(const JobStatus& status) {
   const auto [ranks, own_percent, usual_percent] = find_stragglers(status.shares);
   const WaitAnalysis analysis = analyze_waits(status.ranks);

@@ -15,8 +15,8 @@ struct Stragglers {
   unsigned usual_percent = 0;
 };
 
-/// Whoever has more work than the others spends less time in MPI. That also finds a rank that is waited for
-/// by way of others, or only now and then.
+/// A rank with more work than the others spends less time in MPI. Comparing those shares also finds a rank
+/// that is waited for by way of others, or only now and then.
 inline Stragglers find_stragglers(const ShareReport& shares) {
   constexpr unsigned least_gap = 15;
   std::vector<std::uint8_t> known = shares.percents;
