@@ -2,8 +2,8 @@
 
 // The entry points that the table marks `short` first call their namesake here, with their C arguments. It
 // handles the usual call: valid arguments, a plain datatype, a peer in the communicator's cache or a
-// target in direct reach. For
-// anything else it changes nothing and returns false, and the general path does the call and reports errors.
+// target in direct reach. For anything else it changes nothing and returns false, and the general path does
+// the call and reports errors.
 
 #include "abi/conversion.hpp"
 #include "messaging/short_path.hpp"

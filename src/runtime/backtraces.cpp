@@ -97,7 +97,7 @@ constexpr Bytes crash_text_size = 16 * kibibyte;
 constinit struct {
   int socket = -1;
   pid_t process = 0;
-  /// A Backtraces, whose text is its last part.
+  /// A control::Backtraces message, packed in advance. Its last `crash_text_size` bytes take the text.
   os::Packet* packet = nullptr;
   /// The first thread that has crashed.
   std::atomic<pid_t> thread = 0;
@@ -120,7 +120,8 @@ void limit_time_of_handler() {
 
 void on_crash(int signal, siginfo_t* information, void* frame);
 
-/// After a call to an address with no code, it makes the frame that of the caller.
+/// If the crash was a call to an address with no code, rewinds the registers to the caller, so that the stack
+/// can be unwound.
 void leave_missing_function(mcontext_t& registers, std::uint64_t fault) {
 #if defined(__x86_64__)
   if (static_cast<std::uint64_t>(registers.gregs[REG_RIP]) == fault) {
@@ -176,7 +177,7 @@ void on_crash(int signal, siginfo_t* information, void* frame) {
     }
     limit_time_of_handler();
     send_crash(signal, *information, *static_cast<ucontext_t*>(frame));
-    // A core file may take long.
+    // Writing a core file may take longer than the time limit.
     image::call_kernel(SYS_timer_delete, crash.timer);
   }
   // The signal comes again as the handler returns, so a core file shows the place and the cause.

@@ -4,8 +4,8 @@
 
 namespace ductile::runtime {
 
-/// Of all threads but the caller. They stop for a moment as for a checkpoint, which their calls do not
-/// notice.
+/// Takes the backtraces of all threads but the caller. The threads are parked for a moment, as for a
+/// checkpoint, and their system calls do not notice.
 control::Backtraces take_backtraces();
 
 /// Has a crash send its backtrace to the agent, and then take its course. A signal for which the program has

@@ -23,8 +23,8 @@ class ControllerQuery : Pinned {
   /// Any thread may ask.
   bool is_answered() const { return is_answered_.load(std::memory_order_acquire); }
   ControllerQuery& wait();
-  /// An answer then comes soon in any case. It is Withdrawn if the controller had not yet acted on the
-  /// question.
+  /// Takes the question back. An answer still comes soon, and is Withdrawn if the controller had not yet
+  /// acted on the question.
   void withdraw() const;
 
   /// These may be called once the query is answered. `reply` throws if the controller has refused.
@@ -59,7 +59,7 @@ class PendingQueries : Pinned {
   /// Ends the queries for store data from other hosts. A restored process has a new agent, which knows
   /// nothing of what the old one was fetching.
   void give_up_fetches();
-  /// Whether one of the queries is going to be answered in any case.
+  /// Whether a query has a time limit, and so will be answered even if no other rank acts.
   bool has_timed_query();
 
  private:

@@ -37,7 +37,7 @@ class EndpointSet {
   /// undone. Otherwise it is os::never.
   os::Nanoseconds backlog_due() const { return backlog_due_; }
 
-  /// Only for the thread that attaches.
+  /// Only the thread that calls LockedEndpoints::attach may use it.
   transport::Network& network() { return *network_; }
 
  private:

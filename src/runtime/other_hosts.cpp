@@ -99,7 +99,7 @@ void OtherHosts::prepare() {
 void OtherHosts::update(LockedEndpoints& locked) {
   transport::Network& network = process_.endpoints().network();
   if (transport::RemoteAccess* access = network.remote(); access != nullptr && !access->backends.fast) {
-    // A job that has met another job may spread only later.
+    // A job that opened remote access to reach another job may only now have spread over several hosts.
     access->backends = backends_;
   } else if (access == nullptr && is_remote_access_wanted()) {
     network.open_remote(backends_, *this);

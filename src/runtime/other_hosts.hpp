@@ -27,7 +27,7 @@ class OtherHosts final : transport::OutOfBand {
 
   // For the service thread.
 
-  /// For a checkpoint. The back ends go with the last attachment that uses them.
+  /// Drops the back ends before a checkpoint. They are unloaded with the last attachment that uses them.
   void unload() { backends_ = {}; }
   void on_detached();
   void on_attached(control::Generation generation);
@@ -58,7 +58,8 @@ class OtherHosts final : transport::OutOfBand {
   /// This host's address, once the agent has told it for this attachment.
   std::optional<std::string> address_;
   std::optional<control::HostNetwork> network_;
-  /// They outlast an attachment, since loading is slow. The next two say what they were loaded for.
+  /// The back ends outlast an attachment, since loading is slow. The next two members are the address and the
+  /// network that they were loaded for.
   transport::Backends backends_;
   std::string plain_address_;
   std::optional<FastNetwork> fast_network_;

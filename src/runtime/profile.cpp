@@ -5,7 +5,8 @@
 namespace ductile::runtime {
 namespace {
 
-/// A rank with many peers sums over neighbours, so that a job's profile grows no faster than its ranks.
+/// A rank with many peers adds up ranges of consecutive ranks, so that a job's profile grows no faster than
+/// its ranks.
 std::vector<control::SentBytes> summarize(const std::map<std::uint32_t, Bytes>& sent) {
   constexpr std::uint32_t most_entries = 128;
   const std::uint32_t end = sent.empty() ? 0 : sent.rbegin()->first + 1;

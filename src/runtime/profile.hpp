@@ -19,7 +19,7 @@ namespace ductile::runtime {
 /// What `mpiexec --profile` counts in a process. Any thread may use it.
 class Profile : Pinned {
  public:
-  /// Ranks count as the launcher counts them.
+  /// `rank` is the peer's ordinal in the job, not its rank in a communicator.
   struct Message {
     Bytes size = 0;
     std::optional<std::uint32_t> rank;

@@ -41,7 +41,7 @@ class ToolChain : Pinned {
   void set_function(int tool, int index, Function* function) { tools_[tool].functions[index] = function; }
   void*& storage_of(int tool) { return tools_[tool].storage; }
 
-  /// Calls pass the tools by until those are initialized.
+  /// Calls bypass the tools until all tools are initialized.
   Link first(int index) const {
     return is_started_.load(std::memory_order_acquire) ? next(0, index) : Link{tools_[0].functions[index], 0};
   }

@@ -9,8 +9,8 @@
 
 namespace ductile::fortran {
 
-/// How gfortran passes a buffer to a procedure with BIND(C): its CFI_cdesc_t. Only so does it pass a
-/// component of each element, such as `particles(:)%mass`, in place and not as a temporary copy.
+/// How gfortran passes a buffer to a procedure with BIND(C): its CFI_cdesc_t. Only in this form does gfortran
+/// pass a component of each element, such as `particles(:)%mass`, in place and not as a temporary copy.
 struct CDescriptor {
   struct Dimension {
     std::ptrdiff_t lower_bound;
@@ -30,7 +30,8 @@ struct CDescriptor {
   Dimension dimensions[ArrayDescriptor::max_rank];
 };
 
-/// The same buffer for the entry point with the standard's specific name, which a profiler may have replaced.
+/// Turns a CDescriptor into an ArrayDescriptor, for the entry point that has the standard's specific
+/// procedure name. A profiler may have replaced that entry point.
 class Converted {
  public:
   explicit Converted(const CDescriptor* given) {

@@ -44,7 +44,7 @@ class Staging {
   }
 
   bool has_refusal() const { return refusal_ != nullptr; }
-  /// Takes the place of the C call.
+  /// Raises the error for a refused argument. It is called instead of the C function.
   int refuse(const char* call, int object) const;
 
   /// Takes the C call's result, and returns the one for the program. It must be called.
@@ -61,7 +61,7 @@ class Staging {
   int error_class_ = MPI_SUCCESS;
   const char* refusal_ = nullptr;
   Copies* copies_ = nullptr;
-  /// No call has more buffers with datatypes.
+  /// The temporary datatypes of sections. No call needs more than two.
   std::array<MPI_Datatype, 2> datatypes_;
   int datatype_count_ = 0;
 };

@@ -30,7 +30,8 @@ ContextId Comm::next_child_context() {
   if (placement_ == LanePlacement::undecided && !is_inter()) {
     decide_placement();
   } else if (this_process().welcome().tolerates_failures) {
-    // A member that has turned to its recovery would never know of the child, and so never revoke it.
+    // Without this barrier, a member that has already begun its error recovery would never know of the child,
+    // and so never revoke it.
     collectives().barrier();
   } else {
     return next_child_context_now();

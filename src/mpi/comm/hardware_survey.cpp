@@ -15,7 +15,8 @@ struct Report {
   std::uint64_t processors;
 };
 
-/// The levels of a place are the first of os::resource_types. A rank that is not bound within one has 0.
+/// A place has a hash for each of the first os::resource_types. It is 0 where the rank is not bound to one
+/// resource of that type.
 HardwareTree::Place own_place() {
   HardwareTree::Place place{};
   for (std::size_t level = 0; level < place.size(); ++level) {

@@ -51,8 +51,8 @@ void check_process_grid(int processes, int rank, std::span<const int> grid) {
   }
 }
 
-/// How many indices a process gets at a time.
-Count dealt_length(Count size, int distribution, int requested, int processes, int dimension) {
+/// The distribution's block length: how many consecutive indices a process gets.
+Count block_length(Count size, int distribution, int requested, int processes, int dimension) {
   if (distribution == constant::distribute_none) {
     return size;
   }
@@ -110,7 +110,7 @@ void type_create_darray(int processes, int rank, int dimensions, Integers sizes,
     ranks_per_step /= sharers;
     const Count size = array_size(sizes, dimension, "array_of_gsizes");
     const Count length =
-        dealt_length(size, distributions[dimension], block_lengths[dimension], sharers, dimension);
+        block_length(size, distributions[dimension], block_lengths[dimension], sharers, dimension);
     selections.push_back(AxisSelection::dealt(size, length, rank / ranks_per_step % sharers, sharers));
   }
   RecipeWriter recipe(constant::combiner_darray, width);

@@ -25,7 +25,7 @@
 namespace ductile::mpi {
 namespace {
 
-std::string from_here(const std::string& path) {
+std::string absolute_path(const std::string& path) {
   std::array<char, PATH_MAX> here{};
   if (path.starts_with('/')) {
     return path;
@@ -55,7 +55,8 @@ control::Spawn::Part part_from(const char* command, char** argv, int maxprocs, H
 HandleOf<Comm> spawn_parts(Comm& comm, Rank root, int* errcodes, FunctionRef<Parts()> describe_parts) {
   require_connectable(comm, root);
   Parts parts;
-  const auto mistake = comm.rank() == root ? error_of([&] { parts = describe_parts(); }) : std::nullopt;
+  const auto argument_error =
+      comm.rank() == root ? error_of([&] { parts = describe_parts(); }) : std::nullopt;
   std::uint64_t children = 0;
   for (const control::Spawn::Part& part : parts) {
     children += part.size;
@@ -64,8 +65,8 @@ HandleOf<Comm> spawn_parts(Comm& comm, Rank root, int* errcodes, FunctionRef<Par
   const auto error = error_of([&] {
     comm.collectives().broadcast(bytes_of_value(children), root);
     intercomm = connect_through_controller(comm, root, [&](control::Greeting parents) {
-      if (mistake) {
-        throw Error(*mistake);
+      if (argument_error) {
+        throw Error(*argument_error);
       }
       return inquire({.question = control::Spawn{parts, std::move(parents)}}, &comm.requests());
     });
@@ -87,7 +88,7 @@ control::Command command_from(const std::string& program, const std::vector<std:
     fail(ErrorClass::arg, "the command is empty");
   }
   control::Command command{.words = {program},
-                           .directory = from_here(hint(info, "wdir").value_or(".")),
+                           .directory = absolute_path(hint(info, "wdir").value_or(".")),
                            .search_path = hint(info, "path").value_or(""),
                            .variables = items_of(hint(info, "env").value_or(""), '\n')};
   command.words.insert(command.words.end(), arguments.begin(), arguments.end());

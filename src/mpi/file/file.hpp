@@ -38,7 +38,8 @@ class File final : public ErrorScope {
   }
 
   /// Whether a write may rewrite the gaps between its runs. Then every write holds a lock, at every rank.
-  /// A checkpoint may come within a write and spread the ranks over hosts, so locks of one host never do.
+  /// A checkpoint may come within a write and spread the ranks over hosts, so locks that hold only within one
+  /// host are never enough.
   bool sieves_writes() const {
     return has_short_runs && has_no_other_writer() && can_lock && !has_local_locks && can_read_gaps;
   }
@@ -65,8 +66,8 @@ class File final : public ErrorScope {
     }
   }
 
-  /// An aggregator on another host may have written this rank's data, and may read what this rank has
-  /// written.
+  /// A writable file is refreshed before each read: an aggregator on another host may have written this
+  /// rank's data, and may read what this rank has written.
   void refresh_for_reading() {
     if (!mode.has(&FileModes::read_only)) {
       refresh();
@@ -76,7 +77,8 @@ class File final : public ErrorScope {
   /// Runs `work` with the extent locked against all other ranks and threads.
   // The kernel's lock does not exclude other threads that share this descriptor, and a checkpoint cannot save
   // it. Holding access to the endpoint solves both, since a checkpoint waits for that. But the program's
-  // conversion functions must not run under access, so those get a mutex.
+  // conversion functions must not run under access, so with a registered representation a mutex is taken
+  // instead.
   void while_locked(io::Extent extent, io::Direction direction, FunctionRef<void()> work) {
     std::unique_lock converting(conversion_mutex_, std::defer_lock);
     std::optional<messaging::Access> access;

@@ -52,7 +52,7 @@ void open_storage(File& file, mode_t permissions) {
     if (!is_first) {
       has_local_locks = trial != 0 && !file.storage.sees_lock_on(trial) ? 1 : 0;
     } else if (has_peers) {
-      // The ranks may get to other hosts only later, so the mount's word counts too.
+      // The job may spread to other hosts later, when no trial is made, so the mount's options count too.
       has_local_locks = file.storage.lock_reach() != os::LockReach::all_hosts ? 1 : 0;
       const auto byte = static_cast<Count>(os::random_number() >> 3 | std::uint64_t{1} << 61);
       trial = job_spans_hosts() && file.storage.try_set_trial_lock(byte, true) ? byte : 0;

@@ -14,8 +14,9 @@ using messaging::Access;
 
 constexpr Rank owner = 0;
 
-/// After any member's failure the owner may close the file alone, and would never answer. On this plane,
-/// which an intracommunicator has no other use for, messages are lost then as those of collectives are.
+/// After any member's failure the owner may close the file alone, and would never answer. So the pointer's
+/// messages use Plane::side_alone, on which any member's failure ends them, as it ends a collective. An
+/// intracommunicator has no other use for that plane.
 ContextId pointer_context(const Comm& comm) {
   return messaging::on_plane(comm.context(), messaging::Plane::side_alone);
 }

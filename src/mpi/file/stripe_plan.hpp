@@ -22,8 +22,8 @@ struct Summary {
   HostId host{};
 };
 
-/// How a collective access is shared out. The file is cut into stripes, which are dealt to the aggregators in
-/// turn, and a round covers one stripe of each.
+/// How a collective access is shared out. The file is cut into stripes, which are assigned to the aggregators
+/// round-robin, and a round covers one stripe of each.
 struct StripePlan {
   /// Nothing if it is faster for each rank to access its own part.
   static std::optional<StripePlan> choose(std::span<const Summary> summaries, const Hints& hints);

@@ -15,8 +15,8 @@ datatype::Buffer buffer_of(std::span<const Item> items) {
 
 }  // namespace
 
-// Atomic accesses lock their whole extents, and the program's conversion functions may not run after the
-// call.
+// Atomic accesses are left out because they lock their whole extents, and registered representations because
+// the program's conversion functions must not run after the call has returned.
 bool TwoPhase::serves(const File& file) {
   return file.comm->size() > 1 && !file.is_atomic && file.hints.aggregation != Aggregation::never &&
          file.view->representation().kind != Representation::Kind::registered;
@@ -54,7 +54,7 @@ collective::Planner TwoPhase::new_exchange() {
   return collective::Planner::among_peers(*exchange_, comm_.team());
 }
 
-void TwoPhase::outside(FunctionRef<void()> work) {
+void TwoPhase::run_unlocked(FunctionRef<void()> work) {
   messaging::Access::run_outside(comm_.endpoint(), [&] { error_ = error_of(work); });
 }
 
@@ -76,36 +76,37 @@ void TwoPhase::summarise() {
 void TwoPhase::choose() {
   const std::optional<StripePlan> plan = StripePlan::choose(summaries_, transfer_.file->hints);
   if (!plan) {
-    outside([&] { transfer_.run_alone(); });
+    run_unlocked([&] { transfer_.run_alone(); });
     return;
   }
   if (!is_write()) {
-    outside([&] {
+    run_unlocked([&] {
       size_left_ = transfer_.view->size_before(transfer_.file->storage.size(), position_, size_left_);
     });
   }
   ++the_file_statistics.aggregated_accesses;
   plan_ = *plan;
   next_offset_ = plan_.first_offset;
-  heard_.resize(comm_.size());
+  received_announcements_.resize(comm_.size());
   announce();
 }
 
 void TwoPhase::announce() {
   round_offset_ = next_offset_;
-  told_.assign(comm_.size(), {});
+  sent_announcements_.assign(comm_.size(), {});
   shares_.clear();
   round_size_ = 0;
   for (Count index = 0; index < std::ssize(plan_.aggregators) && round_offset_ != nowhere; ++index) {
     add_share(plan_.start_of_stripe_with(round_offset_) + index * plan_.stripe_size);
   }
   const Displacement own_next = size_left_ > 0 ? transfer_.view->offset_of(position_) : nowhere;
-  for (Announcement& announcement : told_) {
+  for (Announcement& announcement : sent_announcements_) {
     announcement.next_offset = own_next;
     announcement.error = error_ ? error_->error_class() : ErrorClass::success;
   }
-  collective::plan_alltoall(new_exchange().schedule(), comm_.team(), {told_.data(), sizeof(Announcement)},
-                            {heard_.data(), sizeof(Announcement)});
+  collective::plan_alltoall(new_exchange().schedule(), comm_.team(),
+                            {sent_announcements_.data(), sizeof(Announcement)},
+                            {received_announcements_.data(), sizeof(Announcement)});
   next_step_ = &TwoPhase::describe;
 }
 
@@ -126,7 +127,7 @@ void TwoPhase::add_share(Displacement stripe) {
                           static_cast<std::uint32_t>(runs.count > 1 ? runs.stride : 0)});
     return true;
   });
-  told_[aggregator].runs = static_cast<std::uint32_t>(share.runs.size());
+  sent_announcements_[aggregator].runs = static_cast<std::uint32_t>(share.runs.size());
   position_ += size;
   size_left_ -= size;
   round_size_ += size;
@@ -136,12 +137,13 @@ void TwoPhase::describe() {
   std::size_t all_runs = 0;
   next_offset_ = nowhere;
   for (Rank rank = 0; rank < comm_.size(); ++rank) {
-    if (heard_[rank].error != ErrorClass::success && !error_) {
-      error_.emplace(heard_[rank].error, fmt::format("rank {} could not {} its part of '{}'", rank,
-                                                     is_write() ? "write" : "read", transfer_.file->name));
+    if (received_announcements_[rank].error != ErrorClass::success && !error_) {
+      error_.emplace(received_announcements_[rank].error,
+                     fmt::format("rank {} could not {} its part of '{}'", rank, is_write() ? "write" : "read",
+                                 transfer_.file->name));
     }
-    all_runs += heard_[rank].runs;
-    next_offset_ = std::min(next_offset_, heard_[rank].next_offset);
+    all_runs += received_announcements_[rank].runs;
+    next_offset_ = std::min(next_offset_, received_announcements_[rank].next_offset);
   }
   if (error_ || round_offset_ == nowhere) {
     return;
@@ -149,9 +151,9 @@ void TwoPhase::describe() {
   collected_runs_.resize(all_runs);
   const collective::Planner planner = new_exchange();
   std::span<const StripeRuns> room = collected_runs_;
-  for (Rank rank = 0; !room.empty(); room = room.subspan(heard_[rank++].runs)) {
-    if (heard_[rank].runs > 0) {
-      planner.receive(rank, buffer_of(room.first(heard_[rank].runs)));
+  for (Rank rank = 0; !room.empty(); room = room.subspan(received_announcements_[rank++].runs)) {
+    if (received_announcements_[rank].runs > 0) {
+      planner.receive(rank, buffer_of(room.first(received_announcements_[rank].runs)));
     }
   }
   for (const StripeShare& share : shares_) {
@@ -164,7 +166,7 @@ void TwoPhase::move() {
   if (!collected_runs_.empty()) {
     aggregator_.begin(own_stripe_, collected_runs_);
     if (!is_write()) {
-      outside([&] { aggregator_.read(*transfer_.file); });
+      run_unlocked([&] { aggregator_.read(*transfer_.file); });
     }
   }
   const collective::Planner planner = new_exchange();
@@ -175,9 +177,10 @@ void TwoPhase::move() {
     piece = piece.subspan(share.size);
   }
   std::span<const StripeRuns> runs = collected_runs_;
-  for (Rank rank = 0; !runs.empty(); runs = runs.subspan(heard_[rank++].runs)) {
-    if (heard_[rank].runs > 0) {
-      const datatype::LayoutRef layout = Aggregator::layout_of(runs.first(heard_[rank].runs));
+  for (Rank rank = 0; !runs.empty(); runs = runs.subspan(received_announcements_[rank++].runs)) {
+    if (received_announcements_[rank].runs > 0) {
+      const datatype::LayoutRef layout =
+          Aggregator::layout_of(runs.first(received_announcements_[rank].runs));
       const datatype::Buffer part(aggregator_.image(), 1, *layout);
       is_write() ? planner.receive(rank, part) : planner.send(rank, part);
     }
@@ -189,7 +192,7 @@ void TwoPhase::conclude_round() {
   if (!is_write()) {
     transfer_.payload.fill(round_size_);
   } else if (!collected_runs_.empty()) {
-    outside([&] { aggregator_.write(*transfer_.file); });
+    run_unlocked([&] { aggregator_.write(*transfer_.file); });
   }
   announce();
 }

@@ -57,8 +57,8 @@ class TwoPhase final : public messaging::Task {
 
   void add_share(Displacement stripe);
   collective::Planner new_exchange();
-  /// Runs work that takes long or takes a lock, and keeps its error.
-  void outside(FunctionRef<void()> work);
+  /// Runs slow or blocking work with the endpoint unlocked, and keeps its error.
+  void run_unlocked(FunctionRef<void()> work);
   bool is_write() const { return transfer_.direction == Direction::write; }
 
   FileTransfer& transfer_;
@@ -79,8 +79,8 @@ class TwoPhase final : public messaging::Task {
   /// The lowest offset of this round's data at any rank, and of the next one's.
   Displacement round_offset_ = nowhere;
   Displacement next_offset_ = nowhere;
-  std::vector<Announcement> told_;
-  std::vector<Announcement> heard_;
+  std::vector<Announcement> sent_announcements_;
+  std::vector<Announcement> received_announcements_;
   std::vector<StripeShare> shares_;
   Bytes round_size_ = 0;
 

@@ -12,7 +12,7 @@ constexpr unsigned serial_bits = 26;
 constexpr std::size_t max_objects = std::size_t{1} << (serial_bits - 1);
 
 Handle make_handle(Kind kind, std::uint32_t serial) {
-  // With these bits for its kind a handle would be one of the MPICH ABI's predefined pair types.
+  // With this kind code, a handle could equal one of the MPICH ABI's predefined pair types.
   constexpr std::uint32_t taken_code = 3;
   const std::uint32_t code = number(kind) < taken_code ? number(kind) : number(kind) + 1;
   return Handle{0x80000000U | code << serial_bits | serial % (1U << serial_bits)};
@@ -41,7 +41,7 @@ void ObjectTable::retire(Object& object) {
     return;
   }
   {
-    // Whoever lists the published objects must get its reference before this one goes.
+    // The lock lets `published` take its own reference to the object before this one is released.
     const std::lock_guard lock(the_objects->mutex_);
     --object.publications_;
   }

@@ -54,7 +54,7 @@ class PartitionedRequest : public Request, protected messaging::Task {
   }
 
  protected:
-  /// It takes the next channel, so all arguments have been checked.
+  /// It uses up the next channel number, so the caller must have checked all arguments first.
   PartitionedRequest(Comm& comm, PartitionChannels::Side side, Rank peer, Tag tag, PartitionedBuffer buffer)
       : Request(&comm), comm_(comm), peer_(peer), tag_(tag), buffer_(std::move(buffer)) {
     if (!has_peer()) {

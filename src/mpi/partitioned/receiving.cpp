@@ -11,7 +11,8 @@ namespace ductile::mpi {
 namespace {
 
 /// The sender computes between its partitions, and what does not fit the channel would wait for its next
-/// call. So the receiver has its service thread push it: often while data is coming, and seldom otherwise.
+/// call. So the receiver nudges the sender's service thread: often while data is coming, and seldom
+/// otherwise.
 constexpr NudgeTimer::Backoff sender_backoff{500 * os::microsecond, 32 * os::millisecond, 2};
 
 class PartitionedReceive final : public PartitionedRequest, NudgeTimer {

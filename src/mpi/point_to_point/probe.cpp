@@ -46,7 +46,7 @@ class Probe {
       status_ = status_from_nobody;
     } else if (const messaging::UnexpectedMessage* found = endpoint->find_message(pattern_);
                found == nullptr || comm_->failure_state().is_revoked()) {
-      require_hope(endpoint);
+      require_can_match(endpoint);
     } else {
       status_ = Status{found->envelope.source, found->envelope.tag, static_cast<Count>(found->size())};
       if (message_ != nullptr) {
@@ -55,7 +55,7 @@ class Probe {
     }
   }
 
-  void require_hope(const Access& endpoint) const {
+  void require_can_match(const Access& endpoint) const {
     using messaging::FailureCause;
     messaging::require_success(endpoint->contexts().failure_cause_of(pattern_));
     const bool is_stalled =

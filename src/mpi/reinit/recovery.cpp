@@ -203,7 +203,8 @@ os::StackInspection Recovery::inspect_runtimes() const {
 
 void Recovery::jump() {
   Recovery& self = *the_recovery;
-  // The jump lets the signal in again before it has left the old frames.
+  // siglongjmp unblocks the rollback signal before it has left the old frames, so the handler must find no
+  // stack to inspect.
   self.stack_limit_ = nullptr;
   siglongjmp(self.entry_, 1);
 }

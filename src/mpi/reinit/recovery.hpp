@@ -82,8 +82,8 @@ class Recovery final : public Rollback, runtime::ReinitRegion::Driver, messaging
   void tear_down();
   std::vector<Callbacks> callbacks() const;
 
-  /// Whether the caller is the region's thread, in so many calls below the program's code, and must roll
-  /// back.
+  /// Whether the caller is the region's thread, is nested exactly `calls` MPI calls below the program's code,
+  /// and must roll back.
   bool is_due(unsigned calls) const;
   os::StackInspection inspect_runtimes() const;
   [[noreturn]] static void jump();

@@ -23,7 +23,7 @@ void require_no_failure() {
   }
 }
 
-/// A wait cannot sleep while any of them needs polling.
+/// A wait cannot sleep while any of its requests needs polling.
 template <class Requests>
 [[gnu::cold, gnu::noinline]] void poll_while_needed(CompletionMode mode, Requests& requests,
                                                     messaging::Endpoints endpoints,
@@ -158,13 +158,13 @@ inline void complete_one(CompletionMode mode, HandleOf<Request>& handle, bool& f
 
 /// After a failure or revocation has ended or stalled a request: reports that, takes what is complete, and
 /// leaves the rest pending.
-[[gnu::noinline]] void end_early(CompletionMode mode, const RequestArray& requests, int setback,
+[[gnu::noinline]] void end_early(CompletionMode mode, const RequestArray& requests, int lost_or_stalled,
                                  StatusSink statuses) {
   ResultCollector results(mode);
   for (int index = 0; index < requests.size(); ++index) {
     const Request* request = requests.active(index);
     Status status{.error = ErrorClass::pending};
-    if (index == setback && !request->is_lost()) {
+    if (index == lost_or_stalled && !request->is_lost()) {
       status = results.note_stalled(*request, index);
     } else if (request == nullptr || request->is_complete() || request->is_stalled()) {
       status = results.take(requests, index, false);
@@ -179,17 +179,18 @@ void complete_all(CompletionMode mode, const RequestArray& requests, bool& flag,
     require_no_failure();
   }
   int first_pending = 0;
-  int setback = 0;
+  int lost_or_stalled = 0;
   const auto is_over = [&] {
     first_pending = requests.find_pending(first_pending);
-    return first_pending == requests.size() || (setback = requests.find_lost_or_stalled()) < requests.size();
+    return first_pending == requests.size() ||
+           (lost_or_stalled = requests.find_lost_or_stalled()) < requests.size();
   };
   if (!await(mode, requests, requests.endpoints(), is_over)) {
     return;
   }
   flag = first_pending == requests.size();
   if (!flag) [[unlikely]] {
-    return end_early(mode, requests, setback, statuses);
+    return end_early(mode, requests, lost_or_stalled, statuses);
   }
   ResultCollector results(mode);
   for (int index = 0; index < requests.size(); ++index) {

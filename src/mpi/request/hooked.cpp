@@ -50,7 +50,8 @@ class HookedRequest final : public Request {
   bool is_owed_to_peers() const override { return inner_.is_owed_to_peers(); }
 
  private:
-  /// A request that has failed may still have outputs. The variables of one that was freed may be gone.
+  /// Runs the step and then the completion hook, even if the step throws, since a failed request may have
+  /// outputs. A request that the program has freed gets no hook, since its variables may be gone.
   template <class Step>
   void then_hook(Step step) {
     const auto hook = [&] {

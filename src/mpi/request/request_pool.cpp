@@ -9,7 +9,7 @@ using messaging::Access;
 
 HandleOf<Request> RequestPool::make_finished() {
   const HandleOf<Request> made = submit<FinishedRequest>(Persistence::shared, nullptr);
-  // Of two threads that come at once, one leaves a request behind.
+  // If two threads get here at once, both make a request and one is not used again, which is harmless.
   finished_.store(made.value, std::memory_order_release);
   return made;
 }

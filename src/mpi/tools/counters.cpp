@@ -48,7 +48,7 @@ std::uint64_t live_objects() {
 }
 
 template <runtime::JobEvent::Kind Wanted>
-std::uint64_t of_news() {
+std::uint64_t of_events() {
   return the_tools->events.times_heard(Wanted);
 }
 
@@ -104,10 +104,10 @@ constexpr PerformanceVariable variables[] = {
      of_files<&FileStatistics::aggregated_accesses>},
     {{"ductile_failures", "Failed processes that this one has heard of.", Category::job},
      counter,
-     of_news<runtime::JobEvent::Kind::failure>},
+     of_events<runtime::JobEvent::Kind::failure>},
     {{"ductile_rollbacks", "Rollbacks to the Reinit region.", Category::job},
      counter,
-     of_news<runtime::JobEvent::Kind::rollback>},
+     of_events<runtime::JobEvent::Kind::rollback>},
 };
 
 }  // namespace

@@ -6,7 +6,7 @@
 namespace ductile::mpi::tools {
 namespace {
 
-/// A program may compute for days without a call.
+/// The queue is bounded, since a program may compute for days without an MPI call.
 constexpr std::size_t most_waiting = 4096;
 
 }  // namespace

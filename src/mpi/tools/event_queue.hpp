@@ -31,8 +31,8 @@ struct EventRegistration {
   Count dropped = 0;
 };
 
-/// Turns the runtime's news into the callbacks of tools. News comes on the service thread, which runs none of
-/// the program's code. So it waits here until some thread next enters MPI, where a callback may do anything.
+/// Turns the job's events into the callbacks of tools. Events come on the service thread, which runs none of
+/// the program's code. So they wait here until some thread next enters MPI, where a callback may do anything.
 class EventQueue final : public runtime::JobEventListener, messaging::CallHook {
  public:
   /// Raises an event.

@@ -141,14 +141,15 @@ bool try_share(Comm& comm, const std::vector<WinParameters>& all, const FilePlan
   return true;
 }
 
-/// For an allocated window across hosts. One host's lack of memory must not end the call only there.
+/// For an allocated window across hosts. If one host lacks memory, its members go on with an empty plan, so
+/// that the call does not fail only there.
 bool try_share_within_hosts(Comm& comm, const std::vector<WinParameters>& all, WinMemory& memory) {
   FilePlan plan;
   error_of([&] { plan = plan_file(all, all[comm.rank()].first_on_host); });
-  const auto has_company = [&](const WinParameters& member) {
+  const auto shares_host = [&](const WinParameters& member) {
     return member.first_on_host != &member - all.data();
   };
-  return std::ranges::any_of(all, has_company) && try_share(comm, all, plan, memory);
+  return std::ranges::any_of(all, shares_host) && try_share(comm, all, plan, memory);
 }
 
 [[noreturn]] void fail_to_share(bool is_on_one_host) {

@@ -33,7 +33,7 @@ void Engine::open() {
 }
 
 void Engine::close() {
-  wait_regardless(std::nullopt, [this] {
+  wait_even_if_broken(std::nullopt, [this] {
     server_.close();
     if (is_broken()) {
       std::ranges::for_each(links_.made(), &PeerLink::give_up);
@@ -54,7 +54,7 @@ void Engine::close_and_fail() {
 
 void Engine::wait_until(std::optional<Rank> rank, FunctionRef<bool()> is_done) {
   bool has_broken = false;
-  wait_regardless(rank, [&] {
+  wait_even_if_broken(rank, [&] {
     has_broken = is_broken();
     return has_broken || is_done();
   });
@@ -74,7 +74,7 @@ void Engine::wait_for_calls(std::optional<Rank> rank, FunctionRef<bool()> is_don
   });
 }
 
-void Engine::wait_regardless(std::optional<Rank> rank, FunctionRef<bool()> is_done) {
+void Engine::wait_even_if_broken(std::optional<Rank> rank, FunctionRef<bool()> is_done) {
   bool is_over = false;
   const auto look = [&](Access::Purpose purpose) {
     if (!is_over) {
@@ -90,7 +90,7 @@ void Engine::wait_regardless(std::optional<Rank> rank, FunctionRef<bool()> is_do
   }
 }
 
-void Engine::look_again_soon() {
+void Engine::schedule_retry() {
   if (!retry_alarm_.is_linked()) {
     endpoint_.set_timer(retry_alarm_, os::now() + 100 * os::microsecond);
   }

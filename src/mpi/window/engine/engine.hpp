@@ -145,8 +145,8 @@ class Engine : Pinned {
   /// It returns that rank, or `end`.
   Rank lock_free_ranks(Rank first, Rank end);
   void await_mark(Rank rank, bool with_answers);
-  void look_again_soon();
-  void wait_regardless(std::optional<Rank> rank, FunctionRef<bool()> is_done);
+  void schedule_retry();
+  void wait_even_if_broken(std::optional<Rank> rank, FunctionRef<bool()> is_done);
   [[noreturn, gnu::cold]] void close_and_fail();
 
   const WindowGroup group_;

@@ -18,7 +18,7 @@ bool Engine::try_request_lock(Rank rank, LockMode mode, Outcome& outcome) {
     TargetLocks& locks = *targets_[rank].exposed.locks;
     const TargetLocks::GuardAttempt guard(locks, team_.rank);
     if (!guard) {
-      look_again_soon();
+      schedule_retry();
       return false;
     }
     outcome = locks.request_lock(team_.rank, mode);
@@ -126,7 +126,7 @@ void Engine::unlock(Rank rank) {
     if (guard) {
       grantees = locks.release_lock();
     } else {
-      look_again_soon();
+      schedule_retry();
     }
     return static_cast<bool>(guard);
   });

@@ -78,7 +78,7 @@ Bytes Engine::try_direct_step(Rank rank, const RmaTransfer& transfer, Bytes done
     exposed.read(place, operands.previous);
   } else if (!exposed.try_update(team_.rank, accumulator_for(transfer.update), place, operands,
                                  buffers_->staging.data())) {
-    look_again_soon();
+    schedule_retry();
     return 0;
   }
   if (!transfer.result.is_contiguous()) {

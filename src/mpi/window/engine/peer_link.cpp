@@ -141,11 +141,11 @@ void PeerLink::watch() {
 }
 
 void PeerLink::on_timer() {
-  // A wait for a request ends this way.
+  // A wait for an MPI_Request does not check whether the window is broken, so the timer ends it.
   if (group_.is_broken()) {
     give_up();
   }
-  // A task that is linked has news that it has yet to look at.
+  // While the task is linked it has completions to process, so the peer may have answered already.
   if (is_owed() && !Task::is_linked()) {
     nudge();
   }

@@ -8,7 +8,8 @@
 
 namespace ductile::mpi::rma {
 
-/// `count` runs of `size` bytes, `stride` apart, from an offset in a member's memory. Neither is zero.
+/// `count` runs of `size` bytes, `stride` apart, from an offset in a member's memory. Neither `count` nor
+/// `size` is zero.
 struct Runs {
   Displacement offset = 0;
   Bytes size = 0;

@@ -131,7 +131,7 @@ void Server::admit_overflow(std::vector<Rank>& grantees) {
   for (; !overflow_.empty(); overflow_.pop_front()) {
     const auto outcome = own_.locks->request_lock(overflow_.front().first, overflow_.front().second, true);
     if (outcome == TargetLocks::Outcome::overflowing) {
-      // A holder that is in reach releases the lock without a word to this server.
+      // A holder with direct access releases the lock without telling this server, so the server polls.
       endpoint_.set_timer(*this, os::now() + 100 * os::microsecond);
       break;
     }

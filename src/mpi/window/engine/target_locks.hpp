@@ -16,8 +16,8 @@ namespace ductile::mpi::rma {
 enum class LockMode : std::uint8_t { shared, exclusive };
 
 /// What the members of a window share about one of them: its lock, and the guard that makes accumulations
-/// atomic. It begins as zeroed memory, which several processes may map. It holds ranks
-/// and no address, so it means the same after a restart.
+/// atomic. It begins as zeroed memory, which several processes may map. It holds ranks and no address, so it
+/// means the same after a restart.
 ///
 /// Taking the guard acquires, and giving it up releases. The lock changes only under the guard, so that also
 /// orders one holder's accesses to the window before the next holder's.
