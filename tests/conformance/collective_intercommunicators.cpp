@@ -67,8 +67,8 @@ struct Growing {
 
 constexpr int* nowhere = nullptr;
 
-/// What a rank that stands beside the root passes.
-void stand_by(Form form, MPI_Comm comm) {
+/// The other ranks of the root's group pass MPI_PROC_NULL, and their other arguments are ignored.
+void act_in_roots_group(Form form, MPI_Comm comm) {
   MPI_Datatype none = MPI_DATATYPE_NULL;
   OK(IN_FORM(form, Bcast, Ibcast, nowhere, -1, none, MPI_PROC_NULL, comm));
   OK(IN_FORM(form, Reduce, Ireduce, nowhere, nowhere, -1, none, MPI_OP_NULL, MPI_PROC_NULL, comm));
@@ -101,7 +101,7 @@ void act_as_root(Form form, const Sides& sides) {
              nowhere, -1, none, MPI_ROOT, sides.comm));
 }
 
-void face_root(Form form, const Sides& sides, int root, const World& world) {
+void act_in_remote_group(Form form, const Sides& sides, int root, const World& world) {
   MPI_Datatype none = MPI_DATATYPE_NULL;
   Ints values(3);
   OK(IN_FORM(form, Bcast, Ibcast, values.data(), 3, MPI_INT, root, sides.comm));
@@ -130,11 +130,11 @@ CASE_ON_AT_LEAST(2, rooted_collectives_cross_in_either_direction) {
       OK(IN_FORM(form, Barrier, Ibarrier, sides.comm));
       const int root = sides.root(is_on_first);
       if (root == MPI_PROC_NULL) {
-        stand_by(form, sides.comm);
+        act_in_roots_group(form, sides.comm);
       } else if (root == MPI_ROOT) {
         act_as_root(form, sides);
       } else {
-        face_root(form, sides, root, world);
+        act_in_remote_group(form, sides, root, world);
       }
     }
   }

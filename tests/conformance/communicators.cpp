@@ -35,7 +35,7 @@ Ints side_of(const World& world, int boundary, bool is_mine) {
   return (world.rank < boundary) == is_mine ? ranks_from(0, boundary) : ranks_from(boundary, world.size);
 }
 
-/// Each has the world's ranks. A message on one must not arrive on another.
+/// Each communicator has the world's ranks. A message on one must not arrive on another.
 void check_apart_and_free(const World& world, std::vector<MPI_Comm>& comms) {
   const Ints numbers = ranks_from(0, static_cast<int>(comms.size()));
   std::vector<MPI_Request> sends(comms.size());
@@ -87,7 +87,7 @@ Ints ranks_with_the_same(const World& world, int value) {
   return ranks;
 }
 
-/// The same at the ranks that share a host and that number.
+/// A value that is equal at exactly those ranks that share a host and pass the same number.
 int on_this_host(const World& world, int number) {
   return number * world.size + host_of(world);
 }

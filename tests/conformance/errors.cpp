@@ -66,7 +66,7 @@ int last_used_code() {
 
 CASE(each_class_is_its_own_and_has_its_own_text) {
   std::set<std::string> texts;
-  // The two ABIs differ in what these numbers mean, but both use them all.
+  // The ABIs differ in what these numbers mean, but each uses them all.
   for (int code = 0; code <= 53; ++code) {
     CHECK_EQ(class_of(code), code);
     CHECK(texts.insert(string_of(code)).second);

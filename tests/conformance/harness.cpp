@@ -82,7 +82,7 @@ void run_cases_on_endpoints(const char* filter) {
   });
 }
 
-/// Only at the highest level do communicators spread over lanes, so both are tested.
+/// Communicators spread over lanes only under MPI_THREAD_MULTIPLE, so a lower level is tested too.
 int wanted_thread_level() {
   const bool is_threaded = std::getenv("CONFORMANCE_THREADS") != nullptr || endpoint_counts != nullptr;
   return is_threaded ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED;

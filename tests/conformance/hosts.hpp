@@ -21,7 +21,7 @@ inline bool is_on_one_host(const World& world) {
   return HostWorld(world).size == world.size;
 }
 
-/// The same at the ranks of one host, and at no others: the lowest of them.
+/// Identifies the caller's host by the lowest rank on it.
 inline int host_of(const World& world) {
   int lowest = world.rank;
   OK(MPI_Bcast(&lowest, 1, MPI_INT, 0, HostWorld(world).comm));

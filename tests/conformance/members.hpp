@@ -77,7 +77,7 @@ inline void check_and_free(const World& world, MPI_Comm& comm, const Ints& peers
   CHECK(comm == MPI_COMM_NULL);
 }
 
-/// Between the ranks below `boundary` and the rest.
+/// An intercommunicator between the ranks below `boundary` and the rest.
 inline MPI_Comm bridge_at(const World& world, int boundary) {
   const bool is_low = world.rank < boundary;
   MPI_Comm side{};
@@ -101,7 +101,7 @@ class OneHint {
   MPI_Info handle{};
 };
 
-/// It is empty if there is no such key.
+/// Returns an empty string if there is no such key.
 inline std::string value_in(MPI_Info info, const char* key) {
   std::array<char, 100> value{};
   int length = value.size();

@@ -171,14 +171,14 @@ PROCESS_CASE(a_handle_counts_only_while_it_is_started) {
   const Tool tool;
   MPI_T_pvar_handle sent = tool.watch("ductile_messages_sent");
   MPI_T_pvar_handle bytes = tool.watch("ductile_bytes_received", MPI_T_PVAR_CLASS_AGGREGATE);
-  MPI_T_pvar_handle offers = tool.watch("ductile_rendezvous_sends");
+  MPI_T_pvar_handle rendezvous = tool.watch("ductile_rendezvous_sends");
   send_to_self(1);
   OK(MPI_T_pvar_start(tool.session, MPI_T_PVAR_ALL_HANDLES));
   send_to_self(1);
   send_to_self(large_length);
   OK(MPI_T_pvar_stop(tool.session, sent));
   send_to_self(2);
-  CHECK(tool.read(sent) == 2 && tool.read(offers) == 1);
+  CHECK(tool.read(sent) == 2 && tool.read(rendezvous) == 1);
   Number value = 0;
   OK(MPI_T_pvar_readreset(tool.session, bytes, &value));
   CHECK(value == 4 * (large_length + 3) && tool.read(bytes) == 0);

@@ -197,7 +197,7 @@ FLAVOR_CASE(atomics_of_all_ranks_lose_nothing) {
   CHECK_EQ(window.contents(), expected);
 }
 
-/// When the job reattaches, the path changes in the middle of this.
+/// In the runs that reattach, the transport changes in the middle of these accumulations.
 FLAVOR_CASE(one_origins_accumulations_keep_their_order) {
   constexpr int length = 1500;
   const Window<int> window(world, flavor, 1);

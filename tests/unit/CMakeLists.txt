@@ -1,7 +1,6 @@
 # One program for each layer, from the folder that mirrors it.
 
 find_package(GTest REQUIRED)
-find_package(rapidcheck REQUIRED)
 
 ductile_shared_headers(unit_headers <gtest/gtest.h> <fmt/core.h> <algorithm> <random> <thread>)
 target_link_libraries(unit_headers PRIVATE GTest::gtest)
@@ -14,7 +13,7 @@ foreach(layer IN LISTS entries)
   add_executable(unit_${layer} ${sources})
   ductile_compile_by_folder(unit_${layer})
   target_include_directories(unit_${layer} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-  target_link_libraries(unit_${layer} PRIVATE ductile_${layer} GTest::gtest_main rapidcheck)
+  target_link_libraries(unit_${layer} PRIVATE ductile_${layer} GTest::gtest_main)
   target_precompile_headers(unit_${layer} REUSE_FROM unit_headers)
   add_test(NAME unit.${layer} COMMAND unit_${layer} --gtest_brief=1)
   set_tests_properties(unit.${layer} PROPERTIES TIMEOUT 300 LABELS quick)

@@ -98,7 +98,8 @@ class AtomicMemory {
     std::size_t rank = 0;
     bool reads = false;
     std::size_t choice = 0;
-    /// Itself if it is sequentially consistent, and such fences that happen before it, or after it.
+    /// The sequentially consistent fences that happen before this access, and those that happen after it.
+    /// Both sets also hold the access itself if it is sequentially consistent.
     TotalOrder::Nodes before;
     TotalOrder::Nodes after;
   };

@@ -44,7 +44,7 @@ struct Step {
 };
 
 struct Result {
-  /// Those that ran to their end.
+  /// How many executions ran to their end.
   std::uint64_t executions = 0;
   /// Empty if no execution has failed.
   std::string failure;

@@ -9,7 +9,7 @@
 namespace ductile::memory_model {
 namespace {
 
-/// Those of the executable, without its libraries'.
+/// The executable's thread-local variables, without those of its libraries.
 std::span<std::byte> find_thread_locals() {
   std::span<std::byte> found;
   ::dl_iterate_phdr(

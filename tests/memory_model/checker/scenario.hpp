@@ -45,7 +45,7 @@ bool add_scenario(const char* name, std::initializer_list<void (State::*)()> thr
   return true;
 }
 
-/// The same for one that leaves out a step of its protocol, to show that the step is needed.
+/// Adds a scenario that leaves out a step of its protocol and must fail, to show that the step is needed.
 template <class State>
 bool add_faulty_scenario(const char* name, std::initializer_list<void (State::*)()> threads,
                          const char* failure) {

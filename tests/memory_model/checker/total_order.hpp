@@ -59,7 +59,7 @@ class TotalOrder {
   struct Node {
     Event event;
     bool is_fence = false;
-    /// The indirect ones too.
+    /// Includes the indirect predecessors.
     Nodes predecessors;
   };
 

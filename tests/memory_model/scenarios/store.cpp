@@ -1,4 +1,4 @@
-// A reader copies from a segment while that is lent to the next writer.
+// A reader copies from a segment while the segment is lent to the next writer.
 
 #include "checker/scenario.hpp"
 #include "store/segment_mapping.hpp"

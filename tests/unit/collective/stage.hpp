@@ -62,7 +62,7 @@ class Memory {
     return RankBlocks(buffers_);
   }
 
-  /// It also checks that nothing else was written.
+  /// Returns the values, and checks that nothing was written between or behind them.
   Values values() const {
     Values values;
     bool has_clean_gaps = true;
@@ -90,7 +90,7 @@ class Stage {
  public:
   /// Without credit, no send completes before its receive is posted.
   enum class Sends { eager, synchronous };
-  /// It gets the rank in the whole job.
+  /// Plans one rank's schedule. The last argument is the rank in the whole job.
   using PlanRank = std::function<void(Schedule&, const Team&, Rank)>;
 
   /// With a `first_side`, the job is an intercommunicator of that many ranks and the rest.

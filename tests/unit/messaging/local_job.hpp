@@ -65,7 +65,7 @@ class LocalJob final : EndpointOwner, transport::OutOfBand {
     set_quiescing(false);
   }
 
-  /// The test must then carry the notes.
+  /// Adds TCP to the transports of `switch_transport`. TCP connects only while the test calls `carry_notes`.
   void include_tcp() { transports_ = 3; }
 
   /// Gives the endpoints the small rings and pools of a crowded host.
@@ -86,15 +86,6 @@ class LocalJob final : EndpointOwner, transport::OutOfBand {
     network(rank).set_hosts(hosts);
     network(rank).open_remote({backend}, *this);
     is_on_hosts_ = true;
-  }
-
-  /// Tells every endpoint of a change to the losses, which they all share.
-  template <class Change>
-  void lose(Change change) {
-    change(failures_);
-    for (const auto& endpoint : endpoints_) {
-      endpoint->apply_failures();
-    }
   }
 
  private:

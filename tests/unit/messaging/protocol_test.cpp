@@ -131,7 +131,7 @@ TEST(Protocol, AReaderThatHoldsTheWholePoolStallsNobodyElse) {
   job.settle();
 }
 
-TEST(Protocol, AnOfferIsCancelledUnlessItWasMatched) {
+TEST(Protocol, ARendezvousIsCancelledUnlessItWasMatched) {
   LocalJob job(2);
   Sending unmatched(job, 0, 1, 1, pattern(8, 1), SendMode::synchronous);
   Sending matched(job, 0, 1, 2, pattern(8, 2), SendMode::synchronous);
@@ -261,7 +261,7 @@ struct Counter final : Task, ProgressTimer {
   int calls = 0;
 };
 
-TEST(Protocol, TheBorrowerAdvancesOnlyUnattendedTasksAndNoneWhileQuiescing) {
+TEST(Protocol, AsyncProgressAdvancesOnlyTasksThatAllowItAndNoneWhileQuiescing) {
   LocalJob job(1);
   Counter ordinary;
   Counter unattended;
@@ -281,7 +281,7 @@ TEST(Protocol, TheBorrowerAdvancesOnlyUnattendedTasksAndNoneWhileQuiescing) {
   EXPECT_EQ(ordinary.calls, 1);
 }
 
-TEST(Protocol, AnAlarmRingsOnceAfterItsTime) {
+TEST(Protocol, ATimerFiresOnceAfterItsTime) {
   LocalJob job(1);
   Counter due;
   Counter distant;

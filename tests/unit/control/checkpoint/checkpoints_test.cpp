@@ -23,12 +23,12 @@ class SimulatedSaving {
     plan_ = {{{"node", 2, mebibyte}}, std::vector<Seat>(2 + seed % 4)};
     plan_.limits.on_failure = std::array{OnFailure::restart, OnFailure::carry_on, OnFailure::abort}[seed % 3];
     plan_.limits.max_recoveries = 1000;
-    begin_life();
+    start_or_restart();
   }
 
   void run() {
     for (int turn = 0; turn < 600 && !has_ended_; ++turn) {
-      chance(12) ? meddle() : void(step());
+      chance(12) ? inject_event() : void(step());
     }
     for (int turn = 0; !has_ended_ && step(); ++turn) {
       ASSERT_LT(turn, 100000) << "it never settles";
@@ -69,7 +69,7 @@ class SimulatedSaving {
     rank.outbox.emplace_back(Said{rank.who, std::move(message)});
   }
 
-  void begin_life() {
+  void start_or_restart() {
     ranks_ = committed_ ? committed_->ranks : Ranks();
     news_.clear();
     requests_.clear();
@@ -84,7 +84,7 @@ class SimulatedSaving {
     perform(committed_ ? controller_.restart(plan_.hosts, plan_.limits) : controller_.start());
   }
 
-  void meddle() {
+  void inject_event() {
     Rank& rank = any_rank();
     const bool runs = rank.state == State::running;
     if (chance(4)) {
@@ -302,7 +302,7 @@ class SimulatedSaving {
     }
     if (starts_over) {
       has_opened_ = false;
-      begin_life();
+      start_or_restart();
     }
   }
 

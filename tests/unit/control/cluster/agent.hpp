@@ -45,7 +45,7 @@ class Agent final : agent::Host {
   const std::map<ProcessId, Process*>& processes() const { return processes_; }
   const std::map<SegmentId, std::shared_ptr<Memory>>& segments() const { return segments_; }
 
-  /// As one message.
+  /// Sends the orders from the launcher to this agent, as one message.
   void send(std::vector<Order> orders);
   void crash() { is_up_ = false; }
 
@@ -58,6 +58,7 @@ class Agent final : agent::Host {
   void bury(const Process& process);
   void note_communicator(const Party& party) const;
   void note_arrival() const;
+  /// The checkpoint attempt for which the processes must stay parked, if any.
   std::optional<Attempt> board() const { return board_; }
   bool is_writing() const { return is_writing_; }
   void save(Attempt attempt, const Image& image) const;
@@ -87,7 +88,7 @@ class Agent final : agent::Host {
   void restore(const RestoreProcesses& order);
   void flush(std::optional<Attempt> saved = {});
   const std::shared_ptr<Memory>& open(SegmentId segment);
-  /// Null if that host cannot be reached, or does not have it.
+  /// Null if the source host cannot be reached, or does not have the segment.
   const Memory* find(SegmentId segment, std::optional<HostId> source) const;
 
   Launcher& launcher_;
@@ -102,7 +103,7 @@ class Agent final : agent::Host {
   std::map<HostId, std::pair<Timeline::Line, Timeline::Line>> peers_;
   Combiner combiner_;
   std::uint64_t flushes_ = 0;
-  /// The timeline may still name those that have ended.
+  /// Keeps ended processes too, since steps on the timeline may still refer to them.
   std::vector<std::unique_ptr<Process>> all_started_;
   std::map<ProcessId, Process*> processes_;
   std::map<SegmentId, std::shared_ptr<Memory>> segments_;

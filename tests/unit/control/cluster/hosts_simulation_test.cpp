@@ -16,9 +16,9 @@ int count_failures() {
   return testing::UnitTest::GetInstance()->current_test_info()->result()->total_part_count();
 }
 
-class Ordeal {
+class RunWithFaults {
  public:
-  Ordeal(unsigned seed, Marks& marks, bool is_traced)
+  RunWithFaults(unsigned seed, Marks& marks, bool is_traced)
       : timeline_(seed, true),
         marks_(marks),
         program_{.uses_region = seed % 2 == 0},
@@ -26,11 +26,11 @@ class Ordeal {
 
   void run() {
     launcher_.start(plan());
-    const unsigned calm = 15 + timeline_.below(100);
+    const unsigned steps_per_event = 15 + timeline_.below(100);
     for (unsigned steps = 150 + timeline_.below(500); steps > 0 && is_running(); --steps) {
-      if (timeline_.one_in(is_delicate() ? calm / 2 : calm) &&
+      if (timeline_.one_in(is_saving_or_restoring() ? steps_per_event / 2 : steps_per_event) &&
           (referee_.is_under_way() || timeline_.one_in(10))) {
-        meddle();
+        inject_event();
       }
       ASSERT_TRUE(!is_running() || timeline_.advance()) << "the job hangs";
     }
@@ -59,7 +59,7 @@ class Ordeal {
             .is_rented = timeline_.one_in(3)};
   }
 
-  /// Their names overlap those of other such lists.
+  /// Random hosts, whose names may overlap with those of an earlier call.
   std::vector<Host> any_hosts() {
     std::vector<Host> hosts(2 + timeline_.below(4));
     const unsigned first = timeline_.below(most_hosts);
@@ -97,7 +97,7 @@ class Ordeal {
   }
 
   /// These states are short, and deserve more than their share of faults.
-  bool is_delicate() const {
+  bool is_saving_or_restoring() const {
     return launcher_.controller().checkpoint_state() >= Checkpoints::State::writing;
   }
 
@@ -107,7 +107,7 @@ class Ordeal {
     }
   }
 
-  void meddle() {
+  void inject_event() {
     const unsigned choice = timeline_.below(16);
     const std::vector<Host>& hosts = launcher_.controller().plan().hosts;
     if (choice < 4) {
@@ -140,7 +140,7 @@ class Ordeal {
       if (timeline_.one_in(10)) {
         launcher_.deliver(HostsSevered{any_agent().host(), agent.host(), "no route"});
       } else if (timeline_.one_in(2)) {
-        // It has only been silent, and runs on.
+        // The host has only been silent, and its agent runs on.
         launcher_.lose(agent);
       } else {
         agent.crash();
@@ -185,7 +185,7 @@ TEST(Cluster, AJobAndItsStoreOutliveTheComingAndGoingOfHosts) {
   Marks marks;
   const auto run = [&](unsigned seed, bool is_traced) {
     SCOPED_TRACE(fmt::format("seed {}", seed));
-    EXPECT_NO_THROW(Ordeal(seed, marks, is_traced).run());
+    EXPECT_NO_THROW(RunWithFaults(seed, marks, is_traced).run());
   };
   const char* wanted = std::getenv("DUCTILE_SEEDS");
   const unsigned seeds = wanted != nullptr ? std::stoul(wanted) : 2000;

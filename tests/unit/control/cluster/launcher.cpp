@@ -38,7 +38,7 @@ void Launcher::restart(const std::vector<Host>& hosts) {
     controller_ = Controller(reseat({hosts, plan_.seats, plan_.limits}));
     perform(controller_.start());
   }
-  deliberate();
+  handle_events();
 }
 
 void Launcher::return_to_checkpoint(const ReturnToCheckpoint& order) {
@@ -55,7 +55,7 @@ void Launcher::return_to_checkpoint(const ReturnToCheckpoint& order) {
 
 void Launcher::deliver(Event event) {
   emit(std::move(event));
-  deliberate();
+  handle_events();
 }
 
 void Launcher::lose(const Agent& agent, bool was_reached) {
@@ -94,10 +94,10 @@ void Launcher::hear(const Agent& agent, const FromAgent& message) {
     }
   }
   time_spent_ += os::now();
-  deliberate();
+  handle_events();
 }
 
-void Launcher::deliberate() {
+void Launcher::handle_events() {
   while (!events_.empty() && !status_) {
     const Event event = std::move(events_.front());
     events_.pop_front();

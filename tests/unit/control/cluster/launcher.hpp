@@ -10,7 +10,7 @@
 
 namespace ductile::control::simulated {
 
-/// Is shown what happens, in the controller's order.
+/// An observer of what happens, in the controller's order.
 class Witness {
  public:
   virtual ~Witness() = default;
@@ -47,7 +47,7 @@ class Launcher {
 
   std::optional<int> status() const { return status_; }
   const Controller& controller() const { return controller_; }
-  /// Null if the host has none, or has been given up.
+  /// Null if the host has no agent, or has been given up.
   Agent* agent_of(HostId host) const { return agents_.contains(host) ? agents_.at(host) : nullptr; }
   const std::map<HostId, Agent*>& agents() const { return agents_; }
   /// The real time that the controller and the router have taken.
@@ -67,7 +67,7 @@ class Launcher {
   std::vector<Alarm> alarms() const;
 
  private:
-  void deliberate();
+  void handle_events();
   void perform(const Actions& actions);
   void route(const Action& action);
   void set_alarm(const Alarm& alarm);
@@ -85,10 +85,10 @@ class Launcher {
   std::deque<Event> events_;
   std::map<std::uint64_t, Alarm> alarms_;
   std::uint64_t alarms_set_ = 0;
-  /// The timeline may still name those that have ended.
+  /// Keeps ended agents too, since steps on the timeline may still refer to them.
   std::vector<std::unique_ptr<Agent>> all_started_;
   std::map<HostId, Agent*> agents_;
-  /// Those that have been given up while they ran, until their hosts get others.
+  /// The agents that were given up while they still ran, until their hosts get new agents.
   std::map<HostId, const Agent*> fenced_;
   std::map<HostId, std::vector<Order>> pending_;
   std::optional<int> status_;

@@ -10,7 +10,7 @@
 namespace ductile::control::simulated {
 namespace {
 
-/// No other question has it.
+/// The ticket of SaveJob. Other questions count their tickets from 1.
 constexpr Ticket checkpoint_ticket{0};
 
 }  // namespace
@@ -56,14 +56,14 @@ void Process::hang_up() {
 
 void Process::end(Event end) {
   hang_up();
-  // The controller may well hear of the two apart.
+  // The controller may hear of the disconnection well before it hears of the exit.
   timeline_.after(timeline_.is_erratic() ? timeline_.delay() * 4 : 0, [this, end = std::move(end)] {
     agent_.emit(end);
     agent_.flush_if_due();
   });
 }
 
-bool Process::has_business() const {
+bool Process::can_move() const {
   if (parked_for_) {
     return agent_.board() != parked_for_ || (agent_.is_writing() && !has_written_);
   }
@@ -71,13 +71,13 @@ bool Process::has_business() const {
 }
 
 void Process::poke() {
-  if (is_poked_ || !has_business()) {
+  if (is_poked_ || !can_move()) {
     return;
   }
   is_poked_ = true;
   timeline_.after(timeline_.delay(), [this] {
     is_poked_ = false;
-    if (is_alive_ && agent_.is_up() && has_business()) {
+    if (is_alive_ && agent_.is_up() && can_move()) {
       move();
       agent_.flush_if_due();
       poke();
@@ -90,7 +90,7 @@ void Process::move() {
     self_.is_ready = self_.is_ready && awaits_others_;
     agent_.connect(self_.who);
   } else if (parked_for_) {
-    follow_board();
+    follow_checkpoint();
   } else if (!inbox_.empty() && !(self_.is_ready && !awaits_others_ && timeline_.has_mishap(3))) {
     const ToRank message = std::move(inbox_.front());
     inbox_.pop_front();
@@ -104,7 +104,7 @@ void Process::move() {
   }
 }
 
-void Process::follow_board() {
+void Process::follow_checkpoint() {
   if (agent_.board() != parked_for_) {
     return parked_for_.reset();
   }

@@ -14,9 +14,9 @@ class Agent;
 struct Program {
   enum class Aim { work, rest, finish };
 
-  /// Else it makes a communicator from each version of ductile://job.
+  /// Without a Reinit region, the program makes a communicator from each version of ductile://job.
   bool uses_region = false;
-  /// If so it reads nothing, and takes a step only when it is woken.
+  /// A lazy program reads nothing from the store, and takes a step only when it is woken.
   bool is_lazy = false;
   Aim aim = Aim::work;
 };
@@ -39,7 +39,7 @@ struct Image {
 
   Incarnation who;
   Stage stage = Stage::booting;
-  /// Else it waits to be told something.
+  /// False while the process waits for a message.
   bool is_ready = true;
   Epoch epoch{};
   Placed placed;
@@ -66,7 +66,7 @@ class Process {
   bool is_at_rest() const;
 
   void tell(const ToRank& message);
-  /// Has it look whether there is anything to do.
+  /// Schedules the process's next move, if it has anything to do.
   void poke();
   void wake();
   void kill();
@@ -76,9 +76,9 @@ class Process {
   using Stage = Image::Stage;
 
   // What the library does.
-  bool has_business() const;
+  bool can_move() const;
   void move();
-  void follow_board();
+  void follow_checkpoint();
   void receive(const ToRank& message);
   void follow_round(const ToRank& message);
   void attach(const Attachment& attachment);
@@ -106,7 +106,7 @@ class Process {
   bool is_alive_ = true;
   bool is_poked_ = false;
   bool has_connected_ = false;
-  /// That of the latest attachment.
+  /// The generation of the latest attachment.
   Generation generation_{};
   bool awaits_others_ = false;
   /// While its threads are parked it reads no message.

@@ -8,9 +8,9 @@
 namespace ductile::control::simulated {
 namespace {
 
-/// A vote clears these to have its way.
+/// Bits of the agreed flag. An agreement ANDs the votes, so one process that clears a bit decides for all.
 constexpr std::int32_t not_finished = 1;
-constexpr std::int32_t not_tired = 2;
+constexpr std::int32_t not_resting = 2;
 constexpr std::int32_t not_outdated = 4;
 
 /// One name is seldom replaced, and so outlives the loans and the hosts of those who wrote it.
@@ -86,7 +86,7 @@ void Process::commit() {
 
 void Process::vote() {
   const std::int32_t wishes = (program_.aim == Program::Aim::finish ? not_finished : 0) |
-                              (program_.aim == Program::Aim::rest ? not_tired : 0) |
+                              (program_.aim == Program::Aim::rest ? not_resting : 0) |
                               (self_.outdated >= self_.party.context ? not_outdated : 0);
   ask(Agree{.flag = ~wishes}, self_.party);
   ++self_.party.sequence;
@@ -119,7 +119,7 @@ void Process::take(const Reply& reply) {
 void Process::take_location(const Reply& reply) {
   const auto* location = std::get_if<Location>(&reply);
   if (location == nullptr) {
-    // The name may be shorter than its communicator.
+    // A smaller communicator may have committed the name, so the next read asks for less.
     const bool is_lost = std::get<Refusal>(reply).error_class == ErrorClass::store_lost;
     self_.reading.size /= 2;
     return go_to(is_lost ? Stage::borrowing : Stage::reading);
@@ -132,15 +132,15 @@ void Process::take_location(const Reply& reply) {
 }
 
 void Process::take_agreement(const Agreed& agreed) {
-  const bool is_tired = (agreed.flag & not_tired) == 0;
+  const bool should_rest = (agreed.flag & not_resting) == 0;
   const bool has_changed = (agreed.flag & not_outdated) == 0 || !agreed.failed.empty() ||
-                           (is_tired && self_.outdated >= self_.party.context);
+                           (should_rest && self_.outdated >= self_.party.context);
   if ((agreed.flag & not_finished) == 0) {
     go_to(program_.uses_region ? Stage::leaving : Stage::finalizing);
   } else if (has_changed && !program_.uses_region) {
     go_to(Stage::joining);
   } else {
-    is_tired ? go_to(Stage::resting) : begin_step();
+    should_rest ? go_to(Stage::resting) : begin_step();
   }
 }
 

@@ -14,7 +14,7 @@ void Referee::note_event(const Event& event) {
   if (is_traced_) {
     fmt::print("{}", describe(event));
   }
-  story_.store.note_event(event, launcher_);
+  expectations_.store.note_event(event, launcher_);
   const Overloaded note{
       [&](const ResizeAsked& request) { clients_.insert(request.client); },
       [&](const EvacuationAsked& request) { clients_.insert(request.client); },
@@ -31,7 +31,7 @@ void Referee::note_loss() {
                               "lost while parking",    "lost while writing",       "lost while committing",
                               "lost while restarting", "lost while moving"};
   ++marks_[states.at(number(launcher_.controller().checkpoint_state()))];
-  marks_["lost while recovering"] += story_.is_recovering ? 1 : 0;
+  marks_["lost while recovering"] += expectations_.is_recovering ? 1 : 0;
   marks_["lost while resizing"] += clients_.empty() ? 0 : 1;
   marks_["lost while copying"] += copies_.empty() ? 0 : 1;
   copies_.clear();
@@ -41,11 +41,11 @@ void Referee::note_actions(const Actions& actions) {
   if (is_traced_) {
     fmt::print(" -> {}\n", transcript(actions, true));
   }
-  story_.store.note_actions(actions, launcher_, marks_);
+  expectations_.store.note_actions(actions, launcher_, marks_);
   for (const Action& action : actions) {
     note_action(action);
   }
-  EXPECT_TRUE(doomed_.empty()) << "a host is used that has gone";
+  EXPECT_TRUE(gone_hosts_in_use_.empty()) << "a host is used that has gone";
   for (const auto& [host, processes] : std::exchange(still_populated_, {})) {
     EXPECT_EQ(processes, 0) << "a host is given back with its processes";
   }
@@ -54,7 +54,7 @@ void Referee::note_actions(const Actions& actions) {
 void Referee::note_action(const Action& action) {
   const auto expect_usable = [&](HostId host) {
     if (launcher_.controller().plan().hosts.at(number(host)).state == Host::State::gone) {
-      doomed_.insert(host);
+      gone_hosts_in_use_.insert(host);
     }
   };
   const Overloaded note{
@@ -72,9 +72,9 @@ void Referee::note_action(const Action& action) {
       [&](const RestoreProcesses& order) { check_restore(order); },
       [&](const TellAll& order) {
         const bool opens = std::holds_alternative<RegionOpened>(order.message);
-        story_.is_protected = story_.is_protected || opens;
-        story_.is_recovering =
-            std::holds_alternative<RollBack>(order.message) || (story_.is_recovering && !opens);
+        expectations_.is_protected = expectations_.is_protected || opens;
+        expectations_.is_recovering =
+            std::holds_alternative<RollBack>(order.message) || (expectations_.is_recovering && !opens);
       },
       // A snapshot may still hold the requests that were made of another launcher.
       [&](const ResizeOver& over) { EXPECT_TRUE(clients_.erase(over.client) == 1 || has_restarted_); },
@@ -85,7 +85,7 @@ void Referee::note_action(const Action& action) {
         }
       },
       [&](const EndHost& order) {
-        doomed_.erase(order.host);
+        gone_hosts_in_use_.erase(order.host);
         if (!order.is_lost) {
           still_populated_[order.host] = launcher_.controller().members().population_of(order.host);
         }
@@ -113,16 +113,16 @@ void Referee::check_restore(const RestoreProcesses& order) {
 }
 
 void Referee::note_communicator(const Party& party) {
-  EXPECT_TRUE(story_.communicators.try_emplace(party.context, party.processes).first->second ==
+  EXPECT_TRUE(expectations_.communicators.try_emplace(party.context, party.processes).first->second ==
               party.processes)
       << "one epoch or round has two worlds";
 }
 
 void Referee::note_restart() {
-  doomed_.clear();
+  gone_hosts_in_use_.clear();
   has_restarted_ = launcher_.storage().latest().has_value();
-  story_ = at_checkpoint_;
-  story_.store.note_restart();
+  expectations_ = at_checkpoint_;
+  expectations_.store.note_restart();
   clients_.clear();
   requests_.clear();
   copies_.clear();
@@ -135,7 +135,7 @@ void Referee::check_process(const Process& process, HostId host) const {
                                     << number(image.stage);
   ASSERT_TRUE(members.is_live(image.who) && members[image.who.process].host == host)
       << "a process is left over";
-  EXPECT_EQ(image.party.context, story_.communicators.rbegin()->first) << "a process is left behind";
+  EXPECT_EQ(image.party.context, expectations_.communicators.rbegin()->first) << "a process is left behind";
   for (const ProcessId peer : image.party.processes) {
     EXPECT_TRUE(members.is_gone(peer) ||
                 (image.placed.hosts.knows(peer) && image.placed.hosts.host_of(peer) == members[peer].host))
@@ -157,21 +157,21 @@ void Referee::check_rest() const {
   }
   const Membership& members = launcher_.controller().members();
   EXPECT_EQ(processes, members.size() - members.count(Phase::ended));
-  story_.store.check_redundancy(launcher_);
+  expectations_.store.check_redundancy(launcher_);
   StoreOracle::check_for_leaks(launcher_);
 }
 
 void Referee::check_end(int status) const {
   const JobPlan& plan = launcher_.controller().plan();
   const bool was_restarting = launcher_.controller().checkpoint_state() == Checkpoints::State::restoring;
-  const bool was_unprotected = launcher_.program().uses_region && !story_.is_protected;
-  const bool has_excuse =
+  const bool was_unprotected = launcher_.program().uses_region && !expectations_.is_protected;
+  const bool is_failure_allowed =
       last_report_.ends_with("no rank is left") ||
       (last_report_.starts_with("cannot start on the host") && !was_restarting) ||
       (last_report_.ends_with("no host is left") &&
        std::ranges::all_of(plan.hosts, [](const Host& host) { return host.state == Host::State::gone; })) ||
       (plan.limits.on_failure != OnFailure::restart && (was_restarting || was_unprotected));
-  EXPECT_TRUE(status == 0 || has_excuse) << "the job ends with " << status << ": " << last_report_;
+  EXPECT_TRUE(status == 0 || is_failure_allowed) << "the job ends with " << status << ": " << last_report_;
 }
 
 }  // namespace ductile::control::simulated

@@ -23,10 +23,10 @@ struct Cost {
 };
 
 /// Takes two jobs through their lives: one in a Reinit region, and one that follows ductile://job.
-class Survey : public Witness {
+class CostMeasurement : public Witness {
  public:
   /// Each second host has `skew` slots more than that, and the others as many fewer.
-  Survey(std::uint32_t hosts, std::uint32_t ranks_per_host, std::uint32_t skew = 0)
+  CostMeasurement(std::uint32_t hosts, std::uint32_t ranks_per_host, std::uint32_t skew = 0)
       : hosts_(hosts), ranks_(hosts * ranks_per_host) {
     // Enough spares to grow by half, and to take over from two.
     plan_.hosts.resize(hosts + hosts / 2 + 2);
@@ -135,9 +135,9 @@ class Survey : public Witness {
 };
 
 TEST(Scale, MessagesGrowWithHostsAndNotWithRanks) {
-  const std::vector<Cost> small = Survey(10, 10).run();
-  const std::vector<Cost> crowded = Survey(10, 100).run();
-  const std::vector<Cost> wide = Survey(100, 10).run();
+  const std::vector<Cost> small = CostMeasurement(10, 10).run();
+  const std::vector<Cost> crowded = CostMeasurement(10, 100).run();
+  const std::vector<Cost> wide = CostMeasurement(100, 10).run();
   for (std::size_t index = 0; index < small.size(); ++index) {
     SCOPED_TRACE(small[index].operation);
     EXPECT_LE(crowded[index].messages, small[index].messages * 3 / 2);
@@ -150,13 +150,13 @@ TEST(Scale, MessagesGrowWithHostsAndNotWithRanks) {
 }
 
 TEST(Scale, UnevenHostsAreListedOnceForEachHost) {
-  const std::vector<Cost> sparse = Survey(20, 5, 1).run();
-  const std::vector<Cost> crowded = Survey(20, 50, 1).run();
+  const std::vector<Cost> sparse = CostMeasurement(20, 5, 1).run();
+  const std::vector<Cost> crowded = CostMeasurement(20, 50, 1).run();
   for (std::size_t index = 0; index < sparse.size(); ++index) {
     EXPECT_LE(crowded[index].longest_to_rank, sparse[index].longest_to_rank * 3 / 2)
         << sparse[index].operation;
   }
-  EXPECT_LE(crowded.front().bytes, Survey(20, 50).run().front().bytes * 5 / 4);
+  EXPECT_LE(crowded.front().bytes, CostMeasurement(20, 50).run().front().bytes * 5 / 4);
 }
 
 TEST(Scale, DISABLED_Table) {
@@ -167,7 +167,7 @@ TEST(Scale, DISABLED_Table) {
   for (const auto& [hosts, ranks_per_host] :
        {std::pair(100U, 10U), {100U, 100U}, {100U, 1000U}, {1000U, 100U}}) {
     const std::uint32_t ranks = hosts * ranks_per_host;
-    for (const Cost& cost : Survey(hosts, ranks_per_host).run()) {
+    for (const Cost& cost : CostMeasurement(hosts, ranks_per_host).run()) {
       fmt::print("| {} | {} | {} | {} | {:.1f} | {} | {} | {} |\n", cost.operation, ranks, hosts,
                  cost.messages, static_cast<double>(cost.messages) / hosts, cost.bytes / ranks,
                  cost.longest_to_rank, cost.time / os::millisecond);

@@ -23,7 +23,7 @@ void check_copies_of(const std::vector<Piece>& pieces, int wanted, const Launche
 
 }  // namespace
 
-void StoreOracle::expose() {
+void StoreOracle::note_single_copies() {
   for (auto& [text, name] : names_) {
     name.losses = std::max(name.losses, 1);
   }
@@ -32,7 +32,7 @@ void StoreOracle::expose() {
 void StoreOracle::note_event(const Event& event, const Launcher& launcher) {
   had_one_host_ = has_one_host(launcher);
   if (had_one_host_) {
-    expose();
+    note_single_copies();
   }
   const auto* said = std::get_if<Said>(&event);
   if (const auto* ask = said != nullptr ? std::get_if<Ask>(&said->message) : nullptr) {

@@ -9,10 +9,10 @@ class StoreOracle {
  public:
   void note_event(const Event& event, const Launcher& launcher);
   void note_actions(const Actions& actions, const Launcher& launcher, Marks& marks);
-  /// A checkpoint has each byte once.
-  void note_restart() { expose(); }
+  /// A checkpoint holds one copy of each byte, so nothing is redundant after a restart.
+  void note_restart() { note_single_copies(); }
   void check_redundancy(const Launcher& launcher) const;
-  /// Nothing may be under way.
+  /// Call it only while the job is at rest.
   static void check_for_leaks(const Launcher& launcher);
 
  private:
@@ -24,13 +24,13 @@ class StoreOracle {
     bool may_be_lost() const { return losses > 1; }
   };
 
-  void expose();
+  void note_single_copies();
   void note_record(const std::string& event);
   void note_answer(const Ask& ask, const Reply& reply, Marks& marks) const;
 
   std::map<Asker, Ask> asked_;
   std::map<std::string, Name> names_;
-  /// Before the latest event, which may have let postponed ones through.
+  /// Whether only one host was usable before the latest event, which may have let postponed events through.
   bool had_one_host_ = false;
 };
 

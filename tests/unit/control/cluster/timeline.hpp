@@ -23,7 +23,7 @@ class Timeline {
     os::Nanoseconds last_arrival = 0;
   };
 
-  /// An erratic one has long delays now and then, and small mishaps.
+  /// An erratic timeline has long delays now and then, and small mishaps.
   Timeline(unsigned seed, bool is_erratic)
       : random_(std::mt19937(seed)()), doublings_(is_erratic ? 3 + below(8) : 0) {}
 

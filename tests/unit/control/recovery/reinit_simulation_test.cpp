@@ -157,7 +157,7 @@ class ResilientSolver : public Scenario {
   }
 
   StoreModel store_;
-  /// As the ranks have seen them on entering.
+  /// The world of each epoch, as the ranks have seen it on entering the region.
   std::map<Epoch, ProcessSet> worlds_;
   ProcessSet world_;
   ProcessSet let_in_;

@@ -10,7 +10,7 @@
 namespace ductile::control {
 namespace {
 
-/// What the ranks have put into one step, and what the first has got out of it.
+/// The votes in one step's agreement, and the outcome that the first rank to finish has got.
 struct Ballot {
   std::map<ProcessId, Agree> votes;
   std::optional<Agreed> outcome;

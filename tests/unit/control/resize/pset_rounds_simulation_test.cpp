@@ -221,7 +221,7 @@ class ElasticSolver : public Scenario {
 
   ElasticJob job_;
   Admitted latest_;
-  /// Those that have started the job or have been in a communicator.
+  /// The processes that have started the job or have been in a communicator.
   ProcessSet needed_;
   std::set<ProcessId> discarded_;
   bool tolerates_failures_ = false;
@@ -235,8 +235,8 @@ TEST(Simulation, AllCallersOfARoundGetOneVersionAndNoneRunsAheadOfALeaver) {
             "a newcomer cannot start", "all are replaced", "reattached"});
 }
 
-/// It is resized for as long as it has work.
-class RestlessSolver : public ElasticSolver {
+/// A solver that is resized for as long as it has work.
+class ConstantlyResizedSolver : public ElasticSolver {
  public:
   using ElasticSolver::ElasticSolver;
 
@@ -249,7 +249,7 @@ class RestlessSolver : public ElasticSolver {
 };
 
 TEST(Simulation, ASteadyStreamOfChangesStarvesNoRound) {
-  explore<RestlessSolver>(150, {"resize taken", "a leaver is let go"});
+  explore<ConstantlyResizedSolver>(150, {"resize taken", "a leaver is let go"});
 }
 
 }  // namespace

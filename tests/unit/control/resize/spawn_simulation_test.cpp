@@ -10,27 +10,27 @@
 namespace ductile::control {
 namespace {
 
-class Relative : public Actor {
+class ParentOrChild : public Actor {
  public:
-  Relative(const Birth& birth, bool is_child, std::set<ProcessId>& ready)
+  ParentOrChild(const Birth& birth, bool is_child, std::set<ProcessId>& ready)
       : Actor(birth), is_child_(is_child), ready_(ready) {}
 
  private:
-  bool is_unlucky(std::string_view mark) const {
+  bool injects_fault(std::string_view mark) const {
     const bool is_hit = is_child_ && simulation().has_faults() && simulation().one_in(25);
     is_hit ? simulation().reach(mark) : void();
     return is_hit;
   }
 
-  void boot() override { is_unlucky("a child does not use MPI") ? exit(0) : connect(); }
+  void boot() override { injects_fault("a child does not use MPI") ? exit(0) : connect(); }
 
   void begin(const Welcome& welcome) override {
     EXPECT_EQ(welcome.parents.has_value(), is_child_);
     if (!is_child_) {
       spawn(2);
-    } else if (is_unlucky("a child aborts")) {
+    } else if (injects_fault("a child aborts")) {
       say(Abort{3, "no input"});
-    } else if (is_unlucky("a child ends early")) {
+    } else if (injects_fault("a child ends early")) {
       leave();
     } else {
       later([this] {
@@ -65,7 +65,7 @@ class Relative : public Actor {
   std::set<ProcessId>& ready_;
 };
 
-class Family : public Scenario {
+class SpawningJob : public Scenario {
  public:
   using Scenario::Scenario;
 
@@ -77,12 +77,12 @@ class Family : public Scenario {
   }
 
   std::unique_ptr<Actor> start(const Actor::Birth& birth) override {
-    auto relative = std::make_unique<Relative>(birth, is_child(birth.who.process), ready_);
+    auto actor = std::make_unique<ParentOrChild>(birth, is_child(birth.who.process), ready_);
     if (is_child(birth.who.process) && simulation().has_faults() && simulation().one_in(25)) {
       simulation().reach("a child cannot start");
-      relative->fail_to_start();
+      actor->fail_to_start();
     }
-    return relative;
+    return actor;
   }
 
   void disturb() override {
@@ -114,8 +114,8 @@ class Family : public Scenario {
 };
 
 TEST(Simulation, ASpawnWhoseChildrenFailLeavesTheJobAsItWas) {
-  explore<Family>(400, {"spawned", "a child cannot start", "a child does not use MPI", "a child aborts",
-                        "a child ends early", "a child dies", "a parent dies", "reattached"});
+  explore<SpawningJob>(400, {"spawned", "a child cannot start", "a child does not use MPI", "a child aborts",
+                             "a child ends early", "a child dies", "a parent dies", "reattached"});
 }
 
 }  // namespace

@@ -64,7 +64,7 @@ class Actor {
   void send_frame(Actor& receiver);
   /// Closes the last session, and exits.
   void leave();
-  /// The same for the world model.
+  /// Finalizes the world model, and then exits as `leave` does.
   void finalize();
   void exit(int code);
 
@@ -85,7 +85,7 @@ class Actor {
   bool is_alive_ = true;
   bool is_discarded_ = false;
   bool has_connected_ = false;
-  /// As its agent sees it, and as it does itself.
+  /// Whether the Welcome has reached the agent, and whether the process has read it.
   bool is_welcomed_ = false;
   bool is_greeted_ = false;
   std::deque<ToRank> inbox_;

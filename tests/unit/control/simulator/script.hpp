@@ -23,7 +23,7 @@ class Script {
     ticket_ = successor(ticket_);
     return say(rank, Ask{ticket_, controller_.epoch(), std::move(question), std::move(party)});
   }
-  /// The latest that anybody got.
+  /// The latest reply to any rank.
   const Reply& reply() const { return reply_; }
   std::string hang_up(std::uint32_t rank) { return event(Disconnected{who(rank)}); }
   std::string exit(std::uint32_t rank, int code) {
@@ -41,7 +41,7 @@ class Script {
     hello(rank);
   }
 
-  /// Connects whoever is not yet, and lets all enter the region.
+  /// Connects the ranks that have not yet connected, and lets all enter the Reinit region.
   std::string open_region() {
     connect_all();
     std::string last;

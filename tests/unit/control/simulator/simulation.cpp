@@ -24,9 +24,9 @@ void Simulation::run(Scenario& scenario) {
   for (const Action& action : controller_.start()) {
     perform(action);
   }
-  const unsigned calm = 10 + below(50);
+  const unsigned steps_per_fault = 10 + below(50);
   for (; !status_ && steps_ < max_steps; ++steps_) {
-    if (has_faults() && one_in(calm)) {
+    if (has_faults() && one_in(steps_per_fault)) {
       scenario.disturb();
     } else if (Actor* actor = has_faults() && one_in(100) ? any_actor() : nullptr) {
       actor->is_greeted() ? actor->ask_to_reattach() : void();
@@ -151,7 +151,7 @@ void Simulation::perform(const Action& action) {
 }
 
 void Simulation::tell_all(const TellAll& order) {
-  // Actors have no tools. Reading this would cost each a whole step, as much as asking for a resize does.
+  // Actors ignore these messages, and reading one would cost each actor as many steps as a resize request.
   if (std::holds_alternative<Resized>(order.message) || std::holds_alternative<Placed>(order.message)) {
     return;
   }

@@ -55,7 +55,7 @@ class Simulation {
 
   /// The latest start of a process.
   Actor& actor(ProcessId process) const { return *latest_.at(process); }
-  /// One that is alive and has not been discarded, or null.
+  /// A random actor, or null if the chosen one is dead or discarded.
   Actor* any_actor();
 
   void deliver(const Event& event);
@@ -69,7 +69,7 @@ class Simulation {
   static constexpr unsigned max_steps = 20000;
 
   bool move_an_actor();
-  /// An alarm that stands for patience rings only when nothing else can happen.
+  /// An alarm that is set for `patience` or longer rings only when nothing else can happen.
   bool ring_an_alarm(bool is_idle);
   void compare_with_restored(const Event& event, const Actions& actions);
   void perform(const Action& action);
@@ -87,7 +87,7 @@ class Simulation {
   Controller controller_;
   std::optional<Controller> restored_;
   std::vector<std::unique_ptr<Actor>> actors_;
-  /// Those that still have something to do or to say.
+  /// The actors that still have something to do or to say.
   std::vector<Actor*> active_;
   std::map<ProcessId, Actor*> latest_;
   std::vector<Alarm> alarms_;
@@ -97,7 +97,7 @@ class Simulation {
   std::optional<int> status_;
 };
 
-/// In their order.
+/// The answers among the actions, in their order.
 std::vector<std::pair<Asker, const Reply*>> answers_in(const Actions& actions);
 
 /// Runs the scenario with each seed, and requires that the runs together reach the marks.

@@ -32,29 +32,29 @@ void StoreModel::observe(const Actions& actions, Simulation& simulation) {
 }
 
 void StoreUser::put_and_commit(Stamp stamp, const Party& party, const Continuation& next) {
-  if (shelf_) {
+  if (borrowed_) {
     return commit(stamp, party, next);
   }
   const Bytes size = simulation().one_in(4) ? mebibyte : 64 * kibibyte;
   ask({.question = Borrow{size}}, [=, this](const Reply& reply) {
-    shelf_ = std::get<SegmentFile>(reply);
+    borrowed_ = std::get<SegmentFile>(reply);
     position_ = 0;
-    StoreModel::Memory& memory = store_.segments[shelf_->segment];
+    StoreModel::Memory& memory = store_.segments[borrowed_->segment];
     EXPECT_FALSE(memory.writer != nullptr && memory.writer->is_alive()) << "two write in one segment";
-    memory = {shelf_->lease, {}, this};
+    memory = {borrowed_->lease, {}, this};
     later([=, this] { commit(stamp, party, next); });
   });
 }
 
 void StoreUser::commit(Stamp stamp, const Party& party, const Continuation& next) {
-  const SegmentId segment = shelf_->segment;
+  const SegmentId segment = borrowed_->segment;
   StoreModel::Memory& memory = store_.segments[segment];
-  EXPECT_TRUE(memory.lease == shelf_->lease || is_discarded()) << "a borrower has lost its segment";
+  EXPECT_TRUE(memory.lease == borrowed_->lease || is_discarded()) << "a borrower has lost its segment";
   Commit request;
   for (const char* name : {"a", "b"}) {
     memory.contents[position_] = stamp;
     request.drafts.push_back(
-        {name, {{*party.processes.index_of(id()), 1, segment, shelf_->lease, position_++}}});
+        {name, {{*party.processes.index_of(id()), 1, segment, borrowed_->lease, position_++}}});
   }
   if (!simulation().one_in(3)) {
     request.returned.push_back(segment);
@@ -73,9 +73,9 @@ void StoreUser::commit(Stamp stamp, const Party& party, const Continuation& next
 }
 
 void StoreUser::drop_puts() {
-  if (shelf_) {
-    store_.segments[shelf_->segment].writer = nullptr;
-    shelf_.reset();
+  if (borrowed_) {
+    store_.segments[borrowed_->segment].writer = nullptr;
+    borrowed_.reset();
   }
 }
 

@@ -25,10 +25,10 @@ struct StoreModel {
   /// The commits that have been asked for: the stamp and the segment of each asker.
   std::map<Asker, std::pair<Stamp, SegmentId>> asked;
   std::map<Stamp, std::uint32_t> sizes;
-  /// The latest that the controller has carried out, and where it is.
+  /// The latest commit that the controller has carried out, and the segments that hold it.
   Stamp committed = 0;
   std::set<SegmentId> needed;
-  /// The latest of which any process has learnt, from its success or by reading.
+  /// The latest commit of which any process has learnt, from its success or by reading.
   Stamp known = 0;
 };
 
@@ -48,7 +48,7 @@ class StoreUser : public Actor {
   std::optional<Stamp> read(const Location& location) const;
 
   StoreModel& store_;
-  std::optional<SegmentFile> shelf_;
+  std::optional<SegmentFile> borrowed_;
   Bytes position_ = 0;
 };
 

@@ -121,7 +121,7 @@ Snapshot make_sample_snapshot() {
   return {controller.snapshot(), {{control::Alarm::Concern::stranded, os::second}}};
 }
 
-/// It has something in each table, and cannot run.
+/// The sample image has something in each table, and cannot run.
 void write_sample_image(const std::string& folder) {
   using namespace image;
   constexpr std::string_view names{"library\0/\0", 10};

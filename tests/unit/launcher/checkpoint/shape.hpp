@@ -111,7 +111,7 @@ class Shapes {
     return __PRETTY_FUNCTION__;
   }
 
-  /// It ends like "= ductile::Phase::ended]", or like "= (ductile::Phase)9]" if the value has no name.
+  /// The text ends like "= ductile::Phase::ended]", or like "= (ductile::Phase)9]" if the value has no name.
   static std::string enumerator_in(std::string_view text, std::size_t value) {
     text = text.substr(text.rfind("= ") + 2);
     const std::size_t start = text.rfind(':') + 1;

@@ -7,7 +7,7 @@
 
 namespace ductile::launcher {
 
-/// Makes random values of any type that base/wire.hpp encodes, so that a new message is fuzzed unasked.
+/// Makes random values of any type that base/wire.hpp encodes, so that a new message is fuzzed too.
 class Inventor {
  public:
   explicit Inventor(std::mt19937_64& random) : random_(random) {}

@@ -76,7 +76,7 @@ int register_memory(fid* domain, const void* memory, std::size_t size, std::uint
 int open_endpoint(fid_domain* domain, fi_info* info, fid_ep** made, void* context) {
   const int result = real<fi_ops_domain>.endpoint(domain, info, made, context);
   if (info->ep_attr->type != FI_EP_RDM) {
-    return result;  // The provider's own, for one peer.
+    return result;  // An endpoint that the provider opens for itself, for one peer.
   }
   fi_ops& base = replace((*made)->fid.ops);
   base.bind = [](fid* self, fid* other, std::uint64_t flags) {

@@ -50,7 +50,7 @@ struct Party final : SinkDirectory {
   std::map<Address, Inbox> inboxes;
   std::optional<RemoteAccess> access;
   std::optional<RemoteChannels> channels;
-  /// It does not poll, as if it were stopped.
+  /// A silent party does not poll, as if it were stopped.
   bool is_silent = false;
 };
 
@@ -104,7 +104,7 @@ class Hosts final : OutOfBand {
     }
   }
 
-  /// It gives up after a long time.
+  /// Returns false if `is_done` is still false after 30 seconds.
   [[nodiscard]] bool run_until(FunctionRef<bool()> is_done) {
     for (const os::Nanoseconds end = os::now() + 30 * os::second; os::now() < end; turn()) {
       if (is_done()) {

@@ -13,7 +13,7 @@
 
 namespace ductile::transport {
 
-/// The loopback's, unless a guest with an RDMA device names that one's.
+/// The loopback address, unless a guest with an RDMA device gives that device's address.
 inline std::string test_address() {
   const char* stated = std::getenv("DUCTILE_TEST_ADDRESS");
   return stated != nullptr ? stated : "127.0.0.1";
@@ -46,7 +46,7 @@ class OfferedBackend final : public Backend {
 struct TestNetwork {
   const char* name;
   FastNetwork::Kind kind;
-  /// Those that may serve. The native connectionless one has two names.
+  /// The libfabric providers that may serve. The native connectionless provider has two names.
   std::vector<std::string> providers = {};
   bool is_strict = false;
 

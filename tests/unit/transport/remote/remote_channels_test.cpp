@@ -120,7 +120,7 @@ TEST_P(RemoteChannelsTest, EitherEndMayInviteOrBothAtOnce) {
     EXPECT_EQ(hosts.first.traffic(hosts.second), Traffic{});
     const auto invitations = hosts.notes;
     ASSERT_TRUE(hosts.pass_frame(hosts.first, hosts.second));
-    // A repeated one changes nothing.
+    // A repeated invitation changes nothing.
     hosts.notes = invitations;
     ASSERT_TRUE(hosts.pass_frame(hosts.second, hosts.first));
     EXPECT_FALSE(hosts.first.channels->is_unsettled() || hosts.second.channels->is_unsettled());
