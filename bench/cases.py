@@ -39,7 +39,7 @@ def _changing(
     unit: str = "ms",
     peers: tuple[str, ...] = (),
 ) -> Case:
-    """Such jobs take the peers seconds, so all their samples come from the first round."""
+    """A case whose job loses or gains ranks. The peers are slow at that, so it gets only the first round."""
     return Case(name, title, request, target, method, unit, libraries=OURS + peers, every_round=False)
 
 
@@ -300,7 +300,7 @@ def _long_lammps(name: str, title: str, *flags: str) -> Case:
 
 
 def _applications(ranks: int, steps: int) -> tuple[Case, ...]:
-    """Nobody has built them for the standard ABI, nor this LAMMPS for Open MPI."""
+    """No prebuilt LAMMPS or PETSc has the standard ABI, and this LAMMPS has no build for Open MPI."""
     return (
         Case(
             f"lammps-{ranks}",

@@ -21,9 +21,9 @@ CHAIN_LENGTH = 20
 
 @dataclass(frozen=True)
 class Checkpoints:
-    """The requests are `save`, `stop`, `write`, `restart`, `restart-chain`, `read`, `pause-all` and `memcpy` in seconds,
-    `drain` and `pause` in milliseconds, `increment` in percent of a full checkpoint, and `memory`: by how many
-    MiB a checkpoint raises a rank's peak."""
+    """The requests are `save`, `stop`, `write`, `restart`, `restart-chain`, `read`, `pause-all` and `memcpy`
+    in seconds, `drain` and `pause` in milliseconds, `increment` in percent of a full checkpoint, and
+    `memory`: by how many MiB a checkpoint raises a rank's peak."""
 
     ranks: int
     mebibytes_per_rank: int

@@ -70,7 +70,7 @@ def quotient(numerator: Estimate, denominator: Estimate) -> Estimate:
 
 
 def largest(estimates: Iterable[Estimate | None]) -> Estimate | None:
-    """It is surely below a limit if all are, and surely above if one is. None if any is unknown."""
+    """The maximum is surely below a limit if all are, and surely above if one is. None if any is unknown."""
     every = list(estimates)
     known = [one for one in every if one is not None]
     if not known or len(known) < len(every):

@@ -26,7 +26,7 @@ class Mean:
 
 
 def mean_of(subject: str, limit: float, groups: Sequence[Sequence[Comparison]]) -> Mean | None:
-    """None if no comparison has a ratio. A group holds those whose errors may be related."""
+    """None if no comparison has a ratio. A group holds comparisons whose errors may be related."""
     known = [[one for one in group if one.ratio] for group in groups]
     points = [one for group in known for one in group]
     if not points:

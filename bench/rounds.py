@@ -34,7 +34,7 @@ def run_rounds(cases: Sequence[Case], contenders: Sequence[Contender], rounds: i
 def fill_gaps(
     cases: Sequence[Case], contenders: Sequence[Contender], results: Results, far_from: float, seconds: float
 ) -> None:
-    """Nobody can choose the cores' distance. So this watches it, and samples what has too few pairs at it."""
+    """The cores' distance cannot be chosen, so this probes it and samples the cases that lack pairs at it."""
 
     def lacks(case: Case, distance: Distance) -> bool:
         series = results[case.name]
@@ -94,7 +94,7 @@ def _take_batch(
     is_first: bool = False,
     deadline: float = math.inf,
 ) -> None:
-    """One go of all libraries at cases that have the same method."""
+    """Samples cases that have the same method once with every library."""
     due = [(case, those) for case in group if (those := _due(case, contenders, results, is_first))]
     if not due:
         return

@@ -38,7 +38,7 @@ class Run:
         return {size: self._compare_at(sweep.case(size), distance) for size in sweep.sizes}
 
     def means(self) -> list[Mean]:
-        """Those of which all cases were run."""
+        """The geometric means for which every case was run."""
         subjects = []
         if all(case.name in self.results for case in BASIC_CASES):
             subjects.append(("the basic cases", BASIC_MEAN_LIMIT, [[case] for case in BASIC_CASES]))

@@ -21,7 +21,7 @@ class Distance(enum.Enum):
     NOT_MEASURED = "not measured"
 
 
-# Those at which libraries are compared.
+# The distances at which libraries are compared.
 DISTANCES = (Distance.NEAR, Distance.FAR)
 # The number of a batch, which is one go of all libraries at a group of cases, and a sample's place in it.
 # Two libraries' samples of the same turn are a pair.

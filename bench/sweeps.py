@@ -11,11 +11,11 @@ from bench.turns import SharedJob
 # The largest sizes for one cache line, the ring, a plain memcpy, one chunk, and sending at once.
 PROTOCOL_SWITCHES = (40, 232, 2 * KIB, 16 * KIB, 64 * KIB)
 POWERS_OF_TWO = tuple(2**power for power in range(3, 27))
-# Past a switch by one double, which a sum needs.
+# Each protocol switch is also measured 8 bytes above, since an allreduce needs whole doubles.
 SIZES = tuple(sorted({*POWERS_OF_TWO, *PROTOCOL_SWITCHES, *(size + 8 for size in PROTOCOL_SWITCHES)}))
 COARSE_SIZES = (8, *POWERS_OF_TWO[1::2])
 QUICK_SIZES = (8, 256, 2 * KIB, 16 * KIB, 64 * KIB, 512 * KIB, 4 * MIB, 64 * MIB)
-# The ratio to the best peer from which that is ahead.
+# From this ratio on, the best peer counts as ahead of Ductile.
 AHEAD_FROM = 1.1
 # The most for a ratio at the sizes where Ductile is to lead.
 LEAD_LIMIT = 0.7

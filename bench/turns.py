@@ -25,7 +25,7 @@ MOST_TURNS = 4
 # A request whose turns have taken this long gets no more than an interval needs.
 SECONDS_FOR_TURNS = 0.3
 
-# Those who are to measure each request.
+# The libraries that are to measure each request.
 Wanted = Mapping[str, Sequence[Contender]]
 # By the library's name, then the request.
 Taken = dict[str, dict[str, Series]]
@@ -38,42 +38,42 @@ class SharedJob:
     ranks: int
     # Requests on different subjects get different jobs.
     subject: str = ""
-    # For requests that give one sample and depend on all before them: so many fresh jobs make the whole series.
+    # How many fresh jobs run all requests, where a request gives one sample and depends on those before it.
     replays: int = 0
 
     def sample_in_turns(self, wanted: Wanted, deadline: float = math.inf) -> Taken:
         """No request begins after the deadline, which is a time of the monotonic clock."""
         contenders = {one.library.name: one for those in wanted.values() for one in those}
         with contextlib.ExitStack() as stack:
-            players = {name: _Player(one, self.ranks) for name, one in contenders.items()}
-            for player in players.values():
-                stack.callback(player.stop)
+            participants = {name: _Participant(one, self.ranks) for name, one in contenders.items()}
+            for participant in participants.values():
+                stack.callback(participant.stop)
             for request, those in wanted.items():
                 if time.monotonic() < deadline:
-                    _play(request, [players[one.library.name] for one in those])
-            for player in players.values():
-                player.finish()
-        return {name: player.taken for name, player in players.items()}
+                    _take_turns(request, [participants[one.library.name] for one in those])
+            for participant in participants.values():
+                participant.finish()
+        return {name: participant.taken for name, participant in participants.items()}
 
 
-def _play(request: str, players: list["_Player"]) -> None:
+def _take_turns(request: str, participants: list["_Participant"]) -> None:
     # All jobs have started before any is timed.
-    for player in players:
-        player.prepare(request)
-    for player in players:
-        player.order(request)
+    for participant in participants:
+        participant.prepare(request)
+    for participant in participants:
+        participant.order(request)
     start = time.monotonic()
     for turn in range(MOST_TURNS):
         if turn >= FEWEST_SAMPLES and time.monotonic() - start > SECONDS_FOR_TURNS:
             break
-        first = turn % len(players)
-        for player in [*players[first:], *players[:first]]:
-            player.order("sample")
-    for player in players:
-        player.order("end")
+        first = turn % len(participants)
+        for participant in [*participants[first:], *participants[:first]]:
+            participant.order("sample")
+    for participant in participants:
+        participant.order("end")
 
 
-class _Player:
+class _Participant:
     """One library's part in the turns. A request that ends its job does not cost later ones their samples."""
 
     def __init__(self, contender: Contender, ranks: int):

@@ -13,7 +13,7 @@ endfunction()
 
 # ductile_layer(NAME [WITHOUT folder] [USES layer...])
 #
-# Makes the static library ductile_NAME from every source below the current folder, but for those in that one.
+# Makes the static library ductile_NAME from the sources below the current folder, except those in WITHOUT.
 function(ductile_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 layer "" WITHOUT USES)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)

@@ -26,7 +26,7 @@ def units_for(sources: list[Path], compiled: list[Path]) -> list[Path]:
 
 
 def flags_by_source(build: Path) -> dict[Path, list[str]]:
-    """The flags that decide what a source means. Of those for two ABIs, one set stands for both."""
+    """The flags that decide what a source means. A source that is built for several ABIs gets one set."""
     flags: dict[Path, list[str]] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"].replace(" -isystem ", " -isystem"))

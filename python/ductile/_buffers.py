@@ -40,7 +40,7 @@ def _exported(view: memoryview) -> Iterator[_PyBuffer]:
 
 
 def address_of(view: memoryview) -> ctypes.c_void_p:
-    """It is valid while the view lives."""
+    """The address is valid while the view lives."""
     with _exported(view) as buffer:
         return ctypes.c_void_p(buffer.buf)
 

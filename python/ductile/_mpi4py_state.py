@@ -22,9 +22,9 @@ _NO_REQUEST = 0x8000DEAD
 
 @functools.lru_cache(maxsize=None)
 def duplicate_keyvals() -> frozenset[int]:
-    """The attribute's keyval is private, so it is found by its effect on a fresh communicator.
+    """The keyvals under which mpi4py keeps its duplicates, found by their effect on a fresh communicator.
 
-    There is none if mpi4py never makes such duplicates. The first call must not come during a rollback.
+    There are none if mpi4py never makes such duplicates. The first call must not come during a rollback.
     """
     probe = MPI.COMM_SELF.Split()
     probe.Set_errhandler(MPI.ERRORS_RETURN)

@@ -36,7 +36,7 @@ class Role(enum.Enum):
 
 class ReinitState(NamedTuple):
     role: Role
-    # It starts at 0, and rises with each rollback.
+    # The epoch starts at 0, and rises with each rollback.
     epoch: int
 
 
@@ -102,7 +102,7 @@ class _Region(Generic[Result]):
         self._shared_exception: BaseException | None = None
 
     def run(self) -> Result:
-        # They cannot be looked for in a rollback, when they are needed.
+        # Caches mpi4py's keyvals now: a rollback needs them, but cannot probe for them.
         duplicate_keyvals()
         # An after_cleanup callback must not be Python's: a failure leaves it by longjmp.
         call("MPIX_Reinit_add_callbacks", make_callback(self._before_cleanup, self._on_exception), None, None)

@@ -38,7 +38,7 @@ def is_enabled() -> bool:
 def revoke(comm: MPI.Comm) -> None:
     """Not collective: makes every rank's pending and later communication on `comm` fail with ERR_REVOKED."""
     call("MPIX_Comm_revoke", handle(comm))
-    # Ranks in a reduction of objects wait there.
+    # Ranks in a reduction of objects wait on mpi4py's private duplicate.
     if duplicate := duplicate_of(comm):
         call("MPIX_Comm_revoke", handle(duplicate))
 
@@ -106,7 +106,7 @@ def get_failed(comm: MPI.Comm) -> MPI.Group:
 
 
 def ack_failed(comm: MPI.Comm, count: int | None = None) -> int:
-    """Acknowledges the first `count` of those, by default all, and returns how many are acknowledged."""
+    """Acknowledges the first `count` members of `get_failed`, by default all. Returns how many now are."""
     acknowledged = ctypes.c_int()
     wanted = c_int(2**31 - 1 if count is None else count)
     call("MPIX_Comm_ack_failed", handle(comm), wanted, ctypes.byref(acknowledged))

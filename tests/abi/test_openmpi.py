@@ -53,7 +53,7 @@ class ComparisonTest(unittest.TestCase):
     maxDiff = None
 
     def assert_exported(self, wanted, ours):
-        """An object may be larger than theirs only where their releases differ."""
+        """Sizes must equal Open MPI's. Only a status object, whose size varies by release, may be larger."""
         self.assertGreater(len(wanted), 100)
         self.assertEqual(sorted(wanted.keys() - ours.keys()), [])
         sizes = {name: (size, ours[name]) for name, size in wanted.items() if size != ours[name]}
@@ -86,7 +86,7 @@ class ComparisonTest(unittest.TestCase):
                     for library in FORTRAN_LIBRARIES
                     for name, size in exports(release.libraries / library).items()
                 }
-                # A slip of 5.0.
+                # Open MPI 5.0 exports this symbol by mistake.
                 theirs.pop("pmpi_ineighbor_alltoallv_init_f08_", None)
                 self.assert_exported(
                     {name: size for name, size in theirs.items() if FORTRAN_SYMBOL.fullmatch(name)}, ours

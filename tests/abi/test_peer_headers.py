@@ -47,7 +47,7 @@ FORTRAN = r"P?MPI_(\w+_(c2f|f2c)|Status_(c2f08|f082c|f082f|f2f08)|Fint|F08_statu
 REMOVED = r"P?MPI_(Address|Errhandler_(create|get|set)|Handler_function|Type_(extent|hindexed|hvector|struct|lb|ub))"
 # The numbers of QMPI's functions differ even between MPICH's releases.
 FUNCTION_NUMBERS = r"MPIX?_\w+_T"
-# Its format strings, and constants that no call takes or returns.
+# MPICH's format strings, and constants that no call takes or returns.
 MPICHS_OWN = r"MPI_(ABI|AINT_FMT_\w+|T_\w+_INVALID|COMBINER_\w+_INTEGER)"
 
 ONLY_OURS = {

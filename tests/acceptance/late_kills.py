@@ -34,7 +34,7 @@ class Subject:
 
 
 def nwchem_results(folder: Path, output: str) -> object:
-    """The last step's number and energy, and the files. Its sums have no fixed order, so the last bits vary."""
+    """The last step's number and energy, and the files. NWChem sums in no fixed order, so last bits vary."""
     steps = re.findall(r"^@ +(\d+) +(-[\d.]+)", output, re.MULTILINE)
     if "Optimization converged" not in output or not steps:
         raise Failure(f"the optimization has not converged:\n{output[-1000:]}")

@@ -30,8 +30,8 @@ def passes(test: unittest.TestCase) -> bool:
     start = time.monotonic()
     test.run(result)
     verdict = "ok" if result.wasSuccessful() else "FAILED"
-    stories = "".join(story for _, story in result.errors + result.failures)
-    sys.stdout.write(f"{verdict:6} {time.monotonic() - start:5.1f} s  {name_of(test)}\n{stories}")
+    tracebacks = "".join(text for _, text in result.errors + result.failures)
+    sys.stdout.write(f"{verdict:6} {time.monotonic() - start:5.1f} s  {name_of(test)}\n{tracebacks}")
     sys.stdout.flush()
     return result.wasSuccessful()
 

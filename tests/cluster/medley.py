@@ -22,7 +22,7 @@ class Medley(SolverTest):
         return [self.kill_agent]
 
     def request(self, verb, *arguments):
-        """A fault may make it fail, but it must end."""
+        """Starts a ductile command. A fault may make it fail, but it must end."""
         return self.home.start("ductile", verb, JOB, *arguments)
 
     def idle_node(self):
@@ -47,30 +47,30 @@ class Medley(SolverTest):
         with contextlib.suppress(ValueError):
             self.kill_rank(host, self.agent_on(host))
 
-    def spare_all(self, *_):
+    def inject_nothing(self, *_):
         pass
 
     def count_hosts(self):
-        """Those that run an agent."""
+        """Counts the hosts that run an agent."""
         return sum(
             any(line[1:2] == ["agent"] for line in self.visitors(name).values()) for name in self.hosts
         )
 
     def step(self):
         victim = self.random.choice(self.ranks())
-        ask = self.random.choice(self.requests())
-        strike = self.random.choice((self.kill_rank, *self.blows_to_hosts(), self.spare_all))
+        start_request = self.random.choice(self.requests())
+        inject_fault = self.random.choice((self.kill_rank, *self.blows_to_hosts(), self.inject_nothing))
         # With fewer hosts, the store would have nowhere to keep its copy.
-        if strike in self.blows_to_hosts() and self.count_hosts() < 3:
-            strike = self.kill_rank
-        self.steps.append(f"{ask.__name__} {strike.__name__} {victim}")
-        request = ask()
+        if inject_fault in self.blows_to_hosts() and self.count_hosts() < 3:
+            inject_fault = self.kill_rank
+        self.steps.append(f"{start_request.__name__} {inject_fault.__name__} {victim}")
+        request = start_request()
         time.sleep(self.random.expovariate(5))
-        strike(*victim)
+        inject_fault(*victim)
         self.steps[-1] += f": {request.wait().stderr}"
-        if strike == self.spare_all:
+        if inject_fault == self.inject_nothing:
             request.succeed()
-        # Its end shows that the job has got over the blow.
+        # A checkpoint that succeeds shows that the job has recovered from the fault.
         self.ductile("checkpoint")
         if self.has_region:
             self.await_progress()

@@ -77,7 +77,7 @@ class ClusterTest(CommandTest):
         return self.command("mpiexec", *arguments, **options)
 
     def ductile(self, verb, *arguments):
-        """Does something to the job, which must succeed."""
+        """Runs a ductile command on the job, and requires it to succeed."""
         return self.home.run("ductile", verb, JOB, *arguments)
 
     def launch(self, *arguments, **options):
@@ -94,7 +94,7 @@ class ClusterTest(CommandTest):
     # Watching
 
     def eventually(self, probe, what="a condition", pause=0.02):
-        """It gives up as soon as the job has ended."""
+        """Polls until the probe finds something, and fails as soon as the job has ended."""
 
         def probe_while_running():
             has_ended = self.job.returncode is not None
@@ -119,7 +119,7 @@ class ClusterTest(CommandTest):
         return [event["host"] for event in self.events(kind)]
 
     def ranks(self):
-        """The host and the pid of each."""
+        """The host and the pid of each rank."""
         return [(rank["host"], rank["pid"]) for rank in json.loads(self.ductile("status", "--json"))["ranks"]]
 
     def places(self):
@@ -131,7 +131,7 @@ class ClusterTest(CommandTest):
         return {pid: line for pid, line in processes.items() if pid != 1 and not RIGS_OWN.match(line[0])}
 
     def agent_on(self, name):
-        """Its keeper has the same command line, and is younger."""
+        """The agent's pid. The agent's keeper process has the same command line, but a higher pid."""
         return min(pid for pid, line in self.visitors(name).items() if line[1:2] == ["agent"])
 
     def await_quiet(self, *names):
@@ -167,7 +167,7 @@ class SolverTest(ClusterTest):
         self.eventually((self.folder / name).exists, f"the solver has {name}")
 
     def await_progress(self):
-        """The solver commits once more."""
+        """Waits until the solver has committed once more."""
         self.await_mark("saved")
         os.rmdir(self.folder / "saved")
         self.await_mark("saved")

@@ -4,7 +4,7 @@ import json
 import re
 
 from tests.cluster import test_checkpoints, test_conformance, test_failures, test_resize
-from tests.cluster.support import HOSTS, LIBFABRIC, ClusterTest
+from tests.cluster.support import HOSTS, LIBFABRIC
 
 CONNECTED = {"DUCTILE_FABRIC_ENDPOINTS": "connected"}
 CONNECTIONLESS = {"DUCTILE_FABRIC_ENDPOINTS": "connectionless"}

@@ -96,7 +96,7 @@ class StartTest(ClusterTest):
 class EndTest(ClusterTest):
     nodes = 2
 
-    def test_a_misfortune_on_one_host_ends_the_job_on_all(self):
+    def test_a_failure_on_one_host_ends_the_job_on_all(self):
         flags = ("-H", "n1,n2", SCENARIOS)
         self.assert_fails(self.mpiexec(*flags, "abort"), 42, "last words", "rank 1")
         self.assert_fails(self.mpiexec(*flags, "kill"), KILLED, "rank 1", "n2")
@@ -147,7 +147,7 @@ class BadInputTest(ClusterTest):
         self.check(("-H", "n1,n2", "sleep", 600), 1, "n2")
 
     def test_a_host_that_has_gone_silent(self):
-        # Its hardware address is then known, so no error comes back.
+        # After this login n2's hardware address is cached, so the cut gives silence and no routing error.
         self.home.run("ssh", "n2", "true")
         self.network.cut("n2")
         self.check(("-H", "n1,n2", "sleep", 600), 1, "n2")

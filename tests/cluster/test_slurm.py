@@ -97,7 +97,7 @@ class AllocationTest(SlurmTest):
         self.await_queue([])
 
         def release_follower():
-            """It may wait for the status of a script that has been killed."""
+            """The follower may wait for the status of a script that has been killed."""
             with contextlib.suppress(OSError):
                 os.close(os.open(self.folder / "status", os.O_WRONLY | os.O_NONBLOCK))
             return self.job.returncode is not None
@@ -227,12 +227,12 @@ class StepTest(SlurmTest):
 
 
 class ChangeTest(SlurmTest):
-    def submit_keeper(self, nodes):
+    def submit_store_job(self, nodes):
         self.submit(f"--nodes={nodes} --time=30", HOSTS, "keep")
         self.await_line(f"the store has {nodes} parts")
 
     def test_emptied_nodes_go_back_together(self):
-        self.submit_keeper(4)
+        self.submit_store_job(4)
         self.ductile("resize", 2, "--force")
         # Without an accounting database Slurm may shrink a job only once. Then the user must hear of it.
         self.eventually(
@@ -242,7 +242,7 @@ class ChangeTest(SlurmTest):
         self.assertEqual(self.finish(), ["the store has 4 parts"] * 2)
 
     def test_an_evacuated_node_goes_back_but_never_the_batch_host(self):
-        self.submit_keeper(3)
+        self.submit_store_job(3)
         self.ductile("evacuate", "n1")
         self.ductile("evacuate", "n2")
         self.await_queue(["n[1,3]"])
@@ -264,7 +264,7 @@ class ChangeTest(SlurmTest):
         self.assertEqual((result.returncode, result.stdout), (0, "started\nended\n"))
 
     def test_a_node_on_which_another_step_runs_stays(self):
-        self.submit_keeper(3)
+        self.submit_store_job(3)
         step = self.start_step(FIRST_JOB, "n2")
         self.ductile("resize", 1, "--force")
         self.eventually(lambda: self.queue() != {FIRST_JOB: "n[1-3]"}, pause=0.2)
@@ -279,7 +279,7 @@ class ChangeTest(SlurmTest):
         self.finish()
 
     def test_a_second_allocation_in_which_another_step_runs_stays(self):
-        self.submit_keeper(2)
+        self.submit_store_job(2)
         self.ductile("resize", 3, "--force", "--add-nodes", 1)
         step = self.start_step(2, "n3")
         self.ductile("resize", 2, "--force")
@@ -291,7 +291,7 @@ class ChangeTest(SlurmTest):
         self.await_queue([])
 
     def test_a_node_stays_if_slurm_does_not_list_the_steps(self):
-        self.submit_keeper(2)
+        self.submit_store_job(2)
         stand_in = self.rig.folder / "bin/squeue"
         stand_in.write_text(
             '#!/bin/sh\ncase "$*" in *--steps*) echo Busy >&2; exit 1; esac\nexec /usr/bin/squeue "$@"\n'
@@ -305,7 +305,7 @@ class ChangeTest(SlurmTest):
         self.finish()
 
     def test_a_refusal_to_take_a_node_back_is_told(self):
-        self.submit_keeper(2)
+        self.submit_store_job(2)
         stand_in = self.rig.folder / "bin/scontrol"
         stand_in.write_text(
             '#!/bin/sh\n[ "$1" != update ] && exec /usr/bin/scontrol "$@"\necho Denied >&2\nexit 1\n'
@@ -360,13 +360,13 @@ class ChangeTest(SlurmTest):
         self.assertEqual(self.events("host_lost"), [])
 
     def test_a_second_allocation_ends_with_a_killed_mpiexec(self):
-        self.submit_keeper(2)
+        self.submit_store_job(2)
         self.ductile("resize", 3, "--force", "--add-nodes", 1)
         self.home.kill(min(pid for pid, line in self.visitors("n1").items() if line[0] == "mpiexec"))
         self.await_queue([])
 
     def test_the_wait_for_nodes_can_be_cancelled(self):
-        self.submit_keeper(3)
+        self.submit_store_job(3)
         self.rig.head.run("scontrol", "update", "NodeName=n4", "State=DRAIN", "Reason=repair")
         request = ("ductile", "resize", JOB, 4, "--force", "--add-nodes", 1)
         self.assert_fails(self.command(*request, "--timeout", "1s"), 1, "withdrawn")

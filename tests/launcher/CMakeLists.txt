@@ -1,7 +1,5 @@
 # The commands as users run them, with real processes.
 
-find_program(DUCTILE_PYTHON python3 HINTS /usr/bin REQUIRED)
-
 set(quick_suites launch output status mpi steering hosts report peer_scripts tasks)
 foreach(suite IN LISTS quick_suites ITEMS signals limits buffering help install delivery.Package)
   add_test(NAME launcher.${suite} COMMAND ${DUCTILE_PYTHON} -B -m unittest test_${suite}

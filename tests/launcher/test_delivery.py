@@ -1,4 +1,4 @@
-"""Ductile as it reaches users: as a Debian package, as a tarball, and from a git URL. They are not root, and move the tree."""
+"""Ductile as it reaches users: a Debian package, a tarball or a git URL. A non-root user moves the tree."""
 
 import os
 import pathlib
@@ -82,7 +82,7 @@ class Package(Delivery):
 
 
 class Tarball(Delivery):
-    """It builds with a toolchain from conda-forge, which takes minutes, so `make acceptance` runs it."""
+    """Building with conda-forge's toolchain takes minutes, so `make acceptance` runs this test."""
 
     def test_a_user_unpacks_it_and_it_needs_no_other_library(self):
         made = subprocess.run(
@@ -106,7 +106,7 @@ class Tarball(Delivery):
 
 
 class Clone(Delivery):
-    """It builds the last commit anew, which takes minutes, so `make acceptance` runs it."""
+    """Building the last commit anew takes minutes, so `make acceptance` runs this test."""
 
     def test_a_user_installs_from_a_url(self):
         origin = self.folder / "ductile.git"

@@ -47,7 +47,7 @@ class Hosts(CommandTest):
         result = spread("localhost,far-a,far-b:2", self.program)
         self.assert_lines(result, [f"{rank} of 4" for rank in range(4)])
 
-    def test_a_misfortune_on_one_host_ends_the_job_on_all(self):
+    def test_a_failure_on_one_host_ends_the_job_on_all(self):
         self.assert_fails(spread("far-a,far-b", self.program, "abort"), 42, "last words", "rank 1")
         self.assert_fails(spread("far-a,far-b", self.program, "kill"), 137, "rank 1 on far-b", "SIGKILL")
 

@@ -50,7 +50,7 @@ class PythonTest(CommandTest):
         return result
 
     def start_job(self, size, *words):
-        """Its errors go to the file self.log."""
+        """Starts a job whose standard error goes to the file self.log."""
         self.name = f"python-{os.getpid()}"
         self.log = self.folder / "log"
         with self.log.open("w") as log:

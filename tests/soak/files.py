@@ -71,12 +71,10 @@ class Trial:
         command = [self.build / "bin/ductile", *words]
         return subprocess.run(command, capture_output=True, text=True, timeout=TIME_LIMIT).stdout
 
-    def end_launcher(self) -> bool:
-        """Kills it, and says whether the job is unfinished."""
+    def end_launcher(self) -> None:
         self.job.kill()
         if self.job.wait() not in (0, -signal.SIGKILL, 75):
             raise AssertionError(f"the job has ended with {self.job.returncode}")
-        return self.job.returncode != 0 and not (self.tree / "rank-0/digest").exists()
 
     def save(self) -> None:
         self.ductile("checkpoint", self.name)

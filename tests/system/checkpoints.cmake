@@ -1,4 +1,4 @@
-# A process under a sanitizer cannot be saved, so these have no label.
+# A process under a sanitizer cannot be saved, so these lack the label "quick".
 foreach(suite IN ITEMS checkpoints closed_files foreign_changes increments moved_runs process_trees restored_descriptors
     restored_files restored_streams restored_time resume tight_memory upgrade)
   add_test(NAME system.${suite} COMMAND ${DUCTILE_PYTHON} -B -m unittest test_${suite}
@@ -6,7 +6,7 @@ foreach(suite IN ITEMS checkpoints closed_files foreign_changes increments moved
   set_tests_properties(system.${suite} PROPERTIES TIMEOUT 600
     ENVIRONMENT "DUCTILE_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/launcher")
 endforeach()
-# It builds the first release.
+# This test builds the first release.
 set_tests_properties(system.upgrade PROPERTIES TIMEOUT 1200 PROCESSORS 2)
 
 add_test(NAME system.file_churn COMMAND ${DUCTILE_PYTHON} -B -m tests.soak.files --prefix ${PROJECT_BINARY_DIR}

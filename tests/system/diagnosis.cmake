@@ -4,7 +4,7 @@ foreach(name IN ITEMS a b)
   target_link_libraries(chained_tool_${name} PRIVATE ductile_standard)
 endforeach()
 
-# A sanitizer handles crashes itself, and must be the first library, so these have no label.
+# A sanitizer handles crashes itself, and must be the first library, so these lack the label "quick".
 foreach(suite IN ITEMS diagnosis tool_chains)
   add_test(NAME system.${suite} COMMAND ${DUCTILE_PYTHON} -B -m unittest test_${suite}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})

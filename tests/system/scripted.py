@@ -145,7 +145,7 @@ class ScriptedTest(CommandTest):
         self.job.wait()
 
     def await_idle(self, name):
-        """Waits until the log names the file once more, as it does when it has found it idle."""
+        """Waits until the undo log names the file once more, which shows that the recorder found it idle."""
         count = lambda: sum(
             log.read_bytes().count(f"/{name}".encode()) for log in self.directory.rglob("*.log")
         )

@@ -6,7 +6,7 @@ import signal
 import sys
 
 from scripted import STOPPED, ScriptedTest
-from support import DUCTILE, TIME_LIMIT, mpiexec, run
+from support import DUCTILE, TIME_LIMIT, mpiexec
 
 READER = """
 text = open(sys.argv[1]).read() if sys.argv[1:] else sys.stdin.read()

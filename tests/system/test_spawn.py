@@ -40,8 +40,8 @@ class SpawnTest(CommandTest):
         self.assert_lines(result, ["0", "1", "2"])
 
     def test_children_that_have_disconnected_fail_by_themselves(self):
-        for grief, status in (("part-and-die", 137), ("part-and-abort", 7)):
-            result = mpiexec(PROGRAM, "part", grief)
+        for scenario, status in (("part-and-die", 137), ("part-and-abort", 7)):
+            result = mpiexec(PROGRAM, "part", scenario)
             self.assert_fails(result, status, "they have disconnected")
             self.assertEqual(result.stdout, "the parent went on\n")
 

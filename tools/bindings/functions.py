@@ -62,12 +62,12 @@ class Function:
 
     @property
     def is_chained(self) -> bool:
-        """Whether QMPI has it."""
+        """Whether QMPI tools can intercept the function."""
         return self.name.startswith("MPI")
 
     @property
     def synonyms(self) -> list[str]:
-        """Its other names. Open MPI 4 has the persistent collectives as extensions."""
+        """The function's other names. Open MPI 4 has the persistent collectives as extensions."""
         if self.form == "persistent" and not self.is_large:
             return [self.name.replace("MPI_", "MPIX_")]
         return [self.name.replace("MPIX_", "MPI_")] if "unprefixed" in self.flags else []

@@ -16,7 +16,7 @@ from tools.release.toolchain import BUILD, OLDEST_GLIBC, Toolchain
 # glibc and GCC's runtime are on every host. Of the second, RHEL 8 has the symbols of GCC 8.
 ON_EVERY_HOST = re.compile(r"(lib(c|m|dl|rt|pthread|gcc_s)\.so|ld-linux).*")
 NEWEST_SYMBOLS = {"GLIBC": OLDEST_GLIBC, "GCC": "8"}
-# The site's libfabric is loaded by name too, but only its own knows the site's network.
+# libfabric is loaded by name too, but is not bundled: only the site's own knows its network.
 LOADED_BY_NAME = ("libhwloc.so.15",)
 BUNDLE = "lib/ductile/bundled"
 # These are compiled in.
@@ -39,7 +39,7 @@ def needs_of(binary: Path) -> set[str]:
 
 
 def bundle_libraries(tree: Path, toolchain: Toolchain) -> set[str]:
-    """Returns their names."""
+    """Copies the libraries that the tree needs into it, and returns their names."""
     (tree / BUNDLE).mkdir()
     bundled: set[str] = set()
     wanted = set(LOADED_BY_NAME).union(*map(needs_of, binaries_in(tree)))

@@ -43,8 +43,8 @@ class Counter {
   int descriptor_;
 };
 
-/// Of this thread and the later ones. How often a rank yields or sleeps depends on the emulator's speed, and
-/// only there does reading the clock take a call.
+/// Counts the calls of this thread and of later ones, except waits and clock reads. How often a rank waits
+/// depends on the emulator's speed, and only in the emulator does reading the clock take a system call.
 Counter count_system_calls() {
   std::string filter = "id >= 0";
   for (const int wait : {SYS_sched_yield, SYS_futex, SYS_ppoll, SYS_clock_nanosleep, SYS_clock_gettime}) {

@@ -31,8 +31,8 @@ void say_together(const std::string& words) {
   }
 }
 
-/// All ranks at once, into memory that has been touched. It goes by halves, to need no more than a
-/// checkpoint.
+/// Times a copy of the words by all ranks at once, into memory that has been touched. It copies half at a
+/// time, to need no more memory than a checkpoint does.
 double time_memcpy(const std::vector<std::uint64_t>& words) {
   std::vector<std::uint64_t> copy(words.size() / 2, 1);
   MPI_Barrier(MPI_COMM_WORLD);

@@ -14,7 +14,7 @@
 
 namespace ductile::bench {
 
-/// Each has a page to itself, where no prefetcher reaches it from the other.
+/// Each cache line has a page to itself, so that no prefetcher fetches it along with the other.
 struct alignas(4096) BareTrip::Line {
   std::atomic<std::uint64_t> turn;
 
@@ -69,7 +69,7 @@ void BareTrip::go_and_return(int side, long times) {
 }
 
 double BareTrip::microseconds(int side) {
-  // The median of several batches is deaf to an interrupt, and to one rank arriving late.
+  // The median of several batches is not moved by an interrupt, or by one rank arriving late.
   constexpr int trips_per_batch = 100;
   std::array<double, 7> batches{};
   for (double& seconds : batches) {

@@ -25,7 +25,7 @@ double private_bytes(const std::filesystem::path& process) {
 Footprint Footprint::now() {
   const std::filesystem::path launcher = "/proc/" + std::to_string(getppid());
   expect(std::filesystem::read_symlink(launcher / "exe").filename() == "mpiexec", "mpiexec as the parent");
-  // It is still clearing up after the latest change.
+  // mpiexec may still be cleaning up after the latest change.
   usleep(100000);
   Footprint footprint;
   std::map<ino_t, double> bytes_by_file;

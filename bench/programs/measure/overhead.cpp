@@ -1,4 +1,4 @@
-// What a program pays for a library that could save it, even if that never does.
+// What checkpoint support costs a program that is never saved.
 
 #include <mpi.h>
 #include <poll.h>
@@ -8,7 +8,7 @@
 namespace ductile::bench {
 namespace {
 
-/// The first call fixes it.
+/// The time of the first call, which `note_start` makes.
 double time_before_constructors() {
   static const double time = seconds_now();
   return time;

@@ -92,7 +92,7 @@ class ElasticJob {
     MPIX_Comm_create_from_pset(session_, job_set, "bench", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm_);
   }
 
-  /// Returns when the last look began.
+  /// Returns the time at which the last poll for the change began.
   double wait_for_change() {
     double looked = 0;
     for (int changed = 0; changed == 0;) {

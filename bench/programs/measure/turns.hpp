@@ -13,8 +13,8 @@ void join_turns(const std::string& folder);
 
 bool takes_turns();
 
-/// Blocks until the driver's next line: a request, or within a request `sample` or `end`. There is none once
-/// the driver has closed the FIFO.
+/// Blocks until the driver's next line: a request, or within a request `sample` or `end`. Returns nothing
+/// once the driver has closed the FIFO.
 std::optional<std::string> await_order();
 
 }  // namespace ductile::bench

@@ -157,7 +157,7 @@ Record pass_through_file(MPI_File file, const State& state, int first, int end) 
 }
 
 /// The journal gets a line from rank 0, and the last rank counts in a file by replacing it.
-void keep_books(int round) {
+void update_journal_and_count(int round) {
   if (world_rank() == 0) {
     std::ofstream("journal", std::ios::app) << round << '\n';
   }
@@ -195,7 +195,7 @@ void solve(void* data) {
     check(MPIX_Store_put("ring", first * cell_size, &state.ring[first], bytes));
     check(MPIX_Store_put("progress", 0, &state.progress, sizeof state.progress));
     check(MPIX_Store_commit(MPI_COMM_WORLD));
-    job.is_plain ? keep_books(state.progress.rounds) : void(::mkdir("saved", 0700));
+    job.is_plain ? update_journal_and_count(state.progress.rounds) : void(::mkdir("saved", 0700));
     stops = ::access("stop", F_OK) == 0 ? 1 : 0;
     check(MPI_Allreduce(MPI_IN_PLACE, &stops, 1, MPI_INT, MPI_LOR, MPI_COMM_WORLD));
   }

@@ -1,4 +1,4 @@
-// Jobs whose hosts come and go. Each waits at its ease until its directory has a file named "stop".
+// Jobs whose hosts come and go. Each idles until its directory has a file named "stop".
 #include <algorithm>
 #include <csignal>
 #include <filesystem>
@@ -41,8 +41,7 @@ int idle_together(MPI_Comm comm) {
   return result;
 }
 
-/// It knows nothing of Ductile, and its answer depends on every message. It takes no more than half of its
-/// steps before "stop".
+/// A plain MPI program whose answer depends on every message. It idles half-way until "stop" exists.
 void plain() {
   constexpr int steps = 40;
   const int rank = world_rank();
@@ -77,7 +76,7 @@ bool is_kept(int writers) {
   return result == MPI_SUCCESS;
 }
 
-/// It commits once, so whatever it finds after the loss of a host is a copy that the store has made.
+/// This region commits once, so whatever it finds after the loss of a host is a copy that the store has made.
 void keep(void* /*data*/) {
   if (epoch() == 0) {
     Numbers own(count);

@@ -46,7 +46,7 @@ def main() -> None:
     held = {(place, name): connect(place, data) for place in sys.argv[1:] for name, data in OPENINGS.items()}
     print("connected", flush=True)
     for (place, name), connection in held.items():
-        # One that is silent may be a true caller on a busy host, and is given far longer.
+        # A silent connection may be a real peer on a busy host, so the job keeps it far longer.
         if OPENINGS[name] and not is_dropped(connection):
             sys.exit(f"{place} keeps a connection that has sent {name}")
 

@@ -134,7 +134,7 @@ class Host:
             keeper.stdin.close()
             for process in self._started:
                 process.go_on()
-            # The last keeper removes the rig's folder, which a long run has filled.
+            # The switch's wrapper removes the rig's folder, which a long run has filled.
             keeper.wait(10 * TIME_LIMIT)
             while self._started:
                 self._started.pop().wait()

@@ -90,7 +90,7 @@ class Network:
 
     def _set_fault(self, names: set[str], rules: list[str]) -> None:
         self._faults[frozenset(names)] = rules
-        # A delayed packet crosses two bridges, and meets its fate on the common one.
+        # A delayed packet crosses two bridges, and the faults apply only on the common one.
         lines = ["type filter hook forward priority 0", 'iifname "wire-*" accept', 'oifname "wire-*" accept']
         chain = "\n".join([*lines, *(rule for fault in self._faults.values() for rule in fault)])
         ruleset = f"flush ruleset\ntable bridge rig {{\nchain faults {{\n{chain}\n}}\n}}\n"

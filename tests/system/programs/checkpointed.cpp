@@ -226,7 +226,7 @@ void extensions() {
   say("done");
 }
 
-/// It has a session and no world.
+/// Saves a job that has a session and never calls MPI_Init.
 void session() {
   MPI_Session own = MPI_SESSION_NULL;
   MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &own);

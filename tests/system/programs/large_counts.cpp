@@ -19,7 +19,7 @@ void fill(char* block) {
   }
 }
 
-/// It spoils what it has checked, for the next transfer to mend.
+/// Checks a sample of the bytes and changes them, so that the next transfer must write them again.
 void check(char* all) {
   for (MPI_Count index = total - 1; index >= 0; index -= 4099) {
     REQUIRE(all[index]++ == value_at(index));

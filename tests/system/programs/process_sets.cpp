@@ -5,7 +5,7 @@ using namespace scenario;
 
 namespace {
 
-/// Frees the communicator.
+/// Checks the communicator's size and version, and frees it.
 void check(MPI_Comm comm, int size, int version) {
   int members = 1;
   MPI_Info info = MPI_INFO_NULL;

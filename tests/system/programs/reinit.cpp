@@ -64,7 +64,7 @@ void every_call_fails(void* data) {
   REQUIRE(!"MPIX_Test_failure returns");
 }
 
-struct Belongings {
+struct OldEpochObjects {
   MPI_Comm comm = MPI_COMM_NULL;
   MPI_Request request = MPI_REQUEST_NULL;
   MPI_Datatype pair = MPI_DATATYPE_NULL;
@@ -101,9 +101,9 @@ struct Belongings {
 
 /// The survivors have returned from the function by the time that the failure comes.
 void the_old_epoch_is_gone(void* data) {
-  auto& belongings = *static_cast<Belongings*>(data);
+  auto& objects = *static_cast<OldEpochObjects*>(data);
   if (epoch() == 0) {
-    belongings.acquire();
+    objects.acquire();
     MPI_Barrier(MPI_COMM_WORLD);
     if (world_rank() == 1) {
       die_in_a_moment();
@@ -112,12 +112,12 @@ void the_old_epoch_is_gone(void* data) {
   }
   check_world();
   if (is_survivor()) {
-    belongings.check_what_is_left();
+    objects.check_what_is_left();
   }
   int value = 7;
   MPI_Sendrecv_replace(&value, 1, MPI_INT, world_rank(), 1, world_rank(), 1, MPI_COMM_WORLD,
                        MPI_STATUS_IGNORE);
-  REQUIRE(value == 7 && belongings.inbox == 0);
+  REQUIRE(value == 7 && objects.inbox == 0);
 }
 
 /// Rank 1 dies once rank 0 has said that it is ready.
@@ -315,7 +315,7 @@ int main(int argc, char** argv) {
   play(argc, argv,
        {{"calm", [] { run([](void*) { check_world(); }); }},
         {"blocked", [] { run_with(every_call_fails, std::vector<char>(1 << 20)); }},
-        {"cleanup", [] { run_with(the_old_epoch_is_gone, Belongings{}); }},
+        {"cleanup", [] { run_with(the_old_epoch_is_gone, OldEpochObjects{}); }},
         {"thread", [] { run_with(another_thread_is_blocked, std::thread()); }},
         {"callback", [] { run(the_failure_comes_in_a_callback); }},
         {"early", duplicate_before_the_region},

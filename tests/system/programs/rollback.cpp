@@ -16,7 +16,7 @@ extern "C" void poll_for_ever();
 
 namespace {
 
-/// Only the first epoch's survivors get it, and only a jump ends what they then do.
+/// True only for the survivors in the first epoch, whose next loop or wait only a rollback can end.
 bool is_stranded() {
   if (epoch() > 0) {
     check_world();

@@ -30,8 +30,8 @@ bool is_told_to_stop() {
   return ::access("stop", F_OK) == 0;
 }
 
-/// The hard moments, at which a rank kills itself. Each epoch has at most one.
-enum class Moment {
+/// The points at which a rank kills itself if the file "aim" exists. Each epoch has at most one.
+enum class FaultPoint {
   small_message,
   large_transfer,
   collective,
@@ -43,14 +43,15 @@ enum class Moment {
   count
 };
 
-bool is_aiming = false;
+bool injects_faults = false;
 
-bool is_chosen(Moment moment) {
-  const Cell lot = scramble(epoch() + 1);
-  const bool is_victim =
-      moment == Moment::all_at_once || (lot >> 32) % world_size() == static_cast<Cell>(world_rank());
-  return is_aiming && lot % (2 * static_cast<Cell>(Moment::count)) == static_cast<Cell>(moment) &&
-         is_victim && epoch() > 0 && !is_told_to_stop();
+bool is_chosen(FaultPoint fault_point) {
+  const Cell draw = scramble(epoch() + 1);
+  const bool is_victim = fault_point == FaultPoint::all_at_once ||
+                         (draw >> 32) % world_size() == static_cast<Cell>(world_rank());
+  return injects_faults &&
+         draw % (2 * static_cast<Cell>(FaultPoint::count)) == static_cast<Cell>(fault_point) && is_victim &&
+         epoch() > 0 && !is_told_to_stop();
 }
 
 /// Whoever reads these bytes dies half-way through them.
@@ -63,7 +64,7 @@ const char* deadly_bytes(std::size_t size) {
 }
 
 void add_or_die(void* in, void* inout, int* count, MPI_Datatype* /*type*/) {
-  if (is_chosen(Moment::collective)) {
+  if (is_chosen(FaultPoint::collective)) {
     die();
   }
   for (int index = 0; index < *count; ++index) {
@@ -90,10 +91,10 @@ class Ring {
 
   void save() {
     const void* data =
-        is_chosen(Moment::put) ? static_cast<const void*>(deadly_bytes(count_ * cell_size)) : &now_[1];
+        is_chosen(FaultPoint::put) ? static_cast<const void*>(deadly_bytes(count_ * cell_size)) : &now_[1];
     MPIX_Store_put("cells", first_ * cell_size, data, count_ * cell_size);
     MPIX_Store_put("step", 0, &step_, sizeof step_);
-    if (is_chosen(Moment::commit)) {
+    if (is_chosen(FaultPoint::commit)) {
       std::signal(SIGALRM, [](int) { die(); });
       ::ualarm(1 + scramble(step_) % 100, 0);
     }
@@ -102,7 +103,7 @@ class Ring {
     }
   }
 
-  /// It returns whether to go on.
+  /// Takes one step, and returns whether to go on.
   bool advance(MPI_Op sum) {
     exchange();
     // The total feeds back into every cell, so one wrong message spoils the answer.
@@ -137,13 +138,13 @@ class Ring {
     const int left = (rank_ + size_ - 1) % size_;
     const int right = (rank_ + 1) % size_;
     const int edge = std::min(count_, 64);
-    const void* small = is_chosen(Moment::small_message)
+    const void* small = is_chosen(FaultPoint::small_message)
                             ? static_cast<const void*>(deadly_bytes(edge * cell_size))
                             : &now_[1];
     MPI_Sendrecv(small, edge, MPI_UINT64_T, left, 0, other_.data(), cells, MPI_UINT64_T, right, 0, comm_,
                  MPI_STATUS_IGNORE);
     now_[count_ + 1] = other_[0];
-    const void* large = is_chosen(Moment::large_transfer)
+    const void* large = is_chosen(FaultPoint::large_transfer)
                             ? static_cast<const void*>(deadly_bytes(count_ * cell_size))
                             : &now_[1];
     MPI_Sendrecv(large, count_, MPI_UINT64_T, right, 1, other_.data(), cells, MPI_UINT64_T, left, 1, comm_,
@@ -192,30 +193,30 @@ void solve_in_region(void* data) {
     meet_aside(half, endpoints);
     if (ring.step() % steps_between_saves == 0) {
       ring.save();
-      if (is_chosen(Moment::all_at_once)) {
+      if (is_chosen(FaultPoint::all_at_once)) {
         die();
       }
     }
   }
   // Once, as the others leave the region.
-  if (is_aiming && world_rank() == 0 && ::mkdir("left", 0700) == 0) {
+  if (injects_faults && world_rank() == 0 && ::mkdir("left", 0700) == 0) {
     die_in_a_moment();
   }
 }
 
 void synchronise_tool(void* /*data*/) {
-  if (is_chosen(Moment::callback)) {
+  if (is_chosen(FaultPoint::callback)) {
     die();
   }
   MPI_Barrier(MPI_COMM_WORLD);
 }
 
 void survive(Work& work, MPI_Errhandler mode) {
-  is_aiming = ::access("aim", F_OK) == 0;
+  injects_faults = ::access("aim", F_OK) == 0;
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, mode);
   MPIX_Reinit_add_callbacks(nullptr, synchronise_tool, nullptr);
   synchronise_tool(nullptr);
-  if (is_chosen(Moment::start)) {
+  if (is_chosen(FaultPoint::start)) {
     die();
   }
   REQUIRE(MPIX_Reinit(solve_in_region, &work) == MPI_SUCCESS);

@@ -29,7 +29,7 @@ MPI_Comm spawn(const char* scenario, int count, MPI_Comm comm) {
   return children;
 }
 
-/// Both sides call it, and it frees the intercommunicator.
+/// Both sides merge the intercommunicator, check an allreduce, and disconnect.
 void converse(MPI_Comm others, bool is_high) {
   int remote_size = 0;
   std::vector<int> data(100000, 1);
@@ -97,7 +97,7 @@ void fail_to_spawn() {
   converse(spawn("child", 2, MPI_COMM_WORLD), false);
 }
 
-/// The lines in a file of this process or of its launcher, or the entries in a folder.
+/// Counts the entries of a folder in /proc/PID, or the lines of a file there that name the arena.
 long count_in(pid_t pid, const char* name) {
   const std::string path = "/proc/" + std::to_string(pid) + '/' + name;
   if (std::filesystem::is_directory(path)) {
@@ -165,8 +165,8 @@ void revoke_each_world() {
                             : MPI_Barrier(MPI_COMM_WORLD) == MPIX_ERR_REVOKED);
 }
 
-/// The second child waits for the first, which comes to grief once the parent has disconnected too.
-void fail_after_disconnecting(void (*come_to_grief)()) {
+/// The first child ends abnormally once the parent has disconnected too. The second waits until it is ended.
+void fail_after_disconnecting(void (*end_abnormally)()) {
   const pid_t own = ::getpid();
   MPI_Comm others = parent();
   MPI_Send(&own, sizeof own, MPI_BYTE, 0, 0, others);
@@ -175,7 +175,7 @@ void fail_after_disconnecting(void (*come_to_grief)()) {
   while (world_rank() != 0 || MPI_Lookup_name(parameter, MPI_INFO_NULL, port.data()) != MPI_SUCCESS) {
     ::usleep(1000);
   }
-  come_to_grief();
+  end_abnormally();
 }
 
 void outlive_disconnected_children() {

@@ -13,13 +13,13 @@ struct Listener {
     int index = 0;
     REQUIRE(MPI_T_event_get_index(name, &index) == MPI_SUCCESS);
     REQUIRE(MPI_T_event_handle_alloc(index, nullptr, MPI_INFO_NULL, &registration) == MPI_SUCCESS);
-    MPI_T_event_register_callback(registration, MPI_T_CB_REQUIRE_THREAD_SAFE, MPI_INFO_NULL, this, hear);
+    MPI_T_event_register_callback(registration, MPI_T_CB_REQUIRE_THREAD_SAFE, MPI_INFO_NULL, this, on_event);
     MPI_T_source_get_timestamp(0, &since);
   }
 
-  /// It listens only once.
-  static void hear(MPI_T_event_instance event, MPI_T_event_registration own, MPI_T_cb_safety /*safety*/,
-                   void* data) {
+  /// Frees the registration, so each listener gets at most one event.
+  static void on_event(MPI_T_event_instance event, MPI_T_event_registration own, MPI_T_cb_safety /*safety*/,
+                       void* data) {
     Listener& listener = *static_cast<Listener*>(data);
     std::array<int, 2> values{-1, -1};
     int first = 0;
@@ -27,11 +27,11 @@ struct Listener {
     REQUIRE(MPI_T_event_copy(event, values.data()) == MPI_SUCCESS);
     REQUIRE(MPI_T_event_read(event, 0, &first) == MPI_SUCCESS && first == values[0]);
     REQUIRE(MPI_T_event_get_timestamp(event, &time) == MPI_SUCCESS && time >= listener.since);
-    REQUIRE(MPI_T_event_handle_free(own, data, say_farewell) == MPI_SUCCESS);
+    REQUIRE(MPI_T_event_handle_free(own, data, print_on_free) == MPI_SUCCESS);
     listener.heard = std::to_string(values[0]) + " " + std::to_string(values[1]);
   }
 
-  static void say_farewell(MPI_T_event_registration /*own*/, MPI_T_cb_safety /*safety*/, void* data) {
+  static void print_on_free(MPI_T_event_registration /*own*/, MPI_T_cb_safety /*safety*/, void* data) {
     const Listener& listener = *static_cast<Listener*>(data);
     std::printf("%s %s\n", listener.name, listener.heard.c_str());
   }

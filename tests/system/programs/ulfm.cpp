@@ -33,7 +33,7 @@ std::vector<int> failed_in(MPI_Comm comm) {
   return world_ranks_of(failed);
 }
 
-/// All come through it, and then the victim dies.
+/// All ranks pass an agreement, and then the victim dies.
 void lose(int victim) {
   int flag = 0;
   MPIX_Comm_agree(MPI_COMM_WORLD, &flag);

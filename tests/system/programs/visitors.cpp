@@ -26,7 +26,7 @@ void say(const std::string& line) {
   std::fflush(stdout);
 }
 
-/// It makes no MPI call meanwhile.
+/// Waits without making an MPI call.
 void await_file(const char* name) {
   while (!std::filesystem::exists(name)) {
     ::usleep(5000);
@@ -111,7 +111,7 @@ void serve() {
   }
 }
 
-/// The one that gets the socket's name listens.
+/// The job that binds the socket first listens, and the other connects.
 void join() {
   sockaddr_un address{.sun_family = AF_UNIX};
   std::string_view(service()).copy(address.sun_path, sizeof address.sun_path - 1);
@@ -130,7 +130,7 @@ void join() {
   converse(other);
 }
 
-/// It waits in vain for the other job's last rank, whose end the test brings about.
+/// Sends to and receives from the other job's last rank. Both fail once the test has ended that rank.
 void outlive() {
   MPI_Comm client = accept_client();
   MPI_Comm_set_errhandler(client, MPI_ERRORS_RETURN);
