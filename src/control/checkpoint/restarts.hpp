@@ -35,7 +35,6 @@ class Restarts : RestartsUses {
     resources_.replace(hosts, limits);
     const std::map<HostId, HostId> heirs = place_all(old_hosts, bundles);
     const SegmentsByHost segments = store_.follow_restart(heirs);
-    dictionaries_.follow_move([&](HostId old) { return heirs.at(old); }, members_);
     // All that has been put out so far is about the old hosts, which were another launcher's.
     out_.drop_actions_and_notices();
     outcome_.set_time_limit_alarm();
@@ -104,8 +103,23 @@ class Restarts : RestartsUses {
     for (HostId old{}; number(old) < old_hosts.size(); old = successor(old)) {
       heirs.try_emplace(old, moves.begin()->second);
     }
-    members_.move_to(moves);
+    move_with_dictionaries(moves, old_hosts.size());
     return heirs;
+  }
+
+  void move_with_dictionaries(const std::map<ProcessId, HostId>& moves, std::size_t old_host_count) {
+    Dictionaries::Heirs heirs;
+    for (HostId old{}; number(old) < old_host_count; old = successor(old)) {
+      heirs[old] = {};
+    }
+    for (const auto& [process, host] : moves) {
+      heirs[members_[process].host].insert(host);
+    }
+    if (const std::optional<std::string> obstacle = dictionaries_.obstacle_to_move(heirs)) {
+      ductile::fail(ErrorClass::other, "cannot restart on these hosts: {}", *obstacle);
+    }
+    members_.move_to(moves);
+    dictionaries_.follow_move(heirs, members_);
   }
 
   bool is_move() const { return checkpoints_.state() == Checkpoints::State::moving; }

@@ -47,6 +47,7 @@ class Evacuations : EvacuationsUses {
     }
     Placer placer(job_);
     std::map<ProcessId, HostId> moves;
+    Dictionaries::Heirs heirs;
     for (const ProcessSet& group : group_for_move(movers, notice.bundles, members_)) {
       const std::optional<HostId> target = placer.take_instead_of(host, group.size());
       if (!target) {
@@ -55,12 +56,16 @@ class Evacuations : EvacuationsUses {
       for (const ProcessId process : group) {
         moves[process] = *target;
       }
+      heirs[host].insert(*target);
+    }
+    if (const std::optional<std::string> obstacle = dictionaries_.obstacle_to_move(heirs)) {
+      return checkpoints_.give_up_move(*obstacle);
     }
     for (const ProcessId process : movers) {
       out_.emit(Discard{members_[process].who});
     }
     members_.move_to(moves);
-    dictionaries_.follow_move([&](HostId old) { return old == host ? moves.at(movers[0]) : old; }, members_);
+    dictionaries_.follow_move(heirs, members_);
     checkpoints_.move(movers, store_.follow_movers(movers));
   }
 

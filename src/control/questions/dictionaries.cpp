@@ -35,6 +35,10 @@ std::pair<std::string, std::string> key_missed_by(const saved::Lookup& lookup) {
   return {lookup.request.dictionary, lookup.missing ? lookup.request.entries[*lookup.missing].first : ""};
 }
 
+std::set<HostId> heirs_of(HostId host, const Dictionaries::Heirs& heirs) {
+  return heirs.contains(host) ? heirs.at(host) : std::set{host};
+}
+
 /// A program's dictionary has no empty key, so that key stands for all.
 bool asks_for_all(const UseDictionary& lookup) {
   return !lookup.dictionary.starts_with(reserved_prefix) && lookup.entries == Entries{{"", ""}};
@@ -109,16 +113,51 @@ void Dictionaries::forget_host(HostId host) {
   }
 }
 
-void Dictionaries::follow_move(FunctionRef<HostId(HostId)> heir_of, const Membership& members) {
+std::optional<std::string> Dictionaries::obstacle_to_move(const Heirs& heirs) const {
+  for (const auto& [name, dictionary] : dictionaries_) {
+    if (!dictionary.is_for_each_host) {
+      continue;
+    }
+    std::map<HostId, Table> merged;
+    for (const auto& [host, table] : dictionary.tables) {
+      for (const HostId heir : heirs_of(host, heirs)) {
+        for (const auto& [key, value] : table) {
+          if (merged[heir].try_emplace(key, value).first->second != value) {
+            return fmt::format(
+                "ranks of two hosts would share one, and each host has its own value for '{}' in the "
+                "dictionary '{}'",
+                key, name);
+          }
+        }
+      }
+    }
+    for (const auto& [asker, lookup] : lookups_) {
+      const std::set<HostId> places = heirs_of(lookup.host, heirs);
+      // The publisher may get to another host, or find the key taken.
+      if (lookup.request.dictionary == name &&
+          (places.size() != 1 || merged[*places.begin()].contains(key_missed_by(lookup).second))) {
+        return fmt::format(
+            "a lookup waits for a host's own entries in the dictionary '{}', so that host's ranks must stay "
+            "among themselves",
+            name);
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+void Dictionaries::follow_move(const Heirs& heirs, const Membership& members) {
   for (auto& [name, dictionary] : dictionaries_) {
     if (!dictionary.is_for_each_host) {
       continue;
     }
-    for (auto& [host, table] : std::exchange(dictionary.tables, {})) {
-      // The merge leaves behind the entries whose keys the heir already has.
-      dictionary.tables[heir_of(host)].merge(table);
-      used_ -= cost_of(table);
+    used_ -= cost_of(name, dictionary);
+    for (const auto& [host, table] : std::exchange(dictionary.tables, {})) {
+      for (const HostId heir : heirs_of(host, heirs)) {
+        dictionary.tables[heir].insert(table.begin(), table.end());
+      }
     }
+    used_ += cost_of(name, dictionary);
   }
   for (auto& [asker, lookup] : lookups_) {
     lookup.host = members[asker.process].host;
@@ -183,7 +222,7 @@ void Dictionaries::unpublish(Table& table, const UseDictionary& request) {
 }
 
 void Dictionaries::charge(Bytes added, Bytes freed) {
-  if (used_ - freed + added > capacity_) {
+  if (added > freed && used_ - freed + added > capacity_) {
     fail(ErrorClass::no_mem, "the job's dictionaries are full: together they can hold {} MiB",
          capacity_ / mebibyte);
   }

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 
-#include "base/function_ref.hpp"
 #include "control/core/outbox.hpp"
 #include "control/membership/membership.hpp"
 
@@ -27,8 +27,14 @@ class Dictionaries {
 
   /// Drops the host's own entries.
   void forget_host(HostId host);
-  /// Processes have moved. Each host's own entries go to its heir, and lookups look on their new hosts.
-  void follow_move(FunctionRef<HostId(HostId)> heir_of, const Membership& members);
+
+  /// For each host whose processes move, the hosts that they go to. A host that is not listed keeps its
+  /// entries.
+  using Heirs = std::map<HostId, std::set<HostId>>;
+  /// Says why some process would see other entries after the move than before, or wait for ever.
+  std::optional<std::string> obstacle_to_move(const Heirs& heirs) const;
+  /// Each heir gets a copy of a host's own entries.
+  void follow_move(const Heirs& heirs, const Membership& members);
 
   saved::Dictionaries save() const { return {dictionaries_, lookups_}; }
   void load(const saved::Dictionaries& saved);

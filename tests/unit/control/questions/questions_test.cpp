@@ -78,5 +78,29 @@ TEST(Dictionaries, EachHostHasItsOwnEntries) {
   EXPECT_EQ(use(1, {Use::publish, "d", {{"k", "w"}}}), "1: Found; 1: Done");
 }
 
+TEST(Dictionaries, AHostsEntriesFollowItsRanksOrTheMoveIsRefused) {
+  using Use = UseDictionary::Use;
+  constexpr HostId first{0};
+  constexpr HostId second{1};
+  constexpr HostId third{2};
+  Outbox out;
+  Dictionaries dictionaries(out);
+  dictionaries.use({}, first, {Use::create_for_each_host, "d"});
+  dictionaries.use({}, first, {Use::publish, "d", {{"k", "v"}}});
+  dictionaries.use({}, second, {Use::publish, "d", {{"k", "w"}}});
+  EXPECT_NE(dictionaries.obstacle_to_move({{first, {second}}}), std::nullopt);
+  const Dictionaries::Heirs split{{first, {first, third}}};
+  EXPECT_EQ(dictionaries.obstacle_to_move(split), std::nullopt);
+  dictionaries.follow_move(split, Membership({}));
+  const auto tables = dictionaries.save().dictionaries.at("d").tables;
+  EXPECT_EQ(tables.at(first).at("k") + tables.at(second).at("k") + tables.at(third).at("k"), "vwv");
+
+  dictionaries.use({}, first, {Use::wait_for, "d", {{"late", ""}}});
+  EXPECT_NE(dictionaries.obstacle_to_move(split), std::nullopt);
+  EXPECT_EQ(dictionaries.obstacle_to_move({{first, {third}}}), std::nullopt);
+  dictionaries.use({}, third, {Use::publish, "d", {{"late", "x"}}});
+  EXPECT_NE(dictionaries.obstacle_to_move({{first, {third}}}), std::nullopt);
+}
+
 }  // namespace
 }  // namespace ductile::control
