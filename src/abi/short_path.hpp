@@ -27,7 +27,8 @@ inline Bytes plain_size_of(MPI_Datatype datatype) {
   }
   const mpi::Datatype* type = mpi::try_resolve(to_core<mpi::Datatype>(datatype));
   const Bytes size = type != nullptr ? type->plain_size() : 0;
-  if (size != 0 && type->is_predefined()) {
+  // In Open MPI's ABI the handle is an address, which may not fit.
+  if (size != 0 && type->is_predefined() && bits >> 32 == 0) {
     cached.store(size << 32 | bits, std::memory_order_relaxed);
   }
   return size;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <forward_list>
 #include <memory>
 #include <new>
@@ -15,15 +16,16 @@ namespace ductile::fortran {
 /// What the C library uses in place of the variables of one call.
 class Copies {
  public:
-  /// Null if there is no memory for it.
-  void* add_section(const Section& section, Flow flow) {
-    std::unique_ptr<std::byte[]> bytes(new (std::nothrow) std::byte[section.size()]);
+  /// Null if there is no memory for it. `outlasts_call` says that the program runs before the copy is stored.
+  void* add_section(const Section& section, Flow flow, bool outlasts_call) {
+    const bool is_merged = outlasts_call && flow != Flow::in;
+    std::unique_ptr<std::byte[]> bytes(new (std::nothrow) std::byte[section.size() * (is_merged ? 3 : 1)]);
     if (bytes == nullptr) {
       return nullptr;
     }
+    sections_.push_back({section, flow, is_merged, std::move(bytes)});
     // An output is loaded too, since the call may write only some of it.
-    section.copy_to(bytes.get());
-    sections_.push_back({section, flow, std::move(bytes)});
+    sections_.back().load();
     return sections_.back().bytes.get();
   }
 
@@ -40,7 +42,7 @@ class Copies {
   /// Fills the copies of sections again, for another start of a persistent request.
   void reload() {
     for (const SectionCopy& copy : sections_) {
-      copy.section.copy_to(copy.bytes.get());
+      copy.load();
     }
     are_sections_stored_ = false;
   }
@@ -51,7 +53,7 @@ class Copies {
     if (!std::exchange(are_sections_stored_, true)) {
       for (const SectionCopy& copy : sections_) {
         if (copy.flow != Flow::in) {
-          copy.section.copy_from(copy.bytes.get());
+          copy.store();
         }
       }
     }
@@ -71,8 +73,33 @@ class Copies {
 
  private:
   struct SectionCopy {
+    void load() const {
+      section.copy_to(bytes.get());
+      if (is_merged) {
+        std::copy_n(bytes.get(), section.size(), bytes.get() + section.size());
+      }
+    }
+
+    void store() const {
+      if (!is_merged) {
+        return section.copy_from(bytes.get());
+      }
+      const std::size_t size = section.size();
+      const std::byte* loaded = bytes.get() + size;
+      std::byte* present = bytes.get() + 2 * size;
+      section.copy_to(present);
+      for (std::size_t index = 0; index < size; ++index) {
+        present[index] = bytes[index] != loaded[index] ? bytes[index] : present[index];
+      }
+      section.copy_from(present);
+    }
+
     Section section;
     Flow flow;
+    /// Whether only what the call has changed is stored, since the program or another request may have
+    /// written the other elements meanwhile. The copy is then followed by its first contents, and by room to
+    /// merge in.
+    bool is_merged;
     std::unique_ptr<std::byte[]> bytes;
   };
 

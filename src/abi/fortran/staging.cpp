@@ -112,7 +112,7 @@ void* Staging::copy(const Section& section, Flow flow) {
                  "datatype that has the gaps");
     return nullptr;
   }
-  void* address = copies().add_section(section, flow);
+  void* address = copies().add_section(section, flow, until_ == Until::request_completes);
   if (address == nullptr) {
     note_refusal(MPI_ERR_NO_MEM, "there is no memory for a contiguous copy of the array section");
   }

@@ -91,7 +91,9 @@ LayoutRef stored_predefined(const ElementSizes& sizes, const datatype::Layout& l
   }
   const auto pair = datatype::pair_members(*element);
   const Bytes size = pair ? sizes[number(pair->value)] + sizes[number(pair->index)] : sizes[number(*element)];
-  return datatype::contiguous(static_cast<Count>(size), *datatype::predefined(ElementType::byte));
+  // MPI_2COMPLEX and its like are two elements.
+  const Count count = layout.size() / datatype::predefined(*element)->size();
+  return datatype::contiguous(count * static_cast<Count>(size), *datatype::predefined(ElementType::byte));
 }
 
 /// Makes a datatype's layout again from its recipes, with plain bytes for its basic elements.

@@ -97,6 +97,13 @@ contains
     call expect(all(values == 7) .and. request == MPI_REQUEST_NULL, 'a result is stored once')
 
     call MPI_Irecv(values(1:12:2), 1, every_other, 0, 0, MPI_COMM_SELF, request)
+    values(3:11:4) = 9
+    call MPI_Send([1, 2, 3], 3, MPI_INTEGER, 0, 0, MPI_COMM_SELF)
+    call MPI_Wait(request, MPI_STATUS_IGNORE)
+    call expect(all(values(1:12:2) == [1, 9, 2, 9, 3, 9]), 'what the datatype leaves out may change meanwhile')
+    values = 7
+
+    call MPI_Irecv(values(1:12:2), 1, every_other, 0, 0, MPI_COMM_SELF, request)
     call MPI_Cancel(request)
     call MPI_Wait(request, MPI_STATUS_IGNORE)
     call MPI_Isend(values(1:12:2), 1, every_other, 0, 0, MPI_COMM_SELF, request)
