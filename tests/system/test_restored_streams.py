@@ -82,6 +82,19 @@ class Input(ScriptedTest):
         self.assert_lines(run(DUCTILE, "evacuate", self.name, "far-a"), [])
         self.assertEqual(self.finish(), total(300_000))
 
+    def test_input_that_begins_after_the_reader_has_left_the_first_host_is_not_lost(self):
+        self.write_script('gate("saved")\nfirst = input()\ngate("end")\nprint(first, input())')
+        reading, writing = self.open_pipe("")
+        self.launch(*ON_LOOPBACK, "-H", "localhost,far", stdin=reading)
+        self.reach("saved")
+        self.assert_lines(run(DUCTILE, "evacuate", self.name, "localhost"), [])
+        writing.write("one\n")
+        self.open("saved")
+        self.reach("end")
+        self.save()
+        writing.write("two\n")
+        self.assertEqual(self.finish(), "one two\n")
+
     def test_resume_skips_what_the_job_has_had_and_refuses_other_input(self):
         self.stop_with(self.open_pipe("1\n2\n3\n4\n")[0], "--resume")
         self.launch("--resume", stdin=self.numbers(2, 9))

@@ -43,7 +43,7 @@ InputPosition TaskInput::position() const {
 
 void TaskInput::take(const std::string& bytes) {
   has_ended_ = bytes.empty();
-  if (kept_.size() + bytes.size() > most_kept_input) {
+  if (kept_.size() + bytes.size() > most_kept_input && passed_ >= first_kept_ + most_kept_input / 2) {
     kept_.erase(0, most_kept_input / 2);
     first_kept_ += most_kept_input / 2;
   }

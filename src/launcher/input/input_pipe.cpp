@@ -54,6 +54,7 @@ Bytes InputPipe::count_unread() const {
 void InputPipe::report() {
   state_.consumed = state_.written - count_unread();
   handlers_.report(state_);
+  state_.is_first = false;
 }
 
 void InputPipe::take(const InputBytes& order) {

@@ -52,7 +52,7 @@ os::Descriptor JobInput::share() const {
 
 void JobInput::hear(HostId host, const InputTaken& report) {
   const bool is_known = destination_ && destination_->host == host && destination_->pipe == report.pipe;
-  if (!is_known && report.written > 0) {
+  if (!is_known && !report.is_first) {
     return;
   }
   if (!is_known) {

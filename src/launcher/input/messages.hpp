@@ -10,13 +10,15 @@
 
 namespace ductile::launcher {
 
-/// An agent's report on its pipe to the reader. The first report for a new pipe asks for the input, from
-/// where it was last known to have been read.
+/// An agent's report on its pipe to the reader.
 struct InputTaken {
   std::uint32_t pipe = 0;
   /// What the reader has taken out of the pipe, and what has been put in.
   Bytes consumed = 0;
   Bytes written = 0;
+  /// The first report asks for the input, from where it was last known to have been read. An agent whose
+  /// reader has moved away may still send others.
+  bool is_first = true;
 };
 
 struct InputBytes {
