@@ -79,8 +79,9 @@ class ReinitTest(CommandTest):
         result = mpiexec("-n", 2, PROGRAM, "stall")
         self.assert_lines(result, ["0 survivor 1", "1 replacement 1"])
         self.assertIn("warning: an MPI call before MPIX_Reinit", result.stderr)
-        result = mpiexec("-n", 2, PROGRAM, "fatal-stall")
-        self.assert_fails(result, 1, "MPI_Bcast", "after_cleanup", "MPIX_ERR_REINIT")
+        for scenario in ("sync-stall", "async-stall"):
+            result = mpiexec("-n", 2, PROGRAM, scenario)
+            self.assert_fails(result, 1, "MPI_Bcast", "after_cleanup", "MPIX_ERR_REINIT")
 
     def test_replacements_that_die_early_are_started_afresh(self):
         result = mpiexec("-n", 2, PROGRAM, "replacements", cwd=self.folder)

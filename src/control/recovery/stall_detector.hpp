@@ -41,7 +41,7 @@ class StallDetector {
     probe_.are_all_stuck = probe_.are_all_stuck && report.is_stuck;
     probe_.in_flight += report.sent - report.received;
     if (probe_.unheard.empty() && probe_.are_all_stuck && probe_.in_flight == 0 && is_waiting_to_open()) {
-      // The Reinit handlers return the error, and a program that ignores it would go on with wrong data.
+      // MPI_ERRORS_RETURN returns the error, and a program that ignores it would go on with wrong data.
       out_.report(
           "warning: an MPI call before MPIX_Reinit waits for ranks that do not repeat it, and fails; move it "
           "into the resilient function");

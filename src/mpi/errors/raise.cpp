@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "messaging/failures.hpp"
 #include "mpi/binding/rollback.hpp"
 #include "mpi/errors/errhandler.hpp"
 #include "mpi/job/process.hpp"
@@ -54,8 +55,14 @@ ErrorScope* scope_of(Handle source, Object* object) {
                                : fmt::format("{} (error code {})", message, number(code)));
 }
 
+bool tells_of_stall(const std::string& message) {
+  return message.find(messaging::error_for(messaging::FailureCause::stalled).what()) != std::string::npos;
+}
+
 ErrorClass invoke(const Errhandler& handler, Handle object, ErrorClass code, const std::string& message) {
-  if (handler.action() == Errhandler::Action::end_job) {
+  // A program for Reinit need not check for errors, since a rollback follows them. None follows a stall.
+  if (handler.action() == Errhandler::Action::end_job ||
+      (handler.is_for_reinit() && tells_of_stall(message))) {
     end_job(code, message);
   }
   return handler.action() == Errhandler::Action::call_function ? handler.call(object, code) : code;

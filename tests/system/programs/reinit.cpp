@@ -258,12 +258,14 @@ void shrink_twice(void* data) {
 
 /// The survivors never repeat what the program does before the region.
 void communicate_before_the_region(MPI_Errhandler handler) {
-  start(handler);
+  start();
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);
   int input = 7;
   const int code = MPI_Bcast(&input, 1, MPI_INT, 0, MPI_COMM_WORLD);
   REQUIRE(code == (epoch() == 0 ? MPI_SUCCESS : MPIX_ERR_REINIT));
   REQUIRE(epoch() == 0 || MPI_Probe(0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE) == MPIX_ERR_REINIT);
   REQUIRE(MPIX_Store_commit(MPI_COMM_WORLD) == code);
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPIX_ERRORS_REINIT_SYNC);
   enter([](void*) { epoch() == 0 && world_rank() == 1 ? die() : check_world(); });
 }
 
@@ -327,8 +329,9 @@ int main(int argc, char** argv) {
         {"crash", [] { run(crash_repeatedly); }},
         {"crash-and-commit", [] { run_with(crash_repeatedly, true); }},
         {"shrink", [] { run_with(shrink_twice, std::array<MPI_Group, 2>{}); }},
-        {"stall", [] { communicate_before_the_region(MPIX_ERRORS_REINIT_SYNC); }},
-        {"fatal-stall", [] { communicate_before_the_region(MPIX_ERRORS_REINIT_ASYNC); }},
+        {"stall", [] { communicate_before_the_region(MPI_ERRORS_RETURN); }},
+        {"sync-stall", [] { communicate_before_the_region(MPIX_ERRORS_REINIT_SYNC); }},
+        {"async-stall", [] { communicate_before_the_region(MPIX_ERRORS_REINIT_ASYNC); }},
         {"replacements", lose_replacements},
         {"ban", refuse_other_processes},
         {"misuse", misuse}});
