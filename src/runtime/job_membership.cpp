@@ -75,6 +75,9 @@ JobMembership join_job() {
   if (const auto* refusal = std::get_if<control::Refused>(&answer->message)) {
     fail(ErrorClass::other, "mpiexec refused this process: {}", refusal->reason);
   }
+  if (!std::holds_alternative<control::RunAlone>(answer->message)) {
+    fail(ErrorClass::intern, "mpiexec has sent this process another message before its welcome");
+  }
   return run_alone();
 }
 

@@ -88,4 +88,6 @@ class TightMemory(ScriptedTest):
         self.launch_in_group("--checkpoint-dir", folder.name)
         self.group.leave_spare(60)
         self.assertIn("is on a file system in memory", run(DUCTILE, "checkpoint", self.name).stderr)
+        self.group.leave_spare(170)
+        self.save()
         self.assertEqual(self.finish(), "whole\n" * 2)

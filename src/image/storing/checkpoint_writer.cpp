@@ -111,8 +111,10 @@ void CheckpointWriter::store_image(const StagingFile& staging, StoredImage& imag
 void CheckpointWriter::require_memory_to_store(Bytes size) const {
   constexpr Bytes margin = 4 * block_span;
   if (is_folder_in_memory_ && settings_.spare_memory() < size + margin) {
-    fail(ErrorClass::no_mem, "'{}' is on a file system in memory, of which the job has too little to spare",
-         std::filesystem::path(settings_.folder).parent_path().native());
+    // The memory may be enough once the job waits, and no pages are staged.
+    throw PassingStorageError(
+        fmt::format("'{}' is on a file system in memory, of which the job has too little to spare",
+                    std::filesystem::path(settings_.folder).parent_path().native()));
   }
 }
 

@@ -203,7 +203,9 @@ void Checkpointer::capture() {
   manifest.lines = job_.output.list_unfinished_lines();
   manifest.output_sizes = job_.output.list_file_sizes();
   std::tie(manifest.input, draft_->unread_input) = job_.input.freeze();
-  if (!is_cautious_ && !storage_.has_first_ranks() && !job_.controller.checkpoint_holds_job()) {
+  // If all is stored already, the commit follows at once, and the controller must hear how that ends.
+  if (!draft_->unstored.empty() && !is_cautious_ && !storage_.has_first_ranks() &&
+      !job_.controller.checkpoint_holds_job()) {
     storage_.note_capture();
     draft_->has_segment = true;
     report(attempt_, StorageOutcome::captured);

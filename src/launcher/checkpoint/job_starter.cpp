@@ -160,7 +160,11 @@ control::Actions JobStarter::return_to(SavedJob saved, std::vector<CheckpointFol
                            {"failed", failure != nullptr ? control::as_ordinals(failure->failed) : ""}}});
       return actions;
     }
-    if (older.empty() || job_.events.interrupt_status()) {
+    if (job_.events.interrupt_status()) {
+      fail(ErrorClass::other, "the job was told to end while it was returning to checkpoint {}",
+           saved.folder.number);
+    }
+    if (older.empty()) {
       fail(ErrorClass::other, "{} '{}': {}",
            failure != nullptr ? "it cannot return to" : "cannot restart from", saved.folder.path,
            obstacle->what());
