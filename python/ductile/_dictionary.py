@@ -83,7 +83,7 @@ class Dictionary(MutableMapping[str, str]):
         return default
 
     def pop(self, key: str, default: Any = _NO_DEFAULT) -> Any:
-        """Of processes that race, one gets the value."""
+        """Of processes that race to pop, one gets the value. No process may set the key meanwhile."""
         try:
             return super().pop(key)
         except KeyError:
