@@ -148,6 +148,7 @@ class Trial:
                 if not is_in_use():
                     return
             time.sleep(0.01)
+        raise AssertionError(f"something still uses {self.tree}")
 
     def run(self, disturbances: int) -> None:
         calm = self.scratch / "calm"

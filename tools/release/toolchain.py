@@ -28,7 +28,6 @@ SPECS = (
     "libxml2=2.13.7=h0d44e9d*",
     "libfabric=1.22",
     "gtest",
-    "rapidcheck",
 )
 
 

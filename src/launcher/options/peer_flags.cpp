@@ -23,7 +23,7 @@ void add_tune_files(Use use) {
 constexpr MpiexecFlag flags_without_effect[] = {
     {{"oversubscribe allow-run-as-root genvall envall byslot bycore q quiet v verbose "
       "enable-x disable-x noprefix no-app-prefix print-all-exitcodes silent-abort ordered-output prot "
-      "profile pmi-port hybrid-hosts disable-hostname-propagation enable-hostname-propagation "
+      "pmi-port hybrid-hosts disable-hostname-propagation enable-hostname-propagation "
       "disable-recovery d debug-devel debug-daemons debug-daemons-file leave-session-attached "
       "do-not-resolve novm use-regexp show-progress hetero-nodes report-child-jobs-separately "
       "no-aggregate-help display-comm display-comm-finalize fwd-environment fwd-mpirun-port "

@@ -314,11 +314,13 @@ TEST(Reproducibility, EveryRankAndEveryRunGetsTheSameBits) {
       stage.job().switch_transport();
       stage.run();
       EXPECT_EQ(std::count(outputs.begin(), outputs.end(), first), size);
+      outputs.assign(size, Values(count));
       for (Rank root = 0; root < size; ++root) {
         stage.play([&](Schedule& schedule, const Team& team, Rank rank) {
           plan_reduce(schedule, team, {inputs[rank].data(), outputs[rank].data(), sum}, count, root);
         });
       }
+      EXPECT_NE(outputs[0], Values(count));
       EXPECT_EQ(std::count(outputs.begin(), outputs.end(), outputs[0]), size);
     }
   }

@@ -325,7 +325,7 @@ class SimulatedSaving {
 };
 
 TEST(CheckpointSimulation, NothingIsLostAndEverybodyIsAnswered) {
-  const char* wanted = std::getenv("DUCTILE_SIMULATION_SEEDS");
+  const char* wanted = std::getenv("DUCTILE_SEEDS");
   Tally marks;
   for (std::uint64_t seed = 0; seed < (wanted != nullptr ? std::stoull(wanted) : 150) && !HasFailure();
        ++seed) {
