@@ -6,6 +6,7 @@ import re
 import resource
 import shutil
 import signal
+import sys
 import time
 
 from scripted import COUNTER, LOGGER, ON_LOOPBACK, ScriptedTest
@@ -238,6 +239,21 @@ class OwnChanges(ScriptedTest):
             gate("saved")
             io_setup, context = {"x86_64": 206, "aarch64": 0}[os.uname().machine], ctypes.c_ulong(0)
             assert ctypes.CDLL(None).syscall(io_setup, 1, ctypes.byref(context)) == 0
+            gate("end")
+            """
+        )
+        self.save_and_go_on()
+        self.assertIn("whose changes to files cannot be followed", self.said())
+        self.assert_refused("asynchronous I/O queues", "--accept-file-changes")
+
+    def test_a_return_past_a_queue_of_liburing_is_refused(self):
+        set_up = 'ctypes.CDLL("liburing.so.2").io_uring_queue_init(1, ctypes.create_string_buffer(512), 0)'
+        if run(sys.executable, "-c", f"import ctypes; exit({set_up})").returncode != 0:
+            self.skipTest("io_uring is not to be had")
+        self.write_script(
+            f"""
+            gate("saved")
+            assert {set_up} == 0
             gate("end")
             """
         )

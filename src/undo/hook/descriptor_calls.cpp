@@ -296,10 +296,9 @@ long grow_mapping(const Call& call) {
 
 /// The kernel carries out what is put into such a queue, and the hook sees none of it.
 long set_up_queue(const Call& call) {
-  const ChangeScope scope;
   const long result = enter_kernel(call);
   if (!is_error(result)) {
-    scope.ask({Request::Kind::set_up_queue});
+    note_queue();
   }
   return result;
 }
@@ -371,6 +370,10 @@ std::optional<long> intercept_by_descriptor(const Call& call) {
     default:
       return std::nullopt;
   }
+}
+
+void note_queue() {
+  ChangeScope().ask({Request::Kind::set_up_queue});
 }
 
 void log_shared_mappings() {

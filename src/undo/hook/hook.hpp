@@ -27,8 +27,8 @@ struct PidTranslation {
   const char* (*as_variable)();
 };
 
-/// What a checkpoint needs of whichever copy of the hook is installed. Other threads must be parked for all
-/// functions but `defer_signal`.
+/// What the rest of a process needs of whichever copy of the hook is installed. Other threads must be parked
+/// for all functions but the last two.
 struct Controls {
   /// Connects to the recorder, and says whether it answers. If not, nothing is logged.
   bool (*attach)(const char* recorder);
@@ -47,10 +47,15 @@ struct Controls {
   /// For a signal handler. If the thread is between its look at the log and its change, this returns true,
   /// and the thread gets the signal again after the change.
   bool (*defer_signal)(int signal);
+  /// Tells the recorder that the process has set up a queue for asynchronous I/O.
+  void (*note_queue)();
 };
 
 /// The address of a function that the object exports, or null.
 void* find_function(const link_map& object, const char* name);
+
+/// Makes the object's symbol lead to `replacement`. Returns where it led, or null if nothing was changed.
+void* redirect_function(const link_map& object, const char* name, void* replacement);
 
 /// Whether the object is libc, or libpthread, which before glibc 2.34 has its own `write`, `open` and others.
 bool is_part_of_c_library(const link_map& object);

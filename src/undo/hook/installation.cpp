@@ -60,8 +60,11 @@ const Entry* dynamic_table(const link_map& object, Elf64_Sxword tag) {
                                                                                 : address);
 }
 
-Symbol look_up(const link_map& object, const char* name) {
+const Elf64_Sym* find_symbol(const link_map& object, const char* name) {
   const auto* table = dynamic_table<std::uint32_t>(object, DT_GNU_HASH);
+  if (table == nullptr) {
+    return nullptr;
+  }
   const auto* symbols = dynamic_table<Elf64_Sym>(object, DT_SYMTAB);
   const auto* names = dynamic_table<char>(object, DT_STRTAB);
   std::uint32_t hash = 5381;
@@ -73,30 +76,37 @@ Symbol look_up(const link_map& object, const char* name) {
   for (std::uint32_t index = buckets[hash % table[0]]; index != 0; ++index) {
     const Elf64_Sym& symbol = symbols[index];
     if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && are_equal(names + symbol.st_name, name)) {
-      return {object.l_addr + symbol.st_value, symbol.st_size};
+      return &symbol;
     }
     if ((chains[index - table[1]] & 1) != 0) {
       break;
     }
   }
-  return {};
+  return nullptr;
 }
 
-bool write_jump(Elf64_Addr address, Function* target) {
+Symbol look_up(const link_map& object, const char* name) {
+  const Elf64_Sym* symbol = find_symbol(object, name);
+  return symbol != nullptr ? Symbol{object.l_addr + symbol->st_value, symbol->st_size} : Symbol{};
+}
+
+/// Writes to an object's code, or to its tables, which may share a page with code.
+template <class Value>
+bool overwrite(Elf64_Addr address, const Value& value) {
   // There is no C library to tell the size of a page. Linux rejects a start that is not a page's.
   Elf64_Addr page = 0;
   Elf64_Addr size = 0;
   long result = -EINVAL;
   for (Elf64_Addr page_size = 4096; result == -EINVAL && page_size <= 65536; page_size *= 4) {
     page = address / page_size * page_size;
-    size = address + sizeof(Jump) - page;
+    size = address + sizeof value - page;
     result = system_call(SYS_mprotect, page, size, PROT_READ | PROT_WRITE | PROT_EXEC);
   }
   if (result != 0) {
     return false;
   }
-  *reinterpret_cast<Jump*>(address) = {.target = target};
-  publish_code(address, sizeof(Jump));
+  *reinterpret_cast<Value*>(address) = value;
+  publish_code(address, sizeof value);
   system_call(SYS_mprotect, page, size, PROT_READ | PROT_EXEC);
   return true;
 }
@@ -106,7 +116,7 @@ bool write_jumps(const Entries& entries) {
   const std::span<const Replacement> replacements = list_replacements();
   for (std::size_t index = replacements.size(); index-- > 0;) {
     if (entries[index].size >= sizeof(Jump) &&
-        !write_jump(entries[index].address, replacements[index].function)) {
+        !overwrite(entries[index].address, Jump{.target = replacements[index].function})) {
       return false;
     }
   }
@@ -134,12 +144,21 @@ constexpr Controls own_controls{
     .show_true_identities = show_true_identities,
     .note_identity = note_identity,
     .keep_noted_identities = keep_noted_identities,
-    .defer_signal = defer_signal};
+    .defer_signal = defer_signal,
+    .note_queue = note_queue};
 
 }  // namespace
 
 void* find_function(const link_map& object, const char* name) {
   return reinterpret_cast<void*>(look_up(object, name).address);
+}
+
+void* redirect_function(const link_map& object, const char* name, void* replacement) {
+  const Elf64_Sym* symbol = find_symbol(object, name);
+  void* original = find_function(object, name);
+  const Elf64_Addr value = reinterpret_cast<Elf64_Addr>(replacement) - object.l_addr;
+  return symbol != nullptr && overwrite(reinterpret_cast<Elf64_Addr>(&symbol->st_value), value) ? original
+                                                                                                : nullptr;
 }
 
 bool is_part_of_c_library(const link_map& object) {
@@ -187,6 +206,7 @@ const Controls* install() {
 }
 
 void install_at_start(const link_map& part, char** environment) {
+  locate_entries(part);
   const char* recorder = nullptr;
   for (; *environment != nullptr && recorder == nullptr; ++environment) {
     const char* rest = after(*environment, recorder_variable);
@@ -195,7 +215,6 @@ void install_at_start(const link_map& part, char** environment) {
   if (recorder == nullptr || (is_libc(part) && !attach_to_recorder(recorder))) {
     return;
   }
-  locate_entries(part);
   const bool is_done = is_libc(part) ? find_installed() != nullptr || install() != nullptr
                                      : !is_this_copy_installed || write_jumps(libpthread_entries);
   if (!is_done) {

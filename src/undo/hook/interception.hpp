@@ -21,6 +21,7 @@ std::optional<long> intercept_by_descriptor(const Call& call);
 std::optional<long> intercept_write(const Call& call);
 
 void log_shared_mappings();
+void note_queue();
 
 bool takes_path(long number);
 
