@@ -6,7 +6,7 @@ from bench.applications import Lammps, Petsc
 from bench.case import KIB, MIB, Case
 from bench.changes import Beside, ChangingJob, Rise
 from bench.checkpoints import Checkpoints
-from bench.hosts import LostHost, TwoHosts
+from bench.hosts import Evacuation, LostHost, TwoHosts
 from bench.libraries import OURS, PEERS
 from bench.methods import Method, NeverSaved, OwnJob, StartUp
 from bench.sweeps import size_in_words
@@ -236,6 +236,13 @@ CLUSTER_CASES = (
         libraries=OURS[:1],
         every_round=False,
     ),
+    *(
+        Case(f"hosts-evacuation-{request}", title, request, None, Evacuation(2, 256), "s", libraries=OURS[:1])
+        for request, title in (
+            ("whole", "evacuation of 2 × 256 MiB"),
+            ("stand", "the longest that the job stands still in it"),
+        )
+    ),
 )
 
 # The everyday operations of two ranks.
@@ -294,8 +301,8 @@ def _crowded(ranks: int, outclassed: tuple[str, ...] = ()) -> tuple[Case, ...]:
     )
 
 
-def _long_lammps(name: str, title: str, *flags: str) -> Case:
-    target = TimesOwn(1.02, "lammps-long") if flags else None
+def _long_lammps(name: str, title: str, *flags: str, most: float = 1.02) -> Case:
+    target = TimesOwn(most, "lammps-long") if flags else None
     return Case(name, title, "30000", target, Lammps(2, flags), "s", libraries=("ductile-mpich",))
 
 
@@ -370,6 +377,10 @@ CASES = (
     *_applications(ranks=8, steps=300),
     _long_lammps("lammps-long", "LAMMPS on 2 ranks, 30,000 steps"),
     _long_lammps("lammps-long-saved", "the same, saved every 10 s", "--checkpoint-every", "10s"),
+    # Runs differ by more than 2%. Twenty times the checkpoints may cost twenty times as much, which shows.
+    _long_lammps(
+        "lammps-long-saved-often", "the same, saved every 0.5 s", "--checkpoint-every", "0.5s", most=1.4
+    ),
     _long_lammps("lammps-long-profiled", "the same with --profile", "--profile"),
     Case("put-8", "8 B put with flush", "put:8", TimesPeer(1)),
     Case("get-8", "8 B get with flush", "get:8", TimesPeer(1)),

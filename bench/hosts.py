@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -74,6 +75,29 @@ class LostHost:
                 f"the job lost {len(lost)} hosts and recovered {len(recovered)} times:\n{job.stderr}"
             )
         return Sample((recovered[0] - lost[0]) * 1000)
+
+
+@dataclass(frozen=True)
+class Evacuation:
+    """Moves the ranks of one host to a spare. The requests are in seconds: `whole` for the command, and `stand`
+    for the longest time that the job stands still."""
+
+    ranks: int
+    mebibytes_per_rank: int
+
+    def sample(self, contender: Contender, requests: list[str]) -> Mapping[str, Series]:
+        if os.geteuid() != 0:
+            return _skipped(contender, requests)
+        with _rig(contender, 2) as rig:
+            flags: list[Word] = ["--job", "job", "-H", f"n1:{self.ranks},n2:{self.ranks}", "-n", self.ranks]
+            job = rig.head.start("mpiexec", *flags, contender.programs / "filled", self.mebibytes_per_rank)
+            eventually(lambda: "ready" in job.stdout or job.returncode is not None, "the job's start")
+            start = time.perf_counter()
+            # The job ends as soon as it has moved, which may be before the command has its answer.
+            rig.head.start("ductile", "evacuate", "job", "n1").wait(TIME_LIMIT)
+            whole = time.perf_counter() - start
+            figures = {"whole": whole, "stand": float(job.succeed(TIME_LIMIT).split()[-1])}
+        return {request: Series([Sample(figures[request])]) for request in requests}
 
 
 def _rig(contender: Contender, nodes: int) -> Rig:

@@ -180,6 +180,15 @@ class EvacuationTest(MovingTest):
         self.finish_traffic(3)
         self.assertEqual((self.hosts_in("evacuated"), self.events("host_lost")), (["n1", "n2"], []))
 
+    def test_most_memory_is_copied_before_the_job_is_held(self):
+        self.launch("-H", "n1,n2,n3", "-n", 2, HOSTS, "large")
+        self.await_line("filled")
+        self.evacuate("n2")
+        first, *_, last = self.events("checkpoint")
+        self.assertGreater(first["written_bytes"], 256 << 20)
+        self.assertLess(last["written_bytes"], last["bytes"] / 10)
+        self.assertEqual((self.places(), self.finish()), (["n1", "n3"], ["filled"]))
+
     def test_the_store_and_its_copies_move_too(self):
         self.launch("-H", "n1,n2,n3,n4", "-n", 2, HOSTS, "keep")
         self.await_line("the store has 2 parts")

@@ -1,10 +1,12 @@
 // Fills so many MiB, says "ready", and trades messages until it is killed. On SIGUSR1 it changes one page in
-// a hundred, on SIGUSR2 all, and says "changed" and how often. Once it is restarted, it says "back".
+// a hundred, on SIGUSR2 all, and says "changed" and how often. Once it is restarted, it says "back", and for
+// how many seconds it has stood still at the longest.
 
 #include <mpi.h>
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <csignal>
 #include <cstdint>
 #include <cstdio>
@@ -13,6 +15,7 @@
 #include <numeric>
 #include <random>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace {
@@ -61,9 +64,14 @@ int main(int argc, char** argv) {
   say_together("ready, and memcpy takes " + std::to_string(time_memcpy(words)));
   // Whether all ranks are back, and which signal all have got.
   std::array<int, 2> news{};
+  // The steady clock leaves out the time between a checkpoint and its restart.
+  auto last_look = std::chrono::system_clock::now();
+  std::chrono::duration<double> longest_stand{};
   for (int changes = 0; news[0] == 0;) {
     news = {std::filesystem::read_symlink("/proc/self") != first_self ? 1 : 0, last_signal};
     MPI_Allreduce(MPI_IN_PLACE, news.data(), 2, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
+    const auto now = std::chrono::system_clock::now();
+    longest_stand = std::max<decltype(longest_stand)>(longest_stand, now - std::exchange(last_look, now));
     if (news[1] != 0) {
       last_signal = 0;
       for (std::size_t page = 0; page < (news[1] == SIGUSR1 ? pages / 100 : pages); ++page, ++sum) {
@@ -72,7 +80,7 @@ int main(int argc, char** argv) {
       say_together("changed " + std::to_string(++changes));
     }
   }
-  say_together("back");
+  say_together("back after " + std::to_string(longest_stand.count()));
   if (std::reduce(words.begin(), words.end()) != sum) {
     MPI_Abort(MPI_COMM_WORLD, 1);
   }

@@ -64,6 +64,17 @@ void plain() {
   }
 }
 
+/// Holds 128 MiB, which it checks at the end.
+void hold_much_memory() {
+  std::vector<std::uint64_t> words(16 << 20);
+  std::iota(words.begin(), words.end(), world_rank());
+  say("filled");
+  idle_together(MPI_COMM_WORLD);
+  REQUIRE(words.front() == static_cast<std::uint64_t>(world_rank()));
+  REQUIRE(std::ranges::adjacent_find(words, [](auto word, auto next) { return next != word + 1; }) ==
+          words.end());
+}
+
 /// Whether the store has what so many ranks have put.
 bool is_kept(int writers) {
   Numbers expected(std::size_t{count} * writers);
@@ -240,6 +251,7 @@ int main(int argc, char** argv) {
        {{"plain", plain},
         {"counter", count_in_allocated_window},
         {"keep", keep_in_region},
+        {"large", hold_much_memory},
         {"meet", meet_all_in_region},
         {"pair", talk_in_a_pair},
         {"star", talk_in_a_star},
