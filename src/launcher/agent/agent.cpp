@@ -8,7 +8,7 @@
 #include "launcher/checkpoint/legacy/link_2.hpp"
 #include "launcher/common/command_error.hpp"
 #include "launcher/process/foreign_mpi.hpp"
-#include "launcher/process/own_process.hpp"
+#include "launcher/process/host_memory.hpp"
 #include "launcher/process/process_table.hpp"
 
 namespace ductile::launcher {
@@ -95,10 +95,16 @@ void Agent::carry_out(const Order& order) {
       [&](const TakeFilesBack&) { handlers_.report(images_.take_files_back()); },
       [&](const undo::Recording& recording) { record_files(recording); },
       [&](const undo::SequenceNumber& sequence) { recorder_->carry_out(sequence); },
-      [&](const InputBytes& bytes) { input_pipe_ ? input_pipe_->take(bytes) : void(); },
+      [&](const InputBytes& bytes) {
+        if (input_pipe_) {
+          input_pipe_->take(bytes);
+        }
+      },
       [&](const AskStatuses& question) {
         diagnoses_.forget();
-        question.with_stacks ? core_.carry_out(control::TellAll{control::AskBacktraces{}}) : void();
+        if (question.with_stacks) {
+          core_.carry_out(control::TellAll{control::AskBacktraces{}});
+        }
         core_.ask_statuses();
         status_deadline_.start(core_.has_all_statuses() ? 0 : answer_time);
       },
@@ -177,7 +183,9 @@ void Agent::write_images(const WriteImages& order) {
       pipes_.drain(who.process);
       times[who.process] = images_.time_of(who.process);
     }
-    input_pipe_ ? input_pipe_->report() : void();
+    if (input_pipe_) {
+      input_pipe_->report();
+    }
     refusal = capture_.write(order, saved);
     for (SavedImage& image : saved.images) {
       image.time = times[*image.process];

@@ -6,7 +6,7 @@
 #include "image/capture/capture.hpp"
 #include "image/restore/file_access.hpp"
 #include "image/tree_state.hpp"
-#include "launcher/process/own_process.hpp"
+#include "launcher/process/host_memory.hpp"
 #include "os/background_thread.hpp"
 
 namespace ductile::launcher {
@@ -73,7 +73,8 @@ void HostCapture::suspend(const SuspendRanks& order) {
   writer_.reset();
   attempt_ = order;
   plan_ = std::exchange(prepared_, nullptr);
-  if (!plan_ || plan_->base().previous_images != order.base.previous_images) {
+  if (!plan_ || plan_->base().previous_images != order.base.previous_images ||
+      plan_->base().most_memory != order.base.most_memory) {
     plan_.reset();
     plan_ = std::make_shared<StagingPlan>(order.base, list_pids());
   }
@@ -226,7 +227,9 @@ void HostCapture::start_writer(const WriteImages& order,
                                   : most_ahead.load();
   }
   writer_.emplace(std::move(settings), file_store_);
-  order.is_awaited ? writer_->hurry() : void();
+  if (order.is_awaited) {
+    writer_->hurry();
+  }
 }
 
 std::optional<HostCapture::Refusal> HostCapture::write(const WriteImages& order, HostSaved& saved) {
@@ -240,7 +243,9 @@ std::optional<HostCapture::Refusal> HostCapture::write(const WriteImages& order,
   }
   std::vector<std::pair<SavedImage, pid_t>> images;
   for (const auto& [process, tree] : trees_) {
-    tree.size() > 1 ? tell_of_tree_files(tree) : void();
+    if (tree.size() > 1) {
+      tell_of_tree_files(tree);
+    }
     for (const TreeProcess& one : tree) {
       images.emplace_back(
           saved.images.emplace_back(SavedImage{.process = process, .host = parts_.host, .place = one.place}),
@@ -313,7 +318,9 @@ void HostCapture::end(const EndCapture& order) {
       parts_.links.send_if_welcomed(process, control::CheckpointCommitted{*order.committed});
     }
   }
-  preparer_.joinable() ? preparer_.join() : void();
+  if (preparer_.joinable()) {
+    preparer_.join();
+  }
   is_prepared_ = false;
   writer_.reset();
   prepared_.reset();
@@ -322,7 +329,9 @@ void HostCapture::end(const EndCapture& order) {
 }
 
 void HostCapture::report_news() {
-  is_prepared_ ? take_preparation() : void();
+  if (is_prepared_) {
+    take_preparation();
+  }
   if (const auto outcome = writer_ ? writer_->outcome() : std::nullopt) {
     writer_.reset();
     parts_.report(HostStored{attempt_.attempt, outcome->failure, outcome->may_pass});

@@ -2,7 +2,7 @@
 
 #include "image/page_scan.hpp"
 #include "launcher/common/format.hpp"
-#include "launcher/process/own_process.hpp"
+#include "launcher/process/host_memory.hpp"
 #include "launcher/process/process_table.hpp"
 
 namespace ductile::launcher {

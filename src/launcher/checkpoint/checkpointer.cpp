@@ -114,8 +114,7 @@ void Checkpointer::suspend(control::Attempt attempt) {
   job_.commands.note_checkpoint_folder(draft_->folder);
   job_.output.set_held(true);
   for (const HostId host : job_.agents.hosts()) {
-    CaptureBase base = requests_.base_for(host);
-    is_cautious_ ? base.previous_images.clear() : void();
+    CaptureBase base = is_cautious_ ? CaptureBase{.most_memory = 0} : requests_.base_for(host);
     job_.agents.order(host, SuspendRanks{attempt, draft_->folder, storage_.directory().next_number(),
                                          std::move(base), storage_.has_first_ranks()});
   }
@@ -158,7 +157,9 @@ void Checkpointer::hear(HostId host, const HostSaved& saved) {
   std::ranges::copy(saved.images, std::back_inserter(draft_->manifest.images));
   draft_->manifest.input_positions.insert(saved.input_positions.begin(), saved.input_positions.end());
   draft_->unsaved.erase(host);
-  draft_->have_ranks_written ? advance_.start(0) : void();
+  if (draft_->have_ranks_written) {
+    advance_.start(0);
+  }
 }
 
 void Checkpointer::hear(HostId host, const HostStored& stored) {
@@ -187,8 +188,12 @@ void Checkpointer::advance() {
     } else if (draft_->have_ranks_written && !draft_->is_captured && !job_.input.has_read_ahead()) {
       advance_.start(os::millisecond);
     } else if (draft_->have_ranks_written && draft_->unsaved.empty()) {
-      draft_->is_captured ? void() : capture();
-      draft_->unstored.empty() ? commit() : void();
+      if (!draft_->is_captured) {
+        capture();
+      }
+      if (draft_->unstored.empty()) {
+        commit();
+      }
     }
   } catch (const std::exception& error) {
     fail(os::describe(error), false);
@@ -225,7 +230,9 @@ void Checkpointer::commit() {
   std::vector<image::ImageFile> images = storage_.directory().collect_images(manifest);
   storage_.describe_images(manifest, images);
   manifest.image_time = manifest.examine_image_time(draft.folder);
-  draft.has_segment ? void() : storage_.note_capture();
+  if (!draft.has_segment) {
+    storage_.note_capture();
+  }
   const CheckpointFolder folder = storage_.directory().commit(manifest);
   const os::Nanoseconds time = os::now() - draft.began;
   storage_.note_commit(folder, manifest);
@@ -249,7 +256,9 @@ void Checkpointer::commit() {
         may_move ? find_bundles({folder, manifest, std::move(images)}) : std::vector<ProcessSet>()});
   }
   drop_draft(folder.number);
-  was_in_background ? conclude({requests}) : void();
+  if (was_in_background) {
+    conclude({requests});
+  }
 }
 
 void Checkpointer::fail(const std::string& reason, bool may_pass) {
@@ -288,12 +297,16 @@ void Checkpointer::finish_storing() {
   std::optional<os::Nanoseconds> deadline;
   job_.agents.flush();
   job_.loop.run_until([&] {
-    look.running() ? void() : look.start(100 * os::millisecond);
+    if (!look.running()) {
+      look.start(100 * os::millisecond);
+    }
     deadline = deadline || !job_.events.interrupt_status() ? deadline : os::now() + last_chance;
     return !is_in_background() || os::now() > deadline.value_or(os::never) ||
            std::ranges::any_of(draft_->unstored, [this](HostId host) { return job_.agents.is_lost(host); });
   });
-  is_in_background() ? drop_draft() : void();
+  if (is_in_background()) {
+    drop_draft();
+  }
 }
 
 void Checkpointer::repeat_signal_request() {
@@ -333,7 +346,9 @@ void Checkpointer::carry_out(const control::CheckpointOver& result) {
     std::ranges::copy(result.requests, std::back_inserter(draft_->requests));
     return;
   }
-  is_in_background() ? void() : drop_draft();
+  if (!is_in_background()) {
+    drop_draft();
+  }
   conclude(result);
 }
 
@@ -345,7 +360,9 @@ void Checkpointer::conclude(const control::CheckpointOver& result) {
       job_.commands.answer(control::ClientId{request.client}, {result.failure, storage_.latest()});
     } else if (request.source == Source::signal) {
       is_signalled_ = result.failure && !result.is_too_late;
-      is_signalled_ ? signal_retry_.start(os::second) : void();
+      if (is_signalled_) {
+        signal_retry_.start(os::second);
+      }
     }
   }
   if (result.failure) {

@@ -106,7 +106,8 @@ class Checkpointer : Pinned {
   std::optional<control::Attempt> postponed_;
   os::Nanoseconds postponement_ = 0;
   Timer postponement_end_{job_.loop, [this] { report(attempt_, StorageOutcome::due); }};
-  /// After a failure in the background, the next checkpoint holds the job and builds on no other.
+  /// After a failure in the background, the next checkpoint holds the job, builds on no other, and takes no
+  /// memory for copies.
   bool is_cautious_ = false;
 
   // The controller's attempt.

@@ -10,7 +10,6 @@
 
 #include "base/error.hpp"
 #include "base/variables.hpp"
-#include "launcher/process/memory_limit.hpp"
 #include "os/system_error.hpp"
 
 namespace ductile::launcher {
@@ -114,23 +113,6 @@ Environment environment_for_ranks() {
 
 std::string path_of_ductile() {
   return std::filesystem::read_symlink("/proc/self/exe").replace_filename("ductile");
-}
-
-Bytes usable_memory() {
-  return std::min(find_memory_limit(read_file("/proc/self/cgroup").value_or(""), "/sys/fs/cgroup"),
-                  static_cast<Bytes>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE)));
-}
-
-Bytes spare_memory() {
-  const std::string counts = read_file("/proc/meminfo").value_or("");
-  return std::min(find_memory_headroom(read_file("/proc/self/cgroup").value_or(""), "/sys/fs/cgroup"),
-                  image::TextScanner(counts).after("MemAvailable:").number() * kibibyte);
-}
-
-Bytes spare_swap() {
-  const std::string counts = read_file("/proc/meminfo").value_or("");
-  return std::min(find_swap_headroom(read_file("/proc/self/cgroup").value_or(""), "/sys/fs/cgroup"),
-                  image::TextScanner(counts).after("SwapFree:").number() * kibibyte);
 }
 
 void leave_parent(int last_descriptor) {

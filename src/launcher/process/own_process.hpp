@@ -28,12 +28,6 @@ std::string path_of_ductile();
 /// `access_mode`, which is R_OK or X_OK.
 std::string find_in_own_lib(std::string_view name, int access_mode);
 
-/// The host's memory, or the limit of the launcher's control group if that is less.
-Bytes usable_memory();
-/// How much more the job could take on this host now, without swapping or being killed.
-Bytes spare_memory();
-Bytes spare_swap();
-
 /// Forks and continues in the child, while the parent exits at once. The child keeps only the descriptors up
 /// to `last_descriptor`.
 void leave_parent(int last_descriptor);
