@@ -63,7 +63,9 @@ void ProfiledCall::note_alltoall(MPI_Comm comm, FunctionRef<MPI_Count(int)> coun
                                  MPI_Datatype datatype) const {
   const mpi::Comm* group = mpi::try_resolve(to_core<mpi::Comm>(comm));
   for (int rank = 0; group != nullptr && rank < group->peers().size(); ++rank) {
-    count_for(rank) > 0 ? note_send(comm, rank, count_for(rank), datatype) : void();
+    if (count_for(rank) > 0) {
+      note_send(comm, rank, count_for(rank), datatype);
+    }
   }
 }
 

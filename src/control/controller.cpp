@@ -134,7 +134,6 @@ struct Controller::Machines {
   void route(const Alarm& alarm) {
     using Concern = Alarm::Concern;
     out.note_alarm_has_rung(alarm.concern);
-    const bool goes_on = !outcome.stopping();
     switch (alarm.concern) {
       case Concern::time_limit:
         return outcome.reach_time_limit(alarm.nanoseconds);
@@ -149,17 +148,29 @@ struct Controller::Machines {
           dispatcher.time_out({alarm.who.process, alarm.ticket});
         }
         return;
-      // The rest keep the job from hanging, which the grace period does for a job that is stopping.
+      default:
+        // The rest keep the job from hanging, which the grace period does for a job that is stopping.
+        if (!outcome.stopping()) {
+          check_for_hang(alarm);
+        }
+    }
+  }
+
+  void check_for_hang(const Alarm& alarm) {
+    using Concern = Alarm::Concern;
+    switch (alarm.concern) {
       case Concern::vanished:
-        return goes_on ? endings.on_vanished_alarm(alarm.who) : void();
+        return endings.on_vanished_alarm(alarm.who);
       case Concern::absent:
-        return goes_on ? watchdog.check_absentee(true) : void();
+        return watchdog.check_absentee(true);
       case Concern::finalized:
-        return goes_on ? watchdog.check_region(true) : void();
+        return watchdog.check_region(true);
       case Concern::stranded:
-        return goes_on ? watchdog.check_stranded(true) : void();
+        return watchdog.check_stranded(true);
       case Concern::stalled:
-        return goes_on ? stalls.on_alarm() : void();
+        return stalls.on_alarm();
+      default:
+        return;
     }
   }
 

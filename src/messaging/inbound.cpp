@@ -81,7 +81,10 @@ void Inbound::on_other(const transport::FrameHeader& header, std::span<const std
     return on_eager_fragment(payload);
   }
   if (kind == FrameKind::rendezvous_data) {
-    return rendezvous_ && rendezvous_->try_take_data(payload) ? void() : fail_protocol();
+    if (!rendezvous_ || !rendezvous_->try_take_data(payload)) {
+      fail_protocol();
+    }
+    return;
   }
   ProtocolFields fields;
   if (payload.size() != sizeof fields) {

@@ -39,7 +39,9 @@ void WaitClock::begin(Timing timing) {
   if (!is_timed_thread) {
     return;
   }
-  timing_ != Timing::none ? end() : void();
+  if (timing_ != Timing::none) {
+    end();
+  }
   timing_ = timing;
   if (timing == Timing::sampled) {
     waits_until_sample = waits_per_sample;

@@ -8,8 +8,4 @@ namespace ductile::runtime {
 /// checkpoint, and their system calls do not notice.
 control::Backtraces take_backtraces();
 
-/// Has a crash send its backtrace to the agent, and then take its course. A signal for which the program has
-/// a handler of its own is left alone.
-void report_crashes(const AgentLink& link);
-
 }  // namespace ductile::runtime

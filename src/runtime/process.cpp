@@ -12,7 +12,7 @@
 #include "messaging/wait_clock.hpp"
 #include "os/background_thread.hpp"
 #include "os/this_process.hpp"
-#include "runtime/backtraces.hpp"
+#include "runtime/crash_report.hpp"
 #include "runtime/direct_launch.hpp"
 #include "runtime/own_launcher.hpp"
 
@@ -23,7 +23,11 @@ namespace {
 void report_exit(const AgentLink& link) {
   static const AgentLink& agent = link;
   static const pid_t rank = ::getpid();
-  std::atexit([] { ::getpid() == rank ? agent.send(control::Exiting{}) : void(); });
+  std::atexit([] {
+    if (::getpid() == rank) {
+      agent.send(control::Exiting{});
+    }
+  });
 }
 
 /// Flushes the program's streams before an abort, since they often explain it. Another thread may hold a

@@ -18,7 +18,9 @@ ToolChain::ToolChain(std::string_view list, std::vector<Function*> own) {
   tools_.push_back({"", std::move(own)});
   while (!list.empty()) {
     const std::string_view name = list.substr(0, list.find(':'));
-    name.empty() ? void() : tools_.push_back({std::string(name), std::vector<Function*>(function_count)});
+    if (!name.empty()) {
+      tools_.push_back({std::string(name), std::vector<Function*>(function_count)});
+    }
     list.remove_prefix(std::min(list.size(), name.size() + 1));
   }
 }

@@ -254,7 +254,9 @@ void prepare_process() {
 bool try_to_withdraw_from_process() {
   if (restart_count() == 0) {
     end_write_tracking();
-    entry_state.redirections != nullptr ? withdraw(*entry_state.redirections) : void();
+    if (entry_state.redirections != nullptr) {
+      withdraw(*entry_state.redirections);
+    }
   }
   return restart_count() == 0;
 }

@@ -232,7 +232,9 @@ class MemorySaver {
           size = std::max(size, position + index * page / os::page_size() * os::page_size() + 1);
         });
       };
-      is_same_file ? for_each_block(other.region, other.file_offset, note_pages) : void();
+      if (is_same_file) {
+        for_each_block(other.region, other.file_offset, note_pages);
+      }
     }
     return size;
   }

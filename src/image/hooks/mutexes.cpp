@@ -134,9 +134,13 @@ MutexOwnership note_own_mutexes() {
 void take_over_mutexes(const MutexOwnership& ownership) {
   const pid_t id = own_thread_id();
   for (pthread_mutex_t* mutex : held.listed) {
-    mutex != nullptr ? set_owner(mutex, id) : void();
+    if (mutex != nullptr) {
+      set_owner(mutex, id);
+    }
   }
-  ownership.in_call != nullptr ? set_owner(ownership.in_call, id) : void();
+  if (ownership.in_call != nullptr) {
+    set_owner(ownership.in_call, id);
+  }
   robust_list_head* head = nullptr;
   std::size_t size = 0;
   if (call_kernel(SYS_get_robust_list, 0, &head, &size) != 0 || head == nullptr) {

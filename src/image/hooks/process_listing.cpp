@@ -76,7 +76,9 @@ std::string translate(std::string text, std::string_view name) {
   } else if (name == "status") {
     for (const char* label : {"\nTgid:", "\nPid:", "\nPPid:"}) {
       const std::size_t line = text.find(label);
-      line != std::string::npos ? translate_numbers(text, line + 1, 1) : void();
+      if (line != std::string::npos) {
+        translate_numbers(text, line + 1, 1);
+      }
     }
   } else {
     translate_numbers(text, 0, static_cast<int>(text.size()));

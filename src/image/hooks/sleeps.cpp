@@ -39,7 +39,9 @@ template <auto wait, class... Rest>
 Redirection redirect_wait_for_signal(const char* name) {
   const auto replacement = [](const sigset_t* signals, siginfo_t* information, Rest... rest) {
     const int signal = wait(signals, information, rest...);
-    signal > 0 && information != nullptr ? translate_sender(*information) : void();
+    if (signal > 0 && information != nullptr) {
+      translate_sender(*information);
+    }
     return signal;
   };
   return {name, +replacement, original<wait>};

@@ -129,8 +129,9 @@ void ImageFile::relocate_files(FunctionRef<std::string(const std::string&)> relo
   }
   // An unlinked file is restored in its old directory, which may have moved too.
   for (MemoryObject& object : tables_.objects) {
-    object.has(MemoryObject::is_on_disk) || object.has(MemoryObject::is_stored_whole) ? rename(object.name)
-                                                                                      : void();
+    if (object.has(MemoryObject::is_on_disk) || object.has(MemoryObject::is_stored_whole)) {
+      rename(object.name);
+    }
   }
 }
 

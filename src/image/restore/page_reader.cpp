@@ -40,7 +40,9 @@ void PageReader::read_block(std::size_t block, std::byte* buffer) {
     }
     read_fully(pack, run.offset, {next, run.size}, path);
     for (const std::byte* end = next + run.size; next < end; next += page) {
-      image_.header().version > 1 ? verify_page(next, *entry++, path) : void();
+      if (image_.header().version > 1) {
+        verify_page(next, *entry++, path);
+      }
     }
   }
   if (image_.header().version == 1 && checksum({buffer, next}) != image_.blocks()[block].checksum) {

@@ -184,7 +184,9 @@ class Planner {
            image_.text(file.path));
     }
     map(region, protection);
-    region.backing != MemoryRegion::Backing::none ? close() : void();
+    if (region.backing != MemoryRegion::Backing::none) {
+      close();
+    }
   }
 
   void open(const std::string& path, int access, const std::string& name) {

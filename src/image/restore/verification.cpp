@@ -25,7 +25,9 @@ void run_checks(const std::vector<Check>& checks, FunctionRef<void(std::size_t d
   const auto work = [&](bool is_caller) {
     auto error = error_of([&] {
       for (std::size_t index = 0; (index = next++) < checks.size();) {
-        is_caller ? note_progress(index) : void();
+        if (is_caller) {
+          note_progress(index);
+        }
         checks[index]();
       }
     });
@@ -111,9 +113,9 @@ void verify_pages(std::span<const ImageFile> images, const std::function<void(st
       }
     }
     run_checks(checks, [&](std::size_t done) {
-      note_percent ? note_percent(100 * (first * checks.size() + (end - first) * done) /
-                                  (images.size() * checks.size()))
-                   : void();
+      if (note_percent) {
+        note_percent(100 * (first * checks.size() + (end - first) * done) / (images.size() * checks.size()));
+      }
     });
   }
 }

@@ -54,7 +54,9 @@ void CheckpointWriter::run() {
     sync_files_of_processes();
   });
   for (const auto& [name, staging] : settings_.images) {
-    outcome_.failure ? staging->note_failure(*outcome_.failure) : void();
+    if (outcome_.failure) {
+      staging->note_failure(*outcome_.failure);
+    }
   }
   is_over_ = true;
   settings_.is_over();
@@ -63,7 +65,9 @@ void CheckpointWriter::run() {
 /// The first failure stops all threads.
 void CheckpointWriter::guarded(FunctionRef<void()> work) {
   try {
-    is_stopped_ ? void() : work();
+    if (!is_stopped_) {
+      work();
+    }
   } catch (const Stopped&) {
     return;
   } catch (const std::exception& error) {
@@ -137,7 +141,9 @@ void CheckpointWriter::watch_memory() {
   }
   // After `discard`, a thread that is storing a block reads zeros, but a stopped checkpoint is not committed.
   for (const auto& [name, staging] : settings_.images) {
-    is_stopped_ ? staging->discard() : void();
+    if (is_stopped_) {
+      staging->discard();
+    }
   }
 }
 
@@ -158,8 +164,9 @@ void CheckpointWriter::sync_files_of_processes() const {
   std::set<std::string> written;
   for (const StoredImage& image : images_) {
     for (const RequiredFile& file : image.tables.files) {
-      file.access != FileAccess::read ? void(written.insert(&image.tables.text.at(number(file.path))))
-                                      : void();
+      if (file.access != FileAccess::read) {
+        written.insert(&image.tables.text.at(number(file.path)));
+      }
     }
   }
   std::vector<std::string> directories = settings_.directories;

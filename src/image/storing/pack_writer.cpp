@@ -109,12 +109,16 @@ void PackWriter::store(const StagedBlock& block, std::byte* changed, std::vector
     if (sum == 0) {
       fail(ErrorClass::intern, "a process takes a page for unchanged that the previous checkpoint lacks");
     } else if (sum == old.checksum && try_to_keep(old.pack)) {
-      is_scrubbed ? read_old(old, stored.bytes.data()) : void();
+      if (is_scrubbed) {
+        read_old(old, stored.bytes.data());
+      }
       table.push_back(old);
     } else if (bytes != nullptr) {
       fresh.push_back(table.size());
       table.push_back({sum, new_pack, static_cast<std::uint32_t>((end - changed) / page)});
-      bytes != end ? void(std::memcpy(end, bytes, page)) : void();
+      if (bytes != end) {
+        std::memcpy(end, bytes, page);
+      }
       end += page;
     } else {
       read_old(old, stored.bytes.data());

@@ -85,7 +85,9 @@ void PreviousPages::choose_retired_packs() {
   std::vector<PreviousPack*> staying;
   for (PreviousPack& pack : packs_) {
     pack.is_retired = 2 * pack.pages_in_use < pack.pack.page_count;
-    pack.is_retired ? void() : staying.push_back(&pack);
+    if (!pack.is_retired) {
+      staying.push_back(&pack);
+    }
   }
   if (staying.size() < most_packs) {
     return;

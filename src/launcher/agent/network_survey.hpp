@@ -32,8 +32,11 @@ class NetworkSurvey : Pinned {
     environment.erase("LD_PRELOAD");
     const Words command{path_of_ductile(), "survey"};
     const auto error = error_of([&] {
-      helper_.emplace(spawn_context, command, environment,
-                      [this] { helper_->has_ended() ? deadline_.start(0) : void(); });
+      helper_.emplace(spawn_context, command, environment, [this] {
+        if (helper_->has_ended()) {
+          deadline_.start(0);
+        }
+      });
       deadline_.start(os::second * 60);
     });
     found_.complaint = error ? error->what() : "";

@@ -139,7 +139,10 @@ void OtherJobLinks::relay(const Requester& requester, const SendNote& request) {
     // A rank may get a visitor's invitation before its own visit in return. Its note must not come back then,
     // which would mean that the peer has ended. The transport repeats it.
     const bool is_calling = std::ranges::count(callers_, job_of(request.note.to.process), &Caller::job) > 0;
-    return is_calling ? void() : handlers_.tell(requester, NoteReturned{request.note}, nullptr);
+    if (!is_calling) {
+      handlers_.tell(requester, NoteReturned{request.note}, nullptr);
+    }
+    return;
   }
   callee->second.note_senders[requester.who.process] = requester;
   PackedMessage(FromRank{request}).send(*callee->second.channel);

@@ -209,7 +209,9 @@ void RankProcesses::check_disconnections() {
     const auto running = running_.find(pid);
     if (running == running_.end() && presumed_signals_.has(who.process)) {
       scripts_without_programs_.push_back(who);
-      script_timer_.running() ? void() : script_timer_.start(500 * os::millisecond);
+      if (!script_timer_.running()) {
+        script_timer_.start(500 * os::millisecond);
+      }
     }
     if (running == running_.end() || running->second != who || !links_.is_watched(who.process)) {
       continue;

@@ -90,7 +90,9 @@ std::map<ProcessId, TaskState> StandIns::ask_states() {
 
 std::map<ProcessId, FromStandIn> StandIns::ask_all(const ToStandIn& question) {
   for (auto& [process, link] : links_) {
-    link.channel ? link.channel->send(wire::encode(question)) : void();
+    if (link.channel) {
+      link.channel->send(wire::encode(question));
+    }
   }
   std::map<ProcessId, FromStandIn> answers;
   for (auto& [process, link] : links_) {
@@ -117,7 +119,9 @@ void StandIns::serve(Link& link) {
     link.answer = std::move(message);
     return true;
   });
-  is_open ? void() : hang_up(link);
+  if (!is_open) {
+    hang_up(link);
+  }
 }
 
 std::optional<FromStandIn> StandIns::await_answer(Link& link) {

@@ -78,7 +78,9 @@ void CheckpointRequests::pass_on_if_due() {
 void CheckpointRequests::hear(HostId host, const HostPrepared& news) {
   if (news.serial == serial_ && unprepared_.erase(host) > 0) {
     changed_ += news.changed;
-    unprepared_.empty() ? preparation_end_.start(0) : void();
+    if (unprepared_.empty()) {
+      preparation_end_.start(0);
+    }
   }
 }
 
@@ -124,7 +126,9 @@ void CheckpointRequests::note_checkpoint_before_evacuation(bool is_committed) {
   }
   const PrefetchImages order{base_for(evacuation_->request.host).previous_images};
   for (const HostId heir : job_.controller.heirs_of(evacuation_->request.host)) {
-    job_.agents.hosts().contains(heir) ? job_.agents.answer(heir, order) : void();
+    if (job_.agents.hosts().contains(heir)) {
+      job_.agents.answer(heir, order);
+    }
   }
 }
 

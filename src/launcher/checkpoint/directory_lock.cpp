@@ -40,7 +40,10 @@ void require_gone(const std::string& directory, const std::string& path) {
     return;
   }
   if (holder[0] == os::host_name()) {
-    return claim_liveness_socket(holder[1]) ? void() : fail_in_use(directory, "on this host");
+    if (!claim_liveness_socket(holder[1])) {
+      fail_in_use(directory, "on this host");
+    }
+    return;
   }
   for (int turn = 0; turn < intervals_of_silence; ++turn) {
     std::this_thread::sleep_for(touch_interval);

@@ -116,7 +116,9 @@ void JobFiles::check_absent_hosts() {
   for (const undo::WrittenFile& file : order_.written) {
     if (!file.host.empty() && !order_.carried.contains(file.path)) {
       std::set<std::string>& in_use = absent_hosts[file.host];
-      file.is_reused ? void(in_use.insert(file.path)) : void();
+      if (file.is_reused) {
+        in_use.insert(file.path);
+      }
     }
   }
   for (const auto& [host, check] : steps_) {

@@ -140,7 +140,9 @@ control::Actions JobStarter::return_to(SavedJob saved, std::vector<CheckpointFol
     control::Controller controller(snapshot.controller);
     control::Actions actions = controller.restart(plan.hosts, plan.limits, find_bundles(saved));
     const auto obstacle = error_of([&] {
-      failure != nullptr ? job_.input.check_rewind(saved.manifest.input) : void();
+      if (failure != nullptr) {
+        job_.input.check_rewind(saved.manifest.input);
+      }
       storage_.files().check_return(
           &saved, placement_of(controller),
           job_.output.plan_file_sizes(output_sizes_of(saved.manifest, storage_.launch())));

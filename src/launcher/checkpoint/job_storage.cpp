@@ -120,10 +120,14 @@ void JobStorage::note_fresh_start() {
       if (std::ranges::count(job_folder().segments().list(), 0) == 0) {
         job_folder().segments().create(0);
       }
-      settings_.resumes ? job_folder().keep_launch(launch_) : void();
+      if (settings_.resumes) {
+        job_folder().keep_launch(launch_);
+      }
       log_changes_in(0);
     });
-    error ? files_.note_failure(0, error->what()) : void();
+    if (error) {
+      files_.note_failure(0, error->what());
+    }
   }
   running_since_ = present_date();
 }

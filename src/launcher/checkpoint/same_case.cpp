@@ -184,12 +184,18 @@ SavedLaunch describe_launch(std::vector<PortableProgram> programs, std::vector<s
 
 void add_checksums(SavedLaunch& launch) {
   for (std::optional<Fingerprint>& file : launch.executables) {
-    file ? add_checksum(*file, file->path) : void();
+    if (file) {
+      add_checksum(*file, file->path);
+    }
   }
   for (Fingerprint& file : launch.named_files) {
-    file.size <= largest_compared_argument ? add_checksum(file, file.path) : void();
+    if (file.size <= largest_compared_argument) {
+      add_checksum(file, file.path);
+    }
   }
-  launch.input_file ? add_checksum(*launch.input_file, standard_input) : void();
+  if (launch.input_file) {
+    add_checksum(*launch.input_file, standard_input);
+  }
 }
 
 std::optional<std::string> find_difference(const SavedLaunch& saved, const SavedLaunch& present) {
@@ -211,7 +217,9 @@ Words list_changed_variables(const SavedLaunch& saved, const SavedLaunch& presen
   std::ranges::set_symmetric_difference(then, now, std::inserter(different, different.end()));
   Words names;
   for (const auto& [name, value] : different) {
-    is_of_session(name) ? void() : names.push_back(name);
+    if (!is_of_session(name)) {
+      names.push_back(name);
+    }
   }
   return names;
 }
@@ -219,7 +227,9 @@ Words list_changed_variables(const SavedLaunch& saved, const SavedLaunch& presen
 std::vector<std::string> list_changed_files(const SavedLaunch& launch) {
   std::vector<Fingerprint> files = launch.named_files;
   for (const std::optional<Fingerprint>& file : launch.executables) {
-    file ? files.push_back(*file) : void();
+    if (file) {
+      files.push_back(*file);
+    }
   }
   std::set<std::string> changed;
   for (const Fingerprint& file : files) {

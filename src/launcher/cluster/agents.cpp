@@ -226,7 +226,11 @@ FailureDetector::Handlers Agents::handlers_for_detector() {
 }
 
 JobNetwork::Handlers Agents::handlers_for_network() {
-  return {[this](HostId host, const Order& given) { is_lost(host) ? void() : order(host, given); },
+  return {[this](HostId host, const Order& given) {
+            if (!is_lost(host)) {
+              order(host, given);
+            }
+          },
           [this](HostId host) { return plan_.hosts.at(number(host)).name; },
           [this](const std::string& line) { handlers_.report(home_host, control::Report{line}); },
           [this](const std::string& reason) { handlers_.emit(control::Broken{.reason = reason}); }};
@@ -270,7 +274,10 @@ void Agents::end_host(const control::EndHost& order) {
   }
   auto ended = remote_.extract(order.host);
   if (!ended) {
-    return order.is_lost ? void() : node_allocator_.give_back(entry);
+    if (!order.is_lost) {
+      node_allocator_.give_back(entry);
+    }
+    return;
   }
   order_all(HostGone{order.host});
   settle_pending_starts(order.host, fmt::format("the host {} has been given back meanwhile", entry.name));

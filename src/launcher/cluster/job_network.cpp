@@ -19,7 +19,11 @@ void JobNetwork::begin() {
 void JobNetwork::note_ranks_on(HostId host) {
   if (hosts_.try_emplace(host).second) {
     ++unanswered_;
-    has_begun_ ? handlers_.order(host, wishes_) : host != home_host ? begin() : void();
+    if (has_begun_) {
+      handlers_.order(host, wishes_);
+    } else if (host != home_host) {
+      begin();
+    }
   }
 }
 

@@ -10,10 +10,12 @@ namespace ductile::launcher {
 void RemoteHost::start(const Words& command, const Bootstrap& bootstrap) {
   agent_id_ = bootstrap.agent_id;
   try {
-    starter_ = std::make_shared<HelperProcess>(
-        spawn_context_, command, own_environment(), [this, name = command.front()] {
-          starter_->has_ended() && !channel_ ? lose_to_starter(name) : void();
-        });
+    starter_ = std::make_shared<HelperProcess>(spawn_context_, command, own_environment(),
+                                               [this, name = command.front()] {
+                                                 if (starter_->has_ended() && !channel_) {
+                                                   lose_to_starter(name);
+                                                 }
+                                               });
   } catch (const std::exception& error) {
     return lose(error.what());
   }

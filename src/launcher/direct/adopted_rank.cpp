@@ -15,7 +15,11 @@ AdoptedRank::AdoptedRank(EventLoop& loop, os::Descriptor socket, PortableProgram
       channel_(std::in_place, loop, std::move(socket), [this] { serve(); }),
       pid_(channel_->peer()),
       next_look_(loop, [this] { look(); }),
-      kill_timer_(loop, [this] { stage_ == Stage::running ? void(::kill(pid_, SIGKILL)) : void(); }) {}
+      kill_timer_(loop, [this] {
+        if (stage_ == Stage::running) {
+          ::kill(pid_, SIGKILL);
+        }
+      }) {}
 
 RankStarted AdoptedRank::start(const StartRank& order, std::map<int, PassedDescriptor> /*passed*/) {
   if (stage_ != Stage::waiting || !order.restorer.empty()) {
@@ -72,7 +76,9 @@ void AdoptedRank::end_soon() {
 void AdoptedRank::clear() {
   for (const os::Nanoseconds deadline = os::now() + os::second;
        stage_ == Stage::running && is_running(pid_);) {
-    os::now() < deadline ? void() : void(::kill(pid_, SIGKILL));
+    if (os::now() >= deadline) {
+      ::kill(pid_, SIGKILL);
+    }
     ::poll(nullptr, 0, 1);
   }
   stage_ = stage_ == Stage::running ? Stage::ended : stage_;

@@ -15,7 +15,9 @@ void HostLeader::accept() {
   while (os::Descriptor socket = os::accept_locally(listener_)) {
     const auto member = members_.emplace(members_.end());
     member->emplace(spawn_context_.loop, std::move(socket), [this, member] { serve(member); });
-    end_ ? (*member)->send(wire::encode(*end_)) : void();
+    if (end_) {
+      (*member)->send(wire::encode(*end_));
+    }
   }
 }
 
@@ -53,7 +55,9 @@ void HostLeader::lose_root() {
 
 void HostLeader::start_agent(const StartAgent& order) {
   const Callback changed = [this, id = order.agent_id] {
-    agent_->has_ended() ? tell_root_(AgentEnded{id, agent_->last_errors()}) : void();
+    if (agent_->has_ended()) {
+      tell_root_(AgentEnded{id, agent_->last_errors()});
+    }
   };
   try {
     agent_.emplace(spawn_context_, Words{path_of_ductile(), "agent"}, own_environment(), changed,

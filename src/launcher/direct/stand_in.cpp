@@ -114,7 +114,9 @@ class StandIn : Pinned {
   /// A new agent takes the place of an earlier one, which has ended or been given up.
   void accept() {
     if (os::Descriptor socket = os::accept_locally(listener_)) {
-      agent_ ? lose_agent() : void();
+      if (agent_) {
+        lose_agent();
+      }
       agent_.emplace(loop_, std::move(socket), [this] { serve(); });
     }
   }
@@ -142,7 +144,9 @@ class StandIn : Pinned {
       std::visit(take, wire::decode<ToStandIn>(packet.bytes));
       return true;
     });
-    is_open ? void() : lose_agent();
+    if (!is_open) {
+      lose_agent();
+    }
   }
 
   void start(const StartRank& order) {
@@ -155,7 +159,11 @@ class StandIn : Pinned {
     }
   }
 
-  void tell_agent(const FromStandIn& message) { agent_ ? agent_->send(wire::encode(message)) : void(); }
+  void tell_agent(const FromStandIn& message) {
+    if (agent_) {
+      agent_->send(wire::encode(message));
+    }
+  }
 
   bool is_adopting_;
   bool is_first_process_ = control::is_first_process_of_task();

@@ -48,7 +48,9 @@ void TaskInput::take(const std::string& bytes) {
     first_kept_ += most_kept_input / 2;
   }
   kept_ += bytes;
-  room_ ? fill_pipe() : void();
+  if (room_) {
+    fill_pipe();
+  }
 }
 
 void TaskInput::fill_pipe() {

@@ -25,7 +25,9 @@ class TaskOutput : Pinned {
   /// Waits for the last of the output, so no process that has the pipe may be left.
   ~TaskOutput() {
     pipe_.write_end = {};
-    relay_.joinable() ? relay_.join() : void();
+    if (relay_.joinable()) {
+      relay_.join();
+    }
   }
 
   int descriptor() const { return pipe_.write_end ? pipe_.write_end.get() : stream_; }

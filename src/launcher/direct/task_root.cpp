@@ -71,7 +71,11 @@ void TaskRoot::hear(ToRoot message) {
   const Overloaded take{
       [this](Task& task) { add(std::move(task)); },
       [this](const TaskSignalled& news) { pass_on(news.signal); },
-      [this](const AgentEnded& end) { to_mpiexec_ ? to_mpiexec_->send(wire::encode(end)) : void(); },
+      [this](const AgentEnded& end) {
+        if (to_mpiexec_) {
+          to_mpiexec_->send(wire::encode(end));
+        }
+      },
   };
   std::visit(take, message);
 }

@@ -20,7 +20,9 @@ class TaskTree : Pinned {
     leader_link_->send({std::byte{}}, PacketChannel::share(encode_in_file(task)));
   }
   void pass_on(int signal) {
-    leader_link_ ? leader_link_->send(wire::encode(TaskSignalled{signal})) : void();
+    if (leader_link_) {
+      leader_link_->send(wire::encode(TaskSignalled{signal}));
+    }
   }
 
   /// Whether the job has ended, or its end can no longer be heard of.

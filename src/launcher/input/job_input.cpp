@@ -85,7 +85,10 @@ void JobInput::arrive(std::string bytes) {
     bytes = follow_replay(std::move(bytes));
   }
   if (replay_failure_) {
-    return is_taking_over_ ? void() : handlers_.fail(*replay_failure_);
+    if (!is_taking_over_) {
+      handlers_.fail(*replay_failure_);
+    }
+    return;
   }
   then_ = is_end && then_ == Then::more ? Then::end : then_;
   received_.add(bytes);

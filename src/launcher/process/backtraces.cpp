@@ -58,7 +58,9 @@ std::vector<std::vector<BacktraceReader::Frame>> BacktraceReader::read(
   const std::vector<std::string> lines = split(backtraces.text.c_str(), "\n");
   std::vector<CodeMapping> mappings;
   for (const std::string& line : lines) {
-    line.starts_with('@') || line.starts_with('!') ? void() : mappings.push_back(parse_mapping(line));
+    if (!line.starts_with('@') && !line.starts_with('!')) {
+      mappings.push_back(parse_mapping(line));
+    }
   }
   std::vector<std::vector<Frame>> threads;
   for (const std::string& line : lines) {
@@ -122,7 +124,9 @@ std::vector<std::string> BacktraceReader::fold(const control::Backtraces& backtr
                          : mpi_function_of(function).empty() ? function
                                                              : mpi_function_of(function);
       std::ranges::replace(name, ';', ',');
-      names.empty() || names.back() != name ? names.push_back(std::move(name)) : void();
+      if (names.empty() || names.back() != name) {
+        names.push_back(std::move(name));
+      }
     }
     stacks.push_back(fmt::to_string(fmt::join(names, ";")));
   }

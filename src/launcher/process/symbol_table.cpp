@@ -43,7 +43,9 @@ void SymbolTable::read(const std::string& path) {
   }
   for (const Elf64_Phdr& segment :
        read_array<Elf64_Phdr>(file, header.e_phoff, header.e_phnum * sizeof(Elf64_Phdr), path)) {
-    segment.p_type == PT_LOAD ? void(segments_[segment.p_offset] = segment.p_vaddr) : void();
+    if (segment.p_type == PT_LOAD) {
+      segments_[segment.p_offset] = segment.p_vaddr;
+    }
   }
   const auto sections =
       read_array<Elf64_Shdr>(file, header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr), path);

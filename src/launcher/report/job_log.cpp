@@ -103,7 +103,9 @@ void JobLog::conclude_profile() {
     Json event = begin_event("profile", started_, job_name_);
     event["rank"] = rank;
     add_profile(event, own);
-    events_file_ ? write_event(as_line(event)) : void();
+    if (events_file_) {
+      write_event(as_line(event));
+    }
   }
   if (events_file_) {
     tell_user(fmt::format("`ductile report {} -o profile.html` draws it", quote_for_shell(events_path_)));

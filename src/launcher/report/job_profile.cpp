@@ -94,10 +94,10 @@ std::string describe_sizes(const JobProfile& profile) {
   }
   std::vector<std::string> parts;
   for (std::size_t index = 0; index < classes.size(); ++index) {
-    counts[index] > 0
-        ? parts.push_back(fmt::format("{} {}{}", counts[index], index + 1 < classes.size() ? "" : "of ",
-                                      classes[index].second))
-        : void();
+    if (counts[index] > 0) {
+      parts.push_back(fmt::format("{} {}{}", counts[index], index + 1 < classes.size() ? "" : "of ",
+                                  classes[index].second));
+    }
   }
   return fmt::to_string(fmt::join(parts, ", "));
 }

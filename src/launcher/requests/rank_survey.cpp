@@ -31,7 +31,9 @@ const char* state_of(Phase phase, const RankStatus* status, bool has_host_answer
 void RankSurvey::ask(bool with_stacks, std::function<void()> when_done) {
   // Whoever comes while the ranks are being asked shares their answers, if those will do.
   requests_.push_back({with_stacks, std::move(when_done)});
-  deadline_.running() ? void() : begin(with_stacks);
+  if (!deadline_.running()) {
+    begin(with_stacks);
+  }
 }
 
 void RankSurvey::begin(bool with_stacks) {
@@ -55,7 +57,9 @@ void RankSurvey::conclude() {
   for (Request& request : std::exchange(requests_, {})) {
     request.with_stacks && !has_stacks_ ? requests_.push_back(std::move(request)) : request.when_done();
   }
-  requests_.empty() ? void() : begin(true);
+  if (!requests_.empty()) {
+    begin(true);
+  }
 }
 
 ProcessSet RankSurvey::listed() const {
@@ -111,7 +115,9 @@ ShareReport RankSurvey::report_shares() const {
                                   : ShareReport::unknown);
   }
   // More would not fit in a packet.
-  report.percents.size() + 64 > os::max_packet ? report.percents.clear() : void();
+  if (report.percents.size() + 64 > os::max_packet) {
+    report.percents.clear();
+  }
   return report;
 }
 

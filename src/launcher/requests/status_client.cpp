@@ -60,7 +60,9 @@ std::optional<JobStatus> ask_job(const std::string& name, const ToJob& question)
     status.checkpoints = ask_about_checkpoints(name);
     status.network = ask_for<NetworkReport>(name, AskNetwork{});
     status.shares = ask_for<ShareReport>(name, AskShares{});
-    status.shares.percents.size() != status.ranks.size() ? status.shares.percents.clear() : void();
+    if (status.shares.percents.size() != status.ranks.size()) {
+      status.shares.percents.clear();
+    }
   }
   return status;
 }

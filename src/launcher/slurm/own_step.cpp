@@ -72,7 +72,9 @@ void settle_into_own_step(const Options& options) {
     }
   }
   if (!options.adoption && !placement.ignores_allocation) {
-    placement.hosts.empty() ? refuse_to_be_one_of_several_tasks() : void();
+    if (placement.hosts.empty()) {
+      refuse_to_be_one_of_several_tasks();
+    }
     leave_binding_of_interactive_step();
   }
 }

@@ -211,7 +211,9 @@ std::string status_as_table(const JobStatus& status, Grouping grouping) {
   rows[0].insert(rows[0].end() - 1, has_shares ? 1 : 0, "IN MPI");
   for (const RankGroup& group : group_ranks(status.ranks, grouping)) {
     Row& row = rows.emplace_back(describe_group(group, status.ranks));
-    has_shares ? void(row.insert(row.end() - 1, describe_share(group, status.shares))) : void();
+    if (has_shares) {
+      row.insert(row.end() - 1, describe_share(group, status.shares));
+    }
   }
   const JobSummary& job = status.summary;
   return fmt::format("job {}: size {}, epoch {}, running for {}{}{}\n{}{}", job.name, job.size,

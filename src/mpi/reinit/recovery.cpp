@@ -83,7 +83,9 @@ void Recovery::return_to_entry() {
   std::vector<Callbacks> tools;
   const auto call_tools = [&] {
     for (const Callbacks& tool : tools) {
-      tool.after_cleanup != nullptr ? tool.after_cleanup(tool.data) : void();
+      if (tool.after_cleanup != nullptr) {
+        tool.after_cleanup(tool.data);
+      }
     }
   };
   do {
@@ -127,7 +129,9 @@ void Recovery::tear_down() {
   std::vector<Callbacks> tools = callbacks();
   std::ranges::reverse(tools);
   for (const Callbacks& tool : tools) {
-    tool.before_cleanup != nullptr ? tool.before_cleanup(tool.data) : void();
+    if (tool.before_cleanup != nullptr) {
+      tool.before_cleanup(tool.data);
+    }
   }
   // Other threads can still call MPI meanwhile, so a delete callback may join one.
   delete_attributes_of_old_epoch();

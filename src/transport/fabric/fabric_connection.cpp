@@ -179,7 +179,10 @@ void FabricConnection::on_packet(std::uint64_t sequence, std::span<const std::by
   note_news();
   if (sequence != packets_received_) {
     early_.try_emplace(sequence, frames.begin(), frames.end());
-    return early_.size() > most_early ? refuse("a packet has been lost") : void();
+    if (early_.size() > most_early) {
+      refuse("a packet has been lost");
+    }
+    return;
   }
   take_frames(frames);
   while (const auto next = early_.extract(++packets_received_)) {

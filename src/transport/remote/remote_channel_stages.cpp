@@ -83,7 +83,10 @@ void RemoteChannel::on_invitation(const Invitation& invitation) {
   const bool is_calling = stage_ == Stage::queued || stage_ == Stage::calling;
   const bool has_own_plan = is_calling || (stage_ == Stage::inviting && owner_.self() < peer_);
   if (cache == cache_ ? has_own_plan : !wants_fast_network_ && owner_.is_fast(*cache)) {
-    return stage_ == Stage::idle ? invite() : void();
+    if (stage_ == Stage::idle) {
+      invite();
+    }
+    return;
   }
   wants_fast_network_ = owner_.is_fast(*cache);
   peer_card_ = invitation.card;

@@ -78,7 +78,9 @@ Playback::Playback(PlaybackOrder order)
   }
   check_unfollowed_changes();
   for (const auto& [path, size] : order_.output_sizes) {
-    history_.paths.contains(path) ? void() : cut_later(path, size);
+    if (!history_.paths.contains(path)) {
+      cut_later(path, size);
+    }
   }
 }
 
@@ -179,7 +181,10 @@ void Playback::check_foreign_change(const std::string& path, PathHistory& histor
   if (!has_only_appended) {
     // What has happened to a file that the job has made or removed since does not matter to the return.
     const bool was_disturbed = history.is_disturbed && !history.name;
-    return is_own && !was_disturbed ? void() : refuse_foreign_change(path, "changed");
+    if (!is_own || was_disturbed) {
+      refuse_foreign_change(path, "changed");
+    }
+    return;
   }
   if (history.is_disturbed && !history.has_other_appender) {
     warnings_.push_back(fmt::format(

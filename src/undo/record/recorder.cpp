@@ -154,7 +154,9 @@ std::uint32_t Recorder::before_change(const Target& target, const Request& reque
     note_first_write(*file, os::peer_pid(socket));
   } else if (request.kind == Kind::write_at_position && is_at_end) {
     slot_of(*file).appended += range.size();
-    file->appends ? file->appends->start_run({range}) : void();
+    if (file->appends) {
+      file->appends->start_run({range});
+    }
   } else if (request.kind == Kind::write || request.kind == Kind::write_at_position) {
     save(*file, target, range);
   } else if (request.kind == Kind::resize && !is_at_end) {
@@ -185,7 +187,9 @@ void Recorder::note_first_write(File& file, pid_t writer) {
   if (!file.is_reused) {
     file.is_reused = file.first_writer == writer;
     file.first_writer = file.first_writer != 0 ? file.first_writer : writer;
-    file.is_reused ? add_news(file) : void();
+    if (file.is_reused) {
+      add_news(file);
+    }
   }
 }
 
@@ -283,7 +287,9 @@ bool Recorder::may_be_foreign(const PathState& found) const {
 void Recorder::before_creation(const std::string& path) {
   if (!is_own(path)) {
     idle_watch_.before_name_change(path);
-    names_.insert(path).second ? log_name(describe(path, examine(path))) : void();
+    if (names_.insert(path).second) {
+      log_name(describe(path, examine(path)));
+    }
   }
 }
 
@@ -393,7 +399,9 @@ void Recorder::look_for_idle_files() {
 
 void Recorder::log_runs() {
   for (auto& [id, file] : files_) {
-    file.appends ? file.appends->log_progress() : void();
+    if (file.appends) {
+      file.appends->log_progress();
+    }
   }
 }
 

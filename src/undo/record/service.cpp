@@ -255,7 +255,10 @@ class HookService : Pinned {
       return recorder_->before_name_change(target.path);
     }
     if (S_ISREG(target.status.mode) && request.kind == Kind::execute) {
-      return recorder_->is_new_and_unseen(target) ? note_unseen_program(target.path) : void();
+      if (recorder_->is_new_and_unseen(target)) {
+        note_unseen_program(target.path);
+      }
+      return;
     }
     if (S_ISREG(target.status.mode) && admit(client, target.path)) {
       client.reply.file = recorder_->before_change(target, request, client.socket);

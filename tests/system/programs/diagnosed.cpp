@@ -86,7 +86,13 @@ void straggle() {
 
 void leave_region_early() {
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPIX_ERRORS_REINIT_SYNC);
-  MPIX_Reinit([](void* /*data*/) { world_rank() == 0 ? sleep_for_long() : void(); }, nullptr);
+  MPIX_Reinit(
+      [](void* /*data*/) {
+        if (world_rank() == 0) {
+          sleep_for_long();
+        }
+      },
+      nullptr);
 }
 
 void crash_with_own_handler() {

@@ -94,7 +94,9 @@ void grow_and_shrink() {
       REQUIRE(fact(outputs.at(0), "mpi_dynamic") == "True" && fact(outputs.at(1), "mpi_size") == "4");
     }
     REQUIRE(!has_changed(comm));
-    is_first() ? signal_that("unhurried") : void();
+    if (is_first()) {
+      signal_that("unhurried");
+    }
     await_change(comm);
   }
   MPI_Comm comm = comm_from(job);
@@ -117,7 +119,9 @@ void replace_everybody() {
   MPIX_Store_get("generation", 0, &generation, sizeof generation, &found);
   REQUIRE(is_newcomer() == (found == 1));
   if (++generation == 4) {
-    is_first() ? void(std::printf("generation 4\n")) : void();
+    if (is_first()) {
+      std::printf("generation 4\n");
+    }
     return check(comm, 2, 4);
   }
   if (is_first()) {
@@ -145,7 +149,9 @@ void shrink_during_a_grow() {
   }
   MPI_Comm comm = comm_from(job);
   REQUIRE((comm == MPI_COMM_NULL) == (is_newcomer() && !is_first()));
-  comm != MPI_COMM_NULL ? check(comm, 2, 3) : void();
+  if (comm != MPI_COMM_NULL) {
+    check(comm, 2, 3);
+  }
 }
 
 void end_with_a_grow_outstanding() {

@@ -130,7 +130,9 @@ void die_when_told() {
 void another_thread_is_blocked(void* data) {
   auto& worker = *static_cast<std::thread*>(data);
   if (epoch() > 0) {
-    worker.joinable() ? worker.join() : void();
+    if (worker.joinable()) {
+      worker.join();
+    }
     return check_world();
   }
   if (world_rank() == 1) {
@@ -323,8 +325,21 @@ int main(int argc, char** argv) {
         {"early", duplicate_before_the_region},
         {"all", [] { run(all_die); }},
         {"in-turn", [] { run_with(die_in_turn, 0); }},
-        {"after", [] { run([](void*) {}), world_rank() == 1 ? die() : void(); }},
-        {"exit", [] { run([](void*) { world_rank() == 1 ? std::exit(5) : void(); }); }},
+        {"after",
+         [] {
+           run([](void*) {});
+           if (world_rank() == 1) {
+             die();
+           }
+         }},
+        {"exit",
+         [] {
+           run([](void*) {
+             if (world_rank() == 1) {
+               std::exit(5);
+             }
+           });
+         }},
         {"fault", [] { run(declare_a_fault); }},
         {"crash", [] { run(crash_repeatedly); }},
         {"crash-and-commit", [] { run_with(crash_repeatedly, true); }},

@@ -106,7 +106,9 @@ void work_beside_a_thread(void* data) {
   Worker& worker = *static_cast<Worker*>(data);
   if (epoch() > 0) {
     REQUIRE(!is_survivor() || worker.has_computed);
-    worker.thread.joinable() ? worker.thread.join() : void();
+    if (worker.thread.joinable()) {
+      worker.thread.join();
+    }
     return check_world();
   }
   if (world_rank() == 1) {

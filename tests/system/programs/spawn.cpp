@@ -146,7 +146,9 @@ void repair() {
       std::printf("%d\n", rank);
       return;
     }
-    rank == 0 ? die() : void();
+    if (rank == 0) {
+      die();
+    }
     REQUIRE(MPI_Barrier(comm) != MPI_SUCCESS);
     MPI_Comm survivors = MPI_COMM_NULL;
     MPIX_Comm_revoke(comm);

@@ -333,7 +333,9 @@ void duplicate_and_revoke() {
     MPI_Comm child = MPI_COMM_NULL;
     MPI_Comm_dup(MPI_COMM_WORLD, &comm);
     REQUIRE(MPI_Comm_dup(comm, &child) == MPI_SUCCESS);
-    world_rank() == 1 ? void(MPIX_Comm_revoke(comm)) : void();
+    if (world_rank() == 1) {
+      MPIX_Comm_revoke(comm);
+    }
   }
 }
 
@@ -367,7 +369,12 @@ int main(int argc, char** argv) {
         {"duplicate", duplicate_and_revoke},
         {"spawn", spawn_without_the_dead},
         {"finalize", [] { lose(0); }},
-        {"exit", [] { world_rank() == 0 ? std::_Exit(5) : void(); }},
+        {"exit",
+         [] {
+           if (world_rank() == 0) {
+             std::_Exit(5);
+           }
+         }},
         {"all", die}});
   std::printf("%d\n", world_rank());
   return MPI_Finalize();

@@ -91,7 +91,9 @@ TEST_F(Reading, SurvivesAnyTablesWhoseChecksumIsTrue) {
     tables = good;
     std::vector<std::span<std::byte>> parts{std::as_writable_bytes(std::span(&tables.header, 1))};
     tables.for_each_table([&](auto& table, std::uint32_t /*length*/) {
-      table.empty() ? void() : parts.push_back(std::as_writable_bytes(std::span(table)));
+      if (!table.empty()) {
+        parts.push_back(std::as_writable_bytes(std::span(table)));
+      }
     });
     for (auto changes = 1 + random() % 3; changes > 0; --changes) {
       const std::span<std::byte> part = parts[random() % parts.size()];

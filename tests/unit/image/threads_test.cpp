@@ -299,7 +299,11 @@ TEST_F(Threads, FinishTheTransfersThatTheyAreBlockedIn) {
     });
     std::string received(2 * mebibyte, '\0');
     for (Bytes done = 0, round = 0; done < received.size(); ++round) {
-      round % 10 == 0 ? restart() : round % 5 == 0 ? save() : void();
+      if (round % 10 == 0) {
+        restart();
+      } else if (round % 5 == 0) {
+        save();
+      }
       done += ::read(pipe[0], &received[done], received.size() - done);
     }
     REQUIRE(::send(sockets[0], "cd", 2, 0) == 2 && received == sent + sent);

@@ -103,8 +103,11 @@ void Agent::send_to_core(HostId host, const agent::CoreMessage& message) {
 
 void Agent::send_to_controller(Event event) {
   if (combiner_.empty()) {
-    timeline().after(Combiner::longest_wait,
-                     [this, flushes = flushes_] { flushes == flushes_ ? flush() : void(); });
+    timeline().after(Combiner::longest_wait, [this, flushes = flushes_] {
+      if (flushes == flushes_) {
+        flush();
+      }
+    });
   }
   combiner_.add(std::move(event));
 }

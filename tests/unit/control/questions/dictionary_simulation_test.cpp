@@ -39,7 +39,9 @@ class DictionaryUser : public Actor {
     const Ticket ticket =
         ask({.question = request, .nanoseconds = timeout}, [this](const Reply&) { --unanswered_; });
     later([this, ticket, times] {
-      simulation().one_in(4) ? say(Withdraw{ticket}) : void();
+      if (simulation().one_in(4)) {
+        say(Withdraw{ticket});
+      }
       use(times - 1);
     });
   }

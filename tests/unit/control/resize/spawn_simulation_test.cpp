@@ -18,7 +18,9 @@ class ParentOrChild : public Actor {
  private:
   bool injects_fault(std::string_view mark) const {
     const bool is_hit = is_child_ && simulation().has_faults() && simulation().one_in(25);
-    is_hit ? simulation().reach(mark) : void();
+    if (is_hit) {
+      simulation().reach(mark);
+    }
     return is_hit;
   }
 

@@ -29,7 +29,9 @@ void Simulation::run(Scenario& scenario) {
     if (has_faults() && one_in(steps_per_fault)) {
       scenario.disturb();
     } else if (Actor* actor = has_faults() && one_in(100) ? any_actor() : nullptr) {
-      actor->is_greeted() ? actor->ask_to_reattach() : void();
+      if (actor->is_greeted()) {
+        actor->ask_to_reattach();
+      }
     } else if (!(one_in(40) && ring_an_alarm(false))) {
       ASSERT_TRUE(move_an_actor() || ring_an_alarm(true)) << "the job hangs";
     }

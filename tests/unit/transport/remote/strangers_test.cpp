@@ -87,8 +87,9 @@ TEST_P(StrangersTest, ACalleeWithoutTheOtherKeyIsNotBelieved) {
   intercept_card(hosts);
   ASSERT_TRUE(hosts.run_until([&] {
     for (Hosts::Note& note : hosts.notes) {
-      note.bytes.empty() ? void()
-                         : void(note.bytes.at(offsetof(Invitation, card) + offsetof(Card, proof)) ^= 1);
+      if (!note.bytes.empty()) {
+        note.bytes.at(offsetof(Invitation, card) + offsetof(Card, proof)) ^= 1;
+      }
     }
     hosts.carry_notes();
     hosts.first.to(hosts.second).reserve(0);
