@@ -79,7 +79,9 @@ class GuardTest(ClusterTest):
         self.job = self.home.start(*line, user=USERS["scientist"])
         self.await_line("the store has 2 parts")
         self.home.start(programs / "ductile", "status", JOB, user=USERS["scientist"]).succeed()
-        self.assert_lines(self.command(programs / "ductile", "jobs", "--json", user=NOBODY), ["[]"])
+        listing = self.command(programs / "ductile", "jobs", "--json", user=NOBODY)
+        self.assert_lines(listing, ["[]"])
+        self.assertIn("squeue has failed", listing.stderr)
         for verb, *rest in (
             ["status"],
             ["checkpoint", "--stop"],

@@ -53,7 +53,11 @@ std::vector<AllocatedJob> list_allocations() {
           {{}, fields[0], fields[1], std::ranges::count(nodes, fields[2]) != 0 ? fields[2] : nodes.front()});
     }
   }
-  add_other_first_nodes(found);
+  if (squeue.has_failed()) {
+    fmt::print(stderr, "ductile: squeue has failed, so jobs in Slurm's allocations cannot be found\n");
+  } else if (!found.empty()) {
+    add_other_first_nodes(found);
+  }
   return found;
 }
 

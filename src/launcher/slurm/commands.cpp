@@ -1,5 +1,6 @@
 #include "launcher/slurm/commands.hpp"
 
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
@@ -38,7 +39,9 @@ std::string SlurmCommand::finish() {
   while (const std::size_t size = std::fread(piece.data(), 1, piece.size(), output_.get())) {
     text.append(piece.data(), size);
   }
-  output_.reset();
+  constexpr int not_found = 127;
+  const int status = ::pclose(output_.release());
+  has_failed_ = status > 0 && WEXITSTATUS(status) != not_found;
   return text;
 }
 

@@ -17,9 +17,12 @@ class SlurmCommand {
 
   /// Waits for its end, and returns its standard output. That is empty if there is no such program.
   std::string finish();
+  /// After `finish`: whether the program exists, and has ended with an error.
+  bool has_failed() const { return has_failed_; }
 
  private:
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> output_;
+  bool has_failed_ = false;
 };
 
 /// Replaces this process by the command, with those variables.

@@ -112,7 +112,7 @@ class Rig:
             "nsswitch.conf": "passwd: files\ngroup: files\nshadow: files\nhosts: files\n",
             "resolv.conf": "",
             **ssh.configuration(self.folder / "ssh"),
-            **slurm.configuration(self.folder / "slurm", HEAD, self.node_names),
+            **slurm.configuration(self.folder / "slurm", HEAD, self.node_names, self._with_slurm),
         }
         for name, text in etc.items():
             file = self.folder / "etc" / name

@@ -10,8 +10,8 @@ CPUS_PER_NODE = 2
 STAND_INS_FOR_GPUS = ("/dev/zero", "/dev/full", "/dev/random")
 
 
-def configuration(folder: Path, head: str, nodes: Sequence[str]) -> dict[str, str]:
-    """The files of /etc. The daemons keep their state in `folder`."""
+def configuration(folder: Path, head: str, nodes: Sequence[str], is_running: bool) -> dict[str, str]:
+    """The files of /etc. The daemons keep their state in `folder`. If none runs, commands give up soon."""
     settings = f"""
         ClusterName=rig
         SlurmctldHost={head}
@@ -32,6 +32,7 @@ def configuration(folder: Path, head: str, nodes: Sequence[str]) -> dict[str, st
         SlurmdParameters=config_overrides
         SchedulerParameters=sched_interval=1,batch_sched_delay=0,sched_min_interval=0,bf_interval=1
         ReturnToService=2
+        MessageTimeout={10 if is_running else 1}
         EnforcePartLimits=ALL
         GresTypes=gpu
         NodeName={",".join(nodes)} CPUs={CPUS_PER_NODE} Gres=gpu:{len(STAND_INS_FOR_GPUS)}
