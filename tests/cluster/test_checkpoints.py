@@ -209,6 +209,16 @@ class EvacuationTest(MovingTest):
         self.assertEqual(self.places(), ["n1", "n1"])
         self.finish_traffic(2)
 
+    def test_what_a_rank_writes_on_a_host_that_was_named_then_is_taken_back(self):
+        self.launch_traffic("-H", "n1")
+        self.ductile("evacuate", "n1", "--add-host", "n2")
+        self.await_steps()
+        self.job.send_signal(signal.SIGTERM)
+        self.job.wait()
+        self.restart("-H", "n3")
+        self.finish_traffic(1)
+        self.assertIn("taking back 'log'", self.job.stderr)
+
     def test_bad_requests_harm_nothing(self):
         self.launch("-H", "n1:2", HOSTS, "plain")
         self.await_line("half-way")

@@ -108,7 +108,11 @@ void Agents::answer(HostId host, const Order& order) {
 
 void Agents::record_files(const undo::Recording& order) {
   recording_ = order;
-  order_all(order);
+  own_.carry_out(order);
+  // An agent of `start_agents` is not yet among the router's hosts, and may get ranks before the next order.
+  for (const auto& [id, host] : remote_) {
+    host->order(order);
+  }
 }
 
 void Agents::flush() {
