@@ -191,7 +191,11 @@ class Job : Pinned {
     // Nothing of the old job may be running when its files are taken back.
     agents_.dismiss_others();
     agents_.own().clear();
-    loop_.run_until([this] { return agents_.have_others_left(); });
+    loop_.run_until([this] {
+      // A command may have started another agent meanwhile.
+      agents_.dismiss_others();
+      return agents_.have_others_left();
+    });
     events_.forget_processes();
     checkpointer_.release();
     start(starter_.start_again(order));

@@ -171,7 +171,8 @@ void Checkpointer::hear(HostId host, const HostStored& stored) {
 
 void Checkpointer::on_host_ended(HostId host) {
   requests_.on_host_ended(host);
-  if (is_in_background()) {
+  // The controller may not have heard of the capture yet, and would then ignore a disturbance.
+  if (draft_ && draft_->has_segment) {
     hear(host, HostStored{draft_->attempt, "a host has left before it had stored its part", true});
   } else if (draft_ && (draft_->unsaved.contains(host) || draft_->unstored.contains(host))) {
     report(attempt_, StorageOutcome::disturbed);
@@ -183,7 +184,11 @@ void Checkpointer::advance() {
     if (!draft_) {
       return;
     }
-    if (const std::optional<HostStored> stored = std::exchange(draft_->failure, std::nullopt)) {
+    if (draft_->has_segment && !is_in_background() && !job_.events.empty()) {
+      // The controller is yet to hear of the capture, and what follows depends on whether it lets the job go
+      // on.
+      advance_.start(os::millisecond);
+    } else if (const std::optional<HostStored> stored = std::exchange(draft_->failure, std::nullopt)) {
       fail(*stored->failure, stored->may_pass);
     } else if (draft_->have_ranks_written && !draft_->is_captured && !job_.input.has_read_ahead()) {
       advance_.start(os::millisecond);

@@ -68,7 +68,10 @@ class EventQueue : Pinned {
     std::erase_if(events_, [](const control::Event& event) {
       const auto* alarm = std::get_if<control::Alarm>(&event);
       const auto* ready = std::get_if<control::HostReady>(&event);
+      // The launcher's table has a new host already, so the controller's must get it too.
       return !std::holds_alternative<control::Signalled>(event) &&
+             !std::holds_alternative<control::HostAdded>(event) &&
+             !std::holds_alternative<control::HostUnwanted>(event) &&
              (ready == nullptr || ready->host != home_host) && (alarm == nullptr || !is_time_limit(*alarm));
     });
   }
