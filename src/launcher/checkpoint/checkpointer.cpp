@@ -171,12 +171,14 @@ void Checkpointer::hear(HostId host, const HostStored& stored) {
 
 void Checkpointer::on_host_ended(HostId host) {
   requests_.on_host_ended(host);
-  // The controller may not have heard of the capture yet, and would then ignore a disturbance.
-  if (draft_ && draft_->has_segment) {
-    hear(host, HostStored{draft_->attempt, "a host has left before it had stored its part", true});
-  } else if (draft_ && (draft_->unsaved.contains(host) || draft_->unstored.contains(host))) {
+  if (!draft_) {
+    return;
+  }
+  if (!draft_->has_segment && (draft_->unsaved.contains(host) || draft_->unstored.contains(host))) {
     report(attempt_, StorageOutcome::disturbed);
   }
+  // The draft may be captured before the controller reads that report, and must not wait for the host then.
+  hear(host, HostStored{draft_->attempt, "a host has left before it had stored its part", true});
 }
 
 void Checkpointer::advance() {
