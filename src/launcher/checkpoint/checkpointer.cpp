@@ -186,14 +186,15 @@ void Checkpointer::advance() {
     if (!draft_) {
       return;
     }
-    if (draft_->has_segment && !is_in_background() && !job_.events.empty()) {
-      // The controller is yet to hear of the capture, and what follows depends on whether it lets the job go
-      // on.
+    // What follows a capture depends on whether the controller, which is yet to hear of it, lets the job go
+    // on.
+    const bool awaits_controller = draft_->has_segment && !is_in_background() && !job_.events.empty();
+    const bool awaits_input = !draft_->failure && draft_->have_ranks_written && !draft_->is_captured &&
+                              !job_.input.has_read_ahead();
+    if (awaits_controller || awaits_input) {
       advance_.start(os::millisecond);
     } else if (const std::optional<HostStored> stored = std::exchange(draft_->failure, std::nullopt)) {
       fail(*stored->failure, stored->may_pass);
-    } else if (draft_->have_ranks_written && !draft_->is_captured && !job_.input.has_read_ahead()) {
-      advance_.start(os::millisecond);
     } else if (draft_->have_ranks_written && draft_->unsaved.empty()) {
       if (!draft_->is_captured) {
         capture();
