@@ -1,6 +1,12 @@
+add_library(inline_calls SHARED programs/inline_calls.c)
+add_executable(system_inline_calls programs/inline_calls.c)
+add_executable(inline_calls_fixed programs/inline_calls.c)
+set_target_properties(system_inline_calls PROPERTIES OUTPUT_NAME inline_calls)
+target_link_options(inline_calls_fixed PRIVATE -no-pie)
+
 # A process under a sanitizer cannot be saved, so these lack the label "quick".
-foreach(suite IN ITEMS checkpoints closed_files foreign_changes increments moved_runs process_trees restored_descriptors
-    restored_files restored_streams restored_time resume tight_memory upgrade)
+foreach(suite IN ITEMS checkpoints closed_files foreign_changes increments inline_calls moved_runs process_trees
+    restored_descriptors restored_files restored_streams restored_time resume tight_memory upgrade)
   add_test(NAME system.${suite} COMMAND ${DUCTILE_PYTHON} -B -m unittest test_${suite}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(system.${suite} PROPERTIES TIMEOUT 600

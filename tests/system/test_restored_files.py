@@ -261,14 +261,13 @@ class OwnChanges(ScriptedTest):
         self.assertIn("whose changes to files cannot be followed", self.said())
         self.assert_refused("asynchronous I/O queues", "--accept-file-changes")
 
-    def test_an_inline_system_call_on_an_open_file_is_refused(self):
-        source = r"""void put(long file) {
+    def test_an_inline_system_call_with_a_computed_number_on_an_open_file_is_refused(self):
+        source = r"""void put(long number, long file) {
         #ifdef __x86_64__
-          long number = 1;
           asm volatile("syscall" : "+a"(number) : "D"(file), "S"("7"), "d"(1) : "rcx", "r11", "memory");
         #else
-          asm volatile("mov x0, %0; mov x1, %1; mov x2, 1; mov x8, 64; svc 0"
-                       :: "r"(file), "r"("7") : "x0", "x1", "x2", "x8", "memory");
+          asm volatile("mov x0, %0; mov x1, %1; mov x2, 1; mov x8, %2; svc 0"
+                       :: "r"(file), "r"("7"), "r"(number) : "x0", "x1", "x2", "x8", "memory");
         #endif
         }"""
         self.assertEqual(
@@ -280,7 +279,7 @@ class OwnChanges(ScriptedTest):
             put("count", "00")
             file = os.open("count", os.O_RDWR)
             gate("saved")
-            ctypes.CDLL("../put.so").put(file)
+            ctypes.CDLL("../put.so").put({"x86_64": 1, "aarch64": 64}[os.uname().machine], file)
             gate("end")
             """
         )

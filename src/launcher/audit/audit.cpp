@@ -22,7 +22,6 @@
 
 #include "base/abi_names.hpp"
 #include "base/launch_names.hpp"
-#include "launcher/audit/liburing.hpp"
 #include "launcher/audit/module_name.hpp"
 #include "launcher/audit/restoring.hpp"
 #include "launcher/audit/static_tls.hpp"
@@ -247,14 +246,10 @@ extern "C" [[gnu::visibility("default")]] unsigned la_objopen(link_map* object, 
   if (space == LM_ID_BASE && undo::hook::is_part_of_c_library(*object)) {
     undo::hook::install_at_start(*object, launcher::first_environment);
   }
-  launcher::wrap_liburing(*object);
-  return 0;
-}
-
-/// A cookie is the address of its object's link map, unless la_objopen changes it.
-extern "C" [[gnu::visibility("default")]] unsigned la_objclose(uintptr_t* cookie) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  ductile::launcher::forget_liburing(*reinterpret_cast<const link_map*>(*cookie));
+  if (const undo::hook::Controls* hook = undo::hook::find_installed();
+      hook != nullptr && space == LM_ID_BASE) {
+    hook->follow_object(*object);
+  }
   return 0;
 }
 

@@ -86,7 +86,8 @@ bool HookWatcher::suspend(image::CaptureContext& context, const char* agent) {
   if (installed_hook == nullptr) {
     installed_hook = hook::install();
     if (installed_hook == nullptr) {
-      context.fail("its changes to files cannot be followed, since the C library's code cannot be rewritten");
+      context.fail(
+          "its changes to files cannot be followed, since the code of its libraries cannot be rewritten");
     }
     installed_hook.load()->translate_pids(pid_translation);
     return true;

@@ -298,7 +298,7 @@ long grow_mapping(const Call& call) {
 long set_up_queue(const Call& call) {
   const long result = enter_kernel(call);
   if (!is_error(result)) {
-    note_queue();
+    ChangeScope().ask({Request::Kind::set_up_queue});
   }
   return result;
 }
@@ -372,8 +372,38 @@ std::optional<long> intercept_by_descriptor(const Call& call) {
   }
 }
 
-void note_queue() {
-  ChangeScope().ask({Request::Kind::set_up_queue});
+bool is_file_call(long number) {
+  constexpr long by_descriptor[] = {
+    SYS_write,
+    SYS_writev,
+    SYS_pwrite64,
+    SYS_pwritev,
+    SYS_pwritev2,
+    SYS_sendfile,
+    SYS_ftruncate,
+    SYS_fallocate,
+    SYS_splice,
+    SYS_copy_file_range,
+    SYS_mmap,
+    SYS_ioctl,
+    SYS_mremap,
+    SYS_io_setup,
+    os::new_call::io_uring_setup,
+    SYS_lseek,
+    SYS_fchmod,
+    SYS_fchown,
+    SYS_fsetxattr,
+    SYS_fremovexattr,
+    SYS_close,
+    os::new_call::close_range,
+    SYS_dup3,
+    SYS_fcntl,
+    SYS_fstat,
+#if defined(SYS_dup2)
+    SYS_dup2,
+#endif
+  };
+  return takes_path(number) || std::ranges::count(by_descriptor, number) != 0;
 }
 
 void log_shared_mappings() {

@@ -2,7 +2,7 @@
 
 // The hook sees a process's changes to files, and has the host's recorder log each before it happens. It
 // replaces the entries of the C library's thin functions with jumps, so it also sees the calls that the C
-// library makes for stdio.
+// library makes for stdio. Calls that pass the C library get detours (inline_calls.hpp).
 //
 // The code of this folder is built twice. The audit module installs its copy as a process starts, if the job
 // keeps a log by then. Otherwise the MPI library installs its own at the first checkpoint. So the code uses
@@ -47,15 +47,13 @@ struct Controls {
   /// For a signal handler. If the thread is between its look at the log and its change, this returns true,
   /// and the thread gets the signal again after the change.
   bool (*defer_signal)(int signal);
-  /// Tells the recorder that the process has set up a queue for asynchronous I/O.
-  void (*note_queue)();
+  /// For the loader's audit of an object whose code has not run yet: leads its inline system calls to the
+  /// hook.
+  void (*follow_object)(const link_map& object);
 };
 
 /// The address of a function that the object exports, or null.
 void* find_function(const link_map& object, const char* name);
-
-/// Makes the object's symbol lead to `replacement`. Returns where it led, or null if nothing was changed.
-void* redirect_function(const link_map& object, const char* name, void* replacement);
 
 /// Whether the object is libc, or libpthread, which before glibc 2.34 has its own `write`, `open` and others.
 bool is_part_of_c_library(const link_map& object);
@@ -70,8 +68,8 @@ const Controls* find_installed();
 /// were installed now.
 bool is_within_entry(const ucontext_t& frame);
 
-/// Installs the hook. No other thread may run, or be within an entry. Returns null if the C library cannot be
-/// written.
+/// Installs the hook. No other thread may run, or be within an entry. Returns null if the code of the C
+/// library, or of an object with inline system calls, cannot be rewritten.
 const Controls* install();
 
 /// For the audit module, as each part is loaded: installs the hook if the environment names a recorder that

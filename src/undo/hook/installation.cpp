@@ -1,13 +1,11 @@
 // Finds the C library's functions, and overwrites their entries with jumps.
 
-#include <sys/mman.h>
-
-#include <cerrno>
 #include <initializer_list>
 
 #include "undo/hook/descriptor_cache.hpp"
 #include "undo/hook/hook.hpp"
 #include "undo/hook/identities.hpp"
+#include "undo/hook/inline_calls.hpp"
 #include "undo/hook/interception.hpp"
 #include "undo/hook/machine_code.hpp"
 #include "undo/hook/recorder_link.hpp"
@@ -27,6 +25,7 @@ constinit Entries libc_entries{};
 constinit Entries libpthread_entries{};
 /// From libc's start to its data.
 constinit Symbol libc_code{};
+constinit const link_map* libc_object = nullptr;
 constinit bool is_this_copy_installed = false;
 
 bool is_libc(const link_map& object) {
@@ -90,27 +89,6 @@ Symbol look_up(const link_map& object, const char* name) {
   return symbol != nullptr ? Symbol{object.l_addr + symbol->st_value, symbol->st_size} : Symbol{};
 }
 
-/// Writes to an object's code, or to its tables, which may share a page with code.
-template <class Value>
-bool overwrite(Elf64_Addr address, const Value& value) {
-  // There is no C library to tell the size of a page. Linux rejects a start that is not a page's.
-  Elf64_Addr page = 0;
-  Elf64_Addr size = 0;
-  long result = -EINVAL;
-  for (Elf64_Addr page_size = 4096; result == -EINVAL && page_size <= 65536; page_size *= 4) {
-    page = address / page_size * page_size;
-    size = address + sizeof value - page;
-    result = system_call(SYS_mprotect, page, size, PROT_READ | PROT_WRITE | PROT_EXEC);
-  }
-  if (result != 0) {
-    return false;
-  }
-  *reinterpret_cast<Value*>(address) = value;
-  publish_code(address, sizeof value);
-  system_call(SYS_mprotect, page, size, PROT_READ | PROT_EXEC);
-  return true;
-}
-
 /// The jump in libc's first entry shows that all are in place, so it is written last.
 bool write_jumps(const Entries& entries) {
   const std::span<const Replacement> replacements = list_replacements();
@@ -135,6 +113,24 @@ bool is_called_by_entry(const InterruptedCode& code) {
   return find_entry_around(without_signature(code.link)) != nullptr;
 }
 
+bool divert_all_inline_calls() {
+  const link_map* object = libc_object;
+  while (object->l_prev != nullptr) {
+    object = object->l_prev;
+  }
+  bool are_all_seen = true;
+  for (; object != nullptr; object = object->l_next) {
+    are_all_seen &= divert_inline_calls(*object);
+  }
+  return are_all_seen;
+}
+
+void follow_object(const link_map& object) {
+  if (!divert_inline_calls(object)) {
+    ChangeScope().note_missed_change();
+  }
+}
+
 constexpr Controls own_controls{
     .attach = [](const char* recorder) { return reset_descriptor_cache() && attach_to_recorder(recorder); },
     .detach = detach_from_recorder,
@@ -145,20 +141,12 @@ constexpr Controls own_controls{
     .note_identity = note_identity,
     .keep_noted_identities = keep_noted_identities,
     .defer_signal = defer_signal,
-    .note_queue = note_queue};
+    .follow_object = follow_object};
 
 }  // namespace
 
 void* find_function(const link_map& object, const char* name) {
   return reinterpret_cast<void*>(look_up(object, name).address);
-}
-
-void* redirect_function(const link_map& object, const char* name, void* replacement) {
-  const Elf64_Sym* symbol = find_symbol(object, name);
-  void* original = find_function(object, name);
-  const Elf64_Addr value = reinterpret_cast<Elf64_Addr>(replacement) - object.l_addr;
-  return symbol != nullptr && overwrite(reinterpret_cast<Elf64_Addr>(&symbol->st_value), value) ? original
-                                                                                                : nullptr;
 }
 
 bool is_part_of_c_library(const link_map& object) {
@@ -174,6 +162,7 @@ void locate_entries(const link_map& part) {
     services.test_cancel = reinterpret_cast<void (*)()>(test.address);
   }
   if (is_libc(part)) {
+    libc_object = &part;
     libc_code = {part.l_addr, reinterpret_cast<Elf64_Addr>(part.l_ld) - part.l_addr};
     services.errno_location = reinterpret_cast<int* (*)()>(look_up(part, "__errno_location").address);
     services.set_cancel_type =
@@ -201,7 +190,8 @@ bool is_within_entry(const ucontext_t& frame) {
 
 const Controls* install() {
   is_this_copy_installed = libc_entries.front().size != 0 && reset_descriptor_cache() &&
-                           write_jumps(libpthread_entries) && write_jumps(libc_entries);
+                           divert_all_inline_calls() && write_jumps(libpthread_entries) &&
+                           write_jumps(libc_entries);
   return is_this_copy_installed ? &own_controls : nullptr;
 }
 

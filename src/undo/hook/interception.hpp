@@ -21,9 +21,12 @@ std::optional<long> intercept_by_descriptor(const Call& call);
 std::optional<long> intercept_write(const Call& call);
 
 void log_shared_mappings();
-void note_queue();
 
 bool takes_path(long number);
+/// Whether `intercept_inline_call` has anything to do for the call.
+bool is_file_call(long number);
+/// For a call that does not come through the C library. It may block.
+long intercept_inline_call(const Call& call);
 
 /// For the calls that name a file by a path. `proceed` makes a call that changes nothing. If the run
 /// directory has moved, it gets paths that lead to the new place.

@@ -9,6 +9,8 @@
 
 namespace ductile::undo::hook {
 
+inline constexpr std::size_t smallest_page = 4096;
+
 struct Call {
   long number;
   std::array<long, 6> arguments;

@@ -3,8 +3,11 @@
 // What the hook's installation needs of each kind of processor.
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/ucontext.h>
+
+#include <cerrno>
 
 #include "undo/hook/interception.hpp"
 #include "undo/hook/replacements.hpp"
@@ -100,5 +103,26 @@ inline bool is_past_change(const ucontext_t& frame) {
 }
 
 #endif
+
+/// Writes to code that no thread is running.
+template <class Value>
+bool overwrite(Elf64_Addr address, const Value& value) {
+  // There is no C library to tell the size of a page. Linux rejects a start that is not a page's.
+  Elf64_Addr page = 0;
+  Elf64_Addr size = 0;
+  long result = -EINVAL;
+  for (Elf64_Addr page_size = smallest_page; result == -EINVAL && page_size <= 65536; page_size *= 4) {
+    page = address / page_size * page_size;
+    size = address + sizeof value - page;
+    result = system_call(SYS_mprotect, page, size, PROT_READ | PROT_WRITE | PROT_EXEC);
+  }
+  if (result != 0) {
+    return false;
+  }
+  *reinterpret_cast<Value*>(address) = value;
+  publish_code(address, sizeof value);
+  system_call(SYS_mprotect, page, size, PROT_READ | PROT_EXEC);
+  return true;
+}
 
 }  // namespace ductile::undo::hook

@@ -45,6 +45,14 @@ long intercept(const Call& call, Cancellation cancellation) {
   return result ? *result : proceed(call);
 }
 
+long intercept_and_translate(const Call& call, Cancellation cancellation) {
+  const long result = intercept(call, cancellation);
+  if (!is_error(result)) {
+    translate_identity(call);
+  }
+  return result;
+}
+
 /// Returns as the C library does.
 long conclude(long result) {
   if (is_error(result)) {
@@ -59,11 +67,7 @@ long answer(const Call& call, Cancellation cancellation = Cancellation::never) {
   if (cancellation == Cancellation::point && call.number != SYS_close) {
     services.test_cancel();
   }
-  const long result = intercept(call, cancellation);
-  if (!is_error(result)) {
-    translate_identity(call);
-  }
-  return conclude(result);
+  return conclude(intercept_and_translate(call, cancellation));
 }
 
 long replace_write(long file, long bytes, long size, long /*unused*/, long /*unused*/, long /*unused*/) {
@@ -371,6 +375,11 @@ constexpr Replacement replacements[] = {
 static_assert(std::size(replacements) <= most_replacements);
 
 }  // namespace
+
+// Its caller saves the vector registers, and so must not take any of this in.
+[[gnu::noinline]] long intercept_inline_call(const Call& call) {
+  return intercept_and_translate(call, Cancellation::never);
+}
 
 std::span<const Replacement> list_replacements() {
   return replacements;

@@ -305,7 +305,9 @@ class HookService : Pinned {
   /// Does the work if there is a log, and gives the log up if that fails.
   void with_log(FunctionRef<void()> work) {
     if (recorder_ && table_.has_missed_change != 0) {
-      give_up_log("a process could not report a change, having too many files open (ulimit -n)");
+      give_up_log(
+          "a process could not report a change, having too many files open (ulimit -n) "
+          "or code that cannot be rewritten");
     }
     if (const auto error = recorder_ ? error_of(work) : std::nullopt) {
       give_up_log(error->what());

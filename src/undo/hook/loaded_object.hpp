@@ -1,0 +1,47 @@
+#pragma once
+
+#include <link.h>
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "undo/hook/kernel.hpp"
+
+namespace ductile::undo::hook {
+
+struct CodeRange {
+  std::uint64_t start = 0;
+  std::uint64_t end = 0;
+
+  bool operator==(const CodeRange&) const = default;
+};
+
+/// A program or library in this process. Its code is read from its file, since a look at the mapping would
+/// add all of it to the process's resident memory. If the file has been replaced, the mapping is read.
+class LoadedObject {
+ public:
+  explicit LoadedObject(const link_map& object);
+
+  std::span<const Elf64_Phdr> segments() const { return segments_; }
+  std::uint64_t address_of(const Elf64_Phdr& segment) const { return object_.l_addr + segment.p_vaddr; }
+  bool read(const Elf64_Phdr& segment, std::uint64_t offset, std::span<std::uint8_t> bytes) const;
+
+  /// By the unwinding tables. Empty if they do not cover the address, which then may not be code at all.
+  CodeRange function_around(std::uint64_t address) const;
+
+ private:
+  /// The headers of the file and its segments, and usually the build's id.
+  using Head = std::array<std::uint8_t, 2048>;
+
+  static const Head* mapped_head(std::uint64_t address);
+  /// None if the head is not this object's.
+  std::span<const Elf64_Phdr> find_segments(const Head& head) const;
+
+  const link_map& object_;
+  OwnDescriptor file_;
+  std::span<const Elf64_Phdr> segments_;
+  bool is_file_usable_ = false;
+};
+
+}  // namespace ductile::undo::hook

@@ -1,0 +1,84 @@
+// Changes files by system calls that pass the C library, as a library and as a program.
+
+#include <fcntl.h>
+#include <sys/syscall.h>
+
+#define TEXT(number) #number
+
+#if defined(__x86_64__)
+#define LOAD(number) "mov $" TEXT(number) ", %%eax\n"
+#define CALL(number, first, second, third, fourth)                                           \
+  __extension__({                                                                            \
+    register long r10 __asm__("r10") = (long)(fourth);                                       \
+    long result;                                                                             \
+    __asm__ volatile(LOAD(number) "syscall"                                                  \
+                     : "=a"(result)                                                          \
+                     : "D"((long)(first)), "S"((long)(second)), "d"((long)(third)), "r"(r10) \
+                     : "rcx", "r11", "memory");                                              \
+    result;                                                                                  \
+  })
+#else
+#define LOAD(number) "mov x8, " TEXT(number) "\n"
+#define CALL(number, first, second, third, fourth)                                                  \
+  __extension__({                                                                                   \
+    register long x0 __asm__("x0") = (long)(first);                                                 \
+    register long x1 __asm__("x1") = (long)(second);                                                \
+    register long x2 __asm__("x2") = (long)(third);                                                 \
+    register long x3 __asm__("x3") = (long)(fourth);                                                \
+    __asm__ volatile(LOAD(number) "svc 0" : "+r"(x0) : "r"(x1), "r"(x2), "r"(x3) : "x8", "memory"); \
+    x0;                                                                                             \
+  })
+#endif
+
+static const char removed[] __asm__("removed_name") __attribute__((used)) = "removed";
+
+/// Removes a file, with an address relative to the code among the call's instructions. Returns whether the
+/// call has left alone all that the kernel does.
+static int remove_with_live_registers(void) {
+  typedef long Pair __attribute__((vector_size(16)));
+  Pair kept = {12, 34};
+  long below_stack = 56;
+  long carry = 0;
+#if defined(__x86_64__)
+  long directory = AT_FDCWD;
+  __asm__ volatile("sub $256, %%rsp\n mov %[below], -8(%%rsp)\n stc\n" LOAD(SYS_unlinkat)
+                   "lea removed_name(%%rip), %%rsi\n mov $0, %%edx\n syscall\n"
+                   "adc %%rax, %[carry]\n mov -8(%%rsp), %[below]\n add $256, %%rsp"
+                   : [carry] "+r"(carry), [below] "+r"(below_stack), "+x"(kept), "+D"(directory)
+                   :
+                   : "rax", "rcx", "rdx", "rsi", "r11", "memory", "cc");
+#else
+  register long directory __asm__("x3") = AT_FDCWD;
+  __asm__ volatile("cmp x3, x3\n" LOAD(SYS_unlinkat)
+                   "mov x0, x3\n adrp x1, removed_name\n add x1, x1, :lo12:removed_name\n mov x2, 0\n svc 0\n"
+                   "adc %[carry], %[carry], x0"
+                   : [carry] "+r"(carry), "+r"(below_stack), "+w"(kept), "+r"(directory)
+                   :
+                   : "x0", "x1", "x2", "x8", "memory", "cc");
+#endif
+  return carry == 1 && below_stack == 56 && kept[0] == 12 && kept[1] == 34 && directory == AT_FDCWD;
+}
+
+/// The bytes of a `write` lie within an instruction, and must stay.
+static int keeps_lookalike(void) {
+  static const volatile long halves[] = {0x050f00, 0x000001b8};
+  long bytes = 0x050f00000001b8;
+  __asm__("" : "+r"(bytes));
+  return bytes == (halves[0] << 32 | halves[1]);
+}
+
+__attribute__((visibility("default"))) int change_files(void) {
+  const long overwritten = CALL(SYS_openat, AT_FDCWD, "overwritten", O_WRONLY, 0);
+  const int has_overwritten = CALL(SYS_pwrite64, overwritten, "new", 3, 0) == 3;
+  CALL(SYS_close, overwritten, 0, 0, 0);
+  const long created = CALL(SYS_openat, AT_FDCWD, "created", O_WRONLY | O_CREAT | O_EXCL, 0600);
+  const int has_created = CALL(SYS_write, created, "result", 6, 0) == 6;
+  CALL(SYS_close, created, 0, 0, 0);
+  return has_overwritten && has_created &&
+         CALL(SYS_renameat, AT_FDCWD, "renamed", AT_FDCWD, "replaced") == 0 && remove_with_live_registers() &&
+         keeps_lookalike();
+}
+
+int main(void) {
+  return change_files() ? 0 : 1;
+}
