@@ -111,6 +111,8 @@ struct Request {
     resume,
     /// The process has set up a queue of io_uring or of Linux's asynchronous I/O.
     set_up_queue,
+    /// The process has code whose changes the hook does not see. The first name is that of its file.
+    run_unseen_code,
   };
 
   Kind kind;

@@ -70,6 +70,16 @@ class Steering(CommandTest):
             self.assert_lines(mpiexec(program, "one argument"), [])
             self.assert_lines(mpiexec("sh", "-c", '"$0" argument', program), [])
 
+    def test_an_allocator_may_have_dynamic_thread_local_data(self):
+        (self.folder / "allocator.c").write_text(
+            """__thread long calls[1000];
+            void* __libc_malloc(unsigned long);
+            void* malloc(unsigned long size) { ++calls[0]; return __libc_malloc(size); }"""
+        )
+        self.compile("allocator.so", "-shared", "-fPIC", self.folder / "allocator.c")
+        result = mpiexec("env", "LD_PRELOAD=./allocator.so", "sh", "-c", "echo $(echo ran)", cwd=self.folder)
+        self.assertEqual((result.stdout, result.stderr), ("ran\n", ""))
+
     @unittest.skipIf(SANITIZE, "the build has another sanitizer")
     def test_a_program_under_the_leak_sanitizer_runs_and_has_no_leak(self):
         run(BUILD / "bin/mpicc", "-fsanitize=leak", PROGRAMS / "scenarios.c", "-o", self.folder / "checked")

@@ -261,25 +261,19 @@ class OwnChanges(ScriptedTest):
         self.assertIn("whose changes to files cannot be followed", self.said())
         self.assert_refused("asynchronous I/O queues", "--accept-file-changes")
 
-    def test_an_inline_system_call_with_a_computed_number_on_an_open_file_is_refused(self):
-        source = r"""void put(long number, long file) {
-        #ifdef __x86_64__
-          asm volatile("syscall" : "+a"(number) : "D"(file), "S"("7"), "d"(1) : "rcx", "r11", "memory");
-        #else
-          asm volatile("mov x0, %0; mov x1, %1; mov x2, 1; mov x8, %2; svc 0"
-                       :: "r"(file), "r"("7"), "r"(number) : "x0", "x1", "x2", "x8", "memory");
-        #endif
-        }"""
-        self.assertEqual(
-            run("cc", "-shared", "-fPIC", "-xc", "-", "-o", self.folder / "put.so", input=source).returncode,
-            0,
-        )
+    def test_a_system_call_by_generated_code_on_an_open_file_is_refused(self):
         self.write_script(
             """
+            # The function writes its arguments.
+            code = {"x86_64": "b801000000 0f05 c3", "aarch64": "080880d2 010000d4 c0035fd6"}[os.uname().machine]
+            put("../code", bytes.fromhex(code), "wb")
+            rights = mmap.PROT_READ | mmap.PROT_WRITE | mmap.PROT_EXEC
+            memory = mmap.mmap(os.open("../code", os.O_RDONLY), 0, mmap.MAP_PRIVATE, rights)
+            write = ctypes.CFUNCTYPE(None)(ctypes.addressof(ctypes.c_char.from_buffer(memory)))
             put("count", "00")
             file = os.open("count", os.O_RDWR)
             gate("saved")
-            ctypes.CDLL("../put.so").put({"x86_64": 1, "aarch64": 64}[os.uname().machine], file)
+            write(file, b"7", 1)
             gate("end")
             """
         )
@@ -309,6 +303,30 @@ class SeveralCheckpoints(ScriptedTest):
         self.finish()
         self.assertIn("skipping checkpoint 2", self.said())
         self.assertEqual(self.read("count"), "3")
+
+    def test_a_change_under_one_name_is_the_jobs_under_all_names(self):
+        self.write_script(
+            """
+            put("first", "0")
+            gate("saved")
+            os.link("first", "second")
+            second = open("second")
+            gate("later")
+            put("first", "12")
+            gate("end")
+            """
+        )
+        self.save_twice()
+        self.close("saved", "later")
+        for number, gate, files in ((2, "later", ["first", "second"]), (1, "saved", ["first"])):
+            self.restart("--from", number)
+            self.reach(gate)
+            self.assertEqual(self.tree(), dict.fromkeys(files, b"0"))
+            self.assertNotIn("warning", self.said())
+            self.open(gate)
+            self.reach("end" if gate == "later" else "later")
+            self.kill_launcher()
+            self.close(gate)
 
     def test_the_one_before_is_tried_if_the_newest_lacks_a_file(self):
         self.write("input", "1")

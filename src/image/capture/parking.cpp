@@ -317,6 +317,14 @@ void release_threads() {
   os::futex_wake(parking.generation, ~0U);
 }
 
+bool is_any_thread_parked_within(std::uint64_t start, std::uint64_t end) {
+  const ParkedThread* thread = parking.threads;
+  while (thread != nullptr && cpu::next_instruction(*thread->frame) - start >= end - start) {
+    thread = thread->next;
+  }
+  return thread != nullptr;
+}
+
 void park_self(FunctionRef<void(ParkedThread*)> work) {
   parking.work = &work;
   send_parking_signal(parking.saver);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <span>
 
 #include "image/cpu/cpu.hpp"
 #include "os/page_size.hpp"
@@ -52,28 +53,57 @@ int stop_for_parent(void* /*unused*/) {
   return static_cast<int>(-result);
 }
 
+/// Starts a child that shares this memory and ends with no signal. Returns its pid, or -1.
+pid_t start_helper(int (*function)(void*), std::span<std::byte> stack, void* argument) {
+  return ::clone(function, stack.data() + stack.size(), CLONE_VM | CLONE_UNTRACED, argument);
+}
+
+/// Returns its status, which is that of a kill if it cannot be had.
+int wait_for_helper(pid_t helper) {
+  int status = SIGKILL;
+  while (os::raw_system_call(SYS_wait4, {static_cast<std::uint64_t>(helper),
+                                         reinterpret_cast<std::uint64_t>(&status), __WALL}) == -EINTR) {
+  }
+  return status;
+}
+
+/// Returns 0 or an error number.
+int trace_for_keys(void* registers) {
+  const std::uint64_t all_signals = ~std::uint64_t{0};
+  os::raw_system_call(SYS_rt_sigprocmask,
+                      {SIG_SETMASK, reinterpret_cast<std::uint64_t>(&all_signals), 0, sizeof all_signals});
+  alignas(16) std::array<std::byte, 2 * kibibyte> stack;
+  const pid_t child = start_helper(stop_for_parent, stack, nullptr);
+  if (child < 0) {
+    return errno;
+  }
+  const auto tracee = static_cast<std::uint64_t>(child);
+  const int status = wait_for_helper(child);
+  if (!WIFSTOPPED(status)) {
+    return WIFEXITED(status) ? WEXITSTATUS(status) : EINTR;
+  }
+  const long result = transfer_keys(PTRACE_GETREGSET, tracee, *static_cast<ProcessRegisters*>(registers));
+  os::raw_system_call(SYS_kill, {tracee, SIGKILL});
+  wait_for_helper(child);
+  return static_cast<int>(-result);
+}
+
 }  // namespace
 
-/// Only a tracer can read the keys, and a child has those of its parent.
+/// Only a tracer can read the keys, and a child has those of its parent. A tracer gets SIGCHLD, so it is a
+/// child too.
 int read_process_registers(ProcessRegisters& registers) {
   if ((::getauxval(AT_HWCAP) & address_signing) == 0) {
     return 0;
   }
   alignas(16) std::array<std::byte, 4 * kibibyte> stack;
-  const pid_t child =
-      ::clone(stop_for_parent, stack.data() + stack.size(), CLONE_VM | CLONE_UNTRACED, nullptr);
-  int status = 0;
-  if (child < 0 || ::waitpid(child, &status, __WALL) < 0) {
+  const pid_t tracer = start_helper(trace_for_keys, stack, &registers);
+  if (tracer < 0) {
     return -1;
   }
-  int error = WIFEXITED(status) ? WEXITSTATUS(status) : EINTR;
-  if (WIFSTOPPED(status)) {
-    error = static_cast<int>(-transfer_keys(PTRACE_GETREGSET, child, registers));
-    os::raw_system_call(SYS_kill, {static_cast<std::uint64_t>(child), SIGKILL});
-    ::waitpid(child, nullptr, __WALL);
-  }
-  errno = error;
-  return error == 0 ? 0 : -1;
+  const int status = wait_for_helper(tracer);
+  errno = WIFEXITED(status) ? WEXITSTATUS(status) : EINTR;
+  return errno == 0 ? 0 : -1;
 }
 
 // A signal frame lists its parts, and the loader saves only the registers that all processors have.

@@ -246,8 +246,7 @@ extern "C" [[gnu::visibility("default")]] unsigned la_objopen(link_map* object, 
   if (space == LM_ID_BASE && undo::hook::is_part_of_c_library(*object)) {
     undo::hook::install_at_start(*object, launcher::first_environment);
   }
-  if (const undo::hook::Controls* hook = undo::hook::find_installed();
-      hook != nullptr && space == LM_ID_BASE) {
+  if (const undo::hook::Controls* hook = undo::hook::find_installed()) {
     hook->follow_object(*object);
   }
   return 0;

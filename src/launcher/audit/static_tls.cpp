@@ -3,24 +3,29 @@
 #include <fcntl.h>
 #include <linux/limits.h>
 
-#include "undo/hook/kernel.hpp"
+#include <span>
+
+#include "undo/hook/dynamic_section.hpp"
+#include "undo/hook/hook.hpp"
+#include "undo/hook/machine_code.hpp"
 
 namespace ductile::launcher {
 namespace {
 
 using undo::hook::after;
 using undo::hook::append;
+using undo::hook::dynamic_table;
+using undo::hook::dynamic_value;
 using undo::hook::system_call;
 
+#if defined(__x86_64__)
+constexpr Elf64_Xword static_tls_relocation = R_X86_64_TPOFF64;
+#else
+constexpr Elf64_Xword static_tls_relocation = R_AARCH64_TLS_TPREL;
+#endif
+
 /// A library's first segment holds its ELF header.
-std::size_t static_tls_of(const link_map& library) {
-  bool is_static = false;
-  for (const Elf64_Dyn* entry = library.l_ld; entry != nullptr && entry->d_tag != DT_NULL; ++entry) {
-    is_static |= entry->d_tag == DT_FLAGS && (entry->d_un.d_val & DF_STATIC_TLS) != 0;
-  }
-  if (!is_static || library.l_addr == 0 || *library.l_name == '\0') {
-    return 0;
-  }
+std::size_t tls_size_of(const link_map& library) {
   const auto* header = reinterpret_cast<const Elf64_Ehdr*>(library.l_addr);
   const auto* segments = reinterpret_cast<const Elf64_Phdr*>(library.l_addr + header->e_phoff);
   for (unsigned index = 0; index < header->e_phnum; ++index) {
@@ -29,6 +34,39 @@ std::size_t static_tls_of(const link_map& library) {
     }
   }
   return 0;
+}
+
+/// glibc makes a library's thread-local data static if a relocation asks for their offset. Every library has
+/// one for a weak symbol of transactional memory, whose word may as well stay 0, so that one is made to ask.
+void make_tls_static(const link_map& library) {
+  static constinit Elf64_Addr unused_offset = 0;
+  const auto* symbols = dynamic_table<Elf64_Sym>(library, DT_SYMTAB);
+  const auto* names = dynamic_table<char>(library, DT_STRTAB);
+  for (const Elf64_Rela& relocation : std::span(dynamic_table<Elf64_Rela>(library, DT_RELA),
+                                                dynamic_value(library, DT_RELASZ) / sizeof(Elf64_Rela))) {
+    if (undo::hook::are_equal(names + symbols[ELF64_R_SYM(relocation.r_info)].st_name,
+                              "_ITM_registerTMCloneTable")) {
+      const Elf64_Rela request{reinterpret_cast<Elf64_Addr>(&unused_offset) - library.l_addr,
+                               static_tls_relocation};
+      undo::hook::overwrite(reinterpret_cast<Elf64_Addr>(&relocation), request);
+    }
+  }
+}
+
+/// Returns how much of the static block the library is going to take.
+std::size_t plan_tls(const link_map& library) {
+  if (library.l_ld == nullptr || library.l_addr == 0 || *library.l_name == '\0') {
+    return 0;
+  }
+  if ((dynamic_value(library, DT_FLAGS) & DF_STATIC_TLS) != 0) {
+    return tls_size_of(library);
+  }
+  // Other thread-local data come from `malloc`, which cannot wait for its own.
+  const std::size_t size = undo::hook::find_function(library, "malloc") != nullptr ? tls_size_of(library) : 0;
+  if (size != 0) {
+    make_tls_static(library);
+  }
+  return size;
 }
 
 /// The last setting in the list counts.
@@ -46,14 +84,7 @@ std::size_t reserve_in(const char* tunables) {
 
 /// If the loader was itself the command, the arguments no longer include its own.
 bool was_loader_the_command(char** environment) {
-  while (*environment != nullptr) {
-    ++environment;
-  }
-  const auto* entry = reinterpret_cast<const Elf64_auxv_t*>(environment + 1);
-  while (entry->a_type != AT_NULL && entry->a_type != AT_BASE) {
-    ++entry;
-  }
-  return entry->a_un.a_val == 0;
+  return undo::hook::auxiliary_value(environment, AT_BASE) == 0;
 }
 
 void execute_again(std::size_t reserve, char*& variable, char** arguments, char** environment) {
@@ -81,7 +112,7 @@ void execute_again(std::size_t reserve, char*& variable, char** arguments, char*
 
 void make_room_for_static_tls(const link_map& library, char** arguments, char** environment) {
   static constinit std::size_t needed = 0;
-  needed += static_tls_of(library);
+  needed += plan_tls(library);
   for (char** variable = environment; needed > usual_static_tls && *variable != nullptr; ++variable) {
     const char* tunables = after(*variable, "GLIBC_TUNABLES=");
     if (tunables != nullptr && needed > reserve_in(tunables) && !was_loader_the_command(environment)) {

@@ -7,9 +7,11 @@
 
 #include "base/launch_names.hpp"
 #include "image/capture/companion.hpp"
+#include "image/capture/parking.hpp"
 #include "image/hooks/process_ids.hpp"
 #include "os/local_socket.hpp"
 #include "undo/hook/hook.hpp"
+#include "undo/hook/inline_calls.hpp"
 #include "undo/protocol.hpp"
 
 namespace ductile::undo {
@@ -86,10 +88,10 @@ bool HookWatcher::suspend(image::CaptureContext& context, const char* agent) {
   if (installed_hook == nullptr) {
     installed_hook = hook::install();
     if (installed_hook == nullptr) {
-      context.fail(
-          "its changes to files cannot be followed, since the code of its libraries cannot be rewritten");
+      context.fail("its changes to files cannot be followed, since the C library's code cannot be rewritten");
     }
     installed_hook.load()->translate_pids(pid_translation);
+    hook::divert_all_inline_calls(image::is_any_thread_parked_within);
     return true;
   }
   are_entries_in_use = false;
@@ -119,7 +121,7 @@ void HookWatcher::resume() {
   installed_hook.load()->show_true_identities(false);
   // Attaching fails if the job has no checkpoint yet, since then no recorder runs.
   if (is_attached_ || installed_hook.load()->attach(recorder_name.data())) {
-    installed_hook.load()->log_shared_mappings();
+    installed_hook.load()->log_lasting_changes();
   }
   // If the agent has gone, nothing would log what the threads change in their last moments.
   if (pollfd end{.fd = agent_socket_, .events = POLLRDHUP}; ::poll(&end, 1, 0) > 0) {

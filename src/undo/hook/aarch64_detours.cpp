@@ -20,23 +20,32 @@ std::uint32_t branch(std::uint64_t from, std::uint64_t to) {
 }
 
 struct DetourCode {
-  std::uint32_t push = 0xa9bf'7bf0;  // stp x16, x30, [sp, -16]!
-  std::uint32_t load = 0x5800'00b0;  // ldr x16, target
-  std::uint32_t call = 0xd63f'0200;  // blr x16
-  std::uint32_t pop = 0xa8c1'7bf0;   // ldp x16, x30, [sp], 16
-  std::uint32_t branch_back;
+  std::uint32_t push = 0xa9bf'7bf0;      // stp x16, x30, [sp, -16]!
+  std::uint32_t load = 0x5800'0130;      // ldr x16, target
+  std::uint32_t call = 0xd63f'0200;      // blr x16
+  std::uint32_t test = 0x3500'0090;      // cbnz w16, pop_after_hook
+  std::uint32_t pop = 0xa8c1'7bf0;       // ldp x16, x30, [sp], 16
+  std::uint32_t own_call = 0xd400'0001;  // svc 0
+  std::uint32_t back;
+  std::uint32_t pop_after_hook = pop;
+  std::uint32_t back_after_hook;
   std::uint32_t padding = 0;
   void (*target)();
 };
 
-extern "C" [[gnu::used]] long ductile_intercept_inline_call(const Call& call) {
-  return intercept_inline_call(call);
+extern "C" [[gnu::used]] bool ductile_take_inline_call(Call& call) {
+  return take_inline_call(call);
+}
+
+/// movz w8 or x8
+std::optional<long> number_loaded_by(std::uint32_t word) {
+  return (word & 0x7fe0'001f) == 0x5280'0008 ? std::optional<long>(word >> 5 & 0xffff) : std::nullopt;
 }
 
 }  // namespace
 
-/// Stands for `svc`, and so changes only x0, and SVE's additions to the vector registers. Its frame starts
-/// with a Call.
+/// Stands for `svc`, and so changes only x0, and SVE's additions to the vector registers. It sets w16 if it
+/// has made the call. Its frame starts with a Call.
 extern "C" [[gnu::visibility("hidden")]] void ductile_enter_hook();
 asm(R"(
   .macro for_each_saved_register operation
@@ -64,8 +73,14 @@ ductile_enter_hook:
   mrs x10, fpsr
   stp x9, x10, [sp, 160]
   mov x0, sp
-  bl ductile_intercept_inline_call
-  str x0, [sp, 8]
+  str x8, [sp, 152]
+  bl ductile_take_inline_call
+  ands w16, w0, 1
+  b.eq 1f
+  ldr x0, [sp]
+  ldr x8, [sp, 152]
+  stp x8, x0, [sp]
+1:
   ldp x9, x10, [sp, 160]
   msr nzcv, x9
   msr fpsr, x10
@@ -75,25 +90,34 @@ ductile_enter_hook:
   .popsection
 )");
 
-// The last `movz` into w8 or x8 decides.
-bool seems_to_be_file_call(const std::uint8_t* instruction) {
-  for (int distance = instruction_size; distance <= longest_preparation; distance += instruction_size) {
-    if (const std::uint32_t word = word_at(instruction - distance); (word & 0x7fe0'001f) == 0x5280'0008) {
-      return is_file_call(word >> 5 & 0xffff);
+bool may_be_instruction(const std::uint8_t* bytes) {
+  return reinterpret_cast<std::uint64_t>(bytes) % instruction_size == 0;
+}
+
+bool looks_like_change(const std::uint8_t* bytes) {
+  const std::optional<long> number = number_loaded_by(word_at(bytes - instruction_size));
+  return number && may_change_file(*number);
+}
+
+// The last instruction before the call that may write x8 tells the number.
+std::optional<InlineCall> examine_call(FunctionFinder function_around, std::uint64_t address) {
+  if (word_at(reinterpret_cast<const std::uint8_t*>(address)) != word_at(system_call_instruction.data())) {
+    return std::nullopt;
+  }
+  InlineCall call{.code = {address, address + instruction_size}};
+  for (std::uint64_t next = function_around(address).start; next < address; next += instruction_size) {
+    if (const std::uint32_t word = word_at(reinterpret_cast<const std::uint8_t*>(next)); (word & 31) == 8) {
+      call.number = number_loaded_by(word);
     }
   }
-  return false;
+  return call;
 }
 
-CodeRange find_inline_call(CodeRange function, std::uint64_t address) {
-  const bool is_call = function.end != 0 && address % instruction_size == 0 && os::is_system_call_at(address);
-  return is_call ? CodeRange{address, address + instruction_size} : CodeRange{};
-}
-
-bool divert(CodeRange call, std::uint64_t place) {
-  const DetourCode detour{.branch_back = branch(place + offsetof(DetourCode, branch_back), call.end),
+bool divert(CodeRange code, std::uint64_t place) {
+  const DetourCode detour{.back = branch(place + offsetof(DetourCode, back), code.end),
+                          .back_after_hook = branch(place + offsetof(DetourCode, back_after_hook), code.end),
                           .target = ductile_enter_hook};
-  return overwrite(place, detour) && overwrite(call.start, branch(call.start, place));
+  return overwrite(place, detour) && overwrite(code.start, branch(code.start, place));
 }
 
 }  // namespace ductile::undo::hook

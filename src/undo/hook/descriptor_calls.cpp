@@ -372,7 +372,7 @@ std::optional<long> intercept_by_descriptor(const Call& call) {
   }
 }
 
-bool is_file_call(long number) {
+bool may_change_file(long number) {
   constexpr long by_descriptor[] = {
     SYS_write,
     SYS_writev,
@@ -384,26 +384,27 @@ bool is_file_call(long number) {
     SYS_fallocate,
     SYS_splice,
     SYS_copy_file_range,
-    SYS_mmap,
-    SYS_ioctl,
-    SYS_mremap,
     SYS_io_setup,
     os::new_call::io_uring_setup,
-    SYS_lseek,
     SYS_fchmod,
     SYS_fchown,
     SYS_fsetxattr,
     SYS_fremovexattr,
+    SYS_lseek,
+    SYS_fcntl,
     SYS_close,
     os::new_call::close_range,
     SYS_dup3,
-    SYS_fcntl,
-    SYS_fstat,
 #if defined(SYS_dup2)
     SYS_dup2,
 #endif
   };
-  return takes_path(number) || std::ranges::count(by_descriptor, number) != 0;
+  return changes_by_path(number) || std::ranges::count(by_descriptor, number) != 0;
+}
+
+bool is_file_call(long number) {
+  constexpr long others[] = {SYS_mmap, SYS_ioctl, SYS_mremap, SYS_fstat};
+  return takes_path(number) || may_change_file(number) || std::ranges::count(others, number) != 0;
 }
 
 void log_shared_mappings() {

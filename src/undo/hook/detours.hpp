@@ -1,37 +1,52 @@
 #pragma once
 
-// A detour leads an inline system call to the hook. One instruction of the program becomes a jump to it, and
-// all others stay. So a thread that is between two of them, or a jump to any, goes on as it would have.
+// A detour leads an inline system call to the hook. A jump takes the place of the call, or of instructions
+// just before it, and the detour carries those out. It makes any call that concerns no file itself.
 
 #include <array>
 #include <cstdint>
+#include <optional>
 
+#include "base/function_ref.hpp"
 #include "undo/hook/loaded_object.hpp"
 
 namespace ductile::undo::hook {
 
 #if defined(__x86_64__)
 inline constexpr std::array<std::uint8_t, 2> system_call_instruction{0x0f, 0x05};
+inline constexpr std::uint64_t jump_size = 5;
 inline constexpr std::uint64_t reach_of_jump = 2000 << 20;
 #else
 inline constexpr std::array<std::uint8_t, 4> system_call_instruction{0x01, 0x00, 0x00, 0xd4};
+inline constexpr std::uint64_t jump_size = 4;
 inline constexpr std::uint64_t reach_of_jump = 127 << 20;
 #endif
 
-/// How far before a system call its number may be loaded.
+/// How far before a system call its detour may begin.
 inline constexpr int longest_preparation = 64;
 
 using Detour = std::array<std::uint8_t, 128>;
 
-/// A quick look at a copy of the bytes before what may be a system call instruction: whether they seem to
-/// load the number of a call that the hook follows.
-bool seems_to_be_file_call(const std::uint8_t* instruction);
+struct InlineCall {
+  /// As far as the code tells.
+  std::optional<long> number;
+  /// The instructions that a detour would carry out. Empty if a jump has no safe place.
+  CodeRange code;
+};
 
-/// The instructions that a detour would carry out, which end with the system call at the address. Empty if
-/// that is no such call, or has a detour already.
-CodeRange find_inline_call(CodeRange function, std::uint64_t address);
+/// These two look at a copy of the bytes of a system call instruction, and of `longest_preparation` before
+/// them. The first rules out most of those that are only part of other instructions.
+bool may_be_instruction(const std::uint8_t* bytes);
+/// For bytes that are not known to be code: whether they come just after what loads the number of a change.
+bool looks_like_change(const std::uint8_t* bytes);
+
+/// As LoadedObject::function_around.
+using FunctionFinder = FunctionRef<CodeRange(std::uint64_t address)>;
+
+/// Empty if no system call starts at the address, which lies in a function.
+std::optional<InlineCall> examine_call(FunctionFinder function_around, std::uint64_t address);
 
 /// Writes the detour at `place`, and then the jump to it. Returns false if that cannot be done.
-bool divert(CodeRange call, std::uint64_t place);
+bool divert(CodeRange code, std::uint64_t place);
 
 }  // namespace ductile::undo::hook

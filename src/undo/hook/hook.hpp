@@ -34,8 +34,9 @@ struct Controls {
   bool (*attach)(const char* recorder);
   /// Unmaps the HookTable, which an image must not hold.
   void (*detach)();
-  /// Has the recorder log the files that the process can change through shared mappings.
-  void (*log_shared_mappings)();
+  /// Has the recorder log what the process can change unseen: the files of its shared mappings, and anything
+  /// if it has an inline call with no detour.
+  void (*log_lasting_changes)();
   /// How many of the file's hard links are the undo log's. Works while detached too.
   unsigned (*count_kept_links)(int descriptor);
   void (*translate_pids)(const PidTranslation& translation);
@@ -60,6 +61,7 @@ bool is_part_of_c_library(const link_map& object);
 
 /// Finds the functions of such a part. Must be called before anything else rewrites its symbols.
 void locate_entries(const link_map& part);
+bool is_located(const link_map& object);
 
 /// The installed copy of the hook, or null.
 const Controls* find_installed();
@@ -68,8 +70,8 @@ const Controls* find_installed();
 /// were installed now.
 bool is_within_entry(const ucontext_t& frame);
 
-/// Installs the hook. No other thread may run, or be within an entry. Returns null if the code of the C
-/// library, or of an object with inline system calls, cannot be rewritten.
+/// Installs the hook. No other thread may run, or be within an entry. Returns null if the C library cannot be
+/// written.
 const Controls* install();
 
 /// For the audit module, as each part is loaded: installs the hook if the environment names a recorder that

@@ -1,60 +1,43 @@
 #include "undo/hook/inline_calls.hpp"
 
-#include <fcntl.h>
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <utility>
 
-#include "base/launch_names.hpp"
 #include "undo/hook/detours.hpp"
-#include "undo/hook/hook.hpp"
+#include "undo/hook/dynamic_section.hpp"
+#include "undo/hook/interception.hpp"
+#include "undo/hook/memory_map.hpp"
+#include "undo/hook/recorder_link.hpp"
 
 namespace ductile::undo::hook {
 namespace {
 
 /// What is left of the latest page for detours.
 constinit CodeRange room_for_detours;
+/// The name of an object with a call that has got no detour.
+constinit std::array<char, NAME_MAX + 1> unseen_object{};
+
+constexpr ParkedThreadTest none_is_parked = [](std::uint64_t /*start*/, std::uint64_t /*end*/) {
+  return false;
+};
 
 bool is_in_reach(std::uint64_t from, std::uint64_t to) {
   return std::max(from, to) - std::min(from, to) < reach_of_jump;
 }
 
-/// Calls `visit` with each range that is free between the mappings, from the lowest on.
-template <class Visit>
-void visit_gaps(Visit visit) {
-  constexpr std::uint64_t lowest_address = 1 << 20;
-  const OwnDescriptor maps(system_call(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC));
-  std::uint64_t previous_end = lowest_address;
-  std::array<std::uint64_t, 2> bounds{};
-  std::size_t field = 0;
-  std::array<char, 1024> text{};
-  for (long size = 0; (size = system_call(SYS_read, maps.get(), text.data(), text.size())) > 0;) {
-    for (const char letter : std::span(text).first(size)) {
-      if (letter == '\n') {
-        if (bounds[0] > previous_end) {
-          visit(CodeRange{previous_end, bounds[0]});
-        }
-        previous_end = std::max(previous_end, bounds[1]);
-        bounds = {};
-        field = 0;
-      } else if (letter == '-' || letter == ' ') {
-        ++field;
-      } else if (field < bounds.size()) {
-        bounds[field] = bounds[field] * 16 + (letter <= '9' ? letter - '0' : letter - 'a' + 10);
-      }
-    }
-  }
-}
-
 /// A page below the call is preferred, since the heap and the stack grow into the gaps above.
 std::uint64_t find_free_page_near(std::uint64_t call) {
   std::uint64_t page = 0;
-  visit_gaps([&](CodeRange gap) {
-    if (gap.end <= call) {
-      page = gap.end - smallest_page;
-    } else if (page == 0 || (page < call && !is_in_reach(call, page))) {
-      page = gap.start;
+  std::uint64_t gap = 1 << 20;
+  visit_mappings([&](const MappedRange& next) {
+    if (gap < next.range.start && next.range.start <= call) {
+      page = next.range.start - smallest_page;
+    } else if (gap < next.range.start && (page == 0 || (page < call && !is_in_reach(call, page)))) {
+      page = gap;
     }
+    gap = std::max(gap, next.range.end);
   });
   return page;
 }
@@ -74,14 +57,28 @@ std::uint64_t allocate_detour(std::uint64_t call) {
   return is_in_reach(call, place) ? place : 0;
 }
 
-/// Returns false only for a call that needs a detour and gets none.
-bool divert_if_file_call(const LoadedObject& object, std::uint64_t address) {
-  const CodeRange call = find_inline_call(object.function_around(address), address);
-  if (call.end == 0) {
+/// The loader will yet change such code, and would not change a detour's copy of it.
+bool has_relocations_in_code(const link_map& object) {
+  return dynamic_entry(object, DT_TEXTREL).d_tag == DT_TEXTREL;
+}
+
+/// `copy` has the bytes at the address. Returns false if they are a call that may change a file unseen.
+bool follow_call(const LoadedObject& object, std::uint64_t address, const std::uint8_t* copy,
+                 ParkedThreadTest is_parked_within) {
+  const auto function_around = [&](std::uint64_t within) { return object.function_around(within); };
+  const std::optional<InlineCall> call =
+      function_around(address).contains(address) ? examine_call(function_around, address) : std::nullopt;
+  if (!call) {
+    return !looks_like_change(copy);
+  }
+  if (call->number && !is_file_call(*call->number)) {
     return true;
   }
-  const std::uint64_t place = allocate_detour(address);
-  return place != 0 && divert(call, place);
+  const std::uint64_t start = call->code.start;
+  const bool is_safe = start != 0 && !is_parked_within(start + 1, start + jump_size) &&
+                       !has_relocations_in_code(object.description());
+  const std::uint64_t place = is_safe ? allocate_detour(address) : 0;
+  return (place != 0 && divert(call->code, place)) || (call->number && !may_change_file(*call->number));
 }
 
 using ByteVector [[gnu::vector_size(16), gnu::aligned(1), gnu::may_alias]] = std::uint8_t;
@@ -101,10 +98,11 @@ bool is_system_call(const std::uint8_t* code) {
              .in1 == system_call_instruction.end();
 }
 
-bool divert_calls_in(const LoadedObject& object, const Elf64_Phdr& segment) {
+bool follow_calls_in(const LoadedObject& object, const Elf64_Phdr& segment,
+                     ParkedThreadTest is_parked_within) {
   constexpr std::uint64_t step = 32 << 10;
   // Each step's code has what comes before and after it around it.
-  static constinit std::array<std::uint8_t, longest_preparation + step + 2 * sizeof(ByteVector)> buffer{};
+  alignas(16) static constinit std::array<std::uint8_t, step + 2 * longest_preparation> buffer{};
   std::uint8_t* const code = &buffer[longest_preparation];
   bool are_all_seen = true;
   for (std::uint64_t offset = 0; offset < segment.p_filesz; offset += step) {
@@ -119,8 +117,9 @@ bool divert_calls_in(const LoadedObject& object, const Elf64_Phdr& segment) {
       }
       for (std::uint64_t at = block; at < block + sizeof(ByteVector); ++at) {
         if (at + system_call_instruction.size() <= size && is_system_call(code + at) &&
-            seems_to_be_file_call(code + at)) {
-          are_all_seen &= divert_if_file_call(object, object.address_of(segment) + offset + at);
+            may_be_instruction(code + at)) {
+          are_all_seen &=
+              follow_call(object, object.address_of(segment) + offset + at, code + at, is_parked_within);
         }
       }
     }
@@ -128,39 +127,84 @@ bool divert_calls_in(const LoadedObject& object, const Elf64_Phdr& segment) {
   return are_all_seen;
 }
 
-/// The C library has its entries replaced, the loader changes no file, and Ductile's own inline calls are
-/// meant to pass the hook.
+/// The program's C library has its entries replaced, the loader changes no file, and Ductile's own inline
+/// calls are meant to pass the hook.
 bool is_exempt(const link_map& object) {
   const char* name = base_name(object.l_name);
-  return is_part_of_c_library(object) || after(name, "ld-") != nullptr ||
-         are_equal(name, companion_library) || find_function(object, "MPIX_Reinit") != nullptr;
+  return object.l_ld == nullptr || is_located(object) || is_name_of_loader(name) ||
+         after(name, "libductile_") != nullptr || find_function(object, "MPIX_Reinit") != nullptr;
 }
 
-/// The loader will yet change such code, and would not change a detour's copy of it.
-bool has_relocations_in_code(const link_map& object) {
-  const Elf64_Dyn* entry = object.l_ld;
-  while (entry->d_tag != DT_NULL && entry->d_tag != DT_TEXTREL) {
-    ++entry;
+bool is_code(const Elf64_Phdr& segment) {
+  return segment.p_type == PT_LOAD && segment.p_flags == (PF_R | PF_X);
+}
+
+[[gnu::noinline]] void note_unseen(const char* path) {
+  std::array<char, PATH_MAX> target{};
+  const bool is_link = system_call(SYS_readlinkat, AT_FDCWD, path, target.data(), target.size() - 1) > 0;
+  append(unseen_object, 0, base_name(is_link ? target.data() : path));
+}
+
+void follow_calls_of(const LoadedObject& object, ParkedThreadTest is_parked_within) {
+  if (is_exempt(object.description())) {
+    return;
   }
-  return entry->d_tag == DT_TEXTREL;
+  for (const Elf64_Phdr& segment : object.segments()) {
+    if (is_code(segment) && !follow_calls_in(object, segment, is_parked_within)) {
+      note_unseen(object.description().l_name);
+    }
+  }
 }
 
 }  // namespace
 
-bool divert_inline_calls(const link_map& object) {
-  // A thread may have been parked while it unloads the object.
-  if (!os::is_readable(reinterpret_cast<std::uint64_t>(object.l_ld)) || is_exempt(object) ||
-      has_relocations_in_code(object)) {
-    return true;
+void divert_inline_calls(const link_map& object) {
+  follow_calls_of(LoadedObject(object.l_addr, object.l_name), none_is_parked);
+  report_unseen_code();
+}
+
+void divert_inline_calls_before(const link_map& object, char** environment) {
+  const std::uint64_t head = auxiliary_value(environment, AT_PHDR) / smallest_page * smallest_page;
+  follow_calls_of(LoadedObject(head, "/proc/self/exe"), none_is_parked);
+  for (const link_map* earlier = object.l_prev; earlier->l_prev != nullptr; earlier = earlier->l_prev) {
+    follow_calls_of(LoadedObject(earlier->l_addr, earlier->l_name), none_is_parked);
   }
-  const LoadedObject loaded(object);
-  bool are_all_seen = true;
-  for (const Elf64_Phdr& segment : loaded.segments()) {
-    if (segment.p_type == PT_LOAD && segment.p_flags == (PF_R | PF_X)) {
-      are_all_seen &= divert_calls_in(loaded, segment);
+  report_unseen_code();
+}
+
+// The loader lists only the objects of the caller's namespace. So they are found by the mappings of their
+// code, each of which follows that of its file's start.
+void divert_all_inline_calls(ParkedThreadTest is_parked_within) {
+  std::uint64_t head = 0;
+  std::uint64_t inode = 0;
+  const bool is_listed = visit_mappings([&](const MappedRange& next) {
+    const bool is_executable = next.rights[2] == 'x';
+    if (next.inode == 0 || next.rights[0] != 'r' || next.rights[3] != 'p') {
+      return;
     }
+    if (next.offset == 0 && next.rights[1] != 'w' && (!is_executable || next.inode != inode)) {
+      head = next.range.start;
+      inode = next.inode;
+    }
+    if (is_executable && next.inode == std::exchange(inode, 0)) {
+      const LoadedObject object(head, next.path.data());
+      const auto code = std::ranges::find_if(object.segments(), is_code);
+      if (code != object.segments().end() && next.range.contains(object.address_of(*code))) {
+        follow_calls_of(object, is_parked_within);
+      }
+    }
+  });
+  if (!is_listed) {
+    note_unseen("/proc/self/exe");
   }
-  return are_all_seen;
+}
+
+void report_unseen_code() {
+  if (unseen_object[0] != '\0') {
+    Request request{Request::Kind::run_unseen_code};
+    request.names[0] = unseen_object;
+    ChangeScope().ask(request);
+  }
 }
 
 }  // namespace ductile::undo::hook

@@ -3,6 +3,7 @@
 #include <initializer_list>
 
 #include "undo/hook/descriptor_cache.hpp"
+#include "undo/hook/dynamic_section.hpp"
 #include "undo/hook/hook.hpp"
 #include "undo/hook/identities.hpp"
 #include "undo/hook/inline_calls.hpp"
@@ -25,7 +26,7 @@ constinit Entries libc_entries{};
 constinit Entries libpthread_entries{};
 /// From libc's start to its data.
 constinit Symbol libc_code{};
-constinit const link_map* libc_object = nullptr;
+constinit Elf64_Addr libpthread_base = 0;
 constinit bool is_this_copy_installed = false;
 
 bool is_libc(const link_map& object) {
@@ -45,18 +46,6 @@ const Symbol* find_entry_around(Elf64_Addr address) {
     }
   }
   return nullptr;
-}
-
-template <class Entry>
-const Entry* dynamic_table(const link_map& object, Elf64_Sxword tag) {
-  const Elf64_Dyn* entry = object.l_ld;
-  while (entry->d_tag != DT_NULL && entry->d_tag != tag) {
-    ++entry;
-  }
-  // The loader adds the base only where it can write.
-  const Elf64_Addr address = entry->d_un.d_ptr;
-  return reinterpret_cast<const Entry*>(address != 0 && address < object.l_addr ? address + object.l_addr
-                                                                                : address);
 }
 
 const Elf64_Sym* find_symbol(const link_map& object, const char* name) {
@@ -113,35 +102,22 @@ bool is_called_by_entry(const InterruptedCode& code) {
   return find_entry_around(without_signature(code.link)) != nullptr;
 }
 
-bool divert_all_inline_calls() {
-  const link_map* object = libc_object;
-  while (object->l_prev != nullptr) {
-    object = object->l_prev;
-  }
-  bool are_all_seen = true;
-  for (; object != nullptr; object = object->l_next) {
-    are_all_seen &= divert_inline_calls(*object);
-  }
-  return are_all_seen;
-}
-
-void follow_object(const link_map& object) {
-  if (!divert_inline_calls(object)) {
-    ChangeScope().note_missed_change();
-  }
+void log_lasting_changes() {
+  log_shared_mappings();
+  report_unseen_code();
 }
 
 constexpr Controls own_controls{
     .attach = [](const char* recorder) { return reset_descriptor_cache() && attach_to_recorder(recorder); },
     .detach = detach_from_recorder,
-    .log_shared_mappings = log_shared_mappings,
+    .log_lasting_changes = log_lasting_changes,
     .count_kept_links = count_kept_links,
     .translate_pids = [](const PidTranslation& translation) { pid_translation = translation; },
     .show_true_identities = show_true_identities,
     .note_identity = note_identity,
     .keep_noted_identities = keep_noted_identities,
     .defer_signal = defer_signal,
-    .follow_object = follow_object};
+    .follow_object = divert_inline_calls};
 
 }  // namespace
 
@@ -162,13 +138,18 @@ void locate_entries(const link_map& part) {
     services.test_cancel = reinterpret_cast<void (*)()>(test.address);
   }
   if (is_libc(part)) {
-    libc_object = &part;
     libc_code = {part.l_addr, reinterpret_cast<Elf64_Addr>(part.l_ld) - part.l_addr};
     services.errno_location = reinterpret_cast<int* (*)()>(look_up(part, "__errno_location").address);
     services.set_cancel_type =
         reinterpret_cast<int (*)(int, int*)>(look_up(part, "pthread_setcanceltype").address);
     services.controls = &own_controls;
+  } else {
+    libpthread_base = part.l_addr;
   }
+}
+
+bool is_located(const link_map& object) {
+  return object.l_addr != 0 && (object.l_addr == libc_code.address || object.l_addr == libpthread_base);
 }
 
 const Controls* find_installed() {
@@ -190,16 +171,15 @@ bool is_within_entry(const ucontext_t& frame) {
 
 const Controls* install() {
   is_this_copy_installed = libc_entries.front().size != 0 && reset_descriptor_cache() &&
-                           divert_all_inline_calls() && write_jumps(libpthread_entries) &&
-                           write_jumps(libc_entries);
+                           write_jumps(libpthread_entries) && write_jumps(libc_entries);
   return is_this_copy_installed ? &own_controls : nullptr;
 }
 
 void install_at_start(const link_map& part, char** environment) {
   locate_entries(part);
   const char* recorder = nullptr;
-  for (; *environment != nullptr && recorder == nullptr; ++environment) {
-    const char* rest = after(*environment, recorder_variable);
+  for (char** variable = environment; *variable != nullptr && recorder == nullptr; ++variable) {
+    const char* rest = after(*variable, recorder_variable);
     recorder = rest != nullptr && *rest == '=' ? rest + 1 : nullptr;
   }
   if (recorder == nullptr || (is_libc(part) && !attach_to_recorder(recorder))) {
@@ -209,6 +189,8 @@ void install_at_start(const link_map& part, char** environment) {
                                      : !is_this_copy_installed || write_jumps(libpthread_entries);
   if (!is_done) {
     ChangeScope().note_missed_change();
+  } else if (is_libc(part)) {
+    divert_inline_calls_before(part, environment);
   }
 }
 

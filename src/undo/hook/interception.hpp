@@ -23,10 +23,14 @@ std::optional<long> intercept_write(const Call& call);
 void log_shared_mappings();
 
 bool takes_path(long number);
-/// Whether `intercept_inline_call` has anything to do for the call.
+bool changes_by_path(long number);
+/// Whether the hook has anything to do for the call, and whether the log would lack something without that.
 bool is_file_call(long number);
-/// For a call that does not come through the C library. It may block.
-long intercept_inline_call(const Call& call);
+bool may_change_file(long number);
+
+/// For a call that does not come through the C library. If that concerns a file, this makes it, which may
+/// block, puts the result in the place of its number, and returns true.
+bool take_inline_call(Call& call);
 
 /// For the calls that name a file by a path. `proceed` makes a call that changes nothing. If the run
 /// directory has moved, it gets paths that lead to the new place.

@@ -2,6 +2,8 @@
 
 // System calls and text, without the C library.
 
+#include <elf.h>
+
 #include <array>
 #include <cstddef>
 
@@ -56,6 +58,18 @@ class OwnDescriptor {
   int number_;
 };
 
+/// What the kernel has told the program, behind the environment that it started with. 0 if it has not.
+inline std::uint64_t auxiliary_value(char** environment, std::uint64_t type) {
+  while (*environment != nullptr) {
+    ++environment;
+  }
+  const auto* entry = reinterpret_cast<const Elf64_auxv_t*>(environment + 1);
+  while (entry->a_type != AT_NULL && entry->a_type != type) {
+    ++entry;
+  }
+  return entry->a_un.a_val;
+}
+
 /// What follows `prefix` in `text`, or null if it does not start so.
 inline const char* after(const char* text, const char* prefix) {
   for (; *prefix != '\0'; ++text, ++prefix) {
@@ -77,6 +91,11 @@ inline const char* base_name(const char* path) {
     name = *path == '/' ? path + 1 : name;
   }
   return name;
+}
+
+/// glibc's dynamic loader, by its usual name or, before 2.34, that of its file.
+inline bool is_name_of_loader(const char* name) {
+  return after(name, "ld-linux") != nullptr || after(name, "ld-2.") != nullptr;
 }
 
 inline std::size_t length_of(const char* text) {

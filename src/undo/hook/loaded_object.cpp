@@ -1,12 +1,19 @@
 #include "undo/hook/loaded_object.hpp"
 
 #include <fcntl.h>
+#include <linux/futex.h>
 
 #include <algorithm>
 #include <cstring>
 
 namespace ductile::undo::hook {
 namespace {
+
+/// The kernel compares the word, and so does not crash if that cannot be read.
+bool starts_elf_file(std::uint64_t address) {
+  constexpr std::uint32_t magic = ELFMAG0 | ELFMAG1 << 8 | ELFMAG2 << 16 | ELFMAG3 << 24;
+  return system_call(SYS_futex, address, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, address, magic) == 0;
+}
 
 /// The section .eh_frame_hdr, in the one encoding that linkers write. Its offsets count from its own start.
 struct UnwindingIndex {
@@ -52,41 +59,31 @@ CodeRange find_function_in(const UnwindingIndex& index, std::uint64_t address) {
 
 }  // namespace
 
-LoadedObject::LoadedObject(const link_map& object)
-    : object_(object),
-      file_(system_call(SYS_openat, AT_FDCWD, *object.l_name != '\0' ? object.l_name : "/proc/self/exe",
-                        O_RDONLY | O_CLOEXEC)) {
-  alignas(Elf64_Ehdr) Head head{};
-  if (system_call(SYS_pread64, file_.get(), head.data(), sizeof head, 0) == sizeof head) {
-    const std::span<const Elf64_Phdr> in_file = find_segments(head);
-    const auto first = std::ranges::find(in_file, Elf64_Word{PT_LOAD}, &Elf64_Phdr::p_type);
-    if (const Head* mapped = first != in_file.end() ? mapped_head(address_of(*first)) : nullptr) {
-      is_file_usable_ = std::ranges::mismatch(head, *mapped).in1 == head.end();
-      segments_ = find_segments(*mapped);
-    }
+LoadedObject::LoadedObject(std::uint64_t head, const char* path)
+    : file_(system_call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC)) {
+  // The headers of the file and of its segments, and usually the build's id.
+  using Head = std::array<std::uint8_t, 2048>;
+  const auto& mapped = *reinterpret_cast<const Head*>(head);
+  const auto& header = *reinterpret_cast<const Elf64_Ehdr*>(head);
+  if (!starts_elf_file(head) || header.e_ident[EI_CLASS] != ELFCLASS64 ||
+      header.e_phoff + header.e_phnum * sizeof(Elf64_Phdr) > smallest_page) {
+    return;
   }
-  if (const Head* mapped = segments_.empty() ? mapped_head(object.l_addr) : nullptr) {
-    segments_ = find_segments(*mapped);
-  }
+  segments_ = {reinterpret_cast<const Elf64_Phdr*>(head + header.e_phoff), header.e_phnum};
+  const Elf64_Phdr* first = find_segment(PT_LOAD);
+  const Elf64_Phdr* dynamic = find_segment(PT_DYNAMIC);
+  object_.l_name = const_cast<char*>(path);
+  object_.l_addr = first != nullptr ? head - (first->p_vaddr - first->p_offset) : 0;
+  object_.l_ld = reinterpret_cast<Elf64_Dyn*>(dynamic != nullptr ? address_of(*dynamic) : 0);
+  Head in_file{};
+  is_file_usable_ =
+      system_call(SYS_pread64, file_.get(), in_file.data(), in_file.size(), 0) == sizeof in_file &&
+      std::ranges::mismatch(in_file, mapped).in1 == in_file.end();
 }
 
-std::span<const Elf64_Phdr> LoadedObject::find_segments(const Head& head) const {
-  const auto& header = *reinterpret_cast<const Elf64_Ehdr*>(head.data());
-  if (after(reinterpret_cast<const char*>(head.data()), ELFMAG) == nullptr || header.e_phoff > sizeof head ||
-      header.e_phnum > (sizeof head - header.e_phoff) / sizeof(Elf64_Phdr)) {
-    return {};
-  }
-  const std::span segments(reinterpret_cast<const Elf64_Phdr*>(head.data() + header.e_phoff), header.e_phnum);
-  const bool is_of_object = std::ranges::any_of(segments, [&](const Elf64_Phdr& segment) {
-    return segment.p_type == PT_DYNAMIC &&
-           address_of(segment) == reinterpret_cast<std::uint64_t>(object_.l_ld);
-  });
-  return segments.first(is_of_object ? segments.size() : 0);
-}
-
-const LoadedObject::Head* LoadedObject::mapped_head(std::uint64_t address) {
-  return address % smallest_page == 0 && os::is_readable(address) ? reinterpret_cast<const Head*>(address)
-                                                                  : nullptr;
+const Elf64_Phdr* LoadedObject::find_segment(Elf64_Word type) const {
+  const auto found = std::ranges::find(segments_, type, &Elf64_Phdr::p_type);
+  return found != segments_.end() ? &*found : nullptr;
 }
 
 bool LoadedObject::read(const Elf64_Phdr& segment, std::uint64_t offset,
@@ -100,8 +97,8 @@ bool LoadedObject::read(const Elf64_Phdr& segment, std::uint64_t offset,
 }
 
 CodeRange LoadedObject::function_around(std::uint64_t address) const {
-  const auto index = std::ranges::find(segments_, Elf64_Word{PT_GNU_EH_FRAME}, &Elf64_Phdr::p_type);
-  return index != segments_.end()
+  const Elf64_Phdr* index = find_segment(PT_GNU_EH_FRAME);
+  return index != nullptr
              ? find_function_in(*reinterpret_cast<const UnwindingIndex*>(address_of(*index)), address)
              : CodeRange{};
 }

@@ -14,6 +14,7 @@ struct CodeRange {
   std::uint64_t start = 0;
   std::uint64_t end = 0;
 
+  bool contains(std::uint64_t address) const { return address >= start && address < end; }
   bool operator==(const CodeRange&) const = default;
 };
 
@@ -21,9 +22,15 @@ struct CodeRange {
 /// add all of it to the process's resident memory. If the file has been replaced, the mapping is read.
 class LoadedObject {
  public:
-  explicit LoadedObject(const link_map& object);
+  /// `head` is where the start of the object's file is mapped.
+  LoadedObject(std::uint64_t head, const char* path);
 
+  /// None if that is no ELF file.
   std::span<const Elf64_Phdr> segments() const { return segments_; }
+  /// The first of the type, or null.
+  const Elf64_Phdr* find_segment(Elf64_Word type) const;
+  /// As the loader describes it. A static program has no `l_ld`.
+  const link_map& description() const { return object_; }
   std::uint64_t address_of(const Elf64_Phdr& segment) const { return object_.l_addr + segment.p_vaddr; }
   bool read(const Elf64_Phdr& segment, std::uint64_t offset, std::span<std::uint8_t> bytes) const;
 
@@ -31,14 +38,7 @@ class LoadedObject {
   CodeRange function_around(std::uint64_t address) const;
 
  private:
-  /// The headers of the file and its segments, and usually the build's id.
-  using Head = std::array<std::uint8_t, 2048>;
-
-  static const Head* mapped_head(std::uint64_t address);
-  /// None if the head is not this object's.
-  std::span<const Elf64_Phdr> find_segments(const Head& head) const;
-
-  const link_map& object_;
+  link_map object_{};
   OwnDescriptor file_;
   std::span<const Elf64_Phdr> segments_;
   bool is_file_usable_ = false;

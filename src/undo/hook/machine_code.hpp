@@ -104,7 +104,8 @@ inline bool is_past_change(const ucontext_t& frame) {
 
 #endif
 
-/// Writes to code that no thread is running.
+/// Writes to code that no thread is running, or to an object's constant tables, which may share a page with
+/// code.
 template <class Value>
 bool overwrite(Elf64_Addr address, const Value& value) {
   // There is no C library to tell the size of a page. Linux rejects a start that is not a page's.

@@ -96,15 +96,32 @@ constexpr auto path_call_index = [] {
   return index;
 }();
 
+/// The third argument of openat2.
+struct OpeningRules {
+  static constexpr std::uint64_t in_root = 0x10;
+
+  std::uint64_t flags;
+  std::uint64_t mode;
+  std::uint64_t resolve;
+};
+
 struct Place {
   int directory;
   const char* path;
+  /// Whether the directory stands for "/" in the path and its symbolic links.
+  bool is_root;
 
   Place(const Call& call, PathArgument argument)
       : directory(argument.directory != PathArgument::absent ? call.integer(argument.directory) : AT_FDCWD),
-        path(argument.path != PathArgument::absent ? call.pointer<const char>(argument.path) : nullptr) {}
+        path(argument.path != PathArgument::absent ? call.pointer<const char>(argument.path) : nullptr),
+        is_root(call.number == os::new_call::openat2 && call.arguments[2] != 0 &&
+                (call.pointer<const OpeningRules>(2)->resolve & OpeningRules::in_root) != 0) {}
 
   long examine(struct stat& status, int flags) const {
+    if (is_root) {
+      const OwnDescriptor file(pin());
+      return file ? system_call(SYS_fstat, file.get(), &status) : file.get();
+    }
     return system_call(SYS_newfstatat, directory, path, &status, flags);
   }
 
@@ -115,7 +132,13 @@ struct Place {
 
   /// Opens the path with O_PATH. Closing such a descriptor, unlike any other, leaves the process's locks on
   /// the file alone.
-  long pin() const { return system_call(SYS_openat, directory, path, O_PATH | O_CLOEXEC); }
+  long pin() const { return open_path(path, 0); }
+
+  long open_path(const char* name, std::uint64_t flags) const {
+    const OpeningRules rules{O_PATH | O_CLOEXEC | flags, 0, OpeningRules::in_root};
+    return is_root ? system_call(os::new_call::openat2, directory, name, &rules, sizeof rules)
+                   : system_call(SYS_openat, directory, name, rules.flags);
+  }
 
   /// Opens the directory that holds the path's last name, and copies that name.
   [[gnu::noinline]] long pin_parent(std::array<char, NAME_MAX + 1>& name) const {
@@ -129,7 +152,7 @@ struct Place {
     }
     append(name, 0, &parent[end]);
     append(parent, end, ".");
-    return system_call(SYS_openat, directory, parent.data(), O_PATH | O_DIRECTORY | O_CLOEXEC);
+    return open_path(parent.data(), O_DIRECTORY);
   }
 };
 
@@ -179,9 +202,8 @@ int log_change(const ChangeScope& scope, const Call& call, const PathCall& shape
 }
 
 std::optional<long> open_with_change(const Call& call, const PathCall& shape) {
-  // The flags are the first member of the structure that openat2 takes.
-  const int* how = call.number == os::new_call::openat2 ? call.pointer<const int>(2) : nullptr;
-  const int flags = how != nullptr ? *how : call.integer(shape.first.path + 1);
+  const auto* rules = call.number == os::new_call::openat2 ? call.pointer<const OpeningRules>(2) : nullptr;
+  const int flags = rules != nullptr ? static_cast<int>(rules->flags) : call.integer(shape.first.path + 1);
   if ((flags & (O_CREAT | O_TRUNC)) == 0 || (flags & O_PATH) != 0) {
     return std::nullopt;
   }
@@ -297,6 +319,10 @@ bool takes_path(long number) {
   return static_cast<unsigned long>(number) < path_call_index.size() && path_call_index[number] != 0;
 }
 
+bool changes_by_path(long number) {
+  return takes_path(number) && path_calls[path_call_index[number] - 1].effect != Effect::none;
+}
+
 long intercept_by_path(const Call& call, long (*proceed)(const Call&)) {
   const PathCall& shape = path_calls[path_call_index[call.number] - 1];
   if (Place(call, shape.first).path == nullptr) {
@@ -306,8 +332,10 @@ long intercept_by_path(const Call& call, long (*proceed)(const Call&)) {
   }
   const bool is_in_proc =
       pid_translation.real_pid_of != nullptr && after(Place(call, shape.first).path, "/proc/") != nullptr;
-  return recorder_info().roots[0] != '\0' || is_in_proc ? carry_out_after_move(call, shape, proceed)
-                                                        : carry_out_at_place(call, shape, proceed);
+  const bool may_have_moved =
+      (recorder_info().roots[0] != '\0' || is_in_proc) && !Place(call, shape.first).is_root;
+  return may_have_moved ? carry_out_after_move(call, shape, proceed)
+                        : carry_out_at_place(call, shape, proceed);
 }
 
 }  // namespace ductile::undo::hook

@@ -377,8 +377,12 @@ static_assert(std::size(replacements) <= most_replacements);
 }  // namespace
 
 // Its caller saves the vector registers, and so must not take any of this in.
-[[gnu::noinline]] long intercept_inline_call(const Call& call) {
-  return intercept_and_translate(call, Cancellation::never);
+[[gnu::noinline]] bool take_inline_call(Call& call) {
+  if (!is_file_call(call.number)) {
+    return false;
+  }
+  call.number = intercept_and_translate(call, Cancellation::never);
+  return true;
 }
 
 std::span<const Replacement> list_replacements() {

@@ -1,6 +1,3 @@
-// `syscall` is too short for a jump, so the `mov` of the call's number is replaced, and the detour has copies
-// of the instructions from there on.
-
 #if defined(__x86_64__)
 
 #include <cpuid.h>
@@ -24,12 +21,6 @@ struct [[gnu::packed]] NearJump {
   std::int32_t distance;
 };
 
-/// mov $number, %eax or mov $number, %rax
-bool loads_file_call_number(const std::uint8_t* code) {
-  const int opcode_size = code[0] == 0xb8 ? 1 : code[0] == 0x48 && code[1] == 0xc7 && code[2] == 0xc0 ? 3 : 0;
-  return opcode_size != 0 && is_file_call(reinterpret_cast<const Unaligned*>(code + opcode_size)->value);
-}
-
 /// The layout of XSAVE differs among processors, and a blocked call may be restored on another. That of
 /// XSAVEC does not.
 enum class SavingInstruction : std::uint8_t { fxsave, xsave, xsavec };
@@ -46,8 +37,7 @@ SavingInstruction choose_saving_instruction() {
   return (eax & bit_XSAVEC) != 0 ? SavingInstruction::xsavec : SavingInstruction::xsave;
 }
 
-extern "C" [[gnu::used, gnu::target("general-regs-only")]] long ductile_keep_vector_registers(
-    const Call& call) {
+extern "C" [[gnu::used, gnu::target("general-regs-only")]] bool ductile_take_inline_call(Call& call) {
   constexpr unsigned up_to_avx512 = 0xe7;
   struct alignas(64) {
     std::uint8_t legacy[512];
@@ -64,21 +54,38 @@ extern "C" [[gnu::used, gnu::target("general-regs-only")]] long ductile_keep_vec
   } else {
     asm volatile("fxsave %0" : "+m"(area));
   }
-  const long result = intercept_inline_call(call);
+  const bool is_taken = take_inline_call(call);
   if (saving_instruction != SavingInstruction::fxsave) {
     asm volatile("xrstor %0" ::"m"(area), "a"(up_to_avx512), "d"(0));
   } else {
     asm volatile("fxrstor %0" ::"m"(area));
   }
-  return result;
+  return is_taken;
 }
 
-/// Stands for `syscall`, and so changes only rax, rcx and r11. The registers that it pushes form a Call.
+/// Stands for `syscall`, and so changes only rax, rcx and r11. It clears rcx if it has made the call. The
+/// registers that it pushes form a Call.
 [[gnu::naked]] void enter_hook() {
-  asm("pushfq\n cld\n push %rbp\n mov %rsp, %rbp\n"
-      "push %r9\n push %r8\n push %r10\n push %rdx\n push %rsi\n push %rdi\n push %rax\n"
-      "mov %rsp, %rdi\n and $-16, %rsp\n call ductile_keep_vector_registers\n lea -48(%rbp), %rsp\n"
-      "pop %rdi\n pop %rsi\n pop %rdx\n pop %r10\n pop %r8\n pop %r9\n pop %rbp\n popfq\n ret");
+  asm(R"(
+    pushfq
+    cld
+    push %rbp
+    mov %rsp, %rbp
+    .irp name, r9, r8, r10, rdx, rsi, rdi, rax
+      push %\name
+    .endr
+    mov %rsp, %rdi
+    and $-16, %rsp
+    call ductile_take_inline_call
+    movzbl %al, %ecx
+    xor $1, %ecx
+    lea -56(%rbp), %rsp
+    .irp name, rax, rdi, rsi, rdx, r10, r8, r9, rbp
+      pop %\name
+    .endr
+    popfq
+    ret
+  )");
 }
 
 class DetourWriter {
@@ -128,50 +135,29 @@ class DetourWriter {
   std::size_t size_ = 0;
 };
 
-std::optional<X86Instruction> instruction_at(std::uint64_t address) {
-  return decode_x86(reinterpret_cast<const std::uint8_t*>(address));
+/// The rest of the last instruction that the jump covers becomes traps, so that the function can still be
+/// decoded.
+bool write_jump(std::uint64_t from, std::uint64_t to) {
+  constexpr std::uint8_t trap = 0xcc;
+  std::uint64_t end = from;
+  while (end < from + sizeof(NearJump)) {
+    end += decode_x86(reinterpret_cast<const std::uint8_t*>(end))->size;
+  }
+  bool is_written =
+      overwrite(from, NearJump{.distance = static_cast<std::int32_t>(to - from - sizeof(NearJump))});
+  for (std::uint64_t rest = from + sizeof(NearJump); is_written && rest < end; ++rest) {
+    is_written = overwrite(rest, trap);
+  }
+  return is_written;
 }
 
 }  // namespace
 
-bool seems_to_be_file_call(const std::uint8_t* instruction) {
-  for (int distance = sizeof(NearJump); distance <= longest_preparation; ++distance) {
-    const std::uint8_t* load = instruction - distance;
-    if ((distance >= 7 || *load == 0xb8) && loads_file_call_number(load)) {
-      return true;
-    }
-  }
-  return false;
-}
-
-// Only a decoding from the function's start tells instructions from the bytes within them. One that does not
-// end with the function has run into data.
-CodeRange find_inline_call(CodeRange function, std::uint64_t address) {
-  CodeRange call;
-  std::uint64_t load = 0;
-  std::uint64_t next = function.start;
-  while (next < function.end) {
-    const std::optional<X86Instruction> instruction = instruction_at(next);
-    if (!instruction) {
-      return {};
-    }
-    if (next == address && address - load <= longest_preparation) {
-      call = {load, address + system_call_instruction.size()};
-    } else if (instruction->transfers_control) {
-      load = 0;
-    } else if (loads_file_call_number(reinterpret_cast<const std::uint8_t*>(next))) {
-      load = next;
-    }
-    next += instruction->size;
-  }
-  return next == function.end ? call : CodeRange{};
-}
-
-bool divert(CodeRange call, std::uint64_t place) {
+bool divert(CodeRange code, std::uint64_t place) {
   saving_instruction = choose_saving_instruction();
   DetourWriter detour(place);
-  for (std::uint64_t next = call.start; next < call.end - system_call_instruction.size();) {
-    const X86Instruction instruction = *instruction_at(next);
+  for (std::uint64_t next = code.start; next < code.end - system_call_instruction.size();) {
+    const X86Instruction instruction = *decode_x86(reinterpret_cast<const std::uint8_t*>(next));
     if (!detour.copy(next, instruction)) {
       return false;
     }
@@ -183,9 +169,10 @@ bool divert(CodeRange call, std::uint64_t place) {
   detour.put_number(reinterpret_cast<std::uint64_t>(enter_hook), 8);
   detour.put({0x41, 0xff, 0xd3});                       // call *%r11
   detour.put({0x48, 0x8d, 0xa4, 0x24, 0x80, 0, 0, 0});  // lea 128(%rsp), %rsp
-  detour.jump_to(call.end);
-  const NearJump jump{.distance = static_cast<std::int32_t>(place - call.start - sizeof jump)};
-  return overwrite(place, detour.code()) && overwrite(call.start, jump);
+  detour.put({0xe3, 2});                                // jrcxz over the next
+  detour.put({0x0f, 0x05});                             // syscall
+  detour.jump_to(code.end);
+  return overwrite(place, detour.code()) && write_jump(code.start, place);
 }
 
 }  // namespace ductile::undo::hook

@@ -4,19 +4,18 @@ namespace ductile::undo::hook {
 namespace {
 
 // What follows each opcode, by the opcode maps of Intel's manual:
-//   .  nothing          m  ModRM                      r  nothing, and control leaves
-//   b  8 bits           B  ModRM and 8 bits           j  8 bits, and control leaves
-//   z  16 or 32 bits    Z  ModRM and 16 or 32 bits    w  16 bits, and control leaves
-//   v  16 to 64 bits    g  as B for TEST, else as m   J  32 bits, and control leaves
-//   o  an address       G  as Z for TEST, else as m   c  ModRM, and control leaves for CALL and JMP
-//   e  24 bits          p  it is a prefix             *  a further map
-//   -  unknown          R  it is a REX prefix
+//   .  nothing          m  ModRM                      j  a jump's 8 bits        r  nothing, and control
+//   leaves b  8 bits           B  ModRM and 8 bits           J  a jump's 32 bits       i  8 bits, and control
+//   leaves z  16 or 32 bits    Z  ModRM and 16 or 32 bits    p  it is a prefix         w  16 bits, and
+//   control leaves v  16 to 64 bits    g  as B for TEST, else as m   R  it is a REX prefix     C  32 bits,
+//   and control leaves o  an address       G  as Z for TEST, else as m   *  a further map e  24 bits c ModRM,
+//   also for CALL, JMP  -  unknown
 // clang-format off
 constexpr char one_byte_map[] =
     "mmmmbz--mmmmbz-*" "mmmmbz--mmmmbz--" "mmmmbzp-mmmmbzp-" "mmmmbzp-mmmmbzp-"
     "RRRRRRRRRRRRRRRR" "................" "--*mppppzZbB...." "jjjjjjjjjjjjjjjj"
     "BZ-Bmmmmmmmmmmmm" "..........-....." "oooo....bz......" "bbbbbbbbvvvvvvvv"
-    "BBwr**BZe.wrrj-r" "mmmm---.mmmmmmmm" "jjjjbbbbJJ-j...." "prppr.gG......mc";
+    "BBwr**BZe.wrri-r" "mmmm---.mmmmmmmm" "jjjjbbbbCJ-j...." "prppr.gG......mc";
 constexpr char two_byte_map[] =
     "mmmm-rrrrr-r-m.-" "mmmmmmmmmmmmmmmm" "mmmm----mmmmmmmm" "....rr-.*-*-----"
     "mmmmmmmmmmmmmmmm" "mmmmmmmmmmmmmmmm" "mmmmmmmmmmmmmmmm" "BBBBmmm.----mmmm"
@@ -36,6 +35,8 @@ class X86Decoder {
   }
 
  private:
+  using Flow = X86Instruction::Flow;
+
   std::uint8_t peek() const { return code_[found_.size]; }
   std::uint8_t take() { return code_[found_.size++]; }
   int opcode_extension() const { return peek() >> 3 & 7; }
@@ -65,7 +66,7 @@ class X86Decoder {
         return opcode_extension() == 0 ? 'm' : '-';
       case 0xc7:
         // XBEGIN
-        found_.transfers_control = peek() == 0xf8;
+        found_.flow = peek() == 0xf8 ? Flow::jumps_anywhere : Flow::goes_on;
         return 'Z';
       default:
         return one_byte_map[first];
@@ -106,7 +107,9 @@ class X86Decoder {
     const int word = has_short_operand_ && !has_wide_operand_ ? 2 : 4;
     switch (letter) {
       case 'c':
-        found_.transfers_control = opcode_extension() >= 2 && opcode_extension() <= 5;
+        found_.flow = opcode_extension() / 2 == 1   ? Flow::leaves
+                      : opcode_extension() / 2 == 2 ? Flow::jumps_anywhere
+                                                    : Flow::goes_on;
         [[fallthrough]];
       case 'm':
         return take_modrm_and_immediate(0);
@@ -131,13 +134,17 @@ class X86Decoder {
       case 'o':
         return take_immediate(has_short_address_ ? 4 : 8);
       case 'r':
-        return take_target(0);
-      case 'j':
-        return take_target(1);
+        return leave(0);
+      case 'i':
+        return leave(1);
       case 'w':
-        return take_target(2);
+        return leave(2);
+      case 'C':
+        return leave(4);
+      case 'j':
+        return jump(static_cast<std::int8_t>(peek()), 1);
       case 'J':
-        return take_target(4);
+        return jump(read_32_bits(code_ + found_.size), 4);
       default:
         return false;
     }
@@ -153,8 +160,14 @@ class X86Decoder {
     return take_immediate(size);
   }
 
-  bool take_target(int size) {
-    found_.transfers_control = true;
+  bool leave(int size) {
+    found_.flow = Flow::leaves;
+    return take_immediate(size);
+  }
+
+  bool jump(std::int32_t distance, int size) {
+    found_.flow = Flow::jumps;
+    found_.distance = distance;
     return take_immediate(size);
   }
 

@@ -68,6 +68,7 @@ Playback::Playback(PlaybackOrder order)
       kept_[{kept->device, kept->stamp.inode}] = false;
     }
   }
+  find_linked_files();
   check_closed_files();
   for (auto entry = history_.paths.begin(); entry != history_.paths.end();) {
     check_path(entry->first, entry->second);
@@ -84,12 +85,29 @@ Playback::Playback(PlaybackOrder order)
   }
 }
 
+void Playback::find_linked_files() {
+  for (const auto& [path, history] : history_.paths) {
+    const std::optional<FileStatus> present = history.file ? look_at(path) : std::nullopt;
+    if (present && S_ISREG(present->mode) && present->links > 1 &&
+        present->stamp.inode == history.file->stamp.inode &&
+        is_as_job_left_it(history, *present, order_.scope.keeps_times)) {
+      linked_.try_emplace({present->device, present->stamp.inode}, history.file->stamp);
+    }
+  }
+}
+
+std::optional<Stamp> Playback::predict_by_other_name(const FileStatus& present) const {
+  const auto found = linked_.find({present.device, present.stamp.inode});
+  return found != linked_.end() ? std::optional(found->second) : std::nullopt;
+}
+
 void Playback::check_unfollowed_changes() {
   for (const std::string& program :
        order_.scope.has_shared_files ? history_.unseen_programs : std::set<std::string>()) {
     refuse(
-        fmt::format("the job has run '{}' since, which is static, privileged, written in Go or uses "
-                    "asynchronous I/O queues, so that its changes to files cannot be taken back",
+        fmt::format("the job has run '{}' since, which is static, privileged or written in Go, or uses "
+                    "asynchronous I/O queues or unusual system calls of its own, so that its changes to "
+                    "files cannot be taken back",
                     program));
   }
   for (const auto& [path, kept] : history_.consumed) {
@@ -176,7 +194,8 @@ void Playback::check_path(const std::string& path, PathHistory& history) {
 
 void Playback::check_foreign_change(const std::string& path, PathHistory& history,
                                     const FileStatus& present) {
-  const bool is_own = is_repeated_ || is_as_job_left_it(history, present, order_.scope.keeps_times);
+  const bool is_own = is_repeated_ || is_as_job_left_it(history, present, order_.scope.keeps_times) ||
+                      predict_by_other_name(present);
   const bool has_only_appended = !history.is_reshaped && (history.file || !history.appended.list().empty());
   if (!has_only_appended) {
     // What has happened to a file that the job has made or removed since does not matter to the return.
@@ -198,7 +217,7 @@ std::optional<Stamp> Playback::predict(const std::string& path) const {
   const auto found = history_.paths.find(path);
   if (found == history_.paths.end()) {
     const std::optional<FileStatus> present = examine(path);
-    return present ? std::optional(present->stamp) : std::nullopt;
+    return present ? std::optional(predict_by_other_name(*present).value_or(present->stamp)) : std::nullopt;
   }
   const PathHistory& history = found->second;
   if (history.file) {

@@ -38,7 +38,7 @@ void Playback::check_closed_files() {
     }
     const std::optional<FileStatus> present = examine(file.path);
     const bool is_reshaped = file.use == WrittenFile::Use::reshaped;
-    if (present && !has_changed(file, *present)) {
+    if (present && (predict_by_other_name(*present) || !has_changed(file, *present))) {
       continue;
     }
     if (present && order_.scope.is_copied) {

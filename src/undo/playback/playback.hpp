@@ -74,6 +74,9 @@ class Playback {
   bool has_lost_times() const { return order_.scope.is_copied && !order_.scope.keeps_times; }
   /// How the path is going to be after the playback.
   std::optional<Stamp> predict(const std::string& path) const;
+  void find_linked_files();
+  /// The same for a file that the job has changed under any of its several names, and nothing else has since.
+  std::optional<Stamp> predict_by_other_name(const FileStatus& present) const;
   /// Examines the path. Returns nothing if it is absent, or could be reached only through a link that the job
   /// has put in a directory's place.
   std::optional<FileStatus> look_at(const std::string& path) const;
@@ -114,6 +117,8 @@ class Playback {
   std::map<std::string, std::uint64_t> foreign_tails_;
   /// The device and inode of each kept file, and whether someone else has given it a name of their own.
   std::map<std::pair<std::uint64_t, std::uint64_t>, bool> kept_;
+  /// For `predict_by_other_name`, by device and inode.
+  std::map<std::pair<std::uint64_t, std::uint64_t>, Stamp> linked_;
   /// The files whose foreign changes the user has accepted.
   std::set<std::string> accepted_;
   /// The files that ranks had open for writing, and that come back empty.

@@ -242,6 +242,8 @@ class HookService : Pinned {
       std::error_code has_ended;
       note_unseen_program(
           std::filesystem::read_symlink(fmt::format("/proc/{}/exe", os::peer_pid(client.socket)), has_ended));
+    } else if (kind == Kind::run_unseen_code) {
+      note_unseen_program(client.request->names[0].data());
     } else if (kind != Kind::attach) {
       handle_file(client);
     }
@@ -305,9 +307,7 @@ class HookService : Pinned {
   /// Does the work if there is a log, and gives the log up if that fails.
   void with_log(FunctionRef<void()> work) {
     if (recorder_ && table_.has_missed_change != 0) {
-      give_up_log(
-          "a process could not report a change, having too many files open (ulimit -n) "
-          "or code that cannot be rewritten");
+      give_up_log("a process could not report a change, having too many files open (ulimit -n)");
     }
     if (const auto error = recorder_ ? error_of(work) : std::nullopt) {
       give_up_log(error->what());

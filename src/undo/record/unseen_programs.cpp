@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "base/error_of.hpp"
+#include "undo/hook/kernel.hpp"
 
 namespace ductile::undo {
 namespace {
@@ -43,7 +44,9 @@ bool escapes_hook(const std::string& path, const std::string& route) {
   // A program that may be executed but not read counts as closed to the hook.
   bool is_closed = true;
   error_of([&] { is_closed = is_closed_to_hook(OpenFile(route, O_RDONLY)); });
-  return is_closed && std::ranges::count(harmless, path) == 0;
+  // The loader, which `ldd` runs, brings the audit module into the program that it is given.
+  return is_closed && std::ranges::count(harmless, path) == 0 &&
+         !hook::is_name_of_loader(hook::base_name(path.c_str()));
 }
 
 }  // namespace ductile::undo

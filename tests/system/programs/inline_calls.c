@@ -2,11 +2,13 @@
 
 #include <fcntl.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #define TEXT(number) #number
 
 #if defined(__x86_64__)
-#define LOAD(number) "mov $" TEXT(number) ", %%eax\n"
+// The second instruction is longer than the jump that is to take its place.
+#define LOAD(number) "mov $" TEXT(number) ", %%eax\n mov $0, %%r11d\n"
 #define CALL(number, first, second, third, fourth)                                           \
   __extension__({                                                                            \
     register long r10 __asm__("r10") = (long)(fourth);                                       \
@@ -67,16 +69,33 @@ static int keeps_lookalike(void) {
   return bytes == (halves[0] << 32 | halves[1]);
 }
 
+/// As in an unoptimised build, any number may come here.
+__attribute__((noinline)) static long call_by_number(volatile long number, long first, const char* second,
+                                                     long third) {
+#if defined(__x86_64__)
+  long result = number;
+  __asm__ volatile("syscall" : "+a"(result) : "D"(first), "S"(second), "d"(third) : "rcx", "r11", "memory");
+  return result;
+#else
+  register long x8 __asm__("x8") = number;
+  register long x0 __asm__("x0") = first;
+  register const char* x1 __asm__("x1") = second;
+  register long x2 __asm__("x2") = third;
+  __asm__ volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2) : "memory");
+  return x0;
+#endif
+}
+
 __attribute__((visibility("default"))) int change_files(void) {
   const long overwritten = CALL(SYS_openat, AT_FDCWD, "overwritten", O_WRONLY, 0);
-  const int has_overwritten = CALL(SYS_pwrite64, overwritten, "new", 3, 0) == 3;
+  const int has_overwritten = call_by_number(SYS_write, overwritten, "new", 3) == 3;
   CALL(SYS_close, overwritten, 0, 0, 0);
   const long created = CALL(SYS_openat, AT_FDCWD, "created", O_WRONLY | O_CREAT | O_EXCL, 0600);
   const int has_created = CALL(SYS_write, created, "result", 6, 0) == 6;
   CALL(SYS_close, created, 0, 0, 0);
   return has_overwritten && has_created &&
          CALL(SYS_renameat, AT_FDCWD, "renamed", AT_FDCWD, "replaced") == 0 && remove_with_live_registers() &&
-         keeps_lookalike();
+         keeps_lookalike() && call_by_number(SYS_getuid, 0, 0, 0) == getuid();
 }
 
 int main(void) {

@@ -23,10 +23,9 @@ const Elf64_Phdr& code_of(const LoadedObject& object) {
 }
 
 TEST(LoadedObject, ReadsTheMappedCodeWhateverHasBecomeOfItsFile) {
-  link_map library = c_library();
-  for (std::string name : {static_cast<const char*>(library.l_name), "/proc/self/exe", "/no such file"}) {
-    library.l_name = name.data();
-    const LoadedObject object(library);
+  const link_map library = c_library();
+  for (const char* name : {static_cast<const char*>(library.l_name), "/proc/self/exe", "/no such file"}) {
+    const LoadedObject object(library.l_addr, name);
     ASSERT_FALSE(object.segments().empty()) << name;
     std::vector<std::uint8_t> bytes(1000);
     ASSERT_TRUE(object.read(code_of(object), 5000, bytes));
@@ -35,9 +34,14 @@ TEST(LoadedObject, ReadsTheMappedCodeWhateverHasBecomeOfItsFile) {
   }
 }
 
+TEST(LoadedObject, HasNoSegmentsWhereNoElfFileStarts) {
+  EXPECT_TRUE(LoadedObject(smallest_page, "").segments().empty());
+  EXPECT_TRUE(LoadedObject(c_library().l_addr + smallest_page, "").segments().empty());
+}
+
 TEST(LoadedObject, FindsTheFunctionAroundCodeAndNoneAroundData) {
   const link_map library = c_library();
-  const LoadedObject object(library);
+  const LoadedObject object(library.l_addr, library.l_name);
   const auto start = reinterpret_cast<std::uint64_t>(::dlsym(RTLD_DEFAULT, "a64l"));
   const CodeRange function = object.function_around(start + 8);
   EXPECT_EQ(function.start, start);
@@ -50,7 +54,7 @@ TEST(LoadedObject, FindsTheFunctionAroundCodeAndNoneAroundData) {
 #if defined(__x86_64__)
 TEST(LoadedObject, HasFunctionsThatDecodeToTheirEnds) {
   const link_map library = c_library();
-  const LoadedObject object(library);
+  const LoadedObject object(library.l_addr, library.l_name);
   const std::uint64_t start = object.address_of(code_of(object));
   int functions = 0;
   for (std::uint64_t next = start; next < start + code_of(object).p_filesz;) {

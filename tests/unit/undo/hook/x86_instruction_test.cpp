@@ -12,11 +12,14 @@ std::optional<X86Instruction> decode_padded(std::vector<std::uint8_t> bytes) {
   return decode_x86(bytes.data());
 }
 
+using Flow = X86Instruction::Flow;
+
 struct Encoding {
   const char* text;
   std::vector<std::uint8_t> bytes;
   int relative_operand = 0;
-  bool transfers_control = false;
+  Flow flow = Flow::goes_on;
+  int distance = 0;
 };
 
 TEST(X86Instruction, HasTheSizeAndOperandOfItsEncoding) {
@@ -36,13 +39,15 @@ TEST(X86Instruction, HasTheSizeAndOperandOfItsEncoding) {
       {"vpermq $1, 2(%rip), %ymm0", {0xc4, 0xe3, 0xfd, 0x00, 0x05, 2, 0, 0, 0, 1}, 5},
       {"vmovups 64(%rax), %zmm0", {0x62, 0xf1, 0x7c, 0x48, 0x10, 0x40, 1}},
       {"incl (%rax)", {0xff, 0x00}},
-      {"call *1(%rip)", {0xff, 0x15, 1, 0, 0, 0}, 2, true},
-      {"je .+7", {0x0f, 0x84, 1, 0, 0, 0}, 0, true},
-      {"xbegin .+7", {0xc7, 0xf8, 1, 0, 0, 0}, 0, true},
-      {"syscall", {0x0f, 0x05}, 0, true}};
+      {"call *1(%rip)", {0xff, 0x15, 1, 0, 0, 0}, 2, Flow::leaves},
+      {"je .+7", {0x0f, 0x84, 1, 0, 0, 0}, 0, Flow::jumps, 1},
+      {"jmp .-2", {0xeb, 0xfc}, 0, Flow::jumps, -4},
+      {"jmp *%rax", {0xff, 0xe0}, 0, Flow::jumps_anywhere},
+      {"xbegin .+7", {0xc7, 0xf8, 1, 0, 0, 0}, 0, Flow::jumps_anywhere},
+      {"syscall", {0x0f, 0x05}, 0, Flow::leaves}};
   for (const Encoding& encoding : encodings) {
     const X86Instruction expected{static_cast<int>(encoding.bytes.size()), encoding.relative_operand,
-                                  encoding.transfers_control};
+                                  encoding.flow, encoding.distance};
     EXPECT_EQ(decode_padded(encoding.bytes), expected) << encoding.text;
   }
 }
