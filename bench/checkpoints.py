@@ -65,6 +65,7 @@ class Checkpoints:
                 run([ductile, "checkpoint", name], TIME_LIMIT)
             os.kill(status["pid"], signal.SIGUSR2)
             _await_word(job, f"changed {CHAIN_LENGTH + 2}")
+            _use_and_free_memory(self._mebibytes)
             with started([ductile, "checkpoint", name, "--stop"]) as saver:
                 seconds_to_stop = saver.finish(TIME_LIMIT).seconds
         events = map(json.loads, (folder / "events").read_text().splitlines())

@@ -93,8 +93,7 @@ class Evacuation:
             job = rig.head.start("mpiexec", *flags, contender.programs / "filled", self.mebibytes_per_rank)
             eventually(lambda: "ready" in job.stdout or job.returncode is not None, "the job's start")
             start = time.perf_counter()
-            # The job ends as soon as it has moved, which may be before the command has its answer.
-            rig.head.start("ductile", "evacuate", "job", "n1").wait(TIME_LIMIT)
+            rig.head.start("ductile", "evacuate", "job", "n1").succeed(TIME_LIMIT)
             whole = time.perf_counter() - start
             figures = {"whole": whole, "stand": float(job.succeed(TIME_LIMIT).split()[-1])}
         return {request: Series([Sample(figures[request])]) for request in requests}

@@ -14,7 +14,8 @@ DUCTILE = BUILD / "bin/ductile"
 PROGRAMS = pathlib.Path(__file__).resolve().parent / "programs"
 SANITIZE = [f"-fsanitize={names}" for names in [os.environ.get("DUCTILE_SANITIZE")] if names]
 # An emulated machine needs longer.
-TIME_LIMIT = 60 * int(os.environ.get("DUCTILE_TEST_SLOWDOWN", "1"))
+SLOWDOWN = int(os.environ.get("DUCTILE_TEST_SLOWDOWN", "1"))
+TIME_LIMIT = 60 * SLOWDOWN
 
 
 def run(*command, variables=None, **options):

@@ -3,7 +3,7 @@
 import os
 
 from scripted import ON_LOOPBACK, ScriptedTest
-from support import DUCTILE, MPIEXEC, TIME_LIMIT, run
+from support import DUCTILE, SLOWDOWN, MPIEXEC, TIME_LIMIT, run
 
 SUMMER = """
 read = lambda count: sum(int(sys.stdin.readline()) for _ in range(count if rank == 0 else 0))
@@ -42,7 +42,7 @@ class Input(ScriptedTest):
 
     def test_checkpoints_cut_no_unbuffered_write_short(self):
         self.write_script('for _ in range(60): os.write(1, b"x" * 999_999 + b"\\n"); time.sleep(0.01)')
-        self.launch("--checkpoint-every", "0.02s")
+        self.launch("--checkpoint-every", f"{0.02 * SLOWDOWN**2}s")
         self.assertEqual(len(self.finish()), 60_000_000)
 
     def test_returns_to_the_start_and_to_a_checkpoint_lose_and_repeat_nothing(self):

@@ -24,6 +24,11 @@ constexpr std::size_t words_per_page = 512;
 
 volatile std::sig_atomic_t last_signal = 0;
 
+/// Differs after a restart. The hosts of the test rig may give the same pid, each in its own namespace.
+std::string identify_process() {
+  return std::filesystem::read_symlink("/proc/self/ns/pid") / std::filesystem::read_symlink("/proc/self");
+}
+
 void say_together(const std::string& words) {
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -60,7 +65,7 @@ int main(int argc, char** argv) {
   std::ranges::generate(words, std::ref(random));
   std::uint64_t sum = std::reduce(words.begin(), words.end());
   const std::size_t pages = words.size() / words_per_page;
-  const auto first_self = std::filesystem::read_symlink("/proc/self");
+  const std::string first_self = identify_process();
   say_together("ready, and memcpy takes " + std::to_string(time_memcpy(words)));
   // Whether all ranks are back, and which signal all have got.
   std::array<int, 2> news{};
@@ -68,7 +73,7 @@ int main(int argc, char** argv) {
   auto last_look = std::chrono::system_clock::now();
   std::chrono::duration<double> longest_stand{};
   for (int changes = 0; news[0] == 0;) {
-    news = {std::filesystem::read_symlink("/proc/self") != first_self ? 1 : 0, last_signal};
+    news = {identify_process() != first_self ? 1 : 0, last_signal};
     MPI_Allreduce(MPI_IN_PLACE, news.data(), 2, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
     const auto now = std::chrono::system_clock::now();
     longest_stand = std::max<decltype(longest_stand)>(longest_stand, now - std::exchange(last_look, now));

@@ -22,7 +22,8 @@ template <class Entry>
 const Entry* dynamic_table(const link_map& object, Elf64_Sxword tag) {
   // The loader adds the base only where it can write.
   const Elf64_Addr address = dynamic_value(object, tag);
-  return reinterpret_cast<const Entry*>(address != 0 && address < object.l_addr ? address + object.l_addr : address);
+  return reinterpret_cast<const Entry*>(address != 0 && address < object.l_addr ? address + object.l_addr
+                                                                                : address);
 }
 
 }  // namespace ductile::undo::hook

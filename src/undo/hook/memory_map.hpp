@@ -26,7 +26,8 @@ bool visit_mappings(Visit visit) {
   enum Field { start, end, rights, offset, device, inode, path };
   const OwnDescriptor maps(system_call(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC));
   MappedRange line{};
-  const std::array<std::uint64_t*, path> numbers{&line.range.start, &line.range.end, nullptr, &line.offset, nullptr, &line.inode};
+  const std::array<std::uint64_t*, path> numbers{&line.range.start, &line.range.end, nullptr,
+                                                 &line.offset,      nullptr,         &line.inode};
   int field = start;
   std::size_t length = 0;
   std::array<char, 1024> text{};

@@ -47,7 +47,8 @@ std::optional<BasicBlock> find_block(FunctionFinder function_around, std::uint64
   const CodeRange function = function_around(call);
   BasicBlock block{function.start, function.start};
   const auto note_join = [&](std::uint64_t address, X86Instruction instruction) {
-    if (const std::uint64_t target = address + instruction.size + instruction.distance; instruction.flow == Flow::jumps && target <= call) {
+    if (const std::uint64_t target = address + instruction.size + instruction.distance;
+        instruction.flow == Flow::jumps && target <= call) {
       block.last_join = std::max(block.last_join, target);
     }
   };
@@ -61,7 +62,8 @@ std::optional<BasicBlock> find_block(FunctionFinder function_around, std::uint64
     block.are_joins_known &= instruction.flow != Flow::jumps_anywhere || instruction.relative_operand != 0;
     note_join(address, instruction);
     // The compiler may have split rare paths off, which come back.
-    if (const std::uint64_t target = next + instruction.distance; instruction.flow == Flow::jumps && !function.contains(target) && !other_part.contains(target)) {
+    if (const std::uint64_t target = next + instruction.distance;
+        instruction.flow == Flow::jumps && !function.contains(target) && !other_part.contains(target)) {
       other_part = function_around(target);
       block.are_joins_known &= visit_instructions(other_part, note_join);
     }
@@ -123,7 +125,8 @@ std::optional<long> guess_number(CodeRange function, const BasicBlock& block, st
     number = address == call ? constants.accumulator() : number;
     constants.follow(code_at(address), instruction);
     // A detour's jump may have taken the place of a load.
-    if (instruction.flow == Flow::jumps && !function.contains(address + instruction.size + instruction.distance) && *code_at(address) == 0xe9) {
+    if (instruction.flow == Flow::jumps &&
+        !function.contains(address + instruction.size + instruction.distance) && *code_at(address) == 0xe9) {
       constants = {};
     }
     has_futex |= constants.has(SYS_futex);
@@ -135,8 +138,8 @@ std::optional<long> guess_number(CodeRange function, const BasicBlock& block, st
   return !number && has_futex ? SYS_futex : number;
 }
 
-/// In the place of one long instruction, a jump is safe whatever else leads into the block. Over several, it is
-/// only if nothing does. Those should not include the call, at which threads wait.
+/// In the place of one long instruction, a jump is safe whatever else leads into the block. Over several, it
+/// is only if nothing does. Those should not include the call, at which threads wait.
 std::uint64_t find_place_for_jump(const BasicBlock& block, std::uint64_t call) {
   std::uint64_t over_one = 0;
   std::uint64_t over_several = 0;

@@ -28,7 +28,8 @@ std::optional<Finding> examine(Code code, const Code& part = {}) {
   std::ranges::copy(part, &code[size]);
   const auto start = reinterpret_cast<std::uint64_t>(code.data());
   const auto function_around = [&](std::uint64_t address) {
-    return address < start + size ? CodeRange{start, start + size} : CodeRange{start + size, start + size + part.size()};
+    return address < start + size ? CodeRange{start, start + size}
+                                  : CodeRange{start + size, start + size + part.size()};
   };
   const std::optional<InlineCall> found = examine_call(function_around, start + call);
   if (!found) {
@@ -62,7 +63,8 @@ TEST(CallSite, KnowsANumberThatALoopKeepsInARegister) {
 
 TEST(CallSite, HasNoNumberWherePathsJoin) {
   // mov $1, %eax; je call; mov $39, %eax; call: syscall; ret
-  EXPECT_EQ(examine({0xb8, 1, 0, 0, 0, 0x74, 5, 0xb8, 39, 0, 0, 0, 0x0f, 0x05, 0xc3}), (Finding{std::nullopt, -1}));
+  EXPECT_EQ(examine({0xb8, 1, 0, 0, 0, 0x74, 5, 0xb8, 39, 0, 0, 0, 0x0f, 0x05, 0xc3}),
+            (Finding{std::nullopt, -1}));
 }
 
 TEST(CallSite, IsNotWithinAnInstructionOrBeforeData) {
