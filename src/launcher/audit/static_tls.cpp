@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/limits.h>
 
+#include <algorithm>
 #include <span>
 
 #include "undo/hook/dynamic_section.hpp"
@@ -36,14 +37,28 @@ std::size_t tls_size_of(const link_map& library) {
   return 0;
 }
 
+/// Those that only add the library's base come first, and are left out.
+std::span<const Elf64_Rela> relocations_of(const link_map& library) {
+  return std::span(dynamic_table<Elf64_Rela>(library, DT_RELA),
+                   dynamic_value(library, DT_RELASZ) / sizeof(Elf64_Rela))
+      .subspan(dynamic_value(library, DT_RELACOUNT));
+}
+
+/// GNU's linker for aarch64 does not set the flag.
+bool has_static_tls(const link_map& library) {
+  return (dynamic_value(library, DT_FLAGS) & DF_STATIC_TLS) != 0 ||
+         std::ranges::any_of(relocations_of(library), [](const Elf64_Rela& relocation) {
+           return ELF64_R_TYPE(relocation.r_info) == static_tls_relocation;
+         });
+}
+
 /// glibc makes a library's thread-local data static if a relocation asks for their offset. Every library has
 /// one for a weak symbol of transactional memory, whose word may as well stay 0, so that one is made to ask.
 void make_tls_static(const link_map& library) {
   static constinit Elf64_Addr unused_offset = 0;
   const auto* symbols = dynamic_table<Elf64_Sym>(library, DT_SYMTAB);
   const auto* names = dynamic_table<char>(library, DT_STRTAB);
-  for (const Elf64_Rela& relocation : std::span(dynamic_table<Elf64_Rela>(library, DT_RELA),
-                                                dynamic_value(library, DT_RELASZ) / sizeof(Elf64_Rela))) {
+  for (const Elf64_Rela& relocation : relocations_of(library)) {
     if (undo::hook::are_equal(names + symbols[ELF64_R_SYM(relocation.r_info)].st_name,
                               "_ITM_registerTMCloneTable")) {
       const Elf64_Rela request{reinterpret_cast<Elf64_Addr>(&unused_offset) - library.l_addr,
@@ -58,7 +73,7 @@ std::size_t plan_tls(const link_map& library) {
   if (library.l_ld == nullptr || library.l_addr == 0 || *library.l_name == '\0') {
     return 0;
   }
-  if ((dynamic_value(library, DT_FLAGS) & DF_STATIC_TLS) != 0) {
+  if (has_static_tls(library)) {
     return tls_size_of(library);
   }
   // Other thread-local data come from `malloc`, which cannot wait for its own.
