@@ -105,6 +105,11 @@ class OpenMpiTest(LauncherChecks, DirectTest):
         names = [f"DUCTILE_{name.upper()}" for name in ("job", "events", *settings)]
         return super().start_tasks(*(word for name in names for word in ("-x", name)), *words, **settings)
 
+    def test_a_warning_by_sigterm_is_refused(self):
+        job = self.start_tasks("ductile", "task", "true", checkpoint_on="TERM").wait()
+        self.assertNotEqual(job.returncode, 0)
+        self.assertIn("DUCTILE_CHECKPOINT_ON=TERM cannot work under Open MPI's mpirun", job.stderr)
+
 
 class TaskTest(DirectTest):
     def facts(self, folder=None):

@@ -5,6 +5,7 @@ import contextlib
 import json
 import os
 import shlex
+import shutil
 import socket
 import sys
 import threading
@@ -176,6 +177,11 @@ class Variables(CommandTest):
         script = 'eval "$("$0" env)"; "$0" env; echo "$VALGRIND_OPTS"; command -v mpiexec'
         result = run("sh", "-c", script, DUCTILE, variables={"VALGRIND_OPTS": "it's $HOME"})
         self.assert_lines(result, ["--run-libc-freeres=no it's $HOME", str(DUCTILE.with_name("mpiexec"))])
+
+    def test_the_eval_of_a_failed_ductile_env_fails(self):
+        without_libraries = shutil.copy(DUCTILE, self.folder)
+        result = run("sh", "-ec", 'eval "$("$0" env)"; echo went on', without_libraries)
+        self.assertEqual((result.returncode, result.stdout), (1, ""))
 
     def test_ductile_env_puts_the_python_package_first_and_adds_no_empty_entry(self):
         script = 'eval "$("$0" env)"; echo "$PYTHONPATH"'

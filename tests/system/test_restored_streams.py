@@ -3,7 +3,7 @@
 import os
 
 from scripted import ON_LOOPBACK, ScriptedTest
-from support import DUCTILE, SLOWDOWN, MPIEXEC, TIME_LIMIT, run
+from support import DUCTILE, MPIEXEC, SLOWDOWN, TIME_LIMIT, run
 
 SUMMER = """
 read = lambda count: sum(int(sys.stdin.readline()) for _ in range(count if rank == 0 else 0))

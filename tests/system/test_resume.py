@@ -6,7 +6,7 @@ import signal
 import sys
 
 from scripted import STOPPED, ScriptedTest
-from support import DUCTILE, TIME_LIMIT, mpiexec
+from support import DUCTILE, SLOWDOWN, TIME_LIMIT, mpiexec
 
 READER = """
 text = open(sys.argv[1]).read() if sys.argv[1:] else sys.stdin.read()
@@ -173,7 +173,7 @@ gate("end")
 
     def test_after_the_warning_the_job_tries_until_it_is_saved(self):
         self.write_script(self.WAITER)
-        self.launch("--checkpoint-patience", "0.1s", "--checkpoint-on", "USR1")
+        self.launch("--checkpoint-patience", f"{0.1 * SLOWDOWN}s", "--checkpoint-on", "USR1")
         self.reach("saved")
         self.job.send_signal(signal.SIGUSR1)
         self.eventually(lambda: "is tried again" in self.said())

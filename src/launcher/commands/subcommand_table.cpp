@@ -65,7 +65,13 @@ void put_first(std::string& search_path, const std::string& folder) {
 
 int show_environment(const Arguments& /*unused*/) {
   Environment environment = own_environment();
-  add_audit_module(environment);
+  try {
+    add_audit_module(environment);
+  } catch (...) {
+    // The shell's `eval` would succeed on no text, and the script would go on with another MPI.
+    print("false;\n");
+    throw;
+  }
   const std::filesystem::path bin = std::filesystem::path(path_of_ductile()).parent_path();
   put_first(environment["PATH"], bin);
   put_first(environment["PYTHONPATH"], bin.parent_path() / "lib/python");

@@ -48,6 +48,10 @@ void add_task(const Task& task, const Task* previous, const std::string& own_dir
   ++*options.placement.hosts.back().slots;
 }
 
+bool is_started_by_open_mpi() {
+  return std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr && std::getenv("PMIX_RANK") != nullptr;
+}
+
 Options plan_tasks(int root) {
   const TaskList list = receive_tasks(root);
   Options options = parse_flag_variables();
@@ -56,6 +60,11 @@ Options plan_tasks(int root) {
   options.placement.ignores_allocation = true;
   if (list.tasks.front().is_adopted) {
     options.input_rank.reset();
+  }
+  if (options.checkpoints.signal == SIGTERM && is_started_by_open_mpi()) {
+    fail_usage(
+        "DUCTILE_CHECKPOINT_ON=TERM cannot work under Open MPI's mpirun, which then drops the tasks' output "
+        "and kills them; use USR1 or USR2");
   }
   const std::optional<std::string_view> need = find_need_to_restart(options);
   for (const Task* previous = nullptr; const Task& task : list.tasks) {

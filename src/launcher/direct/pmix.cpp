@@ -2,6 +2,7 @@
 // so the build needs no header.
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <array>
 #include <cstdlib>
@@ -39,14 +40,23 @@ struct PmixInfo {
   PmixValue value;
 };
 
+/// Open MPI's mpirun may have a library of its own, which the loader would not find.
+std::string choose_pmix() {
+  constexpr const char* name = "libpmix.so.2";
+  if (const char* chosen = variables::pmix_library.value()) {
+    return chosen;
+  }
+  const char* folder = std::getenv("OMPI_LIBDIR_LOC");
+  const std::string beside_launcher = folder != nullptr ? fmt::format("{}/{}", folder, name) : "";
+  return ::access(beside_launcher.c_str(), R_OK) == 0 ? beside_launcher : name;
+}
+
 void* load_pmix() {
-  const char* chosen = variables::pmix_library.value();
-  void* library = ::dlopen(chosen != nullptr ? chosen : "libpmix.so.2", RTLD_NOW | RTLD_GLOBAL);
+  void* library = ::dlopen(choose_pmix().c_str(), RTLD_NOW | RTLD_GLOBAL);
   if (library == nullptr) {
     fail(ErrorClass::other,
          "the launcher speaks PMIx, and its library cannot be loaded: {}; set {} to the site's libpmix, or "
-         "use "
-         "srun --mpi=pmi2",
+         "use srun --mpi=pmi2",
          ::dlerror(), variables::pmix_library.name);
   }
   return library;
@@ -95,8 +105,9 @@ class Pmix final : public Pmi {
     }
     if (const int status = function(arguments...); status != 0) {
       fail(ErrorClass::other,
-           "{} has failed with {}; set {} to the libpmix of the launcher, or use srun --mpi=pmi2", name,
-           describe(status), variables::pmix_library.name);
+           "{} has failed with {}; set {} to the libpmix of the launcher, try PMIX_MCA_gds=hash, or use srun "
+           "--mpi=pmi2",
+           name, describe(status), variables::pmix_library.name);
     }
   }
 

@@ -10,7 +10,8 @@ namespace ductile::launcher {
 std::vector<HostEntry> hosts_of_other_scheduler() {
   std::vector<HostEntry> hosts;
   const auto add = [&](const std::string& origin, const std::string& name, const std::string& slots) {
-    hosts.push_back({.name = name, .slots = parse_count(origin + ": the slots", slots), .origin = origin});
+    hosts.push_back(
+        {.name = name, .slots = parse_count(origin + ": the count of slots", slots), .origin = origin});
   };
   if (const char* path = variables::pbs_hosts.value()) {
     for (const WordLine& line : read_word_file(path, "node file of PBS")) {
