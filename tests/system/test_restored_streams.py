@@ -42,7 +42,7 @@ class Input(ScriptedTest):
 
     def test_checkpoints_cut_no_unbuffered_write_short(self):
         self.write_script('for _ in range(60): os.write(1, b"x" * 999_999 + b"\\n"); time.sleep(0.01)')
-        self.launch("--checkpoint-every", f"{0.02 * SLOWDOWN**2}s")
+        self.launch("--checkpoint-every", f"{0.02 * SLOWDOWN}s")
         self.assertEqual(len(self.finish()), 60_000_000)
 
     def test_returns_to_the_start_and_to_a_checkpoint_lose_and_repeat_nothing(self):
@@ -124,7 +124,7 @@ class Input(ScriptedTest):
         self.assertIn("waits for more standard input", self.said())
 
     def test_a_stream_that_was_still_flowing_must_be_given_again(self):
-        self.stop_with(self.start("-c", "while echo 1; do sleep 0.002; done", command="sh").stdout)
+        self.stop_with(self.start("1", command="yes").stdout)
         self.assert_refused("its standard input had not ended")
 
     def test_an_idle_pipe_or_a_terminal_is_no_obstacle(self):
