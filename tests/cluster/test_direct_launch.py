@@ -106,7 +106,7 @@ class OpenMpiTest(LauncherChecks, DirectTest):
         return super().start_tasks(*(word for name in names for word in ("-x", name)), *words, **settings)
 
     def test_a_warning_by_sigterm_is_refused(self):
-        job = self.start_tasks("ductile", "task", "true", checkpoint_on="TERM").wait()
+        job = self.run_tasks(SCENARIOS, checkpoint_on="TERM")
         self.assertNotEqual(job.returncode, 0)
         self.assertIn("DUCTILE_CHECKPOINT_ON=TERM cannot work under Open MPI's mpirun", job.stderr)
 
