@@ -101,7 +101,7 @@ bool is_system_call(const std::uint8_t* code) {
 bool follow_calls_in(const LoadedObject& object, const Elf64_Phdr& segment,
                      ParkedThreadTest is_parked_within) {
   constexpr std::uint64_t step = 32 << 10;
-  // Each step's code has what comes before and after it around it.
+  // A call near the edge of a step needs the bytes beyond it.
   alignas(16) static constinit std::array<std::uint8_t, step + 2 * longest_preparation> buffer{};
   std::uint8_t* const code = &buffer[longest_preparation];
   bool are_all_seen = true;
@@ -127,12 +127,13 @@ bool follow_calls_in(const LoadedObject& object, const Elf64_Phdr& segment,
   return are_all_seen;
 }
 
-/// The program's C library has its entries replaced, the loader changes no file, and Ductile's own inline
-/// calls are meant to pass the hook.
+/// The program's C library has its entries replaced, the loader and the vDSO change no file, and Ductile's
+/// own inline calls are meant to pass the hook.
 bool is_exempt(const link_map& object) {
   const char* name = base_name(object.l_name);
   return object.l_ld == nullptr || is_located(object) || is_name_of_loader(name) ||
-         after(name, "libductile_") != nullptr || find_function(object, "MPIX_Reinit") != nullptr;
+         after(name, "linux-vdso") != nullptr || after(name, "libductile_") != nullptr ||
+         find_function(object, "MPIX_Reinit") != nullptr;
 }
 
 bool is_code(const Elf64_Phdr& segment) {

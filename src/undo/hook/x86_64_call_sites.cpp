@@ -72,13 +72,15 @@ std::optional<BasicBlock> find_block(FunctionFinder function_around, std::uint64
   return is_code && is_instruction ? std::optional(block) : std::nullopt;
 }
 
-/// Follows constants through the usual moves, in the order of the addresses. That is a guess, and only spares
-/// calls such as `futex` their detours.
+/// Follows constants through the usual moves, to spare the calls that concern no file their detours.
 class RegisterConstants {
  public:
+  static constexpr int count = 16;
+
+  /// The accumulator is the first.
+  void forget(int first_registers) { std::ranges::fill_n(values_.begin(), first_registers, std::nullopt); }
   std::optional<long> accumulator() const { return values_[0]; }
   bool has(long value) const { return std::ranges::count(values_, std::optional(value)) != 0; }
-  void forget_accumulator() { values_[0].reset(); }
 
   void follow(const std::uint8_t* code, X86Instruction instruction) {
     const std::optional<long> pushed = std::exchange(pushed_, std::nullopt);
@@ -89,7 +91,7 @@ class RegisterConstants {
     const int other = (code[1] & 7) | (prefix & 1) << 3;
     const bool has_two_registers = code[1] >= 0xc0;
     if (instruction.flow == Flow::leaves) {
-      forget_accumulator();
+      forget(1);
     } else if (opcode == 0x6a) {
       pushed_ = code[1];
     } else if ((opcode & 0xf8) == 0x58) {
@@ -113,28 +115,28 @@ class RegisterConstants {
   }
 
  private:
-  std::array<std::optional<long>, 16> values_;
+  std::array<std::optional<long>, count> values_;
   std::optional<long> pushed_;
 };
 
-std::optional<long> guess_number(CodeRange function, const BasicBlock& block, std::uint64_t call) {
+/// A detour finds out the number as the call is made, so any doubt leaves it open. A call with no place for
+/// one would cost the job its restarts, so a number that another register has held since before a join then
+/// counts.
+std::optional<long> guess_number(CodeRange function, const BasicBlock& block, std::uint64_t call,
+                                 bool has_place_for_jump) {
   RegisterConstants constants;
   std::optional<long> number;
   bool has_futex = false;
   visit_instructions(function, [&](std::uint64_t address, X86Instruction instruction) {
     number = address == call ? constants.accumulator() : number;
     constants.follow(code_at(address), instruction);
-    // A detour's jump may have taken the place of a load.
-    if (instruction.flow == Flow::jumps &&
-        !function.contains(address + instruction.size + instruction.distance) && *code_at(address) == 0xe9) {
-      constants = {};
-    }
     has_futex |= constants.has(SYS_futex);
-    if (address + instruction.size == block.last_join) {
-      constants.forget_accumulator();
+    // What follows an unconditional jump is reached from elsewhere, perhaps from a detour.
+    if (address + instruction.size == block.last_join || *code_at(address) == 0xe9) {
+      constants.forget(has_place_for_jump ? RegisterConstants::count : 1);
     }
   });
-  // The loops of locks, as in OpenMP's runtime, load their number in places that are hard to follow.
+  // The loops of locks, as in OpenMP's runtime, keep their number in a register.
   return !number && has_futex ? SYS_futex : number;
 }
 
@@ -184,7 +186,7 @@ std::optional<InlineCall> examine_call(FunctionFinder function_around, std::uint
     return std::nullopt;
   }
   const std::uint64_t start = find_place_for_jump(*block, address);
-  return InlineCall{guess_number(function_around(address), *block, address),
+  return InlineCall{guess_number(function_around(address), *block, address, start != 0),
                     start != 0 ? CodeRange{start, address + system_call_instruction.size()} : CodeRange{}};
 }
 

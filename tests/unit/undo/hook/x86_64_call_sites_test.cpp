@@ -61,6 +61,14 @@ TEST(CallSite, KnowsANumberThatALoopKeepsInARegister) {
   EXPECT_EQ(examine({0x41, 0xb9, 202, 0, 0, 0, 0x4c, 0x89, 0xc8, 0x0f, 0x05, 0xeb, 0xf9}), (Finding{202, 6}));
 }
 
+TEST(CallSite, TrustsANumberFromBeforeAJoinOnlyIfItCanHaveNoDetour) {
+  // mov $60, %r9d; again: mov %r9, %rax; syscall; jmp again
+  EXPECT_EQ(examine({0x41, 0xb9, 60, 0, 0, 0, 0x4c, 0x89, 0xc8, 0x0f, 0x05, 0xeb, 0xf9}),
+            (Finding{std::nullopt, 6}));
+  // mov $60, %edx; again: mov %edx, %eax; syscall; jmp again
+  EXPECT_EQ(examine({0xba, 60, 0, 0, 0, 0x89, 0xd0, 0x0f, 0x05, 0xeb, 0xfa}), (Finding{60, -1}));
+}
+
 TEST(CallSite, HasNoNumberWherePathsJoin) {
   // mov $1, %eax; je call; mov $39, %eax; call: syscall; ret
   EXPECT_EQ(examine({0xb8, 1, 0, 0, 0, 0x74, 5, 0xb8, 39, 0, 0, 0, 0x0f, 0x05, 0xc3}),
