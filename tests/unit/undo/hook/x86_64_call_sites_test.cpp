@@ -22,7 +22,9 @@ struct Finding {
 
 /// Examines the last bytes of a function that look like `syscall`. A part that was split off may follow it.
 std::optional<Finding> examine(Code code, const Code& part = {}) {
-  const auto call = std::ranges::find_end(code, system_call_instruction).begin() - code.begin();
+  const auto call = std::find_end(code.begin(), code.end(), system_call_instruction.begin(),
+                                  system_call_instruction.end()) -
+                    code.begin();
   const std::size_t size = code.size();
   code.resize(size + part.size() + 16);
   std::ranges::copy(part, &code[size]);
