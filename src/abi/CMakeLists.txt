@@ -47,6 +47,12 @@ function(ductile_link_names abi file)
   endforeach()
 endfunction()
 
+# The library finds the C library beside it, even with another MPI in LD_LIBRARY_PATH.
+function(ductile_use_neighbours target)
+  set_target_properties(${target} PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
+  target_link_options(${target} PRIVATE LINKER:--disable-new-dtags)
+endfunction()
+
 # What a prebuilt program loads in place of a peer's C++ bindings.
 function(ductile_cxx_library abi name version)
   set(target ductile_${abi}_cxx)
@@ -54,7 +60,7 @@ function(ductile_cxx_library abi name version)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src ${DUCTILE_GENERATED_DIR}/${abi})
   target_link_libraries(${target} PRIVATE ductile_${abi})
   target_link_options(${target} PRIVATE -static-libstdc++ LINKER:--no-as-needed)
-  set_target_properties(${target} PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
+  ductile_use_neighbours(${target})
   ductile_shared_library(${target} ${name} ${version})
 endfunction()
 

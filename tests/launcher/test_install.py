@@ -29,13 +29,29 @@ class MovedTree(CommandTest):
         program = self.folder / name
         self.assert_lines(run(self.prefix / "bin/mpirun", "-n", 2, program), ["0 of 2", "1 of 2"])
         self.assert_lines(run(program), ["0 of 1"])
-        self.assertRegex(self.succeed("ldd", program), f"libmpi_abi.so.1 => {self.prefix}/lib/")
+        self.assert_keeps_libraries(program, "libmpi_abi.so.1")
+
+    def assert_keeps_libraries(self, program, *names):
+        """Another MPI's module has libraries of the same names."""
+        module = self.folder / "module"
+        module.mkdir(exist_ok=True)
+        for name in names:
+            self.succeed("cc", "-shared", "-fPIC", PROGRAMS / "decoy.c", "-o", module / name)
+        found = self.succeed("ldd", self.folder / program, variables={"LD_LIBRARY_PATH": str(module)})
+        for name in names:
+            self.assertIn(f"{name} => {self.prefix}/lib/", found)
 
     def test_compiling_and_linking_in_two_steps(self):
         self.succeed(self.prefix / "bin/mpic++", "-x", "c++", "-c", SOURCE, "-o", "a b.o")
         self.succeed(self.prefix / "bin/mpicxx", "a b.o", "-o", "program")
         self.assert_works("program")
-        self.assertIn("RUNPATH", self.succeed("readelf", "-d", "program"))
+
+    def test_a_fortran_program_keeps_both_its_libraries(self):
+        if not (self.prefix / "lib/libmpifort_abi.so.1").exists():
+            self.skipTest("this build has no Fortran")
+        (self.folder / "main.f90").write_text("use mpi_f08; call MPI_Init(); call MPI_Finalize(); end")
+        self.succeed(self.prefix / "bin/mpifort", "-Wl,--as-needed", "main.f90", "-o", "program")
+        self.assert_keeps_libraries("program", "libmpifort_abi.so.1", "libmpi_abi.so.1")
 
     def test_the_shown_command_can_be_run(self):
         self.succeed("sh", "-c", self.succeed(self.mpicc, "-show", SOURCE, '-DX="$a b"', "-o", "it's here"))

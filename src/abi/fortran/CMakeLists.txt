@@ -62,8 +62,8 @@ function(ductile_fortran_library abi name version names)
   # The C library keeps pointers to its callbacks, so it must never be unloaded.
   target_link_options(${target} PRIVATE -static-libstdc++
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--gc-sections,--no-undefined,-z,nodelete)
-  set_target_properties(${target} PROPERTIES
-    BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN LINK_DEPENDS_NO_SHARED ON)
+  set_target_properties(${target} PROPERTIES LINK_DEPENDS_NO_SHARED ON)
+  ductile_use_neighbours(${target})
   ductile_shared_library(${target} ${name} ${version})
 endfunction()
 

@@ -94,8 +94,10 @@ if [[ $prefix == *,* ]]; then
 else
   link_flags+=("-Wl,-rpath" "-Wl,$prefix/lib")
 fi
+# A RUNPATH, unlike an RPATH, would lose to another MPI's module in LD_LIBRARY_PATH.
+link_flags+=("-Wl,--disable-new-dtags")
 # Programs count on the peers' wrappers for threads, which before glibc 2.34 are a library of their own.
-link_flags+=("-Wl,--enable-new-dtags" -pthread "${libraries[@]/#/-l}")
+link_flags+=(-pthread "${libraries[@]/#/-l}")
 if [[ -n $sanitizers ]]; then
   compile_flags+=("-fsanitize=$sanitizers")
   link_flags+=("-fsanitize=$sanitizers")
