@@ -42,7 +42,10 @@ ErrorText::ErrorText(int error, Attempted attempted) {
   const char* known = words_for_errno(error);
   const bool is_out_of_tasks = error == EAGAIN && attempted == Attempted::new_task;
   const rlim_t limit = soft_limit_of(is_out_of_tasks ? RLIMIT_NPROC : RLIMIT_FSIZE);
-  if (is_out_of_tasks && limit != RLIM_INFINITY) {
+  if (is_out_of_tasks && soft_limit_of(RLIMIT_AS) != RLIM_INFINITY) {
+    write("no room for a stack in {} KiB of address space (ulimit -v), or too many processes (ulimit -u)",
+          soft_limit_of(RLIMIT_AS) / 1024);
+  } else if (is_out_of_tasks && limit != RLIM_INFINITY) {
     write(
         "too many processes and threads; the limit for this user (ulimit -u) is {}, and a cgroup or a lack "
         "of memory may allow fewer",

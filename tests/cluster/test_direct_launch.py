@@ -88,6 +88,11 @@ class PmixTest(LauncherChecks, DirectTest):
         result = self.run_tasks(SCENARIOS, pmix_library="/nowhere/libpmix.so")
         self.assert_fails(result, 1, "/nowhere/libpmix.so", "DUCTILE_PMIX_LIBRARY")
 
+    def test_the_library_beside_open_mpi_comes_before_the_loaders(self):
+        (self.folder / "libpmix.so.2").touch()
+        result = self.run_tasks("env", f"OMPI_LIBDIR_LOC={self.folder}", SCENARIOS)
+        self.assert_fails(result, 1, f"{self.folder}/libpmix.so.2")
+
 
 class HydraTest(LauncherChecks, DirectTest):
     with_slurm = False

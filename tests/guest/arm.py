@@ -21,6 +21,7 @@ LEFT_OUT = "launcher.install|launcher.delivery|system.upgrade|abi.peer_headers|a
 # The packages are unpacked and not installed, so the guest first does what their scripts would have.
 PREPARE = r"""
 for name in cc=gcc c++=g++ awk=mawk; do ln -sf "${name#*=}" "/usr/bin/${name%=*}"; done
+for name in blas lapack; do ln -sf "$name/lib$name.so.3" /usr/lib/aarch64-linux-gnu; done
 printf 'root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n' >/etc/passwd
 echo 127.0.0.1 localhost arm >/etc/hosts
 hostname arm

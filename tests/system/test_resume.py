@@ -51,7 +51,7 @@ class Resume(ScriptedTest):
 
     def test_other_arguments_variables_ranks_or_directories_are_another_case(self):
         self.stop_case("-x", "FACTOR=1", arguments=["a"])
-        self.assert_other_case("script.py a;", "-x", "FACTOR=1", arguments=["b"])
+        self.assert_other_case("a (it has 'a' where this one has 'b');", "-x", "FACTOR=1", arguments=["b"])
         self.assert_other_case("flags set FACTOR=1", "-x", "FACTOR=2", arguments=["a"])
         self.assert_other_case("flags set FACTOR=1", arguments=["a"])
         self.assert_other_case("with 1 ranks", "-x", "FACTOR=1", arguments=["a"], ranks=2)

@@ -77,6 +77,15 @@ Words without_path(Words command) {
   return command;
 }
 
+/// Long commands that differ in one word are hard to tell apart.
+std::string describe_first_difference(const Words& then, const Words& now) {
+  const auto [old_word, word] = std::ranges::mismatch(then, now);
+  const auto quote = [](Words::const_iterator next, const Words& words) {
+    return next != words.end() ? fmt::format("'{}'", *next) : "nothing";
+  };
+  return fmt::format(" (it has {} where this one has {})", quote(old_word, then), quote(word, now));
+}
+
 Environment stated_variables_of(const PortableProgram& program) {
   Environment variables;
   for (const std::string& name : program.stated_variables) {
@@ -113,9 +122,12 @@ std::optional<std::string> compare_program(const SavedLaunch& saved, const Saved
                                            std::size_t index) {
   const PortableProgram& then = saved.programs[index];
   const PortableProgram& now = present.programs[index];
-  if (without_path(then.command) != without_path(now.command) ||
-      (present.ranks[index] != 0 && present.ranks[index] != saved.ranks[index])) {
-    return describe_programs(saved);
+  if (const Words old_words = without_path(then.command), words = without_path(now.command);
+      old_words != words) {
+    return describe_programs(saved) + describe_first_difference(old_words, words);
+  }
+  if (present.ranks[index] != 0 && present.ranks[index] != saved.ranks[index]) {
+    return fmt::format("{} (this one has {} ranks)", describe_programs(saved), present.ranks[index]);
   }
   const std::optional<Fingerprint>& old_file = saved.executables[index];
   const std::optional<Fingerprint>& file = present.executables[index];

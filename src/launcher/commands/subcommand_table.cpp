@@ -63,15 +63,9 @@ void put_first(std::string& search_path, const std::string& folder) {
   }
 }
 
-int show_environment(const Arguments& /*unused*/) {
+void print_exports() {
   Environment environment = own_environment();
-  try {
-    add_audit_module(environment);
-  } catch (...) {
-    // The shell's `eval` would succeed on no text, and the script would go on with another MPI.
-    print("false;\n");
-    throw;
-  }
+  add_audit_module(environment);
   const std::filesystem::path bin = std::filesystem::path(path_of_ductile()).parent_path();
   put_first(environment["PATH"], bin);
   put_first(environment["PYTHONPATH"], bin.parent_path() / "lib/python");
@@ -79,6 +73,16 @@ int show_environment(const Arguments& /*unused*/) {
     if (const char* old = std::getenv(name.c_str()); old == nullptr || value != old) {
       print(fmt::format("export {}={};\n", name, quote_for_shell(value)));
     }
+  }
+}
+
+int show_environment(const Arguments& /*unused*/) {
+  try {
+    print_exports();
+  } catch (...) {
+    // The shell's `eval` would succeed on no text, and the script would go on with another MPI.
+    print("false;\n");
+    throw;
   }
   return 0;
 }
