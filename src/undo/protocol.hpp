@@ -113,6 +113,8 @@ struct Request {
     set_up_queue,
     /// The process has code whose changes the hook does not see. The first name is that of its file.
     run_unseen_code,
+    /// The process has memory in which code may appear at any time. The request encloses its file `mem`.
+    watch_code,
   };
 
   Kind kind;
@@ -127,7 +129,8 @@ struct Reply {
   std::int32_t error;
   std::uint32_t generation;
   /// Where in the table the TrackedFile is, or 0 for a file that is not logged. For `map` it is the number
-  /// of shared mappings of files, and for `count_kept_links` the answer.
+  /// of shared mappings of files, for `count_kept_links` the answer, and for `execute` whether the file is
+  /// the dynamic loader.
   std::uint32_t file;
 };
 

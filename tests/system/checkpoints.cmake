@@ -1,8 +1,13 @@
 add_library(inline_calls SHARED programs/inline_calls.c)
+add_library(inline_calls_placed SHARED programs/inline_calls.c)
 add_executable(system_inline_calls programs/inline_calls.c)
 add_executable(inline_calls_fixed programs/inline_calls.c)
 set_target_properties(system_inline_calls PROPERTIES OUTPUT_NAME inline_calls)
 target_link_options(inline_calls_fixed PRIVATE -no-pie)
+target_link_options(inline_calls_placed PRIVATE LINKER:-Ttext-segment=0x3000000000)
+foreach(target IN ITEMS inline_calls inline_calls_placed system_inline_calls inline_calls_fixed)
+  target_link_libraries(${target} PRIVATE pthread)
+endforeach()
 
 # A process under a sanitizer cannot be saved, so these lack the label "quick".
 foreach(suite IN ITEMS checkpoints closed_files foreign_changes increments inline_calls moved_runs process_trees

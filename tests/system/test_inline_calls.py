@@ -1,5 +1,6 @@
 """A restart takes back changes by system calls that do not go through the C library."""
 
+import platform
 import re
 import shutil
 import sys
@@ -8,6 +9,11 @@ from scripted import ScriptedTest
 from support import BUILD, run
 
 PROGRAMS = BUILD / "tests/system"
+IS_X86 = platform.machine() == "x86_64"
+LOADER = re.search(r"/\S*/ld-linux\S*", run("ldd", "/bin/sh").stdout)[0]
+# Functions that return a number, and that call `truncate` with their arguments.
+HARMLESS_CODE = bytes.fromhex("b84c000000 c3" if IS_X86 else "a0058052 c0035fd6")
+TRUNCATING_CODE = bytes.fromhex("b84c000000 0f05 c3" if IS_X86 else "a8058052 010000d4 c0035fd6")
 
 
 class InlineCalls(ScriptedTest):
@@ -44,6 +50,11 @@ class InlineCalls(ScriptedTest):
         load = 'calls = ctypes.CDLL("../calls.so"); array = mmap.mmap(-1, 5 << 30, mmap.MAP_PRIVATE, 0)'
         self.assert_taken_back(load, "assert calls.change_files()")
 
+    def test_in_a_library_that_was_linked_for_an_address(self):
+        self.assert_taken_back(
+            "", f'assert ctypes.CDLL("{PROGRAMS}/libinline_calls_placed.so").change_files()'
+        )
+
     def test_in_a_child_program(self):
         self.assert_taken_back("", f'subprocess.run(["{PROGRAMS}/inline_calls"], check=True)')
 
@@ -73,9 +84,8 @@ class OtherWays(ScriptedTest):
         self.assert_count_goes_back("", load + change)
 
     def test_a_program_that_the_loader_runs_is_followed(self):
-        loader = re.search(r"/\S*/ld-linux\S*", run("ldd", "/bin/sh").stdout)[0]
         self.assert_count_goes_back(
-            "", f'subprocess.run(["{loader}", "/bin/sh", "-c", ": >count"], check=True)'
+            "", f'subprocess.run(["{LOADER}", "/bin/sh", "-c", ": >count"], check=True)'
         )
 
     def test_a_path_within_another_root_is_followed(self):
@@ -84,19 +94,82 @@ class OtherWays(ScriptedTest):
             self.skipTest("openat2 is not to be had")
         self.assert_count_goes_back("", f"assert {call.format('count', 'os.O_WRONLY | os.O_TRUNC')} >= 0")
 
-    def test_a_return_past_a_call_that_cannot_be_followed_is_refused(self):
-        source = r"""void put(void) {
-        #ifdef __x86_64__
-          asm volatile("mov $77, %%eax; syscall" :: "D"(-1) : "rax", "rcx", "r11");
-        #else
-          asm volatile("mov x0, -1; mov x8, 46; svc 0" ::: "x0", "x8");
-        #endif
-        }"""
-        without_tables = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
-        library = self.folder / "bare.so"
-        built = run("cc", "-shared", "-fPIC", *without_tables, "-xc", "-", "-o", library, input=source)
+    def test_ldd_is_no_obstacle(self):
+        listing = (
+            f'subprocess.run(["ldd", "{PROGRAMS}/libinline_calls.so"], check=True, stdout=subprocess.PIPE)'
+        )
+        self.assert_count_goes_back("", f'{listing}; put("count", "")')
+
+    def test_generated_code_with_no_system_call_is_no_obstacle(self):
+        generate = f"code = mmap.mmap(-1, 4096, mmap.MAP_PRIVATE, 7); code.write({HARMLESS_CODE})"
+        self.assert_count_goes_back(generate, 'put("count", "")')
+
+    def test_threads_that_wait_at_a_call_go_on_through_its_detour(self):
+        self.assert_count_goes_back(
+            f'calls = ctypes.CDLL("{PROGRAMS}/libinline_calls.so"); calls.start_waiting()',
+            'assert calls.wake_and_truncate(b"count")',
+        )
+
+
+class CodeThatCannotBeFollowed(ScriptedTest):
+    def build_file(self, name, language, source, *flags):
+        built = run("cc", "-w", *flags, "-x", language, "-", "-o", self.folder / name, input=source)
         self.assertEqual(built.returncode, 0, built.stderr)
-        self.write_script(f'ctypes.CDLL("{library}")\ngate("saved")\ngate("end")')
-        self.save_and_go_on()
-        self.assertIn("'bare.so', whose changes to files cannot be followed", self.said())
-        self.assert_refused("'bare.so'", "--accept-file-changes")
+        return self.folder / name
+
+    def assert_no_return(self, culprit, before_checkpoint, after_checkpoint):
+        self.write_script(f'{before_checkpoint}\ngate("saved")\n{after_checkpoint}\ngate("end")')
+        self.launch()
+        self.reach("saved")
+        self.save()
+        self.open("saved")
+        self.reach("end")
+        self.eventually(
+            lambda: re.search(f"{culprit}', whose changes to files cannot be followed", self.said())
+        )
+        self.kill_launcher()
+        self.assert_refused("--accept-file-changes")
+        self.close("saved")
+        shutil.rmtree(self.directory)
+
+    def test_assembly_without_unwinding_tables(self):
+        # The second takes its number from elsewhere.
+        x86 = ("mov $77, %eax; syscall; ret", "mov $77, %eax; jmp 1f; 1: syscall; ret")
+        arm = ("mov x8, 46; svc 0; ret", "mov x8, 46; b 1f; 1: svc 0; ret")
+        for code in x86 if IS_X86 else arm:
+            source = f'int first(void) {{ return 1; }} asm("put: {code}"); int last(void) {{ return 2; }}'
+            library = self.build_file("bare.so", "c", source, "-shared", "-fPIC")
+            self.assert_no_return("'bare.so", f'ctypes.CDLL("{library}")', "")
+
+    def test_generated_code(self):
+        def generate(flags, rights):
+            return f"code = mmap.mmap(-1, 4096, mmap.{flags}, {rights}); code.write({TRUNCATING_CODE})"
+
+        address = "ctypes.byref(ctypes.c_char.from_buffer(code))"
+        sealed = f"{generate('MAP_PRIVATE', 3)}; assert ctypes.CDLL(None).mprotect({address}, 4096, 5) == 0"
+        for making in (sealed, generate("MAP_PRIVATE", 7), generate("MAP_SHARED", 7)):
+            self.assert_no_return(r"python[\d.]*", making, "")
+            self.assert_no_return(r"python[\d.]*", "", making)
+
+    def test_code_from_a_file_that_the_program_maps_itself(self):
+        (self.folder / "code").write_bytes(TRUNCATING_CODE)
+        mapping = 'code = mmap.mmap(os.open("../code", os.O_RDONLY), 0, mmap.MAP_PRIVATE, 5)'
+        self.assert_no_return(r"python[\d.]*", "", mapping)
+
+    def test_a_static_program_behind_the_loader_or_a_script(self):
+        program = self.build_file("static", "c", "int main() { return 0; }", "-static")
+        script = self.folder / "script"
+        script.write_text("#! ../static -x\n")
+        script.chmod(0o755)
+        through_loader = [LOADER, "--library-path", "/nowhere", str(program)]
+        self.assert_no_return("/static", "", f"subprocess.run({through_loader})")
+        self.assert_no_return("/script", "", f'subprocess.run(["{script}"], check=True)')
+        by_descriptor = (
+            f'os.fork() or os.execve(os.open("{program}", os.O_RDONLY), ["static"], {{}}); os.wait()'
+        )
+        self.assert_no_return("/static", "", by_descriptor)
+
+    def test_a_program_with_a_loader_of_another_kind(self):
+        loader = self.build_file("ld-other.so", "c", "int main() { return 0; }", "-static-pie")
+        program = self.build_file("other", "c", "int main() { return 0; }", f"-Wl,--dynamic-linker={loader}")
+        self.assert_no_return("/other", "", f'subprocess.run(["{program}"])')

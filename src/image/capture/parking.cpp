@@ -317,12 +317,10 @@ void release_threads() {
   os::futex_wake(parking.generation, ~0U);
 }
 
-bool is_any_thread_parked_within(std::uint64_t start, std::uint64_t end) {
-  const ParkedThread* thread = parking.threads;
-  while (thread != nullptr && cpu::next_instruction(*thread->frame) - start >= end - start) {
-    thread = thread->next;
+void move_parked_threads(FunctionRef<std::uint64_t(std::uint64_t)> new_address) {
+  for (const ParkedThread* thread = parking.threads; thread != nullptr; thread = thread->next) {
+    cpu::set_next_instruction(*thread->frame, new_address(cpu::next_instruction(*thread->frame)));
   }
-  return thread != nullptr;
 }
 
 void park_self(FunctionRef<void(ParkedThread*)> work) {

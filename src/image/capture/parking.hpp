@@ -68,8 +68,8 @@ void resume_interrupted_call(ucontext_t& frame, int signal, unsigned restarts);
 /// Parks all threads but the caller, or fails. Either way, release_threads must follow.
 void park_other_threads(CaptureContext& context, ParkingRule may_park);
 void release_threads();
-/// Whether a parked thread is going to go on at an address from `start` up to `end`.
-bool is_any_thread_parked_within(std::uint64_t start, std::uint64_t end);
+/// Has each parked thread go on at the address that the function gives for its next instruction.
+void move_parked_threads(FunctionRef<std::uint64_t(std::uint64_t)> new_address);
 
 /// Parks the caller too, and has it run `work` meanwhile with the list of all threads. It returns when that
 /// is done, and once more in each process that is restored from what `work` has saved.

@@ -96,6 +96,10 @@ inline std::uint64_t next_instruction(const ucontext_t& frame) {
   return frame.uc_mcontext.pc;
 }
 
+inline void set_next_instruction(ucontext_t& frame, std::uint64_t address) {
+  frame.uc_mcontext.pc = address;
+}
+
 inline std::optional<PendingCall> find_pending_call(const ucontext_t& frame) {
   if (!os::is_system_call_at(frame.uc_mcontext.pc)) {
     return std::nullopt;

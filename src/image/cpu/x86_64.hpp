@@ -62,6 +62,13 @@ inline std::uint64_t next_instruction(const ucontext_t& frame) {
   return frame.uc_mcontext.gregs[REG_RIP];
 }
 
+/// An interrupted call stays known as one.
+inline void set_next_instruction(ucontext_t& frame, std::uint64_t address) {
+  auto& registers = frame.uc_mcontext.gregs;
+  registers[REG_RCX] = has_interrupted_call(frame) ? static_cast<greg_t>(address) : registers[REG_RCX];
+  registers[REG_RIP] = static_cast<greg_t>(address);
+}
+
 inline std::optional<PendingCall> find_pending_call(const ucontext_t& frame) {
   const auto& registers = frame.uc_mcontext.gregs;
   const auto* code = reinterpret_cast<const unsigned char*>(registers[REG_RIP]);

@@ -10,6 +10,7 @@
 #include "image/capture/parking.hpp"
 #include "image/hooks/process_ids.hpp"
 #include "os/local_socket.hpp"
+#include "undo/hook/generated_code.hpp"
 #include "undo/hook/hook.hpp"
 #include "undo/hook/inline_calls.hpp"
 #include "undo/protocol.hpp"
@@ -91,7 +92,8 @@ bool HookWatcher::suspend(image::CaptureContext& context, const char* agent) {
       context.fail("its changes to files cannot be followed, since the C library's code cannot be rewritten");
     }
     installed_hook.load()->translate_pids(pid_translation);
-    hook::divert_all_inline_calls(image::is_any_thread_parked_within);
+    hook::search_all_generated_code();
+    hook::divert_all_inline_calls(image::move_parked_threads);
     return true;
   }
   are_entries_in_use = false;

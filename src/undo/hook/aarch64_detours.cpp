@@ -4,6 +4,7 @@
 
 #include "undo/hook/detours.hpp"
 #include "undo/hook/interception.hpp"
+#include "undo/hook/little_endian.hpp"
 #include "undo/hook/machine_code.hpp"
 
 namespace ductile::undo::hook {
@@ -11,8 +12,8 @@ namespace {
 
 constexpr int instruction_size = system_call_instruction.size();
 
-std::uint32_t word_at(const std::uint8_t* code) {
-  return code[0] | code[1] << 8 | code[2] << 16 | static_cast<std::uint32_t>(code[3]) << 24;
+std::uint32_t instruction_at(std::uint64_t address) {
+  return read_32_bits(reinterpret_cast<const std::uint8_t*>(address));
 }
 
 std::uint32_t branch(std::uint64_t from, std::uint64_t to) {
@@ -40,6 +41,49 @@ extern "C" [[gnu::used]] bool ductile_take_inline_call(Call& call) {
 /// movz w8 or x8
 std::optional<long> number_loaded_by(std::uint32_t word) {
   return (word & 0x7fe0'001f) == 0x5280'0008 ? std::optional<long>(word >> 5 & 0xffff) : std::nullopt;
+}
+
+/// mov, or ldr with an offset, to w8 or x8
+bool copies_number(std::uint32_t word) {
+  return (word & 0x7fe0'ffff) == 0x2a00'03e8 || (word & 0xbfc0'001f) == 0xb940'0008;
+}
+
+/// A load of a pair has a second target, and loads and stores may update their base.
+bool may_write_number(std::uint32_t word) {
+  const bool is_transfer = (word & 0x0a00'0000) == 0x0800'0000;
+  return (word & 31) == 8 ||
+         (is_transfer && ((word >> 5 & 31) == 8 || (word >> 10 & 31) == 8 || (word >> 16 & 31) == 8));
+}
+
+bool is_branch_or_system(std::uint32_t word) {
+  return (word & 0x1c00'0000) == 0x1400'0000;
+}
+
+/// Where the instruction may branch to, or 0.
+std::uint64_t target_of(std::uint64_t address) {
+  const std::uint32_t word = instruction_at(address);
+  const auto at_distance = [&](int first_bit, int bits) {
+    const std::int64_t distance = static_cast<std::int32_t>(word << (32 - first_bit - bits)) >> (32 - bits);
+    return address + distance * instruction_size;
+  };
+  if ((word & 0xfc00'0000) == 0x1400'0000) {  // b
+    return at_distance(0, 26);
+  }
+  if ((word & 0xff00'0000) == 0x5400'0000 || (word & 0x7e00'0000) == 0x3400'0000) {  // b.cond, cbz, cbnz
+    return at_distance(5, 19);
+  }
+  return (word & 0x7e00'0000) == 0x3600'0000 ? at_distance(5, 14) : 0;  // tbz, tbnz
+}
+
+/// The last instruction from `start` up to the call that may write x8, with no branch after it, or 0.
+std::uint64_t find_load_of_number(std::uint64_t start, std::uint64_t call) {
+  for (std::uint64_t next = call - instruction_size;
+       next >= start && !is_branch_or_system(instruction_at(next)); next -= instruction_size) {
+    if (may_write_number(instruction_at(next))) {
+      return next;
+    }
+  }
+  return 0;
 }
 
 }  // namespace
@@ -95,29 +139,39 @@ bool may_be_instruction(const std::uint8_t* bytes) {
 }
 
 bool looks_like_change(const std::uint8_t* bytes) {
-  const std::optional<long> number = number_loaded_by(word_at(bytes - instruction_size));
-  return number && may_change_file(*number);
+  const auto call = reinterpret_cast<std::uint64_t>(bytes);
+  const std::uint64_t load = find_load_of_number(call - longest_preparation, call);
+  const std::uint32_t word = load != 0 ? instruction_at(load) : 0;
+  const std::optional<long> number = number_loaded_by(word);
+  return number ? may_change_file(*number) : copies_number(word);
 }
 
-// The last instruction before the call that may write x8 tells the number.
 std::optional<InlineCall> examine_call(FunctionFinder function_around, std::uint64_t address) {
-  if (word_at(reinterpret_cast<const std::uint8_t*>(address)) != word_at(system_call_instruction.data())) {
+  if (instruction_at(address) != DetourCode().own_call) {
     return std::nullopt;
   }
-  InlineCall call{.code = {address, address + instruction_size}};
-  for (std::uint64_t next = function_around(address).start; next < address; next += instruction_size) {
-    if (const std::uint32_t word = word_at(reinterpret_cast<const std::uint8_t*>(next)); (word & 31) == 8) {
-      call.number = number_loaded_by(word);
-    }
+  const CodeRange function = function_around(address);
+  const std::uint64_t load = find_load_of_number(function.start, address);
+  bool is_certain = load != 0;
+  for (std::uint64_t next = function.start; is_certain && next < function.end; next += instruction_size) {
+    is_certain = target_of(next) <= load || target_of(next) > address;
   }
-  return call;
+  return InlineCall{address,
+                    is_certain ? number_loaded_by(instruction_at(load)) : std::nullopt,
+                    {address, address + instruction_size}};
 }
 
-bool divert(CodeRange code, std::uint64_t place) {
-  const DetourCode detour{.back = branch(place + offsetof(DetourCode, back), code.end),
-                          .back_after_hook = branch(place + offsetof(DetourCode, back_after_hook), code.end),
+bool divert(const InlineCall& call, std::uint64_t place) {
+  const std::uint64_t next = call.code.end;
+  const DetourCode detour{.back = branch(place + offsetof(DetourCode, back), next),
+                          .back_after_hook = branch(place + offsetof(DetourCode, back_after_hook), next),
                           .target = ductile_enter_hook};
-  return overwrite(place, detour) && overwrite(code.start, branch(code.start, place));
+  return overwrite(place, detour) && overwrite(call.address, branch(call.address, place));
+}
+
+// An interrupted call is known by the `svc` before it.
+std::uint64_t address_after_diversion(const InlineCall& call, std::uint64_t place, std::uint64_t address) {
+  return address == call.code.end ? place + offsetof(DetourCode, back) : address;
 }
 
 }  // namespace ductile::undo::hook

@@ -13,6 +13,7 @@
 
 #include "os/new_kernel_calls.hpp"
 #include "undo/hook/descriptor_cache.hpp"
+#include "undo/hook/generated_code.hpp"
 #include "undo/hook/interception.hpp"
 #include "undo/hook/recorder_link.hpp"
 
@@ -258,11 +259,35 @@ std::optional<long> change_contents(const Call& call, int descriptor) {
   }
 }
 
-bool is_cloning(unsigned request) {
-  return request == FICLONE || request == FICLONERANGE;
+template <int descriptor_argument>
+std::optional<long> change_contents_of(const Call& call) {
+  return change_contents(call, call.integer(descriptor_argument));
 }
 
-long touch(const Call& call) {
+std::optional<long> clone_contents(const Call& call) {
+  const unsigned request = call.integer(1);
+  return request == FICLONE || request == FICLONERANGE ? change_contents_of<0>(call) : std::nullopt;
+}
+
+/// For `mprotect`, and the part of `mmap` that it shares.
+long set_rights(const Call& call, std::optional<long> logged_result = std::nullopt) {
+  const long result = logged_result ? *logged_result : enter_kernel(call);
+  if (!is_error(result) && (call.integer(2) & PROT_EXEC) != 0) {
+    follow_new_code(call, result);
+  }
+  return result;
+}
+
+std::optional<long> protect(const Call& call) {
+  return set_rights(call);
+}
+
+std::optional<long> map(const Call& call) {
+  const bool is_shared_file = (call.integer(3) & (MAP_SHARED | MAP_ANONYMOUS)) == MAP_SHARED;
+  return set_rights(call, is_shared_file ? change_contents_of<4>(call) : std::nullopt);
+}
+
+std::optional<long> touch(const Call& call) {
   const ChangeScope scope;
   const bool is_open = system_call(SYS_fcntl, call.integer(0), F_GETFD) >= 0;
   const int error = is_open ? scope.ask({Request::Kind::touch}, call.integer(0)).error : 0;
@@ -283,7 +308,10 @@ std::optional<long> seek(const Call& call) {
 }
 
 /// The program cannot store into the new pages before the call has returned.
-long grow_mapping(const Call& call) {
+std::optional<long> remap(const Call& call) {
+  if (!may_have_file_mapping || call.arguments[2] <= call.arguments[1]) {
+    return std::nullopt;
+  }
   const ChangeScope scope;
   const long address = enter_kernel(call);
   if (!is_error(address)) {
@@ -295,13 +323,78 @@ long grow_mapping(const Call& call) {
 }
 
 /// The kernel carries out what is put into such a queue, and the hook sees none of it.
-long set_up_queue(const Call& call) {
+std::optional<long> set_up_queue(const Call& call) {
   const long result = enter_kernel(call);
   if (!is_error(result)) {
     ChangeScope().ask({Request::Kind::set_up_queue});
   }
   return result;
 }
+
+std::optional<long> close_one(const Call& call) {
+  forget_descriptor(call.integer(0));
+  return std::nullopt;
+}
+
+std::optional<long> close_several(const Call& call) {
+  forget_range(call.integer(0), call.integer(1));
+  return std::nullopt;
+}
+
+std::optional<long> duplicate(const Call& call) {
+  const long result = enter_kernel(call);
+  forget_descriptor(result);
+  return result;
+}
+
+/// O_APPEND may change, also for the descriptor's copies.
+std::optional<long> control(const Call& call) {
+  if (call.integer(1) == F_SETFL) {
+    forget_range(0, UINT_MAX);
+  }
+  return std::nullopt;
+}
+
+struct DescriptorCall {
+  long number;
+  std::optional<long> (*intercept)(const Call&);
+  /// False if the log lacks nothing when the hook misses the call.
+  bool may_change_file = true;
+};
+
+constexpr DescriptorCall descriptor_calls[] = {
+    {SYS_write, intercept_write},
+    {SYS_writev, change_contents_of<0>},
+    {SYS_pwrite64, change_contents_of<0>},
+    {SYS_pwritev, change_contents_of<0>},
+    {SYS_pwritev2, change_contents_of<0>},
+    {SYS_sendfile, change_contents_of<0>},
+    {SYS_ftruncate, change_contents_of<0>},
+    {SYS_fallocate, change_contents_of<0>},
+    {SYS_splice, change_contents_of<2>},
+    {SYS_copy_file_range, change_contents_of<2>},
+    {SYS_ioctl, clone_contents},
+    {SYS_mmap, map},
+    {SYS_mremap, remap},
+    {SYS_mprotect, protect, false},
+    {SYS_pkey_mprotect, protect, false},
+    {SYS_io_setup, set_up_queue},
+    {os::new_call::io_uring_setup, set_up_queue},
+    {SYS_lseek, seek},
+    {SYS_fchmod, touch},
+    {SYS_fchown, touch},
+    {SYS_fsetxattr, touch},
+    {SYS_fremovexattr, touch},
+    {SYS_utimensat, touch},
+    {SYS_close, close_one},
+    {os::new_call::close_range, close_several},
+#if defined(SYS_dup2)
+    {SYS_dup2, duplicate},
+#endif
+    {SYS_dup3, duplicate},
+    {SYS_fcntl, control},
+};
+constexpr CallIndex descriptor_call_index(descriptor_calls);
 
 }  // namespace
 
@@ -312,99 +405,17 @@ long set_up_queue(const Call& call) {
 }
 
 std::optional<long> intercept_by_descriptor(const Call& call) {
-  switch (call.number) {
-    case SYS_write:
-      return intercept_write(call);
-    case SYS_writev:
-    case SYS_pwrite64:
-    case SYS_pwritev:
-    case SYS_pwritev2:
-    case SYS_sendfile:
-    case SYS_ftruncate:
-    case SYS_fallocate:
-      return change_contents(call, call.integer(0));
-    case SYS_splice:
-    case SYS_copy_file_range:
-      return change_contents(call, call.integer(2));
-    case SYS_mmap:
-      return (call.integer(3) & (MAP_SHARED | MAP_ANONYMOUS)) == MAP_SHARED
-                 ? change_contents(call, call.integer(4))
-                 : std::nullopt;
-    case SYS_ioctl:
-      return is_cloning(call.integer(1)) ? change_contents(call, call.integer(0)) : std::nullopt;
-    case SYS_mremap:
-      return may_have_file_mapping && call.arguments[2] > call.arguments[1]
-                 ? std::optional(grow_mapping(call))
-                 : std::nullopt;
-    case SYS_io_setup:
-    case os::new_call::io_uring_setup:
-      return set_up_queue(call);
-    case SYS_lseek:
-      return seek(call);
-    case SYS_fchmod:
-    case SYS_fchown:
-    case SYS_fsetxattr:
-    case SYS_fremovexattr:
-    case SYS_utimensat:
-      return touch(call);
-    case SYS_close:
-      forget_descriptor(call.integer(0));
-      return std::nullopt;
-    case os::new_call::close_range:
-      forget_range(call.integer(0), call.integer(1));
-      return std::nullopt;
-#if defined(SYS_dup2)
-    case SYS_dup2:
-#endif
-    case SYS_dup3: {
-      const long result = enter_kernel(call);
-      forget_descriptor(result);
-      return result;
-    }
-    case SYS_fcntl:
-      // O_APPEND may change, also for the descriptor's copies.
-      if (call.integer(1) == F_SETFL) {
-        forget_range(0, UINT_MAX);
-      }
-      return std::nullopt;
-    default:
-      return std::nullopt;
-  }
+  const DescriptorCall* known = descriptor_call_index.find(call.number);
+  return known != nullptr ? known->intercept(call) : std::nullopt;
 }
 
 bool may_change_file(long number) {
-  constexpr long by_descriptor[] = {
-    SYS_write,
-    SYS_writev,
-    SYS_pwrite64,
-    SYS_pwritev,
-    SYS_pwritev2,
-    SYS_sendfile,
-    SYS_ftruncate,
-    SYS_fallocate,
-    SYS_splice,
-    SYS_copy_file_range,
-    SYS_io_setup,
-    os::new_call::io_uring_setup,
-    SYS_fchmod,
-    SYS_fchown,
-    SYS_fsetxattr,
-    SYS_fremovexattr,
-    SYS_lseek,
-    SYS_fcntl,
-    SYS_close,
-    os::new_call::close_range,
-    SYS_dup3,
-#if defined(SYS_dup2)
-    SYS_dup2,
-#endif
-  };
-  return changes_by_path(number) || std::ranges::count(by_descriptor, number) != 0;
+  const DescriptorCall* known = descriptor_call_index.find(number);
+  return changes_by_path(number) || (known != nullptr && known->may_change_file);
 }
 
 bool is_file_call(long number) {
-  constexpr long others[] = {SYS_mmap, SYS_ioctl, SYS_mremap, SYS_fstat};
-  return takes_path(number) || may_change_file(number) || std::ranges::count(others, number) != 0;
+  return takes_path(number) || descriptor_call_index.find(number) != nullptr || number == SYS_fstat;
 }
 
 void log_shared_mappings() {

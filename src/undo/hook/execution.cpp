@@ -1,6 +1,9 @@
 // Puts the hook's variables into the environment of each `exec`. A program may start another with an empty
 // environment, or with a copy from before the latest restart.
 
+#include <algorithm>
+#include <initializer_list>
+
 #include "base/launch_names.hpp"
 #include "undo/hook/interception.hpp"
 #include "undo/hook/recorder_link.hpp"
@@ -22,14 +25,44 @@ bool lists_module(const char* modules, const char* module) {
   return false;
 }
 
+int place_of_environment(const Call& call) {
+  return call.number == SYS_execve ? 2 : 3;
+}
+
+bool is_any_of(const char* word, std::initializer_list<const char*> choices) {
+  return std::ranges::any_of(choices, [&](const char* choice) { return are_equal(word, choice); });
+}
+
 }  // namespace
+
+// `ldd` gives the loader `--verify`, or the variable.
+const char* find_program_of_loader(const Call& call) {
+  const auto* variable = call.pointer<const char* const>(place_of_environment(call));
+  for (; variable != nullptr && *variable != nullptr; ++variable) {
+    if (value_in(*variable, "LD_TRACE_LOADED_OBJECTS") != nullptr) {
+      return nullptr;
+    }
+  }
+  const auto* word = call.pointer<const char* const>(place_of_environment(call) - 1);
+  if (word == nullptr || *word++ == nullptr) {
+    return nullptr;
+  }
+  for (; *word != nullptr && after(*word, "--") != nullptr; ++word) {
+    if (is_any_of(*word, {"--list", "--verify", "--help", "--version"}) || word[1] == nullptr) {
+      return nullptr;
+    }
+    // All other options have a value.
+    word += is_any_of(*word, {"--inhibit-cache", "--"}) ? 0 : 1;
+  }
+  return *word;
+}
 
 long execute_with_hook(const Call& call) {
   const RecorderInfo& known = recorder_info();
   if (known.recorder[0] == '\0') {
     return enter_kernel(call);
   }
-  const int argument = call.number == SYS_execve ? 2 : 3;
+  const int argument = place_of_environment(call);
   const char* const* given = call.pointer<const char* const>(argument);
   std::size_t count = 0;
   while (given != nullptr && given[count] != nullptr) {

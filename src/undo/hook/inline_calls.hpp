@@ -8,19 +8,24 @@
 
 #include <cstdint>
 
+#include "base/function_ref.hpp"
+
 namespace ductile::undo::hook {
 
-/// Whether a thread is going to go on at an address from `start` up to `end`.
-using ParkedThreadTest = bool (*)(std::uint64_t start, std::uint64_t end);
+/// Has each parked thread go on at the address that the function gives for its next instruction.
+using ThreadMover = void (*)(FunctionRef<std::uint64_t(std::uint64_t)> new_address);
 
 /// For a library whose code has not run yet.
 void divert_inline_calls(const link_map& object);
 /// As a process starts: for the program, and the libraries that were loaded before this one.
 void divert_inline_calls_before(const link_map& object, char** environment);
 /// For a process that has been running, while its other threads are parked.
-void divert_all_inline_calls(ParkedThreadTest is_parked_within);
+void divert_all_inline_calls(ThreadMover move_threads);
 
-/// Tells the recorder if the process has code whose changes the hook does not see.
+/// Notes that the file, or the program if the path is "/proc/self/exe", has code whose changes the hook does
+/// not see.
+void note_unseen_code(const char* path);
+/// Tells the recorder if the process has such code.
 void report_unseen_code();
 
 }  // namespace ductile::undo::hook

@@ -4,6 +4,7 @@
 
 #include "undo/hook/descriptor_cache.hpp"
 #include "undo/hook/dynamic_section.hpp"
+#include "undo/hook/generated_code.hpp"
 #include "undo/hook/hook.hpp"
 #include "undo/hook/identities.hpp"
 #include "undo/hook/inline_calls.hpp"
@@ -104,6 +105,7 @@ bool is_called_by_entry(const InterruptedCode& code) {
 
 void log_lasting_changes() {
   log_shared_mappings();
+  report_changeable_code();
   report_unseen_code();
 }
 

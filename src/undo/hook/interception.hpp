@@ -12,6 +12,26 @@
 
 namespace ductile::undo::hook {
 
+/// Finds a call's row in a table.
+template <class Row, std::size_t count>
+class CallIndex {
+ public:
+  explicit constexpr CallIndex(const Row (&rows)[count]) : rows_(rows) {
+    for (std::uint8_t place = 0; const Row& row : rows) {
+      places_[row.number] = ++place;
+    }
+  }
+
+  /// Null if it has none.
+  const Row* find(unsigned long number) const {
+    return number < places_.size() && places_[number] != 0 ? &rows_[places_[number] - 1] : nullptr;
+  }
+
+ private:
+  const Row* rows_;
+  std::array<std::uint8_t, 512> places_{};
+};
+
 /// Its functions are null until the library has set them.
 inline constinit PidTranslation pid_translation{};
 
@@ -38,5 +58,7 @@ long intercept_by_path(const Call& call, long (*proceed)(const Call&));
 
 /// For execve and execveat: sees to it that the new program installs the hook too.
 long execute_with_hook(const Call& call);
+/// For such a call that starts the dynamic loader: the program which that is going to run, or null.
+const char* find_program_of_loader(const Call& call);
 
 }  // namespace ductile::undo::hook

@@ -93,9 +93,9 @@ inline const char* base_name(const char* path) {
   return name;
 }
 
-/// glibc's dynamic loader, by its usual name or, before 2.34, that of its file.
+/// glibc's dynamic loader, by its usual names or, before 2.34, that of its file.
 inline bool is_name_of_loader(const char* name) {
-  return after(name, "ld-linux") != nullptr || after(name, "ld-2.") != nullptr;
+  return after(name, "ld-linux") != nullptr || after(name, "ld-2.") != nullptr || are_equal(name, "ld.so");
 }
 
 inline std::size_t length_of(const char* text) {

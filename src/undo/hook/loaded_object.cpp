@@ -25,6 +25,7 @@ struct UnwindingIndex {
   };
 
   std::span<const Entry> entries() const { return {reinterpret_cast<const Entry*>(this + 1), count}; }
+  std::uint64_t at(std::int32_t offset) const { return reinterpret_cast<std::uint64_t>(this) + offset; }
 
   std::uint32_t encoding;
   std::int32_t frames;
@@ -39,22 +40,21 @@ struct FrameDescription {
   std::uint32_t function_size;
 };
 
-CodeRange find_function_in(const UnwindingIndex& index, std::uint64_t address) {
-  if (index.encoding != UnwindingIndex::usual_encoding) {
+/// The entries from that of the last function which begins up to the address. None if there is no such
+/// function.
+std::span<const UnwindingIndex::Entry> entries_from(const UnwindingIndex* index, std::uint64_t address) {
+  if (index == nullptr || index->encoding != UnwindingIndex::usual_encoding) {
     return {};
   }
-  const auto base = reinterpret_cast<std::uint64_t>(&index);
+  const auto entries = index->entries();
   const auto next = std::ranges::partition_point(
-      index.entries(), [&](const UnwindingIndex::Entry& entry) { return base + entry.function <= address; });
-  if (next == index.entries().begin()) {
-    return {};
-  }
-  const std::uint64_t start = base + next[-1].function;
-  const auto& frame = *reinterpret_cast<const FrameDescription*>(base + next[-1].description);
-  const bool is_understood = reinterpret_cast<std::uint64_t>(&frame.function) + frame.function == start;
-  return is_understood && address - start < frame.function_size
-             ? CodeRange{start, start + frame.function_size}
-             : CodeRange{};
+      entries, [&](const UnwindingIndex::Entry& entry) { return index->at(entry.function) <= address; });
+  return next != entries.begin() ? std::span(next - 1, entries.end()) : entries.first(0);
+}
+
+const UnwindingIndex* index_of(const LoadedObject& object) {
+  const Elf64_Phdr* segment = object.find_segment(PT_GNU_EH_FRAME);
+  return reinterpret_cast<const UnwindingIndex*>(segment != nullptr ? object.address_of(*segment) : 0);
 }
 
 }  // namespace
@@ -97,10 +97,26 @@ bool LoadedObject::read(const Elf64_Phdr& segment, std::uint64_t offset,
 }
 
 CodeRange LoadedObject::function_around(std::uint64_t address) const {
-  const Elf64_Phdr* index = find_segment(PT_GNU_EH_FRAME);
-  return index != nullptr
-             ? find_function_in(*reinterpret_cast<const UnwindingIndex*>(address_of(*index)), address)
+  const UnwindingIndex* index = index_of(*this);
+  const auto entries = entries_from(index, address);
+  if (entries.empty()) {
+    return {};
+  }
+  const std::uint64_t start = index->at(entries[0].function);
+  const auto& frame = *reinterpret_cast<const FrameDescription*>(index->at(entries[0].description));
+  const bool is_understood = reinterpret_cast<std::uint64_t>(&frame.function) + frame.function == start;
+  return is_understood && address - start < frame.function_size
+             ? CodeRange{start, start + frame.function_size}
              : CodeRange{};
+}
+
+CodeRange LoadedObject::stretch_around(std::uint64_t address) const {
+  const UnwindingIndex* index = index_of(*this);
+  const auto entries = entries_from(index, address);
+  if (entries.empty()) {
+    return {};
+  }
+  return {index->at(entries[0].function), entries.size() > 1 ? index->at(entries[1].function) : UINT64_MAX};
 }
 
 }  // namespace ductile::undo::hook

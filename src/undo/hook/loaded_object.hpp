@@ -36,6 +36,9 @@ class LoadedObject {
 
   /// By the unwinding tables. Empty if they do not cover the address, which then may not be code at all.
   CodeRange function_around(std::uint64_t address) const;
+  /// From the start of the last function that begins up to the address, to that of the next. Empty if there
+  /// is no such function.
+  CodeRange stretch_around(std::uint64_t address) const;
 
  private:
   link_map object_{};

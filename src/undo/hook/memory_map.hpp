@@ -8,7 +8,7 @@
 
 namespace ductile::undo::hook {
 
-/// A line of /proc/self/maps.
+/// A line of a process's file `maps` in /proc.
 struct MappedRange {
   CodeRange range;
   /// As in "r-xp".
@@ -18,13 +18,17 @@ struct MappedRange {
   std::uint64_t inode;
   /// Cut short if it is very long.
   std::array<char, 512> path;
+
+  bool is_writable() const { return rights[1] == 'w'; }
+  bool is_executable() const { return rights[2] == 'x'; }
+  bool is_shared() const { return rights[3] == 's'; }
 };
 
 /// Calls `visit` with each MappedRange, from the lowest on. Returns false if they cannot be read.
 template <class Visit>
-bool visit_mappings(Visit visit) {
+bool visit_mappings(Visit visit, const char* table = "/proc/self/maps") {
   enum Field { start, end, rights, offset, device, inode, path };
-  const OwnDescriptor maps(system_call(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC));
+  const OwnDescriptor maps(system_call(SYS_openat, AT_FDCWD, table, O_RDONLY | O_CLOEXEC));
   MappedRange line{};
   const std::array<std::uint64_t*, path> numbers{&line.range.start, &line.range.end, nullptr,
                                                  &line.offset,      nullptr,         &line.inode};

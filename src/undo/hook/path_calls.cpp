@@ -86,15 +86,7 @@ constexpr PathCall path_calls[] = {
     {SYS_readlink, Effect::none, plain},
 #endif
 };
-
-/// For each call's number, its place in `path_calls` plus 1.
-constexpr auto path_call_index = [] {
-  std::array<std::uint8_t, 512> index{};
-  for (std::uint8_t place = 0; const PathCall& call : path_calls) {
-    index[call.number] = ++place;
-  }
-  return index;
-}();
+constexpr CallIndex path_call_index(path_calls);
 
 /// The third argument of openat2.
 struct OpeningRules {
@@ -223,6 +215,25 @@ std::optional<long> open_with_change(const Call& call, const PathCall& shape) {
   return error != 0 ? -error : scope.carry_out(call);
 }
 
+void log_execution(const Call& call, const PathCall& shape) {
+  const ChangeScope scope;
+  const auto log_program = [&](long pinned) {
+    const OwnDescriptor file(pinned);
+    return is_usable(scope, file) ? scope.ask({Request::Kind::execute}, file.get()) : Reply{};
+  };
+  if (scope.generation() == 0) {
+    return;
+  }
+  const Place place(call, shape.first);
+  const bool is_loader =
+      log_program(*place.path != '\0' ? place.pin()
+                                      : system_call(SYS_fcntl, place.directory, F_DUPFD_CLOEXEC, 0))
+          .file != 0;
+  if (const char* program = is_loader ? find_program_of_loader(call) : nullptr) {
+    log_program(system_call(SYS_openat, AT_FDCWD, program, O_PATH | O_CLOEXEC));
+  }
+}
+
 long carry_out_at_place(const Call& call, const PathCall& shape, long (*proceed)(const Call&)) {
   if (shape.effect == Effect::none) {
     return enter_kernel(call);
@@ -234,9 +245,7 @@ long carry_out_at_place(const Call& call, const PathCall& shape, long (*proceed)
     return descriptor;
   }
   if (shape.effect == Effect::execute) {
-    if (const ChangeScope scope; scope.generation() != 0) {
-      log_file(scope, Request::Kind::execute, Place(call, shape.first));
-    }
+    log_execution(call, shape);
     return execute_with_hook(call);
   }
   const ChangeScope scope;
@@ -316,15 +325,15 @@ bool try_to_follow_pid(Call& call, PathArgument argument, Path& buffer) {
 }  // namespace
 
 bool takes_path(long number) {
-  return static_cast<unsigned long>(number) < path_call_index.size() && path_call_index[number] != 0;
+  return path_call_index.find(number) != nullptr;
 }
 
 bool changes_by_path(long number) {
-  return takes_path(number) && path_calls[path_call_index[number] - 1].effect != Effect::none;
+  return takes_path(number) && path_call_index.find(number)->effect != Effect::none;
 }
 
 long intercept_by_path(const Call& call, long (*proceed)(const Call&)) {
-  const PathCall& shape = path_calls[path_call_index[call.number] - 1];
+  const PathCall& shape = *path_call_index.find(call.number);
   if (Place(call, shape.first).path == nullptr) {
     // `futimens` names its file by a descriptor and a null path. The other calls fail on a null path.
     const std::optional<long> result = intercept_by_descriptor(call);

@@ -210,6 +210,12 @@ long replace_mremap(long address, long old_size, long size, long flags, long tar
   return answer({SYS_mremap, {address, old_size, size, flags, (flags & MREMAP_FIXED) != 0 ? target : 0}});
 }
 
+/// The system call fails on a processor without keys, even if it is given none.
+long replace_pkey_mprotect(long address, long size, long rights, long key, long /*unused*/, long /*unused*/) {
+  return answer(
+      {static_cast<int>(key) == -1 ? SYS_mprotect : SYS_pkey_mprotect, {address, size, rights, key}});
+}
+
 long replace_fcntl(long file, long word, long argument, long /*unused*/, long /*unused*/, long /*unused*/) {
   const int command = static_cast<int>(word);
   if (f_owner_ex owner{}; command == F_GETOWN) {
@@ -293,6 +299,8 @@ constexpr Replacement replacements[] = {
     {"ioctl", direct<SYS_ioctl>},
     {"mmap", direct<SYS_mmap>},
     {"mremap", replace_mremap},
+    {"mprotect", direct<SYS_mprotect>},
+    {"pkey_mprotect", replace_pkey_mprotect},
 
     {"open", replace_open<point>},
     {"__open64_nocancel", replace_open<Cancellation::never>},

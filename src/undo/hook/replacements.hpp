@@ -13,7 +13,7 @@ struct Replacement {
   Function* function;
 };
 
-inline constexpr std::size_t most_replacements = 104;
+inline constexpr std::size_t most_replacements = 108;
 
 /// The first replacement is that of `syscall`.
 std::span<const Replacement> list_replacements();

@@ -12,10 +12,6 @@
 namespace ductile::undo::hook {
 namespace {
 
-struct [[gnu::packed]] Unaligned {
-  std::int32_t value;
-};
-
 struct [[gnu::packed]] NearJump {
   std::uint8_t opcode = 0xe9;
   std::int32_t distance;
@@ -23,7 +19,7 @@ struct [[gnu::packed]] NearJump {
 
 /// The layout of XSAVE differs among processors, and a blocked call may be restored on another. That of
 /// XSAVEC does not.
-enum class SavingInstruction : std::uint8_t { fxsave, xsave, xsavec };
+enum class SavingInstruction : std::uint8_t { unchosen, fxsave, xsave, xsavec };
 constinit SavingInstruction saving_instruction{};
 
 SavingInstruction choose_saving_instruction() {
@@ -38,6 +34,10 @@ SavingInstruction choose_saving_instruction() {
 }
 
 extern "C" [[gnu::used, gnu::target("general-regs-only")]] bool ductile_take_inline_call(Call& call) {
+  // The locks of OpenMP's runtimes come here often, and need no register saved.
+  if (call.number == SYS_futex) {
+    return false;
+  }
   constexpr unsigned up_to_avx512 = 0xe7;
   struct alignas(64) {
     std::uint8_t legacy[512];
@@ -104,19 +104,26 @@ class DetourWriter {
     }
   }
 
-  /// Returns false if the instruction's operand is out of reach from here.
-  bool copy(std::uint64_t address, X86Instruction instruction) {
-    const auto shift = static_cast<std::int64_t>(address - next_address());
-    auto& operand = *reinterpret_cast<Unaligned*>(&code_[size_ + instruction.relative_operand]);
-    for (int index = 0; index < instruction.size; ++index) {
-      put({reinterpret_cast<const std::uint8_t*>(address)[index]});
+  /// Returns false if an instruction's operand is out of reach from here.
+  bool copy(CodeRange code) {
+    bool is_in_reach = true;
+    for (std::uint64_t next = code.start; next < code.end;) {
+      const auto* bytes = reinterpret_cast<const std::uint8_t*>(next);
+      const X86Instruction instruction = *decode_x86(bytes);
+      const auto shift = static_cast<std::int64_t>(next - next_address());
+      for (int index = 0; index < instruction.size; ++index) {
+        if (index != 0 && index == instruction.relative_operand) {
+          const std::int64_t distance = read_32_bits(bytes + index) + shift;
+          is_in_reach &= distance == static_cast<std::int32_t>(distance);
+          put_number(distance, 4);
+          index += 3;
+        } else {
+          put({bytes[index]});
+        }
+      }
+      next += instruction.size;
     }
-    if (instruction.relative_operand == 0) {
-      return true;
-    }
-    const std::int64_t distance = operand.value + shift;
-    operand.value = static_cast<std::int32_t>(distance);
-    return operand.value == distance;
+    return is_in_reach;
   }
 
   void jump_to(std::uint64_t target) {
@@ -151,28 +158,44 @@ bool write_jump(std::uint64_t from, std::uint64_t to) {
   return is_written;
 }
 
+/// How many bytes a detour has between the instructions before the call, and the call.
+constexpr std::uint64_t size_of_way_to_hook = 28;
+
+bool is_covered_by_jump(const InlineCall& call) {
+  return call.address < call.code.start + jump_size;
+}
+
 }  // namespace
 
-bool divert(CodeRange code, std::uint64_t place) {
-  saving_instruction = choose_saving_instruction();
-  DetourWriter detour(place);
-  for (std::uint64_t next = code.start; next < code.end - system_call_instruction.size();) {
-    const X86Instruction instruction = *decode_x86(reinterpret_cast<const std::uint8_t*>(next));
-    if (!detour.copy(next, instruction)) {
-      return false;
-    }
-    next += instruction.size;
+bool divert(const InlineCall& call, std::uint64_t place) {
+  if (saving_instruction == SavingInstruction::unchosen) {
+    saving_instruction = choose_saving_instruction();
   }
+  DetourWriter detour(place);
+  const bool has_preparation = detour.copy({call.code.start, call.address});
   // The 128 bytes below the stack pointer are the program's.
   detour.put({0x48, 0x8d, 0x64, 0x24, 0x80});  // lea -128(%rsp), %rsp
   detour.put({0x49, 0xbb});                    // movabs $enter_hook, %r11
   detour.put_number(reinterpret_cast<std::uint64_t>(enter_hook), 8);
   detour.put({0x41, 0xff, 0xd3});                       // call *%r11
   detour.put({0x48, 0x8d, 0xa4, 0x24, 0x80, 0, 0, 0});  // lea 128(%rsp), %rsp
-  detour.put({0xe3, 2});                                // jrcxz over the next
-  detour.put({0x0f, 0x05});                             // syscall
-  detour.jump_to(code.end);
-  return overwrite(place, detour.code()) && write_jump(code.start, place);
+  if (is_covered_by_jump(call)) {
+    detour.put({0xe3, 2, 0x0f, 0x05});  // jrcxz over the next; syscall
+  } else {
+    detour.put({0xe3, sizeof(NearJump)});  // jrcxz over the next
+    detour.jump_to(call.address);
+  }
+  const bool has_rest = detour.copy({call.address + system_call_instruction.size(), call.code.end});
+  detour.jump_to(call.code.end);
+  return has_preparation && has_rest && overwrite(place, detour.code()) && write_jump(call.code.start, place);
+}
+
+std::uint64_t address_after_diversion(const InlineCall& call, std::uint64_t place, std::uint64_t address) {
+  const std::uint64_t last = is_covered_by_jump(call) ? call.code.end : call.address;
+  if (address <= call.code.start || address > last) {
+    return address;
+  }
+  return place + (address - call.code.start) + (address > call.address ? size_of_way_to_hook : 0);
 }
 
 }  // namespace ductile::undo::hook

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "undo/hook/little_endian.hpp"
+
 namespace ductile::undo::hook {
 
 struct X86Instruction {
@@ -29,10 +31,6 @@ struct X86Instruction {
 
   bool operator==(const X86Instruction&) const = default;
 };
-
-inline std::int32_t read_32_bits(const std::uint8_t* code) {
-  return static_cast<std::int32_t>(code[0] | code[1] << 8 | code[2] << 16 | std::uint32_t{code[3]} << 24);
-}
 
 /// Empty for what is no instruction in 64-bit mode, and for those of 3DNow!, SSE4a, XOP and APX.
 std::optional<X86Instruction> decode_x86(const std::uint8_t* code);

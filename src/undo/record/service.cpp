@@ -17,8 +17,10 @@
 #include "os/shared_memory.hpp"
 #include "os/system_error.hpp"
 #include "undo/log/log_segments.hpp"
+#include "undo/record/code_watch.hpp"
 #include "undo/record/recorder.hpp"
 #include "undo/record/shared_mappings.hpp"
+#include "undo/record/unseen_programs.hpp"
 
 namespace ductile::undo {
 namespace {
@@ -66,6 +68,11 @@ std::string path_of(const os::Descriptor& file) {
     fail(ErrorClass::other, "cannot find the name of a file that a rank changes: {}", error.message());
   }
   return path;
+}
+
+std::string program_of(pid_t process) {
+  std::error_code has_ended;
+  return std::filesystem::read_symlink(fmt::format("/proc/{}/exe", process), has_ended);
 }
 
 /// The path of one of the request's names. Empty for "." and "..", which no call can make or remove.
@@ -146,6 +153,7 @@ class HookService : Pinned {
     with_log([this] { recorder_->seal(); });
     recorder_.reset();
     mark_.reset();
+    code_watch_.clear();
     table_.generation = 0;
     recording_ = std::move(recording);
     std::string roots = recording_.relocation.old_roots.empty() ? "" : recording_.relocation.root + '\0';
@@ -201,6 +209,9 @@ class HookService : Pinned {
       }
     }
     with_log([this] {
+      for (const pid_t process : code_watch_.search()) {
+        note_unseen_program(program_of(process));
+      }
       for (const WrittenFile& file : recorder_->take_news()) {
         tell_agent(file);
       }
@@ -239,9 +250,9 @@ class HookService : Pinned {
         recorder_->before_creation(path);
       }
     } else if (kind == Kind::set_up_queue) {
-      std::error_code has_ended;
-      note_unseen_program(
-          std::filesystem::read_symlink(fmt::format("/proc/{}/exe", os::peer_pid(client.socket)), has_ended));
+      note_unseen_program(program_of(os::peer_pid(client.socket)));
+    } else if (kind == Kind::watch_code) {
+      code_watch_.add(os::peer_pid(client.socket), std::move(client.enclosed[0]));
     } else if (kind == Kind::run_unseen_code) {
       note_unseen_program(client.request->names[0].data());
     } else if (kind != Kind::attach) {
@@ -257,6 +268,7 @@ class HookService : Pinned {
       return recorder_->before_name_change(target.path);
     }
     if (S_ISREG(target.status.mode) && request.kind == Kind::execute) {
+      client.reply.file = is_loader(target.path) ? 1 : 0;
       if (recorder_->is_new_and_unseen(target)) {
         note_unseen_program(target.path);
       }
@@ -352,6 +364,7 @@ class HookService : Pinned {
   Recording recording_;
   std::optional<CompletenessMark> mark_;
   std::optional<Recorder> recorder_;
+  CodeWatch code_watch_{look_interval / 2};
   std::deque<Recording> postponed_;
   std::vector<Client> clients_;
   /// The paths of which the user has been told.

@@ -2,7 +2,10 @@
 
 #include <elf.h>
 #include <fcntl.h>
+#include <linux/limits.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -14,28 +17,78 @@
 namespace ductile::undo {
 namespace {
 
-/// Go makes its system calls itself. Its linker leaves a note whose owner is "Go".
-bool has_go_note(const OpenFile& file, const Elf64_Phdr& segment) {
-  std::string notes(segment.p_type == PT_NOTE ? std::min<std::size_t>(segment.p_filesz, 4096) : 0, '\0');
-  file.read(segment.p_offset, std::as_writable_bytes(std::span(notes)));
-  return notes.find(std::string_view("\4\0\0\0Go\0\0", 8)) != std::string::npos;
+#if defined(__x86_64__)
+constexpr Elf64_Half own_machine = EM_X86_64;
+#else
+constexpr Elf64_Half own_machine = EM_AARCH64;
+#endif
+
+std::string read_text(const OpenFile& file, std::uint64_t offset, std::size_t size) {
+  std::string text(size, '\0');
+  text.resize(file.read(offset, std::as_writable_bytes(std::span(text))));
+  return text;
 }
 
-/// The loader brings the audit module only into a dynamic 64-bit program that gains no privilege.
-bool is_closed_to_hook(const OpenFile& file) {
-  Elf64_Ehdr header{};
-  file.read(0, std::as_writable_bytes(std::span(&header, 1)));
-  if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) {
-    return false;
-  }
-  std::vector<Elf64_Phdr> segments(header.e_ident[EI_CLASS] == ELFCLASS64 ? header.e_phnum : 0);
-  file.read(header.e_phoff, std::as_writable_bytes(std::span(segments)));
+/// Go makes its system calls itself. Its linker leaves a note whose owner is "Go".
+bool has_go_note(const OpenFile& file, const Elf64_Phdr& segment) {
+  return segment.p_type == PT_NOTE &&
+         read_text(file, segment.p_offset, std::min<std::size_t>(segment.p_filesz, 4096))
+                 .find(std::string_view("\4\0\0\0Go\0\0", 8)) != std::string::npos;
+}
+
+bool gains_privilege(const OpenFile& file) {
   return (file.status().mode & (S_ISUID | S_ISGID)) != 0 ||
-         std::ranges::count(segments, Elf64_Word{PT_INTERP}, &Elf64_Phdr::p_type) == 0 ||
+         (::geteuid() != 0 && ::fgetxattr(file.get(), "security.capability", nullptr, 0) > 0);
+}
+
+/// Other C libraries' loaders, such as musl's, take no audit module.
+bool names_loader(const OpenFile& file, const Elf64_Phdr& segment) {
+  return segment.p_type == PT_INTERP && is_loader(read_text(file, segment.p_offset, PATH_MAX).c_str());
+}
+
+/// The loader brings the audit module only into a dynamic program for this processor that gains no privilege.
+bool is_closed_to_hook(const OpenFile& file, const Elf64_Ehdr& header) {
+  if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != own_machine) {
+    return true;
+  }
+  std::vector<Elf64_Phdr> segments(header.e_phnum);
+  file.read(header.e_phoff, std::as_writable_bytes(std::span(segments)));
+  return gains_privilege(file) ||
+         std::ranges::none_of(segments,
+                              [&](const Elf64_Phdr& segment) { return names_loader(file, segment); }) ||
          std::ranges::any_of(segments, [&](const Elf64_Phdr& segment) { return has_go_note(file, segment); });
 }
 
+/// Empty if the file is no script.
+std::string interpreter_of(const OpenFile& file) {
+  const std::string line = read_text(file, 0, 256);
+  const std::size_t start = line.starts_with("#!") ? line.find_first_not_of(" \t", 2) : std::string::npos;
+  return start != std::string::npos ? line.substr(start, line.find_first_of(" \t\n", start) - start) : "";
+}
+
+bool runs_without_hook(std::string path) {
+  // Linux follows so many scripts that are interpreted by scripts.
+  constexpr int most_scripts = 5;
+  for (int count = 0; count <= most_scripts; ++count) {
+    const OpenFile file(path, O_RDONLY);
+    Elf64_Ehdr header{};
+    file.read(0, std::as_writable_bytes(std::span(&header, 1)));
+    if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0) {
+      return is_closed_to_hook(file, header);
+    }
+    // If the interpreter is missing, nothing runs.
+    if (path = interpreter_of(file); ::access(path.c_str(), X_OK) != 0) {
+      break;
+    }
+  }
+  return false;
+}
+
 }  // namespace
+
+bool is_loader(const std::string& path) {
+  return hook::is_name_of_loader(hook::base_name(path.c_str()));
+}
 
 bool escapes_hook(const std::string& path, const std::string& route) {
   // Python runs glibc's static ldconfig to look a library up. All that it could write belongs to the system.
@@ -43,10 +96,8 @@ bool escapes_hook(const std::string& path, const std::string& route) {
                                 "/usr/sbin/ldconfig.real", "/usr/bin/ldconfig"};
   // A program that may be executed but not read counts as closed to the hook.
   bool is_closed = true;
-  error_of([&] { is_closed = is_closed_to_hook(OpenFile(route, O_RDONLY)); });
-  // The loader, which `ldd` runs, brings the audit module into the program that it is given.
-  return is_closed && std::ranges::count(harmless, path) == 0 &&
-         !hook::is_name_of_loader(hook::base_name(path.c_str()));
+  error_of([&] { is_closed = runs_without_hook(route); });
+  return is_closed && std::ranges::count(harmless, path) == 0 && !is_loader(path);
 }
 
 }  // namespace ductile::undo

@@ -10,4 +10,7 @@ namespace ductile::undo {
 /// path that leads to it.
 bool escapes_hook(const std::string& path, const std::string& route);
 
+/// glibc's dynamic loader brings the audit module into the program that it is given, which is what counts.
+bool is_loader(const std::string& path);
+
 }  // namespace ductile::undo

@@ -1,7 +1,10 @@
 // Changes files by system calls that pass the C library, as a library and as a program.
 
 #include <fcntl.h>
+#include <linux/futex.h>
+#include <pthread.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 #define TEXT(number) #number
@@ -96,6 +99,44 @@ __attribute__((visibility("default"))) int change_files(void) {
   return has_overwritten && has_created &&
          CALL(SYS_renameat, AT_FDCWD, "renamed", AT_FDCWD, "replaced") == 0 && remove_with_live_registers() &&
          keeps_lookalike() && call_by_number(SYS_getuid, 0, 0, 0) == getuid();
+}
+
+/// The call has no room for a jump before it, and its number comes from the caller.
+long crowded_call(long first, long second, long third, long fourth, long number);
+#if defined(__x86_64__)
+__asm__(
+    ".pushsection .text\n .hidden crowded_call\n crowded_call: .cfi_startproc\n"
+    "mov %rcx, %r10\n mov %r8, %rax\n jmp 1f\n 1: syscall\n cmp $-4096, %rax\n ret\n"
+    ".cfi_endproc\n .popsection");
+#else
+__asm__(
+    ".pushsection .text\n .hidden crowded_call\n crowded_call: .cfi_startproc\n"
+    "mov x8, 98\n cbz x4, 1f\n mov x8, x4\n 1: svc 0\n ret\n"
+    ".cfi_endproc\n .popsection");
+#endif
+
+static _Atomic int is_woken;
+static pthread_t waiters[2];
+
+/// Linux repeats an interrupted wait that has no time limit, and fails one that has.
+static void* wait_for_waking(void* limit) {
+  while (!is_woken) {
+    crowded_call((long)&is_woken, FUTEX_WAIT, 0, (long)limit, SYS_futex);
+  }
+  return NULL;
+}
+
+__attribute__((visibility("default"))) void start_waiting(void) {
+  static struct timespec an_hour = {.tv_sec = 3600};
+  pthread_create(&waiters[0], NULL, wait_for_waking, NULL);
+  pthread_create(&waiters[1], NULL, wait_for_waking, &an_hour);
+}
+
+__attribute__((visibility("default"))) int wake_and_truncate(const char* path) {
+  is_woken = 1;
+  crowded_call((long)&is_woken, FUTEX_WAKE, 2, 0, SYS_futex);
+  return pthread_join(waiters[0], NULL) == 0 && pthread_join(waiters[1], NULL) == 0 &&
+         crowded_call((long)path, 0, 0, 0, SYS_truncate) == 0;
 }
 
 int main(void) {

@@ -58,17 +58,29 @@ TEST(CallSite, HasItsJumpOverShortInstructionsOnlyIfNothingElseLeadsThere) {
   EXPECT_EQ(examine({0x6a, 2, 0x58, 0x0f, 0x05, 0xeb, 0}, {0xeb, 0xf9})->place, -1);
 }
 
-TEST(CallSite, KnowsANumberThatALoopKeepsInARegister) {
-  // mov $202, %r9d; again: mov %r9, %rax; syscall; jmp again
-  EXPECT_EQ(examine({0x41, 0xb9, 202, 0, 0, 0, 0x4c, 0x89, 0xc8, 0x0f, 0x05, 0xeb, 0xf9}), (Finding{202, 6}));
+TEST(CallSite, HasItsJumpOverTheCallIfThereIsNoRoomBefore) {
+  // again: mov %edx, %eax; syscall; cmp $-4096, %rax; jmp again
+  EXPECT_EQ(examine({0x89, 0xd0, 0x0f, 0x05, 0x48, 0x3d, 0, 0xf0, 0xff, 0xff, 0xeb, 0xf4}),
+            (Finding{std::nullopt, 0}));
+  // The same jumps to the comparison.
+  EXPECT_EQ(examine({0x89, 0xd0, 0x0f, 0x05, 0x48, 0x3d, 0, 0xf0, 0xff, 0xff, 0xeb, 0xf8})->place, -1);
 }
 
-TEST(CallSite, TrustsANumberFromBeforeAJoinOnlyIfItCanHaveNoDetour) {
-  // mov $60, %r9d; again: mov %r9, %rax; syscall; jmp again
-  EXPECT_EQ(examine({0x41, 0xb9, 60, 0, 0, 0, 0x4c, 0x89, 0xc8, 0x0f, 0x05, 0xeb, 0xf9}),
+TEST(CallSite, TrustsNoNumberFromBeforeAJoin) {
+  // mov $202, %r9d; again: mov %r9, %rax; syscall; jmp again
+  EXPECT_EQ(examine({0x41, 0xb9, 202, 0, 0, 0, 0x4c, 0x89, 0xc8, 0x0f, 0x05, 0xeb, 0xf9}),
             (Finding{std::nullopt, 6}));
-  // mov $60, %edx; again: mov %edx, %eax; syscall; jmp again
-  EXPECT_EQ(examine({0xba, 60, 0, 0, 0, 0x89, 0xd0, 0x0f, 0x05, 0xeb, 0xfa}), (Finding{60, -1}));
+}
+
+TEST(CallSite, TrustsNoNumberThatAnInstructionMayHaveChanged) {
+  // mov $39, %eax; INSTRUCTION; syscall; ret
+  const auto number_after = [](std::uint8_t first, std::uint8_t second) {
+    return examine({0xb8, 39, 0, 0, 0, first, second, 0x0f, 0x05, 0xc3})->number;
+  };
+  EXPECT_EQ(number_after(0x01, 0xd7), 39);            // add %edx, %edi
+  EXPECT_EQ(number_after(0x01, 0xd0), std::nullopt);  // add %edx, %eax
+  EXPECT_EQ(number_after(0xb0, 87), std::nullopt);    // mov $87, %al
+  EXPECT_EQ(number_after(0xf7, 0xe2), std::nullopt);  // mul %edx
 }
 
 TEST(CallSite, HasNoNumberWherePathsJoin) {
@@ -77,10 +89,25 @@ TEST(CallSite, HasNoNumberWherePathsJoin) {
             (Finding{std::nullopt, -1}));
 }
 
-TEST(CallSite, IsNotWithinAnInstructionOrBeforeData) {
+TEST(CallSite, IsNotWithinAnInstruction) {
   // movabs $0x050f00000001b8, %rax; ret
   EXPECT_EQ(examine({0x48, 0xb8, 0xb8, 1, 0, 0, 0, 0x0f, 0x05, 0, 0xc3}), std::nullopt);
-  EXPECT_EQ(examine({0xb8, 1, 0, 0, 0, 0x0f, 0x05, 0xc3, 0x06}), std::nullopt);
+}
+
+TEST(CallSite, HasNoJumpInAFunctionWithData) {
+  EXPECT_EQ(examine({0xb8, 1, 0, 0, 0, 0x0f, 0x05, 0xc3, 0x06}), (Finding{1, -1}));
+}
+
+TEST(UnknownBytes, LookLikeAChangeAfterMovesThatLoadItsNumber) {
+  const auto looks_so = [](Code code) {
+    code.insert(code.begin(), longest_preparation, 0);
+    code.resize(code.size() + 16);
+    return looks_like_change(&code[code.size() - 16]);
+  };
+  EXPECT_TRUE(looks_so({0xb8, 87, 0, 0, 0, 0x31, 0xf6}));                   // mov $87, %eax; xor %esi, %esi
+  EXPECT_FALSE(looks_so({0xb8, 39, 0, 0, 0, 0x31, 0xf6}));                  // the same for getpid
+  EXPECT_TRUE(looks_so({0x89, 0xf8, 0x48, 0x89, 0xf7, 0x48, 0x89, 0xd6}));  // all arguments move down
+  EXPECT_FALSE(looks_so({0x89, 0xf8}));
 }
 
 }  // namespace
