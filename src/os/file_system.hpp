@@ -17,6 +17,7 @@ class FileSystem {
   std::uint64_t block_size() const { return facts_.f_bsize; }
 
   bool is_ext4_or_xfs() const { return is_any(EXT4_SUPER_MAGIC, xfs_magic); }
+  bool is_nfs() const { return is_any(NFS_SUPER_MAGIC); }
   bool is_in_memory() const { return is_any(TMPFS_MAGIC, RAMFS_MAGIC, HUGETLBFS_MAGIC); }
   /// Whether it is known to have no server.
   bool is_local() const {

@@ -44,8 +44,8 @@ class NfsTest(test_checkpoints.MovingTest):
             self.rig.mount(name, self.rig.options + ",actimeo=600")
         self.home.run("mpiexec", "-H", "n1,n2", SHARED_FILES, "looking")
 
-    def test_a_file_that_hosts_write_in_turn_goes_back_with_the_job(self):
-        self.launch("-H", "n1,n2", SHARED_FILES, "turns")
+    def run_past_a_late_kill(self, scenario):
+        self.launch("-H", "n1,n2", SHARED_FILES, scenario)
         self.await_line("save")
         self.ductile("checkpoint")
         (self.folder / "save").touch()
@@ -55,6 +55,13 @@ class NfsTest(test_checkpoints.MovingTest):
         self.await_quiet()
         self.restart("-H", "n2,n1")
         self.finish()
+
+    def test_a_file_that_hosts_have_outdated_pages_of_goes_back_right(self):
+        self.run_past_a_late_kill("outdated")
+        self.assertEqual((self.folder / "records").read_text()[::4096], "ab" + "." * 1021 + "z")
+
+    def test_a_file_that_hosts_write_in_turn_goes_back_with_the_job(self):
+        self.run_past_a_late_kill("turns")
         found = {name: (self.folder / name).read_text() for name in ("log", "count", "latest", "pages")}
         log = "".join(f"{step}\n" for step in range(12))
         pages = "".join(letter * 4096 for letter in "abcdefghijkl")

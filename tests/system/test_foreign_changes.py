@@ -157,6 +157,36 @@ class ForeignChanges(ScriptedTest):
         self.write("count", "9")
         self.assert_refused("/count', which the job writes, has been changed")
 
+    def test_a_change_beside_those_of_a_job_that_never_pauses_is_refused(self):
+        self.write_script(
+            """
+            file = os.open("records", os.O_RDWR)
+            gate("saved")
+            os.pwrite(file, b"header", 0)
+            mapping = mmap.mmap(file, 4096)
+            gate("later")
+            os.pwrite(file, b"record", int(sys.argv[1]))
+            gate("end")
+            """
+        )
+        # In the second case the log saves the other writer's bytes as if they were the checkpoint's.
+        for own, foreign in ((100_000, 3_000_000), (3_000_100, 3_000_000)):
+            self.write("records", "." * 4_000_000)
+            self.launch(arguments=[own])
+            self.reach("saved")
+            self.save()
+            self.open("saved")
+            self.reach("later")
+            with (self.place / "records").open("r+") as file:
+                file.seek(foreign)
+                file.write("!")
+            self.open("later")
+            self.reach("end")
+            self.kill_everything()
+            self.assert_refused("/records', which the job writes, has been changed")
+            self.close("saved", "later")
+            shutil.rmtree(self.directory)
+
     def test_a_change_while_the_job_runs_is_refused_until_the_user_accepts_it(self):
         self.leave_counter_idle()
         self.write("count", "7")

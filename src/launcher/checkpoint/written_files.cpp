@@ -43,7 +43,7 @@ bool try_to_examine(WrittenFile& file) {
       file.checksum.reset();
     }
     if (file.stamp && !file.checksum && file.stamp->size <= largest_checksummed) {
-      file.checksum = undo::OpenFile(file.path, O_RDONLY).checksum(file.stamp->size);
+      file.checksum = undo::open_job_file(file.path).checksum(file.stamp->size);
     }
   });
   return file.stamp.has_value();

@@ -15,6 +15,7 @@
 #include "base/ids.hpp"
 #include "image/checksum.hpp"
 #include "os/clock.hpp"
+#include "os/file_system.hpp"
 #include "os/network_files.hpp"
 #include "os/system_error.hpp"
 
@@ -163,10 +164,14 @@ std::uint64_t OpenFile::checksum(std::uint64_t size) const {
   return sum;
 }
 
+OpenFile open_job_file(const std::string& path, const std::string& name) {
+  return {path, O_RDONLY | O_NONBLOCK | (os::FileSystem(path.c_str()).is_nfs() ? O_DIRECT : 0), name};
+}
+
 void copy_durably(const std::string& source, const std::string& target) {
   const std::string unfinished = parent_of(target) + "/.ductile-copy";
   ::unlink(unfinished.c_str());
-  const OpenFile original(source, O_RDONLY);
+  const OpenFile original = open_job_file(source);
   const FileStatus status = original.status();
   const OpenFile copy(unfinished, O_WRONLY | O_CREAT | O_EXCL, target);
   try {

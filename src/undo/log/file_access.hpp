@@ -72,6 +72,10 @@ class OpenFile {
   os::Descriptor file_;
 };
 
+/// For reading a file that a running job may have open for writing. An NFS client then keeps its cached pages
+/// whatever other hosts write. So this neither trusts the cache, nor leaves pages there for the job to find.
+OpenFile open_job_file(const std::string& path, const std::string& name = {});
+
 /// Makes a durable copy with the same mode and time. The target appears whole or not at all.
 void copy_durably(const std::string& source, const std::string& target);
 void set_mode_and_time(const std::string& path, std::uint32_t mode, std::int64_t modified);

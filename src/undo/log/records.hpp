@@ -113,6 +113,18 @@ struct AttributeRecord {
   Attributes old;
 };
 
+/// The checksums of parts of a file that the job is about to overwrite elsewhere. The file's time then no
+/// longer shows another writer's change, and these do.
+struct WitnessRecord {
+  struct Part {
+    Range range;
+    std::uint64_t checksum = 0;
+  };
+
+  std::uint32_t file = 0;
+  std::vector<Part> parts;
+};
+
 /// The job has run a program into which the hook cannot get.
 struct UnseenProgram {
   std::string path;
@@ -184,6 +196,6 @@ struct Seal {
 };
 
 using Record = std::variant<OpeningRecord, NameRecord, FileRecord, RangeRecord, AttributeRecord,
-                            UnseenProgram, SequenceNumber, RunRecord, IdleRecord, Seal>;
+                            UnseenProgram, SequenceNumber, RunRecord, IdleRecord, Seal, WitnessRecord>;
 
 }  // namespace ductile::undo

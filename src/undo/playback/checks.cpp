@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "os/system_error.hpp"
+#include "undo/playback/old_contents.hpp"
 #include "undo/playback/playback.hpp"
 
 namespace ductile::undo {
@@ -72,6 +73,7 @@ Playback::Playback(PlaybackOrder order)
   check_closed_files();
   for (auto entry = history_.paths.begin(); entry != history_.paths.end();) {
     check_path(entry->first, entry->second);
+    check_witnesses(entry->first, entry->second);
     entry = entry->second.name || entry->second.file ? std::next(entry) : history_.paths.erase(entry);
   }
   for (const NeededFile& file : order_.needed) {
@@ -189,6 +191,15 @@ void Playback::check_path(const std::string& path, PathHistory& history) {
     warnings_.push_back(
         fmt::format("'{}', to which the job appends, has been removed by something else", path));
     history = {};
+  }
+}
+
+void Playback::check_witnesses(const std::string& path, const PathHistory& history) {
+  if (history.witnesses.empty() || !history.file || ::access(history.body(path).c_str(), R_OK) != 0) {
+    return;
+  }
+  if (!OldContents(history, history_.logs).agrees_with_witnesses(history.body(path))) {
+    refuse_foreign_change(path, "changed");
   }
 }
 

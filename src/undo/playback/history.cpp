@@ -75,6 +75,8 @@ class HistoryBuilder {
         add(sources[index], *range, entry->payload);
       } else if (const auto* attributes = std::get_if<AttributeRecord>(&entry->record)) {
         add(sources[index], *attributes);
+      } else if (const auto* witnesses = std::get_if<WitnessRecord>(&entry->record)) {
+        add(sources[index], *witnesses);
       } else if (const auto* program = std::get_if<UnseenProgram>(&entry->record)) {
         history_.unseen_programs.insert(program->path);
       }
@@ -211,6 +213,15 @@ class HistoryBuilder {
     }
     for (const std::string& path : paths) {
       history_.paths[path].attributes = history_.paths[path].attributes.value_or(record.old);
+    }
+  }
+
+  void add(const Source& source, const WitnessRecord& record) {
+    if (const std::optional<FileId>& id = source.files.at(record.file); id && origins_.contains(*id)) {
+      PathHistory& history = history_.paths[origins_.at(*id)];
+      for (const WitnessRecord::Part& part : record.parts) {
+        history.witnesses.emplace_back(part, history.ranges.size());
+      }
     }
   }
 

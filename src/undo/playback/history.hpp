@@ -42,6 +42,8 @@ struct PathHistory {
   /// The file that was there, if the job may have changed it, and its old bytes with the oldest first.
   std::optional<PathState> file;
   std::vector<SavedRange> ranges;
+  /// Each witness of the file, with the number of ranges that were logged before it.
+  std::vector<std::pair<WitnessRecord::Part, std::size_t>> witnesses;
   /// The file's old attributes. Absent if the job has left them alone.
   std::optional<Attributes> attributes;
 

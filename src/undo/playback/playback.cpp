@@ -13,22 +13,11 @@
 #include "os/system_error.hpp"
 #include "undo/log/file_access.hpp"
 #include "undo/log/log_file.hpp"
+#include "undo/playback/old_contents.hpp"
 #include "undo/protocol.hpp"
 
 namespace ductile::undo {
 namespace {
-
-/// For each byte of the file's old extent, the oldest record counts.
-void for_each_old_range(const PathHistory& history, const auto& take) {
-  RangeSet done;
-  for (const SavedRange& saved : history.ranges) {
-    const Range whole = saved.record.range;
-    for (const Range part : done.gaps_in({whole.start, std::min(whole.end, history.file->stamp.size)})) {
-      take(saved, part);
-    }
-    done.add(whole);
-  }
-}
 
 /// The file that was at a path and the one that has replaced it may both have to be set aside.
 std::string name_for_contents(const std::string& path, const PathHistory& history) {
@@ -56,7 +45,9 @@ void Playback::set_contents_aside(const std::string& path, const PathHistory& hi
     return;
   }
   RangeSet changed({accepted_.contains(path) ? 0 : old_size, to_the_end});
-  for_each_old_range(history, [&](const SavedRange& /*saved*/, Range part) { changed.add(part); });
+  for (const SavedRange& saved : history.ranges) {
+    changed.add({saved.record.range.start, std::min(saved.record.range.end, old_size)});
+  }
   aside_.copy(body, name_for_contents(path, history), changed);
   set_aside_.insert(path);
 }
@@ -122,19 +113,17 @@ void Playback::bring_back_contents(const std::string& path, const PathHistory& h
     }
     const OpenFile file(path, O_WRONLY);
     file.resize(old.size);
-    std::optional<std::pair<std::size_t, OpenFile>> log;
+    OldContents contents(history, history_.logs);
     std::vector<std::byte> bytes;
-    for_each_old_range(history, [&](const SavedRange& saved, Range part) {
-      if (saved.record.kind == RangeRecord::Kind::zeros) {
-        return file.write_zeros(part);
+    for (const auto& [end, piece] : contents.pieces()) {
+      if (piece.saved->record.kind == RangeRecord::Kind::zeros) {
+        file.write_zeros(piece.range);
+      } else {
+        bytes.resize(piece.range.size());
+        contents.read(piece, piece.range.start, bytes);
+        file.write(piece.range.start, bytes);
       }
-      if (!log || log->first != saved.log) {
-        log.emplace(saved.log, OpenFile(history_.logs[saved.log], O_RDONLY));
-      }
-      bytes.resize(part.size());
-      log->second.read(saved.payload + part.start - saved.record.range.start, bytes);
-      file.write(part.start, bytes);
-    });
+    }
     file.sync();
   }
   // A return that was killed may have left the file writable.

@@ -68,6 +68,7 @@ class Playback {
   void refuse_foreign_change(const std::string& path, const char* verb);
   void check_path(const std::string& path, PathHistory& history);
   void check_foreign_change(const std::string& path, PathHistory& history, const FileStatus& present);
+  void check_witnesses(const std::string& path, const PathHistory& history);
   void check_needed(const NeededFile& file);
   void check_missing(const NeededFile& file);
   void check_unfollowed_changes();

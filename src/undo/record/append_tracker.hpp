@@ -1,7 +1,5 @@
 #pragma once
 
-#include <fcntl.h>
-
 #include <string>
 #include <utility>
 #include <vector>
@@ -61,7 +59,7 @@ class AppendTracker {
       runs.back().range.end = slot_.run_end;
       std::erase_if(runs, [](const AppendedRun& run) { return run.range.size() == 0; });
       error_of([&] {
-        const OpenFile present(path, O_RDONLY | O_NONBLOCK);
+        const OpenFile present = open_job_file(path);
         const std::uint64_t size = present.status().stamp.size;
         if (try_to_locate(present, runs)) {
           for (AppendedRun& run : runs) {

@@ -28,6 +28,10 @@ constexpr std::uint32_t slot_for_empty_file = slot_for_any_file + cache_line;
 /// While a file is overwritten in order, each saved extent is as long as all before it, up to this size.
 constexpr Bytes longest_extent = 32 * mebibyte;
 
+/// In one segment, a file may have half of what is left of this read for witnesses, or else the least.
+constexpr Bytes most_for_witnesses = 128 * mebibyte;
+constexpr Bytes least_for_witnesses = mebibyte;
+
 /// A path to the open file itself, which may have lost its name, or be closed to readers by that name.
 std::string path_through(const os::Descriptor& file) {
   return fmt::format("/proc/self/fd/{}", file.get());
@@ -158,9 +162,9 @@ std::uint32_t Recorder::before_change(const Target& target, const Request& reque
       file->appends->start_run({range});
     }
   } else if (request.kind == Kind::write || request.kind == Kind::write_at_position) {
-    save(*file, target, range);
+    before_overwriting(*file, target, range);
   } else if (request.kind == Kind::resize && !is_at_end) {
-    save(*file, target, {range.start, to_the_end});
+    before_overwriting(*file, target, {range.start, to_the_end});
   } else if (request.kind == Kind::appended && file->appends) {
     file->appends->note_append(
         {range, {request.names[0].data(), std::min<std::size_t>(request.head_size, NAME_MAX)}});
@@ -197,7 +201,7 @@ void Recorder::before_mapping(const Target& target, Range range) {
   if (File* file = track(target)) {
     // A write through the mapping may come at any time, so the change never ends.
     slot_of(*file).activity += std::exchange(file->is_mapped, true) ? 0 : TrackedFile::change_under_way;
-    save(*file, target, range);
+    before_overwriting(*file, target, range);
   }
 }
 
@@ -210,10 +214,17 @@ void Recorder::save_attributes(File& file, const Target& target) {
   }
 }
 
-void Recorder::save(File& file, const Target& target, Range range) {
+void Recorder::before_overwriting(File& file, const Target& target, Range range) {
   if (slot_of(file).is_reshaped.exchange(1) == 0) {
     add_news(file);
   }
+  save(file, target, range);
+  if (range.start < file.old_size && !file.is_young && !std::exchange(file.has_witnesses, true)) {
+    take_witnesses(file, target);
+  }
+}
+
+void Recorder::save(File& file, const Target& target, Range range) {
   range = {range.start / granule * granule, range.start < file.old_size ? round_up(range.end, granule) : 0};
   std::vector<Range> gaps = file.saved.gaps_in({range.start, std::min(range.end, file.old_size)});
   if (gaps.empty()) {
@@ -227,7 +238,7 @@ void Recorder::save(File& file, const Target& target, Range range) {
     const std::uint64_t start = gaps.back().start;
     const std::uint64_t ahead = start + std::min(file.saved.length_before(start), longest_extent);
     gaps = file.saved.gaps_in({range.start, std::min(std::max(range.end, ahead), file.old_size)});
-    const OpenFile source(path_through(target.file), O_RDONLY, target.path);
+    const OpenFile source = open_job_file(path_through(target.file), target.path);
     for (const Range gap : gaps) {
       save_bytes(file, source, gap);
     }
@@ -236,6 +247,29 @@ void Recorder::save(File& file, const Target& target, Range range) {
     file.saved.add(gap);
     unpublished_.emplace_back(&file, gap);
   }
+}
+
+void Recorder::take_witnesses(const File& file, const Target& target) {
+  if (file.saved.gaps_in({0, file.old_size}).empty()) {
+    return;
+  }
+  const Bytes allowed =
+      std::max((most_for_witnesses - std::min(witnessed_, most_for_witnesses)) / 2, least_for_witnesses);
+  const Bytes stride = divide_rounding_up(file.old_size, allowed / granule * granule) * granule;
+  const OpenFile source = open_job_file(path_through(target.file), target.path);
+  WitnessRecord record{file.number};
+  std::vector<std::byte> bytes;
+  // Each host and each segment takes other samples of a long file.
+  for (Bytes start = os::random_number() % (stride / granule) * granule; start < file.old_size;
+       start += stride) {
+    for (const Range part : file.saved.gaps_in({start, std::min(start + granule, file.old_size)})) {
+      bytes.resize(part.size());
+      witnessed_ += source.read(part.start, bytes);
+      record.parts.push_back({part, image::checksum(bytes)});
+    }
+  }
+  add(record);
+  needs_sync_ = true;
 }
 
 void Recorder::save_bytes(const File& file, const OpenFile& source, Range range) {

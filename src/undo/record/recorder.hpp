@@ -64,6 +64,7 @@ class Recorder : Pinned {
     /// Whether another host's ranks have, by all signs, made the file since the checkpoint.
     bool is_young = false;
     bool are_attributes_saved = false;
+    bool has_witnesses = false;
     bool is_mapped = false;
     bool is_reused = false;
     pid_t first_writer = 0;
@@ -85,6 +86,8 @@ class Recorder : Pinned {
   /// A process is about to write through a descriptor that it has not used in this segment.
   void note_first_write(File& file, pid_t writer);
   void save_attributes(File& file, const Target& target);
+  void before_overwriting(File& file, const Target& target, Range range);
+  void take_witnesses(const File& file, const Target& target);
   void save(File& file, const Target& target, Range range);
   void save_bytes(const File& file, const OpenFile& source, Range range);
   void publish(const File& file, Range range);
@@ -114,6 +117,7 @@ class Recorder : Pinned {
   std::set<FileId> linked_;
   std::vector<WrittenFile> news_;
   std::uint64_t table_used_;
+  std::uint64_t witnessed_ = 0;
   IdleWatch idle_watch_;
 
   // What has been added since the last `commit`.

@@ -81,6 +81,38 @@ void take_turns() {
   ::close(pages);
 }
 
+/// Both ranks keep "records" open. Rank 0 has an outdated page of it in its cache when it writes the one
+/// before, and later reads a distant page for the first time.
+void write_beside_outdated_page() {
+  constexpr int last = 1023;
+  std::array<char, 4096> page{};
+  if (world_rank() == 1) {
+    std::ofstream("records") << std::string((last + 1) * page.size(), '.');
+  }
+  MPI_Barrier(MPI_COMM_WORLD);
+  const int records = ::open("records", O_RDWR | O_CREAT, 0666);
+  const auto write = [&](int rank, off_t index, char letter) {
+    page.fill(letter);
+    REQUIRE(
+        world_rank() != rank ||
+        (::pwrite(records, page.data(), page.size(), index * std::ssize(page)) > 0 && ::fsync(records) == 0));
+    MPI_Barrier(MPI_COMM_WORLD);
+  };
+  const auto expect = [&](off_t index, char letter) {
+    REQUIRE(world_rank() != 0 ||
+            (::pread(records, page.data(), page.size(), index * std::ssize(page)) > 0 && page[0] == letter));
+    MPI_Barrier(MPI_COMM_WORLD);
+  };
+  expect(1, '.');
+  write(1, 1, 'b');
+  pause_until("save");
+  write(0, 0, 'a');
+  write(1, last, 'z');
+  expect(last, 'z');
+  pause_until("stop");
+  ::close(records);
+}
+
 /// The ranks write bytes in turn, and say that gaps may be rewritten. Rank 0 prints whether there is an
 /// atomic mode.
 void interleave() {
@@ -106,6 +138,10 @@ void interleave() {
 
 int main(int argc, char** argv) {
   MPI_Init(nullptr, nullptr);
-  play(argc, argv, {{"looking", open_after_looking}, {"turns", take_turns}, {"interleave", interleave}});
+  play(argc, argv,
+       {{"looking", open_after_looking},
+        {"turns", take_turns},
+        {"outdated", write_beside_outdated_page},
+        {"interleave", interleave}});
   return MPI_Finalize();
 }
