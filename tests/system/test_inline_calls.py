@@ -133,11 +133,10 @@ class CodeThatCannotBeFollowed(ScriptedTest):
         shutil.rmtree(self.directory)
 
     def test_assembly_without_unwinding_tables(self):
-        # The second takes its number from elsewhere.
-        x86 = ("mov $77, %eax; syscall; ret", "mov $77, %eax; jmp 1f; 1: syscall; ret")
-        arm = ("mov x8, 46; svc 0; ret", "mov x8, 46; b 1f; 1: svc 0; ret")
-        for code in x86 if IS_X86 else arm:
-            source = f'int first(void) {{ return 1; }} asm("put: {code}"); int last(void) {{ return 2; }}'
+        load, jump, call = ("mov $77, %eax", "jmp", "syscall") if IS_X86 else ("mov x8, 46", "b", "svc 0")
+        writable = f'.pushsection .changing, \\"awx\\"; {load}; {call}; .popsection'
+        for code in (f"{load}; {call}", f"{load}; {jump} 1f; 1: {call}", writable):
+            source = f'int first(void) {{ return 1; }} asm("{code}"); int last(void) {{ return 2; }}'
             library = self.build_file("bare.so", "c", source, "-shared", "-fPIC")
             self.assert_no_return("'bare.so", f'ctypes.CDLL("{library}")', "")
 

@@ -8,6 +8,7 @@
 
 #include "undo/hook/dynamic_section.hpp"
 #include "undo/hook/hook.hpp"
+#include "undo/hook/loaded_object.hpp"
 #include "undo/hook/machine_code.hpp"
 
 namespace ductile::launcher {
@@ -25,16 +26,10 @@ constexpr Elf64_Xword static_tls_relocation = R_X86_64_TPOFF64;
 constexpr Elf64_Xword static_tls_relocation = R_AARCH64_TLS_TPREL;
 #endif
 
-/// A library's first segment holds its ELF header.
 std::size_t tls_size_of(const link_map& library) {
-  const auto* header = reinterpret_cast<const Elf64_Ehdr*>(library.l_addr);
-  const auto* segments = reinterpret_cast<const Elf64_Phdr*>(library.l_addr + header->e_phoff);
-  for (unsigned index = 0; index < header->e_phnum; ++index) {
-    if (segments[index].p_type == PT_TLS) {
-      return segments[index].p_memsz + segments[index].p_align;
-    }
-  }
-  return 0;
+  const undo::hook::LoadedObject object(library.l_addr, library.l_name);
+  const Elf64_Phdr* segment = object.find_segment(PT_TLS);
+  return segment != nullptr ? segment->p_memsz + segment->p_align : 0;
 }
 
 /// Those that only add the library's base come first, and are left out.

@@ -56,9 +56,9 @@ std::uint64_t allocate_detour(std::uint64_t call) {
   return is_in_reach(call, place) ? place : 0;
 }
 
-/// The loader will yet change such code, and would not change a detour's copy of it.
-bool has_relocations_in_code(const link_map& object) {
-  return dynamic_entry(object, DT_TEXTREL).d_tag == DT_TEXTREL;
+/// The loader or the program may yet change other code, and would not change a detour's copy of it.
+bool is_constant(const LoadedObject& object, const Elf64_Phdr& segment) {
+  return segment.p_flags == (PF_R | PF_X) && dynamic_entry(object.description(), DT_TEXTREL).d_tag == DT_NULL;
 }
 
 bool is_harmless(const InlineCall& call) {
@@ -99,8 +99,8 @@ bool is_harmless_outside_tables(const LoadedObject& object, const Elf64_Phdr& se
 }
 
 /// `copy` has the bytes at the address. Returns false if they are a call that may change a file unseen.
-bool follow_call(const LoadedObject& object, std::uint64_t address, const std::uint8_t* copy,
-                 ThreadMover move_threads) {
+bool follow_call(const LoadedObject& object, const Elf64_Phdr& segment, std::uint64_t address,
+                 const std::uint8_t* copy, ThreadMover move_threads) {
   const std::optional<InlineCall> call =
       examine_call([&](std::uint64_t within) { return object.function_around(within); }, address);
   if (!call) {
@@ -109,7 +109,7 @@ bool follow_call(const LoadedObject& object, std::uint64_t address, const std::u
   if (call->number && !is_file_call(*call->number)) {
     return true;
   }
-  const bool can_divert = call->code.end != 0 && !has_relocations_in_code(object.description());
+  const bool can_divert = call->code.end != 0 && is_constant(object, segment);
   const std::uint64_t place = can_divert ? allocate_detour(address) : 0;
   if (place == 0 || !divert(*call, place)) {
     return is_harmless(*call);
@@ -128,7 +128,7 @@ bool follow_calls_in(const LoadedObject& object, const Elf64_Phdr& segment, Thre
   const auto follow = [&](std::uint64_t offset, const std::uint8_t* copy) {
     const std::uint64_t address = object.address_of(segment) + offset;
     are_all_seen &= object.function_around(address).contains(address)
-                        ? follow_call(object, address, copy, move_threads)
+                        ? follow_call(object, segment, address, copy, move_threads)
                         : is_harmless_outside_tables(object, segment, address, copy);
   };
   return search.run(segment.p_filesz, read, follow) && are_all_seen;
@@ -144,7 +144,7 @@ bool is_exempt(const link_map& object) {
 }
 
 bool is_code(const Elf64_Phdr& segment) {
-  return segment.p_type == PT_LOAD && segment.p_flags == (PF_R | PF_X);
+  return segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0;
 }
 
 void follow_calls_of(const LoadedObject& object, ThreadMover move_threads) {

@@ -14,8 +14,8 @@ namespace {
 /// The searches of all processes take at most one part in so many of the recorder's time.
 constexpr int share_of_time = 100;
 
-/// If the stack is executable, so are those of all threads, and before Linux 5.8 all data. Those would be long
-/// to search, and full of lookalikes.
+/// If the stack is executable, so are those of all threads, and before Linux 5.8 all data. Those would be
+/// long to search, and full of lookalikes.
 std::vector<hook::CodeRange> list_changeable_code(pid_t process) {
   std::vector<hook::CodeRange> ranges;
   bool are_data_executable = false;
@@ -44,8 +44,8 @@ std::vector<pid_t> CodeWatch::search() {
     const std::vector<hook::CodeRange> ranges = list_changeable_code(pid);
     hook::CallSearch<32 << 10> search;
     const int memory = process.memory.get();
-    const bool has_call =
-        std::ranges::any_of(ranges, [&](hook::CodeRange code) { return search.find_change(memory, code) != 0; });
+    const bool has_call = std::ranges::any_of(
+        ranges, [&](hook::CodeRange code) { return search.find_change(memory, code) != 0; });
     if (has_call) {
       found.push_back(pid);
     }
