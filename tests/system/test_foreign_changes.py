@@ -3,6 +3,7 @@
 import fcntl
 import os
 import shutil
+import time
 
 from scripted import COUNTER, LOGGER, ScriptedTest
 from support import TIME_LIMIT, run
@@ -156,6 +157,35 @@ class ForeignChanges(ScriptedTest):
         self.kill_everything()
         self.write("count", "9")
         self.assert_refused("/count', which the job writes, has been changed")
+
+    def kill_everything_while_mapped(self):
+        self.write("count", "0")
+        self.write_script(
+            'gate("saved"); mapping = mmap.mmap(os.open("count", os.O_RDWR), 1); mapping[0] += 1; gate("end")'
+        )
+        self.launch()
+        self.reach("saved")
+        self.save()
+        self.open("saved")
+        self.reach("end")
+        self.kill_everything()
+
+    def test_a_busy_file_that_is_replaced_just_after_a_kill_of_all_processes_is_refused(self):
+        self.kill_everything_while_mapped()
+        self.write("other", "7")
+        os.rename(self.place / "other", self.place / "count")
+        self.assert_refused("/count', which the job writes, has been changed")
+
+    def test_a_busy_file_may_be_put_back_with_its_time_after_a_kill_of_all_processes(self):
+        self.kill_everything_while_mapped()
+        shutil.copy2(self.place / "count", self.folder / "backup")
+        time.sleep(5.5)  # For so long, a change passes for the job's.
+        self.write("count", "7")
+        self.assert_refused("/count', which the job writes, has been changed")
+        shutil.copy2(self.folder / "backup", self.place / "count")
+        self.restart()
+        self.finish()
+        self.assertEqual(self.read("count"), "1")
 
     def test_a_change_beside_those_of_a_job_that_never_pauses_is_refused(self):
         self.write_script(

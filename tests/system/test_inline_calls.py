@@ -4,6 +4,7 @@ import platform
 import re
 import shutil
 import sys
+import unittest
 
 from scripted import ScriptedTest
 from support import BUILD, run
@@ -100,6 +101,12 @@ class OtherWays(ScriptedTest):
         )
         self.assert_count_goes_back("", f'{listing}; put("count", "")')
 
+    def test_constants_that_look_like_a_call_are_no_obstacle(self):
+        source = f"const char table[] = {{{', '.join(map(str, TRUNCATING_CODE))}}};"
+        flags = ("-shared", "-Wl,-z,noseparate-code", "-xc", "-", "-o", self.folder / "table.so")
+        self.assertEqual(run("cc", *flags, input=source).returncode, 0)
+        self.assert_count_goes_back('ctypes.CDLL("../table.so")', 'put("count", "")')
+
     def test_generated_code_with_no_system_call_is_no_obstacle(self):
         generate = f"code = mmap.mmap(-1, 4096, mmap.MAP_PRIVATE, 7); code.write({HARMLESS_CODE})"
         self.assert_count_goes_back(generate, 'put("count", "")')
@@ -140,6 +147,23 @@ class CodeThatCannotBeFollowed(ScriptedTest):
             library = self.build_file("bare.so", "c", source, "-shared", "-fPIC")
             self.assert_no_return("'bare.so", f'ctypes.CDLL("{library}")', "")
 
+    @unittest.skipUnless(IS_X86, "other processors have one instruction for system calls")
+    def test_a_call_in_the_way_of_32_bit_programs(self):
+        source = 'void put(void) { asm volatile("int $0x80" :: "a"(10)); }'
+        library = self.build_file("old.so", "c", source, "-shared", "-fPIC")
+        self.assert_no_return("'old.so", f'ctypes.CDLL("{library}")', "")
+
+    def test_generated_code_in_a_program_with_an_executable_stack(self):
+        source = f"""
+            #include <sys/mman.h>
+            int main() {{
+              char code[] = {{{", ".join(map(str, TRUNCATING_CODE))}}};
+              memcpy(mmap(0, 4096, 7, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), code, sizeof code);
+              pause();
+            }}"""
+        program = self.build_file("generator", "c", source, "-Wl,-z,execstack")
+        self.assert_no_return("/generator", "", f'subprocess.Popen(["{program}"])')
+
     def test_generated_code(self):
         def generate(flags, rights):
             return f"code = mmap.mmap(-1, 4096, mmap.{flags}, {rights}); code.write({TRUNCATING_CODE})"
@@ -152,8 +176,9 @@ class CodeThatCannotBeFollowed(ScriptedTest):
 
     def test_code_from_a_file_that_the_program_maps_itself(self):
         (self.folder / "code").write_bytes(TRUNCATING_CODE)
-        mapping = 'code = mmap.mmap(os.open("../code", os.O_RDONLY), 0, mmap.MAP_PRIVATE, 5)'
-        self.assert_no_return(r"python[\d.]*", "", mapping)
+        for rights in (5, 7):
+            mapping = f'code = mmap.mmap(os.open("../code", os.O_RDONLY), 0, mmap.MAP_PRIVATE, {rights})'
+            self.assert_no_return(r"python[\d.]*", "", mapping)
 
     def test_a_static_program_behind_the_loader_or_a_script(self):
         program = self.build_file("static", "c", "int main() { return 0; }", "-static")

@@ -205,10 +205,14 @@ bool try_to_park(CaptureContext& context, os::Nanoseconds deadline) {
 void fail_for_unparked_thread(CaptureContext& context) {
   for (const pid_t thread : context.list_numbers("/proc/self/task")) {
     if (!is_parked(thread)) {
+      const auto text = context.read_file(ShortPath("/proc/self/task/{}/comm", thread));
+      const std::string_view name = TextScanner(text).word();
+      if (name.starts_with("iou-")) {
+        context.fail_transiently("it uses io_uring, for which the kernel runs its thread {}", thread);
+      }
       context.fail_transiently(
           "its thread {} ('{}') does not stop: it is stuck in the kernel, or has blocked signal {}", thread,
-          TextScanner(context.read_file(ShortPath("/proc/self/task/{}/comm", thread))).word(),
-          parking_signal);
+          name, parking_signal);
     }
   }
   context.fail_transiently("it starts threads faster than they can be stopped");

@@ -52,6 +52,8 @@ ResolvedProgram resolve_here(const PortableProgram& program, const std::string& 
   for (const auto& [name, value] : transport::fabric::settings) {
     resolved.environment[name] = value;
   }
+  // Julia's libuv would set up an io_uring, which cannot be saved.
+  resolved.environment.try_emplace("UV_USE_IO_URING", "0");
   return resolved;
 }
 

@@ -11,7 +11,11 @@ extern "C" [[gnu::visibility("hidden")]] void* memset(void* to, int value, std::
 }
 
 extern "C" [[gnu::visibility("hidden")]] void* memcpy(void* to, const void* from, std::size_t size) {
-  for (std::size_t index = 0; index < size; ++index) {
+  using Block [[gnu::vector_size(16), gnu::aligned(1), gnu::may_alias]] = char;
+  for (std::size_t index = 0; index < size / sizeof(Block); ++index) {
+    static_cast<volatile Block*>(to)[index] = static_cast<const Block*>(from)[index];
+  }
+  for (std::size_t index = size - size % sizeof(Block); index < size; ++index) {
     static_cast<volatile char*>(to)[index] = static_cast<const char*>(from)[index];
   }
   return to;

@@ -21,10 +21,11 @@ class CallSearch {
     std::fill(buffer_.data(), code, 0);
     for (std::uint64_t offset = 0; offset < size; offset += step) {
       const std::uint64_t before = std::min<std::uint64_t>(offset, longest_preparation);
-      const std::uint64_t count = std::min(size - offset, step + system_call_instruction.size() - 1);
+      const std::uint64_t count = std::min(size - offset, step + system_call_instruction.size());
       if (!read(offset - before, std::span(code - before, code + count))) {
         return false;
       }
+      code[count] = 0;
       for (std::uint64_t block = 0; block < std::min(count, step); block += sizeof(ByteVector)) {
         if (!may_hold_system_call(code + block)) [[likely]] {
           continue;
@@ -40,20 +41,28 @@ class CallSearch {
     return true;
   }
 
-  /// For code that has no unwinding tables: the address of a call that looks like a change, or 0. `memory`
-  /// is a descriptor of the process's file `mem` in /proc.
-  std::uint64_t find_change(int memory, CodeRange code) {
+  /// For code that has no unwinding tables: the address of a call that looks like a change, or 0. `read`
+  /// fills a span from an address.
+  template <class Read>
+  std::uint64_t find_change(CodeRange code, Read read) {
     std::uint64_t found = 0;
-    const auto read = [&](std::uint64_t offset, std::span<std::uint8_t> bytes) {
-      // A mapping may reach past the end of its file.
-      const long size = system_call(SYS_pread64, memory, bytes.data(), bytes.size(), code.start + offset);
+    run(
+        code.end - code.start,
+        [&](std::uint64_t offset, std::span<std::uint8_t> bytes) { return read(code.start + offset, bytes); },
+        [&](std::uint64_t offset, const std::uint8_t* copy) {
+          found = looks_like_change(copy) ? code.start + offset : found;
+        });
+    return found;
+  }
+
+  /// The same through a descriptor of the process's file `mem` in /proc, which reads what has no right to be
+  /// read, and ends where a mapping reaches past its file.
+  std::uint64_t find_change_through(int memory, CodeRange code) {
+    return find_change(code, [&](std::uint64_t address, std::span<std::uint8_t> bytes) {
+      const long size = system_call(SYS_pread64, memory, bytes.data(), bytes.size(), address);
       std::ranges::fill(bytes.subspan(std::max(size, 0L)), 0);
       return size > 0;
-    };
-    run(code.end - code.start, read, [&](std::uint64_t offset, const std::uint8_t* copy) {
-      found = looks_like_change(copy) ? code.start + offset : found;
     });
-    return found;
   }
 
  private:
@@ -64,14 +73,17 @@ class CallSearch {
     using WordVector [[gnu::vector_size(16)]] = std::uint64_t;
     const auto& firsts = *reinterpret_cast<const ByteVector*>(code);
     const auto& lasts = *reinterpret_cast<const ByteVector*>(code + system_call_instruction.size() - 1);
-    const auto matches = reinterpret_cast<WordVector>((firsts == system_call_instruction.front()) &
-                                                      (lasts == system_call_instruction.back()));
+    const auto matches = reinterpret_cast<WordVector>(
+        ((firsts == system_call_instruction.front()) & (lasts == system_call_instruction.back())) |
+        ((firsts == old_call_instruction.front()) & (lasts == old_call_instruction.back())));
     return (matches[0] | matches[1]) != 0;
   }
 
   static bool is_system_call(const std::uint8_t* code) {
-    return std::ranges::mismatch(system_call_instruction, std::span(code, system_call_instruction.size()))
-               .in1 == system_call_instruction.end();
+    const auto is = [&](const auto& instruction) {
+      return std::ranges::mismatch(instruction, std::span(code, instruction.size())).in1 == instruction.end();
+    };
+    return is(system_call_instruction) || is(old_call_instruction);
   }
 
   alignas(16) std::array<std::uint8_t, step + 2 * longest_preparation> buffer_{};

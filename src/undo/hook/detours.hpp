@@ -14,11 +14,14 @@ namespace ductile::undo::hook {
 
 #if defined(__x86_64__)
 inline constexpr std::array<std::uint8_t, 2> system_call_instruction{0x0f, 0x05};
+/// `int $0x80` makes the calls of 32-bit programs, whose numbers differ.
+inline constexpr std::array<std::uint8_t, 2> old_call_instruction{0xcd, 0x80};
 inline constexpr std::uint64_t instruction_alignment = 1;
 inline constexpr std::uint64_t jump_size = 5;
 inline constexpr std::uint64_t reach_of_jump = 2000 << 20;
 #else
 inline constexpr std::array<std::uint8_t, 4> system_call_instruction{0x01, 0x00, 0x00, 0xd4};
+inline constexpr auto old_call_instruction = system_call_instruction;
 inline constexpr std::uint64_t instruction_alignment = 4;
 inline constexpr std::uint64_t reach_of_jump = 127 << 20;
 #endif
@@ -36,8 +39,8 @@ struct InlineCall {
   CodeRange code;
 };
 
-/// These two look at a copy of the bytes of a system call instruction, and of `longest_preparation` before
-/// them. The first rules out most of those that are only part of other instructions.
+/// These two look at a copy of the bytes of a system call instruction, of `longest_preparation` before
+/// them, and of one after. The first rules out most of those that are only part of other instructions.
 bool may_be_instruction(const std::uint8_t* bytes);
 /// For bytes that are not known to be code: whether plain moves lead up to them, and load a number that is,
 /// or may be, that of a change.

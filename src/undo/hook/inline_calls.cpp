@@ -152,7 +152,7 @@ void follow_calls_of(const LoadedObject& object, ThreadMover move_threads) {
     return;
   }
   for (const Elf64_Phdr& segment : object.segments()) {
-    if (is_code(segment) && !follow_calls_in(object, segment, move_threads)) {
+    if (is_code(segment) && !follow_calls_in(object, object.without_constants(segment), move_threads)) {
       note_unseen_code(object.description().l_name);
     }
   }

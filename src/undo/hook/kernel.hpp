@@ -3,6 +3,7 @@
 // System calls and text, without the C library.
 
 #include <elf.h>
+#include <linux/futex.h>
 
 #include <array>
 #include <cstddef>
@@ -37,6 +38,11 @@ long system_call(long number, Arguments... arguments) {
 
 inline bool is_error(long result) {
   return result < 0 && result > -4096;
+}
+
+/// Has the kernel compare a word, and so does not crash if that cannot be read. Returns 0 if it is equal.
+inline long compare_word(std::uint64_t address, std::uint32_t value) {
+  return system_call(SYS_futex, address, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, address, value);
 }
 
 /// Owns and closes a descriptor of the hook's own. Holds the negated error number if the opening has failed.

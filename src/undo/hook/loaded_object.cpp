@@ -1,7 +1,6 @@
 #include "undo/hook/loaded_object.hpp"
 
 #include <fcntl.h>
-#include <linux/futex.h>
 
 #include <algorithm>
 #include <cstring>
@@ -9,10 +8,9 @@
 namespace ductile::undo::hook {
 namespace {
 
-/// The kernel compares the word, and so does not crash if that cannot be read.
 bool starts_elf_file(std::uint64_t address) {
   constexpr std::uint32_t magic = ELFMAG0 | ELFMAG1 << 8 | ELFMAG2 << 16 | ELFMAG3 << 24;
-  return system_call(SYS_futex, address, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, address, magic) == 0;
+  return compare_word(address, magic) == 0;
 }
 
 /// The section .eh_frame_hdr, in the one encoding that linkers write. Its offsets count from its own start.
@@ -84,6 +82,36 @@ LoadedObject::LoadedObject(std::uint64_t head, const char* path)
 const Elf64_Phdr* LoadedObject::find_segment(Elf64_Word type) const {
   const auto found = std::ranges::find(segments_, type, &Elf64_Phdr::p_type);
   return found != segments_.end() ? &*found : nullptr;
+}
+
+Elf64_Phdr LoadedObject::without_constants(const Elf64_Phdr& segment) const {
+  Elf64_Ehdr header{};
+  if (!is_file_usable_ || system_call(SYS_pread64, file_.get(), &header, sizeof header, 0) != sizeof header) {
+    return segment;
+  }
+  std::uint64_t start = UINT64_MAX;
+  std::uint64_t end = 0;
+  std::array<Elf64_Shdr, 48> sections;
+  for (std::size_t first = 0; first < header.e_shnum; first += sections.size()) {
+    const auto part = std::span(sections).first(std::min(sections.size(), header.e_shnum - first));
+    if (system_call(SYS_pread64, file_.get(), part.data(), part.size_bytes(),
+                    header.e_shoff + first * sizeof(Elf64_Shdr)) != static_cast<long>(part.size_bytes())) {
+      return segment;
+    }
+    for (const Elf64_Shdr& section : part) {
+      if ((section.sh_flags & SHF_EXECINSTR) != 0 && section.sh_addr - segment.p_vaddr < segment.p_filesz) {
+        start = std::min(start, section.sh_addr - segment.p_vaddr);
+        end = std::max(end, section.sh_addr - segment.p_vaddr + section.sh_size);
+      }
+    }
+  }
+  Elf64_Phdr code = segment;
+  if (start < end) {
+    code.p_offset += start;
+    code.p_vaddr += start;
+    code.p_filesz = std::min(end, segment.p_filesz) - start;
+  }
+  return code;
 }
 
 bool LoadedObject::read(const Elf64_Phdr& segment, std::uint64_t offset,

@@ -32,6 +32,9 @@ class LoadedObject {
   /// As the loader describes it. A static program has no `l_ld`.
   const link_map& description() const { return object_; }
   std::uint64_t address_of(const Elf64_Phdr& segment) const { return object_.l_addr + segment.p_vaddr; }
+  /// Some linkers put constants into the segment of the code, and those may be far longer. This gives the
+  /// part that the file's sections of code span, or all of it if the file does not tell.
+  Elf64_Phdr without_constants(const Elf64_Phdr& segment) const;
   bool read(const Elf64_Phdr& segment, std::uint64_t offset, std::span<std::uint8_t> bytes) const;
 
   /// By the unwinding tables. Empty if they do not cover the address, which then may not be code at all.

@@ -18,6 +18,10 @@ const std::uint8_t* code_at(std::uint64_t address) {
   return reinterpret_cast<const std::uint8_t*>(address);
 }
 
+bool is_old_call(const std::uint8_t* code) {
+  return *code == old_call_instruction.front();
+}
+
 /// Calls `visit` with each instruction's address and shape. Only a decoding from a function's start tells
 /// instructions from the bytes within them. Returns false if it has run into data.
 template <class Visit>
@@ -110,17 +114,17 @@ CodeRange find_code_for_detour(const BasicBlock& block, std::uint64_t call) {
 
 /// Whether plain moves lead from `start` to the call, and load a number that may be that of a change.
 bool prepares_change(const std::uint8_t* start, const std::uint8_t* call) {
-  // Data often look like one or two moves.
-  constexpr int fewest_with_open_number = 3;
+  // Data often look like one or two moves, but seldom with a return after the call.
+  const int fewest_with_open_number = call[system_call_instruction.size()] == 0xc3 ? 1 : 3;
   X86Accumulator accumulator;
   int count = 0;
   for (; start < call && accumulator.follow(start); ++count) {
     start += decode_x86(start).value_or(X86Instruction{.size = longest_preparation + 1}).size;
   }
   if (const std::optional<long> number = accumulator.constant()) {
-    return start == call && may_change_file(*number);
+    return start == call && (is_old_call(call) ? *number > 0 && *number < 512 : may_change_file(*number));
   }
-  return start == call && accumulator.is_copy() && count >= fewest_with_open_number;
+  return start == call && !is_old_call(call) && accumulator.is_copy() && count >= fewest_with_open_number;
 }
 
 }  // namespace
@@ -152,6 +156,9 @@ std::optional<InlineCall> examine_call(FunctionFinder function_around, std::uint
   const std::optional<BasicBlock> block = find_block(function_around, address);
   if (!block) {
     return std::nullopt;
+  }
+  if (is_old_call(code_at(address))) {
+    return InlineCall{address};
   }
   return InlineCall{address, find_number(*block, address),
                     block->is_function_all_code ? find_code_for_detour(*block, address) : CodeRange{}};

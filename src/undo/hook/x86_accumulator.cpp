@@ -60,7 +60,8 @@ std::optional<RegisterWrite> describe_write(int prefix, const std::uint8_t* code
 
 bool X86Accumulator::follow(const std::uint8_t* code) {
   const int prefix = (*code & 0xf0) == 0x40 ? *code++ : 0;
-  const std::optional<long> pushed = code[0] == 0x6a ? std::optional<long>(code[1]) : std::nullopt;
+  const std::optional<long> pushed =
+      code[0] == 0x6a ? std::optional<long>(static_cast<std::int8_t>(code[1])) : std::nullopt;
   const std::optional<RegisterWrite> write = describe_write(prefix, code, std::exchange(pushed_, pushed));
   if (!write) {
     *this = {};

@@ -128,6 +128,8 @@ struct WitnessRecord {
 /// The job has run a program into which the hook cannot get.
 struct UnseenProgram {
   std::string path;
+  /// As in "is static".
+  std::string cause;
 };
 
 /// Makes the records since the previous SequenceNumber count, and orders them among those of other hosts.

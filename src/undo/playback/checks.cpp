@@ -26,9 +26,18 @@ bool is_as_job_left_it(const PathHistory& history, const FileStatus& present, bo
   if (std::ranges::any_of(history.stamps, matches)) {
     return true;
   }
-  // Another host may have written to the file just after the last seal, or under another name.
-  return history.is_copied ? !history.is_sealed && (!keeps_times || present.stamp.modified < history.last_use)
-                           : present.changed < history.last_use;
+  const std::int64_t modified = present.stamp.modified;
+  if (history.is_copied) {
+    return !history.is_sealed && (!keeps_times || modified < history.last_use);
+  }
+  if (!history.name && present.stamp.inode != history.last_inode) {
+    return false;
+  }
+  // Another host may have written to the file just after the last seal, or under another name. Without a
+  // seal, the user may since have renamed the file, or have put back a copy with its time.
+  const std::int64_t before = history.file ? history.file->stamp.modified : 0;
+  return present.changed < history.last_use ||
+         (!history.is_sealed && modified >= before && modified < history.last_use);
 }
 
 }  // namespace
@@ -69,6 +78,8 @@ Playback::Playback(PlaybackOrder order)
       kept_[{kept->device, kept->stamp.inode}] = false;
     }
   }
+  // Such changes would otherwise be blamed on another writer.
+  check_unfollowed_changes();
   find_linked_files();
   check_closed_files();
   for (auto entry = history_.paths.begin(); entry != history_.paths.end();) {
@@ -79,7 +90,6 @@ Playback::Playback(PlaybackOrder order)
   for (const NeededFile& file : order_.needed) {
     check_needed(file);
   }
-  check_unfollowed_changes();
   for (const auto& [path, size] : order_.output_sizes) {
     if (!history_.paths.contains(path)) {
       cut_later(path, size);
@@ -104,13 +114,12 @@ std::optional<Stamp> Playback::predict_by_other_name(const FileStatus& present) 
 }
 
 void Playback::check_unfollowed_changes() {
-  for (const std::string& program :
-       order_.scope.has_shared_files ? history_.unseen_programs : std::set<std::string>()) {
-    refuse(
-        fmt::format("the job has run '{}' since, which is static, privileged or written in Go, or uses "
-                    "asynchronous I/O queues or unusual system calls of its own, so that its changes to "
-                    "files cannot be taken back",
-                    program));
+  for (const auto& [program, cause] : history_.unseen_programs) {
+    if (order_.scope.has_shared_files) {
+      refuse(fmt::format(
+          "the job has run '{}' since, which {}, so that its changes to files cannot be taken back", program,
+          cause));
+    }
   }
   for (const auto& [path, kept] : history_.consumed) {
     refuse(

@@ -78,7 +78,7 @@ class HistoryBuilder {
       } else if (const auto* witnesses = std::get_if<WitnessRecord>(&entry->record)) {
         add(sources[index], *witnesses);
       } else if (const auto* program = std::get_if<UnseenProgram>(&entry->record)) {
-        history_.unseen_programs.insert(program->path);
+        history_.unseen_programs.emplace(program->path, program->cause);
       }
     }
     close_segment(sources);
@@ -177,6 +177,7 @@ class HistoryBuilder {
     if (history == nullptr) {
       return;
     }
+    history->last_inode = id.inode;
     if (origin == origins_.end() && history->name) {
       // The file is younger than the checkpoint. The NameRecord of its path takes it away.
       const bool is_first = created_files_.try_emplace(path, id).first->second == id || history->is_copied;

@@ -65,6 +65,8 @@ struct PathHistory {
 
   /// How the job has left the path, by the end of each segment. The last is the newest.
   std::vector<Stamp> stamps;
+  /// The inode of the file that the job has last begun to change at the path.
+  std::uint64_t last_inode = 0;
   /// A time after which the job has not changed the path, on the file system's clock.
   std::int64_t last_use = 0;
   bool is_sealed = true;
@@ -84,7 +86,8 @@ struct History {
   /// share its inode with a file of the job's, so it is given contents of its own, and those are taken back
   /// too.
   std::multimap<std::uint64_t, std::string> earlier_links;
-  std::set<std::string> unseen_programs;
+  /// The cause for each path.
+  std::map<std::string, std::string> unseen_programs;
   /// The files that something else has supplied, and the job has then removed, under a name that the job had
   /// already changed. Each is the path, and where the log keeps the file.
   std::vector<std::pair<std::string, std::string>> consumed;

@@ -377,12 +377,14 @@ void Recorder::before_rename(const std::string& source, const std::string& targe
   before_move_of_contents(target, source);
 }
 
-bool Recorder::is_new_and_unseen(const Target& program) {
-  return programs_.insert(program.path).second && escapes_hook(program.path, path_through(program.file));
+std::optional<std::string> Recorder::examine_new_program(const Target& program) {
+  return programs_.insert(program.path).second
+             ? find_obstacle_to_hook(program.path, path_through(program.file))
+             : std::nullopt;
 }
 
-void Recorder::add_unseen_program(const std::string& path) {
-  add(UnseenProgram{path});
+void Recorder::add_unseen_program(const UnseenProgram& program) {
+  add(program);
   needs_sync_ = true;
 }
 

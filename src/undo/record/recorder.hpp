@@ -38,9 +38,9 @@ class Recorder : Pinned {
   void before_creation(const std::string& path);
   void before_name_change(const std::string& path);
   void before_rename(const std::string& source, const std::string& target);
-  /// Returns true the first time that a program is run whose changes cannot be seen.
-  bool is_new_and_unseen(const Target& program);
-  void add_unseen_program(const std::string& path);
+  /// Says why the program's changes cannot be seen, if so, and if this is its first run.
+  std::optional<std::string> examine_new_program(const Target& program);
+  void add_unseen_program(const UnseenProgram& program);
 
   /// Makes the new records durable, and lets the hooks see what they cover.
   void commit(FunctionRef<std::uint64_t()> take_sequence_number);

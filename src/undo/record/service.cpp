@@ -30,6 +30,8 @@ using Kind = Request::Kind;
 /// A file is idle once the job has left it alone from one look to the next.
 constexpr os::Nanoseconds look_interval = 500 * os::millisecond;
 
+constexpr const char* cause_of_unseen_code = "makes system calls of its own that cannot be intercepted";
+
 /// Thrown when the agent has gone. A change that was waiting must then never happen.
 struct AgentGone {};
 
@@ -210,7 +212,7 @@ class HookService : Pinned {
     }
     with_log([this] {
       for (const pid_t process : code_watch_.search()) {
-        note_unseen_program(program_of(process));
+        note_unseen_program({program_of(process), cause_of_unseen_code});
       }
       for (const WrittenFile& file : recorder_->take_news()) {
         tell_agent(file);
@@ -250,11 +252,12 @@ class HookService : Pinned {
         recorder_->before_creation(path);
       }
     } else if (kind == Kind::set_up_queue) {
-      note_unseen_program(program_of(os::peer_pid(client.socket)));
+      note_unseen_program(
+          {program_of(os::peer_pid(client.socket)), "uses asynchronous I/O queues of io_uring or libaio"});
     } else if (kind == Kind::watch_code) {
       code_watch_.add(os::peer_pid(client.socket), std::move(client.enclosed[0]));
     } else if (kind == Kind::run_unseen_code) {
-      note_unseen_program(client.request->names[0].data());
+      note_unseen_program({client.request->names[0].data(), cause_of_unseen_code});
     } else if (kind != Kind::attach) {
       handle_file(client);
     }
@@ -269,8 +272,8 @@ class HookService : Pinned {
     }
     if (S_ISREG(target.status.mode) && request.kind == Kind::execute) {
       client.reply.file = is_loader(target.path) ? 1 : 0;
-      if (recorder_->is_new_and_unseen(target)) {
-        note_unseen_program(target.path);
+      if (const std::optional<std::string> cause = recorder_->examine_new_program(target)) {
+        note_unseen_program({target.path, *cause});
       }
       return;
     }
@@ -292,13 +295,13 @@ class HookService : Pinned {
     }
   }
 
-  void note_unseen_program(const std::string& path) {
-    recorder_->add_unseen_program(path);
-    if (reported_paths_.insert(path).second) {
-      tell_agent(
-          UserMessage{fmt::format("warning: the job runs '{}', whose changes to files cannot be followed; a "
-                                  "return to a checkpoint from before that needs {}",
-                                  path, acceptance_flag)});
+  void note_unseen_program(const UnseenProgram& program) {
+    recorder_->add_unseen_program(program);
+    if (reported_paths_.insert(program.path).second) {
+      tell_agent(UserMessage{
+          fmt::format("warning: the job runs '{}', whose changes to files cannot be followed, since it {}; a "
+                      "return to a checkpoint from before that needs {}",
+                      program.path, program.cause, acceptance_flag)});
     }
   }
 

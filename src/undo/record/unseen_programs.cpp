@@ -13,6 +13,7 @@
 
 #include "base/error_of.hpp"
 #include "undo/hook/kernel.hpp"
+#include "undo/log/file_access.hpp"
 
 namespace ductile::undo {
 namespace {
@@ -41,22 +42,25 @@ bool gains_privilege(const OpenFile& file) {
          (::geteuid() != 0 && ::fgetxattr(file.get(), "security.capability", nullptr, 0) > 0);
 }
 
-/// Other C libraries' loaders, such as musl's, take no audit module.
-bool names_loader(const OpenFile& file, const Elf64_Phdr& segment) {
-  return segment.p_type == PT_INTERP && is_loader(read_text(file, segment.p_offset, PATH_MAX).c_str());
-}
-
 /// The loader brings the audit module only into a dynamic program for this processor that gains no privilege.
-bool is_closed_to_hook(const OpenFile& file, const Elf64_Ehdr& header) {
+/// Other C libraries' loaders, such as musl's, take none.
+std::optional<std::string> find_obstacle_in(const OpenFile& file, const Elf64_Ehdr& header) {
   if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != own_machine) {
-    return true;
+    return "is for another kind of processor";
   }
   std::vector<Elf64_Phdr> segments(header.e_phnum);
   file.read(header.e_phoff, std::as_writable_bytes(std::span(segments)));
-  return gains_privilege(file) ||
-         std::ranges::none_of(segments,
-                              [&](const Elf64_Phdr& segment) { return names_loader(file, segment); }) ||
-         std::ranges::any_of(segments, [&](const Elf64_Phdr& segment) { return has_go_note(file, segment); });
+  const auto loader = std::ranges::find(segments, Elf64_Word{PT_INTERP}, &Elf64_Phdr::p_type);
+  if (std::ranges::any_of(segments, [&](const Elf64_Phdr& segment) { return has_go_note(file, segment); })) {
+    return "is written in Go";
+  }
+  if (loader == segments.end()) {
+    return "is static";
+  }
+  if (!is_loader(read_text(file, loader->p_offset, PATH_MAX).c_str())) {
+    return "is for another C library than glibc";
+  }
+  return gains_privilege(file) ? std::optional("gains privileges") : std::nullopt;
 }
 
 /// Empty if the file is no script.
@@ -66,7 +70,7 @@ std::string interpreter_of(const OpenFile& file) {
   return start != std::string::npos ? line.substr(start, line.find_first_of(" \t\n", start) - start) : "";
 }
 
-bool runs_without_hook(std::string path) {
+std::optional<std::string> find_obstacle_behind_scripts(std::string path) {
   // Linux follows so many scripts that are interpreted by scripts.
   constexpr int most_scripts = 5;
   for (int count = 0; count <= most_scripts; ++count) {
@@ -74,14 +78,15 @@ bool runs_without_hook(std::string path) {
     Elf64_Ehdr header{};
     file.read(0, std::as_writable_bytes(std::span(&header, 1)));
     if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0) {
-      return is_closed_to_hook(file, header);
+      const std::optional<std::string> cause = find_obstacle_in(file, header);
+      return cause && count > 0 ? fmt::format("is a script for '{}', which {}", path, *cause) : cause;
     }
     // If the interpreter is missing, nothing runs.
     if (path = interpreter_of(file); ::access(path.c_str(), X_OK) != 0) {
       break;
     }
   }
-  return false;
+  return std::nullopt;
 }
 
 }  // namespace
@@ -90,14 +95,16 @@ bool is_loader(const std::string& path) {
   return hook::is_name_of_loader(hook::base_name(path.c_str()));
 }
 
-bool escapes_hook(const std::string& path, const std::string& route) {
+std::optional<std::string> find_obstacle_to_hook(const std::string& path, const std::string& route) {
   // Python runs glibc's static ldconfig to look a library up. All that it could write belongs to the system.
   constexpr std::array harmless{"/sbin/ldconfig", "/usr/sbin/ldconfig", "/sbin/ldconfig.real",
                                 "/usr/sbin/ldconfig.real", "/usr/bin/ldconfig"};
-  // A program that may be executed but not read counts as closed to the hook.
-  bool is_closed = true;
-  error_of([&] { is_closed = runs_without_hook(route); });
-  return is_closed && std::ranges::count(harmless, path) == 0 && !is_loader(path);
+  if (std::ranges::count(harmless, path) != 0 || is_loader(path)) {
+    return std::nullopt;
+  }
+  std::optional<std::string> cause = "cannot be read, and so may be static";
+  error_of([&] { cause = find_obstacle_behind_scripts(route); });
+  return cause;
 }
 
 }  // namespace ductile::undo

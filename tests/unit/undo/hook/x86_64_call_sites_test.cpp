@@ -99,15 +99,18 @@ TEST(CallSite, HasNoJumpInAFunctionWithData) {
 }
 
 TEST(UnknownBytes, LookLikeAChangeAfterMovesThatLoadItsNumber) {
-  const auto looks_so = [](Code code) {
+  const auto looks_so = [](Code code, Code rest = {0x0f, 0x05}) {
     code.insert(code.begin(), longest_preparation, 0);
-    code.resize(code.size() + 16);
+    rest.resize(16);
+    code.insert(code.end(), rest.begin(), rest.end());
     return looks_like_change(&code[code.size() - 16]);
   };
   EXPECT_TRUE(looks_so({0xb8, 87, 0, 0, 0, 0x31, 0xf6}));                   // mov $87, %eax; xor %esi, %esi
   EXPECT_FALSE(looks_so({0xb8, 39, 0, 0, 0, 0x31, 0xf6}));                  // the same for getpid
   EXPECT_TRUE(looks_so({0x89, 0xf8, 0x48, 0x89, 0xf7, 0x48, 0x89, 0xd6}));  // all arguments move down
   EXPECT_FALSE(looks_so({0x89, 0xf8}));
+  EXPECT_TRUE(looks_so({0x89, 0xf8}, {0x0f, 0x05, 0xc3}));
+  EXPECT_TRUE(looks_so({0xb8, 39, 0, 0, 0}, {0xcd, 0x80}));
 }
 
 }  // namespace
