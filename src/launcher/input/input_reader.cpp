@@ -116,6 +116,12 @@ void InputReader::ask(Mode mode) {
   shared_->changed.notify_all();
 }
 
+bool InputReader::has_more() const {
+  const std::lock_guard lock(shared_->mutex);
+  pollfd readable{STDIN_FILENO, POLLIN};
+  return shared_->is_reading || shared_->result || ::poll(&readable, 1, 0) > 0;
+}
+
 void InputReader::collect() {
   std::unique_lock lock(shared_->mutex);
   if (std::optional<std::string> bytes = std::exchange(shared_->result, std::nullopt)) {

@@ -27,6 +27,8 @@ class InputReader : Pinned {
   /// Asks for one peek or read, in place of a request that is still open. What has been read for that request
   /// arrives first.
   void ask(Mode mode);
+  /// Whether input is waiting, or on its way to `arrived`.
+  bool has_more() const;
 
  private:
   struct Shared;

@@ -150,8 +150,13 @@ void JobInput::read_ahead() {
   proceed();
 }
 
+// The timer also runs out if it is the launcher that was held up, as by a slow disk.
+bool JobInput::is_idle() const {
+  return !idleness_.running() && !(reader_ && reader_->has_more());
+}
+
 bool JobInput::has_read_ahead() const {
-  return !is_reading_ahead_ || then_ != Then::more || !idleness_.running() || !read_ahead_limit_.running() ||
+  return !is_reading_ahead_ || then_ != Then::more || is_idle() || !read_ahead_limit_.running() ||
          spool_.end() >= position_ + most_read_ahead;
 }
 
@@ -160,8 +165,8 @@ std::pair<std::optional<SavedInput>, std::string> JobInput::freeze() {
   if (!is_wanted_) {
     return {};
   }
-  const bool is_flowing = is_reading_ahead_ && then_ == Then::more &&
-                          (idleness_.running() || spool_.end() >= position_ + most_read_ahead);
+  const bool is_flowing =
+      is_reading_ahead_ && then_ == Then::more && (!is_idle() || spool_.end() >= position_ + most_read_ahead);
   is_frozen_ = true;
   proceed();
   std::string unread;

@@ -80,6 +80,7 @@ class JobInput : Pinned {
   std::string follow_replay(const std::string& bytes);
   void stop_peeking();
   void proceed();
+  bool is_idle() const;
   void send();
 
   EventLoop& loop_;
