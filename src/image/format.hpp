@@ -39,8 +39,8 @@ enum class TextOffset : std::uint32_t {};
 struct CpuInfo {
   /// As in an ELF header.
   std::uint32_t architecture = 0;
-  /// On x86-64, the size and the parts of the register state in a signal frame. On aarch64, the lengths of
-  /// the vectors of SVE and of SME.
+  /// On x86-64, the size and the parts of the register state in a signal frame. On aarch64, the lengths that
+  /// the vectors of SVE and of SME can have, with a bit for each multiple of 16 bytes.
   std::uint32_t state_size = 0;
   std::uint64_t state_parts = 0;
   std::array<std::uint32_t, 8> features{};

@@ -98,6 +98,15 @@ class HydraTest(LauncherChecks, DirectTest):
     with_slurm = False
     launcher = HYDRA
 
+    def test_the_status_of_a_job_that_a_warning_has_stopped_arrives(self):
+        for sent in (signal.SIGUSR1, signal.SIGTERM):
+            self.start_tasks(HOSTS, "plain", checkpoint_on=sent.name, checkpoint_dir=sent.name)
+            self.await_line("half-way")
+            self.job.send_signal(sent)
+            self.assertEqual(self.job.wait().returncode, STOPPED, self.job.stderr)
+            self.assertIn("stopping after checkpoint 1", self.job.stderr)
+            self.await_quiet()
+
     def test_pmi_may_be_on_a_port(self):
         self.assert_lines(self.run_tasks("-pmi-port", SCENARIOS), FOUR_RANKS)
 

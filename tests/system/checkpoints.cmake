@@ -11,7 +11,7 @@ endforeach()
 
 # A process under a sanitizer cannot be saved, so these lack the label "quick".
 foreach(suite IN ITEMS checkpoints closed_files foreign_changes increments inline_calls moved_runs process_trees
-    restored_descriptors restored_files restored_streams restored_time resume tight_memory upgrade)
+    restored_descriptors restored_files restored_streams restored_time resume thread_modes tight_memory upgrade)
   add_test(NAME system.${suite} COMMAND ${DUCTILE_PYTHON} -B -m unittest test_${suite}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(system.${suite} PROPERTIES TIMEOUT 600

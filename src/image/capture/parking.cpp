@@ -75,6 +75,7 @@ ParkedThread describe_self(ucontext_t* frame) {
   ::prctl(PR_GET_NAME, self.name.data());
   ::syscall(SYS_get_robust_list, 0, &self.robust_list, &self.robust_list_size);
   self.clocks.save_usage();
+  self.modes = cpu::ThreadModes::read();
   return self;
 }
 
@@ -246,6 +247,7 @@ int restore_thread(void* record) {
   note_kernel_id(self.words, self.id_in_libc);
   take_over_mutexes(self.mutexes);
   self.clocks.restore();
+  self.modes.restore();
   for (int signal = 1; signal <= 64 && !self.is_saver; ++signal) {
     if ((self.pending_signals >> (signal - 1) & 1) != 0 && signal != parking_signal) {
       signal_thread(own_thread_id(), signal);

@@ -15,6 +15,7 @@
 
 #include "image/capture/queued_signals.hpp"
 #include "image/capture_context.hpp"
+#include "image/cpu/cpu.hpp"
 #include "image/hooks/clocks.hpp"
 #include "image/hooks/mutexes.hpp"
 #include "image/hooks/thread_ids.hpp"
@@ -42,6 +43,7 @@ struct ParkedThread {
   QueuedSignals queued_signals;
   std::array<char, 16> name{};
   SavedThreadClocks clocks;
+  cpu::ThreadModes modes;
 };
 
 /// The thread that had this id at the checkpoint, or null.

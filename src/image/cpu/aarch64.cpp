@@ -40,9 +40,35 @@ std::uint64_t word_of(const CpuInfo& processor, Word word) {
   return std::uint64_t{processor.features[word + 1]} << 32 | processor.features[word];
 }
 
-/// In bytes, or 0 without such registers.
-std::uint32_t vector_length(int request) {
-  return std::max(::prctl(request), 0) & 0xffff;
+/// The requests of prctl for a kind of vector.
+struct VectorKind {
+  int set;
+  int get;
+};
+constexpr VectorKind sve{50, 51};
+constexpr VectorKind sme{63, 64};
+constexpr int set_enabled_keys = 60;
+constexpr int get_enabled_keys = 61;
+
+/// It leaves errno alone.
+long call_prctl(std::uint64_t request, std::uint64_t first = 0, std::uint64_t second = 0) {
+  return os::raw_system_call(SYS_prctl, {request, first, second});
+}
+
+/// One bit for each multiple of 16 bytes. Linux gives the longest that it has, up to the one asked for.
+std::uint32_t list_vector_lengths(VectorKind kind) {
+  const long present = call_prctl(kind.get);
+  if (present < 0) {
+    return 0;
+  }
+  std::uint32_t lengths = 0;
+  for (int wanted = 256; wanted > 0;) {
+    const int length = static_cast<int>(std::max(call_prctl(kind.set, wanted), 0L) & 0xffff);
+    lengths |= 1U << length / 16;
+    wanted = std::min(wanted, length) - 16;
+  }
+  call_prctl(kind.set, present);
+  return lengths;
 }
 
 int stop_for_parent(void* /*unused*/) {
@@ -106,6 +132,34 @@ int read_process_registers(ProcessRegisters& registers) {
   return errno == 0 ? 0 : -1;
 }
 
+const char* find_missing_right(const ProcessRegisters& registers) {
+  static const bool can_trace = [] {
+    ProcessRegisters own;
+    return read_process_registers(own) == 0;
+  }();
+  return can_trace || registers.address_keys == ProcessRegisters().address_keys
+             ? nullptr
+             : "ptrace its own child, which is the only way to the keys of pointer authentication";
+}
+
+ThreadModes ThreadModes::read() {
+  const auto get = [](int request) { return static_cast<int>(call_prctl(request)); };
+  return {get(sve.get), get(sme.get), get(get_enabled_keys)};
+}
+
+// Its return address must not be signed, since the key for that may be turned off meanwhile.
+[[gnu::flatten, gnu::target("branch-protection=none")]] void ThreadModes::restore() const {
+  constexpr int address_keys = 15;
+  for (const auto& [kind, length] : {std::pair(sve, sve_length), std::pair(sme, sme_length)}) {
+    if (length >= 0) {
+      call_prctl(kind.set, length);
+    }
+  }
+  if (enabled_keys >= 0) {
+    call_prctl(set_enabled_keys, address_keys, enabled_keys);
+  }
+}
+
 // A signal frame lists its parts, and the loader saves only the registers that all processors have.
 bool prepare_for_more_registers() {
   return true;
@@ -130,11 +184,9 @@ SignalAction action_for(void* handler, std::uint64_t flags) {
 }
 
 CpuInfo describe() {
-  constexpr int get_sve_length = 51;
-  constexpr int get_sme_length = 64;
   CpuInfo processor{.architecture = EM_AARCH64,
-                    .state_size = vector_length(get_sve_length),
-                    .state_parts = vector_length(get_sme_length)};
+                    .state_size = list_vector_lengths(sve),
+                    .state_parts = list_vector_lengths(sme)};
   for (const auto& [word, type] :
        {std::pair(capabilities, AT_HWCAP), std::pair(more_capabilities, AT_HWCAP2)}) {
     processor.features[word] = static_cast<std::uint32_t>(::getauxval(type));
@@ -152,7 +204,10 @@ const char* find_missing_feature(const CpuInfo& saved, const CpuInfo& here, bool
     return "the same architecture";
   }
   if (saved.features[kernel_page] != here.features[kernel_page]) {
-    return "the same size of pages";
+    const std::uint32_t size = saved.features[kernel_page];
+    return size == 4 * kibibyte    ? "a kernel for pages of 4 KiB"
+           : size == 64 * kibibyte ? "a kernel for pages of 64 KiB"
+                                   : "a kernel for pages of 16 KiB";
   }
   for (const Feature& feature : instruction_sets) {
     if ((word_of(saved, feature.word) & ~word_of(here, feature.word) & feature.bits) != 0) {
@@ -163,10 +218,9 @@ const char* find_missing_feature(const CpuInfo& saved, const CpuInfo& here, bool
   if (saved.features[zeroed_block] != here.features[zeroed_block]) {
     return "the same size of cache lines";
   }
-  // A loop that was interrupted has counted on the vectors' length.
-  if ((saved.state_size != 0 && saved.state_size != here.state_size) ||
-      (saved.state_parts != 0 && saved.state_parts != here.state_parts)) {
-    return "vectors of the same length";
+  // A loop that was interrupted has counted on the vectors' length, which each thread may have chosen.
+  if ((saved.state_size & ~here.state_size) != 0 || (saved.state_parts & ~here.state_parts) != 0) {
+    return "vectors of the same lengths";
   }
   return nullptr;
 }

@@ -22,6 +22,20 @@ namespace ductile::image::cpu {
 inline constexpr std::uint32_t rseq_signature = 0xd428bc00;
 inline constexpr const char* oldest_glibc = "GLIBC_2.17";
 
+inline constexpr const char* restoring_process_registers =
+    "restore the keys of pointer authentication by ptrace";
+
+/// Each is negative if the processor or the kernel lacks it.
+struct ThreadModes {
+  static ThreadModes read();
+  /// A thread can return through a frame only with the vectors' lengths that it had.
+  void restore() const;
+
+  int sve_length = -1;
+  int sme_length = -1;
+  int enabled_keys = -1;
+};
+
 /// The sets of ptrace that hold the keys of pointer authentication, for addresses and for data of any kind.
 inline constexpr std::uint64_t address_keys_set = 0x407;
 inline constexpr std::uint64_t generic_key_set = 0x408;

@@ -34,6 +34,8 @@ namespace ductile::image::cpu {
 // - DUCTILE_PROGRAM_ENTRY(function), a program's first instruction, which calls `function` with the
 //   address of the argument count
 // - rseq_signature and oldest_glibc, as glibc has them for the processor
+// - ThreadModes, what a thread may have set beside its signal frame, with `read` and `restore`
+// - restoring_process_registers, which names that action in a message
 
 [[noreturn]] inline void run_on_stack(void* top, int (*function)(void*), void* argument);
 /// Starts a program as the kernel does.
@@ -66,6 +68,8 @@ SignalAction action_for(void* handler, std::uint64_t flags);
 
 /// Returns 0, or -1 with errno.
 int read_process_registers(ProcessRegisters& registers);
+/// The right that a process here would lack for `restore_process_registers`, or null.
+const char* find_missing_right(const ProcessRegisters& registers);
 
 /// Call it once as the process starts. Returns whether the process could go on with more registers.
 bool prepare_for_more_registers();

@@ -115,6 +115,10 @@ SignalAction action_for(void* handler, std::uint64_t flags) {
   return {handler, flags | has_restorer, ductile_end_signal, ~std::uint64_t{0}};
 }
 
+const char* find_missing_right(const ProcessRegisters& /*registers*/) {
+  return nullptr;
+}
+
 CpuInfo describe() {
   const Leaf seventh = ask(7);
   CpuInfo processor{

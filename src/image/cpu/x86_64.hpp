@@ -28,6 +28,13 @@ inline long ask_for_tiles() {
   return os::raw_system_call(SYS_arch_prctl, {request_part, tile_data});
 }
 
+inline constexpr const char* restoring_process_registers = "restore the permission to use AMX";
+
+struct ThreadModes {
+  static ThreadModes read() { return {}; }
+  void restore() const {}
+};
+
 [[noreturn]] inline void run_on_stack(void* top, int (*function)(void*), void* argument) {
   asm volatile("mov %0, %%rsp\n and $-16, %%rsp\n call *%1\n ud2" ::"r"(top), "r"(function), "D"(argument)
                : "memory");

@@ -13,6 +13,9 @@ inline void check_machine(const ImageHeader& saved, const MachineInfo& here) {
                                                    saved.takes_more_registers != 0)) {
     fail(ErrorClass::other, "it needs a CPU with {}; restart it on a host like the one that it ran on", lack);
   }
+  if (const char* right = cpu::find_missing_right(saved.registers)) {
+    fail(ErrorClass::other, "it needs the right to {}", right);
+  }
   if (!have_same_vdso(saved.machine, here) && saved.vdso_size == 0) {
     fail(ErrorClass::other,
          "it needs the vDSO of the kernel that it ran on, Linux {}, and that of this host's Linux {} differs",

@@ -151,7 +151,7 @@ int restore(void* start) {
   const auto* initial_stack = static_cast<const std::uint64_t*>(start);
   const std::uint64_t vdso = find_vdso(initial_stack);
   const RestorePlan& plan = map_plan(initial_stack[initial_stack[0]]);
-  expect(cpu::restore_process_registers(plan.registers), "restore AMX or the keys of pointer authentication");
+  expect(cpu::restore_process_registers(plan.registers), cpu::restoring_process_registers);
   rebuild_tree(plan);
   std::uint64_t descriptor = 0;
   for (std::uint64_t index = 0; index < plan.step_count; ++index) {

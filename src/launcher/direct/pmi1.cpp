@@ -1,8 +1,11 @@
 // PMI-1, as srun --mpi=pmi2, Hydra and Flux speak it: lines of NAME=VALUE words, each answered by one line.
 
+#include <fcntl.h>
 #include <netdb.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 #include <map>
 
@@ -46,6 +49,21 @@ os::Descriptor connect_to_port(const std::string& place) {
   os::fail_with_errno(fmt::format("reach the launcher's PMI_PORT '{}'", place));
 }
 
+/// What the launcher has not read when it gets an abort is lost.
+void await_reading_of_output() {
+  constexpr int most_pauses = 500;
+  const auto has_unread = [](int stream) {
+    int size = 0;
+    struct stat status {};
+    return ::fstat(stream, &status) == 0 && S_ISFIFO(status.st_mode) &&
+           ::ioctl(stream, FIONREAD, &size) == 0 && size > 0;
+  };
+  for (int count = 0; count < most_pauses && (has_unread(STDOUT_FILENO) || has_unread(STDERR_FILENO));
+       ++count) {
+    ::poll(nullptr, 0, 10);
+  }
+}
+
 class Pmi1 final : public Pmi {
  public:
   Pmi1() {
@@ -74,9 +92,30 @@ class Pmi1 final : public Pmi {
     }
     ask("cmd=barrier_in");
     std::string answer = rank == 0 ? text : ask("cmd=get " + place)["value"];
-    ask("cmd=finalize");
-    socket_ = {};
+    if (!is_kept_) {
+      end(0);
+    }
     return answer;
+  }
+
+  void keep_for_end() override {
+    // Only Hydra sets this variable.
+    is_kept_ = Variable{"MPI_LOCALNRANKS"}.value() != nullptr;
+    ::fcntl(socket_.get(), F_SETFD, FD_CLOEXEC);
+  }
+
+  void end(int status) override {
+    if (socket_ && status == 0) {
+      ask("cmd=finalize");
+    } else if (socket_) {
+      await_reading_of_output();
+      const std::string line = fmt::format("cmd=abort exitcode={}\n", status);
+      ::send(socket_.get(), line.data(), line.size(), MSG_NOSIGNAL);
+      // Hydra does not answer, and kills the task.
+      pollfd closed{socket_.get(), POLLIN};
+      ::poll(&closed, 1, 5000);
+    }
+    socket_ = {};
   }
 
  private:
@@ -121,6 +160,7 @@ class Pmi1 final : public Pmi {
   }
 
   os::Descriptor socket_;
+  bool is_kept_ = false;
   std::string unread_;
 };
 

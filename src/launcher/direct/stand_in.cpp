@@ -2,6 +2,7 @@
 
 #include <sys/wait.h>
 
+#include "base/error_of.hpp"
 #include "base/overloaded.hpp"
 #include "control/protocol/tasks.hpp"
 #include "launcher/common/command_error.hpp"
@@ -21,7 +22,7 @@ class OnlyTask final : public Pmi {
   std::string broadcast(const std::string& text) override { return text; }
 };
 
-std::unique_ptr<Pmi> connect_to_pmi() {
+std::unique_ptr<Pmi> connect_to_pmi(bool is_the_task) {
   const control::PmiKind kind = control::find_pmi();
   if (kind == control::PmiKind::none) {
     control::refuse_tasks_without_pmi();
@@ -29,6 +30,9 @@ std::unique_ptr<Pmi> connect_to_pmi() {
   std::unique_ptr<Pmi> pmi = kind == control::PmiKind::pmi1   ? connect_to_pmi1()
                              : kind == control::PmiKind::pmix ? connect_to_pmix()
                                                               : std::make_unique<OnlyTask>();
+  if (is_the_task && pmi->rank == 0) {
+    pmi->keep_for_end();
+  }
   ::setenv("PMI_FD", control::closed_pmi, 1);
   return pmi;
 }
@@ -94,6 +98,7 @@ class StandIn : Pinned {
     // first. A stand-in that runs within a script returns the status too, so that the script sees a failure.
     const int status = pmi_->rank == 0 || !tree_.status() || !is_first_process_ ? of_job : 0;
     rank_->finish(of_job);
+    error_of([&] { pmi_->end(has_passed_signal_on_ ? status : 0); });
     return status;
   }
 
@@ -108,6 +113,7 @@ class StandIn : Pinned {
     } else if (signal != SIGTSTP && !is_adopting_) {
       // An adopted rank gets the launcher's signals itself.
       tree_.pass_on(signal);
+      has_passed_signal_on_ = true;
     }
   }
 
@@ -166,9 +172,10 @@ class StandIn : Pinned {
   }
 
   bool is_adopting_;
+  bool has_passed_signal_on_ = false;
   bool is_first_process_ = control::is_first_process_of_task();
   Options options_ = read_options_quietly();
-  std::unique_ptr<Pmi> pmi_ = connect_to_pmi();
+  std::unique_ptr<Pmi> pmi_ = connect_to_pmi(is_first_process_ && !is_adopting_);
   /// The first two tasks warn of a long wait, since the first may be the one that has ended.
   std::optional<MeetingWatch> meeting_{std::in_place, pmi_->rank < 2, options_.limits.time};
   InheritedState inherited_state_;
