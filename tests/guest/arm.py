@@ -26,6 +26,8 @@ printf 'root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n' >/etc/pass
 echo 127.0.0.1 localhost arm >/etc/hosts
 hostname arm
 ldconfig
+/run/busybox mount -t cgroup2 groups /sys/fs/cgroup
+echo +memory >/sys/fs/cgroup/cgroup.subtree_control
 # Each test gets ten times as long.
 find build/arm -name CTestTestfile.cmake -exec sed -i 's/\(TIMEOUT "[0-9]*\)"/\10"/' {} +
 exec "$@"

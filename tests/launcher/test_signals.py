@@ -54,10 +54,11 @@ class Signals(CommandTest):
 
     def test_what_a_rank_leaves_running_may_finish_its_work(self):
         late = "seq 1000 > >(sleep 1; cat >late)"
-        busy = "(while ((SECONDS < 7)); do :; done; echo whole >busy) >/dev/null 2>&1 &"
-        result = mpiexec("bash", "-c", f"{late}; {busy}", cwd=self.folder)
-        self.assertEqual(result.returncode, 0, result.stderr)
-        self.assertIn("waiting for 'bash'", result.stderr)
+        busy = "(until [[ -e enough ]]; do :; done; echo whole >busy) >/dev/null 2>&1 &"
+        job = self.start("bash", "-c", f"{late}; {busy}", cwd=self.folder)
+        self.assertIn("waiting for 'bash'", job.stderr.readline())
+        (self.folder / "enough").touch()
+        self.assertEqual(job.wait(TIME_LIMIT), 0)
         self.assertEqual(len((self.folder / "late").read_text().split()), 1000)
         self.assertEqual((self.folder / "busy").read_text(), "whole\n")
 

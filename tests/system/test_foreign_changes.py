@@ -1,5 +1,6 @@
 """A restart takes back only the job's own changes, and loses nothing of another writer's."""
 
+import errno
 import fcntl
 import os
 import shutil
@@ -260,7 +261,11 @@ class ForeignChanges(ScriptedTest):
 
     def test_the_jobs_changes_to_attributes_go_and_the_users_stay(self):
         self.write("data", "")
-        os.setxattr(self.place / "data", "user.count", b"1")
+        try:
+            os.setxattr(self.place / "data", "user.count", b"1")
+        except OSError as error:
+            self.assertEqual(error.errno, errno.ENOTSUP)
+            self.skipTest("this file system has no extended attributes for users, as tmpfs before Linux 6.6")
         (self.place / "folder").mkdir()
         self.write_script(
             """

@@ -8,7 +8,7 @@ import sys
 import unittest
 
 from scripted import ScriptedTest
-from support import BUILD, DUCTILE, TIME_LIMIT, run, state_of
+from support import BUILD, DUCTILE, SLOWDOWN, TIME_LIMIT, run, state_of
 
 AWAIT_GATE = "until [ -e ../gates/saved ]; do echo at saved >&2; sleep 0.02; done"
 
@@ -294,7 +294,7 @@ class Children(TreeTest):
             child.kill()
             """
         )
-        self.launch("--checkpoint-patience", "0.2s")
+        self.launch("--checkpoint-patience", f"{0.2 * SLOWDOWN}s")
         self.reach("end")
         self.assert_fails(
             run(DUCTILE, "checkpoint", self.name), 1, "a child process, 'sleep'", "it is stopped"

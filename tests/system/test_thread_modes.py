@@ -4,7 +4,8 @@ import ctypes
 import platform
 import unittest
 
-from scripted import ScriptedTest
+from scripted import COUNTER, ScriptedTest
+from support import BUILD, DUCTILE
 
 SET_SVE_LENGTH, GET_SVE_LENGTH, SET_ENABLED_KEYS, GET_ENABLED_KEYS = 50, 51, 60, 61
 FIRST_DATA_KEY = 4
@@ -41,3 +42,14 @@ class ThreadModes(ScriptedTest):
     @unittest.skipUnless(is_on_arm_with(GET_ENABLED_KEYS), "it needs pointer authentication")
     def test_the_keys_that_it_has_turned_off(self):
         self.assert_kept((SET_ENABLED_KEYS, FIRST_DATA_KEY, 0), GET_ENABLED_KEYS)
+
+    @unittest.skipUnless(is_on_arm_with(GET_ENABLED_KEYS), "it needs pointer authentication")
+    def test_a_restart_that_could_not_set_the_keys_changes_no_file(self):
+        self.write_script(COUNTER)
+        self.open("later")
+        self.save_and_go_on()
+        without = BUILD / "tests/system/without_system_call"
+        self.begin(["ptrace", DUCTILE, "restart", self.directory], without)
+        self.finish(1)
+        self.assertIn("it needs the right to ptrace", self.said())
+        self.assertEqual(self.read("count"), "2")

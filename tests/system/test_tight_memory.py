@@ -31,7 +31,7 @@ class MemoryGroup:
         lines = [line.split(":", 2) for line in pathlib.Path("/proc/self/cgroup").read_text().splitlines()]
         paths = {controllers: path for _, controllers, path in lines}
         self.is_unified = "memory" not in paths
-        parent = paths[""] if self.is_unified else f"/memory{paths['memory']}"
+        parent = paths.get("", "") if self.is_unified else f"/memory{paths['memory']}"
         self.folder = pathlib.Path(f"/sys/fs/cgroup{parent}") / name
         self.limit = self.folder / ("memory.max" if self.is_unified else "memory.limit_in_bytes")
 

@@ -1,6 +1,6 @@
 // Runs a command as a container would, with one system call forbidden.
 //
-// Usage: without_system_call kcmp|membarrier|process_vm_readv|process_vm_writev|locks|netlink|new COMMAND...
+// Usage: without_system_call CALL|locks|netlink|new COMMAND...
 //
 // With `locks`, all calls for file locks fail as they do on Lustre without `flock`. With `new`, all that
 // Linux has gained since 4.18 is unknown.
@@ -65,7 +65,8 @@ int main(int /*argc*/, char** argv) {
   const std::map<std::string_view, std::uint32_t> calls{{"kcmp", SYS_kcmp},
                                                         {"membarrier", SYS_membarrier},
                                                         {"process_vm_readv", SYS_process_vm_readv},
-                                                        {"process_vm_writev", SYS_process_vm_writev}};
+                                                        {"process_vm_writev", SYS_process_vm_writev},
+                                                        {"ptrace", SYS_ptrace}};
   Rules rules{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr))};
   const std::map<std::string_view, void (*)(Rules&)> kinds{
       {"locks", refuse_locks}, {"netlink", refuse_netlink}, {"new", refuse_new_calls}};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdlib>
 #include <deque>
 #include <functional>
 #include <map>
@@ -12,6 +13,12 @@
 #include "transport/remote/remote_channels.hpp"
 
 namespace ductile::transport {
+
+/// How long a test waits for the network. An emulated machine states how much slower it is.
+inline os::Nanoseconds time_limit() {
+  const char* slowdown = std::getenv("DUCTILE_TEST_SLOWDOWN");
+  return 30 * os::second * (slowdown != nullptr ? std::stoi(slowdown) : 1);
+}
 
 /// An endpoint on a host of its own, and all that it has received.
 struct Party final : SinkDirectory {
@@ -63,7 +70,7 @@ class Hosts final : OutOfBand {
     std::string bytes;
   };
 
-  static constexpr Patience endless{60 * os::second, 60 * os::second};
+  static inline const Patience endless{2 * time_limit(), 2 * time_limit()};
 
   explicit Hosts(const std::shared_ptr<Backend>& backend, std::uint32_t count = 2,
                  Patience patience = endless)
@@ -106,7 +113,7 @@ class Hosts final : OutOfBand {
 
   /// Returns false if `is_done` is still false after 30 seconds.
   [[nodiscard]] bool run_until(FunctionRef<bool()> is_done) {
-    for (const os::Nanoseconds end = os::now() + 30 * os::second; os::now() < end; turn()) {
+    for (const os::Nanoseconds end = os::now() + time_limit(); os::now() < end; turn()) {
       if (is_done()) {
         return true;
       }

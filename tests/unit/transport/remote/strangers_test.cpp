@@ -45,7 +45,7 @@ struct Impostor final : PortOwner, ConnectionOwner {
         connection(port->call(*this, card.address, {hosts.second.address, card.entry, call})) {}
 
   /// Whether the callee has answered within a moment.
-  bool is_welcome(Hosts& hosts, os::Nanoseconds moment = 30 * os::second) {
+  bool is_welcome(Hosts& hosts, os::Nanoseconds moment = time_limit()) {
     const os::Nanoseconds end = os::now() + moment;
     return hosts.run_until([&] { return poll() || os::now() > end; }) && has_heard;
   }
