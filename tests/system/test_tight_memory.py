@@ -67,6 +67,8 @@ class TightMemory(ScriptedTest):
         self.reach("saved")
 
     def test_at_any_limit_the_job_is_saved_or_told_why_not(self):
+        if run("stat", "--file-system", "--format=%T", self.folder).stdout == "tmpfs\n":
+            self.skipTest("TMPDIR is in memory, where a checkpoint would count towards the limit")
         self.launch_in_group()
         for spare, gate in (3, None), (13, "saved"), (16, "later"), (40, None):
             self.group.leave_spare(spare)
