@@ -22,7 +22,9 @@ void for_each_object(ObjectVisitor visit) {
   const auto each = [](dl_phdr_info* object, std::size_t /*size*/, void* visitor) {
     CodeRange range{UINTPTR_MAX, 0};
     for (int index = 0; index < object->dlpi_phnum; ++index) {
-      if (const auto& segment = object->dlpi_phdr[index]; segment.p_type == PT_LOAD) {
+      // Linux may leave a gap between the loader's code and its data, and map small libraries there.
+      const auto& segment = object->dlpi_phdr[index];
+      if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0) {
         range.start = std::min(range.start, object->dlpi_addr + segment.p_vaddr);
         range.end = std::max(range.end, object->dlpi_addr + segment.p_vaddr + segment.p_memsz);
       }

@@ -12,7 +12,7 @@
 
 namespace ductile::os {
 
-/// The addresses of a loaded program or library.
+/// Where the code of a loaded program or library is.
 struct CodeRange {
   std::uintptr_t start = 0;
   std::uintptr_t end = 0;
