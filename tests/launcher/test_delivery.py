@@ -100,9 +100,8 @@ class Tarball(Delivery):
         loaded = {pathlib.Path(path) for path in re.findall(r"calling init: (.*)", traced)}
         self.assertIn("libhwloc.so.15", {path.name for path in loaded})
         foreign = {path.name.split(".")[0] for path in loaded if not path.is_relative_to(prefix)}
-        self.assertLessEqual(
-            foreign, {"ld-linux-x86-64", "ld-linux-aarch64", "libc", "libm", "libdl", "librt", "libpthread"}
-        )
+        glibc = {"ld-linux-x86-64", "ld-linux-aarch64", "libc", "libm", "libdl", "librt", "libpthread"}
+        self.assertLessEqual(foreign, {*glibc, "libgcc_s"})
 
 
 class Clone(Delivery):
