@@ -163,14 +163,14 @@ class ScriptedTest(CommandTest):
     def kill_rank(self):
         os.kill(self.status()["ranks"][0]["pid"], signal.SIGKILL)
 
-    def save_and_go_on(self, *flags, ranks=1, **options):
-        """Saves the job at the gate `saved`, lets it go on to `end`, and kills its launcher there."""
+    def save_and_go_on(self, *flags, ranks=1, kill=None, **options):
+        """Saves the job at the gate `saved`, lets it go on to `end`, and there calls `kill` or kills its launcher."""
         self.launch(*flags, ranks=ranks, **options)
         self.reach("saved")
         self.save()
         self.open("saved")
         self.reach("end")
-        self.kill_launcher()
+        (kill or self.kill_launcher)()
         self.close("saved")
 
     def finish(self, status=0):

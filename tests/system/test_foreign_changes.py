@@ -164,12 +164,7 @@ class ForeignChanges(ScriptedTest):
         self.write_script(
             'gate("saved"); mapping = mmap.mmap(os.open("count", os.O_RDWR), 1); mapping[0] += 1; gate("end")'
         )
-        self.launch()
-        self.reach("saved")
-        self.save()
-        self.open("saved")
-        self.reach("end")
-        self.kill_everything()
+        self.save_and_go_on(kill=self.kill_everything)
 
     def test_a_busy_file_that_is_replaced_just_after_a_kill_of_all_processes_is_refused(self):
         self.kill_everything_while_mapped()

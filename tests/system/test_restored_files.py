@@ -401,12 +401,7 @@ class SeveralCheckpoints(ScriptedTest):
     def test_files_go_back_after_everything_was_killed_at_once(self):
         self.write_script(LOGGER)
         self.open("later")
-        self.launch()
-        self.reach("saved")
-        self.save()
-        self.open("saved")
-        self.reach("end")
-        self.kill_everything()
+        self.save_and_go_on(kill=self.kill_everything)
         self.restart()
         self.finish()
         self.assertEqual(self.read("log"), "one\ntwo\nthree\nfour\n")

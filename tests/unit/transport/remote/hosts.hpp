@@ -111,7 +111,7 @@ class Hosts final : OutOfBand {
     }
   }
 
-  /// Returns false if `is_done` is still false after 30 seconds.
+  /// Returns false if `is_done` is still false after the time limit.
   [[nodiscard]] bool run_until(FunctionRef<bool()> is_done) {
     for (const os::Nanoseconds end = os::now() + time_limit(); os::now() < end; turn()) {
       if (is_done()) {
